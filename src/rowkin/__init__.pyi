@@ -1,0 +1,15 @@
+from . import models as models, prepare as prepare
+from .data.files import read_table as read_table
+from .errors import (
+    DataError as DataError,
+    InputError as InputError,
+    ModelFileError as ModelFileError,
+    OptionError as OptionError,
+)
+from .reporting.folders import write as write
+from .reporting.report import report as report
+from .study.fitting import fit as fit
+from .study.saved import load as load, predict as predict
+from .study.sweeping import sweep as sweep
+
+__version__: str

@@ -1,0 +1,3 @@
+from rowkin.cli import main
+
+main()

@@ -1,0 +1,50 @@
+"""The commands, and what becomes of an error."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from rowkin import __version__
+from rowkin.cli import demo, tables
+from rowkin.cli.terminal import complain, typed_command
+from rowkin.errors import InputError
+
+app = App(
+    name="rowkin",
+    version=__version__,
+    help="Explainable models of tables, with an honest account of how far to trust them.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+_COMMANDS: tuple[Callable[..., object], ...] = (demo.demo, tables.fit, tables.predict, tables.sweep)
+for _place, _command in enumerate(_COMMANDS):
+    app.command(_command, sort_key=_place)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
+    try:
+        while True:
+            typed_command.set(["rowkin", *arguments])
+            # The demo returns the real command that it has prepared.
+            if not (arguments := app(list(arguments), exit_on_error=False)):
+                return 0
+    except CycloptsError:
+        return 2
+    except InputError as error:
+        complain(str(error))
+        return 2
+    except (OSError, MemoryError) as error:
+        complain(f"{str(error) or 'Out of memory'}. Earlier output is unchanged.")
+        return 1
+
+
+def main() -> None:
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except KeyboardInterrupt:
+        complain("Interrupted. Earlier output is unchanged.")
+        # A normal exit would wait for the threads that are still fitting.
+        os._exit(130)

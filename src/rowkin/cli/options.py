@@ -1,0 +1,91 @@
+"""Options whose command-line form differs from their Python form."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from rowkin.errors import require
+from rowkin.settings import Question, Reading
+
+ReadingOptions = Annotated[Reading | None, Parameter(name="*", group="Reading the file")]
+QuestionOptions = Annotated[Question, Parameter(name="*", group="Columns and task")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Modelling:
+    """Which models to compare, and how.
+
+    Parameters
+    ----------
+    models
+        The models to compare, separated by commas: baseline, glm, forest, boosted, neural, blend.
+        By default those that suit the task and the number of rows.
+    set
+        A model's option, as in boosted.max_depth=4 or neural.layers=250,250. Repeatable.
+    bands
+        Cut a number column into bands: age=18,25,65 cuts there, and age=:10 finds ten. Repeatable.
+    log
+        A number column to replace by its logarithm. Repeatable.
+    threshold
+        The probability at which to predict the positive class, or a recall to reach: recall=0.9.
+    seed
+        The seed of every random choice.
+    jobs
+        How many cores to use; all by default. It never changes a result.
+    """
+
+    models: str | None = None
+    set: tuple[str, ...] = ()
+    bands: tuple[str, ...] = ()
+    log: tuple[str, ...] = ()
+    threshold: str | None = None
+    seed: int = 0
+    jobs: int | None = None
+
+    def keywords(self) -> dict[str, Any]:
+        given = asdict(self)
+        options: dict[str, dict[str, Any]] = {}
+        for setting in given.pop("set"):
+            key, _, value = setting.partition("=")
+            model, _, option = key.strip().replace("-", "_").partition(".")
+            require(option and value, f"--set takes MODEL.OPTION=VALUE, not {setting!r}.")
+            options.setdefault(model.lower(), {})[option] = parse_value(value)
+        return given | {"options": options, "bands": dict(map(_parse_bands, self.bands))}
+
+
+ModellingOptions = Annotated[Modelling | None, Parameter(name="*", group="Models")]
+
+
+def parse_value(text: str) -> Any:
+    """JSON, or words separated by commas. The option's own type then says what a word means.
+
+    >>> parse_value("250,250"), parse_value("None"), parse_value("elu")
+    (['250', '250'], None, 'elu')
+    """
+    text = text.strip()
+    if text.startswith(("[", "{")):
+        try:
+            return json.loads(text)
+        except ValueError:
+            return text
+    if "," in text:
+        return [word.strip() for word in text.split(",") if word.strip()]
+    return None if text.lower() in ("none", "null") else text
+
+
+def _parse_bands(text: str) -> tuple[str, Any]:
+    name, _, cuts = text.rpartition("=")
+    require(name and cuts, f"--bands takes COLUMN=CUT,CUT,... or COLUMN=:COUNT, not {text!r}.")
+    if cuts.startswith(":") and cuts[1:].isdecimal():
+        return name, int(cuts[1:])
+    return name, cuts.split(",")
+
+
+def keywords(*groups: Any) -> dict[str, Any]:
+    """The keyword options of a Python call, from groups of command-line options."""
+    merged: dict[str, Any] = {}
+    for group in filter(None, groups):
+        merged |= group.keywords() if hasattr(group, "keywords") else asdict(group)
+    return merged

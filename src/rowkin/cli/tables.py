@@ -1,0 +1,117 @@
+"""The commands that model a table."""
+
+from pathlib import Path
+
+import rowkin
+from rowkin.cli.options import (
+    ModellingOptions,
+    QuestionOptions,
+    ReadingOptions,
+    keywords,
+    parse_value,
+)
+from rowkin.cli.terminal import progress, run_into, say, show_findings
+from rowkin.findings import counted
+
+
+def fit(
+    table: Path,
+    /,
+    *,
+    out: Path,
+    question: QuestionOptions,
+    modelling: ModellingOptions = None,
+    reading: ReadingOptions = None,
+) -> None:
+    """Compare models of one column; write a report and a saved model.
+
+    Parameters
+    ----------
+    table
+        A CSV (gzip too), Parquet or Excel file.
+    out
+        The folder for report.html, results.json, model.rowkin and predictions.csv.
+    """
+    options = keywords(question, modelling, reading)
+    run_into(
+        out, lambda: rowkin.fit(table, **options), [table], ["model.rowkin", "predictions.csv"]
+    )
+
+
+def predict(
+    model: Path,
+    table: Path,
+    /,
+    *,
+    out: Path,
+    use: str | None = None,
+    rate: bool = False,
+    counts: int | None = None,
+    jobs: int | None = None,
+    reading: ReadingOptions = None,
+) -> None:
+    """Predict each row of a table from a saved model.
+
+    Parameters
+    ----------
+    model
+        The model.rowkin that fit wrote.
+    table
+        A CSV (gzip too), Parquet or Excel file.
+    out
+        The file to write, ending in .csv or .parquet.
+    use
+        The model to use, if not the chosen one.
+    rate
+        Add a rate column, for one unit of exposure. Rows then need no exposure.
+    counts
+        Add the chance of 0, 1, ... events, up to this many or more.
+    jobs
+        How many cores to use; all by default.
+    """
+    from rowkin.data.output import check_destination, check_table_suffix, replacing, write_table
+
+    check_table_suffix(out)
+    check_destination([out], [model, table])
+    with progress():
+        saved, rows = rowkin.load(model), rowkin.read_table(table, **keywords(reading))
+        predictions = rowkin.predict(saved, rows, use=use, rate=rate, counts=counts, jobs=jobs)
+        with replacing(out) as scratch:
+            write_table(predictions, scratch)
+    show_findings(predictions.attrs["findings"])
+    say(f"Wrote {out}: {counted(len(predictions), 'prediction')} by {saved.pick(use)}.")
+
+
+def sweep(
+    table: Path,
+    /,
+    *,
+    out: Path,
+    model: str,
+    option: str,
+    values: str = "",
+    question: QuestionOptions,
+    modelling: ModellingOptions = None,
+    reading: ReadingOptions = None,
+) -> None:
+    """Chart a model's validation score against one option, or the number of training rows.
+
+    Parameters
+    ----------
+    table
+        A CSV (gzip too), Parquet or Excel file.
+    out
+        The folder for report.html, results.json and sweep.csv.
+    model
+        The model's name.
+    option
+        One of its options, such as max_depth, or "rows".
+    values
+        The values to try, separated by commas; by semicolons if each is itself a list.
+    """
+    tried = [parse_value(each) for each in values.split(";" if ";" in values else ",") if each]
+    options = keywords(question, modelling, reading) | {
+        "model": model,
+        "option": option.replace("-", "_"),
+    }
+    run_into(out, lambda: rowkin.sweep(table, values=tried, **options), [table], ["sweep.csv"])

@@ -1,0 +1,51 @@
+"""Simulated example data, whose true effects are known."""
+
+import numpy as np
+import pandas as pd
+
+_REGIONS = {"Capital": 1.4, "Coast": 1.1, "Hills": 0.8, "Lakes": 0.9, "Plains": 1.0}
+
+
+def motor_truth(policies: pd.DataFrame) -> pd.DataFrame:
+    """The factors whose product is each simulated policy's true claims a year.
+
+    `colour` has no effect. Young drivers of powerful cars claim more than either explains.
+    """
+    age, power = policies["driver_age"], policies["power_kw"]
+    factors = {
+        "base": 0.09,
+        "driver_age": 1 + 1.6 * np.exp(-(age - 18) / 5) + 0.02 * np.maximum(age - 70, 0),
+        "vehicle_age": np.exp(-0.03 * policies["vehicle_age"]),
+        "power_kw": (power / 85) ** 0.4,
+        "region": policies["region"].map(_REGIONS),
+        "fuel": np.where(policies["fuel"] == "diesel", 1.15, 1.0),
+        "past_claims": 1.5 ** policies["past_claims"],
+        "driver_age × power_kw": np.where((age < 30) & (power > 110), 2.0, 1.0),
+    }
+    return pd.DataFrame(factors, index=policies.index)
+
+
+def motor_portfolio(rows: int = 60_000, *, seed: int = 0) -> pd.DataFrame:
+    """A motor portfolio with an id, a column that gives the claims away, and new policies.
+
+    The last 2% of the rows are new: their `claims` are empty.
+    """
+    random = np.random.default_rng(seed)
+    policies = pd.DataFrame(
+        {
+            "policy_id": [f"P{number:07d}" for number in range(1, rows + 1)],
+            "years": np.minimum(random.uniform(0.05, 2, rows), 1).round(2),
+            "driver_age": (18 + 72 * random.beta(1.6, 2.6, rows)).astype(int),
+            "vehicle_age": np.minimum(random.gamma(2, 3.5, rows), 30).astype(int),
+            "power_kw": (85 * random.lognormal(0, 0.35, rows)).astype(int),
+            "region": random.choice(list(_REGIONS), rows),
+            "fuel": random.choice(["diesel", "petrol"], rows),
+            "past_claims": np.minimum(random.poisson(0.3, rows), 3),
+            "colour": random.choice(["black", "blue", "grey", "red", "white"], rows),
+        }
+    )
+    claims = random.poisson(policies["years"] * motor_truth(policies).prod(axis=1))
+    is_new = np.arange(rows) >= 0.98 * rows
+    policies["paid"] = np.where(is_new, np.nan, random.gamma(1.5 * claims, 1200).round(2))
+    policies["claims"] = pd.Series(claims, dtype="Int64").mask(is_new)
+    return policies

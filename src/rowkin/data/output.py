@@ -1,0 +1,77 @@
+"""Write results so that a failure leaves earlier output, and the input, as they were."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+from rowkin.errors import OptionError
+
+
+def check_destination(targets: Collection[Path], inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse, before any work, files that cannot be written or that are the input itself."""
+    sources = [path for path in inputs if path and path.exists()]
+    for target in targets:
+        if target.is_dir():
+            raise OptionError(f"{target} is a folder, not a file. Choose another --out.")
+        if target.exists() and any(map(target.samefile, sources)):
+            raise OptionError(f"Writing {target} would replace the input. Choose another --out.")
+        folder = next(parent for parent in target.absolute().parents if parent.exists())
+        try:
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise OptionError(
+                f"Cannot write in {folder}: {error.strerror}. Choose another --out."
+            ) from error
+
+
+@contextmanager
+def staged(folder: Path, stale: Iterable[str] = ()) -> Iterator[Path]:
+    """Lend a scratch folder whose files move into `folder` only once all are complete.
+
+    `stale` names files that an earlier run wrote, and that must not outlive it.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".rowkin-", dir=folder))
+    try:
+        yield scratch
+        written = sorted(scratch.iterdir())
+        for path in written:
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+        for path in written:
+            path.replace(folder / path.name)
+        for name in set(stale) - {path.name for path in written}:
+            (folder / name).unlink(missing_ok=True)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Lend a scratch path that takes the place of `path` once it is complete."""
+    path = Path(path)
+    with staged(path.parent) as scratch:
+        yield scratch / path.name
+
+
+def check_table_suffix(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise OptionError(f"{path} must end in .csv or .parquet, which sets its format.")
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write CSV or Parquet, by suffix, with every digit of each number."""
+    check_table_suffix(path)
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    if path.suffix.lower() == ".parquet":
+        pyarrow.parquet.write_table(table, path)
+    else:
+        pyarrow.csv.write_csv(table, path)

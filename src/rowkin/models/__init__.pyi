@@ -1,0 +1,9 @@
+from .baseline import (
+    BaselineClassifier as BaselineClassifier,
+    BaselineRegressor as BaselineRegressor,
+)
+from .blend import BlendClassifier as BlendClassifier, BlendRegressor as BlendRegressor
+from .boosted import BoostedClassifier as BoostedClassifier, BoostedRegressor as BoostedRegressor
+from .forest import ForestClassifier as ForestClassifier, ForestRegressor as ForestRegressor
+from .glm import GLMClassifier as GLMClassifier, GLMRegressor as GLMRegressor
+from .neural import NeuralClassifier as NeuralClassifier, NeuralRegressor as NeuralRegressor

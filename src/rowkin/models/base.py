@@ -1,0 +1,98 @@
+"""What every model does around its own fitting."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+from sklearn.base import BaseEstimator
+
+from rowkin.errors import require
+from rowkin.families import Family, Outcome
+from rowkin.predictors.base import Constant
+from rowkin.predictors.fitted import Fitted
+from rowkin.prepare.features import Feature, Features
+from rowkin.records import Array
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A fitted model and the account of its fitting.
+
+    `curve` is the change in training and validation loss at each round. `settled` holds options
+    that let a refit on more rows skip its search. `link` is of the training rows, where known.
+    """
+
+    fitted: Fitted
+    converged: bool = True
+    curve: pd.DataFrame | None = None
+    settled: Mapping[str, Any] = field(default_factory=dict)
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    link: Array | None = None
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Model(BaseEstimator):
+    """A way to learn from features. `Regressor` and `Classifier` give it scikit-learn's methods."""
+
+    random_state: int | None = 0
+    n_jobs: int | None = None
+
+    @property
+    def _seed(self) -> int:
+        return int(self.random_state or 0)
+
+    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+        """Refuse impossible options, before any work."""
+
+    def require_counts(self, *names: str) -> None:
+        for name in names:
+            value = getattr(self, name)
+            require(value is None or value >= 1, f"{name} must be at least 1, not {value}.")
+
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+        raise NotImplementedError
+
+    def learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+        """Fit, then make the predicted total equal the actual total on these rows."""
+        if features.info and np.ptp(family.observed(outcome), axis=0).any():
+            return balanced(self._learn(features, outcome, family), features, outcome, family)
+        return balanced(Learned(Fitted(Constant(family.start(outcome)))), features, outcome, family)
+
+
+def balanced(learned: Learned, features: Features, outcome: Outcome, family: Family) -> Learned:
+    """Shift a model of counts or amounts to the actual total, and give it a shape if need be."""
+    if family.scale != "log":
+        return learned
+    predictor, shape = learned.fitted.predictor, None
+    link = predictor.link(features.values) if learned.link is None else learned.link.copy()
+    shift = family.imbalance(outcome, link)
+    link[:, 0] += shift
+    base = predictor.base + np.eye(len(predictor.base))[0] * shift
+    if family.has_shape and link.shape[1] == 1:
+        shape = family.fit_shape(outcome, link)
+        link = np.column_stack([link, np.full(len(link), shape)])
+    return replace(learned, fitted=Fitted(structs.replace(predictor, base=base), shape), link=link)
+
+
+def in_unit_scale(family: Family, outcome: Outcome) -> tuple[Outcome, float, float]:
+    """Rescale an amount, so that its units cannot change what a penalty or a step size means.
+
+    The link for the original outcome is the returned shift, plus the scale times the new link.
+    """
+    if family.task != "regression":
+        return outcome, 0.0, 1.0
+    start = float(family.start(outcome)[0])
+    if family.scale == "log":
+        return replace(outcome, y=outcome.y / np.exp(start)), start, 1.0
+    centred = outcome.y - start * outcome.exposure
+    spread = float(np.sqrt(np.average((centred / outcome.exposure) ** 2, weights=outcome.volume)))
+    return replace(outcome, y=centred / spread), start, spread
+
+
+def loss_curve(steps: Array, losses: Array, unit: str) -> pd.DataFrame:
+    """Losses as changes from the start, which makes the two sets of rows comparable."""
+    curve = pd.DataFrame(losses, pd.Index(steps, name=unit), ["training", "validation"])
+    return curve - curve.iloc[0]

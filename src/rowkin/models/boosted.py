@@ -1,0 +1,135 @@
+"""Gradient-boosted trees, grown by LightGBM."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import lightgbm
+import numpy as np
+from msgspec import structs
+
+from rowkin.errors import require
+from rowkin.families import Family, Outcome, Tweedie
+from rowkin.models.base import Learned, Model, in_unit_scale, loss_curve
+from rowkin.models.estimators import Classifier, Regressor
+from rowkin.models.lightgbm_trees import common_options, dataset, flatten
+from rowkin.predictors.fitted import Fitted
+from rowkin.prepare.features import Feature, Features
+from rowkin.scoring.splits import holdouts
+
+_BAGGED_BELOW = 20_000
+_ROUNDS_A_CHECK = 10
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Boosted(Model):
+    """Gradient-boosted trees.
+
+    A large table holds out a tenth of its rows to decide when to stop. A smaller one averages
+    four boosters, which each hold out a quarter and stop together.
+
+    Parameters
+    ----------
+    learning_rate
+        The share of each tree's step that is taken.
+    rounds
+        The most trees for each output.
+    patience
+        How many rounds to wait for the held-out loss to fall. None holds out no rows.
+    leaves, leaf_rows
+        The most leaves in a tree, and the fewest rows in a leaf. Both grow with the table.
+    max_depth
+        The greatest depth of a tree.
+    column_share
+        The share of the features that each tree may use.
+    l2
+        The ridge penalty on leaf values.
+    """
+
+    learning_rate: float = 0.06
+    rounds: int = 2_000
+    patience: int | None = 40
+    leaves: int | None = None
+    leaf_rows: int | None = None
+    max_depth: int | None = None
+    column_share: float = 0.7
+    l2: float | None = None
+
+    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+        require(0 < self.learning_rate <= 1, "learning_rate must be above 0 and at most 1.")
+        require(0 < self.column_share <= 1, "column_share must be above 0 and at most 1.")
+        require(self.leaves is None or 2 <= self.leaves <= 4096, "leaves must be from 2 to 4096.")
+        require(self.l2 is None or self.l2 >= 0, "l2 cannot be negative.")
+        self.require_counts("rounds", "patience", "leaf_rows", "max_depth")
+
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+        outcome, shift, scale = in_unit_scale(family, outcome)
+        options = self._options(features, outcome, family.for_mean())
+        data = dataset(features, outcome.y / outcome.exposure, outcome.volume, options)
+        start = family.start(outcome)
+        data.set_init_score(np.tile(start, (len(outcome), 1)).squeeze())
+        count, of = (4, 4) if len(outcome) < _BAGGED_BELOW else (1, 10)
+        splits = holdouts(outcome, family, count, of, self._seed) if self.patience else []
+        boosters = []
+        for number, split in enumerate(splits):
+            booster = lightgbm.Booster(
+                options | {"seed": self._seed + number}, data.subset(split.train)
+            )
+            boosters.append(booster.add_valid(data.subset(split.held), "held"))
+        boosters = boosters or [lightgbm.Booster(options, data)]
+        steps, losses, best = self._grow(boosters, bool(splits))
+        texts = [each.model_to_string(num_iteration=steps[best]) for each in boosters]
+        trees, _ = flatten(texts, shift + scale * start)
+        trees = structs.replace(trees, value=scale * trees.value / len(texts))
+        settled = {"rounds": int(1.15 * steps[best]), "patience": None} if count == 1 else {}
+        still_gaining = bool(splits) and steps[best] == self.rounds
+        curve = loss_curve(np.array(steps), np.array(losses), "trees")
+        return Learned(Fitted(trees), not still_gaining, curve, settled)
+
+    def _options(self, features: Features, outcome: Outcome, family: Family) -> dict[str, Any]:
+        rows = len(outcome)
+        leaf_rows = self.leaf_rows or int(np.clip(rows**0.5 / 4, min(5, rows // 8 + 1), 200))
+        objective = {"gaussian": "regression", "classes": "binary"}.get(family.name, family.name)
+        return common_options(features, self._seed, self.n_jobs, leaf_rows) | {
+            "objective": "multiclass" if family.n_outputs > 1 else objective,
+            "num_class": family.n_outputs,
+            "tweedie_variance_power": family.power if isinstance(family, Tweedie) else 1.5,
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.leaves or int(np.clip(rows**0.5 / 5, 6, 31)),
+            "max_depth": self.max_depth or -1,
+            "feature_fraction": self.column_share,
+            "lambda_l2": float(np.clip(rows / 2_000, 1, 10)) if self.l2 is None else self.l2,
+            "max_bin": 255 if rows > 2_000 else 63,
+        }
+
+    def _grow(
+        self, boosters: list[Any], validating: bool
+    ) -> tuple[list[int], list[list[float]], int]:
+        """Grow all boosters in step. Returns the rounds checked, their losses and the best."""
+        steps: list[int] = []
+        losses, best = [], 0
+        for done in range(1, self.rounds + 1):
+            for booster in boosters:
+                booster.update()
+            if done % _ROUNDS_A_CHECK and done not in (1, self.rounds):
+                continue
+            held = [each.eval_valid()[0][2] if validating else np.nan for each in boosters]
+            steps.append(done)
+            losses.append([np.mean([each.eval_train()[0][2] for each in boosters]), np.mean(held)])
+            # A gain too small to matter beside the gain so far is not worth waiting for.
+            if (
+                not losses[-1][1]
+                > losses[best][1] - 2e-4 * (losses[0][1] - losses[best][1]) - 1e-12
+            ):
+                best = len(steps) - 1
+            elif done - steps[best] >= (self.patience or 0):
+                break
+        return steps, losses, best
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BoostedRegressor(Regressor, Boosted):
+    """Gradient-boosted trees for counts and amounts. `Boosted` lists the options."""
+
+
+class BoostedClassifier(Classifier, Boosted):
+    """Gradient-boosted trees for classes. `Boosted` lists the options."""

@@ -1,0 +1,166 @@
+"""scikit-learn's interface, for any model."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
+
+from rowkin.data.files import Table
+from rowkin.data.schema import Schema
+from rowkin.errors import DataError, OptionError
+from rowkin.families import Classes, Family, Outcome, Poisson, family_named, impossible_rows
+from rowkin.models.base import Model
+from rowkin.parallel import blocks, parallel_map, single_threaded
+from rowkin.prepare.encoding import Encoder
+from rowkin.prepare.frames import as_table
+from rowkin.records import Array
+from rowkin.scoring.groups import keep_together, row_hashes
+
+_LEAST_DISTINCT = 0.2
+
+
+class _Estimator(Model):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _fit(self, table: Table, outcome: Outcome, family: Family) -> Self:
+        self.schema_, frame = Schema.learn(table, table.cells.columns)
+        for mask, rule in impossible_rows(family, outcome.y, outcome.exposure):
+            if (rows := np.flatnonzero(mask & (outcome.weight > 0))).size:
+                raise DataError(f"Row {rows[0] + 1} has y = {outcome.y[rows[0]]:g}, but {rule}.")
+        if not outcome.volume.any():
+            raise DataError("Every sample weight or exposure is zero, which leaves nothing to fit.")
+        frame, outcome = _merge_repeats(frame, outcome)
+        self.family_ = family
+        self.encoder_ = Encoder.learn(self.schema_, frame, repeats=np.maximum(outcome.weight, 1))
+        self.check(self.encoder_.info, family)
+        with single_threaded():
+            learned = self.learn(self.encoder_.encode(frame), outcome, family)
+        self.fitted_, self.converged_ = learned.fitted, learned.converged
+        self.curve_, self.tables_ = learned.curve, dict(learned.tables)
+        if not learned.converged:
+            message = f"{type(self).__name__} reached its limit of rounds while still improving."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def predict_link(self, X: Any) -> Array:
+        """The prediction on the link scale, for one unit of exposure."""
+        table = as_table(self, X, fitting=False)
+        values = self.encoder_.encode(self.schema_.apply(table)).values
+        parts = [values[rows] for rows in blocks(len(values), 32_768)]
+        return np.concatenate(parallel_map(self.fitted_.link, parts, jobs=self.n_jobs))
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Regressor(RegressorMixin, _Estimator):
+    """Counts and amounts. `family` is by default poisson with an exposure, else gaussian."""
+
+    family: str | None = None
+    tweedie_power: float = 1.5
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, groups: Any = None
+    ) -> Self:
+        """`y` is each row's total over its `exposure`. Inner splits keep `groups` whole."""
+        table = as_table(self, X, fitting=True)
+        name = self.family or ("gaussian" if exposure is None else "poisson")
+        family = family_named(name, tweedie_power=self.tweedie_power)
+        target = check_array(_target(self, y), ensure_2d=False, dtype=float, input_name="y")
+        return self._fit(table, _outcome(table, target, sample_weight, exposure, groups), family)
+
+    def predict(self, X: Any, *, exposure: Any = None) -> Array:
+        """The expected value over `exposure`, or for one unit of it."""
+        link = self.predict_link(X)
+        return self.family_.rate(link)[:, 0] * _amounts(exposure, len(link), "exposure")
+
+    def predict_counts(self, X: Any, *, exposure: Any = None, most: int = 3) -> Array:
+        """The chance of 0, 1, ... events. The last column is for `most` or more."""
+        link = self.predict_link(X)
+        if not isinstance(self.family_, Poisson):
+            raise OptionError("Only a count family gives chances of counts.")
+        return self.family_.chances(link, _amounts(exposure, len(link), "exposure"), most)
+
+
+class Classifier(ClassifierMixin, _Estimator):
+    """Two or more classes."""
+
+    family_: Classes
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Inner splits keep `groups` whole."""
+        table = as_table(self, X, fitting=True)
+        target = check_array(_target(self, y), ensure_2d=False, dtype=None, input_name="y")
+        check_classification_targets(target)
+        self.classes_, codes = np.unique(target, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise DataError(f"y has only one class, {self.classes_[0]!r}. It needs at least two.")
+        outcome = _outcome(table, codes.astype(float), sample_weight, None, groups)
+        return self._fit(table, outcome, Classes(len(self.classes_)))
+
+    def predict_proba(self, X: Any) -> Array:
+        link = self.predict_link(X)
+        return self.family_.probabilities(link)
+
+    def predict(self, X: Any) -> Array:
+        likeliest = self.predict_proba(X).argmax(1)
+        return self.classes_[likeliest]
+
+
+def _target(model: Model, y: Any) -> Array:
+    if y is None:
+        raise DataError(
+            f"{type(model).__name__} requires y to be passed, but the target y is None."
+        )
+    return column_or_1d(y, warn=True)
+
+
+def _amounts(given: Any, rows: int, name: str) -> Array:
+    if given is None:
+        return np.ones(rows)
+    amounts = np.asarray(given, float)
+    if amounts.ndim and amounts.shape != (rows,):
+        raise DataError(f"{name} has the shape {amounts.shape}, but X has {rows} rows.")
+    amounts = np.broadcast_to(amounts, rows)
+    if (bad := np.flatnonzero(~(np.isfinite(amounts) & (amounts >= 0)))).size:
+        raise DataError(
+            f"{name} must be zero or more, but row {bad[0] + 1} holds {amounts[bad[0]]}."
+        )
+    return amounts
+
+
+def _outcome(table: Table, y: Array, weight: Any, exposure: Any, groups: Any) -> Outcome:
+    check_consistent_length(table.cells, y, groups)
+    group = (
+        np.full(len(y), -1)
+        if groups is None
+        else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+    )
+    return Outcome(
+        y, _amounts(weight, len(y), "sample_weight"), _amounts(exposure, len(y), "exposure"), group
+    )
+
+
+def _merge_repeats(frame: pd.DataFrame, outcome: Outcome) -> tuple[pd.DataFrame, Outcome]:
+    """Make a weight of 2 the same as a repeated row, and the order of the rows immaterial.
+
+    A table of a few profiles, each many times over, keeps its rows: trees count them.
+    """
+    rows = np.flatnonzero(outcome.volume > 0)
+    whole = {"x": row_hashes(frame), "y": outcome.y, "e": outcome.exposure, "g": outcome.group}
+    _, first, copy = np.unique(
+        row_hashes(pd.DataFrame(whole))[rows], return_index=True, return_inverse=True
+    )
+    weight = outcome.weight[rows]
+    if len(first) >= _LEAST_DISTINCT * len(rows):
+        rows, weight = rows[first], np.bincount(copy, weight)
+    frame, given = frame.iloc[rows], outcome.group[rows]
+    group, _ = keep_together(frame, given if given[0] >= 0 else None)
+    return frame, Outcome(outcome.y[rows], weight, outcome.exposure[rows], group)

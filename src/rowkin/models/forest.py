@@ -1,0 +1,131 @@
+"""A random forest, grown by LightGBM and averaged on the link scale."""
+
+from dataclasses import dataclass
+
+import lightgbm
+import numpy as np
+from msgspec import structs
+
+from rowkin.errors import require
+from rowkin.families import Family, Outcome
+from rowkin.models.base import Learned, Model, in_unit_scale
+from rowkin.models.estimators import Classifier, Regressor
+from rowkin.models.lightgbm_trees import common_options, dataset, flatten
+from rowkin.models.mixing import fit_mixture
+from rowkin.predictors.fitted import Fitted
+from rowkin.predictors.trees import Trees
+from rowkin.prepare.features import Feature, Features
+from rowkin.records import Array
+from rowkin.scoring.splits import Split, holdouts
+
+_PARTS = 5
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Forest(Model):
+    """A random forest.
+
+    Each leaf holds the link of its mean, drawn towards the overall mean, so that trees add up on
+    the link scale. Each fifth of the trees leaves out a fifth of the rows, on which one factor
+    calibrates the whole.
+
+    Parameters
+    ----------
+    trees
+        How many trees to grow; with several classes, to share among them.
+    leaf_rows
+        The fewest rows in a leaf. By default it grows with the rows.
+    max_depth
+        The greatest depth of a tree.
+    column_share
+        The share of the features tried at each split. By default one over the square root of
+        their number for classes, and otherwise at least a third.
+    """
+
+    trees: int = 250
+    leaf_rows: int | None = None
+    max_depth: int | None = None
+    column_share: float | None = None
+
+    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+        share = self.column_share
+        require(share is None or 0 < share <= 1, "column_share must be above 0 and at most 1.")
+        self.require_counts("trees", "leaf_rows", "max_depth")
+
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+        outcome, shift, scale = in_unit_scale(family, outcome)
+        everyone = np.arange(len(outcome))
+        splits = holdouts(outcome, family, _PARTS, _PARTS, self._seed) or [
+            Split(everyone, everyone)
+        ]
+        texts = self._grow(features, outcome, family, splits)
+        held = np.empty((len(outcome), family.n_outputs))
+        for split, part in zip(splits, texts, strict=True):
+            held[split.held] = _average([part], outcome, family).link(features.values[split.held])
+        base, (factor,) = fit_mixture([held], outcome, family, firmness=2)
+        trees = _average(texts, outcome, family)
+        trees = structs.replace(
+            trees, base=shift + scale * base, value=scale * factor * trees.value
+        )
+        return Learned(Fitted(trees))
+
+    def _grow(
+        self, features: Features, outcome: Outcome, family: Family, splits: list[Split]
+    ) -> list[list[str]]:
+        """For each split, a forest of each output as model text."""
+        least = 2 if family.task == "classification" else 3
+        leaf_rows = self.leaf_rows or max(least, len(outcome) // 700)
+        share = max(len(features.info) ** -0.5, 0 if family.task == "classification" else 1 / 3)
+        options = common_options(features, self._seed, self.n_jobs, leaf_rows) | {
+            "boosting": "rf",
+            "objective": "regression",
+            "metric": "None",
+            "bagging_fraction": 0.8,
+            "bagging_freq": 1,
+            "feature_fraction_bynode": self.column_share or share,
+            "num_leaves": int(np.clip(len(outcome) // leaf_rows // 2, 4, 256)),
+            "max_depth": self.max_depth or -1,
+            "max_bin": 63,
+            "max_cat_to_onehot": 8,
+        }
+        observed = family.observed(outcome)
+        data = dataset(features, observed[:, 0], outcome.volume, options)
+        rounds = -(-self.trees // len(splits) // min(family.n_outputs, 4))
+        texts: list[list[str]] = []
+        for number, split in enumerate(splits):
+            rows = data.subset(split.train).construct()
+            texts.append([])
+            for label in observed[split.train].T:
+                booster = lightgbm.Booster(
+                    options | {"seed": self._seed + number}, rows.set_label(label)
+                )
+                for _ in range(rounds):
+                    booster.update()
+                texts[-1].append(booster.model_to_string())
+        return texts
+
+
+def _average(texts: list[list[str]], outcome: Outcome, family: Family) -> Trees:
+    """The mean, for each output, of its trees' links."""
+    overall = family.rate(family.start(outcome)[None])[0]
+    # One imagined event keeps an empty leaf's link finite. A plain mean needs none.
+    events = overall * outcome.volume.mean()
+    rarer = np.minimum(overall, 1 - overall) if family.task == "classification" else events
+    prior_rows = 0 * overall if family.scale == "identity" else np.maximum(0.5 / rarer, 1)
+    outputs = [output for part in texts for output in range(len(part))]
+    trees, output = flatten(
+        [text for part in texts for text in part], np.zeros(len(overall)), outputs
+    )
+    rate: Array = (trees.cover * trees.value + (prior_rows * overall)[output]) / (
+        trees.cover + prior_rows[output]
+    )
+    return structs.replace(trees, value=family.link_of(rate) / np.bincount(trees.outputs)[output])
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ForestRegressor(Regressor, Forest):
+    """A random forest for counts and amounts. `Forest` lists the options."""
+
+
+class ForestClassifier(Classifier, Forest):
+    """A random forest for classes. `Forest` lists the options."""

@@ -1,0 +1,45 @@
+"""Weights for adding links together: what blending and calibration both are."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+
+from rowkin.families import Family, Outcome
+from rowkin.predictors.fitted import combine
+from rowkin.records import Array
+
+
+def fit_mixture(
+    links: Sequence[Array], outcome: Outcome, family: Family, *, firmness: float = 10.0
+) -> tuple[Array, Array]:
+    """The constant and the weights, none negative, that best add held-out links together.
+
+    Links are measured from the best constant, so weights that sum to less than 1 shrink towards
+    it. A Gaussian prior of precision `firmness` holds the weights near equal where rows are few.
+    """
+    centre, count = family.start(outcome), len(links)
+    mean = family.for_mean()
+    moves = np.stack([link[:, : len(centre)] - centre for link in links])
+    noise = mean.dispersion(outcome, centre + moves.mean(0))
+    size = outcome.weight.sum()
+
+    def mixed(weights: Array) -> Array:
+        link = centre + np.tensordot(weights, moves, 1)
+        return link + mean.imbalance(outcome, link) if family.scale == "log" else link
+
+    def cost(weights: Array) -> tuple[float, Array]:
+        link, pull = mixed(weights), firmness * (weights - 1 / count)
+        loss = outcome.weight @ mean.loss(outcome.y, link, outcome.exposure) / noise
+        slope = mean.working(outcome, link)[0]
+        if family.scale == "log":
+            expected = outcome.volume[:, None] * mean.rate(link)
+            slope = slope - slope.sum() * expected / expected.sum()
+        gradient = pull - np.tensordot(moves, slope, 2) / noise
+        return (loss + pull @ pull / firmness / 2) / size, gradient / size
+
+    equal = np.full(count, 1 / count)
+    options = {"ftol": 1e-9, "gtol": 1e-7}
+    weights = minimize(cost, equal, jac=True, bounds=[(0, 10)] * count, options=options).x
+    plain = combine(np.zeros_like(centre), weights, [link[:1] for link in links])
+    return (mixed(weights)[0] - plain[0, : len(centre)]), weights

@@ -1,0 +1,117 @@
+"""The compiled part of training a network: a run of Adam steps, and a held-out loss.
+
+What is compiled depends only on the recipe and on rounded sizes, so folds share it. A cache on
+disk lets later runs share it too.
+"""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+from platformdirs import user_cache_dir
+
+from rowkin.families import Family
+from rowkin.predictors.network import ACTIVATIONS, first_input, forward, ramps
+
+# JAX would otherwise claim most of a GPU's memory for a network of a few kilobytes.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+if not jax.config.jax_compilation_cache_dir and os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111
+    jax.config.update("jax_compilation_cache_dir", user_cache_dir("rowkin"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+# Members train on a thread each. One thread a member is faster, and fixes the order of sums.
+_compiled = partial(
+    jax.jit, static_argnums=0, compiler_options={"xla_cpu_multi_thread_eigen": False}
+)
+_ADAM = optax.scale_by_adam(b2=0.99)
+_EPSILON = 1e-5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The options that change what is compiled."""
+
+    family: Family
+    pieces: int
+    activation: str
+    dropout: float
+    batch_norm: bool
+    averaging: bool
+
+
+def first_state(weights: Any, seed: int) -> dict[str, Any]:
+    zeros = jax.tree.map(lambda array: 0 * array, weights)
+    moments = optax.ScaleByAdamState(count=jnp.zeros((), jnp.int32), mu=zeros, nu=zeros)
+    return {"weights": weights, "mean": weights, "moments": moments, "seed": jnp.uint32(seed)}
+
+
+def _losses(recipe: Recipe, weights: Any, rows: Any, activate: Any) -> Any:
+    numbers, codes, y, exposure, weight = rows
+    hidden = first_input(ramps(numbers, recipe.pieces, jnp), codes, weights["embeddings"], jnp)
+    link = forward(hidden, weights["layers"], activate)
+    return jnp.sum(weight * recipe.family.loss(y, link, exposure, jnp))
+
+
+def _training_loss(recipe: Recipe, weights: Any, rows: Any, key: Any) -> Any:
+    def activate(sums: Any, depth: int) -> Any:
+        if recipe.batch_norm:
+            gain, shift = weights["norms"][depth]
+            sums = (sums - sums.mean(0)) * gain / jnp.sqrt(sums.var(0) + _EPSILON) + shift
+        hidden = ACTIVATIONS[recipe.activation](sums, jnp)
+        if recipe.dropout:
+            kept = jax.random.bernoulli(
+                jax.random.fold_in(key, depth), 1 - recipe.dropout, sums.shape
+            )
+            hidden = jnp.where(kept, hidden / (1 - recipe.dropout), 0)
+        return hidden
+
+    return _losses(recipe, weights, rows, activate) / len(rows[0])
+
+
+@_compiled
+def run_steps(recipe: Recipe, state: Any, batches: Any, count: Any, rate: Any, decay: Any) -> Any:
+    """Take a step on each of the first `count` batches. Returns the state and the summed loss."""
+
+    def step(number: Any, carried: Any) -> Any:
+        state, total = carried
+        done = state["moments"].count
+        key = jax.random.fold_in(jax.random.key(state["seed"]), done)
+        rows = [array[number] for array in batches]
+        loss, slopes = jax.value_and_grad(partial(_training_loss, recipe))(
+            state["weights"], rows, key
+        )
+        moves, moments = _ADAM.update(slopes, state["moments"])
+        weights = jax.tree.map(
+            lambda w, move: w - rate * (move + decay * w * (w.ndim > 1)), state["weights"], moves
+        )
+        # A running mean that forgets early steps does the work of a falling learning rate, and
+        # unlike one it is ready whenever training stops (Shamir and Zhang, 2013).
+        share = 4 / (done + 4) if recipe.averaging else 1.0
+        mean = optax.incremental_update(weights, state["mean"], share)
+        return state | {"weights": weights, "mean": mean, "moments": moments}, total + loss
+
+    return jax.lax.fori_loop(0, count, step, (state, jnp.float32(0)))
+
+
+@_compiled
+def total_loss(recipe: Recipe, weights: Any, rows: Any) -> Any:
+    return _losses(recipe, weights, rows, lambda sums, _: ACTIVATIONS[recipe.activation](sums, jnp))
+
+
+@_compiled
+def without_norms(recipe: Recipe, weights: Any, rows: Any) -> Any:
+    """Fold batch normalisation, as measured on `rows`, into the layers' own weights."""
+    layers = list(weights["layers"])
+
+    def activate(sums: Any, depth: int) -> Any:
+        gain, shift = weights["norms"][depth]
+        gain, mean = gain / jnp.sqrt(sums.var(0) + _EPSILON), sums.mean(0)
+        layers[depth] = layers[depth][0] * gain, (layers[depth][1] - mean) * gain + shift
+        return ACTIVATIONS[recipe.activation]((sums - mean) * gain + shift, jnp)
+
+    _losses(recipe, weights, rows, activate)
+    return {"embeddings": weights["embeddings"], "layers": layers, "norms": []}

@@ -1,0 +1,41 @@
+"""A fitted model: any predictor with its family's shape, or a blend of fitted models."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rowkin.families import with_shape
+from rowkin.predictors.base import Constant, Predictor
+from rowkin.predictors.linear import Linear
+from rowkin.predictors.network import Network
+from rowkin.predictors.trees import Trees
+from rowkin.records import Array, Record
+
+
+def combine(base: Array, weights: Array, links: Sequence[Array]) -> Array:
+    """`base` plus the weighted links. A shape column, if they have one, is averaged."""
+    outputs = len(base)
+    mean = base + sum(w * link[:, :outputs] for w, link in zip(weights, links, strict=True))
+    if links[0].shape[1] == outputs:
+        return mean
+    shape = np.average([link[:, outputs] for link in links], 0, weights + 1e-12)
+    return np.column_stack([mean, shape])
+
+
+class Blend(Predictor, frozen=True):
+    parts: "tuple[Fitted, ...]"
+    weights: Array
+
+    def link(self, values: Array) -> Array:
+        return combine(self.base, self.weights, [part.link(values) for part in self.parts])
+
+
+class Fitted(Record, frozen=True):
+    """`shape` completes the link where the family has one and the predictor gives only a mean."""
+
+    predictor: Constant | Linear | Trees | Network | Blend
+    shape: float | None = None
+
+    def link(self, values: Array) -> Array:
+        link = self.predictor.link(values)
+        return link if self.shape is None else with_shape(link, self.shape)

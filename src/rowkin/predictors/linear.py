@@ -1,0 +1,19 @@
+"""A generalised linear model."""
+
+from rowkin.predictors.base import Additive
+from rowkin.prepare.design import Design
+from rowkin.records import Array
+
+
+class Linear(Additive, frozen=True):
+    """`coefficients` has a row for each column of the design and a column for each output."""
+
+    design: Design
+    coefficients: Array
+
+    def terms(self) -> list[tuple[int, ...]]:
+        return [(place,) for place in range(len(self.design.terms))]
+
+    def effect(self, term: int, *columns: Array) -> Array:
+        places, numbers = self.design.terms[term].entries(columns[0])
+        return self.coefficients[places] * numbers[:, None]

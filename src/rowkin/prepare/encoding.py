@@ -1,0 +1,264 @@
+"""Turn a typed frame into features. An encoder learns from the rows of one fold only."""
+
+from collections.abc import Collection, Mapping, Sequence
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from rowkin.data.cells import category_keys
+from rowkin.data.schema import Column, Schema
+from rowkin.errors import DataError, OptionError, require
+from rowkin.findings import Finding, counted
+from rowkin.prepare.features import EMPTY, Feature, Features, band_labels, quantile_cuts
+from rowkin.records import Array, Record
+
+Bands = Mapping[str, Sequence[float] | int]
+
+_MANY_LEVELS = 50
+_MOST_WORDS = 300
+_WORD_CELLS = 40_000_000
+
+
+class NumberCoder(Record, frozen=True):
+    """A number or a date. `fill` replaces gaps where the training rows had none."""
+
+    column: str
+    fill: float | None
+    low: float
+    high: float
+    log_shift: float | None = None
+    is_date: bool = False
+
+    def features(self) -> list[Feature]:
+        name = self.column
+        if self.log_shift is not None:
+            name = f"log({name}{' + 1' if self.log_shift else ''})"
+        cycles = ("month", "weekday") if self.is_date else ()
+        extra = [Feature(f"{name} ({cycle})", self.column) for cycle in cycles]
+        return [Feature(name, self.column, is_date=self.is_date), *extra]
+
+    def encode(self, cells: pd.Series) -> list[Array]:
+        values = cells.to_numpy(float)
+        if self.fill is not None:
+            values = np.where(np.isnan(values), self.fill, values)
+        if self.log_shift is not None:
+            return [
+                np.log(np.where(values + self.log_shift <= 0, self.low, values) + self.log_shift)
+            ]
+        if not self.is_date:
+            return [values]
+        days = np.floor(np.nan_to_num(values)).astype(np.int64)
+        month = days.astype("M8[D]").astype("M8[M]").astype(np.int64) % 12 + 1
+        return [values, month + 0 * values, (days + 3) % 7 + 1 + 0 * values]
+
+    def fallbacks(self, cells: pd.Series) -> list[tuple[str, Array, str]]:
+        values = cells.to_numpy(float)
+        outside = (values < self.low) | (values > self.high)
+        return [
+            ("unseen_gap", np.isnan(values) & (self.fill is not None), _FILLED),
+            ("out_of_range", outside, _OUTSIDE),
+        ]
+
+
+class BandCoder(Record, frozen=True):
+    """A number in bands that the user asked for. Gaps, if training had any, are a last band."""
+
+    number: NumberCoder
+    cuts: tuple[float, ...]
+
+    @property
+    def column(self) -> str:
+        return self.number.column
+
+    def features(self) -> list[Feature]:
+        levels = band_labels(self.cuts, is_date=self.number.is_date)
+        levels += [EMPTY] * (self.number.fill is None)
+        return [Feature(self.column, self.column, tuple(levels), ordered=True)]
+
+    def encode(self, cells: pd.Series) -> list[Array]:
+        values = self.number.encode(cells)[0]
+        return [np.searchsorted(self.cuts, values, "right") + np.isnan(values)]
+
+    def fallbacks(self, cells: pd.Series) -> list[tuple[str, Array, str]]:
+        return self.number.fallbacks(cells)
+
+
+class CategoryCoder(Record, frozen=True):
+    """Categories. One that training saw too seldom, or never, counts as "other"."""
+
+    column: str
+    levels: tuple[str, ...]
+    yes_no: bool = False
+
+    def features(self) -> list[Feature]:
+        return [Feature(self.column, self.column, self.levels)]
+
+    def encode(self, cells: pd.Series) -> list[Array]:
+        categories = cells.array
+        spelled = [*categories.categories.tolist(), EMPTY]
+        position = {level: place for place, level in enumerate(self.levels)}
+        if not position.keys() >= set(spelled[:-1]):
+            keys = category_keys(
+                pd.Series([*self.levels, *spelled], dtype="str"), yes_no=self.yes_no
+            )
+            position = {key: place for place, key in enumerate(keys[: len(self.levels)])}
+            spelled = keys[len(self.levels) :].tolist()
+        return [np.array([position.get(each, np.nan) for each in spelled])[categories.codes]]
+
+    def fallbacks(self, cells: pd.Series) -> list[tuple[str, Array, str]]:
+        return [("unseen_category", np.isnan(self.encode(cells)[0]), _UNSEEN)]
+
+
+class TextCoder(Record, frozen=True):
+    """Free text, as whether each of its commonest words occurs."""
+
+    column: str
+    words: tuple[str, ...]
+
+    def features(self) -> list[Feature]:
+        return [Feature(f'{self.column} has "{word}"', self.column) for word in self.words]
+
+    def encode(self, cells: pd.Series) -> list[Array]:
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        if not self.words:
+            return []
+        counter = CountVectorizer(vocabulary=self.words, binary=True, dtype=np.int8)
+        found = counter.transform([*cells.array.categories, ""])
+        return list(found[cells.array.codes].toarray().T)
+
+    def fallbacks(self, cells: pd.Series) -> list[tuple[str, Array, str]]:
+        return []
+
+
+_FILLED = "a gap, which training never saw. The training median stands in"
+_OUTSIDE = (
+    "a value outside the training range. The GLM extends its line; "
+    "the other models treat it like the nearest value that they saw"
+)
+_UNSEEN = 'a category that training saw seldom or never. It counts as "other", the average level'
+
+Coder = NumberCoder | BandCoder | CategoryCoder | TextCoder
+
+
+class Encoder(Record, frozen=True):
+    """How each column becomes features."""
+
+    coders: tuple[Coder, ...]
+
+    @classmethod
+    def learn(
+        cls,
+        schema: Schema,
+        frame: pd.DataFrame,
+        *,
+        bands: Bands | None = None,
+        log: Collection[str] = (),
+        repeats: Array | None = None,
+    ) -> "Encoder":
+        """`repeats` says how many rows each row stands for."""
+        coders: list[Coder] = []
+        for column in schema.columns:
+            cells = frame[column.name]
+            if column.is_numeric:
+                coders.append(_learn_number(column, cells, bands or {}, column.name in log))
+            elif column.kind == "text":
+                coders.append(_learn_words(column, cells))
+            else:
+                coders.append(_learn_levels(column, cells, repeats))
+        return cls(tuple(coders))
+
+    @property
+    def info(self) -> tuple[Feature, ...]:
+        return tuple(feature for coder in self.coders for feature in coder.features())
+
+    def encode(self, frame: pd.DataFrame) -> Features:
+        info = self.info
+        values = np.empty((len(frame), len(info)), order="F")
+        columns = (each for coder in self.coders for each in coder.encode(frame[coder.column]))
+        for place, column in enumerate(columns):
+            values[:, place] = column
+        return Features(values, info)
+
+    def fallbacks(self, frame: pd.DataFrame) -> list[Finding]:
+        """Count the cells that training gave no guidance on, and say what is done with them."""
+        found = []
+        for coder in self.coders:
+            for kind, mask, what in coder.fallbacks(frame[coder.column]):
+                if mask.any():
+                    rows = tuple(frame.index[mask].tolist())
+                    message = f"In {counted(len(rows), 'row')}, {coder.column!r} holds {what}."
+                    found.append(Finding(kind, message, columns=(coder.column,), rows=rows))
+        return found
+
+
+def check_preparation(
+    schema: Schema, frame: pd.DataFrame, bands: Bands, log: Collection[str]
+) -> None:
+    """Refuse bands and logs that cannot be applied."""
+    for name in (*bands, *log):
+        require(name in schema.names, f"{name!r} is not an input, so it takes no bands or log.")
+        kind = schema[name].kind
+        allowed = ("number",) if name in log else ("number", "date")
+        require(kind in allowed, f"{name!r} is a {kind} column. Bands and logs need numbers.")
+        require(not (name in bands and name in log), f"Give {name!r} bands or a log, not both.")
+    for name in log:
+        if len(negative := frame[name][frame[name] < 0]):
+            raise DataError(
+                f"{name!r} has no logarithm: row {negative.index[0]} holds {negative.iloc[0]:g}. "
+                "Mend that cell, or leave the column out of --log."
+            )
+    for name, cuts in bands.items():
+        if isinstance(cuts, int | Integral):
+            require(2 <= int(cuts) <= 250, f"{name!r} can have 2 to 250 bands, not {cuts}.")
+            continue
+        try:
+            points = np.array(cuts, float).ravel()
+        except (TypeError, ValueError):
+            raise OptionError(f"The bands of {name!r} must be numbers, not {cuts!r}.") from None
+        require(
+            len(points) and np.isfinite(points).all() and (np.diff(points) > 0).all(),
+            f"The cut points of {name!r} must be numbers in rising order, not {points.tolist()}.",
+        )
+
+
+def _learn_number(column: Column, cells: pd.Series, bands: Bands, log: bool) -> Coder:
+    values = cells.to_numpy(float)
+    known = values[~np.isnan(values)]
+    has_gaps = 0 < len(known) < len(values)
+    known = known if len(known) else np.zeros(1)
+    low = float(known.min())
+    number = NumberCoder(
+        column.name,
+        fill=None if has_gaps else float(np.median(known)),
+        low=low,
+        high=float(known.max()),
+        log_shift=float(low == 0) if log else None,
+        is_date=column.kind == "date",
+    )
+    if (cuts := bands.get(column.name)) is None:
+        return number
+    points = quantile_cuts(known, int(cuts)) if isinstance(cuts, int | Integral) else cuts
+    return BandCoder(number, tuple(map(float, points)))
+
+
+def _learn_levels(column: Column, cells: pd.Series, repeats: Array | None) -> CategoryCoder:
+    names = [EMPTY, *cells.array.categories.tolist()]
+    counts = np.bincount(cells.array.codes.astype(np.intp) + 1, repeats, len(names))
+    # A level of a row or two teaches nothing, and naming it in the model could name a person.
+    least = 5 if np.count_nonzero(counts) > _MANY_LEVELS else 2
+    kept = [place for place in np.argsort(-counts, kind="stable") if counts[place] >= least]
+    return CategoryCoder(column.name, tuple(names[p] for p in kept), column.kind == "boolean")
+
+
+def _learn_words(column: Column, cells: pd.Series) -> TextCoder:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    most = min(max(_WORD_CELLS // max(len(cells), 1), 20), _MOST_WORDS)
+    counter = CountVectorizer(binary=True, min_df=5, max_features=most)
+    try:
+        counter.fit(cells.dropna().iloc[:: len(cells) // 50_000 + 1])
+    except ValueError:  # No word occurs in five rows.
+        return TextCoder(column.name, ())
+    return TextCoder(column.name, tuple(counter.get_feature_names_out()))

@@ -1,0 +1,98 @@
+"""The numeric form in which every model sees a table."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from rowkin.records import Array, Record
+
+EMPTY = "(empty)"
+OTHER = "(other)"
+
+
+class Feature(Record, frozen=True):
+    """One input of a model, and the user's column that it came from.
+
+    A feature with `levels` holds positions among them, and NaN for any other category. Levels run
+    from the commonest down, unless they are `ordered` bands.
+    """
+
+    name: str
+    source: str
+    levels: tuple[str, ...] | None = None
+    ordered: bool = False
+    is_date: bool = False
+
+
+@dataclass(frozen=True)
+class Features:
+    """A float matrix with a column for each feature. NaN is a gap."""
+
+    values: Array
+    info: tuple[Feature, ...]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Array | slice) -> "Features":
+        return Features(self.values[rows], self.info)
+
+    @property
+    def categorical(self) -> Array:
+        return np.array([feature.levels is not None for feature in self.info], bool)
+
+
+def level_codes(column: Array, count: int) -> Array:
+    """Positions among the first `count` levels, and `count` itself for any other category."""
+    return np.where(column < count, column, count).astype(np.intp)
+
+
+def spell(number: float, *, is_date: bool = False) -> str:
+    """A number, or days since 1970, as a label.
+
+    >>> spell(1234567.0), spell(0.123456789), spell(365, is_date=True)
+    ('1234567', '0.123457', '1971-01-01')
+    """
+    if is_date:
+        return str(np.datetime64(int(np.floor(number)), "D"))
+    return f"{number:.15g}" if abs(number) >= 1e5 else f"{number:.6g}"
+
+
+def band_labels(cuts: Array | tuple[float, ...], *, is_date: bool = False) -> list[str]:
+    """Name the bands around some cut points. A cut point belongs to the band above it.
+
+    >>> band_labels((18, 25))
+    ['under 18', '18 to under 25', '25 and over']
+    """
+    ends = [spell(cut, is_date=is_date) for cut in cuts]
+    if len(set(ends)) < len(ends):
+        ends = [repr(float(cut)) for cut in cuts]
+    if not ends:
+        return ["all"]
+    inner = [f"{low} to under {high}" for low, high in pairwise(ends)]
+    return [f"under {ends[0]}", *inner, f"{ends[-1]} and over"]
+
+
+def quantile_cuts(values: Array, bands: int) -> Array:
+    """Round cut points for at most so many bands of about equal size. Values hold no gaps."""
+    distinct, counts = np.unique(values, return_counts=True)
+    above = np.arange(1, len(distinct))
+    if len(distinct) > bands:
+        # A value that fills many bands alone leaves its spare bands to the other values.
+        for _ in range(4):
+            counts = np.minimum(counts, counts.sum() / bands)
+        middle = np.cumsum(counts) - counts / 2
+        above = np.flatnonzero(np.diff((middle / counts.sum() * bands).astype(int))) + 1
+    return _roundest(distinct[above - 1], distinct[above])
+
+
+def _roundest(low: Array, high: Array) -> Array:
+    """The number with the fewest digits that is above each `low` and at most its `high`."""
+    best = high.copy()
+    power = np.floor(np.log10(high - low))
+    for coarser in (0, 1, 2):
+        up, down = 10 ** np.maximum(-power - coarser, 0), 10 ** np.maximum(power + coarser, 0)
+        candidate = np.floor(high * up / down + 1e-9) * down / up + 0.0
+        best = np.where((candidate > low) & (candidate <= high), candidate, best)
+    return best

@@ -1,0 +1,163 @@
+"""What kind of thing the target is."""
+
+import numpy as np
+import pandas as pd
+
+from rowkin.data.cells import NO, YES, Texts, category_keys, parse_numbers
+from rowkin.data.files import Table
+from rowkin.data.schema import Column, Schema
+from rowkin.errors import DataError, OptionError, listing, require, suggestion
+from rowkin.families import AnyFamily, Classes, Family, family_named
+from rowkin.records import Array, Record
+from rowkin.settings import Question
+
+MOST_CLASSES = 100
+_AMBIGUOUS_UP_TO = 20
+
+
+class Target(Record, frozen=True):
+    """The target column and its family. Of two `classes`, the second is the positive one."""
+
+    column: Column
+    family: AnyFamily
+    classes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def labels(self) -> Array:
+        """The classes as values: whole numbers or booleans if that loses nothing, else text."""
+        if set(self.classes) == {"False", "True"}:
+            return np.array(self.classes) == "True"
+        if pd.Series(self.classes, dtype="str").str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
+            return np.array(self.classes).astype(np.int64)
+        return np.array(self.classes, object)
+
+    def position(self, name: object, role: str) -> int:
+        """The place of the class that the user names, in any spelling."""
+        keys = _keys([*self.classes, str(name).strip()], self.column).tolist()
+        hint = suggestion(str(name), self.classes)
+        require(keys[-1] in keys[:-1], f"{self.name!r} has no class {name!r} ({role}). {hint}")
+        return keys.index(keys[-1])
+
+    def read(self, table: Table) -> Array:
+        """Each row's number, or its class's position. NaN where the target is empty."""
+        cells = Schema((self.column,)).apply(table)[self.name]
+        if not self.classes:
+            return cells.to_numpy(float)
+        spelled = cells.array.categories
+        known = pd.Index(_keys(self.classes, self.column)).get_indexer(_keys(spelled, self.column))
+        if (known < 0).any():
+            stranger = spelled[np.argmin(known)]
+            raise DataError(
+                f"Row {cells.index[cells == stranger][0]} of {self.name!r} holds {stranger!r}, "
+                f"which is not among the classes {listing(self.classes)}. Mend or delete that row."
+            )
+        return np.append(known, np.nan)[cells.array.codes]
+
+
+def _keys(spellings: object, column: Column) -> pd.Series:
+    return category_keys(pd.Series(spellings, dtype="str"), yes_no=column.kind == "boolean")
+
+
+def learn_target(table: Table, question: Question) -> tuple[Target, Array]:
+    """Decide the task and the family; return them with each row's value."""
+    name = question.target
+    schema, typed = Schema.learn(table, [name], question.category)
+    column, cells = schema[name], typed[name]
+    if not cells.notna().any():
+        raise DataError(f"The target {name!r} is empty in every row, so there is nothing to learn.")
+    if column.kind == "date":
+        raise DataError(f"The target {name!r} holds dates. Turn them into a number, such as days.")
+    family = _family(question, cells.dropna() if column.is_numeric else None)
+    if family is None:
+        require(
+            not question.exposure, "Classes take no --exposure. Leave it out, or say --task count."
+        )
+        return _learn_classes(table, question, column)
+    require(
+        question.positive is None, f"--positive needs classes, but {name!r} is read as numbers."
+    )
+    target = Target(column if column.is_numeric else Column(name, "number"), family)  # type: ignore[arg-type]
+    y = target.read(table)
+    if question.blank_target == "zero":
+        y = np.nan_to_num(y)
+    elif (
+        family.task == "count"
+        and not question.blank_target
+        and np.isnan(y).any()
+        and (y != 0).all()
+    ):
+        raise DataError(
+            f"The count {name!r} has blanks (the first in row {cells.index[np.isnan(y)][0]}) and "
+            "no "
+            "zeros, so a blank may mean none. Say --blank-target zero or --blank-target predict."
+        )
+    return target, y
+
+
+def _family(question: Question, numbers: pd.Series | None) -> Family | None:
+    """None stands for classes."""
+    name, task = question.target, question.task
+    if question.family:
+        family = family_named(question.family, tweedie_power=question.tweedie_power)
+        require(task in (None, family.task), f"--family {family.name} needs --task {family.task}.")
+        return family
+    if task:
+        return (
+            None
+            if task == "classification"
+            else family_named("poisson" if task == "count" else "gaussian")
+        )
+    if numbers is None:
+        return family_named("poisson") if question.exposure else None
+    fractions, distinct = numbers[numbers != numbers.round()], numbers.nunique()
+    if question.exposure and len(fractions):
+        raise DataError(
+            f"With an exposure, {name!r} should be a count, but row {fractions.index[0]} holds "
+            f"{fractions.iloc[0]:g}. Mend it or, for amounts, say --family tweedie or gamma."
+        )
+    if question.exposure:
+        return family_named("poisson")
+    if 2 < distinct <= _AMBIGUOUS_UP_TO and not len(fractions):
+        raise OptionError(
+            f"{name!r} holds {distinct} different whole numbers, from {numbers.min():g} to "
+            f"{numbers.max():g}, which could be classes, counts or amounts. "
+            "Say --task classification, --task count or --task regression."
+        )
+    return None if distinct <= 2 else family_named("gaussian")
+
+
+def _learn_classes(table: Table, question: Question, found: Column) -> tuple[Target, Array]:
+    name = question.target
+    require(question.blank_target != "zero", "--blank-target zero is for counts and amounts.")
+    texts = Texts.of(table.cells[name], table.reading.missing).as_values()
+    is_yes_no = bool(texts.distinct.str.lower().isin(YES + NO).all())
+    column = Column(name, "boolean" if is_yes_no else "code" if found.is_numeric else "category")
+    counts = Schema((column,)).apply(table)[name].value_counts(sort=False)
+    classes = counts.index.tolist()
+    if len(classes) < 2:
+        raise DataError(
+            f"The target {name!r} holds only {listing(classes)}, and a model needs two classes. "
+            "If a blank means the other class, write that class in."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise DataError(
+            f"The target {name!r} has {len(classes):,} classes, and the limit is {MOST_CLASSES}. "
+            "Merge rare classes or, for numbers, say --task regression."
+        )
+    if found.is_numeric:
+        numbers = parse_numbers(pd.Series(classes, dtype="str"), found.notation or ".")
+        classes = [classes[place] for place in np.argsort(numbers)]
+    elif len(classes) == 2 and not is_yes_no and counts.iloc[1] > counts.iloc[0]:
+        classes.reverse()
+    target = Target(column, Classes(len(classes)), tuple(classes))
+    if question.positive is not None:
+        require(
+            len(classes) == 2, f"--positive needs two classes, and {name!r} has {len(classes)}."
+        )
+        if target.position(question.positive, "--positive") == 0:
+            target = Target(column, target.family, target.classes[::-1])
+    return target, target.read(table)

@@ -1,0 +1,12 @@
+"""The types that learned state is made of."""
+
+from typing import TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+Array: TypeAlias = np.ndarray
+
+
+class Record(Struct, frozen=True, tag=True, eq=False):
+    """Learned state that goes into a model file. Class and field names are part of its format."""

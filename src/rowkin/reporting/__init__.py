@@ -1,0 +1,1 @@
+"""Results to charts to HTML. Nothing outside this package draws."""

@@ -1,0 +1,199 @@
+"""The one look of every chart, and the few shapes that most charts take."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from cycler import cycler
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from rowkin.records import Array
+from rowkin.reporting.page import COLOURS, GREY
+
+Options = ParamSpec("Options")
+Result = TypeVar("Result")
+
+_WIDTH = 4.8
+_STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.formatter.useoffset": False,
+    "font.size": 9.5,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "lines.markersize": 4,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rowkin",
+    "text.parse_math": False,
+    "text.usetex": False,
+    "xtick.color": "#444444",
+    "ytick.color": "#444444",
+}
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # The browser draws the text, with fonts that have the glyphs.
+        warnings.filterwarnings("ignore", "Glyph")
+        yield
+
+
+def styled(draw: Callable[Options, Result]) -> Callable[Options, Result]:
+    @wraps(draw)
+    def in_style(*arguments: Options.args, **options: Options.kwargs) -> Result:
+        with _styled():
+            return draw(*arguments, **options)
+
+    return in_style
+
+
+@styled
+def to_svg(figure: Figure) -> str:
+    text = io.StringIO()
+    figure.savefig(
+        text, format="svg", dpi=144, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+    )
+    return text.getvalue()[text.getvalue().index("<svg") :]
+
+
+def short(text: object, most: int = 26) -> str:
+    """A label of one line that fits beside a chart."""
+    line = "".join(c for c in " ".join(str(text).split()) if c.isprintable())
+    return line if len(line) <= most else f"{line[: most - 7]}…{line[-6:]}"
+
+
+def _number(value: float, _position: object = None) -> str:
+    return (f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:.4g}").replace("-", "−")
+
+
+def new_axes(
+    across: str = "",
+    up: str = "",
+    *,
+    height: float = 3.0,
+    left: float = 0.78,
+    bottom: float = 0.52,
+    right: float = 0.18,
+) -> Any:
+    """Margins are in inches, and fixed: measuring the labels would double the cost of a chart."""
+    figure = Figure((_WIDTH, height))
+    axes = figure.add_axes(
+        (left / _WIDTH, bottom / height, 1 - (left + right) / _WIDTH, 1 - (bottom + 0.12) / height)
+    )
+    axes.set(xlabel=short(across, 60), ylabel=short(up, 40))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(_number))
+    return axes
+
+
+def row_axes(labels: Sequence[object], across: str, *, row: float = 0.24) -> Any:
+    """Axes with a labelled row for each item, the first on top."""
+    names = [short(label, 32) for label in labels]
+    left = 0.25 + 0.074 * max(map(len, names), default=0)
+    axes = new_axes(across, height=0.9 + row * len(names), left=left)
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    return axes
+
+
+def labelled_axes(labels: Sequence[object], across: str, up: str, **margins: float) -> Any:
+    """Axes with a place along the bottom for each label. Of many labels, only some are written."""
+    step = -(-len(labels) // 22)
+    names = [short(label, 16) for label in labels][::step]
+    longest = max(map(len, names))
+    slanted = (longest + 1) * len(names) > 46
+    extra = 0.05 * longest * slanted
+    axes = new_axes(across, up, height=2.8 + extra, bottom=0.52 + extra, **margins)
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axes.set_xticks(range(0, len(labels), step), names, fontsize=8.5, **slant)
+    axes.set_xlim(-0.6, len(labels) - 0.4)
+    return axes
+
+
+def log_scale(axes: Any, which: str) -> None:
+    """A scale of factors, labelled with plain numbers."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = getattr(axes, f"{which}axis")
+    low, high = sorted(axis.get_view_interval())
+    spread = high / max(low, 1e-300)
+    axis.set_major_locator(
+        MaxNLocator(5)
+        if spread < 5
+        else LogLocator(subs=(1, 2, 5) if spread < 200 else (1,), numticks=7)
+    )
+    axis.set_major_formatter(FuncFormatter(_number))
+    axis.set_minor_locator(NullLocator())
+
+
+def legend(axes: Any, **options: Any) -> None:
+    """Unlike matplotlib's own, this keeps a label that starts with an underscore."""
+    lines = [
+        line
+        for line in (*axes.lines, *axes.collections)
+        if not line.get_label().startswith("_child")
+    ]
+    axes.legend(lines, [f"\u200b{short(line.get_label())}" for line in lines], **options)
+
+
+def intervals(
+    axes: Any,
+    at: Array,
+    table: pd.DataFrame,
+    value: str,
+    colour: str = COLOURS[0],
+    label: str | None = None,
+) -> None:
+    """Dots, with a line from each row's `low` to its `high`."""
+    axes.vlines(at, table["low"], table["high"], color=colour, linewidth=1.1, alpha=0.7)
+    axes.plot(at, table[value], "o", color=colour, **({"label": label} if label else {}))
+
+
+@styled
+def dot_rows(
+    table: pd.DataFrame, across: str, *, neutral: float | None = 0, log: bool = False
+) -> Figure:
+    """A dot and an interval for each row of a table of `value`, `low` and `high`."""
+    axes = row_axes(table.index, across)
+    at = np.arange(len(table))
+    if neutral is not None:
+        axes.axvline(neutral, color=GREY, linewidth=0.8)
+    axes.hlines(at, table["low"], table["high"], color=COLOURS[0], linewidth=1.4)
+    axes.plot(table["value"], at, "o", color=COLOURS[0], markersize=5)
+    if log:
+        log_scale(axes, "x")
+    return axes.figure
+
+
+@styled
+def line_chart(
+    table: pd.DataFrame, across: str, up: str, *, diagonal: bool = False, mark: float | None = None
+) -> Figure:
+    """A line for each column against the index, with an upright line at `mark`."""
+    axes = new_axes(across, up)
+    if diagonal:
+        axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle="--")
+    if mark is not None:
+        axes.axvline(mark, color=GREY, linewidth=0.8, linestyle="--")
+    for place, (name, line) in enumerate(table.items()):
+        axes.plot(
+            table.index,
+            line,
+            label=str(name),
+            linestyle=("-", "--", "-.", ":")[place % 4],
+            linewidth=1.5,
+        )
+    if table.shape[1] > 1:
+        legend(axes)
+    return axes.figure

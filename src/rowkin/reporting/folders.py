@@ -1,0 +1,37 @@
+"""The folder that a command writes."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from rowkin.data.output import staged, write_table
+from rowkin.progress import announce
+from rowkin.reporting.report import Report, report, versions
+
+
+def write(result: Any, folder: str | os.PathLike[str], *, command: str | None = None) -> Report:
+    """Write results.json, report.html and the result's own files, and return the report.
+
+    Files of an earlier run stay as they were until all the new ones are complete.
+    """
+    announce("Writing the report")
+    drawn, files = report(result, command=command), result.files()
+    summary = result.summary() | {
+        "verdict": drawn.page.verdict,
+        "versions": versions(),
+        "command": command,
+    }
+    # NaN and infinity, which strict JSON lacks, are written as null.
+    encoded = msgspec.json.encode(summary, enc_hook=lambda array: array.tolist())
+    with staged(Path(folder), stale=files) as scratch:
+        (scratch / "results.json").write_bytes(msgspec.json.format(encoded, indent=1) + b"\n")
+        drawn.save(scratch / "report.html")
+        for name, content in files.items():
+            if isinstance(content, pd.DataFrame):
+                write_table(content, scratch / name)
+            elif content is not None:
+                content.save(scratch / name)
+    return drawn

@@ -1,0 +1,52 @@
+"""A report as data: what every command's page is made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from rowkin.findings import Finding
+
+# Okabe and Ito's colours, which stay apart under each common kind of colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
+GREY = "#8A8F98"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table of text. The row whose first cell is `marked` stands out."""
+
+    title: str
+    cells: pd.DataFrame
+    caption: str = ""
+    marked: str | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A matplotlib figure, or SVG markup that is already safe, and how to read it."""
+
+    title: str
+    picture: Any
+    caption: str
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[str | Grid | Chart]
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Page:
+    """The verdict, the findings and `headline` are also what the terminal shows."""
+
+    title: str
+    verdict: Sequence[str]
+    findings: Sequence[Finding]
+    sections: Sequence[Section]
+    headline: Grid | None = None
+    seed: int | None = None

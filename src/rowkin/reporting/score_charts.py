@@ -1,0 +1,104 @@
+"""Charts of held-out predictions."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rowkin.families import Classes
+from rowkin.problem.target import Target
+from rowkin.reporting.drawing import intervals, line_chart, new_axes, styled
+from rowkin.reporting.page import GREY, Chart, Grid
+from rowkin.scoring import curves
+from rowkin.scoring.metrics import Predicted, confusion
+
+_MOST_CLASSES_DRAWN = 8
+
+
+@styled
+def _calibration_figure(table: pd.DataFrame, unit: str) -> Figure:
+    axes = new_axes(f"predicted {unit}", f"actual {unit}")
+    middle = table["expected"].mean()
+    axes.axline((middle, middle), slope=1, color=GREY, linewidth=0.8, linestyle="--")
+    intervals(axes, table["expected"], table, "actual")
+    return axes.figure
+
+
+def unit_of(target: Target) -> str:
+    return "share" if target.classes else "frequency" if target.family.task == "count" else "mean"
+
+
+def performance_blocks(
+    target: Target,
+    held_out: list[Predicted],
+    others: Mapping[str, list[Predicted]],
+    threshold: float,
+) -> list[Chart | Grid]:
+    """Calibration, ranking and, for classes, the threshold and the confusion counts."""
+    family = target.family
+    which = " of the likeliest class" if family.n_outputs > 1 else ""
+    blocks: list[Chart | Grid] = [
+        Chart(
+            "Calibration",
+            _calibration_figure(
+                curves.calibration(family, curves.pooled(held_out)), unit_of(target)
+            ),
+            f"Held-out rows in groups of rising prediction{which}, with 95% intervals. Dots on the "
+            "dashed line mean that predictions can be taken at face value.",
+        )
+    ]
+    if family.scale != "identity":
+        blocks.append(_ranking_chart(target, held_out, others))
+    if isinstance(family, Classes):
+        if family.n_classes == 2:
+            table = curves.trade_off(family, held_out)
+            caption = (
+                f"A lower threshold finds more rows of {target.classes[1]!r}, at the cost of more "
+                f"false alarms. The dashed line is the threshold in use, {threshold:.3g}."
+            )
+            blocks.append(
+                Chart(
+                    "The threshold's trade-off",
+                    line_chart(table, "threshold", "share", mark=threshold),
+                    caption,
+                )
+            )
+        if family.n_classes <= 20:
+            counts = pd.DataFrame(
+                confusion(family, held_out), columns=[f"called {each}" for each in target.classes]
+            )
+            cells = counts.map("{:,.0f}".format)
+            cells.insert(0, "actual class", target.classes)
+            blocks.append(
+                Grid("Confusion counts", cells, "Held-out rows, averaged over any repeats.")
+            )
+    return blocks
+
+
+def _ranking_chart(
+    target: Target, held_out: list[Predicted], others: Mapping[str, list[Predicted]]
+) -> Chart:
+    family = target.family
+    if family.n_outputs > 1:
+        drawn = enumerate(target.classes[:_MOST_CLASSES_DRAWN])
+        lines = {name: curves.ranking_curve(family, held_out, output) for output, name in drawn}
+    else:
+        lines = {name: curves.ranking_curve(family, each) for name, each in others.items()}
+    if target.classes:
+        return Chart(
+            "ROC curve",
+            line_chart(pd.DataFrame(lines), "false-alarm rate", "recall", diagonal=True),
+            "The share of a class that is found, against the share of other rows wrongly called. "
+            "The nearer the top left corner, the better; the straight line is guessing.",
+        )
+    return Chart(
+        "Lorenz curve",
+        line_chart(
+            pd.DataFrame(lines),
+            "share of exposure, highest prediction first",
+            f"share of {target.name}",
+            diagonal=True,
+        ),
+        "How much of the total falls in the rows predicted to be highest. The further above the "
+        "straight line, the better the ranking.",
+    )

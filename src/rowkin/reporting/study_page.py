@@ -1,0 +1,169 @@
+"""The report of `fit`."""
+
+import pandas as pd
+
+from rowkin.findings import counted
+from rowkin.reporting.drawing import dot_rows, line_chart
+from rowkin.reporting.page import Chart, Grid, Page, Section
+from rowkin.reporting.score_charts import performance_blocks
+from rowkin.reporting.wording import (
+    column_grid,
+    figure,
+    joined,
+    main_metrics,
+    metric_name,
+    reading_sentence,
+    score_grid,
+)
+from rowkin.scoring.metrics import loss_name
+from rowkin.settings import Threshold
+from rowkin.study.result import Study
+
+
+def page(study: Study) -> Page:
+    problem, board = study.problem, _leaderboard(study)
+    best = [name for name in study.leaderboard.index if name != "baseline"][:3]
+    others = {name: study.models[name].held_out for name in dict.fromkeys([study.chosen, *best])}
+    scores = score_grid(
+        problem.family,
+        {"the procedure": study.scores, "baseline": study.models["baseline"].scores},
+        "The whole procedure, choosing included, on rows that played no part in it, with 95% "
+        "intervals.",
+    )
+    charts = performance_blocks(
+        problem.target, study.held_out, others, study.model.thresholds[study.chosen]
+    )
+    sections = [
+        Section("The models compared", [board, _excess_chart(study)]),
+        Section("How far to trust it", [scores, *charts]),
+        Section("Training", _training_charts(study)),
+        Section("What was done", [*_method(study), column_grid(problem)]),
+    ]
+    return Page(
+        f"A model of {problem.target.name}",
+        _verdict(study),
+        study.findings,
+        sections,
+        board,
+        study.procedure.seed,
+    )
+
+
+def _verdict(study: Study) -> list[str]:
+    family, target = study.problem.family, study.problem.target
+    lead, loss = main_metrics(family)[0], metric_name(loss_name(family))
+    gain = f"{study.gain.value:.1%} (95% interval {study.gain.low:.1%} to {study.gain.high:.1%})"
+    sentences = [
+        f"The chosen model is {study.chosen}. On rows that played no part in fitting or choosing, "
+        f"its {metric_name(lead)} is {figure(study.scores[lead])}, against "
+        f"{study.models['baseline'].scores[lead].value:.4g} for a baseline that predicts alike "
+        "for every row.",
+        f"It lowers the baseline's {loss} by {gain}."
+        if study.gain.low > 0
+        else f"It is not clearly better than that baseline: it changes the {loss} by "
+        f"{study.gain.map(-1):+.1%}. Do not rely on it.",
+    ]
+    if study.simplest not in (study.chosen, "baseline"):
+        sentences.append(f"The simplest model within its error is {study.simplest}.")
+    elif study.simplest != "baseline" and len(study.models) > 2:
+        sentences.append("No simpler model is within its error.")
+    if neural := study.neural_gain:
+        share = study.blend_weights.get("neural", 0) / max(sum(study.blend_weights.values()), 1e-9)
+        helps = study.chosen == "blend" and share >= 0.2
+        sentences.append(
+            "The neural network was worth it: it clearly beats the best other single model."
+            if neural.low > 0
+            else "The neural network alone was not worth it: it is "
+            + ("clearly worse" if neural.high < 0 else "not clearly better")
+            + " than the best other single model"
+            + (f", though it makes up {share:.0%} of the blend." if helps else ".")
+        )
+    if len(target.classes) == 2:
+        asked = Threshold.parse(study.procedure.threshold)
+        aim = f", set for a recall of {asked.value:.0%}" if asked.is_recall else ""
+        sentences.append(
+            f"The positive class is {target.classes[1]!r}, predicted from a probability of "
+            f"{study.model.thresholds[study.chosen]:.3g}{aim}. That finds "
+            f"{study.scores['recall']:.0%} of them."
+        )
+    return [*sentences, reading_sentence(study.problem)]
+
+
+def _leaderboard(study: Study) -> Grid:
+    metrics = main_metrics(study.problem.family)
+    rows = []
+    for name in study.leaderboard.index:
+        entry = study.models[name]
+        rest = [f"{entry.scores[metric].value:,.4g}" for metric in metrics[1:]]
+        rows.append(
+            [
+                name,
+                f"{entry.validation_loss:.5g}",
+                figure(entry.scores[metrics[0]]),
+                *rest,
+                f"{entry.fit_seconds:.2f}",
+            ]
+        )
+    loss = metric_name(loss_name(study.problem.family))
+    cells = pd.DataFrame(
+        rows, columns=["model", f"validation {loss}", *map(metric_name, metrics), "seconds"]
+    )
+    caption = (
+        f"Ordered by validation {loss}, which made the choice. The other scores are of test rows."
+    )
+    return Grid("Leaderboard", cells, caption, marked=study.chosen)
+
+
+def _excess_chart(study: Study) -> Chart:
+    loss = metric_name(loss_name(study.problem.family))
+    table = study.leaderboard[["excess", "excess_low", "excess_high"]].set_axis(
+        ["value", "low", "high"], axis=1
+    )
+    table = (
+        table.drop(index="baseline") if len(table) > 3 and study.simplest != "baseline" else table
+    )
+    return Chart(
+        f"Differences from {study.chosen}",
+        dot_rows(table, f"extra {loss} on the same test rows"),
+        "Each model against the chosen one, row by row, with 95% intervals. A line that crosses "
+        "zero is a difference that chance could explain; right of zero is worse.",
+    )
+
+
+def _training_charts(study: Study) -> list[Chart]:
+    return [
+        Chart(
+            f"Training of {name}",
+            line_chart(curve.dropna(axis=1), curve.index.name, "change in loss"),
+            "Training stops, and goes back, to where the validation loss was least. A widening "
+            "gap between the lines is the model learning noise.",
+        )
+        for name, entry in study.models.items()
+        if (curve := entry.curve) is not None and len(curve) > 1
+    ]
+
+
+def _method(study: Study) -> list[str]:
+    problem, question = study.problem, study.problem.question
+    kind = (
+        counted(len(problem.target.classes), "class", "classes")
+        if problem.target.classes
+        else f"{problem.family.name.replace('_', ' ')} {problem.family.task}"
+    )
+    together = [f"rows of one {question.group!r}"] * bool(question.group)
+    together += ["rows with identical inputs"] * all(
+        each.kind != "few_profiles" for each in study.findings
+    )
+    steps = [
+        f"The table has {counted(len(problem.table), 'row')}: {len(problem.frame):,} to learn "
+        "from and "
+        f"{len(problem.unlabelled):,} to predict. {question.target!r} was modelled as {kind}.",
+        study.plan.description
+        + (f" Every split kept together {joined(together)}." if together else ""),
+        "Everything that learns from data did so inside each training set. The saved models were "
+        "then refitted on all labelled rows.",
+    ]
+    if study.blend_weights:
+        parts = [f"{weight:.2f} × {name}" for name, weight in study.blend_weights.items()]
+        steps.append(f"The blend adds {joined(parts)} on the {problem.family.scale} scale.")
+    return steps

@@ -1,0 +1,133 @@
+"""Scores in words and in tables."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from rowkin.families import Family
+from rowkin.problem.posing import Problem
+from rowkin.reporting.page import Grid
+from rowkin.scoring.intervals import Estimate
+from rowkin.scoring.metrics import Scores, loss_name
+
+METRICS = {
+    "auc": (
+        "AUC",
+        "The chance that a row of the class outranks a row outside it. 0.5 is guessing.",
+    ),
+    "log_loss": ("log loss", "How surprising the outcomes were to the model. Lower is better."),
+    "deviance": ("deviance", "The mean misfit of a row. Lower is better."),
+    "accuracy": ("accuracy", "The share of rows whose class was predicted."),
+    "precision": ("precision", "Of the rows called positive, the share that were."),
+    "recall": ("recall", "Of the positive rows, the share that were found."),
+    "f1": ("F1", "The harmonic mean of precision and recall."),
+    "false_alarm_rate": ("false-alarm rate", "Of the negative rows, the share called positive."),
+    "miss_rate": ("miss rate", "Of the positive rows, the share that were missed."),
+    "brier": ("Brier score", "The mean squared error of the probabilities."),
+    "calibration_slope": ("calibration slope", "1 is right; below 1 is overconfident."),
+    "gini": ("Gini", "How well risks are ranked. 0 is no better than chance."),
+    "balance": ("balance", "The predicted total over the actual total. 1 is right."),
+    "rmse": ("RMSE", "The root of the mean squared error, in the target's units."),
+    "mae": ("MAE", "The mean size of an error."),
+    "r2": ("R²", "The share of the variance that is explained."),
+    "mse": ("squared error", "The mean squared error."),
+}
+
+
+def metric_name(metric: str) -> str:
+    return METRICS[metric][0]
+
+
+def main_metrics(family: Family) -> list[str]:
+    if family.task == "classification":
+        return ["auc", "log_loss", "accuracy"]
+    return (
+        ["r2", "rmse", "mae"]
+        if family.name == "gaussian"
+        else [loss_name(family), "gini", "balance"]
+    )
+
+
+def figure(estimate: Estimate) -> str:
+    """A value and its interval, to the digits that the interval warrants.
+
+    >>> figure(Estimate(0.80412, 0.7312, 0.8654)), figure(Estimate(15234.5, 14100.2, 16400.9))
+    ('0.804 (0.731 to 0.865)', '15,234 (14,100 to 16,401)')
+    """
+    if not np.isfinite([estimate.value, estimate.low, estimate.high]).all():
+        return "too few rows"
+    width = estimate.high - estimate.low
+    if width <= 1e-12 * abs(estimate.value):
+        return f"{estimate.value:.4g}"
+    digits = int(np.ceil(-np.log10(width))) + 1
+    digits = max(digits, 3 if abs(estimate.value) < 10 else 0)
+    return (
+        f"{estimate:,.{digits}f}"
+        if digits <= 8 and abs(estimate.value) < 1e12
+        else f"{estimate:.3g}"
+    )
+
+
+def joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def score_grid(family: Family, columns: Mapping[str, Scores], caption: str) -> Grid:
+    """Every metric, with its meaning, for a model or two."""
+    first = next(iter(columns.values()))
+    repeated = "deviance" if family.task == "classification" or family.name == "gaussian" else None
+    rows = [
+        [
+            name,
+            *(
+                figure(scores[metric]) if np.isfinite(scores[metric].value) else "–"
+                for scores in columns.values()
+            ),
+            meaning,
+        ]
+        for metric, (name, meaning) in METRICS.items()
+        if metric in first and metric != repeated
+    ]
+    if family.n_outputs > 1:
+        caption += " Each class is scored against the rest, and the classes are averaged."
+    return Grid("Scores", pd.DataFrame(rows, columns=["score", *columns, "meaning"]), caption)
+
+
+def column_grid(problem: Problem) -> Grid:
+    """How each column was read."""
+    rows = []
+    for name in problem.table.cells:
+        if name in problem.left_out:
+            rows.append([name, f"not an input: {problem.left_out[name]}", "", ""])
+            continue
+        column, cells = problem.schema[name], problem.frame[name]
+        notation = {",": ", decimal comma", "dmy": ", day first", "mdy": ", month first"}.get(
+            column.notation or "", ""
+        )
+        rows.append(
+            [name, column.kind + notation, f"{cells.nunique():,}", f"{cells.isna().mean():.1%}"]
+        )
+    return Grid(
+        "How each column was read",
+        pd.DataFrame(rows, columns=["column", "read as", "distinct values", "empty"]),
+    )
+
+
+def reading_sentence(problem: Problem) -> str:
+    kinds = {
+        "number": "numbers",
+        "category": "categories",
+        "code": "categories",
+        "boolean": "yes/no",
+        "date": "dates",
+        "text": "free text",
+    }
+    parts = []
+    for kind in dict.fromkeys(kinds.values()):
+        if names := [
+            column.name for column in problem.schema.columns if kinds[column.kind] == kind
+        ]:
+            rest = [f"{len(names) - 6:,} more"] if len(names) > 7 else names[6:]
+            parts.append(f"{kind}: {joined([*names[:6], *rest])}")
+    return f"Inputs were read as {'; '.join(parts)}."

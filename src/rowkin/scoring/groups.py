@@ -1,0 +1,47 @@
+"""Which rows must stay together in every split."""
+
+import numpy as np
+import pandas as pd
+
+from rowkin.records import Array
+
+_FEW_PROFILES = 50
+_CROWDED = 5
+
+
+def row_hashes(frame: pd.DataFrame) -> Array:
+    """A 64-bit hash of each row of a typed frame."""
+    if not frame.shape[1]:
+        return np.zeros(len(frame), np.uint64)
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+
+
+def keep_together(frame: pd.DataFrame, given: Array | None = None) -> tuple[Array, bool]:
+    """Number the sets of rows that share their inputs or a `given` group.
+
+    Returns each row's set, and whether identical inputs are kept together. They are not where a
+    few profiles hold most rows: new rows will then repeat those profiles too.
+    """
+    alone = np.arange(len(frame)) if given is None else pd.factorize(given)[0]
+    together = pd.factorize(row_hashes(frame))[0]
+    if given is not None:
+        together = _join(alone, together)
+    effective, otherwise = _effective_count(together), _effective_count(alone)
+    if effective < _FEW_PROFILES and otherwise >= _CROWDED * effective:
+        return alone, False
+    if together.max() < min(_CROWDED - 1, alone.max()):
+        return alone, False
+    return together, True
+
+
+def _effective_count(sets: Array) -> float:
+    return float(1 / np.sum((np.bincount(sets) / len(sets)) ** 2))
+
+
+def _join(first: Array, second: Array) -> Array:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    size = first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first), bool), (first, second + first.max() + 1)), (size, size))
+    return pd.factorize(connected_components(links, directed=False)[1][first])[0]

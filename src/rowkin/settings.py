@@ -1,0 +1,179 @@
+"""The options that Python and the command line share. Their docstrings are the command's help."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, get_args, get_origin
+
+from rowkin.errors import OptionError, listing, require, suggestion
+
+Task = Literal["classification", "count", "regression"]
+FamilyName = Literal[
+    "gaussian", "gamma", "tweedie", "poisson", "negative_binomial", "zero_inflated"
+]
+
+
+def _tidy(options: Any) -> None:
+    """Let one name stand for a list of one, and refuse a value that is not among the choices."""
+    for option in fields(options):
+        value = getattr(options, option.name)
+        if get_origin(option.type) is tuple:
+            values = [] if value is None else [value] if isinstance(value, str | int) else value
+            object.__setattr__(options, option.name, tuple(map(str, values)))
+        for choice in (option.type, *get_args(option.type)):
+            if get_origin(choice) is Literal and value not in (None, *get_args(choice)):
+                choices = listing(get_args(choice))
+                raise OptionError(f"{option.name} must be one of {choices}, not {value!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a file that is ambiguous by itself.
+
+    Parameters
+    ----------
+    decimal
+        The decimal mark.
+    date_order
+        Whether 03/04/2025 starts with the day or the month.
+    missing
+        A further spelling of an empty cell, such as -999. Repeatable.
+    sheet
+        The sheet of a workbook.
+    """
+
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    missing: tuple[str, ...] = ()
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        _tidy(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """What to predict, and the part that each column plays.
+
+    Parameters
+    ----------
+    target
+        The column to predict. Rows where it is empty are predicted, not trained on.
+    exposure
+        The column of time at risk, such as policy years. Predictions are proportional to it.
+    weight
+        The column of row weights.
+    id
+        The column that names each row in the output.
+    group
+        A column whose rows must stay on one side of every split, such as a patient.
+    time
+        A date or number column. The latest rows become the test.
+    drop
+        A column to leave out. Repeatable.
+    keep
+        A column to use as an input though it would be left out: an identifier, a column that
+        gives the target away, or the exposure, group or time. Repeatable.
+    category
+        A column to read as categories though it holds numbers. Repeatable.
+    task
+        The kind of target. Found from its values unless they are ambiguous.
+    family
+        The distribution of a count or an amount. By default poisson or gaussian.
+    tweedie_power
+        The Tweedie variance power, between 1 and 2.
+    positive
+        Which of two classes is the positive one. By default yes, true or the larger number,
+        otherwise the rarer class.
+    blank_target
+        Whether an empty count is a row to predict or a zero.
+    bad_rows
+        Whether an impossible row, such as a negative count, stops the run or is left out.
+    """
+
+    target: str
+    exposure: str | None = None
+    weight: str | None = None
+    id: str | None = None
+    group: str | None = None
+    time: str | None = None
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    task: Task | None = None
+    family: FamilyName | None = None
+    tweedie_power: float = 1.5
+    positive: str | None = None
+    blank_target: Literal["predict", "zero"] | None = None
+    bad_rows: Literal["stop", "drop"] = "stop"
+
+    def __post_init__(self) -> None:
+        _tidy(self)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The probability at which to predict the positive class, or a recall to reach."""
+
+    value: float = 0.5
+    is_recall: bool = False
+
+    @classmethod
+    def parse(cls, given: float | str | None) -> "Threshold":
+        if given is None:
+            return cls()
+        kind, _, number = str(given).replace(":", "=").rpartition("=")
+        try:
+            value = float(number)
+        except ValueError:
+            value = math.nan
+        require(
+            kind.strip().lower() in ("", "recall") and 0 < value <= 1,
+            f"threshold must be a probability such as 0.3, or like recall=0.9, not {given!r}.",
+        )
+        return cls(value, is_recall=bool(kind))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Procedure:
+    """Which models to compare, and how.
+
+    Parameters
+    ----------
+    models
+        Model names, estimators, or a mapping from name to estimator.
+    options
+        Each model's options, as in ``{"boosted": {"max_depth": 4}}``.
+    bands
+        For number columns, the cut points of their bands, or how many equal bands to find.
+    log
+        Number columns to replace by their logarithm.
+    threshold
+        The probability at which to predict the positive class, or ``"recall=0.9"``.
+    seed
+        The seed of every random choice.
+    jobs
+        How many cores to use; all by default. It never changes a result.
+    """
+
+    models: Sequence[Any] | Mapping[str, Any] | None = None
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    bands: Mapping[str, Sequence[float] | int] = field(default_factory=dict)
+    log: tuple[str, ...] = ()
+    threshold: float | str | None = None
+    seed: int = 0
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        _tidy(self)
+        Threshold.parse(self.threshold)
+        require(0 <= self.seed < 2**31, f"seed must be from 0 to {2**31 - 1}, not {self.seed}.")
+
+
+def split_options(options: Mapping[str, Any], *kinds: type) -> list[dict[str, Any]]:
+    """Share keyword options out among the classes that declare them."""
+    names = [[option.name for option in fields(kind)] for kind in kinds]
+    known = [name for group in names for name in group]
+    for name in options:
+        require(name in known, f"There is no option {name!r}. {suggestion(name, known)}")
+    return [{name: options[name] for name in group if name in options} for group in names]

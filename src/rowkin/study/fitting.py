@@ -1,0 +1,207 @@
+"""From a table to compared models and a saved model."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rowkin.checks.screening import screen
+from rowkin.data.files import read_table
+from rowkin.errors import DataError, listing, require
+from rowkin.findings import Finding, counted, worst_first
+from rowkin.models.base import Learned, balanced
+from rowkin.models.blend import blend_of
+from rowkin.parallel import parallel_map, single_threaded
+from rowkin.prepare.encoding import Encoder, check_preparation
+from rowkin.prepare.features import Features
+from rowkin.problem.posing import Problem, pose, read_amounts
+from rowkin.progress import announce
+from rowkin.scoring.intervals import Estimate
+from rowkin.scoring.metrics import Predicted, loss_difference, loss_name, loss_saved, score
+from rowkin.scoring.splits import Split, make_plan
+from rowkin.settings import Procedure, Question, Reading, Threshold, split_options
+from rowkin.study.choosing import Choice, Contest
+from rowkin.study.entrants import enter
+from rowkin.study.folds import fit_splits, learn_encoder
+from rowkin.study.result import Entry, Study
+from rowkin.study.saved import SavedModel
+
+
+def fit(table: Any, target: str, **options: Any) -> Study:
+    """Compare models of one column, score the choice honestly, and refit on all labelled rows.
+
+    Parameters
+    ----------
+    table
+        A path or a data frame.
+    target
+        The column to predict. Rows where it is empty are predicted, not trained on.
+    **options
+        The command line's options by the same names, such as `exposure`, `group`, `models` and
+        `seed`. `Question`, `Procedure` and `Reading` in `rowkin.settings` describe them.
+
+    Examples
+    --------
+    >>> from rowkin.data.examples import motor_portfolio
+    >>> study = fit(motor_portfolio(5_000), "claims", exposure="years", models=["glm"])
+    >>> study.chosen, list(study.predictions)
+    ('glm', ['policy_id', 'prediction'])
+    """
+    problem, procedure = set_up(table, target, options)
+    encoder = learn_encoder(problem, procedure, slice(None))
+    contest = run_contest(problem, procedure, encoder)
+    announce("Choosing and scoring")
+    plan, family = contest.plan, problem.family
+    validations = [trial.validation for trial in plan.trials] + [plan.validation] * (
+        len(plan.trials) > 1
+    )
+    choices = parallel_map(contest.choose, validations, jobs=1)
+    held_out, by_model = contest.test(choices[: len(plan.trials)])
+    choice = choices[-1]
+    learned, seconds = _refit(contest, procedure, choice)
+    model = SavedModel(
+        problem.target,
+        problem.schema,
+        encoder,
+        {name: each.fitted for name, each in learned.items()},
+        choice.chosen,
+        {name: choice.thresholds[name] for name in learned},
+        problem.exposure,
+        problem.question.id,
+    )
+    scores = parallel_map(
+        lambda each: score(family, each), [held_out, *by_model.values()], jobs=procedure.jobs
+    )
+    entries = {}
+    for (name, predicted), own in zip(by_model.items(), scores[1:], strict=True):
+        final = learned.get(name)
+        # A refit with settled rounds holds no rows out, so the first fit has the fuller account.
+        first = contest.fits[0][name].learned if name in contest.fits[0] else None
+        searched = first if first and first.settled else final
+        entries[name] = Entry(
+            own,
+            loss_difference(family, predicted, by_model[choice.chosen]),
+            choice.losses[name] * (1 if loss_name(family) == "log_loss" else 2),
+            seconds[name],
+            searched.converged if searched else True,
+            predicted,
+            searched.curve if searched else None,
+            final.tables if final else {},
+        )
+    predictions, findings = _predict_unlabelled(problem, model, procedure.jobs)
+    return Study(
+        model,
+        scores[0],
+        loss_saved(family, held_out, by_model["baseline"]),
+        entries,
+        dict(zip(contest.entrants.blended, choice.mixture[1].tolist(), strict=True))
+        if choice.mixture
+        else {},
+        _neural_gain(problem, by_model, choice),
+        worst_first([*problem.findings, *findings, *_model_findings(entries, model)]),
+        predictions,
+        held_out,
+        problem,
+        procedure,
+        plan,
+    )
+
+
+def set_up(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem, Procedure]:
+    """Read and screen the table, and refuse impossible options."""
+    reading, asked, how = split_options({**options, "target": target}, Reading, Question, Procedure)
+    question, procedure = Question(**asked), Procedure(**how)
+    announce("Reading and checking the table")
+    table = read_table(table, **reading)
+    with single_threaded():
+        problem = screen(pose(table, question), procedure.seed)
+    if not problem.schema.columns:
+        reasons = "; ".join(f"{name!r}: {why}" for name, why in list(problem.left_out.items())[:8])
+        raise DataError(
+            f"No column is left to predict from ({reasons}). Add one, or restore one with --keep."
+        )
+    bands = {table.column(name, "--bands"): cuts for name, cuts in procedure.bands.items()}
+    log = tuple(table.column(name, "--log") for name in procedure.log)
+    check_preparation(problem.schema, problem.frame, bands, log)
+    is_binary = len(problem.target.classes) == 2
+    require(procedure.threshold is None or is_binary, "--threshold needs a target of two classes.")
+    return problem, replace(procedure, bands=bands, log=log)
+
+
+def run_contest(problem: Problem, procedure: Procedure, encoder: Encoder) -> Contest:
+    entrants = enter(procedure, problem.family, len(problem.frame), encoder.info)
+    plan = make_plan(problem.outcome, problem.family, procedure.seed, problem.time)
+    fits = fit_splits(problem, procedure, plan.splits, entrants.models, "Comparing models")
+    return Contest(problem, plan, entrants, fits, Threshold.parse(procedure.threshold))
+
+
+def _refit(
+    contest: Contest, procedure: Procedure, choice: Choice
+) -> tuple[dict[str, Learned], dict[str, float]]:
+    """Fit on all labelled rows. Returns the models, and the seconds that a fit of each took."""
+    problem, models = contest.problem, contest.entrants.saved
+    for name, model in models.items():
+        if (first := contest.fits[0][name].learned) and problem.time is None:
+            models[name] = replace(model, **first.settled)
+    everyone = Split(np.arange(len(problem.frame)), np.arange(0))
+    (fits,) = fit_splits(problem, procedure, [everyone], models, "Refitting on all rows")
+    learned = {name: each for name in models if (each := fits[name].learned)}
+    seconds = {name: each.seconds for name, each in (dict(contest.fits[0]) | fits).items()}
+    if choice.mixture:
+        blend = blend_of([learned[name] for name in contest.entrants.blended], *choice.mixture)
+        learned["blend"] = balanced(
+            blend, Features(np.empty((0, 0)), ()), problem.outcome, problem.family
+        )
+        seconds["blend"] = sum(seconds[name] for name in contest.entrants.blended)
+    return learned, seconds
+
+
+def _neural_gain(
+    problem: Problem, held_out: Mapping[str, list[Predicted]], choice: Choice
+) -> Estimate | None:
+    if "neural" not in held_out:
+        return None
+    rival = min(
+        (name for name in held_out if name not in ("neural", "blend")),
+        key=choice.losses.__getitem__,
+    )
+    return loss_difference(problem.family, held_out[rival], held_out["neural"])
+
+
+def _predict_unlabelled(
+    problem: Problem, model: SavedModel, jobs: int | None
+) -> tuple[pd.DataFrame | None, list[Finding]]:
+    if not len(problem.unlabelled):
+        return None, []
+    table, name, findings = problem.table.take(problem.unlabelled), problem.question.exposure, []
+    lacking = ~(read_amounts(problem.table, name)[1][problem.unlabelled] >= 0)
+    if name and lacking.any():
+        table = replace(table, cells=table.cells.assign(**{name: table.cells[name].mask(lacking)}))
+        rows = tuple(table.cells.index[lacking].tolist())
+        message = (
+            f"{counted(len(rows), 'row')} to predict had no valid {name!r}, and got a rate only."
+        )
+        findings.append(Finding("no_exposure", message, "medium", (name,), rows))
+    predictions = model.predict(table, rate=bool(findings), jobs=jobs)
+    return predictions, [*findings, *predictions.attrs["findings"]]
+
+
+def _model_findings(entries: Mapping[str, Entry], model: SavedModel) -> list[Finding]:
+    findings = []
+    if foreign := [name for name in entries if name not in model.models]:
+        message = (
+            f"{listing(foreign)} was compared, but is neither saved nor chosen: a model file "
+            "holds no outside code."
+        )
+        findings.append(Finding("not_saved", message, "medium"))
+    if unfinished := [
+        name for name, entry in entries.items() if not entry.converged and name != "blend"
+    ]:
+        message = (
+            f"{listing(unfinished)} reached the limit of rounds while still improving. --set can "
+            "raise it."
+        )
+        findings.append(Finding("not_converged", message, "medium"))
+    return findings

@@ -1,0 +1,155 @@
+"""What `fit` returns."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from rowkin.families import Classes
+from rowkin.findings import Finding
+from rowkin.problem.posing import Problem
+from rowkin.scoring.intervals import Estimate
+from rowkin.scoring.metrics import Predicted, Scores, confusion, loss_name
+from rowkin.scoring.splits import Plan
+from rowkin.settings import Procedure
+from rowkin.study.saved import SavedModel
+
+
+@dataclass(frozen=True)
+class Entry:
+    """How one model did. `excess` is its test loss minus the chosen model's, on the same rows."""
+
+    scores: Scores
+    excess: Estimate
+    validation_loss: float
+    fit_seconds: float
+    converged: bool
+    held_out: list[Predicted] = field(repr=False)
+    curve: pd.DataFrame | None = field(repr=False)
+    tables: Mapping[str, pd.DataFrame] = field(repr=False)
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    """Compared models, and the saved model that holds them.
+
+    Attributes
+    ----------
+    scores
+        Of the whole procedure, choosing included, on rows that played no part in it.
+    gain
+        The share of the baseline's loss that the procedure avoids.
+    models
+        Each model's own scores, training curve and tables.
+    neural_gain
+        The test loss that the network saves over the best of the other single models.
+    predictions
+        For the rows whose target was empty, if any.
+    """
+
+    model: SavedModel
+    scores: Scores
+    gain: Estimate
+    models: Mapping[str, Entry]
+    blend_weights: Mapping[str, float]
+    neural_gain: Estimate | None
+    findings: tuple[Finding, ...]
+    predictions: pd.DataFrame | None
+    held_out: list[Predicted]
+    problem: Problem
+    procedure: Procedure
+    plan: Plan
+
+    def __repr__(self) -> str:
+        loss = loss_name(self.problem.family)
+        return (
+            f"<Study of {self.problem.target.name!r}: {self.chosen}, {loss} "
+            f"{self.scores[loss]:.4g}>"
+        )
+
+    @property
+    def chosen(self) -> str:
+        return self.model.chosen
+
+    @property
+    def simplest(self) -> str:
+        """The simplest saved model whose test loss is within error of the chosen one's."""
+        return next(name for name in self.model.models if not self.models[name].excess.low > 0)
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each model, best validation loss first."""
+        rows = {
+            name: {"validation_loss": entry.validation_loss}
+            | {metric: estimate.value for metric, estimate in entry.scores.items()}
+            | {
+                "excess": entry.excess.value,
+                "excess_low": entry.excess.low,
+                "excess_high": entry.excess.high,
+            }
+            | {"fit_seconds": entry.fit_seconds, "converged": entry.converged}
+            for name, entry in self.models.items()
+        }
+        board = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+        return board.sort_values("validation_loss", kind="stable")
+
+    @property
+    def confusion(self) -> pd.DataFrame | None:
+        """Held-out rows by actual class (down) and predicted class (across)."""
+        family, classes = self.problem.family, list(self.problem.target.classes)
+        if not isinstance(family, Classes):
+            return None
+        return pd.DataFrame(confusion(family, self.held_out), classes, classes)
+
+    def predict(self, table: Any, **options: Any) -> pd.DataFrame:
+        """See `rowkin.predict`."""
+        return self.model.predict(table, **options)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        self.model.save(path)
+
+    def files(self) -> dict[str, Any]:
+        return {"model.rowkin": self.model, "predictions.csv": self.predictions}
+
+    def summary(self) -> dict[str, Any]:
+        """The content of results.json."""
+        problem, classes = self.problem, self.problem.target.classes
+        summary = {
+            "target": problem.target.name,
+            "task": problem.family.task,
+            "family": problem.family.name,
+            "rows": {
+                "labelled": len(problem.frame),
+                "predicted": len(problem.unlabelled),
+                "all": len(problem.table),
+            },
+            "columns": {column.name: column.kind for column in problem.schema.columns},
+            "left_out": problem.left_out,
+            "evaluation": self.plan.description,
+            "seed": self.procedure.seed,
+            "chosen": self.chosen,
+            "simplest": self.simplest,
+            "loss": loss_name(problem.family),
+            "scores": self.scores,
+            "gain": self.gain,
+            "neural_gain": self.neural_gain,
+            "blend_weights": self.blend_weights,
+            "models": {name: self._entry_summary(name) for name in self.models},
+            "findings": [finding.summary() for finding in self.findings],
+        }
+        if (counts := self.confusion) is not None:
+            summary |= {"classes": classes, "confusion": counts.to_numpy()}
+        if len(classes) == 2:
+            summary |= {"positive": classes[1], "threshold": self.model.thresholds[self.chosen]}
+        return summary
+
+    def _entry_summary(self, name: str) -> dict[str, Any]:
+        entry = self.models[name]
+        kept = ("scores", "excess", "validation_loss", "fit_seconds", "converged")
+        curve = None if entry.curve is None else entry.curve.reset_index().to_dict("list")
+        return {key: getattr(entry, key) for key in kept} | {
+            "saved": name in self.model.models,
+            "curve": curve,
+        }

@@ -1,0 +1,181 @@
+"""The saved model: everything needed to predict, and no training row."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rowkin.data.files import Table, read_table
+from rowkin.data.output import replacing
+from rowkin.data.schema import Column, Schema
+from rowkin.errors import DataError, require, suggestion
+from rowkin.families import Classes, Poisson
+from rowkin.findings import Finding
+from rowkin.parallel import blocks, parallel_map
+from rowkin.predictors.fitted import Fitted
+from rowkin.prepare.encoding import Encoder
+from rowkin.problem.target import Target
+from rowkin.records import Array, Record
+from rowkin.study.archive import read_archive, write_archive
+
+_BATCH = 32_768
+
+
+class SavedModel(Record, frozen=True):
+    """Every model that a study fitted, with what it learned about the columns.
+
+    `thresholds` holds, for each model of two classes, the probability at which it predicts the
+    positive one.
+    """
+
+    target: Target
+    schema: Schema
+    encoder: Encoder
+    models: dict[str, Fitted]
+    chosen: str
+    thresholds: dict[str, float]
+    exposure: Column | None = None
+    id: str | None = None
+
+    def __repr__(self) -> str:
+        return f"<rowkin model of {self.target.name!r}: {self.chosen}, of {', '.join(self.models)}>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model. An earlier file stays as it was until the new one is complete."""
+        with replacing(path) as scratch:
+            write_archive(self, scratch)
+
+    def pick(self, use: str | None) -> str:
+        name = self.chosen if use is None else use.strip().lower()
+        name = use if use in self.models else name
+        require(
+            name in self.models, f"The file holds no model {use!r}. {suggestion(name, self.models)}"
+        )
+        return name
+
+    def predict(
+        self,
+        table: Any,
+        *,
+        use: str | None = None,
+        rate: bool = False,
+        counts: int | None = None,
+        jobs: int | None = None,
+    ) -> pd.DataFrame:
+        """Predict each row, in order. `rowkin.predict` describes the options and the result."""
+        name, family = self.pick(use), self.target.family
+        require(not rate or self.exposure, "--rate needs a model that was fitted with an exposure.")
+        require(counts is None or isinstance(family, Poisson), "--counts needs a model of counts.")
+        require(counts is None or 1 <= counts <= 100, "--counts must be from 1 to 100.")
+        table = read_table(table)
+        frame, exposure = self.read(table, needs_exposure=not rate)
+        link = self.link(frame, name, jobs)
+        if isinstance(family, Classes):
+            chances = family.probabilities(link)
+            columns = {"prediction": self.target.labels[family.decide(link, self.thresholds[name])]}
+            columns |= {
+                f"p_{each}": p for each, p in zip(self.target.classes, chances.T, strict=True)
+            }
+        else:
+            rates = family.rate(link)[:, 0]
+            columns = {"prediction": rates * exposure} | ({"rate": rates} if rate else {})
+        if counts and isinstance(family, Poisson):
+            names = [*(f"p_{count}" for count in range(counts)), f"p_{counts}_or_more"]
+            columns |= dict(zip(names, family.chances(link, exposure, counts).T, strict=True))
+        result = self.with_ids(pd.DataFrame(columns, index=table.index), table)
+        result.attrs["findings"] = _Findings(self.encoder.fallbacks(frame))
+        return result
+
+    def read(self, table: Table, *, needs_exposure: bool = True) -> tuple[pd.DataFrame, Array]:
+        """The typed inputs, and the exposure: NaN where it is empty and not needed."""
+        if self.exposure is None:
+            return self.schema.apply(table), np.ones(len(table))
+        name, remedy = self.exposure.name, "or ask for rates with --rate."
+        if table.find(name):
+            exposure = Schema((self.exposure,)).apply(table)[name].to_numpy()
+        elif needs_exposure:
+            raise DataError(f"The table has no exposure column {name!r}. Add it, {remedy}")
+        else:
+            exposure = np.full(len(table), np.nan)
+        if (bad := (exposure < 0) | (np.isnan(exposure) & needs_exposure)).any():
+            value = "is empty" if np.isnan(exposure[bad][0]) else f"is {exposure[bad][0]:g}"
+            raise DataError(
+                f"The exposure {name!r} {value} in row {table.cells.index[bad][0]}. "
+                f"Give it a number, zero or more, {remedy}"
+            )
+        frame = self.schema.without([name]).apply(table)
+        if name in self.schema.names:
+            frame[name] = np.nan_to_num(exposure, nan=1.0)
+        return frame, exposure
+
+    def link(self, frame: pd.DataFrame, name: str, jobs: int | None = None) -> Array:
+        def predict_batch(rows: slice) -> Array:
+            return self.models[name].link(self.encoder.encode(frame.iloc[rows]).values)
+
+        return np.concatenate(parallel_map(predict_batch, blocks(len(frame), _BATCH), jobs=jobs))
+
+    def with_ids(self, result: pd.DataFrame, table: Table) -> pd.DataFrame:
+        """Put the id column first, as it was typed, if the table has one."""
+        if self.id and (found := table.find(self.id)):
+            result.insert(
+                0, f"{self.id} (id)" if self.id in result else self.id, table.cells[found].array
+            )
+        return result
+
+
+class _Findings(tuple[Finding, ...]):
+    """pandas deep-copies a frame's `attrs` at every operation, and these may list many rows."""
+
+    def __deepcopy__(self, memo: object) -> "_Findings":
+        return self
+
+
+def load(path: str | os.PathLike[str]) -> SavedModel:
+    """Open a model file. It holds no code, so none runs."""
+    return read_archive(Path(path), SavedModel)
+
+
+def as_saved(model: Any) -> SavedModel:
+    """A saved model from a path, a study or itself."""
+    if isinstance(model, str | os.PathLike):
+        return load(model)
+    saved = getattr(model, "model", model)
+    require(isinstance(saved, SavedModel), "The model must be a path, a study or a loaded model.")
+    return saved
+
+
+def predict(
+    model: Any,
+    table: Any,
+    *,
+    use: str | None = None,
+    rate: bool = False,
+    counts: int | None = None,
+    jobs: int | None = None,
+) -> pd.DataFrame:
+    """Predict each row of a table, in order.
+
+    Parameters
+    ----------
+    model
+        A model file, a loaded model or a study.
+    table
+        A path or a data frame.
+    use
+        The model to use, if not the chosen one.
+    rate
+        Add a `rate` column, for one unit of exposure. Rows then need no exposure.
+    counts
+        Add the chance of 0, 1, ... events, up to this many or more.
+    jobs
+        How many cores to use; all by default.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The id column if there is one, `prediction`, and for classes each `p_<class>`.
+        ``attrs["findings"]`` counts the cells that training gave no guidance on.
+    """
+    return as_saved(model).predict(table, use=use, rate=rate, counts=counts, jobs=jobs)

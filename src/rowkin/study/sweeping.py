@@ -1,0 +1,151 @@
+"""How a model's validation score follows one option, or the number of training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rowkin.errors import require
+from rowkin.findings import Finding, worst_first
+from rowkin.problem.posing import Problem
+from rowkin.records import Array
+from rowkin.scoring.metrics import Scores, loss_name, score
+from rowkin.scoring.splits import Plan, Split, Trial, make_plan
+from rowkin.settings import Procedure, Threshold
+from rowkin.study.choosing import Choice, Contest
+from rowkin.study.entrants import Entrants, enter
+from rowkin.study.fitting import set_up
+from rowkin.study.folds import fit_splits, learn_encoder
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    """Validation scores at each value of an option, beside the baseline's."""
+
+    model: str
+    option: str
+    scores: dict[Any, Scores]
+    baseline: Scores
+    problem: Problem
+    procedure: Procedure
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return worst_first(self.problem.findings)
+
+    @property
+    def best(self) -> Any:
+        loss = loss_name(self.problem.family)
+        return min(self.scores, key=lambda value: self.scores[value][loss].value)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each value and metric, with the 95% interval."""
+        rows = [
+            (value, metric, each.value, each.low, each.high)
+            for value, scores in self.scores.items()
+            for metric, each in scores.items()
+        ]
+        return pd.DataFrame(rows, columns=[self.option, "metric", "value", "low", "high"])
+
+    def files(self) -> dict[str, Any]:
+        return {"sweep.csv": self.table.astype({self.option: "str"})}
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "option": self.option,
+            "best": self.best,
+            "points": [{"value": value, "scores": scores} for value, scores in self.scores.items()],
+            "baseline": self.baseline,
+            "seed": self.procedure.seed,
+            "findings": [finding.summary() for finding in self.findings],
+        }
+
+
+def sweep(
+    table: Any, target: str, *, model: str, option: str, values: Sequence[Any] = (), **options: Any
+) -> Sweep:
+    """Score a model on validation rows at each value of one option.
+
+    A large table's test rows, as `fit` draws them under the same seed, are never looked at.
+
+    Parameters
+    ----------
+    model
+        A model's name.
+    option
+        One of its options, or "rows" for the size of the training set.
+    values
+        The values to try. For "rows", counts or shares of at most 1; by default a doubling series.
+    **options
+        Those of `fit`.
+    """
+    require(model not in ("baseline", "blend"), f"{model} has nothing to sweep.")
+    require(len(values) or option == "rows", f"Give the values of {option} to try.")
+    problem, procedure = set_up(table, target, options)
+    threshold = Threshold.parse(procedure.threshold)
+    require(not threshold.is_recall, "A sweep takes a fixed threshold, not a recall.")
+    info = learn_encoder(problem, procedure, slice(None)).info
+    plan = _validation_plan(
+        make_plan(problem.outcome, problem.family, procedure.seed, problem.time)
+    )
+    points: dict[Any, tuple[Plan, Entrants]] = {}
+    for value in _sizes(values, plan) if option == "rows" else values:
+        own = {**procedure.options.get(model, {}), **({} if option == "rows" else {option: value})}
+        entrants = enter(
+            replace(procedure, models=[model], options={model: own}), problem.family, 0, info
+        )
+        if option == "rows":
+            points[value] = _thinned(plan, value, problem, procedure.seed), entrants
+        else:
+            points[getattr(entrants.models[model], option)] = plan, entrants
+    scores = {}
+    for value, (each, entrants) in points.items():
+        fits = fit_splits(problem, procedure, each.splits, entrants.models, f"{option} = {value}")
+        choice = Choice(model, {}, dict.fromkeys(entrants.names, threshold.value), None)
+        predicted, by_model = Contest(problem, each, entrants, fits, threshold).test(
+            [choice] * len(each.trials)
+        )
+        scores[value] = score(problem.family, predicted)
+    return Sweep(
+        model, option, scores, score(problem.family, by_model["baseline"]), problem, procedure
+    )
+
+
+def _validation_plan(plan: Plan) -> Plan:
+    """Only the fits that the final choice rests on, each scored on its validation rows."""
+    splits = [Split(plan.splits[held.split].train, held.rows) for held in plan.validation]
+    trials = [
+        Trial(replace(held, split=number), (), trial.repeat)
+        for number, (held, trial) in enumerate(zip(plan.validation, plan.trials, strict=True))
+    ]
+    return Plan(tuple(splits), tuple(trials), (), plan.description)
+
+
+def _sizes(values: Sequence[Any], plan: Plan) -> list[int]:
+    most = min(len(split.train) for split in plan.splits)
+    given = pd.to_numeric(
+        pd.Series(values if len(values) else 0.5 ** np.arange(5)), errors="coerce"
+    )
+    require(
+        ((given > 0) & (given <= most)).all(),
+        f"rows must be shares of at most 1, or counts up to {most:,}.",
+    )
+    return sorted({min(max(round(each * most if each <= 1 else each), 5), most) for each in given})
+
+
+def _thinned(plan: Plan, size: int, problem: Problem, seed: int) -> Plan:
+    """Each training set cut to `size` rows: whole groups, each smaller set within the larger."""
+    group = problem.outcome.group
+    priority: Array = np.random.default_rng(seed).random(group.max() + 1)[group]
+    splits = [
+        Split(
+            np.sort(split.train[np.argsort(priority[split.train], kind="stable")[:size]]),
+            split.held,
+        )
+        for split in plan.splits
+    ]
+    return replace(plan, splits=tuple(splits))
