@@ -52,6 +52,11 @@ class Model(BaseEstimator):
             value = getattr(self, name)
             require(value is None or value >= 1, f"{name} must be at least 1, not {value}.")
 
+    def require_shares(self, *names: str) -> None:
+        for name in names:
+            value = getattr(self, name)
+            require(value is None or 0 < value <= 1, f"{name} must be above 0 and at most 1.")
+
     def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
         raise NotImplementedError
 

@@ -40,7 +40,7 @@ class Boosted(Model):
     max_depth
         The greatest depth of a tree.
     column_share
-        The share of the features that each tree may use.
+        The share of the features that each tree may use. By default 0.7, but at least four.
     l2
         The ridge penalty on leaf values.
     """
@@ -51,12 +51,11 @@ class Boosted(Model):
     leaves: int | None = None
     leaf_rows: int | None = None
     max_depth: int | None = None
-    column_share: float = 0.7
+    column_share: float | None = None
     l2: float | None = None
 
     def check(self, info: tuple[Feature, ...], family: Family) -> None:
-        require(0 < self.learning_rate <= 1, "learning_rate must be above 0 and at most 1.")
-        require(0 < self.column_share <= 1, "column_share must be above 0 and at most 1.")
+        self.require_shares("learning_rate", "column_share")
         require(self.leaves is None or 2 <= self.leaves <= 4096, "leaves must be from 2 to 4096.")
         require(self.l2 is None or self.l2 >= 0, "l2 cannot be negative.")
         self.require_counts("rounds", "patience", "leaf_rows", "max_depth")
@@ -96,7 +95,7 @@ class Boosted(Model):
             "learning_rate": self.learning_rate,
             "num_leaves": self.leaves or int(np.clip(rows**0.5 / 5, 6, 31)),
             "max_depth": self.max_depth or -1,
-            "feature_fraction": self.column_share,
+            "feature_fraction": self.column_share or float(np.clip(4 / len(features.info), 0.7, 1)),
             "lambda_l2": float(np.clip(rows / 2_000, 1, 10)) if self.l2 is None else self.l2,
             "max_bin": 255 if rows > 2_000 else 63,
         }

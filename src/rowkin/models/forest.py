@@ -6,7 +6,6 @@ import lightgbm
 import numpy as np
 from msgspec import structs
 
-from rowkin.errors import require
 from rowkin.families import Family, Outcome
 from rowkin.models.base import Learned, Model, in_unit_scale
 from rowkin.models.estimators import Classifier, Regressor
@@ -48,8 +47,7 @@ class Forest(Model):
     column_share: float | None = None
 
     def check(self, info: tuple[Feature, ...], family: Family) -> None:
-        share = self.column_share
-        require(share is None or 0 < share <= 1, "column_share must be above 0 and at most 1.")
+        self.require_shares("column_share")
         self.require_counts("trees", "leaf_rows", "max_depth")
 
     def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:

@@ -173,7 +173,8 @@ def _solve(
         alpha=penalty / outcome.volume.sum(),
         l1_ratio=0,
         solver="irls-ls" if matrix.shape[1] <= _WIDE else "lbfgs",
-        start_params=start[:, 0],
+        # glum 3.4 cannot take a start for a single column.
+        start_params=start[:, 0] if len(start) > 2 else None,
         gradient_tol=1e-7,
         max_iter=_MOST_ROUNDS,
     )

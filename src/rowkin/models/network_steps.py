@@ -1,4 +1,4 @@
-"""The compiled part of training a network: a run of Adam steps, and a held-out loss.
+"""The compiled part of training a network: a run of Adam steps, and a prediction.
 
 What is compiled depends only on the recipe and on rounded sizes, so folds share it. A cache on
 disk lets later runs share it too.
@@ -49,11 +49,9 @@ def first_state(weights: Any, seed: int) -> dict[str, Any]:
     return {"weights": weights, "mean": weights, "moments": moments, "seed": jnp.uint32(seed)}
 
 
-def _losses(recipe: Recipe, weights: Any, rows: Any, activate: Any) -> Any:
-    numbers, codes, y, exposure, weight = rows
-    hidden = first_input(ramps(numbers, recipe.pieces, jnp), codes, weights["embeddings"], jnp)
-    link = forward(hidden, weights["layers"], activate)
-    return jnp.sum(weight * recipe.family.loss(y, link, exposure, jnp))
+def _link(recipe: Recipe, weights: Any, rows: Any, activate: Any) -> Any:
+    hidden = first_input(ramps(rows[0], recipe.pieces, jnp), rows[1], weights["embeddings"], jnp)
+    return forward(hidden, weights["layers"], activate)
 
 
 def _training_loss(recipe: Recipe, weights: Any, rows: Any, key: Any) -> Any:
@@ -69,7 +67,9 @@ def _training_loss(recipe: Recipe, weights: Any, rows: Any, key: Any) -> Any:
             hidden = jnp.where(kept, hidden / (1 - recipe.dropout), 0)
         return hidden
 
-    return _losses(recipe, weights, rows, activate) / len(rows[0])
+    y, exposure, weight = rows[2:]
+    link = _link(recipe, weights, rows, activate)
+    return jnp.mean(weight * recipe.family.loss(y, link, exposure, jnp))
 
 
 @_compiled
@@ -98,8 +98,8 @@ def run_steps(recipe: Recipe, state: Any, batches: Any, count: Any, rate: Any, d
 
 
 @_compiled
-def total_loss(recipe: Recipe, weights: Any, rows: Any) -> Any:
-    return _losses(recipe, weights, rows, lambda sums, _: ACTIVATIONS[recipe.activation](sums, jnp))
+def predict(recipe: Recipe, weights: Any, rows: Any) -> Any:
+    return _link(recipe, weights, rows, lambda sums, _: ACTIVATIONS[recipe.activation](sums, jnp))
 
 
 @_compiled
@@ -113,5 +113,5 @@ def without_norms(recipe: Recipe, weights: Any, rows: Any) -> Any:
         layers[depth] = layers[depth][0] * gain, (layers[depth][1] - mean) * gain + shift
         return ACTIVATIONS[recipe.activation]((sums - mean) * gain + shift, jnp)
 
-    _losses(recipe, weights, rows, activate)
+    _link(recipe, weights, rows, activate)
     return {"embeddings": weights["embeddings"], "layers": layers, "norms": []}

@@ -43,7 +43,7 @@ def rounded_up(size: int, base: int) -> int:
 
 class Trainee:
     def __init__(self, course: Course, split: Split, seed: tuple[int, int]) -> None:
-        self.course, self.train = course, split.train
+        self.course, self.train, self.held_rows = course, split.train, len(split.held)
         self.random = np.random.default_rng(seed)
         self.state = network_steps.first_state(
             self._first_weights(), int(self.random.integers(2**31))
@@ -55,7 +55,6 @@ class Trainee:
             for rows in blocks(len(split.held), size)
             if len(split.held)
         ]
-        self.held_weight = float(course.rows[-1][split.held].sum())
         self.sample = (
             self._gather(self.random.choice(self.train, 4_096), 4_096)
             if course.recipe.batch_norm
@@ -92,8 +91,8 @@ class Trainee:
         gathered[-1][len(rows) : size] = 0
         return gathered
 
-    def run_epoch(self) -> tuple[float, float]:
-        """Train for an epoch. Returns the mean training and held-out loss."""
+    def run_epoch(self) -> tuple[float, Array]:
+        """Train for an epoch. Returns the mean training loss, and the held-out rows' link."""
         course, batch = self.course, self.course.batch
         drawn = self.train[
             self.random.random(len(self.train), np.float32) < course.keep[self.train]
@@ -116,8 +115,9 @@ class Trainee:
         self.weights = self.state["mean"]
         if self.sample:
             self.weights = network_steps.without_norms(course.recipe, self.weights, self.sample)
-        held = [network_steps.total_loss(course.recipe, self.weights, rows) for rows in self.held]
-        return total / seen, sum(map(float, held)) / self.held_weight if held else np.nan
+        links = [network_steps.predict(course.recipe, self.weights, rows) for rows in self.held]
+        link = np.concatenate([np.empty((0, len(course.start))), *links])
+        return total / seen, link[: self.held_rows]
 
     def snapshot(self) -> Member:
         """A copy of the present weights."""

@@ -1,5 +1,6 @@
 """A small ensemble of neural networks, with encodings found from the data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +20,7 @@ from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
 from rowkin.scoring.splits import Split, holdouts
 
+_LARGE = 20_000
 _KNOTS = 65
 _SHORT = 256
 _ROWS_A_VALUE = 30
@@ -29,8 +31,10 @@ _MOST_LEVELS = 4_000
 class Neural(Model):
     """An ensemble of feed-forward networks, trained by Adam.
 
-    Each member holds out another eighth of the rows. All stop together, at the epoch where their
-    mean held-out loss was least, and get back the weights that they had then.
+    Members stop together, at the epoch where the held-out loss was least, and get back the weights
+    that they had then. On a large table all hold out the same eighth of the rows, and the loss is
+    that of their average, which gains for longer than any one of them. On a smaller table each
+    holds out another eighth.
 
     Parameters
     ----------
@@ -76,7 +80,7 @@ class Neural(Model):
     averaging: bool = True
     thinning: bool = True
     epochs: int = 300
-    patience: int | None = 5
+    patience: int | None = 10
     min_gain: float = 1e-4
 
     def check(self, info: tuple[Feature, ...], family: Family) -> None:
@@ -103,20 +107,24 @@ class Neural(Model):
             else Inputs(design=Design.learn(features, outcome.weight))
         )
         course = self._course(inputs, features, outcome, family)
-        splits = holdouts(outcome, family, 8, 8, self._seed) if self.patience else []
+        count = 1 if len(outcome) > _LARGE else min(self.members, 8)
+        splits = holdouts(outcome, family, count, 8, self._seed) if self.patience else []
         splits = splits or [Split(np.arange(len(outcome)), np.arange(0))]
         trainees = [
             Trainee(course, splits[k % len(splits)], (self._seed, k)) for k in range(self.members)
         ]
-        members, losses, best = self._train(trainees, len(outcome))
+        members, losses, best = self._train(
+            trainees, [outcome.take(split.held) for split in splits], family
+        )
         network = Network(
             np.full(len(course.start), shift), inputs, members, self.activation, scale
         )
         curve = loss_curve(np.arange(len(losses)) + 1, np.array(losses), "epochs")
         still_gaining = bool(len(splits[0].held)) and best + 1 == self.epochs
-        return Learned(
-            Fitted(network), not still_gaining, curve, {"epochs": best + 1, "patience": None}
-        )
+        # The loss falls steeply before its least value and rises slowly after, so a refit on more
+        # rows errs on the late side.
+        settled = {"epochs": min(round(1.5 * (best + 1)), self.epochs), "patience": None}
+        return Learned(Fitted(network), not still_gaining, curve, settled)
 
     def _course(
         self, inputs: Inputs, features: Features, outcome: Outcome, family: Family
@@ -162,15 +170,18 @@ class Neural(Model):
         )
 
     def _train(
-        self, trainees: list[Trainee], rows: int
+        self, trainees: list[Trainee], held_out: list[Outcome], family: Family
     ) -> tuple[tuple[Member, ...], list[Array], int]:
         """Returns the members as they were at the best epoch, all losses, and that epoch."""
         losses: list[Array] = []
         members: tuple[Member, ...] = ()
         best = gained = 0
-        jobs = self.n_jobs if rows > 5_000 else 1
+        jobs = self.n_jobs if len(trainees[0].train) > 5_000 else 1
         for epoch in range(self.epochs):
-            losses.append(np.mean(parallel_map(Trainee.run_epoch, trainees, jobs=jobs), 0))
+            training, links = zip(
+                *parallel_map(Trainee.run_epoch, trainees, jobs=jobs), strict=True
+            )
+            losses.append(np.array([np.mean(training), _held_out_loss(links, held_out, family)]))
             if not np.isfinite(losses[-1][0]):
                 if members:
                     break
@@ -194,6 +205,16 @@ class NeuralClassifier(Classifier, Neural):
     """Neural networks for classes. `Neural` lists the options."""
 
 
+def _held_out_loss(links: Sequence[Array], held_out: list[Outcome], family: Family) -> float:
+    """Members take the held-out sets in turn, and those that share one are averaged."""
+    total = weight = 0.0
+    for first, outcome in enumerate(held_out):
+        link = np.mean(links[first :: len(held_out)], 0)
+        total += outcome.weight @ family.loss(outcome.y, link, outcome.exposure)
+        weight += outcome.weight.sum()
+    return total / weight if weight else np.nan
+
+
 def _find_inputs(features: Features) -> Inputs:
     ranked: list[Ranked] = []
     embedded: list[Embedded] = []
@@ -213,7 +234,7 @@ def _find_inputs(features: Features) -> Inputs:
         is_short &= len(known) >= _ROWS_A_VALUE * len(values)
         if is_short or len(known) < len(column):
             embedded.append(Embedded(place, start, values[is_short & (counts >= _ROWS_A_VALUE)]))
-    pieces = 8 if len(features) > 20_000 else 4
+    pieces = 8 if len(features) > _LARGE else 4
     return Inputs(
         tuple(ranked), tuple(embedded), int(np.clip(160 // max(len(ranked), 1), 1, pieces))
     )

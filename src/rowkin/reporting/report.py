@@ -48,7 +48,8 @@ class Report:
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.
-        return f'<iframe sandbox srcdoc="{html.escape(self.html)}" style="width:100%;height:80vh;border:0"></iframe>'
+        style = "width:100%;height:80vh;border:0"
+        return f'<iframe sandbox srcdoc="{html.escape(self.html)}" style="{style}"></iframe>'
 
 
 def versions() -> dict[str, str]:

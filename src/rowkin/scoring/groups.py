@@ -7,6 +7,7 @@ from rowkin.records import Array
 
 _FEW_PROFILES = 50
 _CROWDED = 5
+_CELL_ROWS = 20
 
 
 def row_hashes(frame: pd.DataFrame) -> Array:
@@ -27,9 +28,9 @@ def keep_together(frame: pd.DataFrame, given: Array | None = None) -> tuple[Arra
     if given is not None:
         together = _join(alone, together)
     effective, otherwise = _effective_count(together), _effective_count(alone)
-    if effective < _FEW_PROFILES and otherwise >= _CROWDED * effective:
-        return alone, False
-    if together.max() < min(_CROWDED - 1, alone.max()):
+    profiles = together.max() + 1
+    are_few = effective < _FEW_PROFILES and otherwise >= _CROWDED * effective
+    if are_few or alone.max() + 1 >= _CELL_ROWS * profiles or profiles < min(_CROWDED, alone.max()):
         return alone, False
     return together, True
 

@@ -28,6 +28,8 @@ from rowkin.study.folds import fit_splits, learn_encoder
 from rowkin.study.result import Entry, Study
 from rowkin.study.saved import SavedModel
 
+_SETTLED_FROM = 10_000
+
 
 def fit(table: Any, target: str, **options: Any) -> Study:
     """Compare models of one column, score the choice honestly, and refit on all labelled rows.
@@ -143,7 +145,7 @@ def _refit(
     """Fit on all labelled rows. Returns the models, and the seconds that a fit of each took."""
     problem, models = contest.problem, contest.entrants.saved
     for name, model in models.items():
-        if (first := contest.fits[0][name].learned) and problem.time is None:
+        if (first := contest.fits[0][name].learned) and len(problem.frame) > _SETTLED_FROM:
             models[name] = replace(model, **first.settled)
     everyone = Split(np.arange(len(problem.frame)), np.arange(0))
     (fits,) = fit_splits(problem, procedure, [everyone], models, "Refitting on all rows")
