@@ -20,8 +20,8 @@ class Modelling:
     Parameters
     ----------
     models
-        The models to compare, separated by commas: baseline, glm, forest, boosted, neural, blend.
-        By default those that suit the task and the number of rows.
+        The models to compare, separated by commas: baseline, glm, tables, forest, boosted, neural,
+        blend. By default those that suit the task and the number of rows.
     set
         A model's option, as in boosted.max_depth=4 or neural.layers=250,250. Repeatable.
     bands

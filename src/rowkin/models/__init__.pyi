@@ -7,3 +7,4 @@ from .boosted import BoostedClassifier as BoostedClassifier, BoostedRegressor as
 from .forest import ForestClassifier as ForestClassifier, ForestRegressor as ForestRegressor
 from .glm import GLMClassifier as GLMClassifier, GLMRegressor as GLMRegressor
 from .neural import NeuralClassifier as NeuralClassifier, NeuralRegressor as NeuralRegressor
+from .tables import RatingTables as RatingTables, RatingTablesClassifier as RatingTablesClassifier

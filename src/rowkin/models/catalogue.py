@@ -26,6 +26,7 @@ class Entry:
 CATALOGUE = {
     "baseline": Entry("Baseline"),
     "glm": Entry("GLM"),
+    "tables": Entry("Tabular"),
     "forest": Entry("Forest", most_rows=3_000),
     "boosted": Entry("Boosted", fewest_rows=300),
     "neural": Entry("Neural", fewest_rows=2_000),

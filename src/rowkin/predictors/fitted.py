@@ -8,6 +8,7 @@ from rowkin.families import with_shape
 from rowkin.predictors.base import Constant, Predictor
 from rowkin.predictors.linear import Linear
 from rowkin.predictors.network import Network
+from rowkin.predictors.tables import Tables
 from rowkin.predictors.trees import Trees
 from rowkin.records import Array, Record
 
@@ -33,7 +34,7 @@ class Blend(Predictor, frozen=True):
 class Fitted(Record, frozen=True):
     """`shape` completes the link where the family has one and the predictor gives only a mean."""
 
-    predictor: Constant | Linear | Trees | Network | Blend
+    predictor: Constant | Linear | Tables | Trees | Network | Blend
     shape: float | None = None
 
     def link(self, values: Array) -> Array:

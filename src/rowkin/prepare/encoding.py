@@ -8,9 +8,16 @@ import pandas as pd
 
 from rowkin.data.cells import category_keys
 from rowkin.data.schema import Column, Schema
-from rowkin.errors import DataError, OptionError, require
+from rowkin.errors import DataError, require
 from rowkin.findings import Finding, counted
-from rowkin.prepare.features import EMPTY, Feature, Features, band_labels, quantile_cuts
+from rowkin.prepare.features import (
+    EMPTY,
+    Feature,
+    Features,
+    band_labels,
+    checked_cuts,
+    quantile_cuts,
+)
 from rowkin.records import Array, Record
 
 Bands = Mapping[str, Sequence[float] | int]
@@ -29,14 +36,16 @@ class NumberCoder(Record, frozen=True):
     high: float
     log_shift: float | None = None
     is_date: bool = False
+    is_whole: bool = False
 
     def features(self) -> list[Feature]:
         name = self.column
         if self.log_shift is not None:
             name = f"log({name}{' + 1' if self.log_shift else ''})"
         cycles = ("month", "weekday") if self.is_date else ()
-        extra = [Feature(f"{name} ({cycle})", self.column) for cycle in cycles]
-        return [Feature(name, self.column, is_date=self.is_date), *extra]
+        extra = [Feature(f"{name} ({cycle})", self.column, is_whole=True) for cycle in cycles]
+        is_whole = self.is_whole and self.log_shift is None
+        return [Feature(name, self.column, is_date=self.is_date, is_whole=is_whole), *extra]
 
     def encode(self, cells: pd.Series) -> list[Array]:
         values = cells.to_numpy(float)
@@ -72,9 +81,10 @@ class BandCoder(Record, frozen=True):
         return self.number.column
 
     def features(self) -> list[Feature]:
-        levels = band_labels(self.cuts, is_date=self.number.is_date)
+        kind = {"is_date": self.number.is_date, "is_whole": self.number.is_whole}
+        levels = band_labels(self.cuts, **kind)
         levels += [EMPTY] * (self.number.fill is None)
-        return [Feature(self.column, self.column, tuple(levels), ordered=True)]
+        return [Feature(self.column, self.column, tuple(levels), self.cuts, **kind)]
 
     def encode(self, cells: pd.Series) -> list[Array]:
         values = self.number.encode(cells)[0]
@@ -212,15 +222,8 @@ def check_preparation(
     for name, cuts in bands.items():
         if isinstance(cuts, int | Integral):
             require(2 <= int(cuts) <= 250, f"{name!r} can have 2 to 250 bands, not {cuts}.")
-            continue
-        try:
-            points = np.array(cuts, float).ravel()
-        except (TypeError, ValueError):
-            raise OptionError(f"The bands of {name!r} must be numbers, not {cuts!r}.") from None
-        require(
-            len(points) and np.isfinite(points).all() and (np.diff(points) > 0).all(),
-            f"The cut points of {name!r} must be numbers in rising order, not {points.tolist()}.",
-        )
+        else:
+            checked_cuts(name, cuts)
 
 
 def _learn_number(column: Column, cells: pd.Series, bands: Bands, log: bool) -> Coder:
@@ -236,6 +239,7 @@ def _learn_number(column: Column, cells: pd.Series, bands: Bands, log: bool) -> 
         high=float(known.max()),
         log_shift=float(low == 0) if log else None,
         is_date=column.kind == "date",
+        is_whole=bool((known == np.round(known)).all()),
     )
     if (cuts := bands.get(column.name)) is None:
         return number

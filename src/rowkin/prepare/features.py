@@ -1,10 +1,12 @@
 """The numeric form in which every model sees a table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
+from rowkin.errors import OptionError, require
 from rowkin.records import Array, Record
 
 EMPTY = "(empty)"
@@ -15,14 +17,15 @@ class Feature(Record, frozen=True):
     """One input of a model, and the user's column that it came from.
 
     A feature with `levels` holds positions among them, and NaN for any other category. Levels run
-    from the commonest down, unless they are `ordered` bands.
+    from the commonest down, unless they are the bands around `cuts`.
     """
 
     name: str
     source: str
     levels: tuple[str, ...] | None = None
-    ordered: bool = False
+    cuts: tuple[float, ...] | None = None
     is_date: bool = False
+    is_whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,19 +62,23 @@ def spell(number: float, *, is_date: bool = False) -> str:
     return f"{number:.15g}" if abs(number) >= 1e5 else f"{number:.6g}"
 
 
-def band_labels(cuts: Array | tuple[float, ...], *, is_date: bool = False) -> list[str]:
-    """Name the bands around some cut points. A cut point belongs to the band above it.
+def range_label(low: float, high: float, *, is_date: bool = False, is_whole: bool = False) -> str:
+    """Name the numbers from `low` up to but not including `high`.
 
-    >>> band_labels((18, 25))
-    ['under 18', '18 to under 25', '25 and over']
+    >>> range_label(-np.inf, 18), range_label(18, 25), range_label(18, 25, is_whole=True)
+    ('under 18', '18 to under 25', '18 to 24')
     """
-    ends = [spell(cut, is_date=is_date) for cut in cuts]
-    if len(set(ends)) < len(ends):
-        ends = [repr(float(cut)) for cut in cuts]
-    if not ends:
-        return ["all"]
-    inner = [f"{low} to under {high}" for low, high in pairwise(ends)]
-    return [f"under {ends[0]}", *inner, f"{ends[-1]} and over"]
+    first, end = (spell(each, is_date=is_date) if np.isfinite(each) else "" for each in (low, high))
+    if not first or not end:
+        return f"{first} and over" if first else f"under {end}" if end else "all"
+    if is_whole and low % 1 == high % 1 == 0:
+        return first if high == low + 1 else f"{first} to {spell(high - 1, is_date=is_date)}"
+    return f"{first} to under {end}" if first != end else f"{float(low)} to under {float(high)}"
+
+
+def band_labels(cuts: Array | Sequence[float], **kind: bool) -> list[str]:
+    """Name the bands around some cut points. A cut point belongs to the band above it."""
+    return [range_label(low, high, **kind) for low, high in pairwise([-np.inf, *cuts, np.inf])]
 
 
 def quantile_cuts(values: Array, bands: int) -> Array:
@@ -96,3 +103,16 @@ def _roundest(low: Array, high: Array) -> Array:
         candidate = np.floor(high * up / down + 1e-9) * down / up + 0.0
         best = np.where((candidate > low) & (candidate <= high), candidate, best)
     return best
+
+
+def checked_cuts(name: str, cuts: Sequence[float]) -> Array:
+    """The cut points that a user gave."""
+    try:
+        points = np.array(cuts, float).ravel()
+    except (TypeError, ValueError):
+        raise OptionError(f"The bands of {name!r} must be numbers, not {cuts!r}.") from None
+    require(
+        0 < len(points) < 250 and np.isfinite(points).all() and (np.diff(points) > 0).all(),
+        f"The cut points of {name!r} must be up to 249 numbers in rising order, not {cuts}.",
+    )
+    return points

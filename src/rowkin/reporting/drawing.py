@@ -92,7 +92,7 @@ def new_axes(
     )
     axes.set(xlabel=short(across, 60), ylabel=short(up, 40))
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(_number))
     return axes
 

@@ -88,7 +88,7 @@ def ranking_curve(family: Family, repeats: Sequence[Predicted], output: int = 0)
             rows = each.fold == fold
             if up[rows].any() and across[rows].any():
                 curves.append(_gathered(rate[rows], across[rows], up[rows]))
-    return pd.Series(np.mean(curves, 0) if curves else np.nan, index=_GRID)
+    return pd.Series(np.append(0, np.mean(curves, 0)) if curves else np.nan, np.append(0, _GRID))
 
 
 def trade_off(family: Classes, repeats: Sequence[Predicted]) -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""The steps of fitting rating tables: fine bins, smoothing, pairs and merging."""

@@ -1,0 +1,116 @@
+"""Fit each table in turn to what the others leave, on a quadratic model of the likelihood."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from rowkin.families import Family, Outcome
+from rowkin.models.rating.kernels import cell_totals, move_cells
+from rowkin.models.rating.priors import Independent, Ordered
+from rowkin.predictors.tables import Axis
+from rowkin.records import Array
+
+_LEAST_GAIN = 1.0
+_MOST_ROUNDS = 60
+
+
+@dataclass
+class Term:
+    """A table in the making, on fine cells. `shapes` are the priors open to an ordered one.
+
+    `direction` is 1 or -1 for a monotone table. One that is `fixed` is never dropped or merged.
+    """
+
+    axes: tuple[Axis, ...]
+    cells: Array
+    values: Array
+    shapes: Array | None = None
+    direction: int = 0
+    fixed: bool = False
+    priors: list[Independent | Ordered] = field(default_factory=list)
+    precision: Array = field(init=False)
+
+    @property
+    def gain(self) -> float:
+        return sum(prior.gain for prior in self.priors)
+
+    @property
+    def is_used(self) -> bool:
+        return self.fixed or self.gain > _LEAST_GAIN
+
+
+def monotone(values: Array, precision: Array, direction: int) -> Array:
+    return isotonic_regression(values, weights=precision + 1e-12, increasing=direction > 0).x
+
+
+def steadied(slope: Array, curvature: Array, family: Family) -> Array:
+    """The curvature under which a Newton step reaches log(actual / expected).
+
+    The plain one would take a single claim on a day's exposure for overwhelming evidence.
+    """
+    curvature = curvature + 1e-12
+    if family.scale == "identity":
+        return curvature
+    excess = np.abs(slope) / curvature + 1e-9
+    return curvature * excess / np.log1p(excess)
+
+
+class Backfitting:
+    def __init__(self, outcome: Outcome, family: Family, offset: Array | float) -> None:
+        self.outcome, self.family = outcome, family
+        self.link = np.tile(family.start(outcome), (len(outcome), 1)) + offset
+        self.base = family.start(outcome)
+        shift = family.imbalance(outcome, self.link)
+        self.link += shift
+        self.base = self.base + shift
+        self.terms: list[Term] = []
+        self.linearise()
+
+    def linearise(self) -> None:
+        slope, curvature = self.family.working(self.outcome, self.link)
+        self.noise = self.family.dispersion(self.outcome, self.link)
+        self.noise = max(self.noise, 1e-6) if self.family.task == "regression" else self.noise
+        self.slope, self.curvature = slope / self.noise, curvature / self.noise
+
+    def totals(self, cells: Array, size: int) -> tuple[Array, Array]:
+        return cell_totals(cells, self.slope, self.curvature, size)
+
+    def update(self, term: Term, *, choose: bool) -> float:
+        """Refit one table. Returns how far it moved, in units of deviance."""
+        slope, curvature = self.totals(term.cells, len(term.values))
+        term.precision = precision = steadied(slope, curvature, self.family)
+        evidence = term.values + slope / precision
+        pairs = list(zip(evidence.T, precision.T, strict=True))
+        if choose:
+            shapes = term.shapes
+            term.priors = [
+                Independent.choose(*each) if shapes is None else Ordered.choose(*each, shapes)
+                for each in pairs
+            ]
+        if term.is_used:
+            wanted = np.column_stack(
+                [prior.mean(*each) for prior, each in zip(term.priors, pairs, strict=True)]
+            )
+        else:
+            wanted = np.tile(np.average(evidence, 0, precision), (len(evidence), 1))
+        if term.direction:
+            wanted[:-1, 0] = monotone(wanted[:-1, 0], precision[:-1, 0], term.direction)
+        # The classes of a multinomial all move at once, and would overshoot together.
+        step = (wanted - term.values) * (0.7 if self.family.n_outputs > 1 and term.is_used else 1)
+        term.values = term.values + step
+        move_cells(term.cells, step, self.link, self.slope, self.curvature)
+        return float(np.sum(curvature * step**2))
+
+    def settle(self, choosing_rounds: int, looseness: float = 1) -> bool:
+        """Cycle until the tables stop moving, choosing priors at first. Says if they stopped."""
+        rows, moved = len(self.outcome), np.inf
+        for done in range(_MOST_ROUNDS):
+            choose = done < choosing_rounds
+            moved = sum(
+                self.update(term, choose=choose) for term in self.terms if choose or term.is_used
+            )
+            self.linearise()
+            if done + 1 >= choosing_rounds and moved < looseness * (0.05 + 3e-6 * rows):
+                break
+        return moved < 1 + 1e-3 * rows

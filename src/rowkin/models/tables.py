@@ -1,0 +1,297 @@
+"""Rating tables: a base, one table for each column that matters, and a few for pairs."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from rowkin.data.cells import as_text, fold
+from rowkin.errors import DataError, OptionError, require, suggestion
+from rowkin.families import Family, NegativeBinomial, Outcome
+from rowkin.models.base import Learned, Model, in_unit_scale
+from rowkin.models.estimators import Classifier, Regressor
+from rowkin.models.rating.backfitting import Backfitting, Term
+from rowkin.models.rating.merging import finish
+from rowkin.models.rating.pairs import add_pairs
+from rowkin.models.rating.priors import ordered_shapes
+from rowkin.predictors.fitted import Fitted
+from rowkin.predictors.tables import Axis, Offset, Tables
+from rowkin.predictors.tariff import Tariff
+from rowkin.prepare.features import Feature, Features, checked_cuts, quantile_cuts
+from rowkin.records import Array
+
+_DIRECTIONS = {"increasing": 1, "decreasing": -1, "1": 1, "+1": 1, "-1": -1}
+_SHORT = 125
+_FEWEST_ROWS_FOR_PAIRS = 300
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Tabular(Model):
+    """Tables whose looked-up values add up on the link scale. They are the whole model.
+
+    Bands, level groups, smoothing, shrinkage and pairs are all chosen by marginal likelihood, so
+    no rows are held out and no seed matters. A column that adds nothing gets no table.
+
+    Parameters
+    ----------
+    monotone
+        Number columns, each with "increasing" or "decreasing". They join no pair.
+    bands
+        Number columns, each with cut points to keep exactly.
+    base_levels
+        Columns, each with the value whose cell gets the factor 1. By default the largest cell.
+    offset
+        A column of imposed factors, taken as they are; of amounts to add, for a Gaussian target.
+    pairs
+        The most pairs to find. 0 finds none.
+    forced_pairs, forbidden_pairs
+        Pairs of columns, as ("a", "b") or "a:b", that must or must not get a table.
+    """
+
+    monotone: Mapping[str, str | int] | None = None
+    bands: Mapping[str, tuple[float, ...]] | None = None
+    base_levels: Mapping[str, Any] | None = None
+    offset: str | None = None
+    pairs: int = 8
+    forced_pairs: tuple[str | tuple[str, str], ...] = ()
+    forbidden_pairs: tuple[str | tuple[str, str], ...] = ()
+
+    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+        rules = _Rules(self, info)
+        require(self.pairs >= 0, "pairs cannot be negative.")
+        require(
+            family.n_outputs == 1 or not (self.monotone or self.offset),
+            "monotone and offset need a number or two classes as the target.",
+        )
+        for pair in rules.forced:
+            names = " and ".join(repr(info[place].name) for place in pair)
+            require(
+                pair not in rules.forbidden, f"The pair of {names} is both forced and forbidden."
+            )
+            require(
+                not set(pair) & {*rules.directions, rules.offset},
+                f"The pair of {names} cannot be forced: a monotone or offset column joins no pair.",
+            )
+        for place, value in rules.bases.items():
+            _base_value(info[place], value)
+
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+        rules, info = _Rules(self, features.info), features.info
+        scaled, shift, scale = in_unit_scale(family, outcome)
+        offset = None if rules.offset is None else _offset(features, rules.offset, family)
+        imposed = offset.effect(features.values[:, offset.place]) if offset else 0.0
+        fitting = Backfitting(scaled, family.for_mean(), imposed / scale)
+        fitting.terms = [
+            _term(features, place, rules, family)
+            for place in range(len(info))
+            if place != rules.offset
+        ]
+        fitting.settle(choosing_rounds=3, looseness=30)
+        if isinstance(family, NegativeBinomial):
+            fitting.family = family.for_mean(family.fit_shape(scaled, fitting.link))
+            fitting.linearise()
+        singles = {term.axes[0].place: term for term in fitting.terms}
+        forced = [(singles[first], singles[second]) for first, second in rules.forced]
+        add_pairs(fitting, forced, _open_pairs(singles, rules, len(outcome)), self.pairs)
+        converged = fitting.settle(choosing_rounds=2)
+        base, tables = fitting.base, []
+        for term in sorted(fitting.terms, key=lambda term: (len(term.axes), -term.gain)):
+            axis, is_single = term.axes[0], len(term.axes) == 1
+            cell = None
+            if is_single and axis.place in rules.bases:
+                cell = int(axis.rows(_base_value(info[axis.place], rules.bases[axis.place]))[0])
+            table, constant = finish(
+                term, outcome.volume, is_single and axis.cuts is not None, cell
+            )
+            base = base + constant
+            if table.exposure.size > 1 and term.is_used:
+                cost = table.monotone_cost * fitting.noise * scale**2 / outcome.weight.sum()
+                tables.append(
+                    structs.replace(
+                        table,
+                        values=scale * table.values,
+                        errors=scale * table.errors,
+                        monotone_cost=cost,
+                    )
+                )
+        return Learned(Fitted(Tables(shift + scale * base, tuple(tables), offset)), converged)
+
+
+class _Rules:
+    """The options, by the place of each feature."""
+
+    def __init__(self, model: Tabular, info: tuple[Feature, ...]) -> None:
+        self.info = info
+        self.directions = {}
+        for name, way in (model.monotone or {}).items():
+            require(
+                str(way).lower() in _DIRECTIONS,
+                f"monotone takes increasing or decreasing, not {way!r}.",
+            )
+            self.directions[self._number(name, "monotone", banded=True)] = _DIRECTIONS[
+                str(way).lower()
+            ]
+        self.cuts = {
+            self._number(name, "bands"): checked_cuts(name, cuts)
+            for name, cuts in (model.bands or {}).items()
+        }
+        self.bases = {
+            self._place(name, "base_levels"): value
+            for name, value in (model.base_levels or {}).items()
+        }
+        self.offset = None if model.offset is None else self._number(model.offset, "offset")
+        self.forced = list(dict.fromkeys(map(self._pair, model.forced_pairs)))
+        self.forbidden = set(map(self._pair, model.forbidden_pairs))
+
+    def _place(self, name: object, option: str) -> int:
+        for key in ([each.name for each in self.info], [each.source for each in self.info]):
+            if fold(str(name)) in (folded := list(map(fold, key))):
+                return key.index(str(name)) if name in key else folded.index(fold(str(name)))
+        raise OptionError(
+            f"{option} names {name!r}, which is not an input. "
+            f"{suggestion(str(name), dict.fromkeys(key))}"
+        )
+
+    def _number(self, name: object, option: str, *, banded: bool = False) -> int:
+        place = self._place(name, option)
+        feature = self.info[place]
+        is_plain = feature.levels is None and feature.name == feature.source
+        is_ordered = feature.cuts is not None or feature.name.startswith("log(")
+        require(
+            is_plain or (banded and is_ordered),
+            f"{option} needs a column of plain numbers, and {name!r} is not one.",
+        )
+        return place
+
+    def _pair(self, pair: str | Sequence[str]) -> tuple[int, int]:
+        names = pair.split(":") if isinstance(pair, str) else pair
+        require(
+            len(set(names)) == len(names) == 2,
+            f"A pair names two columns, as in a:b, not {pair!r}.",
+        )
+        first, second = sorted(self._place(name, "A pair") for name in names)
+        return first, second
+
+
+def _base_value(feature: Feature, value: object) -> Array:
+    """A base level as the feature holds it."""
+    if feature.levels is not None and feature.cuts is None:
+        levels = list(map(fold, feature.levels))
+        require(
+            fold(as_text(value)) in levels,
+            f"{feature.name!r} has no level {value!r}. {suggestion(str(value), feature.levels)}",
+        )
+        return np.array([levels.index(fold(as_text(value)))], float)
+    number = pd.to_numeric(pd.Series([value]), errors="coerce").to_numpy(float)
+    require(
+        np.isfinite(number[0]),
+        f"The base level of {feature.name!r} must be a number, not {value!r}.",
+    )
+    return number if feature.cuts is None else 1.0 * np.searchsorted(feature.cuts, number, "right")
+
+
+def _offset(features: Features, place: int, family: Family) -> Offset:
+    offset, column = Offset(place, family.scale != "identity"), features.values[:, place]
+    if np.isnan(column).any() or (offset.is_factor and column.min() <= 0):
+        rule = "a factor above zero" if offset.is_factor else "a number"
+        raise DataError(f"The offset {features.info[place].name!r} must hold {rule} in every row.")
+    return offset
+
+
+def _term(features: Features, place: int, rules: _Rules, family: Family) -> Term:
+    """A table with a cell for each level, each value of a short column, or each narrow band."""
+    feature, column = features.info[place], features.values[:, place]
+    fixed = place in rules.cuts or feature.cuts is not None
+    if feature.levels is not None and not fixed:
+        axis = Axis(place, None, np.arange(len(feature.levels) + 1))
+        return Term(
+            (axis,), axis.bins(column).astype(np.uint32), np.zeros((axis.size, family.n_outputs))
+        )
+    if feature.cuts is not None:
+        cuts = np.arange(len(feature.cuts)) + 0.5
+        column = np.where(column > len(cuts), np.nan, column)
+    else:
+        known = column[~np.isnan(column)]
+        most = (
+            _SHORT
+            if feature.is_whole and np.ptp(np.append(known, known[:1].sum())) < 2 * _SHORT
+            else 64
+        )
+        cuts = (
+            rules.cuts[place]
+            if fixed
+            else quantile_cuts(known, int(np.clip(len(known) ** 0.5 / 1.5, 6, most)))
+        )
+    axis = Axis(place, cuts, np.arange(len(cuts) + 2))
+    cells = axis.bins(column).astype(np.uint32)
+    counts = np.bincount(cells, minlength=len(cuts) + 2)
+    centres = np.bincount(cells, np.nan_to_num(column), len(counts))[:-1] / np.maximum(
+        counts[:-1], 1
+    )
+    values = np.zeros((len(counts), family.n_outputs))
+    direction = rules.directions.get(place, 0)
+    shapes = (
+        ordered_shapes(np.arange(len(centres)) if fixed else centres) if len(cuts) > 1 else None
+    )
+    if not counts[-1]:
+        # Training saw no gap, so one will go to the middle band.
+        axis.groups[-1] = np.searchsorted(np.cumsum(counts), len(cells) / 2)
+    return Term((axis,), cells, values, shapes, direction, fixed)
+
+
+def _open_pairs(singles: Mapping[int, Term], rules: _Rules, rows: int) -> list[tuple[Term, Term]]:
+    """Pairs among the strongest columns. Few rows could not tell many pairs apart."""
+    if rows < _FEWEST_ROWS_FOR_PAIRS:
+        return []
+    free = [
+        place
+        for place, term in singles.items()
+        if place not in rules.directions and len(term.values) > 2
+    ]
+    strongest = sorted(free, key=lambda place: -singles[place].gain)[: 8 if rows < 5_000 else 16]
+    pairs = [
+        pair
+        for pair in combinations(sorted(strongest), 2)
+        if pair not in {*rules.forbidden, *rules.forced}
+    ]
+    return [(singles[first], singles[second]) for first, second in pairs]
+
+
+class _Exportable:
+    @property
+    def tariff_(self: Any) -> Tariff:
+        return Tariff(
+            self.fitted_.predictor, self.encoder_.info, self.family_, getattr(self, "classes_", ())
+        )
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the tables as .csv, or as an .xlsx workbook."""
+        self.tariff_.save(path)
+
+    def _fit(self: Any, *arguments: Any) -> Any:
+        super()._fit(*arguments)  # type: ignore[misc]
+        self.tables_ = self.tariff_.tables
+        return self
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class RatingTables(_Exportable, Regressor, Tabular):
+    """Rating tables for counts and amounts. `Tabular` lists the options.
+
+    `tables_` holds a data frame for each table, with a row for each cell.
+
+    >>> from rowkin.data.examples import motor_portfolio
+    >>> policies = motor_portfolio(20_000).dropna()
+    >>> X = policies[["region", "past_claims", "colour"]]
+    >>> list(RatingTables().fit(X, policies["claims"], exposure=policies["years"]).tables_)
+    ['(base)', 'past_claims', 'region']
+    """
+
+
+class RatingTablesClassifier(_Exportable, Classifier, Tabular):
+    """Tables of odds factors. `Tabular` lists the options."""

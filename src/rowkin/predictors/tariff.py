@@ -1,0 +1,196 @@
+"""Rating tables in the user's terms: as frames to read, and as files to hand over."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rowkin.data.output import replacing, write_table
+from rowkin.data.workbook import write_workbook
+from rowkin.errors import require
+from rowkin.families import Family
+from rowkin.predictors.tables import Axis, Table, Tables
+from rowkin.prepare.features import EMPTY, OTHER, Feature, range_label, spell
+from rowkin.records import Array
+
+BASE = "(base)"
+_KEYS = ("column", "level", "from", "to")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A level, or the numbers from `low` up to but not including `high`."""
+
+    level: str | None = None
+    low: float = np.nan
+    high: float = np.nan
+
+
+def parts_by_row(axis: Axis, feature: Feature) -> list[list[Part]]:
+    """What falls in each row of a table."""
+    rows: list[list[Part]] = [[] for _ in range(axis.size)]
+    groups = axis.groups.tolist()
+    cuts = feature.cuts if feature.cuts is not None else axis.cuts
+    if cuts is None:
+        for level, row in zip(
+            [*(feature.levels or ())[: len(groups) - 1], OTHER], groups, strict=True
+        ):
+            rows[row].append(Part(level))
+        return rows
+    ends, first = [-np.inf, *cuts, np.inf], 0
+    for row, run in groupby(groups[:-1]):
+        last = first + len(list(run))
+        rows[row].append(Part(None, ends[first], ends[last]))
+        first = last
+    if not rows[groups[-1]]:
+        rows[groups[-1]].append(Part(EMPTY))
+    return rows
+
+
+def row_labels(axis: Axis, feature: Feature) -> list[str]:
+    def label(part: Part) -> str:
+        return part.level or range_label(
+            part.low, part.high, is_date=feature.is_date, is_whole=feature.is_whole
+        )
+
+    return [", ".join(map(label, parts)) for parts in parts_by_row(axis, feature)]
+
+
+@dataclass(frozen=True, repr=False)
+class Tariff:
+    """The tables of a model. The prediction is the product of their factors, or their sum.
+
+    For two classes that product is the odds of the positive class; for several, each class's
+    product is in proportion to its probability.
+    """
+
+    predictor: Tables
+    info: tuple[Feature, ...]
+    family: Family
+    classes: Sequence[Any] = ()
+
+    @property
+    def value_name(self) -> str:
+        return "effect" if self.family.scale == "identity" else "factor"
+
+    def name(self, table: Table) -> str:
+        return " × ".join(self.info[axis.place].name for axis in table.axes) or BASE
+
+    def _all(self) -> Iterator[Table]:
+        base = self.predictor.base
+        yield Table((), base, np.full(len(base), np.nan), np.array(np.nan))
+        yield from self.predictor.tables
+
+    def shown(self, link: Array) -> Array:
+        return link if self.family.scale == "identity" else np.exp(np.minimum(link, 700))
+
+    def numbers(self, table: Table) -> pd.DataFrame:
+        """A row for each cell and output, in the order of the table's own array."""
+        values, reach, outputs = (
+            table.values.ravel(),
+            1.96 * table.errors.ravel(),
+            self.family.n_outputs,
+        )
+        columns = {"class": np.resize(self.classes, len(values))} if outputs > 1 else {}
+        columns |= {
+            "exposure": np.repeat(table.exposure.ravel(), outputs),
+            self.value_name: self.shown(values),
+        }
+        return pd.DataFrame(
+            columns | {"low": self.shown(values - reach), "high": self.shown(values + reach)}
+        )
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """A frame for each table, with a row for each cell: its label, exposure, value and
+        interval.
+        """
+        frames = {}
+        for table in self._all():
+            frame = self.numbers(table)
+            labels = list(
+                product(*(row_labels(axis, self.info[axis.place]) for axis in table.axes))
+            )
+            for place, axis in enumerate(table.axes):
+                name = self.info[axis.place].name
+                column = np.repeat([cell[place] for cell in labels], self.family.n_outputs)
+                frame.insert(place, f"{name} (level)" if name in frame else name, column)
+            frames[self.name(table)] = frame
+        return frames
+
+    @property
+    def lookup(self) -> pd.DataFrame:
+        """All tables in one frame for programs, with a row for each level or range of a cell."""
+        frames, outputs = [], self.family.n_outputs
+        for table in self._all():
+            keys, places = [], []
+            features = [self.info[axis.place] for axis in table.axes]
+            for cell, parts in enumerate(product(*map(parts_by_row, table.axes, features))):
+                for chosen, output in product(product(*parts), range(outputs)):
+                    keys.append(
+                        [
+                            self.name(table),
+                            cell + 1,
+                            *(key for each in map(_keys, features, chosen) for key in each),
+                        ]
+                    )
+                    places.append(cell * outputs + output)
+            names = ["table", "cell", *_KEYS, *(f"{key}_2" for key in _KEYS)]
+            frame = pd.DataFrame(
+                [row + [None] * (len(names) - len(row)) for row in keys], columns=names
+            )
+            frames.append(
+                frame.astype(dict.fromkeys(names[2:], "str")).join(
+                    self.numbers(table).iloc[places].reset_index(drop=True)
+                )
+            )
+        return pd.concat(frames, ignore_index=True)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `lookup` as .csv or .parquet, or `tables` as an .xlsx workbook."""
+        suffix = Path(path).suffix.lower()
+        require(
+            suffix in (".csv", ".parquet", ".xlsx"), f"{path} must end in .csv, .parquet or .xlsx."
+        )
+        with replacing(path) as scratch:
+            if suffix == ".xlsx":
+                write_workbook(self.tables, self.instructions, scratch)
+            else:
+                write_table(self.lookup, scratch)
+
+    @property
+    def instructions(self) -> list[str]:
+        verb = "Add" if self.family.scale == "identity" else "Multiply"
+        result = "the prediction for one unit of exposure"
+        if self.family.task == "classification":
+            result = (
+                "the odds of the positive class"
+                if self.family.n_outputs == 1
+                else "a number for each class, in proportion to its probability"
+            )
+        offset = self.predictor.offset
+        imposed = f", and the row's own {self.info[offset.place].name}" if offset else ""
+        return [
+            f"{verb} the base and one {self.value_name} from each table{imposed}. That gives "
+            f"{result}.",
+            "A value beyond the bands takes the nearest band; a level that is not listed takes "
+            f"{OTHER}.",
+            "Intervals are of 95%, against the table's base cell, with the other tables held "
+            "fixed.",
+        ]
+
+
+def _keys(feature: Feature, part: Part) -> list[str | None]:
+    def end(value: float) -> str | None:
+        if not np.isfinite(value):
+            return None
+        return (
+            spell(value, is_date=True) if feature.is_date and value % 1 == 0 else repr(float(value))
+        )
+
+    return [feature.name, part.level, end(part.low), end(part.high)]
