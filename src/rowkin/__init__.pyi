@@ -7,8 +7,10 @@ from .errors import (
     OptionError as OptionError,
 )
 from .reporting.folders import write as write
+from .reporting.plots import plot as plot
 from .reporting.report import report as report
 from .study.fitting import fit as fit
+from .study.pricing import premium as premium
 from .study.saved import load as load, predict as predict
 from .study.sweeping import sweep as sweep
 

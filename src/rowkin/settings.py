@@ -69,6 +69,8 @@ class Question:
         A column whose rows must stay on one side of every split, such as a patient.
     time
         A date or number column. The latest rows become the test.
+    current
+        A column of current prices, for one unit of exposure, to chart the model against.
     drop
         A column to leave out. Repeatable.
     keep
@@ -97,6 +99,7 @@ class Question:
     id: str | None = None
     group: str | None = None
     time: str | None = None
+    current: str | None = None
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
@@ -150,6 +153,11 @@ class Procedure:
         Number columns to replace by their logarithm.
     threshold
         The probability at which to predict the positive class, or ``"recall=0.9"``.
+    by
+        The two or three columns of the report's multi-way chart.
+    seeds
+        How many seeds to refit with, to show how far predictions move. By default 2 for counts
+        and amounts on the log scale, otherwise 1.
     seed
         The seed of every random choice.
     jobs
@@ -161,12 +169,16 @@ class Procedure:
     bands: Mapping[str, Sequence[float] | int] = field(default_factory=dict)
     log: tuple[str, ...] = ()
     threshold: float | str | None = None
+    by: tuple[str, ...] = ()
+    seeds: int | None = None
     seed: int = 0
     jobs: int | None = None
 
     def __post_init__(self) -> None:
         _tidy(self)
         Threshold.parse(self.threshold)
+        require(len(set(self.by)) == len(self.by) in (0, 2, 3), "by takes two or three columns.")
+        require(self.seeds is None or 1 <= self.seeds <= 20, "seeds must be from 1 to 20.")
         require(0 <= self.seed < 2**31, f"seed must be from 0 to {2**31 - 1}, not {self.seed}.")
 
 

@@ -23,13 +23,19 @@ class Modelling:
         The models to compare, separated by commas: baseline, glm, tables, forest, boosted, neural,
         blend. By default those that suit the task and the number of rows.
     set
-        A model's option, as in boosted.max_depth=4 or neural.layers=250,250. Repeatable.
+        A model's option, as in boosted.max_depth=4, neural.layers=250,250 or
+        tables.monotone.age=increasing. Repeatable.
     bands
         Cut a number column into bands: age=18,25,65 cuts there, and age=:10 finds ten. Repeatable.
     log
         A number column to replace by its logarithm. Repeatable.
     threshold
         The probability at which to predict the positive class, or a recall to reach: recall=0.9.
+    by
+        A column of the multi-way chart. Give two or three.
+    seeds
+        How many seeds to refit with, to show how far predictions move. By default 2 for counts
+        and amounts on the log scale, otherwise 1.
     seed
         The seed of every random choice.
     jobs
@@ -41,6 +47,8 @@ class Modelling:
     bands: tuple[str, ...] = ()
     log: tuple[str, ...] = ()
     threshold: str | None = None
+    by: tuple[str, ...] = ()
+    seeds: int | None = None
     seed: int = 0
     jobs: int | None = None
 
@@ -49,9 +57,14 @@ class Modelling:
         options: dict[str, dict[str, Any]] = {}
         for setting in given.pop("set"):
             key, _, value = setting.partition("=")
-            model, _, option = key.strip().replace("-", "_").partition(".")
-            require(option and value, f"--set takes MODEL.OPTION=VALUE, not {setting!r}.")
-            options.setdefault(model.lower(), {})[option] = parse_value(value)
+            require("." in key and value, f"--set takes MODEL.OPTION=VALUE, not {setting!r}.")
+            model, option, *column = key.strip().split(".", 2)
+            own, option = options.setdefault(model.lower(), {}), option.replace("-", "_")
+            if column:
+                require(isinstance(own.setdefault(option, {}), dict), f"{option} is set twice.")
+                own[option][column[0]] = parse_value(value)
+            else:
+                own[option] = parse_value(value)
         return given | {"options": options, "bands": dict(map(_parse_bands, self.bands))}
 
 

@@ -30,12 +30,12 @@ def fit(
     table
         A CSV (gzip too), Parquet or Excel file.
     out
-        The folder for report.html, results.json, model.rowkin and predictions.csv.
+        The folder for report.html, results.json, model.rowkin, predictions.csv and the rating
+        tables.
     """
     options = keywords(question, modelling, reading)
-    run_into(
-        out, lambda: rowkin.fit(table, **options), [table], ["model.rowkin", "predictions.csv"]
-    )
+    files = ["model.rowkin", "predictions.csv", "rating_tables.csv", "rating_tables.xlsx"]
+    run_into(out, lambda: rowkin.fit(table, **options), [table], files)
 
 
 def predict(

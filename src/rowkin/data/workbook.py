@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,8 @@ def write_workbook(frames: Mapping[str, pd.DataFrame], notes: Sequence[str], pat
 
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        # A fixed date makes the same tables give the same bytes.
+        book.set_properties({"created": datetime(2000, 1, 1)})
         title = book.add_format({"bold": True, "font_size": 13})
         header = book.add_format({"bold": True, "bottom": 1, "bg_color": "#EEF5FA"})
         number = book.add_format({"num_format": "#,##0.0000"})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator
 
 from rowkin.errors import require
 from rowkin.families import Family, Outcome
-from rowkin.predictors.base import Constant
 from rowkin.predictors.fitted import Fitted
+from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
 
@@ -37,6 +37,7 @@ class Learned:
 class Model(BaseEstimator):
     """A way to learn from features. `Regressor` and `Classifier` give it scikit-learn's methods."""
 
+    is_seeded: ClassVar[bool] = True
     random_state: int | None = 0
     n_jobs: int | None = None
 
@@ -64,7 +65,7 @@ class Model(BaseEstimator):
         """Fit, then make the predicted total equal the actual total on these rows."""
         if features.info and np.ptp(family.observed(outcome), axis=0).any():
             return balanced(self._learn(features, outcome, family), features, outcome, family)
-        return balanced(Learned(Fitted(Constant(family.start(outcome)))), features, outcome, family)
+        return balanced(Learned(Fitted(Tables(family.start(outcome)))), features, outcome, family)
 
 
 def balanced(learned: Learned, features: Features, outcome: Outcome, family: Family) -> Learned:

@@ -6,14 +6,16 @@ from typing import Any
 from rowkin.families import Family, Outcome
 from rowkin.models.base import Learned, Model
 from rowkin.models.estimators import Classifier, Regressor
-from rowkin.predictors.base import Constant
 from rowkin.predictors.fitted import Fitted
+from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Features
 
 
 class Baseline(Model):
+    is_seeded = False
+
     def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
-        return Learned(Fitted(Constant(family.start(outcome))))
+        return Learned(Fitted(Tables(family.start(outcome))))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -14,7 +14,15 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 from rowkin.data.files import Table
 from rowkin.data.schema import Schema
 from rowkin.errors import DataError, OptionError
-from rowkin.families import Classes, Family, Outcome, Poisson, family_named, impossible_rows
+from rowkin.families import (
+    Classes,
+    Family,
+    Outcome,
+    Poisson,
+    ZeroInflated,
+    family_named,
+    impossible_rows,
+)
 from rowkin.models.base import Model
 from rowkin.parallel import blocks, parallel_map, single_threaded
 from rowkin.prepare.encoding import Encoder
@@ -87,6 +95,13 @@ class Regressor(RegressorMixin, _Estimator):
         if not isinstance(self.family_, Poisson):
             raise OptionError("Only a count family gives chances of counts.")
         return self.family_.chances(link, _amounts(exposure, len(link), "exposure"), most)
+
+    def predict_parts(self, X: Any) -> pd.DataFrame:
+        """Of a zero-inflated model: the chance of being a certain zero, and the rate otherwise."""
+        link = self.predict_link(X)
+        if not isinstance(self.family_, ZeroInflated):
+            raise OptionError("Only the zero_inflated family has two parts.")
+        return pd.DataFrame(dict(zip(("inflation", "rate"), self.family_.parts(link), strict=True)))
 
 
 class Classifier(ClassifierMixin, _Estimator):

@@ -37,6 +37,7 @@ class GLM(Model):
         Whether a skewed column enters by its logarithm where that follows the target better.
     """
 
+    is_seeded = False
     penalty: float | None = None
     logs: bool = True
 

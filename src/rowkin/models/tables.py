@@ -53,8 +53,9 @@ class Tabular(Model):
         Pairs of columns, as ("a", "b") or "a:b", that must or must not get a table.
     """
 
+    is_seeded = False
     monotone: Mapping[str, str | int] | None = None
-    bands: Mapping[str, tuple[float, ...]] | None = None
+    bands: Mapping[str, tuple[float, ...] | float] | None = None
     base_levels: Mapping[str, Any] | None = None
     offset: str | None = None
     pairs: int = 8
@@ -106,18 +107,12 @@ class Tabular(Model):
             if is_single and axis.place in rules.bases:
                 cell = int(axis.rows(_base_value(info[axis.place], rules.bases[axis.place]))[0])
             table, constant = finish(
-                term, outcome.volume, is_single and axis.cuts is not None, cell
+                term, outcome.volume, is_single and info[axis.place].is_ordered, cell
             )
             base = base + constant
             if table.exposure.size > 1 and term.is_used:
-                cost = table.monotone_cost * fitting.noise * scale**2 / outcome.weight.sum()
                 tables.append(
-                    structs.replace(
-                        table,
-                        values=scale * table.values,
-                        errors=scale * table.errors,
-                        monotone_cost=cost,
-                    )
+                    structs.replace(table, values=scale * table.values, errors=scale * table.errors)
                 )
         return Learned(Fitted(Tables(shift + scale * base, tuple(tables), offset)), converged)
 
@@ -161,9 +156,8 @@ class _Rules:
         place = self._place(name, option)
         feature = self.info[place]
         is_plain = feature.levels is None and feature.name == feature.source
-        is_ordered = feature.cuts is not None or feature.name.startswith("log(")
         require(
-            is_plain or (banded and is_ordered),
+            is_plain or (banded and feature.is_ordered and not feature.is_word),
             f"{option} needs a column of plain numbers, and {name!r} is not one.",
         )
         return place
@@ -180,7 +174,7 @@ class _Rules:
 
 def _base_value(feature: Feature, value: object) -> Array:
     """A base level as the feature holds it."""
-    if feature.levels is not None and feature.cuts is None:
+    if feature.levels is not None and not feature.is_ordered:
         levels = list(map(fold, feature.levels))
         require(
             fold(as_text(value)) in levels,
@@ -207,27 +201,20 @@ def _term(features: Features, place: int, rules: _Rules, family: Family) -> Term
     """A table with a cell for each level, each value of a short column, or each narrow band."""
     feature, column = features.info[place], features.values[:, place]
     fixed = place in rules.cuts or feature.cuts is not None
-    if feature.levels is not None and not fixed:
-        axis = Axis(place, None, np.arange(len(feature.levels) + 1))
+    if not feature.is_ordered:
+        axis = Axis(place, None, np.arange(len(feature.levels or ()) + 1))
         return Term(
             (axis,), axis.bins(column).astype(np.uint32), np.zeros((axis.size, family.n_outputs))
         )
     if feature.cuts is not None:
-        cuts = np.arange(len(feature.cuts)) + 0.5
-        column = np.where(column > len(cuts), np.nan, column)
+        cuts = np.array(feature.cuts)
+    elif fixed:
+        cuts = rules.cuts[place]
     else:
         known = column[~np.isnan(column)]
-        most = (
-            _SHORT
-            if feature.is_whole and np.ptp(np.append(known, known[:1].sum())) < 2 * _SHORT
-            else 64
-        )
-        cuts = (
-            rules.cuts[place]
-            if fixed
-            else quantile_cuts(known, int(np.clip(len(known) ** 0.5 / 1.5, 6, most)))
-        )
-    axis = Axis(place, cuts, np.arange(len(cuts) + 2))
+        most = _SHORT if feature.is_whole and len(known) and np.ptp(known) < 2 * _SHORT else 64
+        cuts = quantile_cuts(known, int(np.clip(len(known) ** 0.5 / 1.5, 6, most)))
+    axis = Axis(place, cuts if feature.cuts is None else None, np.arange(len(cuts) + 2))
     cells = axis.bins(column).astype(np.uint32)
     counts = np.bincount(cells, minlength=len(cuts) + 2)
     centres = np.bincount(cells, np.nan_to_num(column), len(counts))[:-1] / np.maximum(

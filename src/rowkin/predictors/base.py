@@ -30,8 +30,3 @@ class Additive(Predictor, frozen=True):
         for term, places in enumerate(self.terms()):
             link += self.effect(term, *(values[:, place] for place in places))
         return link
-
-
-class Constant(Additive, frozen=True):
-    def terms(self) -> list[tuple[int, ...]]:
-        return []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rowkin.families import with_shape
-from rowkin.predictors.base import Constant, Predictor
+from rowkin.predictors.base import Predictor
 from rowkin.predictors.linear import Linear
 from rowkin.predictors.network import Network
 from rowkin.predictors.tables import Tables
@@ -34,7 +34,7 @@ class Blend(Predictor, frozen=True):
 class Fitted(Record, frozen=True):
     """`shape` completes the link where the family has one and the predictor gives only a mean."""
 
-    predictor: Constant | Linear | Tables | Trees | Network | Blend
+    predictor: Linear | Tables | Trees | Network | Blend
     shape: float | None = None
 
     def link(self, values: Array) -> Array:

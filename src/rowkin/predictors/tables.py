@@ -32,16 +32,12 @@ class Axis(Record, frozen=True):
 
 
 class Table(Record, frozen=True):
-    """`values` and their standard `errors` have a dimension for each axis, and one for outputs.
-
-    `monotone_cost` is the deviance a row that making an ordered table monotone would add.
-    """
+    """`values` and their standard `errors` have a dimension for each axis, and one for outputs."""
 
     axes: tuple[Axis, ...]
     values: Array
     errors: Array
     exposure: Array
-    monotone_cost: float = 0.0
 
 
 class Offset(Record, frozen=True):
@@ -55,7 +51,9 @@ class Offset(Record, frozen=True):
 
 
 class Tables(Additive, frozen=True):
-    tables: tuple[Table, ...]
+    """With no tables, this is the constant model."""
+
+    tables: tuple[Table, ...] = ()
     offset: Offset | None = None
 
     def terms(self) -> list[tuple[int, ...]]:

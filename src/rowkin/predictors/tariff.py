@@ -19,6 +19,7 @@ from rowkin.prepare.features import EMPTY, OTHER, Feature, range_label, spell
 from rowkin.records import Array
 
 BASE = "(base)"
+TARIFF_FILES = ("rating_tables.csv", "rating_tables.xlsx")
 _KEYS = ("column", "level", "from", "to")
 
 
@@ -47,7 +48,7 @@ def parts_by_row(axis: Axis, feature: Feature) -> list[list[Part]]:
         last = first + len(list(run))
         rows[row].append(Part(None, ends[first], ends[last]))
         first = last
-    if not rows[groups[-1]]:
+    if feature.has_gaps or not rows[groups[-1]]:
         rows[groups[-1]].append(Part(EMPTY))
     return rows
 
@@ -150,6 +151,21 @@ class Tariff:
                 )
             )
         return pd.concat(frames, ignore_index=True)
+
+    def zigzags(self) -> dict[str, tuple[int, str]]:
+        """The ordered tables that turn three times or more: how often, and their overall trend."""
+        found = {}
+        for table in self.predictor.tables:
+            axis, feature = table.axes[0], self.info[table.axes[0].place]
+            if table.values.shape[1:] == (1,) and feature.is_ordered:
+                bands = np.unique(axis.groups[:-1])
+                values, weight = table.values[bands, 0], table.exposure[bands]
+                steps = np.diff(values)
+                turns = np.count_nonzero(np.diff(steps[np.abs(steps) > 0.02 * np.ptp(values)] > 0))
+                if turns >= 3:
+                    rises = np.cov(bands, values, aweights=weight)[0, 1] > 0
+                    found[feature.name] = int(turns), "increasing" if rises else "decreasing"
+        return found
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `lookup` as .csv or .parquet, or `tables` as an .xlsx workbook."""

@@ -43,9 +43,13 @@ class NumberCoder(Record, frozen=True):
         if self.log_shift is not None:
             name = f"log({name}{' + 1' if self.log_shift else ''})"
         cycles = ("month", "weekday") if self.is_date else ()
-        extra = [Feature(f"{name} ({cycle})", self.column, is_whole=True) for cycle in cycles]
+        gaps = self.fill is None
+        extra = [
+            Feature(f"{name} ({cycle})", self.column, is_whole=True, has_gaps=gaps)
+            for cycle in cycles
+        ]
         is_whole = self.is_whole and self.log_shift is None
-        return [Feature(name, self.column, is_date=self.is_date, is_whole=is_whole), *extra]
+        return [Feature(name, self.column, None, None, self.is_date, is_whole, gaps), *extra]
 
     def encode(self, cells: pd.Series) -> list[Array]:
         values = cells.to_numpy(float)
@@ -83,8 +87,17 @@ class BandCoder(Record, frozen=True):
     def features(self) -> list[Feature]:
         kind = {"is_date": self.number.is_date, "is_whole": self.number.is_whole}
         levels = band_labels(self.cuts, **kind)
-        levels += [EMPTY] * (self.number.fill is None)
-        return [Feature(self.column, self.column, tuple(levels), self.cuts, **kind)]
+        gaps = self.number.fill is None
+        return [
+            Feature(
+                self.column,
+                self.column,
+                (*levels, *[EMPTY] * gaps),
+                self.cuts,
+                has_gaps=gaps,
+                **kind,
+            )
+        ]
 
     def encode(self, cells: pd.Series) -> list[Array]:
         values = self.number.encode(cells)[0]
@@ -127,7 +140,10 @@ class TextCoder(Record, frozen=True):
     words: tuple[str, ...]
 
     def features(self) -> list[Feature]:
-        return [Feature(f'{self.column} has "{word}"', self.column) for word in self.words]
+        return [
+            Feature(f'{self.column} has "{word}"', self.column, is_whole=True, is_word=True)
+            for word in self.words
+        ]
 
     def encode(self, cells: pd.Series) -> list[Array]:
         from sklearn.feature_extraction.text import CountVectorizer

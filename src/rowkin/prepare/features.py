@@ -26,6 +26,12 @@ class Feature(Record, frozen=True):
     cuts: tuple[float, ...] | None = None
     is_date: bool = False
     is_whole: bool = False
+    has_gaps: bool = False
+    is_word: bool = False
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.levels is None or self.cuts is not None
 
 
 @dataclass(frozen=True)
@@ -105,7 +111,7 @@ def _roundest(low: Array, high: Array) -> Array:
     return best
 
 
-def checked_cuts(name: str, cuts: Sequence[float]) -> Array:
+def checked_cuts(name: str, cuts: Sequence[float] | float) -> Array:
     """The cut points that a user gave."""
     try:
         points = np.array(cuts, float).ravel()

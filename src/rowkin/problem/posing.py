@@ -18,7 +18,7 @@ from rowkin.settings import Question
 
 FEWEST_ROWS = 10
 MOST_COLUMNS = 10_000
-_ROLES = ("target", "exposure", "weight", "id", "group", "time")
+_ROLES = ("target", "exposure", "weight", "id", "group", "time", "current")
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,9 @@ def pose(table: Table, question: Question) -> Problem:
     findings += _check_variety(target, y[rows], table.cells.index[rows])
     roles = {getattr(question, role): role for role in reversed(_ROLES)}
     left_out = {
-        name: f"the {role}" for name, role in roles.items() if name and name not in question.keep
+        name: f"the {role}{' price' * (role == 'current')}"
+        for name, role in roles.items()
+        if name and name not in question.keep
     }
     left_out |= {name: "dropped on request" for name in question.drop if name not in left_out}
     schema, frame = Schema.learn(

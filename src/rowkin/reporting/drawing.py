@@ -11,7 +11,9 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from cycler import cycler
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.patches import StepPatch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from rowkin.records import Array
@@ -20,6 +22,7 @@ from rowkin.reporting.page import COLOURS, GREY
 Options = ParamSpec("Options")
 Result = TypeVar("Result")
 
+SHADES = LinearSegmentedColormap.from_list("shades", [COLOURS[0], "#F7F7F7", COLOURS[1]])
 _WIDTH = 4.8
 _STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS),
@@ -88,7 +91,7 @@ def new_axes(
     """Margins are in inches, and fixed: measuring the labels would double the cost of a chart."""
     figure = Figure((_WIDTH, height))
     axes = figure.add_axes(
-        (left / _WIDTH, bottom / height, 1 - (left + right) / _WIDTH, 1 - (bottom + 0.12) / height)
+        (left / _WIDTH, bottom / height, 1 - (left + right) / _WIDTH, 1 - (bottom + 0.22) / height)
     )
     axes.set(xlabel=short(across, 60), ylabel=short(up, 40))
     for axis in (axes.xaxis, axes.yaxis):
@@ -122,6 +125,64 @@ def labelled_axes(labels: Sequence[object], across: str, up: str, **margins: flo
     return axes
 
 
+def band_axes(exposure: pd.Series, across: str, up: str) -> Any:
+    """Labelled axes over bars of exposure, which fill the lowest third and have no scale."""
+    axes = labelled_axes(exposure.index, across, up)
+    heights = np.full(2 * len(exposure) - 1, 0.0)
+    heights[::2] = exposure / max(exposure.max(), 1e-300) / 3
+    edges = (np.arange(len(exposure))[:, None] + [-0.42, 0.42]).ravel()
+    bars = StepPatch(
+        heights, edges, color="#E1E4E8", linewidth=0, transform=axes.get_xaxis_transform(), zorder=0
+    )
+    axes.add_artist(bars)
+    return axes
+
+
+def panels(bottom: Any, count: int) -> list[Any]:
+    """Stack further axes, with the same scales, above the only one of a figure. Top first."""
+    figure, box = bottom.figure, bottom.get_position()
+    first, step = figure.get_figheight(), box.height * figure.get_figheight() + 0.35
+    height = first + 0.2 + step * (count - 1)
+    figure.set_figheight(height)
+    boxes = [
+        (box.x0, (box.y0 * first + step * k) / height, box.width, box.height * first / height)
+        for k in range(count)
+    ]
+    bottom.set_position(boxes[0])
+    above = [figure.add_axes(each, sharex=bottom, sharey=bottom) for each in boxes[:0:-1]]
+    for axes in above:
+        axes.tick_params(labelbottom=False)
+    return [*above, bottom]
+
+
+@styled
+def heat_map(shades: pd.DataFrame, numbers: Array) -> Figure:
+    """Blue below zero and orange above, with a number written in each cell of a small grid."""
+    names = [short(label, 18) for label in shades.index]
+    axes = labelled_axes(
+        shades.columns,
+        str(shades.columns.name or ""),
+        str(shades.index.name or ""),
+        left=0.45 + 0.07 * max(map(len, names)),
+    )
+    reach = max(np.nanmax(np.abs(shades.to_numpy())), 1e-12) * 1.3
+    axes.pcolormesh(
+        np.arange(shades.shape[1] + 1) - 0.5,
+        np.arange(len(shades) + 1) - 0.5,
+        shades,
+        cmap=SHADES,
+        vmin=-reach,
+        vmax=reach,
+    )
+    step = -(-len(names) // 16)
+    axes.set_yticks(range(0, len(names), step), names[::step], fontsize=8.5)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    if max(shades.shape) <= 14:
+        for (row, column), number in np.ndenumerate(numbers):
+            axes.text(column, row, f"{number:.3g}", ha="center", va="center", fontsize=8)
+    return axes.figure
+
+
 def log_scale(axes: Any, which: str) -> None:
     """A scale of factors, labelled with plain numbers."""
     axes.set(**{f"{which}scale": "log"})
@@ -144,6 +205,8 @@ def legend(axes: Any, **options: Any) -> None:
         for line in (*axes.lines, *axes.collections)
         if not line.get_label().startswith("_child")
     ]
+    if len(lines) <= 3 and not options:
+        options = {"loc": "lower center", "bbox_to_anchor": (0.5, 0.94), "ncols": 3}
     axes.legend(lines, [f"\u200b{short(line.get_label())}" for line in lines], **options)
 
 

@@ -34,7 +34,7 @@ def performance_blocks(
     others: Mapping[str, list[Predicted]],
     threshold: float,
 ) -> list[Chart | Grid]:
-    """Calibration, ranking and, for classes, the threshold and the confusion counts."""
+    """Calibration and, for classes, the ROC curve, the threshold and the confusion counts."""
     family = target.family
     which = " of the likeliest class" if family.n_outputs > 1 else ""
     blocks: list[Chart | Grid] = [
@@ -47,9 +47,8 @@ def performance_blocks(
             "dashed line mean that predictions can be taken at face value.",
         )
     ]
-    if family.scale != "identity":
-        blocks.append(_ranking_chart(target, held_out, others))
     if isinstance(family, Classes):
+        blocks.append(_roc_chart(target, held_out, others))
         if family.n_classes == 2:
             table = curves.trade_off(family, held_out)
             caption = (
@@ -75,7 +74,7 @@ def performance_blocks(
     return blocks
 
 
-def _ranking_chart(
+def _roc_chart(
     target: Target, held_out: list[Predicted], others: Mapping[str, list[Predicted]]
 ) -> Chart:
     family = target.family
@@ -84,21 +83,9 @@ def _ranking_chart(
         lines = {name: curves.ranking_curve(family, held_out, output) for output, name in drawn}
     else:
         lines = {name: curves.ranking_curve(family, each) for name, each in others.items()}
-    if target.classes:
-        return Chart(
-            "ROC curve",
-            line_chart(pd.DataFrame(lines), "false-alarm rate", "recall", diagonal=True),
-            "The share of a class that is found, against the share of other rows wrongly called. "
-            "The nearer the top left corner, the better; the straight line is guessing.",
-        )
     return Chart(
-        "Lorenz curve",
-        line_chart(
-            pd.DataFrame(lines),
-            "share of exposure, highest prediction first",
-            f"share of {target.name}",
-            diagonal=True,
-        ),
-        "How much of the total falls in the rows predicted to be highest. The further above the "
-        "straight line, the better the ranking.",
+        "ROC curve",
+        line_chart(pd.DataFrame(lines), "false-alarm rate", "recall", diagonal=True),
+        "The share of a class that is found, against the share of other rows wrongly called. "
+        "The nearer the top left corner, the better; the straight line is guessing.",
     )

@@ -5,6 +5,7 @@ import pandas as pd
 from rowkin.findings import counted
 from rowkin.reporting.drawing import dot_rows, line_chart
 from rowkin.reporting.page import Chart, Grid, Page, Section
+from rowkin.reporting.pricing_sections import column_sections, ranking_charts, table_sections
 from rowkin.reporting.score_charts import performance_blocks
 from rowkin.reporting.wording import (
     column_grid,
@@ -23,7 +24,7 @@ from rowkin.study.result import Study
 def page(study: Study) -> Page:
     problem, board = study.problem, _leaderboard(study)
     best = [name for name in study.leaderboard.index if name != "baseline"][:3]
-    others = {name: study.models[name].held_out for name in dict.fromkeys([study.chosen, *best])}
+    others = {name: study.views.models[name] for name in dict.fromkeys([study.chosen, *best])}
     scores = score_grid(
         problem.family,
         {"the procedure": study.scores, "baseline": study.models["baseline"].scores},
@@ -31,11 +32,13 @@ def page(study: Study) -> Page:
         "intervals.",
     )
     charts = performance_blocks(
-        problem.target, study.held_out, others, study.model.thresholds[study.chosen]
+        problem.target, study.views.procedure, others, study.model.thresholds[study.chosen]
     )
     sections = [
         Section("The models compared", [board, _excess_chart(study)]),
-        Section("How far to trust it", [scores, *charts]),
+        Section("How far to trust it", [scores, *charts, *ranking_charts(study, list(others))]),
+        *table_sections(study),
+        *column_sections(study),
         Section("Training", _training_charts(study)),
         Section("What was done", [*_method(study), column_grid(problem)]),
     ]

@@ -1,5 +1,6 @@
 """Who trains, who validates and who tests."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -54,6 +55,16 @@ class Plan:
     @property
     def repeats(self) -> int:
         return self.trials[-1].repeat + 1
+
+    def tests_only(self, tests: Sequence[Held] | None = None) -> "Plan":
+        """Only the fits behind the trials' test rows, or behind other rows in their place."""
+        tests = tests or [trial.test for trial in self.trials]
+        splits = tuple(Split(self.splits[held.split].train, held.rows) for held in tests)
+        trials = tuple(
+            Trial(Held(number, held.rows), (), trial.repeat)
+            for number, (held, trial) in enumerate(zip(tests, self.trials, strict=True))
+        )
+        return Plan(splits, trials, (), self.description)
 
 
 def assign_folds(outcome: Outcome, family: Family, folds: int, seed: int) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rowkin.families import Family, Outcome
 from rowkin.models.mixing import fit_mixture
+from rowkin.parallel import single_threaded
 from rowkin.predictors.fitted import combine
 from rowkin.problem.posing import Problem
 from rowkin.records import Array
@@ -83,6 +84,13 @@ class Contest:
         return float(
             np.quantile(chances, missed, method="inverted_cdf", weights=outcome.weight[positive])
         )
+
+    def decide(self) -> tuple[Choice, list[Predicted], dict[str, list[Predicted]]]:
+        """The choice for the saved model, then what `test` gives under each trial's own choice."""
+        with single_threaded():
+            choices = [self.choose(trial.validation) for trial in self.plan.trials]
+            final = self.choose(self.plan.validation) if choices[1:] else choices[0]
+        return final, *self.test(choices)
 
     def test(self, choices: Sequence[Choice]) -> tuple[list[Predicted], dict[str, list[Predicted]]]:
         """Test predictions for each repeat: of the whole procedure, and of each model."""

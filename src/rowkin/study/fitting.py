@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from rowkin.prepare.features import Features
 from rowkin.problem.posing import Problem, pose, read_amounts
 from rowkin.progress import announce
 from rowkin.scoring.intervals import Estimate
-from rowkin.scoring.metrics import Predicted, loss_difference, loss_name, loss_saved, score
+from rowkin.scoring.metrics import Predicted, Scores, loss_difference, loss_name, loss_saved, score
 from rowkin.scoring.splits import Split, make_plan
 from rowkin.settings import Procedure, Question, Reading, Threshold, split_options
 from rowkin.study.choosing import Choice, Contest
@@ -27,6 +28,8 @@ from rowkin.study.entrants import enter
 from rowkin.study.folds import fit_splits, learn_encoder
 from rowkin.study.result import Entry, Study
 from rowkin.study.saved import SavedModel
+from rowkin.study.variants import reseeded, seed_movement, zigzags
+from rowkin.study.views import Views
 
 _SETTLED_FROM = 10_000
 
@@ -55,59 +58,77 @@ def fit(table: Any, target: str, **options: Any) -> Study:
     encoder = learn_encoder(problem, procedure, slice(None))
     contest = run_contest(problem, procedure, encoder)
     announce("Choosing and scoring")
-    plan, family = contest.plan, problem.family
-    validations = [trial.validation for trial in plan.trials] + [plan.validation] * (
-        len(plan.trials) > 1
-    )
-    choices = parallel_map(contest.choose, validations, jobs=1)
-    held_out, by_model = contest.test(choices[: len(plan.trials)])
-    choice = choices[-1]
-    learned, seconds = _refit(contest, procedure, choice)
+    choice, held_out, by_model = contest.decide()
+    seeds = procedure.seeds or (2 if problem.family.scale == "log" else 1)
+    learned, seconds = _refit(contest, procedure, seeds)
+    movement = seed_movement(contest, choice, encoder, learned, seeds) if seeds > 1 else None
+    if choice.mixture:
+        blend = blend_of([learned[name] for name in contest.entrants.blended], *choice.mixture)
+        learned["blend"] = balanced(
+            blend, Features(np.empty((0, 0)), ()), problem.outcome, problem.family
+        )
+        seconds["blend"] = sum(seconds[name] for name in contest.entrants.blended)
+    saved = {name: learned[name].fitted for name in by_model if name in learned}
+    thresholds = {name: choice.thresholds[name] for name in saved}
     model = SavedModel(
         problem.target,
         problem.schema,
         encoder,
-        {name: each.fitted for name, each in learned.items()},
+        saved,
         choice.chosen,
-        {name: choice.thresholds[name] for name in learned},
+        thresholds,
         problem.exposure,
         problem.question.id,
     )
     scores = parallel_map(
-        lambda each: score(family, each), [held_out, *by_model.values()], jobs=procedure.jobs
+        partial(score, problem.family), [held_out, *by_model.values()], jobs=procedure.jobs
     )
-    entries = {}
-    for (name, predicted), own in zip(by_model.items(), scores[1:], strict=True):
-        final = learned.get(name)
-        # A refit with settled rounds holds no rows out, so the first fit has the fuller account.
-        first = contest.fits[0][name].learned if name in contest.fits[0] else None
-        searched = first if first and first.settled else final
-        entries[name] = Entry(
-            own,
-            loss_difference(family, predicted, by_model[choice.chosen]),
-            choice.losses[name] * (1 if loss_name(family) == "log_loss" else 2),
-            seconds[name],
-            searched.converged if searched else True,
-            predicted,
-            searched.curve if searched else None,
-            final.tables if final else {},
-        )
+    entries = {
+        name: _entry(name, contest, choice, by_model, own, learned.get(name), seconds[name])
+        for name, own in zip(by_model, scores[1:], strict=True)
+    }
     predictions, findings = _predict_unlabelled(problem, model, procedure.jobs)
+    weights = choice.mixture[1].tolist() if choice.mixture else []
     return Study(
-        model,
-        scores[0],
-        loss_saved(family, held_out, by_model["baseline"]),
-        entries,
-        dict(zip(contest.entrants.blended, choice.mixture[1].tolist(), strict=True))
-        if choice.mixture
+        model=model,
+        scores=scores[0],
+        gain=loss_saved(problem.family, held_out, by_model["baseline"]),
+        models=entries,
+        blend_weights=dict(zip(contest.entrants.blended, weights, strict=True)),
+        neural_gain=_neural_gain(problem, by_model, choice),
+        findings=worst_first([*problem.findings, *findings, *_model_findings(entries, model)]),
+        predictions=predictions,
+        views=Views(problem, held_out, by_model),
+        seed_movement=movement,
+        zigzags=zigzags(contest, procedure, tariff, by_model["tables"])
+        if (tariff := model.tariff)
         else {},
-        _neural_gain(problem, by_model, choice),
-        worst_first([*problem.findings, *findings, *_model_findings(entries, model)]),
-        predictions,
-        held_out,
-        problem,
-        procedure,
-        plan,
+        procedure=procedure,
+        plan=contest.plan,
+    )
+
+
+def _entry(
+    name: str,
+    contest: Contest,
+    choice: Choice,
+    held_out: Mapping[str, list[Predicted]],
+    scores: Scores,
+    final: Learned | None,
+    seconds: float,
+) -> Entry:
+    family = contest.problem.family
+    # A refit with settled rounds holds no rows out, so the first fit has the fuller account.
+    first = contest.fits[0][name].learned if name in contest.fits[0] else None
+    searched = first if first and first.settled else final
+    return Entry(
+        scores,
+        loss_difference(family, held_out[name], held_out[choice.chosen]),
+        choice.losses[name] * (1 if loss_name(family) == "log_loss" else 2),
+        seconds,
+        searched.converged if searched else True,
+        searched.curve if searched else None,
+        final.tables if final else {},
     )
 
 
@@ -129,7 +150,14 @@ def set_up(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem
     check_preparation(problem.schema, problem.frame, bands, log)
     is_binary = len(problem.target.classes) == 2
     require(procedure.threshold is None or is_binary, "--threshold needs a target of two classes.")
-    return problem, replace(procedure, bands=bands, log=log)
+    by = tuple(table.column(name, "--by") for name in procedure.by)
+    if current := problem.question.current:
+        require(
+            problem.family.scale == "log",
+            "--current needs counts, or amounts under --family tweedie or gamma.",
+        )
+        Views(problem, [], {}).prices(current)
+    return problem, replace(procedure, bands=bands, log=log, by=by)
 
 
 def run_contest(problem: Problem, procedure: Procedure, encoder: Encoder) -> Contest:
@@ -140,23 +168,18 @@ def run_contest(problem: Problem, procedure: Procedure, encoder: Encoder) -> Con
 
 
 def _refit(
-    contest: Contest, procedure: Procedure, choice: Choice
+    contest: Contest, procedure: Procedure, seeds: int
 ) -> tuple[dict[str, Learned], dict[str, float]]:
     """Fit on all labelled rows. Returns the models, and the seconds that a fit of each took."""
     problem, models = contest.problem, contest.entrants.saved
     for name, model in models.items():
         if (first := contest.fits[0][name].learned) and len(problem.frame) > _SETTLED_FROM:
             models[name] = replace(model, **first.settled)
+    models |= reseeded(models, seeds)
     everyone = Split(np.arange(len(problem.frame)), np.arange(0))
     (fits,) = fit_splits(problem, procedure, [everyone], models, "Refitting on all rows")
     learned = {name: each for name in models if (each := fits[name].learned)}
     seconds = {name: each.seconds for name, each in (dict(contest.fits[0]) | fits).items()}
-    if choice.mixture:
-        blend = blend_of([learned[name] for name in contest.entrants.blended], *choice.mixture)
-        learned["blend"] = balanced(
-            blend, Features(np.empty((0, 0)), ()), problem.outcome, problem.family
-        )
-        seconds["blend"] = sum(seconds[name] for name in contest.entrants.blended)
     return learned, seconds
 
 

@@ -74,7 +74,7 @@ def fit_splits(
         # The slow models start first, so that the quick ones fill the gaps.
         shares = [
             {name: models[name]}
-            for name in sorted(models, key=lambda name: name not in ("boosted", "neural"))
+            for name in sorted(models, key=lambda name: not name.startswith(("boosted", "neural")))
         ]
     inner = max(cores // (len(splits) * max(len(shares) - 1, 1)), 1)
     places = [(number, share) for share in shares for number in range(len(splits))]

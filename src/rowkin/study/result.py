@@ -5,16 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rowkin.families import Classes
 from rowkin.findings import Finding
+from rowkin.predictors.tariff import TARIFF_FILES, Tariff
 from rowkin.problem.posing import Problem
 from rowkin.scoring.intervals import Estimate
-from rowkin.scoring.metrics import Predicted, Scores, confusion, loss_name
+from rowkin.scoring.metrics import Scores, confusion, loss_name
 from rowkin.scoring.splits import Plan
 from rowkin.settings import Procedure
 from rowkin.study.saved import SavedModel
+from rowkin.study.variants import Zigzag
+from rowkin.study.views import Views, charted
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,6 @@ class Entry:
     validation_loss: float
     fit_seconds: float
     converged: bool
-    held_out: list[Predicted] = field(repr=False)
     curve: pd.DataFrame | None = field(repr=False)
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
 
@@ -47,6 +50,12 @@ class Study:
         The test loss that the network saves over the best of the other single models.
     predictions
         For the rows whose target was empty, if any.
+    views
+        One-way, actual-against-expected, lift and other tables of the held-out predictions.
+    seed_movement
+        For each model, the share of rows that another seed moves by more than so much.
+    zigzags
+        The rating tables that zigzag, with the cost of making each monotone.
     """
 
     model: SavedModel
@@ -57,8 +66,9 @@ class Study:
     neural_gain: Estimate | None
     findings: tuple[Finding, ...]
     predictions: pd.DataFrame | None
-    held_out: list[Predicted]
-    problem: Problem
+    views: Views
+    seed_movement: pd.DataFrame | None
+    zigzags: Mapping[str, Zigzag]
     procedure: Procedure
     plan: Plan
 
@@ -68,6 +78,26 @@ class Study:
             f"<Study of {self.problem.target.name!r}: {self.chosen}, {loss} "
             f"{self.scores[loss]:.4g}>"
         )
+
+    @property
+    def problem(self) -> Problem:
+        return self.views.problem
+
+    @property
+    def tariff(self) -> Tariff | None:
+        return self.model.tariff
+
+    @property
+    def effects(self) -> pd.DataFrame | None:
+        """The GLM's factors, odds ratios or plain effects, with 95% intervals."""
+        table = self.models["glm"].tables.get("effects") if "glm" in self.models else None
+        if table is None:
+            return None
+        scale = self.problem.family.scale
+        name = {"log": "factor", "log odds": "odds ratio"}.get(scale, "effect")
+        numbers = table[["effect", "low", "high"]].rename(columns={"effect": name})
+        shown = numbers if scale == "identity" else np.exp(numbers.clip(upper=700))
+        return charted(table[["column", "level"]].join(shown).join(table["size"]), "effects")
 
     @property
     def chosen(self) -> str:
@@ -101,7 +131,7 @@ class Study:
         family, classes = self.problem.family, list(self.problem.target.classes)
         if not isinstance(family, Classes):
             return None
-        return pd.DataFrame(confusion(family, self.held_out), classes, classes)
+        return pd.DataFrame(confusion(family, self.views.procedure), classes, classes)
 
     def predict(self, table: Any, **options: Any) -> pd.DataFrame:
         """See `rowkin.predict`."""
@@ -111,7 +141,11 @@ class Study:
         self.model.save(path)
 
     def files(self) -> dict[str, Any]:
-        return {"model.rowkin": self.model, "predictions.csv": self.predictions}
+        return {
+            "model.rowkin": self.model,
+            "predictions.csv": self.predictions,
+            **dict.fromkeys(TARIFF_FILES, self.tariff),
+        }
 
     def summary(self) -> dict[str, Any]:
         """The content of results.json."""
@@ -139,6 +173,13 @@ class Study:
             "models": {name: self._entry_summary(name) for name in self.models},
             "findings": [finding.summary() for finding in self.findings],
         }
+        summary["zigzags"] = self.zigzags
+        if check := self.views.count_check:
+            summary["counts"] = check.table.reset_index().to_dict("list") | {
+                "gain_over_poisson": check.gains
+            }
+        if self.seed_movement is not None:
+            summary["moved_over_a_tenth_by_seed"] = self.seed_movement.loc[0.1].to_dict()
         if (counts := self.confusion) is not None:
             summary |= {"classes": classes, "confusion": counts.to_numpy()}
         if len(classes) == 2:

@@ -11,10 +11,12 @@ from rowkin.data.files import Table, read_table
 from rowkin.data.output import replacing
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require, suggestion
-from rowkin.families import Classes, Poisson
+from rowkin.families import Classes, Poisson, ZeroInflated
 from rowkin.findings import Finding
 from rowkin.parallel import blocks, parallel_map
 from rowkin.predictors.fitted import Fitted
+from rowkin.predictors.tables import Tables
+from rowkin.predictors.tariff import Tariff
 from rowkin.prepare.encoding import Encoder
 from rowkin.problem.target import Target
 from rowkin.records import Array, Record
@@ -46,6 +48,14 @@ class SavedModel(Record, frozen=True):
         """Write the model. An earlier file stays as it was until the new one is complete."""
         with replacing(path) as scratch:
             write_archive(self, scratch)
+
+    @property
+    def tariff(self) -> Tariff | None:
+        """The rating tables, if `tables` is among the models."""
+        predictor = self.models["tables"].predictor if "tables" in self.models else None
+        if not isinstance(predictor, Tables):
+            return None
+        return Tariff(predictor, self.encoder.info, self.target.family, self.target.classes)
 
     def pick(self, use: str | None) -> str:
         name = self.chosen if use is None else use.strip().lower()
@@ -84,6 +94,8 @@ class SavedModel(Record, frozen=True):
         if counts and isinstance(family, Poisson):
             names = [*(f"p_{count}" for count in range(counts)), f"p_{counts}_or_more"]
             columns |= dict(zip(names, family.chances(link, exposure, counts).T, strict=True))
+            if isinstance(family, ZeroInflated):
+                columns["inflation"] = family.parts(link)[0]
         result = self.with_ids(pd.DataFrame(columns, index=table.index), table)
         result.attrs["findings"] = _Findings(self.encoder.fallbacks(frame))
         return result

@@ -12,12 +12,12 @@ from rowkin.findings import Finding, worst_first
 from rowkin.problem.posing import Problem
 from rowkin.records import Array
 from rowkin.scoring.metrics import Scores, loss_name, score
-from rowkin.scoring.splits import Plan, Split, Trial, make_plan
+from rowkin.scoring.splits import Plan, Split, make_plan
 from rowkin.settings import Procedure, Threshold
-from rowkin.study.choosing import Choice, Contest
 from rowkin.study.entrants import Entrants, enter
 from rowkin.study.fitting import set_up
-from rowkin.study.folds import fit_splits, learn_encoder
+from rowkin.study.folds import learn_encoder
+from rowkin.study.variants import held_out
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,12 +86,13 @@ def sweep(
     require(model not in ("baseline", "blend"), f"{model} has nothing to sweep.")
     require(len(values) or option == "rows", f"Give the values of {option} to try.")
     problem, procedure = set_up(table, target, options)
-    threshold = Threshold.parse(procedure.threshold)
-    require(not threshold.is_recall, "A sweep takes a fixed threshold, not a recall.")
-    info = learn_encoder(problem, procedure, slice(None)).info
-    plan = _validation_plan(
-        make_plan(problem.outcome, problem.family, procedure.seed, problem.time)
+    require(
+        not Threshold.parse(procedure.threshold).is_recall,
+        "A sweep takes a fixed threshold, not a recall.",
     )
+    info = learn_encoder(problem, procedure, slice(None)).info
+    plan = make_plan(problem.outcome, problem.family, procedure.seed, problem.time)
+    plan = plan.tests_only(plan.validation)
     points: dict[Any, tuple[Plan, Entrants]] = {}
     for value in _sizes(values, plan) if option == "rows" else values:
         own = {**procedure.options.get(model, {}), **({} if option == "rows" else {option: value})}
@@ -104,25 +105,11 @@ def sweep(
             points[getattr(entrants.models[model], option)] = plan, entrants
     scores = {}
     for value, (each, entrants) in points.items():
-        fits = fit_splits(problem, procedure, each.splits, entrants.models, f"{option} = {value}")
-        choice = Choice(model, {}, dict.fromkeys(entrants.names, threshold.value), None)
-        predicted, by_model = Contest(problem, each, entrants, fits, threshold).test(
-            [choice] * len(each.trials)
-        )
-        scores[value] = score(problem.family, predicted)
+        by_model = held_out(problem, procedure, each, entrants.models, f"{option} = {value}")
+        scores[value] = score(problem.family, by_model[model])
     return Sweep(
         model, option, scores, score(problem.family, by_model["baseline"]), problem, procedure
     )
-
-
-def _validation_plan(plan: Plan) -> Plan:
-    """Only the fits that the final choice rests on, each scored on its validation rows."""
-    splits = [Split(plan.splits[held.split].train, held.rows) for held in plan.validation]
-    trials = [
-        Trial(replace(held, split=number), (), trial.repeat)
-        for number, (held, trial) in enumerate(zip(plan.validation, plan.trials, strict=True))
-    ]
-    return Plan(tuple(splits), tuple(trials), (), plan.description)
 
 
 def _sizes(values: Sequence[Any], plan: Plan) -> list[int]:

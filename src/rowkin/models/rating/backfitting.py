@@ -40,10 +40,6 @@ class Term:
         return self.fixed or self.gain > _LEAST_GAIN
 
 
-def monotone(values: Array, precision: Array, direction: int) -> Array:
-    return isotonic_regression(values, weights=precision + 1e-12, increasing=direction > 0).x
-
-
 def steadied(slope: Array, curvature: Array, family: Family) -> Array:
     """The curvature under which a Newton step reaches log(actual / expected).
 
@@ -95,7 +91,9 @@ class Backfitting:
         else:
             wanted = np.tile(np.average(evidence, 0, precision), (len(evidence), 1))
         if term.direction:
-            wanted[:-1, 0] = monotone(wanted[:-1, 0], precision[:-1, 0], term.direction)
+            wanted[:-1, 0] = isotonic_regression(
+                wanted[:-1, 0], weights=precision[:-1, 0], increasing=term.direction > 0
+            ).x
         # The classes of a multinomial all move at once, and would overshoot together.
         step = (wanted - term.values) * (0.7 if self.family.n_outputs > 1 and term.is_used else 1)
         term.values = term.values + step

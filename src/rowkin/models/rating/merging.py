@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import structs
 
-from rowkin.models.rating.backfitting import Term, monotone
+from rowkin.models.rating.backfitting import Term
 from rowkin.predictors.tables import Table
 from rowkin.records import Array
 
@@ -37,13 +37,15 @@ def _merged_runs(values: Array, precision: Array) -> Array:
 def _groups(term: Term, is_banded: bool) -> Array:
     """Each fine cell's row in the finished table."""
     values, precision, size = term.values, term.precision, len(term.values)
-    if len(term.axes) == 2:
+    if len(term.axes) == 2 or size == 1:
         return np.arange(size)
     if not is_banded:
-        order = np.argsort(values[:, np.argmax(values.var(0))], kind="stable")
-        return _merged_runs(values[order], precision[order])[np.argsort(order)]
-    bands = np.arange(size - 1) if term.fixed else _merged_runs(values[:-1], precision[:-1])
-    return np.append(bands, bands[-1] + 1)
+        order = np.argsort(values[:-1, np.argmax(values.var(0))], kind="stable")
+        rows = _merged_runs(values[order], precision[order])[np.argsort(order)]
+    else:
+        rows = np.arange(size - 1) if term.fixed else _merged_runs(values[:-1], precision[:-1])
+    # Gaps, and other categories, keep a cell of their own.
+    return np.append(rows, rows.max() + 1)
 
 
 def finish(
@@ -67,14 +69,10 @@ def finish(
         prior.contrast_variance(each, groups, base)
         for prior, each in zip(term.priors, term.precision.T, strict=True)
     ]
-    cost = 0.0
     if len(axes) == 1:
         axes = (structs.replace(axes[0], groups=groups[axes[0].groups]),)
-    if is_banded and values.shape[1] == 1:
-        fine, own = values[groups[:-1], 0], weight[:-1, 0]
-        cost = min(float(own @ (fine - monotone(fine, own, way)) ** 2) for way in (1, -1))
     shape = [axis.size for axis in axes]
     errors = np.sqrt(np.column_stack(variances)).reshape(*shape, -1)
     return Table(
-        axes, (values - values[base]).reshape(*shape, -1), errors, exposure.reshape(shape), cost
+        axes, (values - values[base]).reshape(*shape, -1), errors, exposure.reshape(shape)
     ), values[base]

@@ -1,0 +1,118 @@
+"""What a model would have done otherwise: under another seed, or with a table held monotone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rowkin.models.base import Learned, Model
+from rowkin.models.foreign import Foreign
+from rowkin.models.tables import Tabular
+from rowkin.predictors.tariff import Tariff
+from rowkin.prepare.encoding import Encoder
+from rowkin.problem.posing import Problem
+from rowkin.scoring.intervals import Estimate
+from rowkin.scoring.metrics import Predicted, loss_difference
+from rowkin.scoring.splits import Plan
+from rowkin.settings import Procedure, Threshold
+from rowkin.study.choosing import Choice, Contest
+from rowkin.study.entrants import Entrants
+from rowkin.study.folds import fit_splits
+from rowkin.study.views import charted
+
+_MOVES = np.linspace(0, 0.3, 61).round(3)
+_ROWS_COMPARED = 20_000
+_MOST_ZIGZAGS_PRICED = 4
+
+
+def held_out(
+    problem: Problem,
+    procedure: Procedure,
+    plan: Plan,
+    models: Mapping[str, Model | Foreign],
+    stage: str,
+) -> dict[str, list[Predicted]]:
+    """Each model's predictions of the plan's test rows, with no choosing."""
+    plan, threshold = plan.tests_only(), Threshold.parse(procedure.threshold)
+    fits = fit_splits(problem, procedure, plan.splits, models, stage)
+    choice = Choice(next(iter(models)), {}, dict.fromkeys(models, threshold.value), None)
+    contest = Contest(problem, plan, Entrants(dict(models), (), ()), fits, threshold)
+    return contest.test([choice] * len(plan.trials))[1]
+
+
+def reseeded(models: Mapping[str, Model], seeds: int) -> dict[str, Model]:
+    """Copies, under further seeds, of the models that draw random numbers."""
+    return {
+        f"{name}/{more}": replace(
+            model, random_state=((model.random_state or 0) + 101 * more) % 2**30
+        )
+        for name, model in models.items()
+        for more in range(1, seeds)
+        if model.is_seeded
+    }
+
+
+def seed_movement(
+    contest: Contest, choice: Choice, encoder: Encoder, learned: Mapping[str, Learned], seeds: int
+) -> pd.DataFrame:
+    """For each model, the share of rows whose prediction moves by more than so much.
+
+    The move is relative: of the rate, or of the odds. For a Gaussian target it is a share of the
+    target's standard deviation.
+    """
+    problem = contest.problem
+    values = encoder.encode(problem.frame.iloc[:: len(problem.frame) // _ROWS_COMPARED + 1]).values
+    links = {
+        name: each.fitted.link(values)[:, : problem.family.n_outputs]
+        for name, each in learned.items()
+    }
+    lines = {}
+    for name in contest.entrants.saved:
+        lines[name] = np.array(
+            [links.get(f"{name}/{more}", links[name]) - links[name] for more in range(1, seeds)]
+        )
+    if choice.mixture:
+        lines["blend"] = np.tensordot(
+            choice.mixture[1], [lines[name] for name in contest.entrants.blended], 1
+        )
+    shares = {}
+    for name, change in lines.items():
+        move = (
+            np.abs(change) / problem.outcome.y.std()
+            if problem.family.scale == "identity"
+            else np.expm1(np.minimum(np.abs(change), 9))
+        )
+        shares[name] = 1 - np.searchsorted(np.sort(move, None), _MOVES, "right") / move.size
+    return charted(pd.DataFrame(shares, pd.Index(_MOVES, name="move")), "seeds")
+
+
+@dataclass(frozen=True)
+class Zigzag:
+    """A table that turns often. `cost` is the test loss that holding it to `direction` adds."""
+
+    turns: int
+    direction: str
+    cost: Estimate | None
+
+
+def zigzags(
+    contest: Contest, procedure: Procedure, tariff: Tariff, free: list[Predicted]
+) -> dict[str, Zigzag]:
+    """Refit the tables with each of the strongest zigzagging columns held monotone."""
+    found, model = tariff.zigzags(), contest.entrants.models["tables"]
+    assert isinstance(model, Tabular)
+    held = {
+        name: replace(model, monotone={**(model.monotone or {}), name: direction}, forced_pairs=())
+        for name, (_, direction) in list(found.items())[:_MOST_ZIGZAGS_PRICED]
+    }
+    problem = contest.problem
+    predicted = (
+        held_out(problem, procedure, contest.plan, held, "Trying monotone tables") if held else {}
+    )
+    return {
+        name: Zigzag(
+            *shape, loss_difference(problem.family, predicted[name], free) if name in held else None
+        )
+        for name, shape in found.items()
+    }

@@ -1,0 +1,208 @@
+"""Predictions summed into the tables that actuaries chart. `rowkin.plot` draws any of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rowkin.data.schema import Column, Schema
+from rowkin.errors import DataError, OptionError, require
+from rowkin.families import Poisson
+from rowkin.prepare.bands import FEWEST_ROWS, banded
+from rowkin.problem.posing import Problem
+from rowkin.records import Array
+from rowkin.scoring import curves
+from rowkin.scoring.counts import CountCheck, check_counts
+from rowkin.scoring.metrics import Predicted
+
+
+def charted(frame: pd.DataFrame, chart: str, **details: Any) -> pd.DataFrame:
+    """Note on a frame which chart draws it."""
+    frame.attrs |= {"chart": chart, **details}
+    return frame
+
+
+@dataclass(frozen=True, repr=False)
+class Views:
+    """Tables of held-out predictions: of the whole procedure, or of the model named by `use`.
+
+    Rates are for one unit of exposure. With several classes they are of the rarest. Intervals are
+    of 95%. Groups of under five rows are left out.
+    """
+
+    problem: Problem
+    procedure: list[Predicted]
+    models: Mapping[str, list[Predicted]]
+
+    @cached_property
+    def _output(self) -> int:
+        return int(self.problem.family.start(self.problem.outcome).argmin())
+
+    @cached_property
+    def unit(self) -> str:
+        target = self.problem.target
+        if target.classes:
+            return f"share of {target.classes[self._output if target.classes[2:] else 1]}"
+        return (
+            f"{target.name} for a unit of exposure"
+            if self.problem.exposure
+            else f"mean {target.name}"
+        )
+
+    def _repeats(self, use: str | None) -> list[Predicted]:
+        require(
+            use is None or use in self.models,
+            f"The study has no model {use!r}. Choose from {', '.join(self.models)}.",
+        )
+        return self.procedure if use is None else self.models[use]
+
+    def _rates(self, use: str | None) -> tuple[Predicted, Array, Array]:
+        family, held = self.problem.family, curves.pooled(self._repeats(use))
+        return (
+            held,
+            family.observed(held.outcome)[:, self._output],
+            family.rate(held.link)[:, self._output],
+        )
+
+    def _column(self, name: str) -> tuple[Column, pd.Series]:
+        problem = self.problem
+        name = problem.table.column(name, "to chart")
+        if name in problem.frame:
+            return problem.schema[name], problem.frame[name]
+        schema, typed = Schema.learn(problem.table, [name], problem.question.category)
+        return schema[name], typed[name].loc[problem.frame.index]
+
+    def _by_band(
+        self, name: str, rows: Array | slice, actual: Array, **expected: Array
+    ) -> pd.DataFrame:
+        column, cells = self._column(name)
+        most = int(np.clip(len(actual) // 40, 3, 20)) if column.is_numeric else 24
+        band, labels = banded(column, cells.iloc[rows], most)
+        table = curves.actual_by_bin(
+            self.problem.family, self.problem.outcome.take(rows), band, actual, **expected
+        )
+        table.index = pd.Index(np.array(labels, object)[table.index], name=column.name)
+        table = table[table["rows"] >= FEWEST_ROWS]
+        return charted(table, "bands", unit=self.unit, is_ordered=column.is_numeric)
+
+    def one_way(self, column: str) -> pd.DataFrame:
+        """The exposure and the actual rate in each band of a column, over all labelled rows."""
+        actual = self.problem.family.observed(self.problem.outcome)[:, self._output]
+        return self._by_band(column, slice(None), actual)
+
+    def actual_vs_expected(self, column: str, *, use: str | None = None) -> pd.DataFrame:
+        """The actual and the predicted rate in each band of a column."""
+        held, actual, expected = self._rates(use)
+        return self._by_band(column, held.rows, actual, expected=expected)
+
+    def multi_way(
+        self, *columns: str, rebased: bool = False, use: str | None = None
+    ) -> pd.DataFrame:
+        """The predicted rate by two or three columns. `rebased` divides each line, along the first
+        column, by its least value."""
+        require(
+            len(set(columns)) == len(columns) in (2, 3),
+            "A multi-way view takes two or three columns.",
+        )
+        held, _, expected = self._rates(use)
+        keys = []
+        for name, most in zip(columns, (10, 5, 3), strict=False):
+            column, cells = self._column(name)
+            band, labels = banded(column, cells.iloc[held.rows], most)
+            keys.append(
+                pd.Series(band, name=column.name)
+                .astype("category")
+                .cat.rename_categories(labels.__getitem__)
+            )
+        volume = held.outcome.volume
+        table = (
+            pd.DataFrame({"rows": 1, "exposure": volume, "expected": expected * volume})
+            .groupby(keys)
+            .sum()
+        )
+        table = table[table["rows"] >= FEWEST_ROWS]
+        table["expected"] /= table["exposure"]
+        if rebased:
+            table["expected"] /= (
+                table["expected"].groupby(level=list(range(1, len(keys)))).transform("min")
+            )
+        return charted(
+            table,
+            "multi_way",
+            unit="times the line's least" if rebased else self.unit,
+            rebased=rebased,
+        )
+
+    def lift(self, *, bins: int = 10, use: str | None = None) -> pd.DataFrame:
+        """The actual and the predicted rate in bins of equal exposure, by rising prediction."""
+        held, actual, expected = self._rates(use)
+        return charted(
+            self._ranked(held, expected, bins, actual, expected=expected), "lift", unit=self.unit
+        )
+
+    def double_lift(self, other: str, *, bins: int = 10, use: str | None = None) -> pd.DataFrame:
+        """The same against another model, or a column of prices for one unit of exposure.
+
+        Bins follow the ratio of our prediction to the other. Both are scaled to the actual total.
+        """
+        require(
+            self.problem.family.scale != "identity",
+            "A double lift needs rates, amounts on the log scale, or classes.",
+        )
+        held, actual, ours = self._rates(use)
+        theirs = (
+            self._rates(other)[2]
+            if other in self.models and other != self.problem.question.current
+            else self.prices(other)[held.rows]
+        )
+        volume = held.outcome.volume
+        ours, theirs = (each * (volume @ actual) / (volume @ each) for each in (ours, theirs))
+        table = self._ranked(
+            held, ours / np.maximum(theirs, 1e-300), bins, actual, expected=ours, other=theirs
+        )
+        return charted(table, "lift", unit=self.unit, other=other)
+
+    def prices(self, name: str) -> Array:
+        """A column of prices, refused unless each labelled row has one."""
+        column, cells = self._column(name)
+        bad = cells.index[~(cells > 0)] if column.kind == "number" else cells.index
+        if len(bad):
+            raise DataError(
+                f"{column.name!r} must hold a price above zero in every labelled row, and row "
+                f"{bad[0]} does not. Mend that cell."
+            )
+        return cells.to_numpy(float)
+
+    def _ranked(
+        self, held: Predicted, by: Array, bins: int, actual: Array, **expected: Array
+    ) -> pd.DataFrame:
+        require(bins >= 2, "bins must be at least 2.")
+        bin = curves.equal_bins(by, held.outcome.volume, min(bins, max(len(by) // 20, 2)))
+        table = curves.actual_by_bin(self.problem.family, held.outcome, bin, actual, **expected)
+        return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="bin"))
+
+    def lorenz(self, *models: str) -> pd.DataFrame:
+        """The share of the total in the highest predictions, by their share of the exposure."""
+        family = self.problem.family
+        require(family.scale == "log", "A Lorenz curve needs counts, or amounts on the log scale.")
+        lines = {
+            name: curves.ranking_curve(family, self._repeats(name))
+            for name in models or self.models
+        }
+        return charted(pd.DataFrame(lines), "lorenz", target=self.problem.target.name)
+
+    @cached_property
+    def count_check(self) -> CountCheck | None:
+        family = self.problem.family
+        if not isinstance(family, Poisson) or (self.problem.outcome.y % 1).any():
+            return None
+        return check_counts(family, curves.pooled(self.procedure))
+
+    def counts(self) -> pd.DataFrame:
+        """The rows with 0, 1, 2... events: observed, and expected under each count family."""
+        if self.count_check is None:
+            raise OptionError("Observed and expected counts need a target of whole counts.")
+        return charted(self.count_check.table.copy(), "counts")
