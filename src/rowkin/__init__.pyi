@@ -9,6 +9,7 @@ from .errors import (
 from .reporting.folders import write as write
 from .reporting.plots import plot as plot
 from .reporting.report import report as report
+from .study.explaining import explain as explain, permutation_importance as permutation_importance
 from .study.fitting import fit as fit
 from .study.pricing import premium as premium
 from .study.saved import load as load, predict as predict

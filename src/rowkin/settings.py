@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from rowkin.errors import OptionError, listing, require, suggestion
 
 Task = Literal["classification", "count", "regression"]
+BadRows = Literal["stop", "drop"]
 FamilyName = Literal[
     "gaussian", "gamma", "tweedie", "poisson", "negative_binomial", "zero_inflated"
 ]
@@ -108,7 +109,7 @@ class Question:
     tweedie_power: float = 1.5
     positive: str | None = None
     blank_target: Literal["predict", "zero"] | None = None
-    bad_rows: Literal["stop", "drop"] = "stop"
+    bad_rows: BadRows = "stop"
 
     def __post_init__(self) -> None:
         _tidy(self)

@@ -18,7 +18,13 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-_COMMANDS: tuple[Callable[..., object], ...] = (demo.demo, tables.fit, tables.predict, tables.sweep)
+_COMMANDS: tuple[Callable[..., object], ...] = (
+    demo.demo,
+    tables.fit,
+    tables.predict,
+    tables.explain,
+    tables.sweep,
+)
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)
 

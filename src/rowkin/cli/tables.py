@@ -82,6 +82,70 @@ def predict(
     say(f"Wrote {out}: {counted(len(predictions), 'prediction')} by {saved.pick(use)}.")
 
 
+def explain(
+    model: Path,
+    table: Path,
+    /,
+    *,
+    out: Path,
+    use: str | None = None,
+    row: tuple[int, ...] = (),
+    id: tuple[str, ...] = (),
+    sentences: bool = False,
+    samples: int = 12,
+    exact: bool | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    reading: ReadingOptions = None,
+) -> None:
+    """Give the reason for each prediction, and show the model as a whole.
+
+    Parameters
+    ----------
+    model
+        The model.rowkin that fit wrote.
+    table
+        A CSV (gzip too), Parquet or Excel file.
+    out
+        The folder for report.html, results.json and contributions.csv.
+    use
+        The model to explain, if not the chosen one.
+    row
+        A row for the report to show, counted from 1. Repeatable.
+    id
+        A row for the report to show, by its id. Repeatable.
+    sentences
+        Also write sentences.csv, with a sentence for every row.
+    samples
+        How many draws each sampled contribution rests on.
+    exact
+        Try every coalition of columns in place of sampling, whatever it costs.
+    seed
+        The seed of every random choice.
+    jobs
+        How many cores to use; all by default.
+    """
+
+    def compute() -> object:
+        saved, rows = rowkin.load(model), rowkin.read_table(table, **keywords(reading))
+        return rowkin.explain(
+            saved,
+            rows,
+            use=use,
+            rows=row,
+            ids=id,
+            sentences=sentences,
+            samples=samples,
+            exact=exact,
+            seed=seed,
+            jobs=jobs,
+        )
+
+    run_into(
+        out, compute, [model, table], ["contributions.csv", "standard_errors.csv", "sentences.csv"]
+    )
+
+
 def sweep(
     table: Path,
     /,

@@ -52,6 +52,7 @@ class _Estimator(Model):
         self.check(self.encoder_.info, family)
         with single_threaded():
             learned = self.learn(self.encoder_.encode(frame), outcome, family)
+            self.background_ = self.encoder_.background(frame)
         self.fitted_, self.converged_ = learned.fitted, learned.converged
         self.curve_, self.tables_ = learned.curve, dict(learned.tables)
         if not learned.converged:
@@ -62,7 +63,7 @@ class _Estimator(Model):
     def predict_link(self, X: Any) -> Array:
         """The prediction on the link scale, for one unit of exposure."""
         table = as_table(self, X, fitting=False)
-        values = self.encoder_.encode(self.schema_.apply(table)).values
+        values = self.encoder_.values(self.schema_.apply(table))
         parts = [values[rows] for rows in blocks(len(values), 32_768)]
         return np.concatenate(parallel_map(self.fitted_.link, parts, jobs=self.n_jobs))
 

@@ -10,6 +10,7 @@ from rowkin.data.cells import category_keys
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require
 from rowkin.findings import Finding, counted
+from rowkin.prepare.background import SOURCE_ROWS, synthetic_background
 from rowkin.prepare.features import (
     EMPTY,
     Feature,
@@ -206,6 +207,13 @@ class Encoder(Record, frozen=True):
         for place, column in enumerate(columns):
             values[:, place] = column
         return Features(values, info)
+
+    def values(self, frame: pd.DataFrame) -> Array:
+        return self.encode(frame).values
+
+    def background(self, frame: pd.DataFrame) -> Array:
+        rows = np.random.default_rng(0).permutation(len(frame))[:SOURCE_ROWS]
+        return synthetic_background(self.values(frame.iloc[rows]))
 
     def fallbacks(self, frame: pd.DataFrame) -> list[Finding]:
         """Count the cells that training gave no guidance on, and say what is done with them."""

@@ -25,7 +25,7 @@ def write(result: Any, folder: str | os.PathLike[str], *, command: str | None = 
         "command": command,
     }
     # NaN and infinity, which strict JSON lacks, are written as null.
-    encoded = msgspec.json.encode(summary, enc_hook=lambda array: array.tolist())
+    encoded = msgspec.json.encode(summary, enc_hook=_plain)
     with staged(Path(folder), stale=files) as scratch:
         (scratch / "results.json").write_bytes(msgspec.json.format(encoded, indent=1) + b"\n")
         drawn.save(scratch / "report.html")
@@ -35,3 +35,10 @@ def write(result: Any, folder: str | os.PathLike[str], *, command: str | None = 
             elif content is not None:
                 content.save(scratch / name)
     return drawn
+
+
+def _plain(value: Any) -> Any:
+    """A frame as a list of its rows, and numpy's values as Python's."""
+    if isinstance(value, pd.DataFrame):
+        return value.reset_index(drop=value.index.name is None).to_dict("records")
+    return value.tolist()

@@ -9,7 +9,8 @@ from rowkin.errors import require
 from rowkin.reporting.page import Chart
 
 _VIEWS = ("bands", "multi_way", "lift", "lorenz", "counts", "effects", "seeds")
-_MODULES = dict.fromkeys(_VIEWS, "view_charts")
+_EXPLANATIONS = ("importance", "interactions", "curves", "beeswarm", "dependence", "waterfall")
+_MODULES = dict.fromkeys(_VIEWS, "view_charts") | dict.fromkeys(_EXPLANATIONS, "explanation_charts")
 
 
 def chart(frame: pd.DataFrame) -> Chart:

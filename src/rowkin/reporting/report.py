@@ -18,7 +18,12 @@ from rowkin.errors import require
 from rowkin.reporting.page import Chart, Page
 
 # Each page is imported only when it is needed, with the libraries behind it.
-_PAGES = {"Study": "study_page", "Sweep": "sweep_page", "Premium": "premium_page"}
+_PAGES = {
+    "Study": "study_page",
+    "Sweep": "sweep_page",
+    "Premium": "premium_page",
+    "Explanation": "explanation_page",
+}
 _LIBRARIES = ("numpy", "pandas", "scipy", "sklearn", "glum", "lightgbm", "jax", "numba")
 
 templates = Environment(

@@ -4,7 +4,9 @@ import pandas as pd
 
 from rowkin.findings import counted
 from rowkin.reporting.drawing import dot_rows, line_chart
+from rowkin.reporting.explanation_page import leading_sentence, whole_model_charts
 from rowkin.reporting.page import Chart, Grid, Page, Section
+from rowkin.reporting.plots import chart
 from rowkin.reporting.pricing_sections import column_sections, ranking_charts, table_sections
 from rowkin.reporting.score_charts import performance_blocks
 from rowkin.reporting.wording import (
@@ -37,6 +39,7 @@ def page(study: Study) -> Page:
     sections = [
         Section("The models compared", [board, _excess_chart(study)]),
         Section("How far to trust it", [scores, *charts, *ranking_charts(study, list(others))]),
+        Section(f"What {study.chosen} has learned", _learned(study)),
         *table_sections(study),
         *column_sections(study),
         Section("Training", _training_charts(study)),
@@ -89,7 +92,7 @@ def _verdict(study: Study) -> list[str]:
             f"{study.model.thresholds[study.chosen]:.3g}{aim}. That finds "
             f"{study.scores['recall']:.0%} of them."
         )
-    return [*sentences, reading_sentence(study.problem)]
+    return [*sentences, leading_sentence(study.overview), reading_sentence(study.problem)]
 
 
 def _leaderboard(study: Study) -> Grid:
@@ -131,6 +134,13 @@ def _excess_chart(study: Study) -> Chart:
         "Each model against the chosen one, row by row, with 95% intervals. A line that crosses "
         "zero is a difference that chance could explain; right of zero is worse.",
     )
+
+
+def _learned(study: Study) -> list[Chart]:
+    if not (names := study.overview.leading(4)):
+        return []
+    curves = [chart(frame) for frame in map(study.overview.partial_dependence, names) if len(frame)]
+    return [*whole_model_charts(study.overview, study.permutation), *curves]
 
 
 def _training_charts(study: Study) -> list[Chart]:

@@ -1,5 +1,7 @@
 """Which rows must stay together in every split."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -15,6 +17,18 @@ def row_hashes(frame: pd.DataFrame) -> Array:
     if not frame.shape[1]:
         return np.zeros(len(frame), np.uint64)
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+
+
+def value_hashes(columns: Iterable[Array]) -> Array:
+    """A 64-bit hash of each row of some columns of numbers, to 7 digits. Model files hold these."""
+    hashes = np.zeros(1, np.uint64)
+    for column in columns:
+        with np.errstate(over="ignore"):
+            bits = np.nan_to_num(column.astype(np.float32) + 0, nan=-1e38).view(np.uint32)
+        hashes = (hashes + bits + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes = (hashes ^ (hashes >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
 
 
 def keep_together(frame: pd.DataFrame, given: Array | None = None) -> tuple[Array, bool]:

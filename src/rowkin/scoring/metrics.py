@@ -40,6 +40,11 @@ def loss_name(family: Family) -> str:
     return "mse" if family.name == "gaussian" else "deviance"
 
 
+def loss_units(family: Family) -> int:
+    """That metric over the family's loss."""
+    return 1 if loss_name(family) == "log_loss" else 2
+
+
 def score(family: Family, repeats: Sequence[Predicted]) -> Scores:
     """Every metric of the task, averaged over repeats, with intervals."""
     measured = [_statistics(family, predicted) for predicted in repeats]
@@ -60,8 +65,7 @@ def loss_difference(
         ratio(row_losses(family, one) - row_losses(family, other), one.outcome.weight)
         for one, other in zip(ours, theirs, strict=True)
     ]
-    units = 1 if loss_name(family) == "log_loss" else 2
-    return estimate(differences, [one.outcome.group for one in ours]).map(units)
+    return estimate(differences, [one.outcome.group for one in ours]).map(loss_units(family))
 
 
 def loss_saved(family: Family, ours: Sequence[Predicted], theirs: Sequence[Predicted]) -> Estimate:

@@ -20,12 +20,20 @@ from rowkin.prepare.features import Features
 from rowkin.problem.posing import Problem, pose, read_amounts
 from rowkin.progress import announce
 from rowkin.scoring.intervals import Estimate
-from rowkin.scoring.metrics import Predicted, Scores, loss_difference, loss_name, loss_saved, score
+from rowkin.scoring.metrics import (
+    Predicted,
+    Scores,
+    loss_difference,
+    loss_saved,
+    loss_units,
+    score,
+)
 from rowkin.scoring.splits import Split, make_plan
 from rowkin.settings import Procedure, Question, Reading, Threshold, split_options
 from rowkin.study.choosing import Choice, Contest
 from rowkin.study.entrants import enter
 from rowkin.study.folds import fit_splits, learn_encoder
+from rowkin.study.overall import held_out_permutation, overview
 from rowkin.study.result import Entry, Study
 from rowkin.study.saved import SavedModel
 from rowkin.study.variants import reseeded, seed_movement, zigzags
@@ -70,16 +78,7 @@ def fit(table: Any, target: str, **options: Any) -> Study:
         seconds["blend"] = sum(seconds[name] for name in contest.entrants.blended)
     saved = {name: learned[name].fitted for name in by_model if name in learned}
     thresholds = {name: choice.thresholds[name] for name in saved}
-    model = SavedModel(
-        problem.target,
-        problem.schema,
-        encoder,
-        saved,
-        choice.chosen,
-        thresholds,
-        problem.exposure,
-        problem.question.id,
-    )
+    model = SavedModel.of(problem, encoder, saved, choice.chosen, thresholds)
     scores = parallel_map(
         partial(score, problem.family), [held_out, *by_model.values()], jobs=procedure.jobs
     )
@@ -103,6 +102,8 @@ def fit(table: Any, target: str, **options: Any) -> Study:
         zigzags=zigzags(contest, procedure, tariff, by_model["tables"])
         if (tariff := model.tariff)
         else {},
+        overview=overview(model, problem, procedure),
+        permutation=held_out_permutation(contest, choice, procedure),
         procedure=procedure,
         plan=contest.plan,
     )
@@ -124,7 +125,7 @@ def _entry(
     return Entry(
         scores,
         loss_difference(family, held_out[name], held_out[choice.chosen]),
-        choice.losses[name] * (1 if loss_name(family) == "log_loss" else 2),
+        choice.losses[name] * loss_units(family),
         seconds,
         searched.converged if searched else True,
         searched.curve if searched else None,
@@ -163,7 +164,8 @@ def set_up(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem
 def run_contest(problem: Problem, procedure: Procedure, encoder: Encoder) -> Contest:
     entrants = enter(procedure, problem.family, len(problem.frame), encoder.info)
     plan = make_plan(problem.outcome, problem.family, procedure.seed, problem.time)
-    fits = fit_splits(problem, procedure, plan.splits, entrants.models, "Comparing models")
+    first = {trial.test.split for trial in plan.trials if trial.repeat == 0}
+    fits = fit_splits(problem, procedure, plan.splits, entrants.models, "Comparing models", first)
     return Contest(problem, plan, entrants, fits, Threshold.parse(procedure.threshold))
 
 
@@ -177,7 +179,7 @@ def _refit(
             models[name] = replace(model, **first.settled)
     models |= reseeded(models, seeds)
     everyone = Split(np.arange(len(problem.frame)), np.arange(0))
-    (fits,) = fit_splits(problem, procedure, [everyone], models, "Refitting on all rows")
+    (fits,) = fit_splits(problem, procedure, [everyone], models, "Refitting on all rows", keep=[0])
     learned = {name: each for name in models if (each := fits[name].learned)}
     seconds = {name: each.seconds for name, each in (dict(contest.fits[0]) | fits).items()}
     return learned, seconds

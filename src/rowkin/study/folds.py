@@ -1,7 +1,7 @@
 """Fit models on some rows and predict others. This is the one place where a fold is made."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rowkin.models.base import Learned, Model
@@ -21,6 +21,7 @@ class Fit:
     link: Array
     seconds: float
     learned: Learned | None
+    encoder: Encoder
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Task:
             seconds = time.perf_counter() - began
             if learned:
                 link = learned.fitted.link(features[1].values)
-            fits[name] = Fit(link, seconds, learned if self.keep else None)
+            fits[name] = Fit(link, seconds, learned if self.keep else None, encoder)
         return fits
 
 
@@ -66,9 +67,10 @@ def fit_splits(
     splits: Sequence[Split],
     models: Mapping[str, Model | Foreign],
     stage: str,
+    keep: Container[int] = (),
 ) -> list[dict[str, Fit]]:
-    """Fit every model on every split. What was learned is kept only where there is one split."""
-    cores, is_single = count_jobs(procedure.jobs), len(splits) == 1
+    """Fit every model on every split. What was learned is kept for the splits in `keep`."""
+    cores = count_jobs(procedure.jobs)
     shares = [models]
     if len(splits) < 4 * cores:
         # The slow models start first, so that the quick ones fill the gaps.
@@ -79,7 +81,7 @@ def fit_splits(
     inner = max(cores // (len(splits) * max(len(shares) - 1, 1)), 1)
     places = [(number, share) for share in shares for number in range(len(splits))]
     tasks = [
-        Task(problem, procedure, splits[number], share, inner, is_single)
+        Task(problem, procedure, splits[number], share, inner, number in keep)
         for number, share in places
     ]
     results: list[dict[str, Fit]] = [{} for _ in splits]

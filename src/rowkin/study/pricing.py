@@ -141,15 +141,8 @@ def premium(
     factor = amounts.sum() / (outcome.exposure @ np.exp(tables.link(features.values)[:, 0]))
     tables = structs.replace(tables, base=tables.base + np.log(factor))
     target = Target(Column(claims.column(amount, "amount"), "number"), Tweedie())
-    model = SavedModel(
-        target,
-        problem.schema,
-        encoder,
-        {"tables": Fitted(tables)},
-        "tables",
-        {},
-        problem.exposure,
-        problem.question.id,
+    model = SavedModel.of(
+        replace(problem, target=target), encoder, {"tables": Fitted(tables)}, "tables", {}
     )
     tariff = Tariff(tables, encoder.info, target.family)
     return Premium(

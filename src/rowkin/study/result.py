@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rowkin.charted import charted
+from rowkin.explanation.overview import Overview
 from rowkin.families import Classes
 from rowkin.findings import Finding
 from rowkin.predictors.tariff import TARIFF_FILES, Tariff
@@ -18,7 +20,7 @@ from rowkin.scoring.splits import Plan
 from rowkin.settings import Procedure
 from rowkin.study.saved import SavedModel
 from rowkin.study.variants import Zigzag
-from rowkin.study.views import Views, charted
+from rowkin.study.views import Views
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Study:
         For each model, the share of rows that another seed moves by more than so much.
     zigzags
         The rating tables that zigzag, with the cost of making each monotone.
+    overview
+        The chosen model's importance, partial dependence and interactions, from a sample.
+    permutation
+        Its permutation importance, on held-out rows.
     """
 
     model: SavedModel
@@ -69,6 +75,8 @@ class Study:
     views: Views
     seed_movement: pd.DataFrame | None
     zigzags: Mapping[str, Zigzag]
+    overview: Overview
+    permutation: pd.DataFrame
     procedure: Procedure
     plan: Plan
 
@@ -137,6 +145,10 @@ class Study:
         """See `rowkin.predict`."""
         return self.model.predict(table, **options)
 
+    def explain(self, table: Any, **options: Any) -> Any:
+        """See `rowkin.explain`."""
+        return self.model.explain(table, **options)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         self.model.save(path)
 
@@ -173,7 +185,11 @@ class Study:
             "models": {name: self._entry_summary(name) for name in self.models},
             "findings": [finding.summary() for finding in self.findings],
         }
-        summary["zigzags"] = self.zigzags
+        summary |= {
+            "zigzags": self.zigzags,
+            "importance": self.overview.importance,
+            "permutation": self.permutation,
+        }
         if check := self.views.count_check:
             summary["counts"] = check.table.reset_index().to_dict("list") | {
                 "gain_over_poisson": check.gains

@@ -1,6 +1,7 @@
 """The saved model: everything needed to predict, and no training row."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,19 @@ from rowkin.data.files import Table, read_table
 from rowkin.data.output import replacing
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require, suggestion
+from rowkin.explanation.subject import Subject
 from rowkin.families import Classes, Poisson, ZeroInflated
 from rowkin.findings import Finding
-from rowkin.parallel import blocks, parallel_map
+from rowkin.parallel import blocks, parallel_map, single_threaded
 from rowkin.predictors.fitted import Fitted
 from rowkin.predictors.tables import Tables
 from rowkin.predictors.tariff import Tariff
 from rowkin.prepare.encoding import Encoder
+from rowkin.problem.posing import Problem
 from rowkin.problem.target import Target
 from rowkin.records import Array, Record
 from rowkin.study.archive import read_archive, write_archive
+from rowkin.study.seen import HashSet, content_hashes, id_hashes
 
 _BATCH = 32_768
 
@@ -29,7 +33,7 @@ class SavedModel(Record, frozen=True):
     """Every model that a study fitted, with what it learned about the columns.
 
     `thresholds` holds, for each model of two classes, the probability at which it predicts the
-    positive one.
+    positive one. `background` holds made-up rows of features, to explain against.
     """
 
     target: Target
@@ -38,8 +42,39 @@ class SavedModel(Record, frozen=True):
     models: dict[str, Fitted]
     chosen: str
     thresholds: dict[str, float]
+    background: Array
+    seen_rows: HashSet
+    seen_ids: HashSet | None = None
     exposure: Column | None = None
     id: str | None = None
+    weight: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        problem: Problem,
+        encoder: Encoder,
+        models: dict[str, Fitted],
+        chosen: str,
+        thresholds: dict[str, float],
+    ) -> "SavedModel":
+        question, outcome = problem.question, problem.outcome
+        with single_threaded():
+            background = encoder.background(problem.frame)
+        return cls(
+            problem.target,
+            problem.schema,
+            encoder,
+            models,
+            chosen,
+            thresholds,
+            background,
+            HashSet.of(content_hashes(encoder, problem.frame, outcome.y, outcome.exposure)),
+            HashSet.of(id_hashes(problem.cells(question.id))) if question.id else None,
+            problem.exposure,
+            question.id,
+            question.weight,
+        )
 
     def __repr__(self) -> str:
         return f"<rowkin model of {self.target.name!r}: {self.chosen}, of {', '.join(self.models)}>"
@@ -56,6 +91,19 @@ class SavedModel(Record, frozen=True):
         if not isinstance(predictor, Tables):
             return None
         return Tariff(predictor, self.encoder.info, self.target.family, self.target.classes)
+
+    def subject(self, name: str) -> Subject:
+        return Subject.own(
+            self.encoder,
+            self.models[name],
+            self.target.family,
+            self.background,
+            self.target.classes,
+        )
+
+    def explain(self, table: Any, **options: Any) -> Any:
+        """See `rowkin.explain`."""
+        return import_module("rowkin.study.explaining").explain(self, table, **options)
 
     def pick(self, use: str | None) -> str:
         name = self.chosen if use is None else use.strip().lower()
@@ -124,7 +172,7 @@ class SavedModel(Record, frozen=True):
 
     def link(self, frame: pd.DataFrame, name: str, jobs: int | None = None) -> Array:
         def predict_batch(rows: slice) -> Array:
-            return self.models[name].link(self.encoder.encode(frame.iloc[rows]).values)
+            return self.models[name].link(self.encoder.values(frame.iloc[rows]))
 
         return np.concatenate(parallel_map(predict_batch, blocks(len(frame), _BATCH), jobs=jobs))
 
@@ -149,13 +197,16 @@ def load(path: str | os.PathLike[str]) -> SavedModel:
     return read_archive(Path(path), SavedModel)
 
 
+def is_saved(model: Any) -> bool:
+    return isinstance(
+        getattr(model, "model", model), str | os.PathLike | SavedModel
+    ) and not hasattr(model, "fit")
+
+
 def as_saved(model: Any) -> SavedModel:
     """A saved model from a path, a study or itself."""
-    if isinstance(model, str | os.PathLike):
-        return load(model)
-    saved = getattr(model, "model", model)
-    require(isinstance(saved, SavedModel), "The model must be a path, a study or a loaded model.")
-    return saved
+    require(is_saved(model), "The model must be a path, a study or a loaded model.")
+    return load(model) if isinstance(model, str | os.PathLike) else getattr(model, "model", model)
 
 
 def predict(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from rowkin.charted import charted
 from rowkin.models.base import Learned, Model
 from rowkin.models.foreign import Foreign
 from rowkin.models.tables import Tabular
@@ -19,7 +20,6 @@ from rowkin.settings import Procedure, Threshold
 from rowkin.study.choosing import Choice, Contest
 from rowkin.study.entrants import Entrants
 from rowkin.study.folds import fit_splits
-from rowkin.study.views import charted
 
 _MOVES = np.linspace(0, 0.3, 61).round(3)
 _ROWS_COMPARED = 20_000
@@ -62,7 +62,7 @@ def seed_movement(
     target's standard deviation.
     """
     problem = contest.problem
-    values = encoder.encode(problem.frame.iloc[:: len(problem.frame) // _ROWS_COMPARED + 1]).values
+    values = encoder.values(problem.frame.iloc[:: len(problem.frame) // _ROWS_COMPARED + 1])
     links = {
         name: each.fitted.link(values)[:, : problem.family.n_outputs]
         for name, each in learned.items()

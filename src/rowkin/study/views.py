@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rowkin.charted import charted
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, OptionError, require
 from rowkin.families import Poisson
@@ -17,12 +17,6 @@ from rowkin.records import Array
 from rowkin.scoring import curves
 from rowkin.scoring.counts import CountCheck, check_counts
 from rowkin.scoring.metrics import Predicted
-
-
-def charted(frame: pd.DataFrame, chart: str, **details: Any) -> pd.DataFrame:
-    """Note on a frame which chart draws it."""
-    frame.attrs |= {"chart": chart, **details}
-    return frame
 
 
 @dataclass(frozen=True, repr=False)

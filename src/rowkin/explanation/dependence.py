@@ -1,0 +1,105 @@
+"""How predictions follow one column, and which columns work together."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from rowkin.charted import charted
+from rowkin.data.schema import Column
+from rowkin.explanation.subject import Subject
+from rowkin.parallel import parallel_map, single_threaded
+from rowkin.prepare.bands import FEWEST_ROWS, banded
+from rowkin.prepare.features import spell
+from rowkin.records import Array
+from rowkin.scoring.intervals import estimate, ratio
+
+_ROWS = 200
+_ROWS_AVERAGED = 24
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in random order, as typed columns and as features."""
+
+    subject: Subject
+    frame: pd.DataFrame
+    values: Array
+
+    def _set(self, rows: Array, donors: Array, *players: int) -> Array:
+        """The links of all `rows` with each donor's columns: (donors, rows, outputs)."""
+        mixed = self.subject.with_players(rows[None], donors[:, None], *players)
+        with single_threaded():
+            link = self.subject.mean_link(mixed.reshape(-1, rows.shape[1]))
+        return link.reshape(len(donors), len(rows), -1)
+
+    def individual_curves(self, column: Column, output: int) -> pd.DataFrame:
+        """A column for each of some rows: its prediction at each value, the rest held fixed."""
+        cells = self.frame[column.name]
+        band, labels = banded(column, cells, int(np.clip(len(cells) // 15, 3, 24)))
+        order = np.argsort(cells.to_numpy(float) if column.is_numeric else band, kind="stable")
+        members = [order[band[order] == each] for each in np.unique(band)]
+        donors = [
+            rows[len(rows) // 2]
+            for rows in members
+            if len(rows) >= min(FEWEST_ROWS, len(cells) // 4)
+        ]
+        index = [labels[band[row]] for row in donors]
+        if column.is_numeric:
+            index = [
+                label if np.isnan(value) else spell(value, is_date=column.kind == "date")
+                for label, value in zip(index, cells.iloc[donors], strict=True)
+            ]
+        if not donors:
+            return pd.DataFrame(index=pd.Index([], name=column.name))
+        link = self._set(
+            self.values[:_ROWS], self.values[donors], self.subject.columns.index(column.name)
+        )
+        rate = self.subject.family.rate(link.reshape(-1, link.shape[2]))[:, output]
+        return pd.DataFrame(
+            rate.reshape(link.shape[:2]),
+            pd.Index(index, name=column.name),
+            self.frame.index[:_ROWS],
+        )
+
+    def interactions(self, names: Sequence[str], jobs: int | None) -> pd.DataFrame:
+        """Friedman and Popescu's (2008) H of each pair, on the link scale, strongest first.
+
+        H² is the share of the variance of a pair's partial dependence that the two columns do not
+        explain apart. `strength` is the standard deviation of that part.
+        """
+        places = [self.subject.columns.index(name) for name in names]
+        sets: list[tuple[int, ...]] = [*combinations(places, 1), *combinations(places, 2)]
+
+        def dependence(players: tuple[int, ...]) -> Array:
+            mean = self._set(self.values[-_ROWS_AVERAGED:], self.values[:_ROWS], *players).mean(1)
+            return mean - mean.mean(0)
+
+        found, rows = dict(zip(sets, parallel_map(dependence, sets, jobs=jobs), strict=True)), []
+        for first, second in combinations(places, 2):
+            joint = found[first, second]
+            rest = np.sum((joint - found[first,] - found[second,]) ** 2, 1)
+            rest, whole = rest * (rest > 1e-20), np.sum(joint**2, 1) + 1e-300
+            share = estimate(
+                [ratio(rest, whole / whole.mean(), "positive")], [np.arange(len(rest))]
+            ).map(1 / whole.mean())
+            rows.append(
+                [
+                    *(self.subject.columns[each] for each in (first, second)),
+                    *np.sqrt(np.clip(astuple(share), 0, 1)),
+                    np.sqrt(rest.mean()),
+                ]
+            )
+        table = pd.DataFrame(rows, columns=["first", "second", "h", "low", "high", "strength"])
+        return charted(
+            table.sort_values("strength", ascending=False, kind="stable", ignore_index=True),
+            "interactions",
+        )
+
+
+def mean_curve(curves: pd.DataFrame) -> pd.DataFrame:
+    """The partial dependence, with the error that comes from using a sample of the rows."""
+    mean, reach = curves.mean(axis=1), 1.96 * curves.sem(axis=1)
+    return pd.DataFrame({"value": mean, "low": mean - reach, "high": mean + reach})

@@ -1,0 +1,110 @@
+"""How much each column matters to a model: by contribution, by permutation and by weights."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+
+import numpy as np
+import pandas as pd
+
+from rowkin.charted import charted
+from rowkin.explanation.games import NetworkGame
+from rowkin.explanation.shapley import game_of, parts_of
+from rowkin.explanation.subject import Subject
+from rowkin.families import Outcome
+from rowkin.parallel import blocks, parallel_map, single_threaded
+from rowkin.records import Array
+from rowkin.scoring.intervals import Range, estimate, ratio
+from rowkin.scoring.metrics import loss_name, loss_units
+
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def _ranked(
+    columns: Sequence[str], tops: Array, bottom: Array, group: Array, range: Range
+) -> pd.DataFrame:
+    rows = [astuple(estimate([ratio(top, bottom, range)], [group])) for top in tops.T]
+    table = pd.DataFrame(rows, pd.Index(columns, name="column"), ["value", "low", "high"])
+    table["value"] = tops.sum(0) / bottom.sum()
+    return table.sort_values("value", ascending=False, kind="stable")
+
+
+def by_contribution(subject: Subject, shares: Array, volume: Array) -> pd.DataFrame:
+    """The mean size of each column's contribution, weighted by exposure."""
+    sizes = np.abs(shares).mean(2) * volume[:, None]
+    table = _ranked(subject.columns, sizes, volume, np.arange(len(volume)), "positive")
+    return charted(table, "importance", kind="contribution", unit=subject.family.scale)
+
+
+def loss_rises(
+    subject: Subject,
+    values: Array,
+    outcome: Outcome,
+    *,
+    repeats: float,
+    seed: int,
+    jobs: int | None,
+) -> Array:
+    """Each row's weighted rise in loss when each column takes another row's value.
+
+    Three things make a prediction go further than in a plain shuffle. Rows whose loss is sensitive
+    get more draws, in Neyman's proportion. Donors follow a golden-ratio sequence along the
+    column's order. A row that draws its own value is not predicted again.
+    """
+    family, random = subject.family, np.random.default_rng(seed)
+    with single_threaded():
+        link = subject.link(values)
+    loss = family.loss(outcome.y, link, outcome.exposure)
+    slope, curvature = family.for_mean().working(outcome, link[:, : family.n_outputs])
+    move = link[:, : family.n_outputs].std(0) / 2
+    sensitivity = np.abs(slope).sum(1) + curvature @ move + 1e-300
+    expected = repeats * (0.15 + 0.85 * sensitivity / sensitivity.mean())
+    order = np.argsort(slope[:, 0], kind="stable")
+    counts = np.diff(np.floor(np.cumsum(expected[order]) + random.random()), prepend=0).astype(int)
+    drawn = np.repeat(order, counts)
+    # A row of under one draw is weighted up for the times that it is missed.
+    weight = outcome.weight / np.where(
+        expected < 1, expected, np.maximum(np.bincount(drawn, minlength=len(link)), 1)
+    )
+
+    def rises(job: tuple[int, float]) -> Array:
+        own = values[:, subject.player == job[0]]
+        ranking = np.lexsort(own.T[::-1]) if own.size else np.arange(len(own))
+        donors = ranking[
+            ((job[1] + _GOLDEN * np.arange(len(drawn))) % 1 * len(own)).astype(np.intp)
+        ]
+        differs = (
+            np.nan_to_num(own[donors], nan=np.inf) != np.nan_to_num(own[drawn], nan=np.inf)
+        ).any(1)
+        rows, donors, total = drawn[differs], donors[differs], np.zeros(len(own))
+        for part in blocks(len(rows), max(2**22 // values.shape[1], 1)) if len(rows) else ():
+            at = rows[part]
+            changed = subject.link(subject.with_players(values[at], values[donors[part]], job[0]))
+            total += np.bincount(
+                at, family.loss(outcome.y[at], changed, outcome.exposure[at]) - loss[at], len(own)
+            )
+        return weight * total
+
+    return np.column_stack(
+        parallel_map(rises, enumerate(random.random(len(subject.columns))), jobs=jobs)
+    )
+
+
+def by_permutation(subject: Subject, rises: Array, outcome: Outcome) -> pd.DataFrame:
+    table = _ranked(
+        subject.columns, loss_units(subject.family) * rises, outcome.weight, outcome.group, "any"
+    )
+    return charted(table, "importance", kind="permutation", unit=loss_name(subject.family))
+
+
+def by_first_layer(subject: Subject) -> pd.DataFrame | None:
+    """Each column's share of the spread in a network's first layer. None without a network."""
+    for _, predictor in parts_of(subject.fitted.predictor) if subject.fitted else ():
+        if isinstance(game := game_of(subject, predictor), NetworkGame):
+            spread = np.sqrt(game.background_parts.var(2, float).mean((1, 2)))
+            table = pd.DataFrame(
+                {"value": spread / spread.sum()}, pd.Index(subject.columns, name="column")
+            )
+            return charted(
+                table.sort_values("value", ascending=False), "importance", kind="weights", unit=""
+            )
+    return None

@@ -1,0 +1,161 @@
+"""Shapley contributions of the user's columns, by the best method that each model allows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rowkin.errors import require
+from rowkin.explanation.coalitions import Sampler, enumerated
+from rowkin.explanation.exact import of_additive, of_trees
+from rowkin.explanation.games import Game, NetworkGame
+from rowkin.explanation.subject import Subject
+from rowkin.parallel import blocks, parallel_map, single_threaded
+from rowkin.predictors.base import Additive, Predictor
+from rowkin.predictors.fitted import Blend
+from rowkin.predictors.network import Network
+from rowkin.predictors.tables import Tables
+from rowkin.predictors.trees import Trees
+from rowkin.records import Array
+from rowkin.scoring.groups import row_hashes
+
+DRAWS = 12
+_MOST_PLAYERS_ENUMERATED = 16
+_AFFORDABLE_LINKS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """`shares` is (rows, columns, outputs). `errors` are standard errors, None where exact."""
+
+    base: Array
+    shares: Array
+    errors: Array | None
+
+    @property
+    def link(self) -> Array:
+        return self.base + self.shares.sum(1)
+
+
+def parts_of(predictor: Predictor, weight: float = 1.0) -> Iterator[tuple[float, Predictor]]:
+    """The predictors, none a blend, whose weighted links add up to this one's."""
+    if not isinstance(predictor, Blend):
+        yield weight, predictor
+        return
+    yield weight, Tables(predictor.base)
+    for own, part in zip(predictor.weights, predictor.parts, strict=True):
+        yield from parts_of(part.predictor, weight * own)
+
+
+def game_of(subject: Subject, predictor: Predictor | None) -> Game:
+    shared = (subject.background, subject.player, len(subject.columns))
+    if isinstance(predictor, Network):
+        return NetworkGame(predictor.link, *shared, predictor)
+    return Game(predictor.link if predictor else subject.link, *shared)
+
+
+@dataclass(frozen=True)
+class Explainer:
+    """Each part of a model with its weight and, unless it has an exact method, a sampler."""
+
+    subject: Subject
+    parts: list[tuple[float, Predictor | None, Sampler | None]]
+    enumerating: bool
+
+    @classmethod
+    def of(
+        cls,
+        subject: Subject,
+        rows: float,
+        *,
+        draws: int = DRAWS,
+        exact: bool | None = None,
+        seed: int = 0,
+    ) -> "Explainer":
+        players = len(subject.columns)
+        require(draws >= 2, f"samples must be at least 2, not {draws}.")
+        found = parts_of(subject.fitted.predictor) if subject.fitted else [(1.0, None)]
+        parts = [
+            (
+                weight,
+                each,
+                None
+                if isinstance(each, Additive | Trees)
+                else Sampler(game_of(subject, each), draws, seed),
+            )
+            for weight, each in found
+        ]
+        samplers = [sampler for *_, sampler in parts if sampler]
+        is_few = players <= _MOST_PLAYERS_ENUMERATED
+        require(
+            is_few or not (exact and samplers),
+            f"Exact values of this model need {_MOST_PLAYERS_ENUMERATED} columns or fewer, and it "
+            f"has {players}.",
+        )
+        if exact is None:
+            exact = is_few and 2**players * len(subject.background) * rows <= _AFFORDABLE_LINKS
+        with single_threaded():
+            for sampler in [] if exact else samplers:
+                _ = sampler.partner_shares
+        return cls(subject, parts, exact or not samplers)
+
+    def of_rows(self, frame: pd.DataFrame) -> Contributions:
+        subject, values = self.subject, self.subject.encode(frame)
+        outputs = subject.family.n_outputs
+        base = np.zeros(outputs)
+        total, variance = np.zeros((2, len(values), len(subject.columns), outputs))
+        for weight, predictor, sampler in self.parts:
+            shares = np.zeros(total.shape)
+            if isinstance(predictor, Additive):
+                own = of_additive(predictor, values, subject.background, subject.player, shares)
+            elif isinstance(predictor, Trees):
+                own = of_trees(predictor, values, subject.player, shares)
+            elif sampler:
+                own = sampler.game.link(subject.background).mean(0)
+                if self.enumerating:
+                    shares = enumerated(sampler.game, values)
+                else:
+                    shares, noise = sampler(values)
+                    variance += weight**2 * noise[..., :outputs]
+            base += weight * own[:outputs]
+            total += weight * shares[..., :outputs]
+        return Contributions(base, total, None if self.enumerating else np.sqrt(variance))
+
+
+def contributions(
+    subject: Subject,
+    frame: pd.DataFrame,
+    *,
+    draws: int = DRAWS,
+    exact: bool | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Contributions:
+    """Repeated rows are explained once."""
+    copy, _ = pd.factorize(row_hashes(frame))
+    distinct = frame.iloc[np.unique(copy, return_index=True)[1]]
+    explainer = Explainer.of(subject, len(distinct), draws=draws, exact=exact, seed=seed)
+    size = (
+        int(
+            np.clip(
+                min(len(distinct) / 8, 2**20 / len(subject.player) / subject.family.n_outputs)
+                // 128,
+                1,
+                32,
+            )
+        )
+        * 128
+    )
+    found = parallel_map(
+        explainer.of_rows,
+        [distinct.iloc[rows] for rows in blocks(len(distinct), size)],
+        jobs=jobs,
+        stage="Explaining",
+    )
+    errors = [each.errors for each in found if each.errors is not None]
+    return Contributions(
+        found[0].base,
+        np.concatenate([each.shares for each in found])[copy],
+        np.concatenate(errors)[copy] if errors else None,
+    )

@@ -1,0 +1,71 @@
+"""The chosen model of a study as a whole, from a sample of the rows."""
+
+import numpy as np
+import pandas as pd
+
+from rowkin.explanation.importance import by_permutation, loss_rises
+from rowkin.explanation.overview import Overview
+from rowkin.explanation.shapley import contributions
+from rowkin.explanation.subject import Subject
+from rowkin.models.blend import blend_of
+from rowkin.problem.posing import Problem
+from rowkin.settings import Procedure
+from rowkin.study.choosing import Choice, Contest
+from rowkin.study.saved import SavedModel
+
+_CELLS_EXPLAINED = 20_000
+_CELLS_PERMUTED = 300_000
+
+
+def overview(model: SavedModel, problem: Problem, procedure: Procedure) -> Overview:
+    size = int(np.clip(_CELLS_EXPLAINED // len(model.schema.columns), 50, 2_000))
+    rows = np.random.default_rng(procedure.seed).permutation(len(problem.frame))[:size]
+    subject, frame = model.subject(model.chosen), problem.frame.iloc[rows]
+    found = contributions(
+        subject, frame, draws=4, exact=False, seed=procedure.seed, jobs=procedure.jobs
+    )
+    return Overview(
+        subject,
+        model.schema,
+        frame,
+        frame,
+        found,
+        problem.outcome.volume[rows],
+        procedure.seed,
+        procedure.jobs,
+    )
+
+
+def held_out_permutation(contest: Contest, choice: Choice, procedure: Procedure) -> pd.DataFrame:
+    """Permutation importance of each fold's fit of the chosen model, on that fold's test rows."""
+    problem, random = contest.problem, np.random.default_rng(procedure.seed)
+    tests = [trial.test for trial in contest.plan.trials if trial.repeat == 0]
+    most = max(_CELLS_PERMUTED // len(problem.schema.columns) // len(tests), 30)
+    rises, used = [], []
+    for test in tests:
+        fits = contest.fits[test.split]
+        learned = {name: fit.learned for name, fit in fits.items() if fit.learned}
+        if choice.mixture:
+            learned["blend"] = blend_of(
+                [learned[name] for name in contest.entrants.blended], *choice.mixture
+            )
+        encoder = next(iter(fits.values())).encoder
+        subject = Subject.own(
+            encoder, learned[choice.chosen].fitted, problem.family, np.zeros(0), ()
+        )
+        used.append(random.permutation(test.rows)[:most])
+        values = encoder.values(problem.frame.iloc[used[-1]])
+        repeats = min(most / len(values), 8)
+        rises.append(
+            loss_rises(
+                subject,
+                values,
+                problem.outcome.take(used[-1]),
+                repeats=repeats,
+                seed=procedure.seed,
+                jobs=procedure.jobs,
+            )
+        )
+    return by_permutation(
+        subject, np.concatenate(rises), problem.outcome.take(np.concatenate(used))
+    )
