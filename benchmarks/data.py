@@ -7,7 +7,11 @@ from pathlib import Path
 import lightgbm
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mean_poisson_deviance
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 RISKS = [
     "Area",
@@ -31,6 +35,11 @@ SMALL_TABLES = [
     ("modeldata", "ad_data", "Class", []),
     ("modeldata", "attrition", "Attrition", []),
 ]
+PEERS = {
+    "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000)),
+    "random forest": RandomForestClassifier(200),
+    "LightGBM": lightgbm.LGBMClassifier(verbosity=-1, n_jobs=1),
+}
 
 
 def shared(name):

@@ -6,21 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from lightgbm import LGBMClassifier
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import rowkin
-from benchmarks.data import SMALL_TABLES, from_r, shared
+from benchmarks.data import PEERS, SMALL_TABLES, from_r, shared
 from benchmarks.measuring import command, row
-
-PEERS = {
-    "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000)),
-    "random forest": RandomForestClassifier(200),
-    "LightGBM": LGBMClassifier(verbosity=-1, n_jobs=1),
-}
 
 with tempfile.TemporaryDirectory() as folder:
     seconds, _ = command("fit", shared("clinical/hcc.csv"), "--target", "Class", "--out", folder)

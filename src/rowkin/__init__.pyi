@@ -13,6 +13,7 @@ from .study.explaining import explain as explain, permutation_importance as perm
 from .study.fitting import fit as fit
 from .study.pricing import premium as premium
 from .study.saved import load as load, predict as predict
+from .study.selecting import select as select
 from .study.sweeping import sweep as sweep
 
 __version__: str

@@ -323,6 +323,11 @@ class ZeroInflated(_Shaped, frozen=True):
         return Poisson()
 
 
+def contrast(logs: Array) -> Array:
+    """From a log score for each class, along the last axis, to the link of `Classes`."""
+    return np.diff(logs) if logs.shape[-1] == 2 else logs
+
+
 def with_shape(link: Array, shape: float) -> Array:
     return np.column_stack([link[:, 0], np.full(len(link), shape)])
 

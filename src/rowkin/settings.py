@@ -9,18 +9,26 @@ from rowkin.errors import OptionError, listing, require, suggestion
 
 Task = Literal["classification", "count", "regression"]
 BadRows = Literal["stop", "drop"]
+SelectionMethod = Literal["mi", "chi2", "f", "rfe"]
 FamilyName = Literal[
     "gaussian", "gamma", "tweedie", "poisson", "negative_binomial", "zero_inflated"
 ]
 
 
 def _tidy(options: Any) -> None:
-    """Let one name stand for a list of one, and refuse a value that is not among the choices."""
+    """Let one name stand for a list of one, and check the choices."""
     for option in fields(options):
         value = getattr(options, option.name)
         if get_origin(option.type) is tuple:
             values = [] if value is None else [value] if isinstance(value, str | int) else value
             object.__setattr__(options, option.name, tuple(map(str, values)))
+    check_choices(options)
+
+
+def check_choices(options: Any) -> None:
+    """Refuse a field of a dataclass whose value is not among the choices of its type."""
+    for option in fields(options):
+        value = getattr(options, option.name)
         for choice in (option.type, *get_args(option.type)):
             if get_origin(choice) is Literal and value not in (None, *get_args(choice)):
                 choices = listing(get_args(choice))
@@ -152,6 +160,16 @@ class Procedure:
         For number columns, the cut points of their bands, or how many equal bands to find.
     log
         Number columns to replace by their logarithm.
+    impute
+        Fill gaps from the nearest training row. The saved model then holds those rows.
+    oversample
+        Add synthetic rows of the smaller classes to each training set, by SMOTE.
+    select
+        Keep only this many columns, chosen anew in each training set.
+    select_by
+        How to choose them: mutual information, chi-squared, F test or recursive elimination.
+    project
+        Replace the columns by this many principal components.
     threshold
         The probability at which to predict the positive class, or ``"recall=0.9"``.
     by
@@ -169,6 +187,11 @@ class Procedure:
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     bands: Mapping[str, Sequence[float] | int] = field(default_factory=dict)
     log: tuple[str, ...] = ()
+    impute: bool = False
+    oversample: bool = False
+    select: int | None = None
+    select_by: SelectionMethod = "mi"
+    project: int | None = None
     threshold: float | str | None = None
     by: tuple[str, ...] = ()
     seeds: int | None = None
@@ -181,6 +204,14 @@ class Procedure:
         require(len(set(self.by)) == len(self.by) in (0, 2, 3), "by takes two or three columns.")
         require(self.seeds is None or 1 <= self.seeds <= 20, "seeds must be from 1 to 20.")
         require(0 <= self.seed < 2**31, f"seed must be from 0 to {2**31 - 1}, not {self.seed}.")
+        require(
+            all(each is None or each >= 1 for each in (self.select, self.project)),
+            "select and project must be at least 1.",
+        )
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.impute or self.oversample or self.select or self.project)
 
 
 def split_options(options: Mapping[str, Any], *kinds: type) -> list[dict[str, Any]]:

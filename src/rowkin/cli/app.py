@@ -23,6 +23,7 @@ _COMMANDS: tuple[Callable[..., object], ...] = (
     tables.fit,
     tables.predict,
     tables.explain,
+    tables.select,
     tables.sweep,
 )
 for _place, _command in enumerate(_COMMANDS):

@@ -2,13 +2,36 @@
 
 import shlex
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from rowkin.cli.terminal import say
 
+Demo = tuple[dict[str, Any], str]
+
+
+def _tables(seed: int) -> Demo:
+    from rowkin.data.examples import motor_portfolio, motor_truth
+
+    policies = motor_portfolio(seed=seed)
+    files = {
+        "policies.csv": policies,
+        "true_factors.csv": policies[["policy_id"]].join(motor_truth(policies)),
+    }
+    return files, "fit policies.csv --target claims --exposure years"
+
+
+def _clinical(seed: int) -> Demo:
+    from rowkin.data.examples import clinic
+
+    return {"patients.csv": clinic(seed=seed)}, "fit patients.csv --target outcome"
+
 
 def demo(
-    topic: Literal["tables"] = "tables", /, *, out: Path = Path("rowkin-demo"), seed: int = 0
+    topic: Literal["tables", "clinical"] = "tables",
+    /,
+    *,
+    out: Path = Path("rowkin-demo"),
+    seed: int = 0,
 ) -> list[str]:
     """Simulate data whose true effects are known, and run a real command on them.
 
@@ -21,25 +44,15 @@ def demo(
     seed
         The seed of the simulation.
     """
-    from rowkin.data import examples
     from rowkin.data.output import check_destination, staged, write_table
 
-    policies = examples.motor_portfolio(seed=seed)
-    files = {
-        "policies.csv": policies,
-        "true_factors.csv": policies[["policy_id"]].join(examples.motor_truth(policies)),
-    }
+    files, command = {"tables": _tables, "clinical": _clinical}[topic](seed)
     check_destination([out / name for name in files])
     with staged(out) as scratch:
         for name, frame in files.items():
             write_table(frame, scratch / name)
     arguments = [
-        "fit",
-        str(out / "policies.csv"),
-        "--target",
-        "claims",
-        "--exposure",
-        "years",
+        *(str(out / word) if word in files else word for word in command.split()),
         "--out",
         str(out),
     ]

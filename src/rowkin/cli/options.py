@@ -1,13 +1,14 @@
 """Options whose command-line form differs from their Python form."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from rowkin.errors import require
-from rowkin.settings import Question, Reading
+from rowkin.settings import Question, Reading, SelectionMethod
 
 ReadingOptions = Annotated[Reading | None, Parameter(name="*", group="Reading the file")]
 QuestionOptions = Annotated[Question, Parameter(name="*", group="Columns and task")]
@@ -20,8 +21,8 @@ class Modelling:
     Parameters
     ----------
     models
-        The models to compare, separated by commas: baseline, glm, tables, forest, boosted, neural,
-        blend. By default those that suit the task and the number of rows.
+        The models to compare, separated by commas: baseline, glm, bayes, tables, forest, boosted,
+        neural, blend. By default those that suit the task and the number of rows.
     set
         A model's option, as in boosted.max_depth=4, neural.layers=250,250 or
         tables.monotone.age=increasing. Repeatable.
@@ -29,6 +30,16 @@ class Modelling:
         Cut a number column into bands: age=18,25,65 cuts there, and age=:10 finds ten. Repeatable.
     log
         A number column to replace by its logarithm. Repeatable.
+    impute
+        Fill gaps from the nearest training row. The saved model then holds those rows.
+    oversample
+        Add synthetic rows of the smaller classes to each training set, by SMOTE.
+    select
+        Keep only this many columns, chosen anew in each training set.
+    select_by
+        How to choose them: mutual information, chi-squared, F test or recursive elimination.
+    project
+        Replace the columns by this many principal components.
     threshold
         The probability at which to predict the positive class, or a recall to reach: recall=0.9.
     by
@@ -46,6 +57,11 @@ class Modelling:
     set: tuple[str, ...] = ()
     bands: tuple[str, ...] = ()
     log: tuple[str, ...] = ()
+    impute: bool = False
+    oversample: bool = False
+    select: int | None = None
+    select_by: SelectionMethod = "mi"
+    project: int | None = None
     threshold: str | None = None
     by: tuple[str, ...] = ()
     seeds: int | None = None
@@ -94,6 +110,12 @@ def _parse_bands(text: str) -> tuple[str, Any]:
     if cuts.startswith(":") and cuts[1:].isdecimal():
         return name, int(cuts[1:])
     return name, cuts.split(",")
+
+
+def pairs(texts: Iterable[str], option: str) -> dict[str, str]:
+    for text in texts:
+        require("=" in text, f"{option} takes NAME=VALUE, not {text!r}.")
+    return {name: value for name, _, value in (text.rpartition("=") for text in texts)}
 
 
 def keywords(*groups: Any) -> dict[str, Any]:

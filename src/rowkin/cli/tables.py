@@ -8,10 +8,12 @@ from rowkin.cli.options import (
     QuestionOptions,
     ReadingOptions,
     keywords,
+    pairs,
     parse_value,
 )
 from rowkin.cli.terminal import progress, run_into, say, show_findings
 from rowkin.findings import counted
+from rowkin.settings import SelectionMethod
 
 
 def fit(
@@ -47,6 +49,7 @@ def predict(
     use: str | None = None,
     rate: bool = False,
     counts: int | None = None,
+    prior: tuple[str, ...] = (),
     jobs: int | None = None,
     reading: ReadingOptions = None,
 ) -> None:
@@ -66,6 +69,8 @@ def predict(
         Add a rate column, for one unit of exposure. Rows then need no exposure.
     counts
         Add the chance of 0, 1, ... events, up to this many or more.
+    prior
+        A class's share where the model is used, as in ill=0.02. Repeatable.
     jobs
         How many cores to use; all by default.
     """
@@ -75,7 +80,15 @@ def predict(
     check_destination([out], [model, table])
     with progress():
         saved, rows = rowkin.load(model), rowkin.read_table(table, **keywords(reading))
-        predictions = rowkin.predict(saved, rows, use=use, rate=rate, counts=counts, jobs=jobs)
+        predictions = rowkin.predict(
+            saved,
+            rows,
+            use=use,
+            rate=rate,
+            counts=counts,
+            priors=pairs(prior, "--prior"),
+            jobs=jobs,
+        )
         with replacing(out) as scratch:
             write_table(predictions, scratch)
     show_findings(predictions.attrs["findings"])
@@ -91,6 +104,7 @@ def explain(
     use: str | None = None,
     row: tuple[int, ...] = (),
     id: tuple[str, ...] = (),
+    prior: tuple[str, ...] = (),
     sentences: bool = False,
     samples: int = 12,
     exact: bool | None = None,
@@ -114,6 +128,8 @@ def explain(
         A row for the report to show, counted from 1. Repeatable.
     id
         A row for the report to show, by its id. Repeatable.
+    prior
+        A class's share where the model is used, as in ill=0.02. Repeatable.
     sentences
         Also write sentences.csv, with a sentence for every row.
     samples
@@ -134,6 +150,7 @@ def explain(
             use=use,
             rows=row,
             ids=id,
+            priors=pairs(prior, "--prior"),
             sentences=sentences,
             samples=samples,
             exact=exact,
@@ -142,7 +159,48 @@ def explain(
         )
 
     run_into(
-        out, compute, [model, table], ["contributions.csv", "standard_errors.csv", "sentences.csv"]
+        out,
+        compute,
+        [model, table],
+        ["contributions.csv", "standard_errors.csv", "sentences.csv", "evidence.csv"],
+    )
+
+
+def select(
+    table: Path,
+    /,
+    *,
+    out: Path,
+    k: int | None = None,
+    method: SelectionMethod = "mi",
+    seed: int = 0,
+    jobs: int | None = None,
+    question: QuestionOptions,
+    reading: ReadingOptions = None,
+) -> None:
+    """Rank the columns without a model, and say how far the ranking can be trusted.
+
+    Parameters
+    ----------
+    table
+        A CSV (gzip too), Parquet or Excel file.
+    out
+        The folder for report.html, results.json and ranking.csv.
+    k
+        How many columns count as picked. By default 10, or half of fewer than 20.
+    method
+        Mutual information, chi-squared, F test or recursive elimination.
+    seed
+        The seed of the resampling.
+    jobs
+        How many cores to use; all by default.
+    """
+    options = keywords(question, reading)
+    run_into(
+        out,
+        lambda: rowkin.select(table, k=k, method=method, seed=seed, jobs=jobs, **options),
+        [table],
+        ["ranking.csv"],
     )
 
 

@@ -134,3 +134,7 @@ def parse_dates(texts: pd.Series, order: str) -> Array:
 def to_days(moments: pd.Series) -> Array:
     since = pd.to_datetime(moments, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
     return (since / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+
+
+def from_days(days: Array) -> Array:
+    return pd.to_datetime(np.round(days * 86_400), unit="s").to_numpy()

@@ -49,3 +49,30 @@ def motor_portfolio(rows: int = 60_000, *, seed: int = 0) -> pd.DataFrame:
     policies["paid"] = np.where(is_new, np.nan, random.gamma(1.5 * claims, 1200).round(2))
     policies["claims"] = pd.Series(claims, dtype="Int64").mask(is_new)
     return policies
+
+
+def clinic(rows: int = 220, *, seed: int = 0) -> pd.DataFrame:
+    """Patients with skewed laboratory values and a tenth of the cells empty.
+
+    Age, albumin, bilirubin, stage and ascites bear on `outcome`; the other columns do not. The
+    last ten patients are new.
+    """
+    random = np.random.default_rng(seed)
+    died = random.random(rows) < 0.38
+    liver = random.normal(0.9 * died)
+    patients = pd.DataFrame(
+        {
+            "age": random.normal(62 + 6 * died, 11).round(),
+            "sex": random.choice(["female", "male"], rows),
+            "smoker": random.choice(["no", "yes"], rows),
+            "albumin": random.normal(3.8 - 0.35 * liver, 0.35).round(1),
+            "bilirubin": random.lognormal(0.6 * liver, 0.6).round(1),
+            "platelets": random.lognormal(5.2, 0.4, rows).round(),
+            "creatinine": random.lognormal(0, 0.3, rows).round(2),
+            "ascites": np.where(random.logistic(liver) > 1.2, "yes", "no"),
+            "stage": np.array(["I", "II", "III"])[np.digitize(random.normal(0.8 * died), [0, 1])],
+        }
+    )
+    patients = patients.mask(random.random(patients.shape) < 0.1)
+    patients.insert(0, "patient_id", [f"C{number:04d}" for number in range(1, rows + 1)])
+    return patients.assign(outcome=pd.Series(np.where(died, "died", "lived"))[:-10])

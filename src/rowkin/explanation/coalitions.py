@@ -36,9 +36,10 @@ def enumerated(game: Game, values: Array) -> Array:
 def _marginal(worth: Array, player: int, players: int) -> Array:
     without = np.flatnonzero(~np.arange(len(worth)) & (1 << player))
     weights = np.array([1 / (players * comb(players - 1, size)) for size in range(players)])
-    return np.tensordot(
-        weights[np.bitwise_count(without)], worth[without | (1 << player)] - worth[without], 1
-    )
+    gains = worth[without | (1 << player)] - worth[without]
+    # Rounding in the means must not give an ignored column a share.
+    gains[np.abs(gains) < 1e-14 * np.abs(worth).max(0)] = 0
+    return np.tensordot(weights[np.bitwise_count(without)], gains, 1)
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Sampler:
     def partner_shares(self) -> Array:
         background, size = self.game.background, len(self.game.background)
         prepared = self.game.prepare(background)
-        offsets = np.unique(np.linspace(0, size, self.draws * 2, endpoint=False).astype(int))
+        offsets = np.random.default_rng(self.seed).permutation(size)[: 4 * self.draws]
         shares = np.mean(
             [
                 self._draw(prepared, self._ends, (np.arange(size) + offset) % size, -1 - offset)

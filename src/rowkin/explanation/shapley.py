@@ -1,7 +1,7 @@
 """Shapley contributions of the user's columns, by the best method that each model allows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -101,7 +101,24 @@ class Explainer:
         return cls(subject, parts, exact or not samplers)
 
     def of_rows(self, frame: pd.DataFrame) -> Contributions:
-        subject, values = self.subject, self.subject.encode(frame)
+        return self.of_values(self.subject.encode(frame))
+
+    def from_prior(self, found: Contributions, prior: Array) -> Contributions:
+        """Start from the prior, so that the shares add up to the log likelihood ratio.
+
+        The background's own mean ratio is shared out by the variance of each column's shares.
+        """
+        with single_threaded():
+            spread = (
+                replace(self, enumerating=False).of_values(self.subject.background).shares.var(0)
+                + 1e-300
+            )
+        return Contributions(
+            prior, found.shares + (found.base - prior) * spread / spread.sum(0), found.errors
+        )
+
+    def of_values(self, values: Array) -> Contributions:
+        subject = self.subject
         outputs = subject.family.n_outputs
         base = np.zeros(outputs)
         total, variance = np.zeros((2, len(values), len(subject.columns), outputs))
@@ -154,8 +171,9 @@ def contributions(
         stage="Explaining",
     )
     errors = [each.errors for each in found if each.errors is not None]
-    return Contributions(
+    whole = Contributions(
         found[0].base,
         np.concatenate([each.shares for each in found])[copy],
         np.concatenate(errors)[copy] if errors else None,
     )
+    return whole if subject.prior is None else explainer.from_prior(whole, subject.prior)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.errors import OptionError
-from rowkin.families import Classes, Family, Gaussian, Poisson
+from rowkin.families import Classes, Family, Gaussian, Poisson, contrast
 from rowkin.predictors.fitted import Fitted
 from rowkin.prepare.background import BACKGROUND_ROWS
 from rowkin.prepare.encoding import Encoder
@@ -21,7 +21,8 @@ _LINKS = {"identity": Gaussian(), "log": Poisson(), "logit": Classes(2)}
 class Subject:
     """`link` takes a matrix of features, and `player` gives each feature's place in `columns`.
 
-    `fitted` is there for rowkin's own models, whose structure allows quicker methods.
+    `fitted` is there for rowkin's own models, whose structure allows quicker methods. The
+    contributions of a Bayes classifier start from its `prior` link.
     """
 
     columns: Sequence[str]
@@ -32,6 +33,7 @@ class Subject:
     background: Array
     classes: Sequence[str] = ()
     fitted: Fitted | None = None
+    prior: Array | None = None
 
     @classmethod
     def own(
@@ -42,16 +44,17 @@ class Subject:
         background: Array,
         classes: Sequence[Any],
     ) -> "Subject":
-        sizes = [len(coder.features()) for coder in encoder.coders]
+        sizes, projection = [len(coder.features()) for coder in encoder.coders], encoder.projection
         return cls(
             [coder.column for coder in encoder.coders],
             np.repeat(np.arange(len(sizes)), sizes),
-            encoder.values,
-            fitted.link,
+            encoder.unprojected.values,
+            (lambda values: fitted.link(projection.apply(values))) if projection else fitted.link,
             family,
             background,
             [str(each) for each in classes],
-            fitted,
+            None if projection else fitted,
+            contrast(np.log(fitted.evidence.priors)) if fitted.evidence else None,
         )
 
     @classmethod

@@ -2,6 +2,7 @@ from .baseline import (
     BaselineClassifier as BaselineClassifier,
     BaselineRegressor as BaselineRegressor,
 )
+from .bayes import BayesClassifier as BayesClassifier
 from .blend import BlendClassifier as BlendClassifier, BlendRegressor as BlendRegressor
 from .boosted import BoostedClassifier as BoostedClassifier, BoostedRegressor as BoostedRegressor
 from .forest import ForestClassifier as ForestClassifier, ForestRegressor as ForestRegressor

@@ -26,6 +26,7 @@ class Entry:
 CATALOGUE = {
     "baseline": Entry("Baseline"),
     "glm": Entry("GLM"),
+    "bayes": Entry("Bayes", tasks=("classification",)),
     "tables": Entry("Tabular"),
     "forest": Entry("Forest", most_rows=3_000),
     "boosted": Entry("Boosted", fewest_rows=300),

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 
 from rowkin.data.files import Table
 from rowkin.data.schema import Schema
-from rowkin.errors import DataError, OptionError
+from rowkin.errors import DataError, OptionError, listing, require
 from rowkin.families import (
     Classes,
     Family,
@@ -25,8 +25,10 @@ from rowkin.families import (
 )
 from rowkin.models.base import Model
 from rowkin.parallel import blocks, parallel_map, single_threaded
+from rowkin.predictors.fitted import Fitted
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.frames import as_table
+from rowkin.prepare.priors import Priors, stated_priors
 from rowkin.records import Array
 from rowkin.scoring.groups import keep_together, row_hashes
 
@@ -60,12 +62,17 @@ class _Estimator(Model):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
+    def _values(self, X: Any) -> Array:
+        table = as_table(self, X, fitting=False)
+        return self.encoder_.values(self.schema_.apply(table))
+
+    def _link(self, values: Array, fitted: Fitted) -> Array:
+        parts = [values[rows] for rows in blocks(len(values), 4_096)]
+        return np.concatenate(parallel_map(fitted.link, parts, jobs=self.n_jobs))
+
     def predict_link(self, X: Any) -> Array:
         """The prediction on the link scale, for one unit of exposure."""
-        table = as_table(self, X, fitting=False)
-        values = self.encoder_.values(self.schema_.apply(table))
-        parts = [values[rows] for rows in blocks(len(values), 32_768)]
-        return np.concatenate(parallel_map(self.fitted_.link, parts, jobs=self.n_jobs))
+        return self._link(self._values(X), self.fitted_)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -119,14 +126,24 @@ class Classifier(ClassifierMixin, _Estimator):
         if len(self.classes_) < 2:
             raise DataError(f"y has only one class, {self.classes_[0]!r}. It needs at least two.")
         outcome = _outcome(table, codes.astype(float), sample_weight, None, groups)
+        self.class_weights_ = np.bincount(codes, outcome.weight)
         return self._fit(table, outcome, Classes(len(self.classes_)))
 
-    def predict_proba(self, X: Any) -> Array:
-        link = self.predict_link(X)
-        return self.family_.probabilities(link)
+    def _position(self, label: Any) -> int:
+        classes = self.classes_.tolist()
+        require(label in classes, f"There is no class {label!r}. Choose from {listing(classes)}.")
+        return classes.index(label)
 
-    def predict(self, X: Any) -> Array:
-        likeliest = self.predict_proba(X).argmax(1)
+    def predict_proba(self, X: Any, *, priors: Priors | None = None) -> Array:
+        """`priors` are the classes' shares where the model is used, if not those of training."""
+        values, fitted = self._values(X), self.fitted_
+        if priors is not None:
+            trained = (self.class_weights_ + 1e-9) / self.class_weights_.sum()
+            fitted = fitted.with_priors(trained, stated_priors(priors, trained, self._position))
+        return self.family_.probabilities(self._link(values, fitted))
+
+    def predict(self, X: Any, *, priors: Priors | None = None) -> Array:
+        likeliest = self.predict_proba(X, priors=priors).argmax(1)
         return self.classes_[likeliest]
 
 
@@ -170,7 +187,14 @@ def _merge_repeats(frame: pd.DataFrame, outcome: Outcome) -> tuple[pd.DataFrame,
     A table of a few profiles, each many times over, keeps its rows: trees count them.
     """
     rows = np.flatnonzero(outcome.volume > 0)
-    whole = {"x": row_hashes(frame), "y": outcome.y, "e": outcome.exposure, "g": outcome.group}
+    # Ranks keep that order the same in any units.
+    ranks = frame.assign(
+        **{
+            name: pd.factorize(cells, sort=True)[0]
+            for name, cells in frame.select_dtypes(float).items()
+        }
+    )
+    whole = {"x": row_hashes(ranks), "y": outcome.y, "e": outcome.exposure, "g": outcome.group}
     _, first, copy = np.unique(
         row_hashes(pd.DataFrame(whole))[rows], return_index=True, return_inverse=True
     )

@@ -36,7 +36,7 @@ class Foreign:
     def held_out_link(
         self,
         features: tuple[Features, Features],
-        frames: tuple[pd.DataFrame, pd.DataFrame],
+        frames: tuple[pd.DataFrame, pd.DataFrame] | None,
         outcome: Outcome,
         family: Family,
         seed: int,
@@ -50,6 +50,10 @@ class Foreign:
         if not any(key.endswith("transformers") for key in params):
             design = Design.learn(features[0], outcome.weight)
             inputs = [design.dense(each.values) for each in features]
+        require(
+            inputs,
+            "A pipeline that picks columns by name must impute, oversample and select by itself.",
+        )
         is_classes = isinstance(family, Classes)
         y = outcome.y.astype(int) if is_classes else family.observed(outcome)[:, 0]
         model.fit(inputs[0], y, **_weights(model, outcome.volume))

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec import structs
 
-from rowkin.families import with_shape
+from rowkin.families import contrast, with_shape
 from rowkin.predictors.base import Predictor
+from rowkin.predictors.bayes import Bayes, Evidence, LinearBayes
 from rowkin.predictors.linear import Linear
 from rowkin.predictors.network import Network
 from rowkin.predictors.tables import Tables
@@ -34,9 +36,21 @@ class Blend(Predictor, frozen=True):
 class Fitted(Record, frozen=True):
     """`shape` completes the link where the family has one and the predictor gives only a mean."""
 
-    predictor: Linear | Tables | Trees | Network | Blend
+    predictor: Linear | LinearBayes | Bayes | Tables | Trees | Network | Blend
     shape: float | None = None
 
     def link(self, values: Array) -> Array:
         link = self.predictor.link(values)
         return link if self.shape is None else with_shape(link, self.shape)
+
+    @property
+    def evidence(self) -> Evidence | None:
+        return self.predictor.evidence if isinstance(self.predictor, Bayes | LinearBayes) else None
+
+    def with_priors(self, old: Array, new: Array) -> "Fitted":
+        """The model of classes for a population with other shares of them."""
+        if self.evidence:
+            return Fitted(structs.replace(self.evidence, priors=new).predictor())
+        return Fitted(
+            structs.replace(self.predictor, base=self.predictor.base + contrast(np.log(new / old)))
+        )

@@ -1,1 +1,5 @@
-"""Turn tables into features."""
+"""Turn tables into features; impute, oversample, select and project."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,178 +1,35 @@
 """Turn a typed frame into features. An encoder learns from the rows of one fold only."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
-from rowkin.data.cells import category_keys
-from rowkin.data.schema import Column, Schema
+from rowkin.data.cells import from_days
+from rowkin.data.schema import Schema
 from rowkin.errors import DataError, require
 from rowkin.findings import Finding, counted
 from rowkin.prepare.background import SOURCE_ROWS, synthetic_background
+from rowkin.prepare.coders import Bands, CategoryCoder, Coder, NumberCoder, learn_coder
+from rowkin.prepare.donors import Donors
 from rowkin.prepare.features import (
     EMPTY,
     Feature,
     Features,
-    band_labels,
     checked_cuts,
-    quantile_cuts,
 )
+from rowkin.prepare.projection import Projection
 from rowkin.records import Array, Record
-
-Bands = Mapping[str, Sequence[float] | int]
-
-_MANY_LEVELS = 50
-_MOST_WORDS = 300
-_WORD_CELLS = 40_000_000
-
-
-class NumberCoder(Record, frozen=True):
-    """A number or a date. `fill` replaces gaps where the training rows had none."""
-
-    column: str
-    fill: float | None
-    low: float
-    high: float
-    log_shift: float | None = None
-    is_date: bool = False
-    is_whole: bool = False
-
-    def features(self) -> list[Feature]:
-        name = self.column
-        if self.log_shift is not None:
-            name = f"log({name}{' + 1' if self.log_shift else ''})"
-        cycles = ("month", "weekday") if self.is_date else ()
-        gaps = self.fill is None
-        extra = [
-            Feature(f"{name} ({cycle})", self.column, is_whole=True, has_gaps=gaps)
-            for cycle in cycles
-        ]
-        is_whole = self.is_whole and self.log_shift is None
-        return [Feature(name, self.column, None, None, self.is_date, is_whole, gaps), *extra]
-
-    def encode(self, cells: pd.Series) -> list[Array]:
-        values = cells.to_numpy(float)
-        if self.fill is not None:
-            values = np.where(np.isnan(values), self.fill, values)
-        if self.log_shift is not None:
-            return [
-                np.log(np.where(values + self.log_shift <= 0, self.low, values) + self.log_shift)
-            ]
-        if not self.is_date:
-            return [values]
-        days = np.floor(np.nan_to_num(values)).astype(np.int64)
-        month = days.astype("M8[D]").astype("M8[M]").astype(np.int64) % 12 + 1
-        return [values, month + 0 * values, (days + 3) % 7 + 1 + 0 * values]
-
-    def fallbacks(self, cells: pd.Series) -> list[tuple[str, Array, str]]:
-        values = cells.to_numpy(float)
-        outside = (values < self.low) | (values > self.high)
-        return [
-            ("unseen_gap", np.isnan(values) & (self.fill is not None), _FILLED),
-            ("out_of_range", outside, _OUTSIDE),
-        ]
-
-
-class BandCoder(Record, frozen=True):
-    """A number in bands that the user asked for. Gaps, if training had any, are a last band."""
-
-    number: NumberCoder
-    cuts: tuple[float, ...]
-
-    @property
-    def column(self) -> str:
-        return self.number.column
-
-    def features(self) -> list[Feature]:
-        kind = {"is_date": self.number.is_date, "is_whole": self.number.is_whole}
-        levels = band_labels(self.cuts, **kind)
-        gaps = self.number.fill is None
-        return [
-            Feature(
-                self.column,
-                self.column,
-                (*levels, *[EMPTY] * gaps),
-                self.cuts,
-                has_gaps=gaps,
-                **kind,
-            )
-        ]
-
-    def encode(self, cells: pd.Series) -> list[Array]:
-        values = self.number.encode(cells)[0]
-        return [np.searchsorted(self.cuts, values, "right") + np.isnan(values)]
-
-    def fallbacks(self, cells: pd.Series) -> list[tuple[str, Array, str]]:
-        return self.number.fallbacks(cells)
-
-
-class CategoryCoder(Record, frozen=True):
-    """Categories. One that training saw too seldom, or never, counts as "other"."""
-
-    column: str
-    levels: tuple[str, ...]
-    yes_no: bool = False
-
-    def features(self) -> list[Feature]:
-        return [Feature(self.column, self.column, self.levels)]
-
-    def encode(self, cells: pd.Series) -> list[Array]:
-        categories = cells.array
-        spelled = [*categories.categories.tolist(), EMPTY]
-        position = {level: place for place, level in enumerate(self.levels)}
-        if not position.keys() >= set(spelled[:-1]):
-            keys = category_keys(
-                pd.Series([*self.levels, *spelled], dtype="str"), yes_no=self.yes_no
-            )
-            position = {key: place for place, key in enumerate(keys[: len(self.levels)])}
-            spelled = keys[len(self.levels) :].tolist()
-        return [np.array([position.get(each, np.nan) for each in spelled])[categories.codes]]
-
-    def fallbacks(self, cells: pd.Series) -> list[tuple[str, Array, str]]:
-        return [("unseen_category", np.isnan(self.encode(cells)[0]), _UNSEEN)]
-
-
-class TextCoder(Record, frozen=True):
-    """Free text, as whether each of its commonest words occurs."""
-
-    column: str
-    words: tuple[str, ...]
-
-    def features(self) -> list[Feature]:
-        return [
-            Feature(f'{self.column} has "{word}"', self.column, is_whole=True, is_word=True)
-            for word in self.words
-        ]
-
-    def encode(self, cells: pd.Series) -> list[Array]:
-        from sklearn.feature_extraction.text import CountVectorizer
-
-        if not self.words:
-            return []
-        counter = CountVectorizer(vocabulary=self.words, binary=True, dtype=np.int8)
-        found = counter.transform([*cells.array.categories, ""])
-        return list(found[cells.array.codes].toarray().T)
-
-    def fallbacks(self, cells: pd.Series) -> list[tuple[str, Array, str]]:
-        return []
-
-
-_FILLED = "a gap, which training never saw. The training median stands in"
-_OUTSIDE = (
-    "a value outside the training range. The GLM extends its line; "
-    "the other models treat it like the nearest value that they saw"
-)
-_UNSEEN = 'a category that training saw seldom or never. It counts as "other", the average level'
-
-Coder = NumberCoder | BandCoder | CategoryCoder | TextCoder
 
 
 class Encoder(Record, frozen=True):
-    """How each column becomes features."""
+    """Fill gaps from `donors`, if any; code each column; then project, if asked."""
 
     coders: tuple[Coder, ...]
+    donors: Donors | None = None
+    projection: Projection | None = None
 
     @classmethod
     def learn(
@@ -185,39 +42,60 @@ class Encoder(Record, frozen=True):
         repeats: Array | None = None,
     ) -> "Encoder":
         """`repeats` says how many rows each row stands for."""
-        coders: list[Coder] = []
-        for column in schema.columns:
-            cells = frame[column.name]
-            if column.is_numeric:
-                coders.append(_learn_number(column, cells, bands or {}, column.name in log))
-            elif column.kind == "text":
-                coders.append(_learn_words(column, cells))
-            else:
-                coders.append(_learn_levels(column, cells, repeats))
+        coders = (
+            learn_coder(each, frame[each.name], bands or {}, each.name in log, repeats)
+            for each in schema.columns
+        )
         return cls(tuple(coders))
 
     @property
     def info(self) -> tuple[Feature, ...]:
+        if self.projection:
+            return self.projection.info
         return tuple(feature for coder in self.coders for feature in coder.features())
 
+    @property
+    def unprojected(self) -> "Encoder":
+        return structs.replace(self, projection=None)
+
+    def _filled(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return self.donors.fill(frame) if self.donors else frame
+
     def encode(self, frame: pd.DataFrame) -> Features:
-        info = self.info
+        info, frame = self.unprojected.info, self._filled(frame)
         values = np.empty((len(frame), len(info)), order="F")
         columns = (each for coder in self.coders for each in coder.encode(frame[coder.column]))
         for place, column in enumerate(columns):
             values[:, place] = column
-        return Features(values, info)
+        return (
+            Features(self.projection.apply(values), self.info)
+            if self.projection
+            else Features(values, info)
+        )
+
+    def decode(self, values: Array) -> pd.DataFrame:
+        """Plain numbers, dates and categories back from their features."""
+        columns, place = {}, 0
+        for coder in self.coders:
+            if isinstance(coder, NumberCoder):
+                numbers = values[:, place].round() if coder.is_whole else values[:, place]
+                columns[coder.column] = from_days(numbers) if coder.is_date else numbers
+            elif isinstance(coder, CategoryCoder):
+                levels = [None if level == EMPTY else level for level in coder.levels] or [None]
+                columns[coder.column] = np.array(levels, object)[values[:, place].astype(np.intp)]
+            place += len(coder.features())
+        return pd.DataFrame(columns)
 
     def values(self, frame: pd.DataFrame) -> Array:
         return self.encode(frame).values
 
     def background(self, frame: pd.DataFrame) -> Array:
         rows = np.random.default_rng(0).permutation(len(frame))[:SOURCE_ROWS]
-        return synthetic_background(self.values(frame.iloc[rows]))
+        return synthetic_background(self.unprojected.values(frame.iloc[rows]))
 
     def fallbacks(self, frame: pd.DataFrame) -> list[Finding]:
         """Count the cells that training gave no guidance on, and say what is done with them."""
-        found = []
+        found, frame = [], self._filled(frame)
         for coder in self.coders:
             for kind, mask, what in coder.fallbacks(frame[coder.column]):
                 if mask.any():
@@ -248,45 +126,3 @@ def check_preparation(
             require(2 <= int(cuts) <= 250, f"{name!r} can have 2 to 250 bands, not {cuts}.")
         else:
             checked_cuts(name, cuts)
-
-
-def _learn_number(column: Column, cells: pd.Series, bands: Bands, log: bool) -> Coder:
-    values = cells.to_numpy(float)
-    known = values[~np.isnan(values)]
-    has_gaps = 0 < len(known) < len(values)
-    known = known if len(known) else np.zeros(1)
-    low = float(known.min())
-    number = NumberCoder(
-        column.name,
-        fill=None if has_gaps else float(np.median(known)),
-        low=low,
-        high=float(known.max()),
-        log_shift=float(low == 0) if log else None,
-        is_date=column.kind == "date",
-        is_whole=bool((known == np.round(known)).all()),
-    )
-    if (cuts := bands.get(column.name)) is None:
-        return number
-    points = quantile_cuts(known, int(cuts)) if isinstance(cuts, int | Integral) else cuts
-    return BandCoder(number, tuple(map(float, points)))
-
-
-def _learn_levels(column: Column, cells: pd.Series, repeats: Array | None) -> CategoryCoder:
-    names = [EMPTY, *cells.array.categories.tolist()]
-    counts = np.bincount(cells.array.codes.astype(np.intp) + 1, repeats, len(names))
-    # A level of a row or two teaches nothing, and naming it in the model could name a person.
-    least = 5 if np.count_nonzero(counts) > _MANY_LEVELS else 2
-    kept = [place for place in np.argsort(-counts, kind="stable") if counts[place] >= least]
-    return CategoryCoder(column.name, tuple(names[p] for p in kept), column.kind == "boolean")
-
-
-def _learn_words(column: Column, cells: pd.Series) -> TextCoder:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    most = min(max(_WORD_CELLS // max(len(cells), 1), 20), _MOST_WORDS)
-    counter = CountVectorizer(binary=True, min_df=5, max_features=most)
-    try:
-        counter.fit(cells.dropna().iloc[:: len(cells) // 50_000 + 1])
-    except ValueError:  # No word occurs in five rows.
-        return TextCoder(column.name, ())
-    return TextCoder(column.name, tuple(counter.get_feature_names_out()))

@@ -184,8 +184,8 @@ def waterfall(table: pd.DataFrame) -> Chart:
     if scale != "identity":
         axes.xaxis.set_major_formatter(lambda link, _: times(link))
     return Chart(
-        f"From the average to {table.attrs['row']}",
+        f"From the {table.attrs['start']} to {table.attrs['row']}",
         axes.figure,
-        "Start at the dashed average; each bar moves on from the last, and the triangle is the "
+        "Start at the dashed line; each bar moves on from the last, and the triangle is the "
         "prediction.",
     )

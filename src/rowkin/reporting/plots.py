@@ -10,7 +10,11 @@ from rowkin.reporting.page import Chart
 
 _VIEWS = ("bands", "multi_way", "lift", "lorenz", "counts", "effects", "seeds")
 _EXPLANATIONS = ("importance", "interactions", "curves", "beeswarm", "dependence", "waterfall")
-_MODULES = dict.fromkeys(_VIEWS, "view_charts") | dict.fromkeys(_EXPLANATIONS, "explanation_charts")
+_MODULES = (
+    dict.fromkeys(_VIEWS, "view_charts")
+    | dict.fromkeys(_EXPLANATIONS, "explanation_charts")
+    | {"criteria": "bayes_charts"}
+)
 
 
 def chart(frame: pd.DataFrame) -> Chart:

@@ -22,6 +22,7 @@ _PAGES = {
     "Study": "study_page",
     "Sweep": "sweep_page",
     "Premium": "premium_page",
+    "Selection": "selection_page",
     "Explanation": "explanation_page",
 }
 _LIBRARIES = ("numpy", "pandas", "scipy", "sklearn", "glum", "lightgbm", "jax", "numba")

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from rowkin.findings import counted
+from rowkin.reporting.bayes_charts import density_charts
 from rowkin.reporting.drawing import dot_rows, line_chart
 from rowkin.reporting.explanation_page import leading_sentence, whole_model_charts
 from rowkin.reporting.page import Chart, Grid, Page, Section
@@ -11,6 +12,7 @@ from rowkin.reporting.pricing_sections import column_sections, ranking_charts, t
 from rowkin.reporting.score_charts import performance_blocks
 from rowkin.reporting.wording import (
     column_grid,
+    component_grid,
     figure,
     joined,
     main_metrics,
@@ -40,10 +42,11 @@ def page(study: Study) -> Page:
         Section("The models compared", [board, _excess_chart(study)]),
         Section("How far to trust it", [scores, *charts, *ranking_charts(study, list(others))]),
         Section(f"What {study.chosen} has learned", _learned(study)),
+        Section("The densities of bayes", _densities(study)),
         *table_sections(study),
         *column_sections(study),
         Section("Training", _training_charts(study)),
-        Section("What was done", [*_method(study), column_grid(problem)]),
+        Section("What was done", [*_method(study), *_preparation(study), column_grid(problem)]),
     ]
     return Page(
         f"A model of {problem.target.name}",
@@ -141,6 +144,36 @@ def _learned(study: Study) -> list[Chart]:
         return []
     curves = [chart(frame) for frame in map(study.overview.partial_dependence, names) if len(frame)]
     return [*whole_model_charts(study.overview, study.permutation), *curves]
+
+
+def _densities(study: Study) -> list[Chart]:
+    fitted, classes = study.model.models.get("bayes"), study.problem.target.classes
+    if not (fitted and fitted.evidence):
+        return []
+    sizes = [
+        chart(table.set_axis(classes, axis=1)) for table in study.models["bayes"].tables.values()
+    ]
+    return [*density_charts(fitted.evidence, study.model.encoder.info, classes), *sizes]
+
+
+def _preparation(study: Study) -> list[str | Grid]:
+    procedure, encoder = study.procedure, study.model.encoder
+    steps: list[str | Grid] = []
+    if procedure.impute:
+        steps.append("Each gap was filled from the nearest training row that had a value.")
+    if procedure.select:
+        steps.append(
+            f"Each training set chose its own {counted(procedure.select, 'column')}. The saved "
+            f"model uses {joined([coder.column for coder in encoder.coders])}."
+        )
+    if procedure.oversample:
+        steps.append(
+            "Training sets were oversampled by SMOTE, and weighted back to each class's real "
+            "share. No synthetic row was scored."
+        )
+    if encoder.projection:
+        steps.append(component_grid(encoder.projection.described(encoder.unprojected.info)))
+    return steps
 
 
 def _training_charts(study: Study) -> list[Chart]:

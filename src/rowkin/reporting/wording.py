@@ -131,3 +131,10 @@ def reading_sentence(problem: Problem) -> str:
             rest = [f"{len(names) - 6:,} more"] if len(names) > 7 else names[6:]
             parts.append(f"{kind}: {joined([*names[:6], *rest])}")
     return f"Inputs were read as {'; '.join(parts)}."
+
+
+def component_grid(described: pd.DataFrame) -> Grid:
+    caption = "Loadings are on standardised numbers and on yes/no levels."
+    return Grid(
+        "Components", described.assign(variance=described["variance"].map("{:.1%}".format)), caption
+    )

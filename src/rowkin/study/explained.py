@@ -22,7 +22,8 @@ from rowkin.records import Array
 class Explanation(Overview):
     """Each row's contributions, and the model as a whole. `rowkin.plot` draws any of its frames.
 
-    Rows are named by their number, from 1, or by `id`.
+    Rows are named by their number, from 1, or by `id`. For `bayes`, `evidence` holds each row's
+    prior odds, log likelihoods, ratio and posterior, and whether it is unusual.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Explanation(Overview):
     ids: pd.Series | None
     exposure: pd.Series | None
     findings: tuple[Finding, ...]
+    evidence: pd.DataFrame | None
     permute: Callable[[], pd.DataFrame | None]
     picked: tuple[int, ...] = ()
     with_sentences: bool = False
@@ -54,10 +56,16 @@ class Explanation(Overview):
             frame.insert(
                 0, "class", np.tile(np.array(self.subject.classes, object), len(self.index))
             )
-        if self.ids is not None:
-            name = str(self.ids.name)
+        return self._named(frame)
+
+    def _named(self, frame: pd.DataFrame | None) -> pd.DataFrame | None:
+        """Put the ids first, if there are any."""
+        if frame is not None and self.ids is not None:
+            frame, name = frame.copy(deep=False), str(self.ids.name)
             frame.insert(
-                0, f"{name} (id)" if name in frame else name, self.ids.array.repeat(outputs)
+                0,
+                f"{name} (id)" if name in frame else name,
+                self.ids.array.repeat(len(frame) // len(self.ids)),
             )
         return frame
 
@@ -139,12 +147,22 @@ class Explanation(Overview):
             of=of,
             scale=family.scale,
             row=label,
+            start="average" if self.evidence is None else "prior",
         )
 
     def sentence(self, row: int | None = None, *, id: object = None) -> str:
         """The prediction against the average on the link scale, with its main reasons."""
         steps = self.waterfall(row, id=id)
         rate, move, scale = steps.attrs["rate"], steps["contribution"].sum(), steps.attrs["scale"]
+        if self.evidence is not None:
+            own = self.evidence.iloc[self.number(row, id) - 1]
+            return (
+                f"Prior odds of {own['class']} of {times(np.log(own['prior_odds']))}, times a "
+                f"likelihood ratio of {times(np.log(own['likelihood_ratio'] + 1e-300))}, "
+                f"give a chance of {rate:.1%}{reasons(steps, scale)}."
+                + " This row is unlikely under every class."
+                * bool(own["unusual"])
+            )
         unit = "" if self.exposure is None else f" for one unit of {self.exposure.name}"
         if scale == "identity":
             opening = (
@@ -195,15 +213,12 @@ class Explanation(Overview):
         sentences = None
         if self.with_sentences:
             numbers = range(1, len(self.frame) + 1)
-            sentences = pd.DataFrame(
-                {"row": numbers, "sentence": list(map(self.sentence, numbers))}
-            )
-            if self.ids is not None:
-                sentences.insert(0, str(self.ids.name), self.ids.array, allow_duplicates=True)
+            sentences = pd.DataFrame({"sentence": list(map(self.sentence, numbers))})
         return {
             "contributions.csv": self.contributions,
             "standard_errors.csv": self.errors,
-            "sentences.csv": sentences,
+            "sentences.csv": self._named(sentences),
+            "evidence.csv": self._named(self.evidence),
         }
 
     def summary(self) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from rowkin.explanation.shapley import DRAWS, contributions
 from rowkin.explanation.subject import Subject
 from rowkin.families import Outcome
 from rowkin.findings import Finding, counted
+from rowkin.prepare.priors import Priors
 from rowkin.progress import announce
 from rowkin.records import Array
 from rowkin.study.explained import Explanation, row_of_id
@@ -42,6 +43,7 @@ class _Case:
     ids: pd.Series | None = None
     findings: list[Finding] = field(default_factory=list)
     saved: SavedModel | None = None
+    evidence: pd.DataFrame | None = None
 
 
 def _case(
@@ -95,6 +97,7 @@ def _case(
             frame,
             exposure,
             findings=model.encoder_.fallbacks(frame),
+            evidence=model.evidence(table) if model.fitted_.evidence else None,
         )
     require(
         background is not None or len(table) >= _FEWEST_ROWS,
@@ -142,8 +145,20 @@ def _saved_case(saved: SavedModel, table: Table, use: str | None) -> _Case:
         if saved.id and (found := table.find(saved.id))
         else None
     )
+    bayes = saved.models[name].evidence
+    evidence = bayes.table(saved.encoder.values(frame), saved.target.classes) if bayes else None
     return _Case(
-        name, saved.subject(name), saved.schema, table, frame, frame, exposure, ids, findings, saved
+        name,
+        saved.subject(name),
+        saved.schema,
+        table,
+        frame,
+        frame,
+        exposure,
+        ids,
+        findings,
+        saved,
+        evidence,
     )
 
 
@@ -157,6 +172,7 @@ def explain(
     samples: int = DRAWS,
     exact: bool | None = None,
     sentences: bool = False,
+    priors: Priors | None = None,
     y: Any = None,
     exposure: Any = None,
     background: Any = None,
@@ -182,6 +198,8 @@ def explain(
         Whether to try every coalition of a model that has no exact method. By default, if cheap.
     sentences
         Whether `rowkin.write` writes a sentence for every row.
+    priors
+        For a model file or a study: the shares of the classes, if not those of training.
     y, exposure
         For an estimator or a function: held-out targets, for permutation importance, and exposures.
     background
@@ -200,7 +218,14 @@ def explain(
     1   3.0  1.0  2.0         6.0
     """
     announce("Reading the table")
-    case = _case(model, table, use, exposure, background, link)
+    case = _case(
+        as_saved(model).with_priors(priors) if priors else model,
+        table,
+        use,
+        exposure,
+        background,
+        link,
+    )
     count = len(case.frame)
     require(
         all(1 <= row <= count for row in rows),
@@ -231,11 +256,22 @@ def explain(
         index=case.table.index,
         ids=case.ids,
         exposure=case.exposure,
-        findings=tuple(case.findings),
+        findings=(*case.findings, *_unusual(case.evidence)),
+        evidence=None if case.evidence is None else case.evidence.set_axis(case.table.index),
         permute=partial(_permuted, case, y, _REPEATS, seed, jobs, _MOST_ROWS_PERMUTED),
         picked=picked,
         with_sentences=sentences,
     )
+
+
+def _unusual(evidence: pd.DataFrame | None) -> list[Finding]:
+    rows = () if evidence is None else tuple((np.flatnonzero(evidence["unusual"]) + 1).tolist())
+    message = (
+        f"{counted(len(rows), 'row')} ({listing(rows, 5)}) fit no class as well as 99% of held-out "
+        "rows did. "
+        "Check them before trusting their ratios."
+    )
+    return [Finding("unusual_rows", message, "medium", rows=rows)] if rows else []
 
 
 def permutation_importance(

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rowkin.checks.screening import screen
-from rowkin.data.files import read_table
-from rowkin.errors import DataError, listing, require
+from rowkin.errors import listing
 from rowkin.findings import Finding, counted, worst_first
 from rowkin.models.base import Learned, balanced
 from rowkin.models.blend import blend_of
-from rowkin.parallel import parallel_map, single_threaded
-from rowkin.prepare.encoding import Encoder, check_preparation
+from rowkin.parallel import parallel_map
+from rowkin.predictors.densities import Kernels
+from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.features import Features
-from rowkin.problem.posing import Problem, pose, read_amounts
+from rowkin.problem.posing import Problem, read_amounts
 from rowkin.progress import announce
 from rowkin.scoring.intervals import Estimate
 from rowkin.scoring.metrics import (
@@ -29,13 +28,14 @@ from rowkin.scoring.metrics import (
     score,
 )
 from rowkin.scoring.splits import Split, make_plan
-from rowkin.settings import Procedure, Question, Reading, Threshold, split_options
+from rowkin.settings import Procedure, Threshold
 from rowkin.study.choosing import Choice, Contest
 from rowkin.study.entrants import enter
 from rowkin.study.folds import fit_splits, learn_encoder
 from rowkin.study.overall import held_out_permutation, overview
 from rowkin.study.result import Entry, Study
 from rowkin.study.saved import SavedModel
+from rowkin.study.setting_up import set_up
 from rowkin.study.variants import reseeded, seed_movement, zigzags
 from rowkin.study.views import Views
 
@@ -133,34 +133,6 @@ def _entry(
     )
 
 
-def set_up(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem, Procedure]:
-    """Read and screen the table, and refuse impossible options."""
-    reading, asked, how = split_options({**options, "target": target}, Reading, Question, Procedure)
-    question, procedure = Question(**asked), Procedure(**how)
-    announce("Reading and checking the table")
-    table = read_table(table, **reading)
-    with single_threaded():
-        problem = screen(pose(table, question), procedure.seed)
-    if not problem.schema.columns:
-        reasons = "; ".join(f"{name!r}: {why}" for name, why in list(problem.left_out.items())[:8])
-        raise DataError(
-            f"No column is left to predict from ({reasons}). Add one, or restore one with --keep."
-        )
-    bands = {table.column(name, "--bands"): cuts for name, cuts in procedure.bands.items()}
-    log = tuple(table.column(name, "--log") for name in procedure.log)
-    check_preparation(problem.schema, problem.frame, bands, log)
-    is_binary = len(problem.target.classes) == 2
-    require(procedure.threshold is None or is_binary, "--threshold needs a target of two classes.")
-    by = tuple(table.column(name, "--by") for name in procedure.by)
-    if current := problem.question.current:
-        require(
-            problem.family.scale == "log",
-            "--current needs counts, or amounts under --family tweedie or gamma.",
-        )
-        Views(problem, [], {}).prices(current)
-    return problem, replace(procedure, bands=bands, log=log, by=by)
-
-
 def run_contest(problem: Problem, procedure: Procedure, encoder: Encoder) -> Contest:
     entrants = enter(procedure, problem.family, len(problem.frame), encoder.info)
     plan = make_plan(problem.outcome, problem.family, procedure.seed, problem.time)
@@ -223,6 +195,18 @@ def _model_findings(entries: Mapping[str, Entry], model: SavedModel) -> list[Fin
             "holds no outside code."
         )
         findings.append(Finding("not_saved", message, "medium"))
+    holders = ["the imputer"] * bool(model.encoder.donors)
+    holders += [
+        name
+        for name, each in model.models.items()
+        if each.evidence and isinstance(each.evidence.density, Kernels)
+    ]
+    if holders:
+        message = (
+            f"The model file holds training rows, for {' and '.join(holders)}. Guard it as you "
+            "would the data."
+        )
+        findings.append(Finding("holds_rows", message, "high"))
     if unfinished := [
         name for name, entry in entries.items() if not entry.converged and name != "blend"
     ]:

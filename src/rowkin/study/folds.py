@@ -4,14 +4,20 @@ import time
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from rowkin.models.base import Learned, Model
 from rowkin.models.foreign import Foreign
 from rowkin.parallel import count_jobs, parallel_map
+from rowkin.prepare.donors import Donors
 from rowkin.prepare.encoding import Encoder
+from rowkin.prepare.projection import Projection
 from rowkin.problem.posing import Problem
 from rowkin.records import Array
 from rowkin.scoring.splits import Split
 from rowkin.settings import Procedure
+
+_MOST_DONORS = 10_000
 
 
 @dataclass(frozen=True)
@@ -41,11 +47,22 @@ class Task:
         outcome = problem.outcome.take(self.split.train)
         encoder = learn_encoder(problem, self.procedure, self.split.train)
         features = encoder.encode(frames[0]), encoder.encode(frames[1])
+        if self.procedure.oversample:
+            from rowkin.prepare.oversampling import oversampled
+
+            grown, outcome = oversampled(features[0], outcome, self.procedure.seed)
+            features = grown, features[1]
         fits = {}
         for name, model in self.models.items():
             began, learned = time.perf_counter(), None
             if isinstance(model, Foreign):
-                link = model.held_out_link(features, frames, outcome, family, self.procedure.seed)
+                link = model.held_out_link(
+                    features,
+                    frames if self.procedure.is_plain else None,
+                    outcome,
+                    family,
+                    self.procedure.seed,
+                )
             else:
                 learned = replace(model, n_jobs=self.jobs).learn(features[0], outcome, family)
             seconds = time.perf_counter() - began
@@ -56,9 +73,29 @@ class Task:
 
 
 def learn_encoder(problem: Problem, procedure: Procedure, rows: Array | slice) -> Encoder:
-    return Encoder.learn(
-        problem.schema, problem.frame.iloc[rows], bands=procedure.bands, log=procedure.log
+    """Impute, select, code and project, each learning from these rows alone."""
+    schema, frame, donors = problem.schema, problem.frame.iloc[rows], None
+    if procedure.impute:
+        donors = Donors.learn(schema, frame.iloc[:: len(frame) // _MOST_DONORS + 1])
+        frame = donors.fill(frame)
+    if procedure.select:
+        from rowkin.prepare.relevance import Coded, coded_target, relevance
+
+        used, target = coded_target(problem.outcome.take(rows), problem.family, procedure.seed)
+        scores = relevance(
+            [Coded.of(frame[name].iloc[used]) for name in schema.names], target, procedure.select_by
+        )
+        schema = schema.without(
+            {
+                schema.columns[place].name
+                for place in np.argsort(-scores, kind="stable")[procedure.select :]
+            }
+        )
+    encoder = Encoder.learn(schema, frame, bands=procedure.bands, log=procedure.log)
+    projection = (
+        Projection.learn(encoder.encode(frame), procedure.project) if procedure.project else None
     )
+    return Encoder(encoder.coders, donors, projection)
 
 
 def fit_splits(

@@ -1,5 +1,7 @@
 """The chosen model of a study as a whole, from a sample of the rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -54,18 +56,21 @@ def held_out_permutation(contest: Contest, choice: Choice, procedure: Procedure)
             encoder, learned[choice.chosen].fitted, problem.family, np.zeros(0), ()
         )
         used.append(random.permutation(test.rows)[:most])
-        values = encoder.values(problem.frame.iloc[used[-1]])
+        values = subject.encode(problem.frame.iloc[used[-1]])
         repeats = min(most / len(values), 8)
-        rises.append(
-            loss_rises(
-                subject,
-                values,
-                problem.outcome.take(used[-1]),
-                repeats=repeats,
-                seed=procedure.seed,
-                jobs=procedure.jobs,
-            )
+        found = loss_rises(
+            subject,
+            values,
+            problem.outcome.take(used[-1]),
+            repeats=repeats,
+            seed=procedure.seed,
+            jobs=procedure.jobs,
         )
+        rises.append(pd.DataFrame(found, columns=subject.columns))
+    # A column that a fold did not select matters nothing there.
+    table = pd.concat(rises).fillna(0)
     return by_permutation(
-        subject, np.concatenate(rises), problem.outcome.take(np.concatenate(used))
+        replace(subject, columns=list(table)),
+        table.to_numpy(),
+        problem.outcome.take(np.concatenate(used)),
     )

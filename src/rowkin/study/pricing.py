@@ -25,9 +25,9 @@ from rowkin.problem.target import Target
 from rowkin.records import Array
 from rowkin.scoring.intervals import Estimate, estimate, ratio
 from rowkin.settings import Reading
-from rowkin.study.fitting import set_up
 from rowkin.study.folds import learn_encoder
 from rowkin.study.saved import SavedModel
+from rowkin.study.setting_up import set_up
 
 _CAP_QUANTILE = 0.99
 _COUNT = "(claims with an amount)"

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from rowkin.data.files import Table, read_table
 from rowkin.data.output import replacing
 from rowkin.data.schema import Column, Schema
-from rowkin.errors import DataError, require, suggestion
+from rowkin.errors import DataError, OptionError, require, suggestion
 from rowkin.explanation.subject import Subject
 from rowkin.families import Classes, Poisson, ZeroInflated
 from rowkin.findings import Finding
@@ -20,6 +21,7 @@ from rowkin.predictors.fitted import Fitted
 from rowkin.predictors.tables import Tables
 from rowkin.predictors.tariff import Tariff
 from rowkin.prepare.encoding import Encoder
+from rowkin.prepare.priors import Priors, stated_priors
 from rowkin.problem.posing import Problem
 from rowkin.problem.target import Target
 from rowkin.records import Array, Record
@@ -61,9 +63,10 @@ class SavedModel(Record, frozen=True):
         question, outcome = problem.question, problem.outcome
         with single_threaded():
             background = encoder.background(problem.frame)
+        unused = set(problem.schema.names) - {coder.column for coder in encoder.coders}
         return cls(
             problem.target,
-            problem.schema,
+            problem.schema.without(() if encoder.donors else unused),
             encoder,
             models,
             chosen,
@@ -91,6 +94,20 @@ class SavedModel(Record, frozen=True):
         if not isinstance(predictor, Tables):
             return None
         return Tariff(predictor, self.encoder.info, self.target.family, self.target.classes)
+
+    def with_priors(self, priors: Priors | None) -> "SavedModel":
+        """The same models, for a population with other shares of the classes."""
+        family = self.target.family
+        if not priors:
+            return self
+        if not isinstance(family, Classes):
+            raise OptionError("Priors need a model of classes.")
+        trained = family.probabilities(self.models["baseline"].predictor.base[None])[0]
+        stated = stated_priors(priors, trained, lambda name: self.target.position(name, "--prior"))
+        return structs.replace(
+            self,
+            models={name: each.with_priors(trained, stated) for name, each in self.models.items()},
+        )
 
     def subject(self, name: str) -> Subject:
         return Subject.own(
@@ -120,6 +137,7 @@ class SavedModel(Record, frozen=True):
         use: str | None = None,
         rate: bool = False,
         counts: int | None = None,
+        priors: Priors | None = None,
         jobs: int | None = None,
     ) -> pd.DataFrame:
         """Predict each row, in order. `rowkin.predict` describes the options and the result."""
@@ -129,7 +147,7 @@ class SavedModel(Record, frozen=True):
         require(counts is None or 1 <= counts <= 100, "--counts must be from 1 to 100.")
         table = read_table(table)
         frame, exposure = self.read(table, needs_exposure=not rate)
-        link = self.link(frame, name, jobs)
+        link = self.with_priors(priors).link(frame, name, jobs)
         if isinstance(family, Classes):
             chances = family.probabilities(link)
             columns = {"prediction": self.target.labels[family.decide(link, self.thresholds[name])]}
@@ -216,6 +234,7 @@ def predict(
     use: str | None = None,
     rate: bool = False,
     counts: int | None = None,
+    priors: Priors | None = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """Predict each row of a table, in order.
@@ -232,6 +251,8 @@ def predict(
         Add a `rate` column, for one unit of exposure. Rows then need no exposure.
     counts
         Add the chance of 0, 1, ... events, up to this many or more.
+    priors
+        The shares of the classes where the model is used, as in ``{"ill": 0.02}``.
     jobs
         How many cores to use; all by default.
 
@@ -241,4 +262,6 @@ def predict(
         The id column if there is one, `prediction`, and for classes each `p_<class>`.
         ``attrs["findings"]`` counts the cells that training gave no guidance on.
     """
-    return as_saved(model).predict(table, use=use, rate=rate, counts=counts, jobs=jobs)
+    return as_saved(model).predict(
+        table, use=use, rate=rate, counts=counts, priors=priors, jobs=jobs
+    )

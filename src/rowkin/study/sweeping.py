@@ -15,8 +15,8 @@ from rowkin.scoring.metrics import Scores, loss_name, score
 from rowkin.scoring.splits import Plan, Split, make_plan
 from rowkin.settings import Procedure, Threshold
 from rowkin.study.entrants import Entrants, enter
-from rowkin.study.fitting import set_up
 from rowkin.study.folds import learn_encoder
+from rowkin.study.setting_up import set_up
 from rowkin.study.variants import held_out
 
 

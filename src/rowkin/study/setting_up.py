@@ -1,0 +1,56 @@
+"""Read and screen a table, and refuse impossible options before any work."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from rowkin.checks.screening import screen
+from rowkin.data.files import read_table
+from rowkin.errors import DataError, require
+from rowkin.parallel import single_threaded
+from rowkin.prepare.encoding import check_preparation
+from rowkin.problem.posing import Problem, pose
+from rowkin.progress import announce
+from rowkin.settings import Procedure, Question, Reading, split_options
+from rowkin.study.views import Views
+
+
+def set_up(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem, Procedure]:
+    reading, asked, how = split_options({**options, "target": target}, Reading, Question, Procedure)
+    question, procedure = Question(**asked), Procedure(**how)
+    announce("Reading and checking the table")
+    table = read_table(table, **reading)
+    with single_threaded():
+        problem = screen(pose(table, question), procedure.seed)
+    if not problem.schema.columns:
+        reasons = "; ".join(f"{name!r}: {why}" for name, why in list(problem.left_out.items())[:8])
+        raise DataError(
+            f"No column is left to predict from ({reasons}). Add one, or restore one with --keep."
+        )
+    bands = {table.column(name, "--bands"): cuts for name, cuts in procedure.bands.items()}
+    log = tuple(table.column(name, "--log") for name in procedure.log)
+    check_preparation(problem.schema, problem.frame, bands, log)
+    is_binary = len(problem.target.classes) == 2
+    require(procedure.threshold is None or is_binary, "--threshold needs a target of two classes.")
+    require(
+        not procedure.oversample or problem.target.classes,
+        "--oversample needs a target of classes.",
+    )
+    inputs = len(problem.schema.columns)
+    require(
+        (procedure.select or 0) <= inputs,
+        f"--select {procedure.select} is more than the {inputs} input columns. Ask for fewer.",
+    )
+    require(
+        (procedure.project or 0) <= (procedure.select or inputs),
+        f"--project {procedure.project} is more than the {procedure.select or inputs} columns. Ask "
+        "for fewer.",
+    )
+    by = tuple(table.column(name, "--by") for name in procedure.by)
+    if current := problem.question.current:
+        require(
+            problem.family.scale == "log",
+            "--current needs counts, or amounts under --family tweedie or gamma.",
+        )
+        Views(problem, [], {}).prices(current)
+    return problem, replace(procedure, bands=bands, log=log, by=by)
