@@ -3,7 +3,7 @@ import platform
 import subprocess
 import sys
 
-NAMES = ("french_fit", "network", "small_tables", "tables", "explain", "clinical")
+NAMES = ("french_fit", "network", "small_tables", "tables", "explain", "clinical", "audit")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from {', '.join(NAMES)}.")

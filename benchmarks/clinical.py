@@ -78,6 +78,13 @@ X = np.where(gaps, np.nan, whole)
 )
 race("Imputation by five neighbours, 10,000 × 30", ours, "scikit-learn", theirs)
 row("Its mean error", *(f"{np.abs(each - whole)[gaps].mean():.3f}" for each in (found, peer)))
+ours, found = timed(lambda: HEOMImputer(n_neighbors=5, lenient=True).fit_transform(X), 2)
+race(
+    f"The same with `lenient`, mean error {np.abs(found - whole)[gaps].mean():.3f}",
+    ours,
+    "scikit-learn",
+    theirs,
+)
 
 X = pd.DataFrame(random.normal(size=(50_000, 10))).add_prefix("x")
 kinds = {

@@ -9,6 +9,8 @@ from .errors import (
 from .reporting.folders import write as write
 from .reporting.plots import plot as plot
 from .reporting.report import report as report
+from .study.auditing import audit as audit
+from .study.evaluating import evaluate as evaluate
 from .study.explaining import explain as explain, permutation_importance as permutation_importance
 from .study.fitting import fit as fit
 from .study.pricing import premium as premium

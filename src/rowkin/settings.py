@@ -87,6 +87,8 @@ class Question:
         gives the target away, or the exposure, group or time. Repeatable.
     category
         A column to read as categories though it holds numbers. Repeatable.
+    sensitive
+        A column, such as sex, whose groups are compared. It is no input unless kept. Repeatable.
     task
         The kind of target. Found from its values unless they are ambiguous.
     family
@@ -100,6 +102,8 @@ class Question:
         Whether an empty count is a row to predict or a zero.
     bad_rows
         Whether an impossible row, such as a negative count, stops the run or is left out.
+    synthetic
+        Whether rows that were made by oversampling are left out or kept.
     """
 
     target: str
@@ -112,12 +116,14 @@ class Question:
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
+    sensitive: tuple[str, ...] = ()
     task: Task | None = None
     family: FamilyName | None = None
     tweedie_power: float = 1.5
     positive: str | None = None
     blank_target: Literal["predict", "zero"] | None = None
     bad_rows: BadRows = "stop"
+    synthetic: Literal["drop", "keep"] = "drop"
 
     def __post_init__(self) -> None:
         _tidy(self)
@@ -174,6 +180,8 @@ class Procedure:
         The probability at which to predict the positive class, or ``"recall=0.9"``.
     by
         The two or three columns of the report's multi-way chart.
+    shuffles
+        How many times to repeat the whole procedure on shuffled labels, for a p-value.
     seeds
         How many seeds to refit with, to show how far predictions move. By default 2 for counts
         and amounts on the log scale, otherwise 1.
@@ -194,6 +202,7 @@ class Procedure:
     project: int | None = None
     threshold: float | str | None = None
     by: tuple[str, ...] = ()
+    shuffles: int = 0
     seeds: int | None = None
     seed: int = 0
     jobs: int | None = None
@@ -202,6 +211,7 @@ class Procedure:
         _tidy(self)
         Threshold.parse(self.threshold)
         require(len(set(self.by)) == len(self.by) in (0, 2, 3), "by takes two or three columns.")
+        require(0 <= self.shuffles <= 10_000, "shuffles must be from 0 to 10,000.")
         require(self.seeds is None or 1 <= self.seeds <= 20, "seeds must be from 1 to 20.")
         require(0 <= self.seed < 2**31, f"seed must be from 0 to {2**31 - 1}, not {self.seed}.")
         require(

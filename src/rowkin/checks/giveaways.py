@@ -11,6 +11,7 @@ from rowkin.findings import Finding
 from rowkin.problem.posing import Problem
 from rowkin.records import Array
 from rowkin.scoring.splits import assign_folds
+from rowkin.seeding import generator
 
 _SAMPLE = 6_000
 _NEARLY_RIGHT = 0.99
@@ -51,7 +52,7 @@ def giveaways(problem: Problem, seed: int) -> Iterator[Finding]:
 
 def _sample(labels: Array, seed: int) -> Array:
     """At most so many rows of each label, so that a rare one is all there."""
-    order = np.random.default_rng(seed).permutation(len(labels))
+    order = generator(seed).permutation(len(labels))
     present = np.flatnonzero(np.bincount(labels))
     each = max(_SAMPLE // len(present), 200)
     return np.sort(np.concatenate([order[labels[order] == label][:each] for label in present]))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from rowkin.checks.defect import sampled
 from rowkin.data.schema import Column
 from rowkin.findings import Finding
 from rowkin.problem.posing import Problem
@@ -29,7 +30,7 @@ _NUMBER_WORDS = {
 }
 
 
-def _words(name: str) -> set[str]:
+def words(name: str) -> set[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=^ID)(?=[A-Za-z]{3})(?!(?i:e[an]))", " ", name)
     return set(re.findall(r"[a-z]+", spaced.lower()))
 
@@ -40,7 +41,7 @@ def named_like_id(name: str) -> bool:
     >>> [named_like_id(name) for name in ("policy_id", "IDpol", "PatientID", "acid", "IDEAL")]
     [True, True, True, False, False]
     """
-    return bool(_ID_WORDS & _words(name))
+    return bool(_ID_WORDS & words(name))
 
 
 def identifiers(problem: Problem) -> Iterator[Finding]:
@@ -55,6 +56,8 @@ def identifiers(problem: Problem) -> Iterator[Finding]:
 
 def _why(column: Column, cells: pd.Series, rows: int) -> str | None:
     if len(cells) < max(rows / 2, 10):
+        return None
+    if len(cells) > 40_000 and cells.iloc[sampled(len(cells), 2_000)].nunique() < 1_000:
         return None
     if column.kind == "number" and (cells != cells.round()).any():
         return None
@@ -71,8 +74,8 @@ def _why(column: Column, cells: pd.Series, rows: int) -> str | None:
         return "its whole numbers count the rows"
     if (
         distinct == len(cells)
-        and len(_words(column.name)) <= 3
-        and _NUMBER_WORDS & _words(column.name)
+        and len(words(column.name)) <= 3
+        and _NUMBER_WORDS & words(column.name)
     ):
         # A measured count, such as a number of inhabitants, varies in length as a code does not.
         digits = np.floor(np.log10(np.maximum(np.abs(values), 1)))

@@ -1,5 +1,6 @@
 """The commands, and what becomes of an error."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -7,7 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from rowkin import __version__
-from rowkin.cli import demo, tables
+from rowkin.cli import demo, models, tables
 from rowkin.cli.terminal import complain, typed_command
 from rowkin.errors import InputError
 
@@ -21,8 +22,10 @@ app = App(
 _COMMANDS: tuple[Callable[..., object], ...] = (
     demo.demo,
     tables.fit,
-    tables.predict,
-    tables.explain,
+    models.predict,
+    models.explain,
+    models.evaluate,
+    tables.audit,
     tables.select,
     tables.sweep,
 )
@@ -49,9 +52,14 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Importing makes many objects and no garbage, and collecting would slow it by a fifth.
+    gc.set_threshold(300_000)
     try:
-        sys.exit(run(sys.argv[1:]))
+        status = run(sys.argv[1:])
     except KeyboardInterrupt:
         complain("Interrupted. Earlier output is unchanged.")
-        # A normal exit would wait for the threads that are still fitting.
-        os._exit(130)
+        status = 130
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # A normal exit would take the libraries apart, and wait for any thread that is still fitting.
+    os._exit(status)

@@ -44,6 +44,8 @@ class Modelling:
         The probability at which to predict the positive class, or a recall to reach: recall=0.9.
     by
         A column of the multi-way chart. Give two or three.
+    shuffles
+        How many times to repeat the whole procedure on shuffled labels, for a p-value.
     seeds
         How many seeds to refit with, to show how far predictions move. By default 2 for counts
         and amounts on the log scale, otherwise 1.
@@ -64,6 +66,7 @@ class Modelling:
     project: int | None = None
     threshold: str | None = None
     by: tuple[str, ...] = ()
+    shuffles: int = 0
     seeds: int | None = None
     seed: int = 0
     jobs: int | None = None

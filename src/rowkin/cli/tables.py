@@ -8,11 +8,9 @@ from rowkin.cli.options import (
     QuestionOptions,
     ReadingOptions,
     keywords,
-    pairs,
     parse_value,
 )
-from rowkin.cli.terminal import progress, run_into, say, show_findings
-from rowkin.findings import counted
+from rowkin.cli.terminal import run_into
 from rowkin.settings import SelectionMethod
 
 
@@ -40,129 +38,38 @@ def fit(
     run_into(out, lambda: rowkin.fit(table, **options), [table], files)
 
 
-def predict(
-    model: Path,
+def audit(
     table: Path,
     /,
     *,
     out: Path,
-    use: str | None = None,
-    rate: bool = False,
-    counts: int | None = None,
-    prior: tuple[str, ...] = (),
-    jobs: int | None = None,
-    reading: ReadingOptions = None,
-) -> None:
-    """Predict each row of a table from a saved model.
-
-    Parameters
-    ----------
-    model
-        The model.rowkin that fit wrote.
-    table
-        A CSV (gzip too), Parquet or Excel file.
-    out
-        The file to write, ending in .csv or .parquet.
-    use
-        The model to use, if not the chosen one.
-    rate
-        Add a rate column, for one unit of exposure. Rows then need no exposure.
-    counts
-        Add the chance of 0, 1, ... events, up to this many or more.
-    prior
-        A class's share where the model is used, as in ill=0.02. Repeatable.
-    jobs
-        How many cores to use; all by default.
-    """
-    from rowkin.data.output import check_destination, check_table_suffix, replacing, write_table
-
-    check_table_suffix(out)
-    check_destination([out], [model, table])
-    with progress():
-        saved, rows = rowkin.load(model), rowkin.read_table(table, **keywords(reading))
-        predictions = rowkin.predict(
-            saved,
-            rows,
-            use=use,
-            rate=rate,
-            counts=counts,
-            priors=pairs(prior, "--prior"),
-            jobs=jobs,
-        )
-        with replacing(out) as scratch:
-            write_table(predictions, scratch)
-    show_findings(predictions.attrs["findings"])
-    say(f"Wrote {out}: {counted(len(predictions), 'prediction')} by {saved.pick(use)}.")
-
-
-def explain(
-    model: Path,
-    table: Path,
-    /,
-    *,
-    out: Path,
-    use: str | None = None,
-    row: tuple[int, ...] = (),
-    id: tuple[str, ...] = (),
-    prior: tuple[str, ...] = (),
-    sentences: bool = False,
-    samples: int = 12,
-    exact: bool | None = None,
+    against: Path | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    question: QuestionOptions,
     reading: ReadingOptions = None,
 ) -> None:
-    """Give the reason for each prediction, and show the model as a whole.
+    """Find what is wrong with a table before it fools a model.
 
     Parameters
     ----------
-    model
-        The model.rowkin that fit wrote.
     table
-        A CSV (gzip too), Parquet or Excel file.
+        A CSV (gzip too), Parquet or Excel file. It is never changed.
     out
-        The folder for report.html, results.json and contributions.csv.
-    use
-        The model to explain, if not the chosen one.
-    row
-        A row for the report to show, counted from 1. Repeatable.
-    id
-        A row for the report to show, by its id. Repeatable.
-    prior
-        A class's share where the model is used, as in ill=0.02. Repeatable.
-    sentences
-        Also write sentences.csv, with a sentence for every row.
-    samples
-        How many draws each sampled contribution rests on.
-    exact
-        Try every coalition of columns in place of sampling, whatever it costs.
+        The folder for report.html and results.json.
+    against
+        A later table, to show drift and overlap.
     seed
         The seed of every random choice.
     jobs
         How many cores to use; all by default.
     """
-
-    def compute() -> object:
-        saved, rows = rowkin.load(model), rowkin.read_table(table, **keywords(reading))
-        return rowkin.explain(
-            saved,
-            rows,
-            use=use,
-            rows=row,
-            ids=id,
-            priors=pairs(prior, "--prior"),
-            sentences=sentences,
-            samples=samples,
-            exact=exact,
-            seed=seed,
-            jobs=jobs,
-        )
-
+    options = keywords(question, reading)
     run_into(
         out,
-        compute,
-        [model, table],
-        ["contributions.csv", "standard_errors.csv", "sentences.csv", "evidence.csv"],
+        lambda: rowkin.audit(table, against=against, seed=seed, jobs=jobs, **options),
+        [table, against],
+        ["synthetic_rows.csv"],
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from rowkin.data import cells
 from rowkin.data.cells import Texts
 from rowkin.data.files import Table
 from rowkin.errors import DataError, listing
+from rowkin.parallel import parallel_map
 from rowkin.records import Array
 
 Kind = Literal["number", "date", "boolean", "category", "code", "text"]
@@ -67,12 +68,16 @@ class Schema:
     ) -> tuple["Schema", pd.DataFrame]:
         """Decide the kind of each named column; return the schema and the typed frame."""
         reader = _Reader(table)
-        columns, typed = [], {}
-        for name in names:
-            kind: Kind = "category" if name in categories else reader.kind(name)
-            column, typed[name] = reader.read(name, Column(name, kind))
-            columns.append(column)
-        return cls(tuple(columns)), pd.DataFrame(typed, index=table.cells.index)
+
+        def read(name: str) -> tuple[Column, Array | pd.Categorical]:
+            return reader.read(
+                name, Column(name, "category" if name in categories else reader.kind(name))
+            )
+
+        found = parallel_map(read, names, jobs=reader.jobs)
+        return cls(tuple(column for column, _ in found)), pd.DataFrame(
+            {column.name: values for column, values in found}, table.cells.index
+        )
 
     @staticmethod
     def read_as(table: Table, column: Column) -> tuple[Column, Array]:
@@ -88,19 +93,18 @@ class Schema:
                 f"{'them' if absent[1:] else 'it'}, with empty cells where a value is unknown."
             )
         reader = _Reader(table)
-        typed = {c.name: reader.read(str(found[c.name]), c)[1] for c in self.columns}
-        return pd.DataFrame(typed, index=table.cells.index)
+        typed = parallel_map(
+            lambda each: reader.read(str(found[each.name]), each)[1], self.columns, jobs=reader.jobs
+        )
+        return pd.DataFrame(dict(zip(self.names, typed, strict=True)), table.cells.index)
 
 
 class _Reader:
     def __init__(self, table: Table) -> None:
-        self.table = table
-        self._latest: tuple[str, Texts] | None = None
-
-    def texts(self, name: str) -> Texts:
-        if self._latest is None or self._latest[0] != name:
-            self._latest = name, Texts.of(self.table.cells[name], self.table.reading.missing)
-        return self._latest[1]
+        self.table, self.jobs = table, 2 if len(table) > 50_000 else 1
+        self.texts = lru_cache(2 * self.jobs)(
+            lambda name: Texts.of(table.cells[name], table.reading.missing)
+        )
 
     def kind(self, name: str) -> Kind:
         dtype = self.table.cells[name].dtype

@@ -10,6 +10,7 @@ from rowkin.explanation.games import Game
 from rowkin.parallel import blocks
 from rowkin.records import Array
 from rowkin.scoring.groups import value_hashes
+from rowkin.seeding import generator
 
 _PAIRS_AT_ONCE = 512
 
@@ -63,7 +64,7 @@ class Sampler:
     def partner_shares(self) -> Array:
         background, size = self.game.background, len(self.game.background)
         prepared = self.game.prepare(background)
-        offsets = np.random.default_rng(self.seed).permutation(size)[: 4 * self.draws]
+        offsets = generator(self.seed).permutation(size)[: 4 * self.draws]
         shares = np.mean(
             [
                 self._draw(prepared, self._ends, (np.arange(size) + offset) % size, -1 - offset)
@@ -77,7 +78,7 @@ class Sampler:
         return shares + missing * spread / np.maximum(spread.sum(0), 1e-300)
 
     def _draw(self, prepared: Array, own: Array, partners: Array, number: int) -> Array:
-        order = np.random.default_rng([self.seed, number % 2**32]).permutation(self.game.players)
+        order = generator(self.seed, number % 2**32).permutation(self.game.players)
         start = self._ends[partners]
         links = np.stack([start, *self.game.walk(prepared, partners, [*order, *order[:-1]]), start])
         links[len(order)] = own

@@ -15,6 +15,7 @@ from rowkin.parallel import blocks, parallel_map, single_threaded
 from rowkin.records import Array
 from rowkin.scoring.intervals import Range, estimate, ratio
 from rowkin.scoring.metrics import loss_name, loss_units
+from rowkin.seeding import generator
 
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -50,7 +51,7 @@ def loss_rises(
     get more draws, in Neyman's proportion. Donors follow a golden-ratio sequence along the
     column's order. A row that draws its own value is not predicted again.
     """
-    family, random = subject.family, np.random.default_rng(seed)
+    family, random = subject.family, generator(seed)
     with single_threaded():
         link = subject.link(values)
     loss = family.loss(outcome.y, link, outcome.exposure)

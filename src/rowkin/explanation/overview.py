@@ -16,6 +16,7 @@ from rowkin.explanation.importance import by_contribution, by_first_layer
 from rowkin.explanation.shapley import Contributions
 from rowkin.explanation.subject import Subject
 from rowkin.records import Array
+from rowkin.seeding import generator
 
 _SAMPLE_ROWS = 2_000
 _COLUMNS_PAIRED = 8
@@ -46,7 +47,7 @@ class Overview:
 
     @cached_property
     def _rows(self) -> Array:
-        return np.random.default_rng(self.seed).permutation(len(self.frame))[:_SAMPLE_ROWS]
+        return generator(self.seed).permutation(len(self.frame))[:_SAMPLE_ROWS]
 
     @cached_property
     def _sample(self) -> Sample:

@@ -13,6 +13,7 @@ from rowkin.predictors.fitted import Fitted
 from rowkin.prepare.background import BACKGROUND_ROWS
 from rowkin.prepare.encoding import Encoder
 from rowkin.records import Array
+from rowkin.seeding import generator
 
 _LINKS = {"identity": Gaussian(), "log": Poisson(), "logit": Classes(2)}
 
@@ -73,7 +74,7 @@ class Subject:
                 "Give a model file, a study, a fitted estimator or a function, and a link of "
                 "identity, log or logit."
             )
-        rows = np.random.default_rng(0).permutation(len(background))[:BACKGROUND_ROWS]
+        rows = generator(0).permutation(len(background))[:BACKGROUND_ROWS]
         background = background.iloc[np.sort(rows)]
         # A feature is a position among a column's own values, so the model sees their own types.
         known = [pd.concat([cells[name], background[name]]).drop_duplicates() for name in cells]

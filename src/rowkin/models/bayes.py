@@ -24,6 +24,7 @@ from rowkin.prepare.features import Feature, Features
 from rowkin.prepare.scores import Scores
 from rowkin.records import Array
 from rowkin.scoring.splits import holdouts
+from rowkin.seeding import generator
 from rowkin.settings import check_choices
 
 _SHRINKAGES = (0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.9)
@@ -211,7 +212,7 @@ def _thinned(features: Features, outcome: Outcome, seed: int) -> tuple[Features,
     y = outcome.y.astype(np.intp)
     width = sum(min(len(each.levels or " "), 50) for each in features.info)
     chance = np.minimum(max(_MOST_CELLS // width // (y.max() + 1), 2_000) / np.bincount(y)[y], 1)
-    kept = np.random.default_rng(seed).random(len(y)) < chance
+    kept = generator(seed).random(len(y)) < chance
     return features.take(kept), replace(outcome, weight=outcome.weight / chance).take(kept)
 
 
@@ -254,7 +255,5 @@ class BayesClassifier(Classifier, Bayes):
 
     def sample(self, label: Any, count: int = 1, *, seed: int = 0) -> pd.DataFrame:
         """Made-up rows of one class, without any column of free text."""
-        scores = self._evidence.density.sample(
-            self._position(label), count, np.random.default_rng(seed)
-        )
+        scores = self._evidence.density.sample(self._position(label), count, generator(seed))
         return self.encoder_.decode(self._evidence.scores.invert(scores))

@@ -12,6 +12,7 @@ from rowkin.parallel import blocks
 from rowkin.predictors.network import Member
 from rowkin.records import Array
 from rowkin.scoring.splits import Split
+from rowkin.seeding import generator
 
 _BUFFER_CELLS = 1 << 22
 _EMBEDDING_WIDTH = 4
@@ -44,7 +45,7 @@ def rounded_up(size: int, base: int) -> int:
 class Trainee:
     def __init__(self, course: Course, split: Split, seed: tuple[int, int]) -> None:
         self.course, self.train, self.held_rows = course, split.train, len(split.held)
-        self.random = np.random.default_rng(seed)
+        self.random = generator(*seed)
         self.state = network_steps.first_state(
             self._first_weights(), int(self.random.integers(2**31))
         )

@@ -4,6 +4,7 @@ import numpy as np
 
 from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.records import Array
+from rowkin.seeding import generator
 
 BACKGROUND_ROWS = 128
 SOURCE_ROWS = 4_096
@@ -25,7 +26,7 @@ def synthetic_background(values: Array) -> Array:
         ranks[:, place] = np.searchsorted(ordered, column) + np.searchsorted(
             ordered, column, "right"
         )
-    random = np.random.default_rng(0)
+    random = generator(0)
     # The noise keeps a table of few rows from being rebuilt.
     mixed = random.normal(size=(BACKGROUND_ROWS, rows)) @ (ranks / rows - 1)
     mixed += 4 * random.normal(size=mixed.shape)

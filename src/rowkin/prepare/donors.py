@@ -31,6 +31,7 @@ class Donors(Record, frozen=True):
     nominal: Array
     values: Array
     count: int = 1
+    is_lenient: bool = False
 
     @classmethod
     def learn(
@@ -66,9 +67,13 @@ class Donors(Record, frozen=True):
         if not len(gaps):
             return frame
         rows = _matrix(self.names, self.coders, frame)
-        found = nearest(
-            rows, self.values, self.nominal, column_ranges(self.values), gaps, self.count, jobs
+        ranges = column_ranges(self.values)
+        costs = (
+            pd.DataFrame(self.values / ranges).var().fillna(0).to_numpy() / 2
+            if self.is_lenient
+            else None
         )
+        found = nearest(rows, self.values, self.nominal, ranges, gaps, self.count, jobs, costs)
         lent = np.where(found >= 0, self.values[found, gaps[:, 1:]], np.nan)
         commonest = lent[np.arange(len(lent)), (lent[:, :, None] == lent[:, None]).sum(2).argmax(1)]
         rows[tuple(gaps.T)] = np.where(self.nominal[gaps[:, 1]], commonest, np.nanmean(lent, 1))

@@ -22,6 +22,7 @@ from rowkin.prepare.features import (
 )
 from rowkin.prepare.projection import Projection
 from rowkin.records import Array, Record
+from rowkin.seeding import generator
 
 
 class Encoder(Record, frozen=True):
@@ -90,7 +91,7 @@ class Encoder(Record, frozen=True):
         return self.encode(frame).values
 
     def background(self, frame: pd.DataFrame) -> Array:
-        rows = np.random.default_rng(0).permutation(len(frame))[:SOURCE_ROWS]
+        rows = generator(0).permutation(len(frame))[:SOURCE_ROWS]
         return synthetic_background(self.unprojected.values(frame.iloc[rows]))
 
     def fallbacks(self, frame: pd.DataFrame) -> list[Finding]:

@@ -21,13 +21,15 @@ def nearest(
     queries: Array,
     count: int,
     jobs: int | None,
+    gap_costs: Array | None = None,
 ) -> Array:
     """For each query (a row and a column), the nearest donors that have a value in that column.
 
     Queries are in the order of their rows. Column -1 admits every donor. Ties go to the earlier
-    donor, and -1 stands for none.
+    donor, and -1 stands for none. `gap_costs` replace the 1 that a gap adds among numbers.
     """
     scaled, transposed = rows / ranges, np.ascontiguousarray((donors / ranges).T)
+    costs = np.where(nominal, 1.0, 1.0 if gap_costs is None else gap_costs)
     known = np.vstack([~np.isnan(transposed), np.ones(len(donors), bool)])
 
     def search(part: slice) -> Array:
@@ -37,6 +39,7 @@ def nearest(
             np.ascontiguousarray(scaled[used]),
             transposed,
             nominal,
+            costs,
             known,
             position,
             own[:, 1].copy(),
@@ -47,7 +50,7 @@ def nearest(
 
 
 @njit(cache=True, nogil=True)
-def _distances(rows: Array, donors: Array, nominal: Array, distances: Array) -> None:
+def _distances(rows: Array, donors: Array, nominal: Array, costs: Array, distances: Array) -> None:
     distances[:] = 0
     for first in range(0, donors.shape[1], _DONORS):
         for row in range(len(rows)):
@@ -56,10 +59,10 @@ def _distances(rows: Array, donors: Array, nominal: Array, distances: Array) -> 
                 value, theirs = rows[row, column], donors[column, first : first + _DONORS]
                 # The row's own gap adds the same to every distance, and a donor's fails the test.
                 if not np.isnan(value):
-                    limit = 1e-300 if nominal[column] else np.inf
+                    limit, cost = 1e-300 if nominal[column] else np.inf, costs[column]
                     for donor in range(len(total)):
                         square = (value - theirs[donor]) ** 2
-                        total[donor] += square if square < limit else 1.0
+                        total[donor] += square if square < limit else cost
 
 
 @njit(cache=True, nogil=True)
@@ -67,6 +70,7 @@ def _search(
     rows: Array,
     donors: Array,
     nominal: Array,
+    costs: Array,
     known: Array,
     row_of: Array,
     column_of: Array,
@@ -77,7 +81,7 @@ def _search(
     for query in range(len(row_of)):
         row = row_of[query]
         if row % _ROWS == 0 and (query == 0 or row != row_of[query - 1]):
-            _distances(rows[row : row + _ROWS], donors, nominal, distances)
+            _distances(rows[row : row + _ROWS], donors, nominal, costs, distances)
         own, allowed, worst = distances[row % _ROWS], known[column_of[query]], np.inf
         best[:] = np.inf
         for donor in range(len(own)):

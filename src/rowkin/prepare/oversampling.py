@@ -9,6 +9,7 @@ from rowkin.prepare.donors import column_ranges, two_valued
 from rowkin.prepare.features import Features
 from rowkin.prepare.neighbours import nearest
 from rowkin.records import Array
+from rowkin.seeding import generator
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Offspring:
         cls, values: Array, nominal: Array, y: Array, neighbours: int, seed: int, jobs: int | None
     ) -> "Offspring":
         """Enough to bring every class up to the largest. A class of one row is copied."""
-        random, sizes, ranges = np.random.default_rng(seed), np.bincount(y), column_ranges(values)
+        random, sizes, ranges = generator(seed), np.bincount(y), column_ranges(values)
         pairs = [np.zeros((0, 2), np.intp)]
         for label in np.flatnonzero((sizes > 0) & (sizes < sizes.max())):
             members, wanted = np.flatnonzero(y == label), sizes.max() - sizes[label]

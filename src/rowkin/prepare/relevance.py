@@ -12,6 +12,7 @@ from scipy.special import chdtrc, fdtrc
 from rowkin.families import Family, Outcome
 from rowkin.prepare.information import crossed, entropy, information
 from rowkin.records import Array
+from rowkin.seeding import generator
 
 _MOST_LEVELS = 1_000
 _FINER = 4
@@ -177,7 +178,7 @@ def coded_target(outcome: Outcome, family: Family, seed: int) -> tuple[Array, Co
     Uneven weights and exposures are met by drawing rows in proportion to them. Counts over an
     exposure then become two classes: the events, and the time at risk.
     """
-    random, y = np.random.default_rng(seed), outcome.y
+    random, y = generator(seed), outcome.y
 
     def drawn(mass: Array) -> Array:
         copies = mass / max(np.quantile(mass[mass > 0], 0.9), mass.mean()) + random.random(

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
@@ -77,6 +78,9 @@ class HEOMImputer(OneToOneFeatureMixin, TransformerMixin, _Step, auto_wrap_outpu
         How many donors give their mean, or their commonest category.
     categorical
         Number columns that stand for categories. Text and two-valued columns always do.
+    lenient
+        Whether a donor's missing number adds only what a near row's would, half the column's
+        variance. That departs from HEOM, and finds better donors where few rows are complete.
 
     Examples
     --------
@@ -85,15 +89,17 @@ class HEOMImputer(OneToOneFeatureMixin, TransformerMixin, _Step, auto_wrap_outpu
     """
 
     n_neighbors: int = 1
+    lenient: bool = False
     categorical: Sequence[str | int] | None = None
     n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         require(1 <= self.n_neighbors <= 100, "n_neighbors must be from 1 to 100.")
         table, frame = self._read(X)
-        self.donors_ = Donors.learn(
+        donors = Donors.learn(
             self.schema_, frame, self.n_neighbors, _named(table, self.categorical)
         )
+        self.donors_ = structs.replace(donors, is_lenient=self.lenient)
         self.spellings_ = {
             column.name: table.cells[column.name].groupby(frame[column.name]).first().to_dict()
             for column in self.schema_.columns

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,36 @@ class Problem:
     def row_numbers(self, rows: Array) -> tuple[int, ...]:
         return tuple(self.frame.index[rows].tolist())
 
+    def take(self, rows: Array) -> "Problem":
+        time = None if self.time is None else self.time[rows]
+        return replace(
+            self, frame=self.frame.iloc[rows], outcome=self.outcome.take(rows), time=time
+        )
+
+    def column(self, name: str) -> tuple[Column, pd.Series]:
+        """Any column of the labelled rows, typed, whether or not it is an input."""
+        if name in self.frame:
+            return self.schema[name], self.frame[name]
+        schema, typed = Schema.learn(self.table, [name], self.question.category)
+        return schema[name], typed[name].loc[self.frame.index]
+
+    @cached_property
+    def rates(self) -> Array:
+        """Each row's target for a unit of exposure. Of several classes: is it the rarest?"""
+        return self.family.observed(self.outcome)[:, self.output]
+
+    @cached_property
+    def output(self) -> int:
+        return int(self.family.start(self.outcome).argmin())
+
+    @property
+    def unit(self) -> str:
+        """What a mean of `rates` is."""
+        target = self.target
+        if target.classes:
+            return f"share of {target.classes[self.output if target.classes[2:] else 1]}"
+        return f"{target.name} for a unit of exposure" if self.exposure else f"mean {target.name}"
+
     def noting(self, *findings: Finding) -> "Problem":
         return replace(self, findings=(*self.findings, *findings))
 
@@ -85,11 +116,12 @@ def pose(table: Table, question: Question) -> Problem:
         for name, role in roles.items()
         if name and name not in question.keep
     }
+    left_out |= {name: "sensitive" for name in question.sensitive if name not in question.keep}
     left_out |= {name: "dropped on request" for name in question.drop if name not in left_out}
     schema, frame = Schema.learn(
         table, [c for c in table.cells if c not in left_out], question.category
     )
-    group = _read_groups(table, question.group)[rows]
+    group = read_groups(table, question.group)[rows]
     return Problem(
         table,
         question,
@@ -114,7 +146,7 @@ def _resolved(table: Table, question: Question) -> Question:
     }
     several = {
         option: tuple(table.column(name, f"--{option}") for name in getattr(question, option))
-        for option in ("drop", "keep", "category")
+        for option in ("drop", "keep", "category", "sensitive")
     }
     question = replace(question, **single, **several)  # type: ignore[arg-type]
     for role, name in single.items():
@@ -122,6 +154,7 @@ def _resolved(table: Table, question: Question) -> Question:
             role == "target" or name != question.target,
             f"{name!r} cannot be both target and --{role}.",
         )
+    require(question.target not in question.sensitive, "The target cannot be --sensitive.")
     require(question.target not in question.keep, "The target cannot be kept as an input.")
     require(
         not question.weight or question.weight != question.exposure,
@@ -159,7 +192,7 @@ def entity_keys(cells: pd.Series) -> Texts:
     return Texts(np.append(merged, -1)[texts.codes], pd.Series(keys))
 
 
-def _read_groups(table: Table, name: str | None) -> Array:
+def read_groups(table: Table, name: str | None) -> Array:
     """A row with no group is a group of its own."""
     alone = np.arange(len(table))
     if name is None:

@@ -19,6 +19,7 @@ from rowkin.reporting.drawing import (
 )
 from rowkin.reporting.page import COLOURS, GREY, Chart
 from rowkin.reporting.wording import metric_name
+from rowkin.seeding import generator
 
 _MOST_ROWS = 20
 _MOST_STEPS = 9
@@ -123,7 +124,7 @@ def dependence(table: pd.DataFrame) -> Chart:
         band, labels = banded(column, table["value"], 20)
         used, band = np.unique(band, return_inverse=True)
         axes = labelled_axes([labels[each] for each in used], column.name, up)
-        across = band + np.random.default_rng(0).uniform(-0.3, 0.3, len(band))
+        across = band + generator(0).uniform(-0.3, 0.3, len(band))
     group, names = (
         banded(partner, table["partner"], 4) if partner else (np.zeros(len(table), int), [""])
     )

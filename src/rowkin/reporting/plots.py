@@ -13,7 +13,7 @@ _EXPLANATIONS = ("importance", "interactions", "curves", "beeswarm", "dependence
 _MODULES = (
     dict.fromkeys(_VIEWS, "view_charts")
     | dict.fromkeys(_EXPLANATIONS, "explanation_charts")
-    | {"criteria": "bayes_charts"}
+    | {"criteria": "bayes_charts", "spread": "audit_page", "shares": "audit_page"}
 )
 
 

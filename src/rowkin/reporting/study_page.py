@@ -13,12 +13,15 @@ from rowkin.reporting.score_charts import performance_blocks
 from rowkin.reporting.wording import (
     column_grid,
     component_grid,
+    defect_sentences,
     figure,
+    grid_of,
     joined,
     main_metrics,
     metric_name,
     reading_sentence,
     score_grid,
+    score_sentences,
 )
 from rowkin.scoring.metrics import loss_name
 from rowkin.settings import Threshold
@@ -42,6 +45,7 @@ def page(study: Study) -> Page:
         Section("The models compared", [board, _excess_chart(study)]),
         Section("How far to trust it", [scores, *charts, *ranking_charts(study, list(others))]),
         Section(f"What {study.chosen} has learned", _learned(study)),
+        Section("Where it does worst", _segments(study)),
         Section("The densities of bayes", _densities(study)),
         *table_sections(study),
         *column_sections(study),
@@ -60,18 +64,18 @@ def page(study: Study) -> Page:
 
 def _verdict(study: Study) -> list[str]:
     family, target = study.problem.family, study.problem.target
-    lead, loss = main_metrics(family)[0], metric_name(loss_name(family))
-    gain = f"{study.gain.value:.1%} (95% interval {study.gain.low:.1%} to {study.gain.high:.1%})"
+    judged = score_sentences(family, study.scores, study.models["baseline"].scores, study.gain)
     sentences = [
         f"The chosen model is {study.chosen}. On rows that played no part in fitting or choosing, "
-        f"its {metric_name(lead)} is {figure(study.scores[lead])}, against "
-        f"{study.models['baseline'].scores[lead].value:.4g} for a baseline that predicts alike "
-        "for every row.",
-        f"It lowers the baseline's {loss} by {gain}."
-        if study.gain.low > 0
-        else f"It is not clearly better than that baseline: it changes the {loss} by "
-        f"{study.gain.map(-1):+.1%}. Do not rely on it.",
+        f"{judged[0]}",
+        judged[1],
     ]
+    if study.p_value is not None:
+        sentences.append(
+            f"Against {counted(len(study.shuffled_gains), 'run')} of the whole procedure on "
+            f"shuffled labels, p = {study.p_value:.3g}."
+        )
+    sentences += defect_sentences(study.findings)
     if study.simplest not in (study.chosen, "baseline"):
         sentences.append(f"The simplest model within its error is {study.simplest}.")
     elif study.simplest != "baseline" and len(study.models) > 2:
@@ -144,6 +148,34 @@ def _learned(study: Study) -> list[Chart]:
         return []
     curves = [chart(frame) for frame in map(study.overview.partial_dependence, names) if len(frame)]
     return [*whole_model_charts(study.overview, study.permutation), *curves]
+
+
+def _segments(study: Study) -> list[Grid]:
+    family, worst = study.problem.family, study.worst_segments
+    loss = loss_name(family)
+    caption = (
+        f"Held-out rows, with 95% intervals. Over all of them the {metric_name(loss)} is "
+        f"{study.scores[loss].value:.4g}. Actual and expected are the {study.problem.unit}. "
+        "These are the worst of many segments, so a z under 3 may be luck."
+    )
+    grids = [grid_of("Segments", worst, caption)] if len(worst) else []
+    metrics = (
+        ["recall", "false_alarm_rate", "precision", "auc"]
+        if study.problem.target.classes
+        else main_metrics(family)
+    )
+    for name, table in study.groups.items():
+        shown = table.filter(["rows", "actual", "expected", *metrics]).reset_index()
+        grids.append(
+            grid_of(
+                f"By {name}",
+                shown,
+                "Held-out rows, with 95% intervals. A group is treated differently where its "
+                "intervals do not overlap another's, or its expected rate lies outside the actual "
+                "one's.",
+            )
+        )
+    return grids
 
 
 def _densities(study: Study) -> list[Chart]:

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from rowkin.errors import listing
 from rowkin.families import Family
+from rowkin.findings import Finding
 from rowkin.problem.posing import Problem
 from rowkin.reporting.page import Grid
 from rowkin.scoring.intervals import Estimate
@@ -32,6 +34,11 @@ METRICS = {
     "mae": ("MAE", "The mean size of an error."),
     "r2": ("R²", "The share of the variance that is explained."),
     "mse": ("squared error", "The mean squared error."),
+}
+_KINDS = {
+    "identifier": "a telling identifier",
+    "reveals_target": "a giveaway of the target",
+    "holds_rows": "the training rows in the model file",
 }
 
 
@@ -138,3 +145,45 @@ def component_grid(described: pd.DataFrame) -> Grid:
     return Grid(
         "Components", described.assign(variance=described["variance"].map("{:.1%}".format)), caption
     )
+
+
+def grid_of(title: str, table: pd.DataFrame, caption: str = "") -> Grid:
+    """A frame of text, numbers and estimates, ready to read."""
+
+    def text(cell: object) -> str:
+        if isinstance(cell, Estimate):
+            return figure(cell)
+        if isinstance(cell, float):
+            return "" if np.isnan(cell) else f"{cell:,.0f}" if abs(cell) >= 1e3 else f"{cell:.3g}"
+        return f"{cell:,}" if isinstance(cell, int) and not isinstance(cell, bool) else str(cell)
+
+    names = {metric: name for metric, (name, _) in METRICS.items()}
+    return Grid(title, table.astype(object).map(text).rename(columns=names), caption)
+
+
+def score_sentences(family: Family, scores: Scores, baseline: Scores, gain: Estimate) -> list[str]:
+    """The end of a sentence that gives the main score, and one that judges it."""
+    lead, loss = main_metrics(family)[0], metric_name(loss_name(family))
+    return [
+        f"its {metric_name(lead)} is {figure(scores[lead])}, against {baseline[lead].value:.4g} "
+        "for a baseline that predicts alike for every row.",
+        f"It lowers the baseline's {loss} by {gain.value:.1%} (95% interval {gain.low:.1%} to "
+        f"{gain.high:.1%})."
+        if gain.low > 0
+        else (
+            f"It is not clearly better than that baseline: it changes the {loss} by "
+            f"{gain.map(-1):+.1%}. Do not rely on it."
+        ),
+    ]
+
+
+def defect_sentences(findings: Sequence[Finding]) -> list[str]:
+    """The serious findings in a line, if there are any."""
+    columns: dict[str, list[str]] = {}
+    for finding in findings:
+        if finding.severity == "high":
+            columns.setdefault(_KINDS.get(finding.kind, finding.kind.replace("_", " ")), []).extend(
+                finding.columns
+            )
+    parts = [f"{kind} ({listing(names, 3)})" if names else kind for kind, names in columns.items()]
+    return [f"Take care over {joined(parts)}; the findings say more."] if parts else []

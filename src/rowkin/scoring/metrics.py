@@ -26,6 +26,15 @@ class Predicted:
     fold: Array
     threshold: Array
 
+    def take(self, rows: Array) -> "Predicted":
+        return Predicted(
+            self.rows[rows],
+            self.outcome.take(rows),
+            self.link[rows],
+            self.fold[rows],
+            self.threshold[rows],
+        )
+
 
 def row_losses(family: Family, predicted: Predicted) -> Array:
     """Each row's weighted loss: what models are chosen by."""

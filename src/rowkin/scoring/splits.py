@@ -10,6 +10,7 @@ import pandas as pd
 from rowkin.errors import DataError
 from rowkin.families import Family, Outcome
 from rowkin.records import Array
+from rowkin.seeding import generator
 
 _FOLDS = 5
 _LARGE_ROWS = 10_000
@@ -69,7 +70,7 @@ class Plan:
 
 def assign_folds(outcome: Outcome, family: Family, folds: int, seed: int) -> Array:
     """Deal whole groups to folds, so that each fold gets its share of each kind of outcome."""
-    random = np.random.default_rng(seed)
+    random = generator(seed)
     group = pd.factorize(outcome.group)[0]
     size = np.bincount(group)
     if family.task == "classification":
@@ -112,7 +113,7 @@ def make_plan(outcome: Outcome, family: Family, seed: int, time: Array | None = 
     if rows > _LARGE_ROWS and enough and groups >= _ENOUGH_GROUPS:
         fold = assign_folds(outcome, family, 20, seed)
         return _three_parts(fold >= 6, (fold >= 3) & (fold < 6), fold < 3, "drawn at random")
-    repeats = int(np.clip(_ROWS_OVER_REPEATS // rows, 1, 5))
+    repeats = int(np.clip(_ROWS_OVER_REPEATS // rows, 1, 3))
     return _nested(outcome, family, min(_FOLDS, groups), repeats, seed)
 
 

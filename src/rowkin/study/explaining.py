@@ -20,6 +20,7 @@ from rowkin.findings import Finding, counted
 from rowkin.prepare.priors import Priors
 from rowkin.progress import announce
 from rowkin.records import Array
+from rowkin.seeding import generator
 from rowkin.study.explained import Explanation, row_of_id
 from rowkin.study.saved import SavedModel, as_saved, is_saved
 from rowkin.study.unseen import labelled
@@ -313,7 +314,7 @@ def _permuted(
         usable = (outcome.exposure > 0) & ~np.isnan(outcome.y)
     else:
         return None
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(usable))[:most]
+    rows = generator(seed).permutation(np.flatnonzero(usable))[:most]
     if len(rows) < _FEWEST_ROWS:
         return None
     outcome = outcome.take(rows)

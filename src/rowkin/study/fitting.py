@@ -17,7 +17,8 @@ from rowkin.predictors.densities import Kernels
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.features import Features
 from rowkin.problem.posing import Problem, read_amounts
-from rowkin.progress import announce
+from rowkin.progress import announce, listening
+from rowkin.records import Array
 from rowkin.scoring.intervals import Estimate
 from rowkin.scoring.metrics import (
     Predicted,
@@ -28,6 +29,7 @@ from rowkin.scoring.metrics import (
     score,
 )
 from rowkin.scoring.splits import Split, make_plan
+from rowkin.seeding import generator
 from rowkin.settings import Procedure, Threshold
 from rowkin.study.choosing import Choice, Contest
 from rowkin.study.entrants import enter
@@ -104,6 +106,7 @@ def fit(table: Any, target: str, **options: Any) -> Study:
         else {},
         overview=overview(model, problem, procedure),
         permutation=held_out_permutation(contest, choice, procedure),
+        shuffled_gains=_shuffled_gains(problem, procedure, encoder),
         procedure=procedure,
         plan=contest.plan,
     )
@@ -139,6 +142,24 @@ def run_contest(problem: Problem, procedure: Procedure, encoder: Encoder) -> Con
     first = {trial.test.split for trial in plan.trials if trial.repeat == 0}
     fits = fit_splits(problem, procedure, plan.splits, entrants.models, "Comparing models", first)
     return Contest(problem, plan, entrants, fits, Threshold.parse(procedure.threshold))
+
+
+def _shuffled_gains(problem: Problem, procedure: Procedure, encoder: Encoder) -> Array:
+    """The procedure's gain on each shuffle. A group's outcomes move together."""
+    outcome, gains = problem.outcome, []
+    for number in range(procedure.shuffles):
+        announce("Shuffling labels", number, procedure.shuffles)
+        places, sources = (
+            np.argsort(each[outcome.group], kind="stable")
+            for each in generator(procedure.seed, number).random((2, outcome.group.max() + 1))
+        )
+        shuffled = replace(
+            problem, outcome=replace(outcome.take(sources[np.argsort(places)]), group=outcome.group)
+        )
+        with listening(lambda *_: None):
+            _, held_out, by_model = run_contest(shuffled, procedure, encoder).decide()
+        gains.append(loss_saved(problem.family, held_out, by_model["baseline"]).value)
+    return np.array(gains)
 
 
 def _refit(

@@ -11,6 +11,7 @@ from rowkin.explanation.shapley import contributions
 from rowkin.explanation.subject import Subject
 from rowkin.models.blend import blend_of
 from rowkin.problem.posing import Problem
+from rowkin.seeding import generator
 from rowkin.settings import Procedure
 from rowkin.study.choosing import Choice, Contest
 from rowkin.study.saved import SavedModel
@@ -21,7 +22,7 @@ _CELLS_PERMUTED = 300_000
 
 def overview(model: SavedModel, problem: Problem, procedure: Procedure) -> Overview:
     size = int(np.clip(_CELLS_EXPLAINED // len(model.schema.columns), 50, 2_000))
-    rows = np.random.default_rng(procedure.seed).permutation(len(problem.frame))[:size]
+    rows = generator(procedure.seed).permutation(len(problem.frame))[:size]
     subject, frame = model.subject(model.chosen), problem.frame.iloc[rows]
     found = contributions(
         subject, frame, draws=4, exact=False, seed=procedure.seed, jobs=procedure.jobs
@@ -40,7 +41,7 @@ def overview(model: SavedModel, problem: Problem, procedure: Procedure) -> Overv
 
 def held_out_permutation(contest: Contest, choice: Choice, procedure: Procedure) -> pd.DataFrame:
     """Permutation importance of each fold's fit of the chosen model, on that fold's test rows."""
-    problem, random = contest.problem, np.random.default_rng(procedure.seed)
+    problem, random = contest.problem, generator(procedure.seed)
     tests = [trial.test for trial in contest.plan.trials if trial.repeat == 0]
     most = max(_CELLS_PERMUTED // len(problem.schema.columns) // len(tests), 30)
     rises, used = [], []

@@ -142,7 +142,14 @@ def premium(
     tables = structs.replace(tables, base=tables.base + np.log(factor))
     target = Target(Column(claims.column(amount, "amount"), "number"), Tweedie())
     model = SavedModel.of(
-        replace(problem, target=target), encoder, {"tables": Fitted(tables)}, "tables", {}
+        replace(problem, target=target),
+        encoder,
+        {
+            "baseline": Fitted(Tables(np.log([amounts.sum() / outcome.exposure.sum()]))),
+            "tables": Fitted(tables),
+        },
+        "tables",
+        {},
     )
     tariff = Tariff(tables, encoder.info, target.family)
     return Premium(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from rowkin.families import Classes
 from rowkin.findings import Finding
 from rowkin.predictors.tariff import TARIFF_FILES, Tariff
 from rowkin.problem.posing import Problem
+from rowkin.records import Array
 from rowkin.scoring.intervals import Estimate
 from rowkin.scoring.metrics import Scores, confusion, loss_name
 from rowkin.scoring.splits import Plan
 from rowkin.settings import Procedure
 from rowkin.study.saved import SavedModel
+from rowkin.study.segments import group_scores, worst_segments
 from rowkin.study.variants import Zigzag
 from rowkin.study.views import Views
 
@@ -62,6 +65,8 @@ class Study:
         The chosen model's importance, partial dependence and interactions, from a sample.
     permutation
         Its permutation importance, on held-out rows.
+    shuffled_gains
+        The `gain` of the whole procedure on each shuffle of the labels, if any were asked for.
     """
 
     model: SavedModel
@@ -77,6 +82,7 @@ class Study:
     zigzags: Mapping[str, Zigzag]
     overview: Overview
     permutation: pd.DataFrame
+    shuffled_gains: Array
     procedure: Procedure
     plan: Plan
 
@@ -106,6 +112,25 @@ class Study:
         numbers = table[["effect", "low", "high"]].rename(columns={"effect": name})
         shown = numbers if scale == "identity" else np.exp(numbers.clip(upper=700))
         return charted(table[["column", "level"]].join(shown).join(table["size"]), "effects")
+
+    @property
+    def p_value(self) -> float | None:
+        """The chance of so large a gain if the inputs told nothing. None without shuffles."""
+        gains = self.shuffled_gains
+        return (
+            float((1 + np.sum(gains >= self.gain.value - 1e-12)) / (1 + len(gains)))
+            if len(gains)
+            else None
+        )
+
+    @cached_property
+    def groups(self) -> dict[str, pd.DataFrame]:
+        """For each sensitive column, its groups' held-out calibration and scores."""
+        return {name: group_scores(self.views, name) for name in self.problem.question.sensitive}
+
+    @cached_property
+    def worst_segments(self) -> pd.DataFrame:
+        return worst_segments(self.views)
 
     @property
     def chosen(self) -> str:
@@ -189,6 +214,12 @@ class Study:
             "zigzags": self.zigzags,
             "importance": self.overview.importance,
             "permutation": self.permutation,
+        }
+        summary |= {
+            "groups": self.groups,
+            "worst_segments": self.worst_segments,
+            "p_value": self.p_value,
+            "shuffled_gains": self.shuffled_gains,
         }
         if check := self.views.count_check:
             summary["counts"] = check.table.reset_index().to_dict("list") | {

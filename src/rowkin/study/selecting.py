@@ -22,6 +22,7 @@ from rowkin.prepare.relevance import (
 )
 from rowkin.problem.posing import Problem
 from rowkin.records import Array
+from rowkin.seeding import generator
 from rowkin.settings import SelectionMethod
 from rowkin.study.setting_up import set_up
 
@@ -88,14 +89,12 @@ def select(
     k = min(10, (len(names) + 1) // 2) if k is None else k
     require(1 <= k <= len(names), f"k must be from 1 to the {len(names)} input columns, not {k}.")
     rows, coded = coded_target(problem.outcome, problem.family, seed)
-    kept = np.sort(
-        np.random.default_rng(seed).permutation(len(rows))[: max(_MOST_CELLS // len(names), 2_000)]
-    )
+    kept = np.sort(generator(seed).permutation(len(rows))[: max(_MOST_CELLS // len(names), 2_000)])
     frame, coded = problem.frame.iloc[rows[kept]], coded.take(kept)
     columns = [Coded.of(cells) for _, cells in frame.items()]
 
     def trial(number: int) -> tuple[Array, Array]:
-        order = np.random.default_rng([seed, number]).permutation(len(frame))
+        order = generator(seed, number).permutation(len(frame))
         half = np.sort(order[: (len(order) + 1) // 2])
         return relevance(
             [each.take(half) for each in columns], coded.take(half), method

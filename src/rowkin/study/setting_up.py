@@ -15,13 +15,18 @@ from rowkin.settings import Procedure, Question, Reading, split_options
 from rowkin.study.views import Views
 
 
-def set_up(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem, Procedure]:
+def screened(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem, Procedure]:
     reading, asked, how = split_options({**options, "target": target}, Reading, Question, Procedure)
     question, procedure = Question(**asked), Procedure(**how)
     announce("Reading and checking the table")
     table = read_table(table, **reading)
     with single_threaded():
-        problem = screen(pose(table, question), procedure.seed)
+        return screen(pose(table, question), procedure.seed, procedure.jobs), procedure
+
+
+def set_up(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem, Procedure]:
+    problem, procedure = screened(table, target, options)
+    table = problem.table
     if not problem.schema.columns:
         reasons = "; ".join(f"{name!r}: {why}" for name, why in list(problem.left_out.items())[:8])
         raise DataError(

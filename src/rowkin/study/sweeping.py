@@ -13,6 +13,7 @@ from rowkin.problem.posing import Problem
 from rowkin.records import Array
 from rowkin.scoring.metrics import Scores, loss_name, score
 from rowkin.scoring.splits import Plan, Split, make_plan
+from rowkin.seeding import generator
 from rowkin.settings import Procedure, Threshold
 from rowkin.study.entrants import Entrants, enter
 from rowkin.study.folds import learn_encoder
@@ -127,7 +128,7 @@ def _sizes(values: Sequence[Any], plan: Plan) -> list[int]:
 def _thinned(plan: Plan, size: int, problem: Problem, seed: int) -> Plan:
     """Each training set cut to `size` rows: whole groups, each smaller set within the larger."""
     group = problem.outcome.group
-    priority: Array = np.random.default_rng(seed).random(group.max() + 1)[group]
+    priority: Array = generator(seed).random(group.max() + 1)[group]
     splits = [
         Split(
             np.sort(split.train[np.argsort(priority[split.train], kind="stable")[:size]]),

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from rowkin.charted import charted
-from rowkin.data.schema import Column, Schema
+from rowkin.data.schema import Column
 from rowkin.errors import DataError, OptionError, require
 from rowkin.families import Poisson
 from rowkin.prepare.bands import FEWEST_ROWS, banded
 from rowkin.problem.posing import Problem
+from rowkin.problem.rates import rates_by_band
 from rowkin.records import Array
 from rowkin.scoring import curves
 from rowkin.scoring.counts import CountCheck, check_counts
@@ -31,21 +32,6 @@ class Views:
     procedure: list[Predicted]
     models: Mapping[str, list[Predicted]]
 
-    @cached_property
-    def _output(self) -> int:
-        return int(self.problem.family.start(self.problem.outcome).argmin())
-
-    @cached_property
-    def unit(self) -> str:
-        target = self.problem.target
-        if target.classes:
-            return f"share of {target.classes[self._output if target.classes[2:] else 1]}"
-        return (
-            f"{target.name} for a unit of exposure"
-            if self.problem.exposure
-            else f"mean {target.name}"
-        )
-
     def _repeats(self, use: str | None) -> list[Predicted]:
         require(
             use is None or use in self.models,
@@ -54,43 +40,20 @@ class Views:
         return self.procedure if use is None else self.models[use]
 
     def _rates(self, use: str | None) -> tuple[Predicted, Array, Array]:
-        family, held = self.problem.family, curves.pooled(self._repeats(use))
-        return (
-            held,
-            family.observed(held.outcome)[:, self._output],
-            family.rate(held.link)[:, self._output],
-        )
+        problem, held = self.problem, curves.pooled(self._repeats(use))
+        return held, problem.rates[held.rows], problem.family.rate(held.link)[:, problem.output]
 
     def _column(self, name: str) -> tuple[Column, pd.Series]:
-        problem = self.problem
-        name = problem.table.column(name, "to chart")
-        if name in problem.frame:
-            return problem.schema[name], problem.frame[name]
-        schema, typed = Schema.learn(problem.table, [name], problem.question.category)
-        return schema[name], typed[name].loc[problem.frame.index]
-
-    def _by_band(
-        self, name: str, rows: Array | slice, actual: Array, **expected: Array
-    ) -> pd.DataFrame:
-        column, cells = self._column(name)
-        most = int(np.clip(len(actual) // 40, 3, 20)) if column.is_numeric else 24
-        band, labels = banded(column, cells.iloc[rows], most)
-        table = curves.actual_by_bin(
-            self.problem.family, self.problem.outcome.take(rows), band, actual, **expected
-        )
-        table.index = pd.Index(np.array(labels, object)[table.index], name=column.name)
-        table = table[table["rows"] >= FEWEST_ROWS]
-        return charted(table, "bands", unit=self.unit, is_ordered=column.is_numeric)
+        return self.problem.column(self.problem.table.column(name, "to chart"))
 
     def one_way(self, column: str) -> pd.DataFrame:
         """The exposure and the actual rate in each band of a column, over all labelled rows."""
-        actual = self.problem.family.observed(self.problem.outcome)[:, self._output]
-        return self._by_band(column, slice(None), actual)
+        return rates_by_band(self.problem, *self._column(column))
 
     def actual_vs_expected(self, column: str, *, use: str | None = None) -> pd.DataFrame:
         """The actual and the predicted rate in each band of a column."""
-        held, actual, expected = self._rates(use)
-        return self._by_band(column, held.rows, actual, expected=expected)
+        held, _, expected = self._rates(use)
+        return rates_by_band(self.problem, *self._column(column), held.rows, expected=expected)
 
     def multi_way(
         self, *columns: str, rebased: bool = False, use: str | None = None
@@ -126,7 +89,7 @@ class Views:
         return charted(
             table,
             "multi_way",
-            unit="times the line's least" if rebased else self.unit,
+            unit="times the line's least" if rebased else self.problem.unit,
             rebased=rebased,
         )
 
@@ -134,7 +97,9 @@ class Views:
         """The actual and the predicted rate in bins of equal exposure, by rising prediction."""
         held, actual, expected = self._rates(use)
         return charted(
-            self._ranked(held, expected, bins, actual, expected=expected), "lift", unit=self.unit
+            self._ranked(held, expected, bins, actual, expected=expected),
+            "lift",
+            unit=self.problem.unit,
         )
 
     def double_lift(self, other: str, *, bins: int = 10, use: str | None = None) -> pd.DataFrame:
@@ -157,7 +122,7 @@ class Views:
         table = self._ranked(
             held, ours / np.maximum(theirs, 1e-300), bins, actual, expected=ours, other=theirs
         )
-        return charted(table, "lift", unit=self.unit, other=other)
+        return charted(table, "lift", unit=self.problem.unit, other=other)
 
     def prices(self, name: str) -> Array:
         """A column of prices, refused unless each labelled row has one."""
