@@ -71,7 +71,7 @@ def test_a_planted_defect_is_found_with_its_rows(kind, clean):
 def test_defects_of_whole_columns_are_found(clean):
     spoiled = clean.assign(flat=1, inches=clean["height"] / 2.54)
     spoiled["scan"] = (
-        spoiled["age"].mask(~clean["ill"] & (clean.index % 2 == 0)) + np.arange(900) % 17
+        spoiled["age"].mask(clean.index % 10 < np.where(clean["ill"], 1, 4)) + np.arange(900) % 17
     )
     spoiled.loc[5, "age"] = 610
     found = by_kind(rowkin.audit(spoiled.sort_values("ill"), "ill"))
