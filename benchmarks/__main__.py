@@ -3,7 +3,17 @@ import platform
 import subprocess
 import sys
 
-NAMES = ("french_fit", "network", "small_tables", "tables", "explain", "clinical", "audit")
+NAMES = (
+    "french_fit",
+    "network",
+    "small_tables",
+    "tables",
+    "explain",
+    "clinical",
+    "audit",
+    "graphs",
+    "large_graph",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from {', '.join(NAMES)}.")

@@ -84,3 +84,16 @@ def reference_lightgbm(X, claims, exposure):
     valid = train.create_valid(X[held], rate[held], weight=exposure[held])
     stopping = lightgbm.early_stopping(50, verbose=False)
     return lightgbm.train(options, train, 3_000, valid_sets=[valid], callbacks=[stopping])
+
+
+def graph_with_hubs(nodes, edges):
+    """Half the edges stay among a hundred nodes; the rest end at nodes of heavy-tailed weight."""
+    random = np.random.default_rng(0)
+    pull, first = random.pareto(1.3, nodes) + 1, random.integers(0, nodes, edges)
+    near, far = (
+        first // 100 * 100 + random.integers(0, 100, edges),
+        random.choice(nodes, edges, p=pull / pull.sum()),
+    )
+    return pd.DataFrame(
+        {"source": first, "target": np.where(random.random(edges) < 0.5, near, far)}
+    )

@@ -20,11 +20,11 @@ from rowkin.prepare import SMOTE, ColumnSelector, HEOMImputer
 patients = pd.read_csv(sys.argv[1], na_values="?")
 X, y = patients.drop(columns="Class"), patients["Class"]
 NOMINAL = list(X)[:23]
-CLASSIC = {"scores": "standard", "calibrate": False}
+CLASSIC = {"scores": "raw", "calibrate": False}
 MODELS = {
     "logistic": make_pipeline(StandardScaler(), LogisticRegression()),
     "mixture": BayesClassifier(density="mixture", criterion="aic", ridge=1e-6, **CLASSIC),
-    "kernel": BayesClassifier(density="kde", bandwidth=0.3, **CLASSIC),
+    "kernel": BayesClassifier(density="kde", bandwidth=1, **CLASSIC),
 }
 
 

@@ -12,7 +12,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES[1:] if blocks(page, "python")], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES[1:] if blocks(page, "python")], ids=lambda page: page.stem
+)
 def test_the_worked_examples_run_and_print(page, cli, capsys):
     for line in "".join(blocks(page, "sh")).splitlines():
         assert cli("", *shlex.split(line)[1:]).status == 0

@@ -1,4 +1,5 @@
-from . import models as models, prepare as prepare
+from . import models as models, network as network, prepare as prepare
+from .data.edges import read_graph as read_graph
 from .data.files import read_table as read_table
 from .errors import (
     DataError as DataError,
@@ -6,6 +7,7 @@ from .errors import (
     ModelFileError as ModelFileError,
     OptionError as OptionError,
 )
+from .network.linking import links as links
 from .reporting.folders import write as write
 from .reporting.plots import plot as plot
 from .reporting.report import report as report

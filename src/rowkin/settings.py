@@ -10,6 +10,8 @@ from rowkin.errors import OptionError, listing, require, suggestion
 Task = Literal["classification", "count", "regression"]
 BadRows = Literal["stop", "drop"]
 SelectionMethod = Literal["mi", "chi2", "f", "rfe"]
+Pooling = Literal["count", "sum", "mean", "max", "mode"]
+Updates = Literal["synchronous", "random"]
 FamilyName = Literal[
     "gaussian", "gamma", "tweedie", "poisson", "negative_binomial", "zero_inflated"
 ]
@@ -222,6 +224,50 @@ class Procedure:
     @property
     def is_plain(self) -> bool:
         return not (self.impute or self.oversample or self.select or self.project)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edges:
+    """The network that links the rows.
+
+    Parameters
+    ----------
+    edges
+        An edge list, whose ids are those of the id column.
+    edge_weight
+        Its column of weights, by name or number.
+    header
+        Whether it starts with column names, where that is ambiguous.
+    """
+
+    edges: Any = None
+    edge_weight: str | None = None
+    header: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Iteration:
+    """How iterative classification goes.
+
+    Parameters
+    ----------
+    pooling
+        What the local classifier sees of each class among a node's neighbours: their count, the
+        sum of their weights, their share ("mean"), whether there is any ("max"), or whether it is
+        the commonest ("mode").
+    updates
+        Whether all nodes change at once, or one by one in a fresh random order each round.
+    rounds
+        The most rounds.
+    """
+
+    pooling: Pooling = "mean"
+    updates: Updates = "synchronous"
+    rounds: int = 20
+
+    def __post_init__(self) -> None:
+        check_choices(self)
+        require(self.rounds >= 1, "rounds must be at least 1.")
 
 
 def split_options(options: Mapping[str, Any], *kinds: type) -> list[dict[str, Any]]:

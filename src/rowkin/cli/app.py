@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from rowkin import __version__
-from rowkin.cli import demo, models, tables
+from rowkin.cli import demo, graphs, models, tables
 from rowkin.cli.terminal import complain, typed_command
 from rowkin.errors import InputError
 
@@ -28,6 +28,7 @@ _COMMANDS: tuple[Callable[..., object], ...] = (
     tables.audit,
     tables.select,
     tables.sweep,
+    graphs.links,
 )
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)

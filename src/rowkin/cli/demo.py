@@ -26,8 +26,15 @@ def _clinical(seed: int) -> Demo:
     return {"patients.csv": clinic(seed=seed)}, "fit patients.csv --target outcome"
 
 
+def _network(seed: int) -> Demo:
+    from rowkin.data.examples import community
+
+    files = dict(zip(("people.csv", "friendships.csv"), community(seed=seed), strict=True))
+    return files, "fit people.csv --target adopted --id person --edges friendships.csv"
+
+
 def demo(
-    topic: Literal["tables", "clinical"] = "tables",
+    topic: Literal["tables", "clinical", "network"] = "tables",
     /,
     *,
     out: Path = Path("rowkin-demo"),
@@ -46,7 +53,7 @@ def demo(
     """
     from rowkin.data.output import check_destination, staged, write_table
 
-    files, command = {"tables": _tables, "clinical": _clinical}[topic](seed)
+    files, command = {"tables": _tables, "clinical": _clinical, "network": _network}[topic](seed)
     check_destination([out / name for name in files])
     with staged(out) as scratch:
         for name, frame in files.items():

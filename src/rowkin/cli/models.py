@@ -4,6 +4,7 @@ from pathlib import Path
 
 import rowkin
 from rowkin.cli.options import (
+    EdgeOptions,
     ReadingOptions,
     keywords,
     pairs,
@@ -24,6 +25,7 @@ def predict(
     counts: int | None = None,
     prior: tuple[str, ...] = (),
     jobs: int | None = None,
+    network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Predict each row of a table from a saved model.
@@ -52,7 +54,10 @@ def predict(
     check_table_suffix(out)
     check_destination([out], [model, table])
     with progress():
-        saved, rows = rowkin.load(model), rowkin.read_table(table, **keywords(reading))
+        saved, rows = (
+            rowkin.load(model).on_network(**keywords(network)),
+            rowkin.read_table(table, **keywords(reading)),
+        )
         predictions = rowkin.predict(
             saved,
             rows,
@@ -83,6 +88,7 @@ def explain(
     exact: bool | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Give the reason for each prediction, and show the model as a whole.
@@ -116,7 +122,10 @@ def explain(
     """
 
     def compute() -> object:
-        saved, rows = rowkin.load(model), rowkin.read_table(table, **keywords(reading))
+        saved, rows = (
+            rowkin.load(model).on_network(**keywords(network)),
+            rowkin.read_table(table, **keywords(reading)),
+        )
         return rowkin.explain(
             saved,
             rows,
@@ -149,6 +158,7 @@ def evaluate(
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
     jobs: int | None = None,
+    network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Score a saved model on a labelled table, without the rows that it was trained on.
@@ -172,7 +182,10 @@ def evaluate(
     """
 
     def compute() -> object:
-        saved, rows = rowkin.load(model), rowkin.read_table(table, **keywords(reading))
+        saved, rows = (
+            rowkin.load(model).on_network(**keywords(network)),
+            rowkin.read_table(table, **keywords(reading)),
+        )
         return rowkin.evaluate(
             saved, rows, use=use, all_rows=all_rows, bad_rows=bad_rows, jobs=jobs
         )

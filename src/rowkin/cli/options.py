@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from rowkin.errors import require
-from rowkin.settings import Question, Reading, SelectionMethod
+from rowkin.settings import Edges, Question, Reading, SelectionMethod
 
 ReadingOptions = Annotated[Reading | None, Parameter(name="*", group="Reading the file")]
 QuestionOptions = Annotated[Question, Parameter(name="*", group="Columns and task")]
@@ -22,7 +23,8 @@ class Modelling:
     ----------
     models
         The models to compare, separated by commas: baseline, glm, bayes, tables, forest, boosted,
-        neural, blend. By default those that suit the task and the number of rows.
+        neural,
+        collective, blend. By default those that suit the task and the number of rows.
     set
         A model's option, as in boosted.max_depth=4, neural.layers=250,250 or
         tables.monotone.age=increasing. Repeatable.
@@ -90,6 +92,19 @@ class Modelling:
 ModellingOptions = Annotated[Modelling | None, Parameter(name="*", group="Models")]
 
 
+Header = Annotated[bool | None, Parameter(negative="--no-header")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EdgeFile(Edges):
+    edges: Path | None = None
+    header: Header = None
+
+
+EdgeFile.__doc__ = Edges.__doc__
+EdgeOptions = Annotated[EdgeFile | None, Parameter(name="*", group="Network")]
+
+
 def parse_value(text: str) -> Any:
     """JSON, or words separated by commas. The option's own type then says what a word means.
 
@@ -113,6 +128,10 @@ def _parse_bands(text: str) -> tuple[str, Any]:
     if cuts.startswith(":") and cuts[1:].isdecimal():
         return name, int(cuts[1:])
     return name, cuts.split(",")
+
+
+def listed_values(text: str) -> list[str]:
+    return [each.strip() for each in text.split(";" if ";" in text else ",") if each.strip()]
 
 
 def pairs(texts: Iterable[str], option: str) -> dict[str, str]:

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import rowkin
 from rowkin.cli.options import (
+    EdgeOptions,
     ModellingOptions,
     QuestionOptions,
     ReadingOptions,
     keywords,
+    listed_values,
     parse_value,
 )
 from rowkin.cli.terminal import run_into
@@ -21,6 +23,7 @@ def fit(
     out: Path,
     question: QuestionOptions,
     modelling: ModellingOptions = None,
+    network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Compare models of one column; write a report and a saved model.
@@ -33,9 +36,9 @@ def fit(
         The folder for report.html, results.json, model.rowkin, predictions.csv and the rating
         tables.
     """
-    options = keywords(question, modelling, reading)
+    options = keywords(question, modelling, network, reading)
     files = ["model.rowkin", "predictions.csv", "rating_tables.csv", "rating_tables.xlsx"]
-    run_into(out, lambda: rowkin.fit(table, **options), [table], files)
+    run_into(out, lambda: rowkin.fit(table, **options), [table, options.get("edges")], files)
 
 
 def audit(
@@ -121,6 +124,7 @@ def sweep(
     values: str = "",
     question: QuestionOptions,
     modelling: ModellingOptions = None,
+    network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Chart a model's validation score against one option, or the number of training rows.
@@ -138,8 +142,8 @@ def sweep(
     values
         The values to try, separated by commas; by semicolons if each is itself a list.
     """
-    tried = [parse_value(each) for each in values.split(";" if ";" in values else ",") if each]
-    options = keywords(question, modelling, reading) | {
+    tried = list(map(parse_value, listed_values(values)))
+    options = keywords(question, modelling, network, reading) | {
         "model": model,
         "option": option.replace("-", "_"),
     }

@@ -76,3 +76,37 @@ def clinic(rows: int = 220, *, seed: int = 0) -> pd.DataFrame:
     patients = patients.mask(random.random(patients.shape) < 0.1)
     patients.insert(0, "patient_id", [f"C{number:04d}" for number in range(1, rows + 1)])
     return patients.assign(outcome=pd.Series(np.where(died, "died", "lived"))[:-10])
+
+
+def community(people: int = 900, *, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """People and their friendships, which mostly stay within twelve unseen circles.
+
+    Whether someone `adopted` follows their circle and, a little, their age. It is empty for a
+    third.
+    """
+    random = np.random.default_rng(seed)
+    circle, age = np.sort(random.integers(0, 12, people)), random.integers(18, 70, people)
+    ids = np.array([f"u{number}" for number in random.permutation(people)])
+    first = random.choice(
+        people, 6 * people, p=(pull := random.lognormal(0, 0.7, people)) / pull.sum()
+    )
+    low, high = (np.searchsorted(circle, circle[first], side) for side in ("left", "right"))
+    second = np.where(
+        random.random(len(first)) < 0.85,
+        random.integers(low, high),
+        random.integers(0, people, len(first)),
+    )
+    ends = np.unique(np.sort([first, second], 0)[:, first != second], axis=1)
+    adopted = random.logistic(np.linspace(-2.5, 2.5, 12)[circle] - (age - 44) / 25) > 0
+    nodes = pd.DataFrame(
+        {
+            "person": ids,
+            "age": age,
+            "adopted": pd.Series(np.where(adopted, "yes", "no")).mask(
+                random.random(people) < 1 / 3
+            ),
+        }
+    )
+    return nodes.sample(frac=1, random_state=seed, ignore_index=True), pd.DataFrame(
+        {"source": ids[ends[0]], "target": ids[ends[1]]}
+    )

@@ -6,7 +6,8 @@ import io
 import os
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -26,6 +27,7 @@ from rowkin.settings import Reading
 
 _SEPARATORS = ("\t", ";", ",", "|")
 _HEAD_ROWS = 200
+_PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -99,18 +101,39 @@ def read_table(source: Any, **options: Any) -> Table:
     return Table(cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), reading, path, labels)
 
 
-def _read_file(path: Path, reading: Reading) -> pd.DataFrame:
-    suffix = path.suffix.lower()
+@contextmanager
+def opened(path: Path) -> Iterator[bytes]:
+    """A file's bytes, unzipped. A failure to read or parse them becomes a message."""
     try:
         content = path.read_bytes()
-        if suffix in (".parquet", ".pq"):
-            return _from_arrow(pyarrow.parquet.read_table(pa.BufferReader(content)))
-        if suffix in _WORKBOOKS:
-            return _read_workbook(content, path, reading.sheet)
-        return _read_text(gzip.decompress(content) if suffix == ".gz" else content, path)
+        yield gzip.decompress(content) if path.suffix.lower() == ".gz" else content
     except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or error
         raise DataError(f"Cannot read {path}: {reason}. Check the name and the file.") from error
+
+
+def is_text(path: Path) -> bool:
+    return path.suffix.lower() not in (*_PARQUET, *_WORKBOOKS)
+
+
+def _read_file(path: Path, reading: Reading) -> pd.DataFrame:
+    with opened(path) as content:
+        if path.suffix.lower() in _PARQUET:
+            return _from_arrow(pyarrow.parquet.read_table(pa.BufferReader(content)))
+        if path.suffix.lower() in _WORKBOOKS:
+            return _read_workbook(content, path, reading.sheet)
+        text = decoded(content, path)
+        separator, head, lines = layout(text)
+        header = header_row(head, path)
+        names = head[header]
+        if all(
+            map(looks_like_number, filled := [cell for cell in names if cell.strip()])
+        ) and filled != [str(n) for n in range(len(filled))]:
+            raise DataError(
+                f"The first row of {path} holds only numbers, so it seems to have no header. Add a "
+                "line of column names."
+            )
+        return without_blanks(split_cells(text, separator, lines[header], len(names), path), names)
 
 
 def _from_arrow(table: pa.Table) -> pd.DataFrame:
@@ -120,16 +143,17 @@ def _from_arrow(table: pa.Table) -> pd.DataFrame:
     )
 
 
-def _read_text(content: bytes, path: Path) -> pd.DataFrame:
-    decoded = charset_normalizer.from_bytes(
+def decoded(content: bytes, path: Path) -> str:
+    found = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
     ).best()
-    if decoded is None:
+    if found is None:
         raise DataError(f"{path} is not text. Save it as CSV (UTF-8), Parquet or xlsx.")
-    text = str(decoded)
-    separator, head, lines = _layout(text[:4_000_000])
-    header = _header_row(head, path)
-    names = head[header]
+    return str(found)
+
+
+def split_cells(text: str, separator: str, skipped: int, width: int, path: Path) -> pd.DataFrame:
+    """The cells, as text, of the rows after the first `skipped` lines."""
     ragged: list[Any] = []
 
     def skip_blank(row: Any) -> str:
@@ -137,11 +161,11 @@ def _read_text(content: bytes, path: Path) -> pd.DataFrame:
             ragged.append(row)
         return "skip"
 
-    positions = [str(position) for position in range(len(names))]
+    positions = [str(position) for position in range(width)]
     table = pyarrow.csv.read_csv(
         pa.BufferReader((text + "\n").encode()),
         pyarrow.csv.ReadOptions(
-            column_names=positions, skip_rows=lines[header], use_threads=False, block_size=1 << 24
+            column_names=positions, skip_rows=skipped, use_threads=False, block_size=1 << 24
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_blank
@@ -152,17 +176,17 @@ def _read_text(content: bytes, path: Path) -> pd.DataFrame:
         row = ragged[0]
         line = text.count("\n", 0, text.find("\n" + row.text) + 1) + 1
         raise DataError(
-            f"Line {line} of {path} has {row.actual_columns} cells, but the header has "
-            f"{len(names)}: {row.text[:60]!r}. Mend or delete that line."
+            f"Line {line} of {path} has {row.actual_columns} cells, but the first row has "
+            f"{width}: {row.text[:60]!r}. Mend or delete that line."
         )
-    return _without_blanks(table.to_pandas(), names)
+    return table.to_pandas()
 
 
-def _layout(text: str) -> tuple[str, list[list[str]], list[int]]:
+def layout(text: str) -> tuple[str, list[list[str]], list[int]]:
     """Choose the separator; give the first rows under it and the line on which each ends."""
     layouts = []
     for separator in _SEPARATORS:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+        reader = csv.reader(io.StringIO(text[:4_000_000], newline=""), delimiter=separator)
         head, lines = [], []
         for row in islice(reader, _HEAD_ROWS):
             head.append(row)
@@ -175,7 +199,7 @@ def _layout(text: str) -> tuple[str, list[list[str]], list[int]]:
     return best[1:]
 
 
-def _header_row(head: Sequence[Sequence[str]], path: Path) -> int:
+def header_row(head: Sequence[Sequence[str]], path: Path) -> int:
     """The first row that spans the table: a title above it fills only a cell or two."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in head]
     if not any(filled):
@@ -184,14 +208,7 @@ def _header_row(head: Sequence[Sequence[str]], path: Path) -> int:
     spans = [
         count + (count > 0 and not row[0].strip()) for row, count in zip(head, filled, strict=True)
     ]
-    header = next(row for row, span in enumerate(spans) if span > 0.7 * max(filled))
-    cells = [cell for cell in head[header] if cell.strip()]
-    if all(map(looks_like_number, cells)) and cells != [str(n) for n in range(len(cells))]:
-        raise DataError(
-            f"The first row of {path} holds only numbers, so it seems to have no header. "
-            "Add a line of column names."
-        )
-    return header
+    return next(row for row, span in enumerate(spans) if span > 0.7 * max(filled))
 
 
 def _read_workbook(content: bytes, path: Path, sheet: str | None) -> pd.DataFrame:
@@ -214,11 +231,11 @@ def _read_workbook(content: bytes, path: Path, sheet: str | None) -> pd.DataFram
         )
     grid = grids[tables[0]].to_pandas().astype("str").fillna("")
     head = grid.head(_HEAD_ROWS).to_numpy().tolist()
-    header = _header_row(head, path)
-    return _without_blanks(grid.iloc[header + 1 :], head[header])
+    header = header_row(head, path)
+    return without_blanks(grid.iloc[header + 1 :], head[header])
 
 
-def _without_blanks(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+def without_blanks(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """Name the columns, and drop empty rows and columns that have neither name nor content."""
     blank = np.arange(len(cells))
     for _, column in cells.items():

@@ -70,7 +70,9 @@ def check_table_suffix(path: Path) -> None:
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write CSV or Parquet, by suffix, with every digit of each number."""
     check_table_suffix(path)
-    table = pa.Table.from_pandas(frame, preserve_index=False)
+    table = pa.Table.from_arrays(
+        [pa.array(cells) for _, cells in frame.items()], list(map(str, frame))
+    )
     if path.suffix.lower() == ".parquet":
         pyarrow.parquet.write_table(table, path)
     else:

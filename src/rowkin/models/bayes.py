@@ -46,7 +46,7 @@ class Bayes(Model):
         "gaussian" has one shrunk covariance for all classes. "mixture" has a Gaussian mixture for
         each. "kde" has a kernel on every training row, so the fitted model holds those rows.
     scores
-        Numbers enter as the "normal" scores of their ranks, or as plain "standard" scores.
+        Numbers enter as the "normal" scores of their ranks, as "standard" scores, or "raw".
     shrinkage, bandwidth
         Of the Gaussian's covariance, from 0 to 1, and of the kernels, in scores. By default
         the best on inner folds.
@@ -58,7 +58,7 @@ class Bayes(Model):
     """
 
     density: Literal["gaussian", "mixture", "kde"] = "gaussian"
-    scores: Literal["normal", "standard"] = "normal"
+    scores: Literal["normal", "standard", "raw"] = "normal"
     shrinkage: float | None = None
     bandwidth: float | None = None
     covariance: Literal["full", "tied", "diag"] = "full"
@@ -84,7 +84,7 @@ class Bayes(Model):
         assert isinstance(family, Classes)
         priors = np.bincount(outcome.y.astype(np.intp), outcome.weight, family.n_classes) + 1e-9
         features, outcome = _thinned(features, outcome, self._seed)
-        scores = Scores.learn(features, outcome.weight, ranked=self.scores == "normal")
+        scores = Scores.learn(features, outcome.weight, self.scores)
         rows, y, priors = (
             scores.of(features.values),
             outcome.y.astype(np.intp),

@@ -31,6 +31,7 @@ CATALOGUE = {
     "forest": Entry("Forest", most_rows=3_000),
     "boosted": Entry("Boosted", fewest_rows=300),
     "neural": Entry("Neural", fewest_rows=2_000),
+    "collective": Entry("Collective", fewest_rows=inf, tasks=("classification",)),
     "blend": Entry("Blend"),
 }
 

@@ -147,8 +147,8 @@ class TextCoder(Record, frozen=True):
         if not self.words:
             return []
         counter = CountVectorizer(vocabulary=self.words, binary=True, dtype=np.int8)
-        found = counter.transform([*cells.array.categories, ""])
-        return list(found[cells.array.codes].toarray().T)
+        used = cells.array.remove_unused_categories()
+        return list(counter.transform([*used.categories.tolist(), ""])[used.codes].toarray().T)
 
     def fallbacks(self, cells: pd.Series) -> list[tuple[str, Array, str]]:
         return []
@@ -209,7 +209,7 @@ def _learn_levels(column: Column, cells: pd.Series, repeats: Array | None) -> Ca
 def _learn_words(column: Column, cells: pd.Series) -> TextCoder:
     from sklearn.feature_extraction.text import CountVectorizer
 
-    most = min(max(_WORD_CELLS // max(len(cells), 1), 20), _MOST_WORDS)
+    most = int(np.clip(min(_WORD_CELLS // max(len(cells), 1), len(cells) // 4), 20, _MOST_WORDS))
     counter = CountVectorizer(binary=True, min_df=5, max_features=most)
     try:
         counter.fit(cells.dropna().iloc[:: len(cells) // 50_000 + 1])

@@ -76,7 +76,7 @@ class Design(Record, frozen=True):
     def dense(self, values: Array, dtype: type = float) -> Array:
         matrix: Array = np.zeros((len(values), self.width), dtype)
         rows = np.arange(len(values))
-        for term, column in zip(self.terms, values.T, strict=True):
+        for term, column in zip(self.terms, values.T, strict=False):
             places, numbers = term.entries(column)
             matrix[rows, places] = numbers
         return matrix

@@ -47,6 +47,9 @@ class Features:
     def take(self, rows: Array | slice) -> "Features":
         return Features(self.values[rows], self.info)
 
+    def first(self, count: int) -> "Features":
+        return Features(self.values[:, :count], self.info[:count])
+
     @property
     def categorical(self) -> Array:
         return np.array([feature.levels is not None for feature in self.info], bool)

@@ -56,13 +56,13 @@ class Scores(Record, frozen=True, dict=True):
     parts: tuple[NumberScore | LevelScore, ...]
 
     @classmethod
-    def learn(cls, features: Features, weight: Array, *, ranked: bool = True) -> "Scores":
-        """Normal scores of the ranks or, unless `ranked`, plain standard scores."""
+    def learn(cls, features: Features, weight: Array, kind: str = "normal") -> "Scores":
+        """Numbers become "normal" scores of their ranks, "standard" scores, or stay "raw"."""
         parts: list[NumberScore | LevelScore] = []
         for feature, column in zip(features.info, features.values.T, strict=True):
             if feature.levels is None:
                 known = ~np.isnan(column)
-                parts.append(_number_score(column[known], weight[known], ranked))
+                parts.append(_number_score(column[known], weight[known], kind))
             else:
                 width = int(np.clip(len(feature.levels), 1, _MOST_LEVELS))
                 totals = np.bincount(level_codes(column, width), weight, width + 1)[:-1]
@@ -77,7 +77,7 @@ class Scores(Record, frozen=True, dict=True):
         return np.hstack(
             [
                 part.of(column, extended=extended)
-                for part, column in zip(self.parts, values.T, strict=True)
+                for part, column in zip(self.parts, values.T, strict=False)
             ]
         )
 
@@ -92,7 +92,7 @@ class Scores(Record, frozen=True, dict=True):
         )
 
 
-def _number_score(values: Array, weight: Array, ranked: bool) -> NumberScore:
+def _number_score(values: Array, weight: Array, kind: str) -> NumberScore:
     distinct, position = np.unique(values, return_inverse=True)
     if len(distinct) < 2:
         return NumberScore(np.resize(distinct, 1), np.zeros(1))
@@ -101,7 +101,7 @@ def _number_score(values: Array, weight: Array, ranked: bool) -> NumberScore:
         ndtri(np.clip(np.cumsum(share) - share / 2, 1e-9, 1 - 1e-9)),
         np.arange(len(distinct)),
     )
-    if not ranked:
+    if kind != "normal":
         scores, kept = distinct, kept[[0, -1]]
     elif len(distinct) > _FEW_VALUES:
         # Each knot stands for several rows, so no one's extreme value is kept.
@@ -111,6 +111,5 @@ def _number_score(values: Array, weight: Array, ranked: bool) -> NumberScore:
         kept = np.unique(np.searchsorted(np.cumsum(share)[:-1], levels))
     used = np.interp(distinct, distinct[kept], scores[kept])
     centre = share @ used
-    return NumberScore(
-        distinct[kept], (scores[kept] - centre) / max(np.sqrt(share @ (used - centre) ** 2), 1e-300)
-    )
+    spread = 1 if kind == "raw" else max(np.sqrt(share @ (used - centre) ** 2), 1e-300)
+    return NumberScore(distinct[kept], (scores[kept] - centre) / spread)

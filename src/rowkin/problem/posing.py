@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,17 @@ from rowkin.settings import Question
 FEWEST_ROWS = 10
 MOST_COLUMNS = 10_000
 _ROLES = ("target", "exposure", "weight", "id", "group", "time", "current")
+
+
+class Side(Protocol):
+    """Data beside the table, such as a graph, from which some columns are made for each fold."""
+
+    @property
+    def private(self) -> list[str]:
+        """The last columns, which only the collective model may see."""
+
+    def for_fold(self, problem: "Problem", train: Array) -> "Problem":
+        """The problem with those columns made from the labels of the `train` rows alone."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,10 @@ class Problem:
     unlabelled: Array
     left_out: dict[str, str]
     findings: tuple[Finding, ...]
+    side: Side | None = None
+
+    def for_fold(self, train: Array) -> "Problem":
+        return self.side.for_fold(self, train) if self.side else self
 
     @property
     def family(self) -> Family:

@@ -22,6 +22,7 @@ _PAGES = {
     "Study": "study_page",
     "Sweep": "sweep_page",
     "Premium": "premium_page",
+    "Links": "links_page",
     "Audit": "audit_page",
     "Evaluation": "evaluation_page",
     "Selection": "selection_page",

@@ -1,16 +1,26 @@
 """Charts of held-out predictions."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from rowkin.families import Classes
 from rowkin.problem.target import Target
-from rowkin.reporting.drawing import intervals, line_chart, new_axes, styled
-from rowkin.reporting.page import GREY, Chart, Grid
+from rowkin.reporting.drawing import (
+    dot_rows,
+    intervals,
+    labelled_axes,
+    line_chart,
+    new_axes,
+    styled,
+)
+from rowkin.reporting.page import COLOURS, GREY, Chart, Grid
 from rowkin.scoring import curves
-from rowkin.scoring.metrics import Predicted, confusion
+from rowkin.scoring.metrics import Predicted, Scores, confusion
 
 _MOST_CLASSES_DRAWN = 8
 
@@ -89,3 +99,24 @@ def _roc_chart(
         "The share of a class that is found, against the share of other rows wrongly called. "
         "The nearer the top left corner, the better; the straight line is guessing.",
     )
+
+
+def _table(scores: Mapping[Any, Scores], metric: str) -> pd.DataFrame:
+    return pd.DataFrame(
+        [astuple(each[metric]) for each in scores.values()],
+        list(map(str, scores)),
+        ["value", "low", "high"],
+    )
+
+
+def score_dots(scores: Mapping[Any, Scores], metric: str, name: str) -> Figure:
+    return dot_rows(_table(scores, metric), name, neutral=None)
+
+
+@styled
+def score_line(scores: Mapping[Any, Scores], metric: str, across: str, up: str) -> Figure:
+    table = _table(scores, metric)
+    axes = labelled_axes(table.index, across, up)
+    axes.plot(np.arange(len(table)), table["value"], color=COLOURS[0])
+    intervals(axes, np.arange(len(table)), table, "value")
+    return axes.figure

@@ -6,6 +6,7 @@ from rowkin.findings import counted
 from rowkin.reporting.bayes_charts import density_charts
 from rowkin.reporting.drawing import dot_rows, line_chart
 from rowkin.reporting.explanation_page import leading_sentence, whole_model_charts
+from rowkin.reporting.network_charts import network_section, network_sentence
 from rowkin.reporting.page import Chart, Grid, Page, Section
 from rowkin.reporting.plots import chart
 from rowkin.reporting.pricing_sections import column_sections, ranking_charts, table_sections
@@ -43,6 +44,7 @@ def page(study: Study) -> Page:
     )
     sections = [
         Section("The models compared", [board, _excess_chart(study)]),
+        network_section(study),
         Section("How far to trust it", [scores, *charts, *ranking_charts(study, list(others))]),
         Section(f"What {study.chosen} has learned", _learned(study)),
         Section("Where it does worst", _segments(study)),
@@ -75,7 +77,7 @@ def _verdict(study: Study) -> list[str]:
             f"Against {counted(len(study.shuffled_gains), 'run')} of the whole procedure on "
             f"shuffled labels, p = {study.p_value:.3g}."
         )
-    sentences += defect_sentences(study.findings)
+    sentences += [*network_sentence(study), *defect_sentences(study.findings)]
     if study.simplest not in (study.chosen, "baseline"):
         sentences.append(f"The simplest model within its error is {study.simplest}.")
     elif study.simplest != "baseline" and len(study.models) > 2:
@@ -229,8 +231,10 @@ def _method(study: Study) -> list[str]:
         else f"{problem.family.name.replace('_', ' ')} {problem.family.task}"
     )
     together = [f"rows of one {question.group!r}"] * bool(question.group)
-    together += ["rows with identical inputs"] * all(
-        each.kind != "few_profiles" for each in study.findings
+    together += (
+        ["rows with identical inputs"]
+        * (not problem.side)
+        * all(each.kind != "few_profiles" for each in study.findings)
     )
     steps = [
         f"The table has {counted(len(problem.table), 'row')}: {len(problem.frame):,} to learn "

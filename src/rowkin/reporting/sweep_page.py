@@ -1,12 +1,10 @@
 """The report of `sweep`."""
 
-import numpy as np
-import pandas as pd
-from matplotlib.figure import Figure
+from dataclasses import replace
 
-from rowkin.reporting.drawing import intervals, labelled_axes, styled
-from rowkin.reporting.page import COLOURS, Chart, Grid, Page, Section
-from rowkin.reporting.wording import column_grid, figure, main_metrics, metric_name
+from rowkin.reporting.page import Chart, Page, Section
+from rowkin.reporting.score_charts import score_line
+from rowkin.reporting.wording import column_grid, figure, main_metrics, metric_name, scores_grid
 from rowkin.scoring.metrics import loss_name
 from rowkin.study.sweeping import Sweep
 
@@ -20,13 +18,8 @@ def page(sweep: Sweep) -> Page:
         f"at {sweep.option} = {sweep.best}; the baseline's is {sweep.baseline[loss].value:.4g}.",
         "The best of several tries is flattered by luck. Run fit for a score to quote.",
     ]
-    rows = [
-        [str(value), *(figure(scores[metric]) for metric in metrics)]
-        for value, scores in sweep.scores.items()
-    ]
-    grid = Grid(
-        "Validation scores",
-        pd.DataFrame(rows, columns=[sweep.option, *map(metric_name, metrics)]),
+    grid = replace(
+        scores_grid("Validation scores", sweep.scores, metrics, sweep.option),
         marked=str(sweep.best),
     )
     caption = (
@@ -34,7 +27,11 @@ def page(sweep: Sweep) -> Page:
         "intervals suggest."
     )
     charts = [
-        Chart(f"Validation {metric_name(metric)}", _figure(sweep, metric), caption)
+        Chart(
+            f"Validation {metric_name(metric)}",
+            score_line(sweep.scores, metric, sweep.option, metric_name(metric)),
+            caption,
+        )
         for metric in metrics[:2]
     ]
     sections = [
@@ -49,12 +46,3 @@ def page(sweep: Sweep) -> Page:
         grid,
         sweep.procedure.seed,
     )
-
-
-@styled
-def _figure(sweep: Sweep, metric: str) -> Figure:
-    table = sweep.table[sweep.table["metric"] == metric]
-    axes = labelled_axes(list(sweep.scores), sweep.option, metric_name(metric))
-    axes.plot(np.arange(len(table)), table["value"], color=COLOURS[0])
-    intervals(axes, np.arange(len(table)), table, "value")
-    return axes.figure

@@ -1,6 +1,7 @@
 """Scores in words and in tables."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -133,11 +134,15 @@ def reading_sentence(problem: Problem) -> str:
     parts = []
     for kind in dict.fromkeys(kinds.values()):
         if names := [
-            column.name for column in problem.schema.columns if kinds[column.kind] == kind
+            column.name
+            for column in problem.schema.columns
+            if kinds[column.kind] == kind and column.name in problem.table.cells
         ]:
             rest = [f"{len(names) - 6:,} more"] if len(names) > 7 else names[6:]
             parts.append(f"{kind}: {joined([*names[:6], *rest])}")
-    return f"Inputs were read as {'; '.join(parts)}."
+    return (
+        f"Inputs were read as {'; '.join(parts)}." if parts else "All inputs come from the network."
+    )
 
 
 def component_grid(described: pd.DataFrame) -> Grid:
@@ -187,3 +192,19 @@ def defect_sentences(findings: Sequence[Finding]) -> list[str]:
             )
     parts = [f"{kind} ({listing(names, 3)})" if names else kind for kind, names in columns.items()]
     return [f"Take care over {joined(parts)}; the findings say more."] if parts else []
+
+
+def scores_grid(
+    title: str, scores: Mapping[Any, Scores], metrics: Sequence[str], what: str, caption: str = ""
+) -> Grid:
+    """A row of scores for each of several things."""
+    return grid_of(
+        title,
+        pd.DataFrame(
+            [
+                {what: str(name)} | {metric: each[metric] for metric in metrics}
+                for name, each in scores.items()
+            ]
+        ),
+        caption,
+    )

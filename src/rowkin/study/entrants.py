@@ -10,6 +10,7 @@ from rowkin.models.base import Model
 from rowkin.models.catalogue import CATALOGUE, default_models, model_named, with_options
 from rowkin.models.foreign import Foreign
 from rowkin.prepare.features import Feature
+from rowkin.problem.posing import Problem
 from rowkin.settings import Procedure
 
 
@@ -30,10 +31,18 @@ class Entrants:
         return {name: model for name, model in self.models.items() if isinstance(model, Model)}
 
 
-def enter(procedure: Procedure, family: Family, rows: int, info: tuple[Feature, ...]) -> Entrants:
-    defaults = default_models(family, rows)
-    asked = _named(
-        [*defaults, *procedure.options] if procedure.models is None else procedure.models
+def asked_models(procedure: Procedure) -> dict[str, Any]:
+    return _named(list(procedure.options) if procedure.models is None else procedure.models)
+
+
+def enter(procedure: Procedure, problem: Problem, info: tuple[Feature, ...]) -> Entrants:
+    family, votes = problem.family, bool(problem.side and problem.side.private)
+    defaults = [*default_models(family, len(problem.frame)), *["collective"] * votes]
+    asked = (_named(defaults) if procedure.models is None else {}) | asked_models(procedure)
+    require(
+        votes or "collective" not in asked,
+        "collective needs --edges and a target of classes, and no imputing, oversampling, "
+        "selecting or projecting.",
     )
     require(asked, "models is empty. Name at least one, or leave it out.")
     given = {"baseline": "baseline"} | asked

@@ -123,8 +123,8 @@ def _case(
 
 def _saved_case(saved: SavedModel, table: Table, use: str | None) -> _Case:
     name, has_exposure = saved.pick(use), bool(saved.exposure and table.find(saved.exposure.name))
-    frame, amounts = saved.read(table, needs_exposure=False)
-    findings, exposure = saved.encoder.fallbacks(frame), None
+    frame, amounts, findings = saved.read(table, needs_exposure=False)
+    exposure = None
     if saved.exposure:
         exposure = pd.Series(np.nan_to_num(amounts, nan=1.0), name=saved.exposure.name)
         if len(rows := table.cells.index[np.isnan(amounts)]):

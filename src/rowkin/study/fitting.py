@@ -107,6 +107,7 @@ def fit(table: Any, target: str, **options: Any) -> Study:
         overview=overview(model, problem, procedure),
         permutation=held_out_permutation(contest, choice, procedure),
         shuffled_gains=_shuffled_gains(problem, procedure, encoder),
+        network=_network(contest, procedure, choice, entries),
         procedure=procedure,
         plan=contest.plan,
     )
@@ -130,18 +131,34 @@ def _entry(
         loss_difference(family, held_out[name], held_out[choice.chosen]),
         choice.losses[name] * loss_units(family),
         seconds,
-        searched.converged if searched else True,
+        (searched.converged if searched else True)
+        and not (
+            name == "collective"
+            and any(each.kind == "not_converged" for each in contest.problem.findings)
+        ),
         searched.curve if searched else None,
         final.tables if final else {},
     )
 
 
 def run_contest(problem: Problem, procedure: Procedure, encoder: Encoder) -> Contest:
-    entrants = enter(procedure, problem.family, len(problem.frame), encoder.info)
+    entrants = enter(procedure, problem, encoder.info)
     plan = make_plan(problem.outcome, problem.family, procedure.seed, problem.time)
     first = {trial.test.split for trial in plan.trials if trial.repeat == 0}
     fits = fit_splits(problem, procedure, plan.splits, entrants.models, "Comparing models", first)
     return Contest(problem, plan, entrants, fits, Threshold.parse(procedure.threshold))
+
+
+def _network(
+    contest: Contest, procedure: Procedure, choice: Choice, entries: Mapping[str, Entry]
+) -> Any:
+    if not contest.problem.side:
+        return None
+    from rowkin.study.networked import network_gain
+
+    return network_gain(
+        contest, procedure, choice, {name: each.scores for name, each in entries.items()}
+    )
 
 
 def _shuffled_gains(problem: Problem, procedure: Procedure, encoder: Encoder) -> Array:
@@ -217,6 +234,7 @@ def _model_findings(entries: Mapping[str, Entry], model: SavedModel) -> list[Fin
         )
         findings.append(Finding("not_saved", message, "medium"))
     holders = ["the imputer"] * bool(model.encoder.donors)
+    holders += ["the network"] * bool(model.network)
     holders += [
         name
         for name, each in model.models.items()
@@ -229,7 +247,9 @@ def _model_findings(entries: Mapping[str, Entry], model: SavedModel) -> list[Fin
         )
         findings.append(Finding("holds_rows", message, "high"))
     if unfinished := [
-        name for name, entry in entries.items() if not entry.converged and name != "blend"
+        name
+        for name, entry in entries.items()
+        if not entry.converged and name not in ("blend", "collective")
     ]:
         message = (
             f"{listing(unfinished)} reached the limit of rounds while still improving. --set can "

@@ -5,6 +5,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from rowkin.models.base import Learned, Model
 from rowkin.models.foreign import Foreign
@@ -28,6 +29,7 @@ class Fit:
     seconds: float
     learned: Learned | None
     encoder: Encoder
+    frame: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -52,23 +54,28 @@ class Task:
 
             grown, outcome = oversampled(features[0], outcome, self.procedure.seed)
             features = grown, features[1]
-        fits = {}
+        fits, shared = {}, len(features[0].info) - len(problem.side.private if problem.side else ())
         for name, model in self.models.items():
             began, learned = time.perf_counter(), None
+            own = (
+                features
+                if name == "collective"
+                else (features[0].first(shared), features[1].first(shared))
+            )
             if isinstance(model, Foreign):
                 link = model.held_out_link(
-                    features,
+                    own,
                     frames if self.procedure.is_plain else None,
                     outcome,
                     family,
                     self.procedure.seed,
                 )
             else:
-                learned = replace(model, n_jobs=self.jobs).learn(features[0], outcome, family)
+                learned = replace(model, n_jobs=self.jobs).learn(own[0], outcome, family)
             seconds = time.perf_counter() - began
             if learned:
                 link = learned.fitted.link(features[1].values)
-            fits[name] = Fit(link, seconds, learned if self.keep else None, encoder)
+            fits[name] = Fit(link, seconds, learned if self.keep else None, encoder, problem.frame)
         return fits
 
 
@@ -116,9 +123,10 @@ def fit_splits(
             for name in sorted(models, key=lambda name: not name.startswith(("boosted", "neural")))
         ]
     inner = max(cores // (len(splits) * max(len(shares) - 1, 1)), 1)
+    problems = parallel_map(lambda split: problem.for_fold(split.train), splits, jobs=cores)
     places = [(number, share) for share in shares for number in range(len(splits))]
     tasks = [
-        Task(problem, procedure, splits[number], share, inner, number in keep)
+        Task(problems[number], procedure, splits[number], share, inner, number in keep)
         for number, share in places
     ]
     results: list[dict[str, Fit]] = [{} for _ in splits]

@@ -52,12 +52,12 @@ def held_out_permutation(contest: Contest, choice: Choice, procedure: Procedure)
             learned["blend"] = blend_of(
                 [learned[name] for name in contest.entrants.blended], *choice.mixture
             )
-        encoder = next(iter(fits.values())).encoder
+        encoder, frame = fits["baseline"].encoder, fits["baseline"].frame
         subject = Subject.own(
             encoder, learned[choice.chosen].fitted, problem.family, np.zeros(0), ()
         )
         used.append(random.permutation(test.rows)[:most])
-        values = subject.encode(problem.frame.iloc[used[-1]])
+        values = subject.encode(frame.iloc[used[-1]])
         repeats = min(most / len(values), 8)
         found = loss_rises(
             subject,

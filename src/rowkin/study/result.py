@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,9 @@ from rowkin.study.saved import SavedModel
 from rowkin.study.segments import group_scores, worst_segments
 from rowkin.study.variants import Zigzag
 from rowkin.study.views import Views
+
+if TYPE_CHECKING:
+    from rowkin.study.networked import NetworkGain
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ class Study:
         Its permutation importance, on held-out rows.
     shuffled_gains
         The `gain` of the whole procedure on each shuffle of the labels, if any were asked for.
+    network
+        What the network adds, if there is one.
     """
 
     model: SavedModel
@@ -83,6 +88,7 @@ class Study:
     overview: Overview
     permutation: pd.DataFrame
     shuffled_gains: Array
+    network: "NetworkGain | None"
     procedure: Procedure
     plan: Plan
 
@@ -219,6 +225,7 @@ class Study:
             "groups": self.groups,
             "worst_segments": self.worst_segments,
             "p_value": self.p_value,
+            "network": self.network,
             "shuffled_gains": self.shuffled_gains,
         }
         if check := self.views.count_check:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from rowkin.data.edges import edges_graph
 from rowkin.data.files import Table, read_table
 from rowkin.data.output import replacing
 from rowkin.data.schema import Column, Schema
@@ -16,6 +17,7 @@ from rowkin.errors import DataError, OptionError, require, suggestion
 from rowkin.explanation.subject import Subject
 from rowkin.families import Classes, Poisson, ZeroInflated
 from rowkin.findings import Finding
+from rowkin.network.kept import KeptNetwork
 from rowkin.parallel import blocks, parallel_map, single_threaded
 from rowkin.predictors.fitted import Fitted
 from rowkin.predictors.tables import Tables
@@ -25,13 +27,14 @@ from rowkin.prepare.priors import Priors, stated_priors
 from rowkin.problem.posing import Problem
 from rowkin.problem.target import Target
 from rowkin.records import Array, Record
+from rowkin.settings import Edges
 from rowkin.study.archive import read_archive, write_archive
 from rowkin.study.seen import HashSet, content_hashes, id_hashes
 
 _BATCH = 32_768
 
 
-class SavedModel(Record, frozen=True):
+class SavedModel(Record, frozen=True, dict=True):
     """Every model that a study fitted, with what it learned about the columns.
 
     `thresholds` holds, for each model of two classes, the probability at which it predicts the
@@ -50,6 +53,7 @@ class SavedModel(Record, frozen=True):
     exposure: Column | None = None
     id: str | None = None
     weight: str | None = None
+    network: KeptNetwork | None = None
 
     @classmethod
     def of(
@@ -61,12 +65,13 @@ class SavedModel(Record, frozen=True):
         thresholds: dict[str, float],
     ) -> "SavedModel":
         question, outcome = problem.question, problem.outcome
+        side: Any = problem.side
         with single_threaded():
             background = encoder.background(problem.frame)
         unused = set(problem.schema.names) - {coder.column for coder in encoder.coders}
         return cls(
             problem.target,
-            problem.schema.without(() if encoder.donors else unused),
+            problem.schema.without(() if encoder.donors or side else unused),
             encoder,
             models,
             chosen,
@@ -77,6 +82,7 @@ class SavedModel(Record, frozen=True):
             problem.exposure,
             question.id,
             question.weight,
+            KeptNetwork.of(side.context, side.nodes, outcome) if side else None,
         )
 
     def __repr__(self) -> str:
@@ -104,10 +110,12 @@ class SavedModel(Record, frozen=True):
             raise OptionError("Priors need a model of classes.")
         trained = family.probabilities(self.models["baseline"].predictor.base[None])[0]
         stated = stated_priors(priors, trained, lambda name: self.target.position(name, "--prior"))
-        return structs.replace(
+        model = structs.replace(
             self,
             models={name: each.with_priors(trained, stated) for name, each in self.models.items()},
         )
+        vars(model).update(vars(self))
+        return model
 
     def subject(self, name: str) -> Subject:
         return Subject.own(
@@ -138,6 +146,7 @@ class SavedModel(Record, frozen=True):
         rate: bool = False,
         counts: int | None = None,
         priors: Priors | None = None,
+        edges: Any = None,
         jobs: int | None = None,
     ) -> pd.DataFrame:
         """Predict each row, in order. `rowkin.predict` describes the options and the result."""
@@ -146,7 +155,7 @@ class SavedModel(Record, frozen=True):
         require(counts is None or isinstance(family, Poisson), "--counts needs a model of counts.")
         require(counts is None or 1 <= counts <= 100, "--counts must be from 1 to 100.")
         table = read_table(table)
-        frame, exposure = self.read(table, needs_exposure=not rate)
+        frame, exposure, findings = self.on_network(edges).read(table, needs_exposure=not rate)
         link = self.with_priors(priors).link(frame, name, jobs)
         if isinstance(family, Classes):
             chances = family.probabilities(link)
@@ -163,13 +172,52 @@ class SavedModel(Record, frozen=True):
             if isinstance(family, ZeroInflated):
                 columns["inflation"] = family.parts(link)[0]
         result = self.with_ids(pd.DataFrame(columns, index=table.index), table)
-        result.attrs["findings"] = _Findings(self.encoder.fallbacks(frame))
+        result.attrs["findings"] = _Findings(findings)
         return result
 
-    def read(self, table: Table, *, needs_exposure: bool = True) -> tuple[pd.DataFrame, Array]:
-        """The typed inputs, and the exposure: NaN where it is empty and not needed."""
+    def on_network(self, edges: Any = None, **options: Any) -> "SavedModel":
+        """The same models, to be used on a grown or a new graph. `Edges` describes the options."""
+        graph = edges_graph(Edges(edges=edges, **options))
+        if graph is None:
+            return self
+        require(self.network, "--edges needs a model that was fitted with a network.")
+        model = structs.replace(self)
+        vars(model)["later"] = graph
+        return model
+
+    def read(
+        self, table: Table, *, needs_exposure: bool = True
+    ) -> tuple[pd.DataFrame, Array, list[Finding]]:
+        """The typed inputs, the exposure (NaN where empty and not needed), and any fallbacks."""
+        if self.network:
+            own = {
+                coder.column
+                for coder in (
+                    *self.network.layout.attributes.encoder.coders,
+                    *self.network.layout.attributes.topics,
+                )
+            }
+            own |= {column.name for column in self.schema.columns if column.kind == "text"}
+            frame, exposure = self._own_columns(
+                table, self.schema.without(set(self.schema.names) - own), needs_exposure
+            )
+            with single_threaded():
+                added, findings = self.network.columns(
+                    table.cells[table.column(self.id, "the node id")],
+                    frame,
+                    vars(self).get("later"),
+                )
+            frame = frame.join(added)
+            findings += [each for each in self.encoder.fallbacks(frame) if each.columns[0] in own]
+            return frame, exposure, findings
+        frame, exposure = self._own_columns(table, self.schema, needs_exposure)
+        return frame, exposure, self.encoder.fallbacks(frame)
+
+    def _own_columns(
+        self, table: Table, schema: Schema, needs_exposure: bool
+    ) -> tuple[pd.DataFrame, Array]:
         if self.exposure is None:
-            return self.schema.apply(table), np.ones(len(table))
+            return schema.apply(table), np.ones(len(table))
         name, remedy = self.exposure.name, "or ask for rates with --rate."
         if table.find(name):
             exposure = Schema((self.exposure,)).apply(table)[name].to_numpy()
@@ -183,8 +231,8 @@ class SavedModel(Record, frozen=True):
                 f"The exposure {name!r} {value} in row {table.cells.index[bad][0]}. "
                 f"Give it a number, zero or more, {remedy}"
             )
-        frame = self.schema.without([name]).apply(table)
-        if name in self.schema.names:
+        frame = schema.without([name]).apply(table)
+        if name in schema.names:
             frame[name] = np.nan_to_num(exposure, nan=1.0)
         return frame, exposure
 
@@ -235,6 +283,7 @@ def predict(
     rate: bool = False,
     counts: int | None = None,
     priors: Priors | None = None,
+    edges: Any = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """Predict each row of a table, in order.
@@ -253,6 +302,8 @@ def predict(
         Add the chance of 0, 1, ... events, up to this many or more.
     priors
         The shares of the classes where the model is used, as in ``{"ill": 0.02}``.
+    edges
+        For a model of a network: the whole graph as it is now, if it has grown or is new.
     jobs
         How many cores to use; all by default.
 
@@ -263,5 +314,5 @@ def predict(
         ``attrs["findings"]`` counts the cells that training gave no guidance on.
     """
     return as_saved(model).predict(
-        table, use=use, rate=rate, counts=counts, priors=priors, jobs=jobs
+        table, use=use, rate=rate, counts=counts, priors=priors, edges=edges, jobs=jobs
     )

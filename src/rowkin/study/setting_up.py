@@ -5,23 +5,35 @@ from dataclasses import replace
 from typing import Any
 
 from rowkin.checks.screening import screen
+from rowkin.data.edges import edges_graph
 from rowkin.data.files import read_table
+from rowkin.data.nodes import join_nodes
 from rowkin.errors import DataError, require
 from rowkin.parallel import single_threaded
 from rowkin.prepare.encoding import check_preparation
 from rowkin.problem.posing import Problem, pose
 from rowkin.progress import announce
-from rowkin.settings import Procedure, Question, Reading, split_options
+from rowkin.settings import Edges, Procedure, Question, Reading, split_options
 from rowkin.study.views import Views
 
 
 def screened(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem, Procedure]:
-    reading, asked, how = split_options({**options, "target": target}, Reading, Question, Procedure)
-    question, procedure = Question(**asked), Procedure(**how)
+    reading, asked, how, linked = split_options(
+        {**options, "target": target}, Reading, Question, Procedure, Edges
+    )
+    question, procedure, edges = Question(**asked), Procedure(**how), Edges(**linked)
     announce("Reading and checking the table")
-    table = read_table(table, **reading)
+    table, graph = read_table(table, **reading), edges_graph(edges)
+    if graph:
+        graph, table, _ = join_nodes(graph, table, question.id, table.column(target, "--target"))
     with single_threaded():
-        return screen(pose(table, question), procedure.seed, procedure.jobs), procedure
+        problem = screen(pose(table, question), procedure.seed, procedure.jobs)
+        if graph:
+            from rowkin.study.networked import with_network
+
+            announce("Describing the network")
+            problem = with_network(problem, procedure, graph)
+    return problem, procedure
 
 
 def set_up(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem, Procedure]:

@@ -10,15 +10,13 @@ import pandas as pd
 from rowkin.errors import require
 from rowkin.findings import Finding, worst_first
 from rowkin.problem.posing import Problem
-from rowkin.records import Array
 from rowkin.scoring.metrics import Scores, loss_name, score
-from rowkin.scoring.splits import Plan, Split, make_plan
-from rowkin.seeding import generator
+from rowkin.scoring.splits import Plan, make_plan
 from rowkin.settings import Procedure, Threshold
 from rowkin.study.entrants import Entrants, enter
 from rowkin.study.folds import learn_encoder
 from rowkin.study.setting_up import set_up
-from rowkin.study.variants import held_out
+from rowkin.study.variants import held_out, thinned
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,7 +82,7 @@ def sweep(
     **options
         Those of `fit`.
     """
-    require(model not in ("baseline", "blend"), f"{model} has nothing to sweep.")
+    require(model not in ("baseline", "blend", "collective"), f"{model} has nothing to sweep.")
     require(len(values) or option == "rows", f"Give the values of {option} to try.")
     problem, procedure = set_up(table, target, options)
     require(
@@ -97,11 +95,9 @@ def sweep(
     points: dict[Any, tuple[Plan, Entrants]] = {}
     for value in _sizes(values, plan) if option == "rows" else values:
         own = {**procedure.options.get(model, {}), **({} if option == "rows" else {option: value})}
-        entrants = enter(
-            replace(procedure, models=[model], options={model: own}), problem.family, 0, info
-        )
+        entrants = enter(replace(procedure, models=[model], options={model: own}), problem, info)
         if option == "rows":
-            points[value] = _thinned(plan, value, problem, procedure.seed), entrants
+            points[value] = thinned(plan, value, problem, procedure.seed), entrants
         else:
             points[getattr(entrants.models[model], option)] = plan, entrants
     scores = {}
@@ -123,17 +119,3 @@ def _sizes(values: Sequence[Any], plan: Plan) -> list[int]:
         f"rows must be shares of at most 1, or counts up to {most:,}.",
     )
     return sorted({min(max(round(each * most if each <= 1 else each), 5), most) for each in given})
-
-
-def _thinned(plan: Plan, size: int, problem: Problem, seed: int) -> Plan:
-    """Each training set cut to `size` rows: whole groups, each smaller set within the larger."""
-    group = problem.outcome.group
-    priority: Array = generator(seed).random(group.max() + 1)[group]
-    splits = [
-        Split(
-            np.sort(split.train[np.argsort(priority[split.train], kind="stable")[:size]]),
-            split.held,
-        )
-        for split in plan.splits
-    ]
-    return replace(plan, splits=tuple(splits))

@@ -29,7 +29,7 @@ class Labelled:
 
 def labelled(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -> Labelled:
     y = model.target.read(table)
-    frame, exposure = model.read(table, needs_exposure=False)
+    frame, exposure, _ = model.read(table, needs_exposure=False)
     names = {
         "target": model.target.name,
         "exposure": model.exposure and model.exposure.name,

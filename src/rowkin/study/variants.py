@@ -13,9 +13,11 @@ from rowkin.models.tables import Tabular
 from rowkin.predictors.tariff import Tariff
 from rowkin.prepare.encoding import Encoder
 from rowkin.problem.posing import Problem
+from rowkin.records import Array
 from rowkin.scoring.intervals import Estimate
 from rowkin.scoring.metrics import Predicted, loss_difference
-from rowkin.scoring.splits import Plan
+from rowkin.scoring.splits import Plan, Split
+from rowkin.seeding import generator
 from rowkin.settings import Procedure, Threshold
 from rowkin.study.choosing import Choice, Contest
 from rowkin.study.entrants import Entrants
@@ -116,3 +118,17 @@ def zigzags(
         )
         for name, shape in found.items()
     }
+
+
+def thinned(plan: Plan, size: int, problem: Problem, seed: int) -> Plan:
+    """Each training set cut to `size` rows: whole groups, each smaller set within the larger."""
+    group = problem.outcome.group
+    priority: Array = generator(seed).random(group.max() + 1)[group]
+    splits = [
+        Split(
+            np.sort(split.train[np.argsort(priority[split.train], kind="stable")[:size]]),
+            split.held,
+        )
+        for split in plan.splits
+    ]
+    return replace(plan, splits=tuple(splits))

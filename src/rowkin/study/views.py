@@ -44,7 +44,10 @@ class Views:
         return held, problem.rates[held.rows], problem.family.rate(held.link)[:, problem.output]
 
     def _column(self, name: str) -> tuple[Column, pd.Series]:
-        return self.problem.column(self.problem.table.column(name, "to chart"))
+        problem = self.problem
+        return problem.column(
+            name if name in problem.frame else problem.table.column(name, "to chart")
+        )
 
     def one_way(self, column: str) -> pd.DataFrame:
         """The exposure and the actual rate in each band of a column, over all labelled rows."""
