@@ -1,12 +1,17 @@
 from . import models as models, network as network, prepare as prepare
 from .data.edges import read_graph as read_graph
 from .data.files import read_table as read_table
+from .data.labelled import read_labelled_graph as read_labelled_graph
 from .errors import (
     DataError as DataError,
     InputError as InputError,
     ModelFileError as ModelFileError,
     OptionError as OptionError,
 )
+from .mining.baskets import itemsets as itemsets
+from .mining.central import centrality as centrality
+from .mining.covers import set_cover as set_cover
+from .mining.subgraphs import mine as mine
 from .network.linking import links as links
 from .reporting.folders import write as write
 from .reporting.plots import plot as plot

@@ -12,6 +12,7 @@ BadRows = Literal["stop", "drop"]
 SelectionMethod = Literal["mi", "chi2", "f", "rfe"]
 Pooling = Literal["count", "sum", "mean", "max", "mode"]
 Updates = Literal["synchronous", "random"]
+Bound = Literal["proved", "vc"]
 FamilyName = Literal[
     "gaussian", "gamma", "tweedie", "poisson", "negative_binomial", "zero_inflated"
 ]

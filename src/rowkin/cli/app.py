@@ -29,6 +29,9 @@ _COMMANDS: tuple[Callable[..., object], ...] = (
     tables.select,
     tables.sweep,
     graphs.links,
+    graphs.mine,
+    graphs.centrality,
+    tables.itemsets,
 )
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)

@@ -33,8 +33,19 @@ def _network(seed: int) -> Demo:
     return files, "fit people.csv --target adopted --id person --edges friendships.csv"
 
 
+def _mining(seed: int) -> Demo:
+    from rowkin.data.examples import workplace
+
+    files = dict(zip(("staff.csv", "colleagues.csv"), workplace(seed=seed), strict=True))
+    return (
+        files,
+        "mine colleagues.csv --nodes staff.csv --id person --label role --min-support 200 "
+        "--max-size 4 --shuffles 5",
+    )
+
+
 def demo(
-    topic: Literal["tables", "clinical", "network"] = "tables",
+    topic: Literal["tables", "clinical", "network", "mining"] = "tables",
     /,
     *,
     out: Path = Path("rowkin-demo"),
@@ -53,7 +64,12 @@ def demo(
     """
     from rowkin.data.output import check_destination, staged, write_table
 
-    files, command = {"tables": _tables, "clinical": _clinical, "network": _network}[topic](seed)
+    files, command = {
+        "tables": _tables,
+        "clinical": _clinical,
+        "network": _network,
+        "mining": _mining,
+    }[topic](seed)
     check_destination([out / name for name in files])
     with staged(out) as scratch:
         for name, frame in files.items():

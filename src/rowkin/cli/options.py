@@ -1,7 +1,7 @@
 """Options whose command-line form differs from their Python form."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -128,6 +128,15 @@ def _parse_bands(text: str) -> tuple[str, Any]:
     if cuts.startswith(":") and cuts[1:].isdecimal():
         return name, int(cuts[1:])
     return name, cuts.split(",")
+
+
+def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The keyword options of a Python call, from a command's own arguments."""
+    return {
+        key: value
+        for key, value in arguments.items()
+        if key not in ("out", "reading") and value is not None
+    }
 
 
 def listed_values(text: str) -> list[str]:

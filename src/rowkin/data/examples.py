@@ -110,3 +110,22 @@ def community(people: int = 900, *, seed: int = 0) -> tuple[pd.DataFrame, pd.Dat
     return nodes.sample(frac=1, random_state=seed, ignore_index=True), pd.DataFrame(
         {"source": ids[ends[0]], "target": ids[ends[1]]}
     )
+
+
+def workplace(teams: int = 400, *, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Staff, and who works with whom.
+
+    In each team a manager and two engineers form a triangle, and an analyst works with the manager.
+    Half as many edges again are random.
+    """
+    random, size = np.random.default_rng(seed), 4 * teams
+    planted = (4 * np.arange(teams)[:, None, None] + [[0, 1], [0, 2], [1, 2], [0, 3]]).reshape(
+        -1, 2
+    )
+    ends = np.sort(np.vstack([planted, random.integers(0, size, (2 * teams, 2))]))
+    staff = pd.DataFrame(
+        {"person": range(size), "role": ["manager", "engineer", "engineer", "analyst"] * teams}
+    )
+    return staff, pd.DataFrame(
+        np.unique(ends[ends[:, 0] < ends[:, 1]], axis=0), columns=["source", "target"]
+    )

@@ -14,15 +14,17 @@ _DAMPING = 0.85
 _DENSE_NODES = 300
 
 
-def node_measures(graph: Graph) -> pd.DataFrame:
+def node_measures(graph: Graph, clustering: Array | None = None) -> pd.DataFrame:
     """Each node's degree, local clustering, core number and PageRank, by id.
 
-    PageRank follows the weights, if any, and adds up to 1.
+    PageRank follows the weights, if any, and adds up to 1. `clustering` is used if known already.
     """
     pairs = graph.degree * (graph.degree - 1) / 2
     columns = {
         "degree": graph.degree,
-        "clustering": _triangles(graph.indptr, graph.indices) / np.maximum(pairs, 1),
+        "clustering": _triangles(graph.indptr, graph.indices) / np.maximum(pairs, 1)
+        if clustering is None
+        else clustering,
         "core": _cores(graph.indptr, graph.indices),
         "pagerank": _pagerank(graph),
     }

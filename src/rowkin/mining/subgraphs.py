@@ -1,0 +1,399 @@
+"""Frequent subgraphs of one large labelled graph, under minimum-image support."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from math import ceil, log2
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import rowkin.mining.bounds as bounds
+from rowkin.data.labelled import LabelledGraph, read_labelled_graph
+from rowkin.errors import require
+from rowkin.findings import Finding, worst_first
+from rowkin.mining.candidates import Candidate
+from rowkin.mining.levels import (
+    MOST_CANDIDATES,
+    MOST_SIZE,
+    Level,
+    Sampling,
+    Search,
+    StoppedError,
+    host_of,
+    label_images,
+    matched,
+)
+from rowkin.progress import announce
+from rowkin.records import Array
+from rowkin.seeding import generator
+from rowkin.settings import Bound
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """`edges` are pairs of positions in `labels`, and `orbits` the positions that can swap.
+
+    `support` is the least of the `image_sizes`, one for each orbit, and `frequency` its share of
+    all vertices, right to within `error`. `example` has the id at each position in one occurrence.
+    `shuffled` is the mean support once labels are shuffled, if that was asked for.
+    """
+
+    labels: tuple[Any, ...]
+    edges: tuple[tuple[int, int], ...]
+    edge_labels: tuple[Any, ...]
+    support: int
+    frequency: float
+    error: float
+    orbits: tuple[tuple[int, ...], ...]
+    image_sizes: tuple[int, ...]
+    example: tuple[str, ...]
+    shuffled: float | None = None
+
+    @property
+    def excess(self) -> float:
+        """The support over that under shuffled labels."""
+        return self.support / max(self.shuffled or 0, 1)
+
+
+@dataclass(frozen=True, repr=False)
+class Mining:
+    """The patterns, by size and then by falling support, and the search at each size.
+
+    Unless `is_complete`, the search stopped early, and only the sizes in `levels` are whole.
+    """
+
+    patterns: tuple[Pattern, ...]
+    levels: tuple[Level, ...]
+    is_complete: bool
+    findings: tuple[Finding, ...]
+    search: Search
+    seed: int
+    with_images: bool
+    _found: Sequence[Candidate] = field(default=())
+
+    def __repr__(self) -> str:
+        return (
+            f"<{len(self.patterns):,} frequent "
+            f"patterns{'' if self.is_complete else ', incomplete'}>"
+        )
+
+    def _members(self, number: int) -> Array:
+        """(orbits, sampled vertices), for a pattern."""
+        found = self._found[number]
+        return np.unpackbits(
+            found.images[found.firsts], 1, count=self.levels[len(found.form) - 1].sample
+        ).astype(bool)
+
+    def images(self, number: int) -> list[pd.Index]:
+        """The ids in each orbit's image, for `patterns[number]`; when sampled, those drawn."""
+        return [
+            self.search.labelled.graph.ids[self.search.sample[np.flatnonzero(each)]]
+            for each in self._members(number)
+        ]
+
+    def features(self, most: int = 200) -> pd.DataFrame:
+        """By id, whether each vertex is in each orbit, for the commonest patterns with an edge.
+
+        Join it to a node table for `fit`. Mine with labels other than the target, or it will leak.
+        """
+        require(not self.search.sampling, "Orbit features need exact mining.")
+        numbers = sorted(
+            (number for number, each in enumerate(self.patterns) if each.edges),
+            key=lambda number: -self.patterns[number].support,
+        )
+        columns = {
+            f"pattern {number + 1} orbit {orbit + 1}": each
+            for number in numbers[:most]
+            for orbit, each in enumerate(self._members(number))
+        }
+        return pd.DataFrame(columns, self.search.labelled.graph.ids.rename("id"))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        rows = [
+            (
+                number,
+                len(each.labels),
+                "; ".join(map(str, each.labels)),
+                "; ".join(f"{a}-{b}" for a, b in each.edges),
+                "; ".join(map(str, each.edge_labels)),
+                each.support,
+                each.frequency,
+                each.error,
+                "; ".join(map(str, each.image_sizes)),
+                "; ".join(each.example),
+                each.shuffled,
+            )
+            for number, each in enumerate(self.patterns, 1)
+        ]
+        names = [
+            "pattern",
+            "size",
+            "labels",
+            "edges",
+            "edge_labels",
+            "support",
+            "frequency",
+            "error",
+            "image_sizes",
+            "example",
+            "shuffled",
+        ]
+        unused = ["edge_labels"] * (not self.search.labelled.edge_labels) + ["shuffled"] * all(
+            each.shuffled is None for each in self.patterns
+        )
+        return pd.DataFrame(rows, columns=names).drop(columns=unused)
+
+    def files(self) -> dict[str, Any]:
+        parts = [
+            pd.DataFrame({"pattern": number + 1, "orbit": orbit, "id": ids})
+            for number in range(len(self.patterns) * self.with_images)
+            for orbit, ids in enumerate(self.images(number), 1)
+        ]
+        return {"patterns.csv": self.table, "images.csv": pd.concat(parts) if parts else None}
+
+    def summary(self) -> dict[str, Any]:
+        search, graph = self.search, self.search.labelled.graph
+        return {
+            "vertices": len(graph),
+            "edges": graph.n_edges,
+            "induced": search.is_induced,
+            "min_support": search.support,
+            "max_size": search.max_size,
+            "sampling": search.sampling,
+            "complete": self.is_complete,
+            "levels": self.levels,
+            "patterns": self.patterns,
+            "seed": self.seed,
+            "findings": [each.summary() for each in self.findings],
+        }
+
+
+def mine(
+    graph: Any,
+    *,
+    min_support: int | None = None,
+    min_frequency: float | None = None,
+    max_size: int | None = None,
+    non_induced: bool = False,
+    sample: int | None = None,
+    error: float | None = None,
+    delta: float = 0.1,
+    alpha: float = 0.9,
+    bound: Bound = "proved",
+    shuffles: int = 0,
+    images: bool = False,
+    time_limit: float | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    **reading: Any,
+) -> Mining:
+    """Find every connected pattern whose minimum-image support reaches a threshold.
+
+    Parameters
+    ----------
+    graph
+        An .lg file, or anything that `read_graph` opens.
+    min_support, min_frequency
+        The threshold, as a number of vertices or as a share of all.
+    max_size
+        The most vertices in a pattern; by default the limit, 12.
+    non_induced
+        Whether an occurrence may have edges that the pattern lacks.
+    sample, error
+        Test only so many vertices, or as many as that error needs. With probability 1 - `delta`
+        no frequent pattern is then missed, and each one's frequency is within its error.
+    alpha
+        The share of the sample that goes on to each next size.
+    bound
+        "proved", or "vc", which rests on an unproved constant.
+    shuffles
+        How many shuffles of the labels to compare each support with.
+    images
+        Whether `rowkin.write` writes each orbit's image.
+    time_limit
+        The seconds after which to stop and keep the finished sizes, as Ctrl-C does.
+    **reading
+        `nodes`, `id` and `label` give a table of vertex labels; `label` alone names an attribute
+        in a networkx graph. `edge_label` names a column of edge labels, or is True for the third.
+
+    Examples
+    --------
+    >>> square = mine([(1, 2), (2, 3), (3, 4), (4, 1)], min_support=4)
+    >>> [(len(each.labels), len(each.edges)) for each in square.patterns]
+    [(1, 0), (2, 1), (3, 2), (4, 4)]
+    """
+    require(
+        (min_support is None) != (min_frequency is None),
+        "Give one of --min-support and --min-frequency.",
+    )
+    require(min_support is None or min_support >= 1, "min_support must be at least 1.")
+    require(
+        min_frequency is None or 0 < min_frequency <= 1,
+        "min_frequency must be above 0 and at most 1.",
+    )
+    require(
+        max_size is None or 1 <= max_size <= MOST_SIZE, f"max_size must be from 1 to {MOST_SIZE}."
+    )
+    require(
+        sample is None or (error is None and sample >= 1),
+        "Give a sample of at least 1, or an error, but not both.",
+    )
+    require(
+        0 < alpha <= 1 and shuffles >= 0 and (time_limit is None or time_limit > 0),
+        "alpha must be above 0 and at most 1, shuffles 0 or more, and time_limit above 0.",
+    )
+    bounds.check_guarantee(error, delta, bound)
+    announce("Reading the graph")
+    labelled, size = read_labelled_graph(graph, **reading), max_size or MOST_SIZE
+    count = len(labelled.graph)
+    support = min_support or ceil(Fraction(str(min_frequency)) * count)
+    frequency = min_frequency or support / count
+    sampling = _sampling(count, frequency, size, error, Sampling(sample or 0, alpha, delta, bound))
+    drawn = (
+        generator(seed).choice(count, sampling.size, replace=False)
+        if sampling
+        else np.arange(count)
+    )
+    search = Search(labelled, frequency, support, size, not non_induced, sampling, drawn, jobs)
+    stopped = _run(search, time_limit)
+    if not stopped and max_size is None and search.found[-1]:
+        stopped = f"Patterns go on past the limit of {MOST_SIZE} vertices."
+    found = [
+        each
+        for level in search.found
+        for each in sorted(level, key=lambda each: (-int(each.sizes.min()), each.form.tobytes()))
+    ]
+    patterns = [_pattern(each, labelled, search.levels[len(each.form) - 1]) for each in found]
+    if shuffles and found and not search.stop[0]:
+        means = np.mean(
+            [_shuffled_supports(search, found, seed, number) for number in range(shuffles)], 0
+        )
+        patterns = [
+            replace(each, shuffled=float(mean)) for each, mean in zip(patterns, means, strict=True)
+        ]
+    findings = (
+        [
+            Finding(
+                "incomplete",
+                f"{stopped} Patterns of up to {len(search.levels)} vertices are complete.",
+                "high",
+            )
+        ]
+        if stopped
+        else []
+    )
+    return Mining(
+        tuple(patterns),
+        tuple(search.levels),
+        not stopped,
+        worst_first([*findings, *labelled.graph.findings]),
+        search,
+        seed,
+        images,
+        found,
+    )
+
+
+def _sampling(
+    count: int, frequency: float, sizes: int, error: float | None, asked: Sampling
+) -> Sampling | None:
+    """None for exact mining, which a sample of the whole graph calls for."""
+    shrinking, share = asked.alpha ** (sizes - 1), asked.delta / sizes
+    if error is not None:
+        most = (
+            bounds.of_count(MOST_CANDIDATES * sizes)
+            if asked.bound == "proved"
+            else log2(MOST_CANDIDATES * sizes)
+        )
+        asked = replace(
+            asked,
+            size=ceil(
+                (bounds.size_for(min(error, frequency / 2), most, share) + sizes) / shrinking
+            ),
+        )
+    if not asked.size or asked.size > count - (asked.bound == "proved"):
+        return None
+    needed = ceil(
+        (
+            bounds.size_for(
+                frequency,
+                bounds.of_count(4**sizes if sizes < 5 else 1_000)
+                if asked.bound == "proved"
+                else sizes,
+                share,
+            )
+            + sizes
+        )
+        / shrinking
+    )
+    require(
+        asked.size >= needed,
+        f"A sample of {asked.size:,} is too small to prune anything at this threshold. It takes at "
+        f"least {needed:,} "
+        f"vertices{', more than the graph has, so mine exactly' * (needed >= count)}.",
+    )
+    return asked
+
+
+def _run(search: Search, time_limit: float | None) -> str | None:
+    """Search on another thread, so that this one can hear the clock and Ctrl-C."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            pool.submit(copy_context().run, search.run).result(time_limit)
+        except StoppedError as error:
+            return str(error)
+        except (TimeoutError, KeyboardInterrupt) as error:
+            search.stop[0] = 1
+            return (
+                "The time limit was reached."
+                if isinstance(error, TimeoutError)
+                else "The search was interrupted."
+            )
+    return None
+
+
+def _pattern(found: Candidate, labelled: LabelledGraph, level: Level) -> Pattern:
+    sizes, edges, count = found.sizes / level.sample, found.edges.tolist(), len(labelled.graph)
+    return Pattern(
+        labels=tuple(labelled.labels[each] for each in found.form.diagonal()),
+        edges=tuple(map(tuple, edges)),
+        edge_labels=tuple(
+            labelled.edge_labels[found.form[a, b] - 1] for a, b in edges if labelled.edge_labels
+        ),
+        support=round(sizes.min() * count),
+        frequency=float(sizes.min()),
+        error=level.error,
+        orbits=tuple(
+            tuple(np.flatnonzero(found.orbits == first).tolist()) for first in found.firsts
+        ),
+        image_sizes=tuple(round(each * count) for each in sizes),
+        example=tuple(labelled.graph.ids[each] for each in found.example.tolist()),
+    )
+
+
+def _shuffled_supports(search: Search, found: Sequence[Candidate], seed: int, number: int) -> Array:
+    labelled, copies = search.labelled, [Candidate(each.form, each.orbits) for each in found]
+    codes = generator(seed, 1, number).permutation(
+        np.repeat(np.arange(len(labelled.labels)), np.diff(labelled.starts))
+    )
+    shuffled = LabelledGraph.of(labelled.graph, codes, labelled.labels, labelled.edge_labels)
+    known: dict[bytes, Candidate] = {}
+    host, everyone = (
+        host_of(shuffled, search.sample, search.is_induced, search.stop),
+        np.packbits(np.ones(len(search.sample), bool)),
+    )
+    for size in range(1, len(found[-1].form) + 1):
+        level = [each for each in copies if len(each.form) == size]
+        for each in level:
+            if size == 1:
+                each.images = label_images(shuffled, search.sample, each.form[0])
+            else:
+                each.narrow_by_vertices(known, everyone)
+        matched(host, level, 0, search.jobs, f"Shuffle {number + 1}")
+        known = {each.form.tobytes(): each for each in level}
+    return np.array([each.sizes.min() for each in copies]) * len(codes) / len(search.sample)
