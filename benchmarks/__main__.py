@@ -13,6 +13,8 @@ NAMES = (
     "audit",
     "graphs",
     "large_graph",
+    "mining",
+    "sampling",
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
