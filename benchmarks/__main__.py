@@ -15,6 +15,8 @@ NAMES = (
     "large_graph",
     "mining",
     "sampling",
+    "opinions",
+    "simulators",
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):

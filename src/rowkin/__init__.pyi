@@ -1,7 +1,9 @@
-from . import models as models, network as network, prepare as prepare
+from . import dynamics as dynamics, models as models, network as network, prepare as prepare
 from .data.edges import read_graph as read_graph
 from .data.files import read_table as read_table
 from .data.labelled import read_labelled_graph as read_labelled_graph
+from .dynamics.learning import learn as learn
+from .dynamics.simulating import simulate as simulate
 from .errors import (
     DataError as DataError,
     InputError as InputError,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from rowkin import __version__
-from rowkin.cli import demo, graphs, models, tables
+from rowkin.cli import demo, dynamics, graphs, models, tables
 from rowkin.cli.terminal import complain, typed_command
 from rowkin.errors import InputError
 
@@ -32,9 +32,14 @@ _COMMANDS: tuple[Callable[..., object], ...] = (
     graphs.mine,
     graphs.centrality,
     tables.itemsets,
+    dynamics.simulate,
+    dynamics.learn,
 )
 for _place, _command in enumerate(_COMMANDS):
-    app.command(_command, sort_key=_place)
+    if isinstance(_command, App):
+        app.command(_command)
+    else:
+        app.command(_command, sort_key=_place)
 
 
 def run(arguments: Sequence[str]) -> int:

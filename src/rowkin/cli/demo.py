@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any, Literal
 
+import rowkin
 from rowkin.cli.terminal import say
 
 Demo = tuple[dict[str, Any], str]
@@ -44,8 +45,14 @@ def _mining(seed: int) -> Demo:
     )
 
 
+def _opinions(seed: int) -> Demo:
+    tables = rowkin.simulate("opinions", seed=seed).tables
+    files = {f"{name}.csv": tables[name] for name in ("interactions", "actions", "truth_opinions")}
+    return files, "learn opinions interactions.csv --actions actions.csv --truth truth_opinions.csv"
+
+
 def demo(
-    topic: Literal["tables", "clinical", "network", "mining"] = "tables",
+    topic: Literal["tables", "clinical", "network", "mining", "opinions"] = "tables",
     /,
     *,
     out: Path = Path("rowkin-demo"),
@@ -69,6 +76,7 @@ def demo(
         "clinical": _clinical,
         "network": _network,
         "mining": _mining,
+        "opinions": _opinions,
     }[topic](seed)
     check_destination([out / name for name in files])
     with staged(out) as scratch:

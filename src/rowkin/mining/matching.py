@@ -14,7 +14,8 @@ from rowkin.records import Array
 
 _HUB = 1_000
 _ENOUGH_CHOICES = 6
-_FIRST_STEPS = 200
+_CREDITED = 16
+_FIRST_STEPS = 24
 
 
 class Host(NamedTuple):
@@ -42,17 +43,19 @@ def _first_from(indices: Array, low: int, high: int, value: int) -> int:
 def _mark(indptr: Array, indices: Array, near: Array, vertex: int, bit: int) -> None:
     """Flip a bit on a vertex's neighbours, and one that says that the vertex is in use."""
     near[vertex] ^= 1 << 15
-    if indptr[vertex + 1] - indptr[vertex] <= _HUB:
+    if bit and indptr[vertex + 1] - indptr[vertex] <= _HUB:
         for at in range(indptr[vertex], indptr[vertex + 1]):
             near[np.uint32(indices[np.uint64(at)])] ^= bit
 
 
-@njit(cache=True, nogil=True)
+# It allocates nothing, and counting references to its arguments would cost as much as a search.
+@njit(cache=True, nogil=True, _nrt=False)
 def _embed(
     host: Host,
     pattern: Array,
     facts: Array,
     possible: Array,
+    confirmed: Array,
     near: Array,
     work: Array,
     pinned: int,
@@ -61,22 +64,23 @@ def _embed(
 ) -> int:
     """1 if an embedding maps `pinned` to `vertex` (it is then in work[0]), 0 if none, else -1.
 
-    The next vertex to place is the one with the fewest choices, so a dead end shows at once. Twins
+    The next vertex to place is the one with the fewest choices, so a dead end shows at once; a
+    first, short try simply takes the one of highest degree. Twins
     take rising vertices. Hubs are not marked, and their edges are looked up.
     """
     indptr, indices, slot, size = host.indptr, host.indices, host.slot, len(pattern)
     image, order, cursor, end = work[0], work[1], work[2], work[3]
-    joined, degree, twin = facts[0], facts[1], facts[2]
+    joined, degree, twin, watched = facts[0], facts[1], facts[2], facts[4, 0]
     image[pinned], order[0], placed, depth, found = vertex, pinned, 1 << pinned, 1, 0
-    _mark(indptr, indices, near, vertex, 1 << pinned)
-    is_fresh = True
+    _mark(indptr, indices, near, vertex, 1 << pinned & watched)
+    is_fresh, is_hasty = True, steps == _FIRST_STEPS
     while 0 < depth < size and found == 0:
         looked_up = 0
         for other in order[:depth]:
             if len(host.edge_labels) or indptr[image[other] + 1] - indptr[image[other]] > _HUB:
                 looked_up |= 1 << other
-        fewest, choice = _ENOUGH_CHOICES + 1, -1
-        for own in range(size):
+        fewest, choice = 2 if is_hasty else _ENOUGH_CHOICES + 1, -1
+        for own in facts[5]:
             if (
                 placed >> own & 1
                 or not joined[own] & placed
@@ -104,12 +108,12 @@ def _embed(
                 high = _first_from(
                     indices, low, indptr[anchor + 1], host.starts[pattern[own, own] + 1]
                 )
-            asked = placed if host.is_induced else placed & joined[own]
-            tested, wanted = asked & ~looked_up | 1 << 15, joined[own] & placed & ~looked_up
+            asked = watched & (placed if host.is_induced else placed & joined[own])
+            tested, wanted = asked & ~looked_up | 1 << 15, joined[own] & asked & ~looked_up
             count, first, enough = (
                 0,
                 -1,
-                waiting + fewest - 2 if is_fresh and depth < size - 1 else 1,
+                _CREDITED if depth == size - 1 else waiting + fewest - 2 if is_fresh else 1,
             )
             for at in range(low, high):
                 candidate = np.uint32(indices[np.uint64(at)])
@@ -132,6 +136,8 @@ def _embed(
                             else 1
                         )
                 if fits:
+                    if depth == size - 1 and slot[candidate] >= 0:
+                        confirmed[slot[candidate]] |= facts[3, own]
                     count, first = count + 1, at if first < 0 else first
                     if count >= max(enough, waiting if is_fresh else 1):
                         break
@@ -140,6 +146,8 @@ def _embed(
                 break
             if choice < 0 or count - waiting + 1 < fewest:
                 fewest, choice, cursor[size], end[size] = count - waiting + 1, own, first, high
+                if is_hasty:
+                    break
         steps -= 1
         if steps < 0 or (steps & 1023 == 0 and host.stop[0]):
             found = -1
@@ -152,13 +160,13 @@ def _embed(
             )
             placed, depth, is_fresh = placed | 1 << choice, depth + 1, True
             if depth < size:
-                _mark(indptr, indices, near, image[choice], 1 << choice)
+                _mark(indptr, indices, near, image[choice], 1 << choice & watched)
         else:
             depth, is_fresh = depth - 1, False
             placed ^= 1 << order[depth]
-            _mark(indptr, indices, near, image[order[depth]], 1 << order[depth])
+            _mark(indptr, indices, near, image[order[depth]], 1 << order[depth] & watched)
     for own in order[: min(depth, max(size - 1, 1))]:
-        _mark(indptr, indices, near, image[own], 1 << own)
+        _mark(indptr, indices, near, image[own], 1 << own & watched)
     return 1 if depth == size else found
 
 
@@ -178,13 +186,20 @@ def find_images(
     found meanwhile may answer them, or the pattern may fail without them.
     """
     size, points = len(pattern), len(host.sample)
-    facts, work = np.zeros((4, size), np.int64), np.zeros((4, size + 1), np.int64)
+    facts, work = np.zeros((6, size), np.int64), np.zeros((4, size + 1), np.int64)
     facts[2] = twins_of(pattern)
     for own in range(size):
         for other in range(size):
             facts[0, own] |= (own != other and pattern[own, other] > 0) << other
             facts[1, own] += own != other and pattern[own, other] > 0
             facts[3, own] |= (orbits[own] == orbits[other]) << other
+    facts[5] = np.argsort(-facts[1], kind="mergesort")
+    # Off the pattern's cycles, a vertex is only ever the one whose neighbours are being tried.
+    facts[4, 0] = (1 << size) - 1
+    for _ in range(0 if host.is_induced or len(host.edge_labels) else size):
+        for own in range(size):
+            others = facts[0, own] & facts[4, 0]
+            facts[4, 0] &= ~((others & (others - 1) == 0) << own)
     possible, confirmed, left = (
         np.zeros(points, np.uint16),
         np.zeros(points, np.uint16),
@@ -220,7 +235,16 @@ def find_images(
                 if not (possible[point] & ~confirmed[point]) >> own & 1:
                     continue
                 answer = _embed(
-                    host, pattern, facts, possible, near, work, own, host.sample[point], steps
+                    host,
+                    pattern,
+                    facts,
+                    possible,
+                    confirmed,
+                    near,
+                    work,
+                    own,
+                    host.sample[point],
+                    steps,
                 )
                 is_open |= answer < 0
                 if answer == 0:

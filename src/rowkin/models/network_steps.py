@@ -4,7 +4,6 @@ What is compiled depends only on the recipe and on rounded sizes, so folds share
 disk lets later runs share it too.
 """
 
-import os
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,21 +11,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import optax
-from platformdirs import user_cache_dir
 
+from rowkin.compiling import compiled
 from rowkin.families import Family
 from rowkin.predictors.network import ACTIVATIONS, first_input, forward, ramps
 
-# JAX would otherwise claim most of a GPU's memory for a network of a few kilobytes.
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-if not jax.config.jax_compilation_cache_dir and os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111
-    jax.config.update("jax_compilation_cache_dir", user_cache_dir("rowkin"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-
-# Members train on a thread each. One thread a member is faster, and fixes the order of sums.
-_compiled = partial(
-    jax.jit, static_argnums=0, compiler_options={"xla_cpu_multi_thread_eigen": False}
-)
 _ADAM = optax.scale_by_adam(b2=0.99)
 _EPSILON = 1e-5
 
@@ -72,7 +61,7 @@ def _training_loss(recipe: Recipe, weights: Any, rows: Any, key: Any) -> Any:
     return jnp.mean(weight * recipe.family.loss(y, link, exposure, jnp))
 
 
-@_compiled
+@compiled
 def run_steps(recipe: Recipe, state: Any, batches: Any, count: Any, rate: Any, decay: Any) -> Any:
     """Take a step on each of the first `count` batches. Returns the state and the summed loss."""
 
@@ -97,12 +86,12 @@ def run_steps(recipe: Recipe, state: Any, batches: Any, count: Any, rate: Any, d
     return jax.lax.fori_loop(0, count, step, (state, jnp.float32(0)))
 
 
-@_compiled
+@compiled
 def predict(recipe: Recipe, weights: Any, rows: Any) -> Any:
     return _link(recipe, weights, rows, lambda sums, _: ACTIVATIONS[recipe.activation](sums, jnp))
 
 
-@_compiled
+@compiled
 def without_norms(recipe: Recipe, weights: Any, rows: Any) -> Any:
     """Fold batch normalisation, as measured on `rows`, into the layers' own weights."""
     layers = list(weights["layers"])

@@ -47,7 +47,7 @@ class Neural(Model):
         category and to each common value of a short whole-number column. "one_hot" gives
         standardised numbers and one-hot categories.
     members
-        How many networks to average. By default 4, and 6 for a large table.
+        How many networks to average.
     dropout
         The share of hidden units dropped at each step.
     batch_norm
@@ -71,7 +71,7 @@ class Neural(Model):
     layers: tuple[int, ...] = (32, 16)
     activation: str = "relu"
     encoding: Literal["learned", "one_hot"] = "learned"
-    members: int | None = None
+    members: int = 4
     dropout: float = 0.0
     batch_norm: bool = False
     batch_size: int | Literal["full"] | None = None
@@ -107,11 +107,12 @@ class Neural(Model):
             else Inputs(design=Design.learn(features, outcome.weight))
         )
         course = self._course(inputs, features, outcome, family)
-        size = self.members or (6 if len(outcome) > _LARGE else 4)
-        count = 1 if len(outcome) > _LARGE else min(size, 8)
+        count = 1 if len(outcome) > _LARGE else min(self.members, 8)
         splits = holdouts(outcome, family, count, 8, self._seed) if self.patience else []
         splits = splits or [Split(np.arange(len(outcome)), np.arange(0))]
-        trainees = [Trainee(course, splits[k % len(splits)], (self._seed, k)) for k in range(size)]
+        trainees = [
+            Trainee(course, splits[k % len(splits)], (self._seed, k)) for k in range(self.members)
+        ]
         members, losses, best = self._train(
             trainees, [outcome.take(split.held) for split in splits], family
         )

@@ -22,6 +22,8 @@ _PAGES = {
     "Study": "study_page",
     "Sweep": "sweep_page",
     "Premium": "premium_page",
+    "Learned": "learned_page",
+    "Simulation": "simulation_page",
     "Mining": "mining_page",
     "Centrality": "centrality_page",
     "Itemsets": "itemsets_page",

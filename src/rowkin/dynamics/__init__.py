@@ -1,0 +1,5 @@
+"""Agent-based models: simulate them, and learn them from data by automatic differentiation."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from .model import AgentModel as AgentModel, Parameter as Parameter
