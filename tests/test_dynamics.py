@@ -102,7 +102,12 @@ def test_random_events_determine_nothing(random):
     log = pd.DataFrame(
         random.integers(0, [10, 30, 30], (700, 3)), columns=["time", "source", "target"]
     )
-    assert not any(each.determined for each in rowkin.learn("opinions", log).parameters.values())
+    actions = pd.DataFrame(
+        random.integers(0, [10, 30, 20], (3_000, 3)), columns=["time", "actor", "action"]
+    )
+    found = rowkin.learn("opinions", log, actions=actions)
+    assert not found.parameters["acceptance"].determined
+    assert not found.parameters["contrast"].determined
 
 
 def test_the_published_em_finds_most_signs():

@@ -52,15 +52,22 @@ class Reading:
         A further spelling of an empty cell, such as -999. Repeatable.
     sheet
         The sheet of a workbook.
+    footer
+        How many rows at the end, such as totals or notes, are not data. 0 says that all are.
+    short_rows
+        Whether a row with too few cells stops the run, or ends in gaps.
     """
 
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     missing: tuple[str, ...] = ()
     sheet: str | None = None
+    footer: int | None = None
+    short_rows: Literal["stop", "pad"] = "stop"
 
     def __post_init__(self) -> None:
         _tidy(self)
+        require((self.footer or 0) >= 0, "footer cannot be negative.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -66,7 +66,7 @@ def main() -> None:
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
-        complain("Interrupted. Earlier output is unchanged.")
+        complain("Interrupted. No output was left half written.")
         status = 130
     sys.stdout.flush()
     sys.stderr.flush()

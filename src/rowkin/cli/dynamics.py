@@ -50,12 +50,17 @@ class Runs:
     seed: int = 0
     jobs: int | None = None
 
-    def run(self, model: str, settings: Any, **inputs: Any) -> None:
+    def run(self, model: str, settings: Any, tables: str, **inputs: Any) -> None:
         options: dict[str, Any] = (
             keywords(settings) | asdict(self) | {"values": listed_values(self.values)} | inputs
         )
         del options["out"]
-        run_into(self.out, lambda: rowkin.simulate(model, **options), [])
+        run_into(
+            self.out,
+            lambda: rowkin.simulate(model, **options),
+            inputs.values(),
+            [f"{name}.csv" for name in ("runs", *tables.split())],
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,7 +120,12 @@ def simulate_opinions(
     edges
         A network along which actors meet. By default any two may.
     """
-    runs.run("opinions", settings, edges=edges)
+    runs.run(
+        "opinions",
+        settings,
+        "interactions actions truth_opinions truth_signs truth_actions",
+        edges=edges,
+    )
 
 
 @simulate.command(name="schelling")
@@ -123,7 +133,7 @@ def simulate_schelling(
     *, runs: RunOptions, settings: Annotated[SchellingSettings | None, _SETTINGS] = None
 ) -> None:
     """Schelling's segregation on a grid."""
-    runs.run("schelling", settings)
+    runs.run("schelling", settings, "grids truth_course")
 
 
 @simulate.command(name="housing")
@@ -131,7 +141,7 @@ def simulate_housing(
     *, runs: RunOptions, settings: Annotated[HousingSettings | None, _SETTINGS] = None
 ) -> None:
     """A housing market of locations and income classes."""
-    runs.run("housing", settings)
+    runs.run("housing", settings, "observed truth")
 
 
 @learn.command(name="opinions")

@@ -10,23 +10,14 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.cells import fold, looks_like_number
-from rowkin.data.files import (
-    Table,
-    decoded,
-    header_row,
-    is_text,
-    layout,
-    opened,
-    read_table,
-    split_cells,
-    without_blanks,
-)
+from rowkin.data.delimited import decoded, header_row, layout, split_cells, without_blanks
+from rowkin.data.files import Table, is_text, opened, read_table
 from rowkin.data.graphs import Graph, id_texts, number_ids
 from rowkin.data.schema import Schema
 from rowkin.errors import DataError, listing, require
 from rowkin.findings import Finding, counted
 from rowkin.records import Array
-from rowkin.settings import Edges
+from rowkin.settings import Edges, Reading
 
 _ENDS = (("source", "target"), ("from", "to"), ("src", "dst"))
 _HEADINGS = re.compile(
@@ -57,11 +48,13 @@ def read_edges(source: Any, header: bool | None = None, **reading: Any) -> Table
         first = header_row(head, path)
         width = len(head[first])
         cells = without_blanks(
-            split_cells(text, separator, [0, *lines][first], width, path), [""] * width
+            split_cells(text, separator, [0, *lines][first], width, path, Reading(**reading)),
+            [""] * width,
         )
     names = [str(place + 1) for place in range(cells.shape[1])]
     if _has_header(cells, path) if header is None else header:
-        names, cells = cells.iloc[0].tolist(), cells.iloc[1:]
+        names = cells.iloc[0].tolist()
+        cells = cells[(cells.iloc[:, 0] != names[0]) | (cells.iloc[:, -1] != names[-1])]
     return replace(read_table(cells.set_axis(names, axis=1), **reading), path=path, labels=None)
 
 

@@ -2,31 +2,26 @@
 
 import csv
 import gzip
-import io
 import os
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from rowkin.data.cells import fold, looks_like_number
+from rowkin.data.cells import fold
+from rowkin.data.delimited import HEAD_ROWS, as_data, decoded, header_row, read_delimited
 from rowkin.errors import DataError, listing, suggestion
 from rowkin.records import Array
 from rowkin.settings import Reading
 
-_SEPARATORS = ("\t", ";", ",", "|")
-_HEAD_ROWS = 200
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -82,7 +77,7 @@ def read_table(source: Any, **options: Any) -> Table:
     source
         A path or a data frame.
     **options
-        The fields of `rowkin.settings.Reading`: `decimal`, `date_order`, `missing` and `sheet`.
+        The fields of `rowkin.settings.Reading`, such as `decimal` and `sheet`.
     """
     if isinstance(source, Table):
         return source
@@ -121,19 +116,8 @@ def _read_file(path: Path, reading: Reading) -> pd.DataFrame:
         if path.suffix.lower() in _PARQUET:
             return _from_arrow(pyarrow.parquet.read_table(pa.BufferReader(content)))
         if path.suffix.lower() in _WORKBOOKS:
-            return _read_workbook(content, path, reading.sheet)
-        text = decoded(content, path)
-        separator, head, lines = layout(text)
-        header = header_row(head, path)
-        names = head[header]
-        if all(
-            map(looks_like_number, filled := [cell for cell in names if cell.strip()])
-        ) and filled != [str(n) for n in range(len(filled))]:
-            raise DataError(
-                f"The first row of {path} holds only numbers, so it seems to have no header. Add a "
-                "line of column names."
-            )
-        return without_blanks(split_cells(text, separator, lines[header], len(names), path), names)
+            return _read_workbook(content, path, reading)
+        return read_delimited(decoded(content, path), path, reading)
 
 
 def _from_arrow(table: pa.Table) -> pd.DataFrame:
@@ -143,77 +127,10 @@ def _from_arrow(table: pa.Table) -> pd.DataFrame:
     )
 
 
-def decoded(content: bytes, path: Path) -> str:
-    found = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
-    if found is None:
-        raise DataError(f"{path} is not text. Save it as CSV (UTF-8), Parquet or xlsx.")
-    return str(found)
-
-
-def split_cells(text: str, separator: str, skipped: int, width: int, path: Path) -> pd.DataFrame:
-    """The cells, as text, of the rows after the first `skipped` lines."""
-    ragged: list[Any] = []
-
-    def skip_blank(row: Any) -> str:
-        if row.text.strip(f'{separator} \t"\x1a'):
-            ragged.append(row)
-        return "skip"
-
-    positions = [str(position) for position in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader((text + "\n").encode()),
-        pyarrow.csv.ReadOptions(
-            column_names=positions, skip_rows=skipped, use_threads=False, block_size=1 << 24
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_blank
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.large_string())),
-    )
-    if ragged:
-        row = ragged[0]
-        line = text.count("\n", 0, text.find("\n" + row.text) + 1) + 1
-        raise DataError(
-            f"Line {line} of {path} has {row.actual_columns} cells, but the first row has "
-            f"{width}: {row.text[:60]!r}. Mend or delete that line."
-        )
-    return table.to_pandas()
-
-
-def layout(text: str) -> tuple[str, list[list[str]], list[int]]:
-    """Choose the separator; give the first rows under it and the line on which each ends."""
-    layouts = []
-    for separator in _SEPARATORS:
-        reader = csv.reader(io.StringIO(text[:4_000_000], newline=""), delimiter=separator)
-        head, lines = [], []
-        for row in islice(reader, _HEAD_ROWS):
-            head.append(row)
-            lines.append(reader.line_num)
-        widths = Counter(len(row) for row in head if row)
-        width, agreeing = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-        # Decimal commas split the data evenly too, but not the header.
-        layouts.append(((agreeing * (width > 1), width), separator, head, lines))
-    best = max(layouts, key=lambda layout: layout[0])
-    return best[1:]
-
-
-def header_row(head: Sequence[Sequence[str]], path: Path) -> int:
-    """The first row that spans the table: a title above it fills only a cell or two."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
-    if not any(filled):
-        raise DataError(f"{path} is empty. It needs a header and rows of data.")
-    # The cell above an exported index is blank, yet that row spans the table.
-    spans = [
-        count + (count > 0 and not row[0].strip()) for row, count in zip(head, filled, strict=True)
-    ]
-    return next(row for row, span in enumerate(spans) if span > 0.7 * max(filled))
-
-
-def _read_workbook(content: bytes, path: Path, sheet: str | None) -> pd.DataFrame:
+def _read_workbook(content: bytes, path: Path, reading: Reading) -> pd.DataFrame:
     import fastexcel
 
+    sheet = reading.sheet
     try:
         book = fastexcel.read_excel(content)
         if sheet is not None and sheet not in book.sheet_names:
@@ -230,22 +147,11 @@ def _read_workbook(content: bytes, path: Path, sheet: str | None) -> pd.DataFram
             f"{path} has tables on the sheets {listing(tables)}. Pick one with --sheet."
         )
     grid = grids[tables[0]].to_pandas().astype("str").fillna("")
-    head = grid.head(_HEAD_ROWS).to_numpy().tolist()
+    head = grid.head(HEAD_ROWS).to_numpy().tolist()
     header = header_row(head, path)
-    return without_blanks(grid.iloc[header + 1 :], head[header])
-
-
-def without_blanks(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """Name the columns, and drop empty rows and columns that have neither name nor content."""
-    blank = np.arange(len(cells))
-    for _, column in cells.items():
-        blank = blank[(column.iloc[blank].str.strip() == "").to_numpy()]
-    wanted = [
-        bool(name.strip() or (column.str.strip() != "").any())
-        for name, (_, column) in zip(names, cells.items(), strict=True)
-    ]
-    cells = cells.set_axis(names, axis=1).loc[:, wanted]
-    return cells.drop(index=cells.index[blank]) if len(blank) else cells
+    return as_data(
+        grid.iloc[header + 1 : len(grid) - (reading.footer or 0)], head[header], path, reading
+    )
 
 
 def _column_names(columns: Sequence[object]) -> list[str]:

@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rowkin.data.delimited import decoded
 from rowkin.data.edges import edge_column, end_ids, graph_of, read_edges, read_graph
-from rowkin.data.files import Table, decoded, opened, read_table
+from rowkin.data.files import Table, opened, read_table
 from rowkin.data.graphs import Graph, id_texts, number_ids, pair_keys
 from rowkin.data.nodes import join_nodes
 from rowkin.data.schema import Column, Schema

@@ -1,5 +1,6 @@
 """Write results so that a failure leaves earlier output, and the input, as they were."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -11,8 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
+from filelock import FileLock
 
 from rowkin.errors import OptionError
+
+_WRITING, _READY, _GONE = ".rowkin-writing", ".rowkin-ready", ".rowkin-gone"
 
 
 def check_destination(targets: Collection[Path], inputs: Iterable[Path | None] = ()) -> None:
@@ -36,28 +40,52 @@ def check_destination(targets: Collection[Path], inputs: Iterable[Path | None] =
 def staged(folder: Path, stale: Iterable[str] = ()) -> Iterator[Path]:
     """Lend a scratch folder whose files move into `folder` only once all are complete.
 
-    `stale` names files that an earlier run wrote, and that must not outlive it.
+    `stale` names files that an earlier run wrote, and that must not outlive it. Runs that share a
+    folder take turns, and each first clears up after any that was killed.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".rowkin-", dir=folder))
-    try:
-        yield scratch
-        written = sorted(scratch.iterdir())
-        for path in written:
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
-        for path in written:
-            path.replace(folder / path.name)
-        for name in set(stale) - {path.name for path in written}:
-            (folder / name).unlink(missing_ok=True)
-    finally:
+    scratch, key = folder / _WRITING, hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:24]
+    with FileLock(Path(tempfile.gettempdir(), f"rowkin-{key}.lock"), mode=0o666, is_singleton=True):
+        _move_in(folder)
         shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            yield scratch
+            for path in scratch.iterdir():
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+            for name in stale:
+                if not (scratch / name).exists():
+                    (scratch / f"{name}{_GONE}").touch()
+            scratch.rename(folder / _READY)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            try:
+                _move_in(folder)
+            except KeyboardInterrupt:
+                _move_in(folder)
+                raise
+
+
+def _move_in(folder: Path) -> None:
+    """Finish the moves of a complete set of files. It is safe to begin again at any point."""
+    if (ready := folder / _READY).exists():
+        for path in sorted(ready.iterdir()):
+            if path.name.endswith(_GONE):
+                (folder / path.name.removesuffix(_GONE)).unlink(missing_ok=True)
+                path.unlink()
+            else:
+                path.replace(folder / path.name)
+        ready.rmdir()
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Lend a scratch path that takes the place of `path` once it is complete."""
     path = Path(path)
+    if path.parent.name == _WRITING:
+        yield path
+        return
     with staged(path.parent) as scratch:
         yield scratch / path.name
 

@@ -133,11 +133,10 @@ def learn_opinions(
         for run in runs
     )
     doubts = {
-        "Opinions predict held-out interactions no better than the actors' activity does": not (
-            held_out["activity only"].high if len(log.kinds) else held_out["activity only"].low
-        )
-        > 0.02,
+        "Opinions predict held-out interactions hardly better than the actors' activity "
+        "does": not held_out["activity only"].high > 0.02,
         "No two restarts found the same opinions": agreeing < 2,
+        "With no actions, nothing pins down the opinion axis": not len(log.kinds),
         "The EM method takes its thresholds from the four scenarios": method == "em",
     }
     findings = tuple(

@@ -28,6 +28,22 @@ class KeptNetwork(Record, frozen=True):
     labelled: Array
     labels: Array
 
+    def __post_init__(self) -> None:
+        # The kernels check no bounds, and a model file may come from anywhere.
+        size = len(self.ids)
+        if not (
+            self.ends.ndim == self.attributes.ndim == self.vectors.ndim == 2
+            and (len(self.ends), len(self.attributes), len(self.vectors)) == (2, size, size)
+            and self.labels.shape == (3, *self.labelled.shape)
+            and (self.weights is None or self.weights.shape == self.ends.shape[1:])
+            and all(
+                each.dtype.kind == "i" and ((each >= 0) & (each < size)).all()
+                for each in (self.ends, self.labelled)
+            )
+            and len(set(self.ids)) == size
+        ):
+            raise ValueError("the arrays do not form a network")
+
     @classmethod
     def of(cls, context: "Context", nodes: Array, outcome: Outcome) -> "KeptNetwork":
         graph, (*ends, places) = context.graph, context.graph.edges()

@@ -59,7 +59,9 @@ class Trees(Predictor, frozen=True):
             and self.children.shape == (splits, 2)
             and self.outputs.shape == self.roots.shape == (len(self.roots),)
             and self.cover.shape == self.value.shape == (nodes - splits,)
-            and all(binning.levels >= 0 for binning in self.binnings)
+            and all(each.levels >= 0 and each.thresholds.ndim == 1 for each in self.binnings)
+            and self.base.ndim == 1
+            and self.base.dtype == float
             and (self.feature < len(sizes)).all()
             and (self.start + sizes[self.feature] <= len(self.turns)).all()
             and (self.turns <= 1).all()

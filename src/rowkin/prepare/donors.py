@@ -33,6 +33,14 @@ class Donors(Record, frozen=True):
     count: int = 1
     is_lenient: bool = False
 
+    def __post_init__(self) -> None:
+        # The kernels check no bounds, and a model file may come from anywhere.
+        if not (
+            self.values.shape[1:] == self.nominal.shape == (len(self.names),) == (len(self.coders),)
+            and 1 <= self.count <= 100
+        ):
+            raise ValueError("the donors do not match their columns")
+
     @classmethod
     def learn(
         cls, schema: Schema, frame: pd.DataFrame, count: int = 1, nominal: Collection[str] = ()

@@ -23,10 +23,11 @@ def write(result: Any, folder: str | os.PathLike[str], *, command: str | None = 
         "verdict": drawn.page.verdict,
         "versions": versions(),
         "command": command,
+        "files": [name for name, content in files.items() if content is not None],
     }
     # NaN and infinity, which strict JSON lacks, are written as null.
     encoded = msgspec.json.encode(summary, enc_hook=_plain)
-    with staged(Path(folder), stale=files) as scratch:
+    with staged(Path(folder), stale=files.keys() & _earlier_files(Path(folder))) as scratch:
         (scratch / "results.json").write_bytes(msgspec.json.format(encoded, indent=1) + b"\n")
         drawn.save(scratch / "report.html")
         for name, content in files.items():
@@ -42,3 +43,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, pd.DataFrame):
         return value.reset_index(drop=value.index.name is None).to_dict("records")
     return value.tolist()
+
+
+def _earlier_files(folder: Path) -> list[str]:
+    """What an earlier run says that it wrote. A user's own file of the same name is not stale."""
+    try:
+        return list(map(str, msgspec.json.decode((folder / "results.json").read_bytes())["files"]))
+    except (OSError, ValueError, LookupError, TypeError, msgspec.DecodeError):
+        return []

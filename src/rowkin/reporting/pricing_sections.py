@@ -49,9 +49,11 @@ def _count_sentences(study: Study) -> list[str]:
 def _seed_sentences(study: Study) -> list[str]:
     if study.seed_movement is None:
         return []
+    moved = study.seed_movement.loc[0.1]
+    name = study.chosen if study.chosen in moved else moved.idxmax()
+    rest = " --seeds 2 tries every model." * (name != study.chosen)
     return [
-        f"Another seed moves {study.seed_movement.loc[0.1, study.chosen]:.1%} of the predictions "
-        f"of {study.chosen} by over a tenth."
+        f"Another seed moves {moved[name]:.1%} of the predictions of {name} by over a tenth.{rest}"
     ]
 
 

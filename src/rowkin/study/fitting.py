@@ -42,6 +42,7 @@ from rowkin.study.variants import reseeded, seed_movement, zigzags
 from rowkin.study.views import Views
 
 _SETTLED_FROM = 10_000
+_RESEEDED_UP_TO = 200_000
 
 
 def fit(table: Any, target: str, **options: Any) -> Study:
@@ -187,7 +188,9 @@ def _refit(
     for name, model in models.items():
         if (first := contest.fits[0][name].learned) and len(problem.frame) > _SETTLED_FROM:
             models[name] = replace(model, **first.settled)
-    models |= reseeded(models, seeds)
+    # Boosting a very large table again would add a fifth to the whole wait.
+    spared = "boosted" if procedure.seeds is None and len(problem.frame) > _RESEEDED_UP_TO else None
+    models |= reseeded({name: each for name, each in models.items() if name != spared}, seeds)
     everyone = Split(np.arange(len(problem.frame)), np.arange(0))
     (fits,) = fit_splits(problem, procedure, [everyone], models, "Refitting on all rows", keep=[0])
     learned = {name: each for name in models if (each := fits[name].learned)}

@@ -28,8 +28,9 @@ from rowkin.problem.posing import Problem
 from rowkin.problem.target import Target
 from rowkin.records import Array, Record
 from rowkin.settings import Edges
-from rowkin.study.archive import read_archive, write_archive
+from rowkin.study.archive import damaged, read_archive, write_archive
 from rowkin.study.seen import HashSet, content_hashes, id_hashes
+from rowkin.study.soundness import try_out
 
 _BATCH = 32_768
 
@@ -260,7 +261,14 @@ class _Findings(tuple[Finding, ...]):
 
 def load(path: str | os.PathLike[str]) -> SavedModel:
     """Open a model file. It holds no code, so none runs."""
-    return read_archive(Path(path), SavedModel)
+    model = read_archive(Path(path), SavedModel)
+    # Types are checked in reading. Shapes and positions that do not fit show only in use.
+    try:
+        with np.errstate(all="ignore"):
+            try_out(model)
+    except (ValueError, LookupError, TypeError, ArithmeticError, MemoryError) as error:
+        raise damaged(Path(path), error) from error
+    return model
 
 
 def is_saved(model: Any) -> bool:

@@ -70,11 +70,12 @@ def seed_movement(
         for name, each in learned.items()
     }
     lines = {}
-    for name in contest.entrants.saved:
-        lines[name] = np.array(
-            [links.get(f"{name}/{more}", links[name]) - links[name] for more in range(1, seeds)]
-        )
-    if choice.mixture:
+    for name, model in contest.entrants.saved.items():
+        if f"{name}/1" in links or not model.is_seeded:
+            lines[name] = np.array(
+                [links.get(f"{name}/{more}", links[name]) - links[name] for more in range(1, seeds)]
+            )
+    if choice.mixture and lines.keys() >= set(contest.entrants.blended):
         lines["blend"] = np.tensordot(
             choice.mixture[1], [lines[name] for name in contest.entrants.blended], 1
         )

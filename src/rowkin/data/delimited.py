@@ -1,0 +1,185 @@
+"""From the bytes of a text file to a grid of cells."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from rowkin.data.cells import looks_like_number, parse_numbers
+from rowkin.errors import DataError
+from rowkin.settings import Reading
+
+HEAD_ROWS = 200
+_SEPARATORS = ("\t", ";", ",", "|")
+_TOTAL = r"(?i)\s*(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totale|totaal|somme):?\s*"
+
+
+def decoded(content: bytes, path: Path) -> str:
+    found = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
+    if found is None:
+        raise DataError(f"{path} is not text. Save it as CSV (UTF-8), Parquet or xlsx.")
+    return str(found)
+
+
+def read_delimited(text: str, path: Path, reading: Reading) -> pd.DataFrame:
+    separator, head, lines = layout(text)
+    header = header_row(head, path)
+    names, rows = head[header], [row for row in head[header + 1 :] if any(row)]
+    filled = [cell for cell in names if cell.strip()]
+    if all(map(looks_like_number, filled)) and filled != [str(n) for n in range(len(filled))]:
+        raise DataError(
+            f"The first row of {path} holds only numbers, so it seems to have no header. Add a "
+            "line of column names."
+        )
+    widths = {len(row) for row in rows}
+    if widths == {len(names) + 1} and not any(row[-1].strip() for row in rows):
+        names = [*names, ""]
+    elif widths == {len(names) - 1} and not names[-1].strip():
+        names = names[:-1]
+    return as_data(
+        split_cells(text, separator, lines[header], len(names), path, reading), names, path, reading
+    )
+
+
+def split_cells(
+    text: str, separator: str, skipped: int, width: int, path: Path, reading: Reading
+) -> pd.DataFrame:
+    """The cells, as text, of the rows between the first `skipped` lines and the footer."""
+    text, ragged = text.rstrip("\r\n \x1a"), list[Any]()
+    for _ in range(min(reading.footer or 0, len(text))):
+        text = text.rstrip(f'\r\n "{separator}')
+        text = text[: max(text.rfind("\n"), text.rfind("\r"), 0)]
+
+    def skip_blank(row: Any) -> str:
+        if row.text.strip(f'{separator} \t"'):
+            ragged.append(row)
+        return "skip"
+
+    positions = [str(position) for position in range(width)]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader((text + "\n").encode()),
+        pyarrow.csv.ReadOptions(
+            column_names=positions, skip_rows=skipped, use_threads=False, block_size=1 << 24
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            invalid_row_handler=skip_blank,
+            pad_short_rows=reading.short_rows == "pad",
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.large_string())),
+    )
+    if not ragged:
+        return table.to_pandas().fillna("")
+    long = [row for row in ragged if row.actual_columns > width]
+    row = (long or ragged)[0]
+    start = row.text.splitlines()[0]
+    line = next(
+        (
+            number
+            for number, each in enumerate(io.StringIO(text, newline=""), 1)
+            if number > skipped and each.rstrip("\r\n") == start
+        ),
+        row.number,
+    )
+    remedy = (
+        "Put quotes around any cell that holds the separator."
+        if long
+        else "If it ends in gaps, say --short-rows pad; if it is a closing note, --footer 1."
+    )
+    raise DataError(
+        f"Line {line} of {path} has {row.actual_columns} cells, but the first row has {width}: "
+        f"{row.text[:60]!r}. {remedy}"
+    )
+
+
+def layout(text: str) -> tuple[str, list[list[str]], list[int]]:
+    """Choose the separator; give the first rows under it and the line on which each ends."""
+    layouts = []
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(text[:4_000_000], newline=""), delimiter=separator)
+        head, lines = [], []
+        for row in islice(reader, HEAD_ROWS):
+            head.append(row)
+            lines.append(reader.line_num)
+        widths = Counter(len(row) for row in head if row)
+        width, agreeing = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+        # Decimal commas split the data evenly too, but not the header.
+        layouts.append(((agreeing * (width > 1), width), separator, head, lines))
+    best = max(layouts, key=lambda layout: layout[0])
+    return best[1:]
+
+
+def header_row(head: Sequence[Sequence[str]], path: Path) -> int:
+    """The first row that spans the table: a title above it fills only a cell or two."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
+    if not any(filled):
+        raise DataError(f"{path} is empty. It needs a header and rows of data.")
+    # The cell above an exported index is blank, yet that row spans the table.
+    spans = [
+        count + (count > 0 and not row[0].strip()) for row, count in zip(head, filled, strict=True)
+    ]
+    return next(row for row, span in enumerate(spans) if span > 0.7 * max(filled))
+
+
+def without_blanks(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Name the columns, and drop empty rows and columns that have neither name nor content."""
+    blank = np.arange(len(cells))
+    for _, column in cells.items():
+        blank = blank[(column.iloc[blank].str.strip() == "").to_numpy()]
+    wanted = [
+        bool(name.strip() or (column.str.strip() != "").any())
+        for name, (_, column) in zip(names, cells.items(), strict=True)
+    ]
+    cells = cells.set_axis(names, axis=1).loc[:, wanted]
+    return cells.drop(index=cells.index[blank]) if len(blank) else cells
+
+
+def as_data(
+    cells: pd.DataFrame, names: Sequence[str], path: Path, reading: Reading
+) -> pd.DataFrame:
+    """Drop blanks and repeats of the header, and refuse a last row that looks like a total."""
+    cells = without_blanks(cells, names)
+    repeats = np.arange(len(cells) * (cells.shape[1] > 1))
+    for name, column in cells.items():
+        repeats = repeats[(column.iloc[repeats] == name).to_numpy()]
+    cells = cells.drop(index=cells.index[repeats]) if len(repeats) else cells
+    if reading.footer is None and len(cells) > 2 and _ends_in_total(cells):
+        raise DataError(
+            f"The last row of {path} (data row {len(cells):,}) looks like a total. Say --footer 1 "
+            "to leave it out, or --footer 0 if it is data."
+        )
+    return cells
+
+
+def _ends_in_total(cells: pd.DataFrame) -> bool:
+    last = cells.iloc[-1].str.strip()
+    if any(
+        cells.iloc[:-1, place].str.fullmatch(_TOTAL).sum() == 0
+        for place in np.flatnonzero(last.str.fullmatch(_TOTAL))
+    ):
+        return True
+    # With no label, a total row has a blank, and some cell in it that adds up its column.
+    for place in np.flatnonzero(last.map(looks_like_number))[
+        : 20 * ((last == "").any() and 5 < len(cells) < 100_000)
+    ]:
+        for mark in ".,":
+            *rest, total = parse_numbers(cells.iloc[:, place].str.strip(), mark)
+            if (
+                np.count_nonzero(np.nan_to_num(rest) > 0) > 4
+                and np.nanmin(rest) >= 0
+                and abs(np.nansum(rest) - total) <= 1e-6 * total
+            ):
+                return True
+    return False
