@@ -11,7 +11,7 @@ test: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q --dist loadgroup -n auto --maxprocesses 4
 
 benchmarks: .venv/ready
 	$(BIN)/pip install -q -c constraints.txt -e ".[benchmarks]"

@@ -1,9 +1,7 @@
 """Timing, and the rows of the results table."""
 
-import os
 import subprocess
 import sys
-import tempfile
 import time
 
 
@@ -17,19 +15,29 @@ def timed(work, repeats=1):
     return min(seconds), result
 
 
+# A child starts with its parent's peak memory, so a small process in between does the measuring.
+LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.run(sys.argv[1:], stdout=sys.stderr).returncode
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
+
+def python(*arguments):
+    """Run a new Python. Returns its seconds and its peak memory in GB."""
+    line = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    ran = subprocess.run(line, capture_output=True, text=True)
+    if ran.returncode:
+        sys.exit(ran.stderr)
+    seconds, peak = map(float, ran.stdout.split())
+    return seconds, peak / (1e9 if sys.platform == "darwin" else 1e6)
+
+
 def command(*arguments):
-    """Run rowkin as a user would. Returns its seconds and its peak memory in GB."""
-    with tempfile.TemporaryFile("w+") as log:
-        began = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, "-m", "rowkin", *map(str, arguments)], stdout=log, stderr=log
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = status
-        if status:
-            log.seek(0)
-            sys.exit(log.read())
-    return time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    """Run rowkin as a user would."""
+    return python("-m", "rowkin", *arguments)
 
 
 def row(measure, ours, peer="", ratio=""):

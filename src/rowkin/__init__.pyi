@@ -5,6 +5,7 @@ from .data.labelled import read_labelled_graph as read_labelled_graph
 from .dynamics.learning import learn as learn
 from .dynamics.simulating import simulate as simulate
 from .errors import (
+    ClusterError as ClusterError,
     DataError as DataError,
     InputError as InputError,
     ModelFileError as ModelFileError,
@@ -22,8 +23,9 @@ from .study.auditing import audit as audit
 from .study.evaluating import evaluate as evaluate
 from .study.explaining import explain as explain, permutation_importance as permutation_importance
 from .study.fitting import fit as fit
+from .study.predicting import predict as predict, predict_into as predict_into
 from .study.pricing import premium as premium
-from .study.saved import load as load, predict as predict
+from .study.saved import load as load
 from .study.selecting import select as select
 from .study.sweeping import sweep as sweep
 

@@ -1,11 +1,11 @@
-"""Errors that the user can mend. The command line prints their message and exits with status 2."""
+"""Errors that the user can mend. The command line prints their message, with no traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """The input or the options are at fault."""
+    """The input or the options are at fault. The command line exits with status 2."""
 
 
 class DataError(InputError):
@@ -18,6 +18,10 @@ class OptionError(InputError):
 
 class ModelFileError(InputError):
     """A saved model is missing, damaged or newer than this version."""
+
+
+class ClusterError(ConnectionError):
+    """A cluster failed in the middle of a run. The command line exits with status 1."""
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

@@ -1,7 +1,7 @@
 """What is worth telling the user about a table."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Severity = Literal["high", "medium", "low"]
@@ -12,8 +12,9 @@ _MOST_ROWS_LISTED = 10_000
 class Finding:
     """A defect of the data, or a step that rowkin took by itself.
 
-    `rows` counts data rows from 1. A `high` finding can make a model or its score wrong, a
-    `medium` one deserves a look, and a `low` one is for the record.
+    `rows` counts data rows from 1, and there may be `unlisted` ones after them. A `high` finding
+    can make a model or its score wrong, a `medium` one deserves a look, and a `low` one is for the
+    record.
     """
 
     kind: str
@@ -21,6 +22,11 @@ class Finding:
     severity: Severity = "low"
     columns: tuple[str, ...] = ()
     rows: tuple[int, ...] = ()
+    unlisted: int = field(default=0, kw_only=True)
+
+    @property
+    def row_count(self) -> int:
+        return len(self.rows) + self.unlisted
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -28,13 +34,36 @@ class Finding:
             "severity": self.severity,
             "columns": self.columns,
             "rows": self.rows[:_MOST_ROWS_LISTED],
-            "row_count": len(self.rows),
+            "row_count": self.row_count,
             "message": self.message,
         }
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda each: ("high", "medium", "low").index(each.severity)))
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Join findings of one kind and column, from several parts of a file, in bounded memory.
+
+    >>> parts = [Finding("gap", "In 1 row.", rows=(4,)), Finding("gap", "In 1 row.", rows=(9,))]
+    >>> [(each.message, each.rows) for each in merged(parts)]
+    [('In 2 rows.', (4, 9))]
+    """
+    found: dict[tuple[str, tuple[str, ...]], Finding] = {}
+    for each in findings:
+        if (first := found.setdefault((each.kind, each.columns), each)) is not each:
+            total, rows = (
+                first.row_count + each.row_count,
+                (first.rows + each.rows)[:_MOST_ROWS_LISTED],
+            )
+            message = first.message.replace(
+                counted(first.row_count, "row"), counted(total, "row"), 1
+            )
+            found[each.kind, each.columns] = replace(
+                first, message=message, rows=rows, unlisted=total - len(rows)
+            )
+    return list(found.values())
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -1,26 +1,37 @@
-"""The one map over threads.
+"""The one map over threads or a cluster.
 
 Numerical libraries are held to one thread while a task runs: their sums would otherwise be
 ordered by the number of cores, and so would the last digits of every result.
 """
 
 import os
+import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from contextvars import ContextVar
+from functools import lru_cache, wraps
 from threading import Lock
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from rowkin.errors import require
 from rowkin.progress import announce
 
+if TYPE_CHECKING:
+    from rowkin.cluster import Cluster
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+Arguments = ParamSpec("Arguments")
+
+# Many small items are bundled, since a task costs a millisecond on a cluster.
+_TASKS_A_WORKER = 64
+_POLL_SECONDS = 0.5
+_cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
 _lock = Lock()
 _holders: list[None] = []
 _blas_limit = ExitStack()
@@ -60,39 +71,101 @@ def single_threaded() -> Iterator[None]:
                 _blas_limit.close()
 
 
+@contextmanager
+def on_cluster(cluster: Any) -> Iterator[None]:
+    """Inside the block, maps that may spread go to this address or dask `Client`, if any."""
+    if cluster is None:
+        yield
+        return
+    from rowkin.cluster import connected
+
+    with connected(cluster) as pool:
+        token = _cluster.set(pool)
+        try:
+            yield
+        finally:
+            _cluster.reset(token)
+
+
+def clustered(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Run a public function on the cluster that its `cluster` keyword names."""
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with on_cluster(options.pop("cluster", None)):
+            return function(*arguments, **options)
+
+    return call
+
+
+def count_slots(jobs: int | None) -> tuple[int, int]:
+    """How many spread tasks can run at once, and the most threads that one of them may use."""
+    cluster = _cluster.get()
+    return (cluster.threads, 1) if cluster else (count_jobs(jobs), count_jobs(jobs))
+
+
 def parallel_map(
     function: Callable[[Item], Result],
     items: Iterable[Item],
     *,
     jobs: int | None,
     stage: str | None = None,
+    spread: bool = False,
+    poll: Callable[[], None] | None = None,
 ) -> list[Result]:
-    """Apply `function` to each item, keeping their order. Items start in the order given."""
-    items = list(items)
-    workers = min(count_jobs(jobs), len(items))
+    """Apply `function` to each item, keeping their order. Items start in the order given.
 
-    def run(item: Item) -> Result:
+    With `spread`, the work goes to the cluster if there is one. The function then gets copies, so
+    it must give all that it does as its result. While waiting, `poll` may raise to end the map.
+    """
+    items, cluster = list(items), _cluster.get() if spread else None
+    workers = min(cluster.threads if cluster else count_jobs(jobs), len(items))
+    parts = blocks(len(items), len(items) // (_TASKS_A_WORKER * max(workers, 1)) + 1)
+
+    def run(number: int) -> list[Result]:
         with single_threaded():
-            return function(item)
+            return [function(item) for item in items[parts[number]]]
 
     def tell(done: int) -> None:
         if stage:
             announce(stage, done, len(items))
 
     tell(0)
-    if workers <= 1:
-        results = []
-        for item in items:
-            results.append(run(item))
+    if workers <= (0 if cluster else 1):
+        results: list[Result] = []
+        for number in range(len(parts)):
+            results += run(number)
             tell(len(results))
         return results
-    pool = ThreadPoolExecutor(workers)
+    with (
+        cluster.running(run, len(parts))
+        if cluster
+        else _running(run, len(parts), workers) as futures
+    ):
+        waiting, done = (
+            {future: len(items[part]) for future, part in zip(futures, parts, strict=True)},
+            0,
+        )
+        while waiting:
+            finished = wait(waiting, _POLL_SECONDS, FIRST_COMPLETED).done
+            if poll:
+                poll()
+            if cluster:
+                cluster.check()
+            for future in finished:
+                future.result()
+                tell(done := done + waiting.pop(future))
+        found: list[Any] = [future.result() for future in futures]
+    return [result for each in found for result in (pickle.loads(each) if cluster else each)]
+
+
+@contextmanager
+def _running(
+    function: Callable[[int], Any], count: int, threads: int
+) -> Iterator[list[Future[Any]]]:
+    pool = ThreadPoolExecutor(threads)
     try:
-        futures = [pool.submit(run, item) for item in items]
-        for done, future in enumerate(as_completed(futures), 1):
-            future.result()
-            tell(done)
-        return [future.result() for future in futures]
+        yield [pool.submit(function, number) for number in range(count)]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

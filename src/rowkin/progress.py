@@ -9,7 +9,10 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def announce(stage: str, done: int = 0, total: int = 0) -> None:
-    """Tell the listener, if any, that `done` of a stage's `total` steps are finished."""
+    """Tell the listener, if any, that `done` of a stage's `total` steps are finished.
+
+    A `total` of 0 is not known.
+    """
     if listener := _listener.get():
         listener(stage, done, total)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Parameter
 
 import rowkin
-from rowkin.cli.options import ReadingOptions, keywords, listed_values, pairs
+from rowkin.cli.options import Cluster, Jobs, ReadingOptions, Seed, keywords, listed_values, pairs
 from rowkin.cli.terminal import run_into
 from rowkin.dynamics.settings import (
     HousingSettings,
@@ -37,18 +37,15 @@ class Runs:
         A setting to vary.
     values
         Its values, separated by commas.
-    seed
-        The seed of every random choice.
-    jobs
-        How many cores to use; all by default.
     """
 
     out: Path
     replicates: int = 1
     sweep: str | None = None
     values: str = ""
-    seed: int = 0
-    jobs: int | None = None
+    seed: Seed = 0
+    jobs: Jobs = None
+    cluster: Cluster = None
 
     def run(self, model: str, settings: Any, tables: str, **inputs: Any) -> None:
         options: dict[str, Any] = (
@@ -75,20 +72,22 @@ class Fitting:
         A parameter to hold, as in attraction=0.1. Repeatable.
     restarts
         How many starting points to try.
-    seed
-        The seed of every random choice.
-    jobs
-        How many cores to use; all by default.
     """
 
     out: Path
     fix: tuple[str, ...] = ()
     restarts: int | None = None
-    seed: int = 0
-    jobs: int | None = None
+    seed: Seed = 0
+    jobs: Jobs = None
+    cluster: Cluster = None
 
     def run(self, model: str, data: Path, files: list[str], **options: Any) -> None:
-        options |= {"fixed": _numbers(self.fix, "--fix"), "seed": self.seed, "jobs": self.jobs}
+        options |= {
+            "fixed": _numbers(self.fix, "--fix"),
+            "seed": self.seed,
+            "jobs": self.jobs,
+            "cluster": self.cluster,
+        }
         options |= {} if self.restarts is None else {"restarts": self.restarts}
         inputs = [data, *(each for each in options.values() if isinstance(each, Path))]
         run_into(self.out, lambda: rowkin.learn(model, data, **options), inputs, files)

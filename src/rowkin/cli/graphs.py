@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import Header, given, listed_values
+from rowkin.cli.options import Cluster, Header, Jobs, Seed, given, listed_values
 from rowkin.cli.terminal import run_into
 from rowkin.settings import Bound
 
@@ -30,8 +30,8 @@ def links(
     test_negatives: float = 1.0,
     sweep: Literal["measures", "classifier", "negatives", "test-negatives"] | None = None,
     values: str = "",
-    seed: int = 0,
-    jobs: int | None = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
 ) -> None:
     """Find the links that a network is missing, and test the method on hidden edges.
 
@@ -71,10 +71,6 @@ def links(
         An option to chart the scores against.
     values
         Its values, separated by commas; by semicolons if each is itself a list.
-    seed
-        The seed of every random choice.
-    jobs
-        How many cores to use; all by default.
     """
     options = given(locals())
     options |= {"sweep": sweep and sweep.replace("-", "_"), "values": listed_values(values)}
@@ -103,8 +99,9 @@ def mine(
     shuffles: int = 0,
     images: bool = False,
     time_limit: float | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
 ) -> None:
     """Find the frequent subgraphs of one labelled graph, exactly or from a sample.
 
@@ -148,10 +145,6 @@ def mine(
         Also write images.csv, with the vertices that play each part of each pattern.
     time_limit
         The seconds after which to stop and keep the finished sizes, as Ctrl-C does.
-    seed
-        The seed of every random choice.
-    jobs
-        How many cores to use; all by default.
     """
     options = given(locals())
     run_into(out, lambda: rowkin.mine(**options), [graph, nodes], ["patterns.csv", "images.csv"])
@@ -168,8 +161,8 @@ def centrality(
     bound: Bound = "proved",
     weight: str | None = None,
     header: Header = None,
-    seed: int = 0,
-    jobs: int | None = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
 ) -> None:
     """Rank nodes by betweenness, beside clustering, degree, core number and PageRank.
 
@@ -191,10 +184,6 @@ def centrality(
         The edges' column of weights, for PageRank.
     header
         Whether the edge list starts with column names, where that is ambiguous.
-    seed
-        The seed of every random choice.
-    jobs
-        How many cores to use; all by default.
     """
     options = given(locals())
     run_into(out, lambda: rowkin.centrality(**options), [edges], ["centrality.csv"])

@@ -4,8 +4,11 @@ from pathlib import Path
 
 import rowkin
 from rowkin.cli.options import (
+    Cluster,
     EdgeOptions,
+    Jobs,
     ReadingOptions,
+    Seed,
     keywords,
     pairs,
 )
@@ -24,7 +27,8 @@ def predict(
     rate: bool = False,
     counts: int | None = None,
     prior: tuple[str, ...] = (),
-    jobs: int | None = None,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
     network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
@@ -35,7 +39,7 @@ def predict(
     model
         The model.rowkin that fit wrote.
     table
-        A CSV (gzip too), Parquet or Excel file.
+        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
     out
         The file to write, ending in .csv or .parquet.
     use
@@ -46,31 +50,21 @@ def predict(
         Add the chance of 0, 1, ... events, up to this many or more.
     prior
         A class's share where the model is used, as in ill=0.02. Repeatable.
-    jobs
-        How many cores to use; all by default.
     """
-    from rowkin.data.output import check_destination, check_table_suffix, replacing, write_table
-
-    check_table_suffix(out)
-    check_destination([out], [model, table])
+    options = {
+        "use": use,
+        "rate": rate,
+        "counts": counts,
+        "priors": pairs(prior, "--prior"),
+    } | keywords(reading)
     with progress():
-        saved, rows = (
-            rowkin.load(model).on_network(**keywords(network)),
-            rowkin.read_table(table, **keywords(reading)),
-        )
-        predictions = rowkin.predict(
-            saved,
-            rows,
-            use=use,
-            rate=rate,
-            counts=counts,
-            priors=pairs(prior, "--prior"),
-            jobs=jobs,
-        )
-        with replacing(out) as scratch:
-            write_table(predictions, scratch)
-    show_findings(predictions.attrs["findings"])
-    say(f"Wrote {out}: {counted(len(predictions), 'prediction')} by {saved.pick(use)}.")
+        from rowkin.data.output import check_destination
+
+        check_destination([out], [model, network.edges if network else None])
+        saved = rowkin.load(model).on_network(**keywords(network))
+        written = rowkin.predict_into(saved, table, out, jobs=jobs, cluster=cluster, **options)
+    show_findings(written.findings)
+    say(f"Wrote {out}: {counted(written.rows, 'prediction')} by {written.model}.")
 
 
 def explain(
@@ -86,8 +80,9 @@ def explain(
     sentences: bool = False,
     samples: int = 12,
     exact: bool | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
     network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
@@ -98,7 +93,7 @@ def explain(
     model
         The model.rowkin that fit wrote.
     table
-        A CSV (gzip too), Parquet or Excel file.
+        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
     out
         The folder for report.html, results.json and contributions.csv.
     use
@@ -115,20 +110,13 @@ def explain(
         How many draws each sampled contribution rests on.
     exact
         Try every coalition of columns in place of sampling, whatever it costs.
-    seed
-        The seed of every random choice.
-    jobs
-        How many cores to use; all by default.
     """
 
     def compute() -> object:
-        saved, rows = (
-            rowkin.load(model).on_network(**keywords(network)),
-            rowkin.read_table(table, **keywords(reading)),
-        )
+        saved = rowkin.load(model).on_network(**keywords(network))
         return rowkin.explain(
             saved,
-            rows,
+            table,
             use=use,
             rows=row,
             ids=id,
@@ -138,6 +126,9 @@ def explain(
             exact=exact,
             seed=seed,
             jobs=jobs,
+            cluster=cluster,
+            spool=out,
+            **keywords(reading),
         )
 
     run_into(
@@ -157,7 +148,8 @@ def evaluate(
     use: str | None = None,
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
-    jobs: int | None = None,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
     network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
@@ -168,7 +160,7 @@ def evaluate(
     model
         The model.rowkin that fit wrote.
     table
-        A CSV (gzip too), Parquet or Excel file.
+        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
     out
         The folder for report.html and results.json.
     use
@@ -177,17 +169,19 @@ def evaluate(
         Score every row: for ids that start afresh, or a table of few distinct profiles.
     bad_rows
         Whether an impossible row, such as a negative count, stops the run or is left out.
-    jobs
-        How many cores to use; all by default.
     """
 
     def compute() -> object:
-        saved, rows = (
-            rowkin.load(model).on_network(**keywords(network)),
-            rowkin.read_table(table, **keywords(reading)),
-        )
+        saved = rowkin.load(model).on_network(**keywords(network))
         return rowkin.evaluate(
-            saved, rows, use=use, all_rows=all_rows, bad_rows=bad_rows, jobs=jobs
+            saved,
+            table,
+            use=use,
+            all_rows=all_rows,
+            bad_rows=bad_rows,
+            jobs=jobs,
+            cluster=cluster,
+            **keywords(reading),
         )
 
     run_into(out, compute, [model, table])

@@ -11,6 +11,20 @@ from cyclopts import Parameter
 from rowkin.errors import require
 from rowkin.settings import Edges, Question, Reading, SelectionMethod
 
+Jobs = Annotated[
+    int | None,
+    Parameter(
+        group="Running", help="How many cores to use; all by default. It never changes a result."
+    ),
+]
+Seed = Annotated[int, Parameter(group="Running", help="The seed of every random choice.")]
+Cluster = Annotated[
+    str | None,
+    Parameter(
+        group="Running",
+        help="The address of a Dask scheduler, to spread the work over its workers.",
+    ),
+]
 ReadingOptions = Annotated[Reading | None, Parameter(name="*", group="Reading the file")]
 QuestionOptions = Annotated[Question, Parameter(name="*", group="Columns and task")]
 
@@ -51,10 +65,6 @@ class Modelling:
     seeds
         How many seeds to refit with, to show how far predictions move. By default 2 for counts
         and amounts on the log scale, otherwise 1.
-    seed
-        The seed of every random choice.
-    jobs
-        How many cores to use; all by default. It never changes a result.
     """
 
     models: str | None = None
@@ -70,8 +80,9 @@ class Modelling:
     by: tuple[str, ...] = ()
     shuffles: int = 0
     seeds: int | None = None
-    seed: int = 0
-    jobs: int | None = None
+    seed: Seed = 0
+    jobs: Jobs = None
+    cluster: Cluster = None
 
     def keywords(self) -> dict[str, Any]:
         given = asdict(self)

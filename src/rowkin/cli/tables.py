@@ -5,9 +5,11 @@ from pathlib import Path
 import rowkin
 from rowkin.cli.options import (
     EdgeOptions,
+    Jobs,
     ModellingOptions,
     QuestionOptions,
     ReadingOptions,
+    Seed,
     given,
     keywords,
     listed_values,
@@ -32,7 +34,7 @@ def fit(
     Parameters
     ----------
     table
-        A CSV (gzip too), Parquet or Excel file.
+        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
     out
         The folder for report.html, results.json, model.rowkin, predictions.csv and the rating
         tables.
@@ -48,8 +50,8 @@ def audit(
     *,
     out: Path,
     against: Path | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
     question: QuestionOptions,
     reading: ReadingOptions = None,
 ) -> None:
@@ -58,15 +60,11 @@ def audit(
     Parameters
     ----------
     table
-        A CSV (gzip too), Parquet or Excel file. It is never changed.
+        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files. It is never changed.
     out
         The folder for report.html and results.json.
     against
         A later table, to show drift and overlap.
-    seed
-        The seed of every random choice.
-    jobs
-        How many cores to use; all by default.
     """
     options = keywords(question, reading)
     run_into(
@@ -84,8 +82,8 @@ def select(
     out: Path,
     k: int | None = None,
     method: SelectionMethod = "mi",
-    seed: int = 0,
-    jobs: int | None = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
     question: QuestionOptions,
     reading: ReadingOptions = None,
 ) -> None:
@@ -94,17 +92,13 @@ def select(
     Parameters
     ----------
     table
-        A CSV (gzip too), Parquet or Excel file.
+        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
     out
         The folder for report.html, results.json and ranking.csv.
     k
         How many columns count as picked. By default 10, or half of fewer than 20.
     method
         Mutual information, chi-squared, F test or recursive elimination.
-    seed
-        The seed of the resampling.
-    jobs
-        How many cores to use; all by default.
     """
     options = keywords(question, reading)
     run_into(
@@ -133,7 +127,7 @@ def sweep(
     Parameters
     ----------
     table
-        A CSV (gzip too), Parquet or Excel file.
+        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
     out
         The folder for report.html, results.json and sweep.csv.
     model
@@ -165,8 +159,8 @@ def itemsets(
     error: float | None = None,
     delta: float = 0.1,
     bound: Bound = "proved",
-    seed: int = 0,
-    jobs: int | None = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Find the values that often go together in a table, or the items in baskets.
@@ -174,7 +168,7 @@ def itemsets(
     Parameters
     ----------
     table
-        A CSV (gzip too), Parquet or Excel file.
+        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
     out
         The folder for report.html, results.json and itemsets.csv.
     min_frequency
@@ -195,10 +189,6 @@ def itemsets(
         The chance that the guarantee fails.
     bound
         The proved bound, or the VC one, which rests on an unproved constant.
-    seed
-        The seed of every random choice.
-    jobs
-        How many cores to use; all by default.
     """
     options = given(locals()) | keywords(reading)
     run_into(out, lambda: rowkin.itemsets(**options), [table], ["itemsets.csv"])

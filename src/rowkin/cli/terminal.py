@@ -56,7 +56,9 @@ def progress() -> Iterator[None]:
 
     def show(stage: str, done: int, total: int) -> None:
         nonlocal latest
-        text = _plain(f"{stage} ({done:,} of {total:,})" if done else stage)
+        text = _plain(
+            f"{stage} ({done:,} {f'of {total:,}' if total else 'so far'})" if done else stage
+        )
         if console.is_terminal:
             from rich.text import Text
 

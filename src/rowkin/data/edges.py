@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.cells import fold, looks_like_number
-from rowkin.data.delimited import decoded, header_row, layout, split_cells, without_blanks
-from rowkin.data.files import Table, is_text, opened, read_table
+from rowkin.data.delimited import header_row, layout, open_text, split_cells, without_blanks
+from rowkin.data.files import Table, is_text, read_table
 from rowkin.data.graphs import Graph, id_texts, number_ids
 from rowkin.data.schema import Schema
 from rowkin.errors import DataError, listing, require
@@ -33,8 +33,8 @@ def read_edges(source: Any, header: bool | None = None, **reading: Any) -> Table
         source = pd.DataFrame(source).rename(columns=lambda place: str(place + 1))
     if not isinstance(source, str | os.PathLike) or not is_text(path := Path(source)):
         return read_table(source, **reading)
-    with opened(path) as content:
-        text = _without_comments(decoded(content, path))
+    with open_text(path) as file:
+        text = _without_comments(file.read())
         separator, head, lines = layout(text)
         if sum(len(row) > 1 for row in head) <= sum(len(row) == 1 for row in head):
             text = (

@@ -1,28 +1,30 @@
 """Open a table, whatever it was saved as. Cells stay as they were typed; `schema` reads them."""
 
-import csv
-import gzip
 import os
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
 
+from rowkin.data import parquet
 from rowkin.data.cells import fold
-from rowkin.data.delimited import HEAD_ROWS, as_data, decoded, header_row, read_delimited
+from rowkin.data.delimited import (
+    HEAD_ROWS,
+    as_data,
+    failing_clearly,
+    header_row,
+    open_text,
+    read_delimited,
+)
 from rowkin.errors import DataError, listing, suggestion
+from rowkin.memory import require_memory
 from rowkin.records import Array
-from rowkin.settings import Reading
+from rowkin.settings import Reading, split_options
 
-_PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -32,12 +34,14 @@ class Table:
 
     The frame's index counts data rows from 1 and follows a row into any subset, so that
     messages name the user's own rows. `labels` is the index of a data frame, if it came as one.
+    `stream` is the whole file, if this is a part of it.
     """
 
     cells: pd.DataFrame
     reading: Reading
     path: Path | None = None
     labels: pd.Index | None = None
+    stream: "Stream | None" = None
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -63,7 +67,7 @@ class Table:
         return found
 
     def take(self, rows: Array | slice) -> "Table":
-        return Table(self.cells.iloc[rows], self.reading, self.path, self.labels)
+        return replace(self, cells=self.cells.iloc[rows])
 
 
 def read_table(source: Any, **options: Any) -> Table:
@@ -75,62 +79,115 @@ def read_table(source: Any, **options: Any) -> Table:
     Parameters
     ----------
     source
-        A path or a data frame.
+        A file, a folder of Parquet files, or a data frame.
     **options
         The fields of `rowkin.settings.Reading`, such as `decimal` and `sheet`.
     """
     if isinstance(source, Table):
         return source
-    reading = Reading(**options)
-    path, labels = None, None
+    reading = Reading(**split_options(options, Reading)[0])
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        cells = _read_file(path, reading)
-    elif isinstance(source, pd.DataFrame):
-        cells, labels = source, source.index
-    elif hasattr(source, "__arrow_c_stream__"):
-        cells = _from_arrow(pa.table(source))
-    else:
-        raise DataError(f"A table must be a path or a data frame, not {type(source).__name__}.")
+        return _table(_read_file(Path(source), reading), reading, Path(source))
+    if isinstance(source, pd.DataFrame):
+        return replace(_table(source, reading, None), labels=source.index)
+    if hasattr(source, "__arrow_c_stream__"):
+        return _table(parquet.from_arrow(pa.table(source)), reading, None)
+    raise DataError(f"A table must be a path or a data frame, not {type(source).__name__}.")
+
+
+def _table(cells: pd.DataFrame, reading: Reading, path: Path | None, first: int = 1) -> Table:
     cells = cells.set_axis(_column_names(cells.columns), axis=1)
-    return Table(cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), reading, path, labels)
+    return Table(cells.set_axis(pd.RangeIndex(first, first + len(cells))), reading, path)
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[bytes]:
-    """A file's bytes, unzipped. A failure to read or parse them becomes a message."""
-    try:
-        content = path.read_bytes()
-        yield gzip.decompress(content) if path.suffix.lower() == ".gz" else content
-    except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise DataError(f"Cannot read {path}: {reason}. Check the name and the file.") from error
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """A file as a series of tables, so that only one of them need be in memory.
+
+    `notations` remembers, by column, what the whole file says of numbers and dates that one part
+    leaves ambiguous.
+    """
+
+    path: Path
+    reading: Reading
+    notations: dict[str, str | None] = field(default_factory=dict)
+
+    def __iter__(self) -> Iterator[Table]:
+        """Only a file with no rows gives a table with none."""
+        done = 0
+        for cells in self._parts():
+            table = replace(_table(cells, self.reading, self.path, done + 1), stream=self)
+            done += len(table)
+            if len(table):
+                yield table
+        if not done:
+            yield table
+
+    def _parts(self) -> Iterator[pd.DataFrame]:
+        if _is_parquet(self.path):
+            yield from parquet.read_parquet(self.path)
+        elif not is_text(self.path):
+            yield _read_workbook(self.path, self.reading)
+        else:
+            with open_text(self.path) as file:
+                for cells, is_last in read_delimited(file, self.path, self.reading):
+                    yield as_data(
+                        cells,
+                        self.path,
+                        self.reading if is_last else replace(self.reading, footer=0),
+                    )
+
+
+def table_parts(source: Any, **options: Any) -> Iterable[Table]:
+    """A file a part at a time. What is in memory already, or can be read only once, is one part."""
+    if isinstance(source, str | os.PathLike) and (Path(source).is_file() or Path(source).is_dir()):
+        return Stream(Path(source), Reading(**split_options(options, Reading)[0]))
+    return [read_table(source, **options)]
+
+
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in parquet.SUFFIXES or path.is_dir()
 
 
 def is_text(path: Path) -> bool:
-    return path.suffix.lower() not in (*_PARQUET, *_WORKBOOKS)
+    return not _is_parquet(path) and path.suffix.lower() not in _WORKBOOKS
 
 
 def _read_file(path: Path, reading: Reading) -> pd.DataFrame:
-    with opened(path) as content:
-        if path.suffix.lower() in _PARQUET:
-            return _from_arrow(pyarrow.parquet.read_table(pa.BufferReader(content)))
-        if path.suffix.lower() in _WORKBOOKS:
-            return _read_workbook(content, path, reading)
-        return read_delimited(decoded(content, path), path, reading)
+    if _is_parquet(path):
+        return _joined(parquet.read_parquet(path), path)
+    if not is_text(path):
+        return _read_workbook(path, reading)
+    with open_text(path) as file:
+        return as_data(
+            _joined((cells for cells, _ in read_delimited(file, path, reading)), path),
+            path,
+            reading,
+        )
 
 
-def _from_arrow(table: pa.Table) -> pd.DataFrame:
-    # Whole numbers with gaps would become floats, which spoils long ids.
-    return table.to_pandas(
-        types_mapper={pa.int64(): pd.Int64Dtype()}.get, date_as_object=False, ignore_metadata=True
-    )
+def _joined(parts: Iterable[pd.DataFrame], path: Path) -> pd.DataFrame:
+    """Stop as soon as what has been read leaves no room to work on it."""
+    kept: list[pd.DataFrame] = []
+    size = 0
+    for part in parts:
+        if kept:
+            size += part.memory_usage().sum()
+            require_memory(
+                size,
+                f"Working on the first {sum(map(len, kept)):,} rows of {path}",
+                "Take a sample of the rows. Only predict and explain read a file in parts.",
+            )
+        kept.append(part)
+    return pd.concat(kept, ignore_index=True)
 
 
-def _read_workbook(content: bytes, path: Path, reading: Reading) -> pd.DataFrame:
+def _read_workbook(path: Path, reading: Reading) -> pd.DataFrame:
     import fastexcel
 
     sheet = reading.sheet
+    with failing_clearly(path):
+        content = path.read_bytes()
     try:
         book = fastexcel.read_excel(content)
         if sheet is not None and sheet not in book.sheet_names:
@@ -149,9 +206,8 @@ def _read_workbook(content: bytes, path: Path, reading: Reading) -> pd.DataFrame
     grid = grids[tables[0]].to_pandas().astype("str").fillna("")
     head = grid.head(HEAD_ROWS).to_numpy().tolist()
     header = header_row(head, path)
-    return as_data(
-        grid.iloc[header + 1 : len(grid) - (reading.footer or 0)], head[header], path, reading
-    )
+    cells = grid.iloc[header + 1 : len(grid) - (reading.footer or 0)]
+    return as_data(cells.set_axis(head[header], axis=1), path, reading)
 
 
 def _column_names(columns: Sequence[object]) -> list[str]:

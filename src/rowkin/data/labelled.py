@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rowkin.data.delimited import decoded
+from rowkin.data.delimited import open_text
 from rowkin.data.edges import edge_column, end_ids, graph_of, read_edges, read_graph
-from rowkin.data.files import Table, opened, read_table
+from rowkin.data.files import Table, read_table
 from rowkin.data.graphs import Graph, id_texts, number_ids, pair_keys
 from rowkin.data.nodes import join_nodes
 from rowkin.data.schema import Column, Schema
@@ -103,8 +103,8 @@ def read_labelled_graph(
             nodes is None and label is None,
             "An .lg file has its own labels. Leave out --nodes and --label.",
         )
-        with opened(Path(source)) as content:
-            return _of_lg(decoded(content, Path(source)), Path(source), bool(edge_label))
+        with open_text(Path(source)) as file:
+            return _of_lg(file.read(), Path(source), bool(edge_label))
     kinds: tuple[Any, ...] = ()
     if edge_label:
         table = read_edges(source, header)

@@ -4,9 +4,11 @@ import hashlib
 import os
 import shutil
 import tempfile
+import weakref
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -14,9 +16,13 @@ import pyarrow.csv
 import pyarrow.parquet
 from filelock import FileLock
 
-from rowkin.errors import OptionError
+from rowkin.errors import DataError, OptionError
 
 _WRITING, _READY, _GONE = ".rowkin-writing", ".rowkin-ready", ".rowkin-gone"
+
+
+def _nearest_folder(target: Path) -> Path:
+    return next(parent for parent in target.absolute().parents if parent.exists())
 
 
 def check_destination(targets: Collection[Path], inputs: Iterable[Path | None] = ()) -> None:
@@ -27,7 +33,13 @@ def check_destination(targets: Collection[Path], inputs: Iterable[Path | None] =
             raise OptionError(f"{target} is a folder, not a file. Choose another --out.")
         if target.exists() and any(map(target.samefile, sources)):
             raise OptionError(f"Writing {target} would replace the input. Choose another --out.")
-        folder = next(parent for parent in target.absolute().parents if parent.exists())
+        if target.suffix.lower() == ".parquet" and any(
+            each.resolve() in target.resolve().parents for each in sources
+        ):
+            raise OptionError(
+                f"{target} would become part of the input folder. Choose another --out."
+            )
+        folder = _nearest_folder(target)
         try:
             tempfile.TemporaryFile(dir=folder).close()
         except OSError as error:
@@ -95,13 +107,58 @@ def check_table_suffix(path: Path) -> None:
         raise OptionError(f"{path} must end in .csv or .parquet, which sets its format.")
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """Write CSV or Parquet, by suffix, with every digit of each number."""
-    check_table_suffix(path)
-    table = pa.Table.from_arrays(
+def _as_arrow(frame: pd.DataFrame) -> pa.Table:
+    return pa.Table.from_arrays(
         [pa.array(cells) for _, cells in frame.items()], list(map(str, frame))
     )
-    if path.suffix.lower() == ".parquet":
-        pyarrow.parquet.write_table(table, path)
-    else:
-        pyarrow.csv.write_csv(table, path)
+
+
+def _writer(path: Path, sink: Any, schema: pa.Schema) -> Any:
+    check_table_suffix(path)
+    is_parquet = path.suffix.lower() == ".parquet"
+    return (pyarrow.parquet.ParquetWriter if is_parquet else pyarrow.csv.CSVWriter)(sink, schema)
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write CSV or Parquet, by suffix, with every digit of each number."""
+    table = _as_arrow(frame)
+    with _writer(path, str(path), table.schema) as writer:
+        writer.write_table(table)
+
+
+class Spool:
+    """A table that grows on the disk of its `destination`, in a file that no kill leaves behind."""
+
+    def __init__(self, destination: Path) -> None:
+        self._destination = destination
+        self._file = tempfile.TemporaryFile(dir=_nearest_folder(destination))  # noqa: SIM115
+        self._writer: Any = None
+        self._cleanup = ExitStack()
+        self._cleanup.enter_context(self._file)
+        weakref.finalize(self, self._cleanup.close)
+
+    def add(self, frame: pd.DataFrame) -> None:
+        table = _as_arrow(frame)
+        if self._writer is None:
+            # Each part has its own categories.
+            self._schema = pa.schema(
+                each.with_type(getattr(each.type, "value_type", each.type)) for each in table.schema
+            )
+            self._writer = self._cleanup.enter_context(
+                _writer(self._destination, self._file, self._schema)
+            )
+        for ours, theirs in zip(self._schema, table.schema, strict=True):
+            if pa.types.is_integer(ours.type) and not pa.types.is_integer(
+                getattr(theirs.type, "value_type", theirs.type)
+            ):
+                raise DataError(
+                    f"{ours.name!r} holds whole numbers in some files and not in others. Save it "
+                    "as text in all."
+                )
+        self._writer.write_table(table.cast(self._schema))
+
+    def save(self, path: Path) -> None:
+        self._writer.close()
+        self._file.seek(0)
+        with replacing(path) as scratch, scratch.open("wb") as copy:
+            shutil.copyfileobj(self._file, copy, 2**20)

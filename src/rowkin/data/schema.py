@@ -164,7 +164,11 @@ class _Reader:
         if len(readings) == 2 and np.equal(*np.isnan(list(readings.values()))).all():
             differing = np.flatnonzero(np.nan_to_num(np.subtract(*readings.values())))
             if len(differing):
-                settled = self._evidence[column.kind] or column.notation
+                settled = (
+                    self._elsewhere(name, column.kind)
+                    or self._evidence[column.kind]
+                    or column.notation
+                )
                 if not settled and marked:
                     raise self._ambiguous(name, texts, differing[0], column.kind)
                 notation = settled or notation
@@ -187,12 +191,20 @@ class _Reader:
         """The notations that the table's unambiguous columns use, where they all agree."""
         seen: dict[str, set[str]] = {kind: set() for kind in _NOTATIONS}
         for _, column in self.table.cells.select_dtypes(["str", "object"]).items():
-            sample = Texts.of(column.head(20 * _SAMPLE)).as_values().distinct
-            for kind, (parse, notations, *_) in _NOTATIONS.items():
-                fitting = [each for each in notations if not np.isnan(parse(sample, each)).any()]
-                if len(fitting) == 1:
-                    seen[kind].update(fitting)
+            for kind in _NOTATIONS:
+                seen[kind].update(filter(None, [_only_notation(column.head(20 * _SAMPLE), kind)]))
         return {kind: found.pop() if len(found) == 1 else None for kind, found in seen.items()}
+
+    def _elsewhere(self, name: str, kind: str) -> str | None:
+        """What the column's other rows say, where the table is only a part of a file."""
+        if (stream := self.table.stream) is None:
+            return None
+        if name not in stream.notations:
+            found = (
+                _only_notation(part.cells[name], kind, stream.reading.missing) for part in stream
+            )
+            stream.notations[name] = next(filter(None, found), None)
+        return stream.notations[name]
 
     def _locate(self, texts: Texts, position: int) -> tuple[str, int]:
         return texts.distinct[position], self.table.cells.index[np.argmax(texts.codes == position)]
@@ -204,6 +216,14 @@ class _Reader:
             "date": "the day or the month may come first. Say --date-order dmy or mdy.",
         }
         return DataError(f"Column {name!r} holds {text!r} in row {row}: {remedy[kind]}")
+
+
+def _only_notation(column: pd.Series, kind: str, missing: tuple[str, ...] = ()) -> str | None:
+    """The one notation under which every cell can be read, if there is just one."""
+    parse, notations, *_ = _NOTATIONS[kind]
+    texts = Texts.of(column, missing).as_values().distinct
+    fitting = [each for each in notations if not np.isnan(parse(texts, each)).any()]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _could_be_thousands(texts: pd.Series) -> bool:

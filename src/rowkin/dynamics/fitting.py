@@ -162,6 +162,7 @@ class Fitter:
             [(name, way) for name in free for way in (-1, 1)],
             jobs=self.jobs,
             stage="Profiling the likelihood",
+            spread=True,
         )
         found = {
             name: Estimated(value := float(best.values[name]), value, value, True) for name in names
@@ -283,6 +284,7 @@ def learn_model(
             range(restarts),
             jobs=jobs,
             stage="Fitting",
+            spread=True,
         )
     )
     polished = fitter.climb(runs[0].values, rounds // 2 + 1, begun=1.0)

@@ -5,6 +5,7 @@ from typing import Any
 
 from rowkin.dynamics.results import Learned
 from rowkin.errors import require, suggestion
+from rowkin.parallel import clustered
 
 _MODULES = {
     "opinions": "opinion_learning",
@@ -13,6 +14,7 @@ _MODULES = {
 }
 
 
+@clustered
 def learn(model: Any, data: Any, **options: Any) -> Learned:
     """Learn an agent-based model from what was observed.
 
@@ -24,7 +26,7 @@ def learn(model: Any, data: Any, **options: Any) -> Learned:
         A path or a frame, as `simulate` writes it. For your own model, a mapping of arrays.
     **options
         The command line's options by the same names. All models take `fixed`, a mapping of
-        parameters to hold, `restarts`, `seed` and `jobs`.
+        parameters to hold, `restarts`, `seed`, `jobs` and `cluster`.
     """
     if not isinstance(model, str):
         return import_module("rowkin.dynamics.fitting").learn_model(model, data, **options)

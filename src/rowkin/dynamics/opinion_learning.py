@@ -99,6 +99,7 @@ def learn_opinions(
             range(count),
             jobs=jobs,
             stage="Fitting",
+            spread=True,
         )
     )
     held_out = _held_out(training, whole, first[0], rounds)
@@ -109,6 +110,7 @@ def learn_opinions(
             ),
             first,
             jobs=jobs,
+            spread=True,
         )
     )
     rivals = {
@@ -119,6 +121,7 @@ def learn_opinions(
         rivals.values(),
         jobs=jobs,
         stage="Comparing scenarios",
+        spread=True,
     )
     estimates, profiles = whole.estimates(runs, rounds // 3)
     states = np.asarray(_unrolled(model, runs[0].values, dict(whole.observed))[0], float)

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from rowkin.data.edges import read_graph
-from rowkin.data.graphs import id_texts
+from rowkin.data.graphs import Graph, id_texts
 from rowkin.dynamics.results import opinion_table
 from rowkin.dynamics.settings import ACTION_STEEPNESS, OpinionSettings
 from rowkin.errors import require
@@ -42,11 +41,14 @@ def _interact(
 
 
 def simulate_opinions(
-    settings: OpinionSettings, random: np.random.Generator, edges: Any = None, initial: Any = None
+    settings: OpinionSettings,
+    random: np.random.Generator,
+    edges: Graph | None = None,
+    initial: Any = None,
 ) -> tuple[dict[str, float], Any]:
     """The run's statistics, and a function that makes its tables."""
     given = None if initial is None else pd.Series(initial, dtype=float)
-    graph = None if edges is None else read_graph(edges, two_mode=False)
+    graph = edges
     if graph and given is not None:
         graph = graph.with_nodes(id_texts(given.index))
     ids = (

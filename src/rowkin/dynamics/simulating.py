@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 import pandas as pd
 
+from rowkin.data.edges import read_graph
 from rowkin.dynamics.results import Simulation
 from rowkin.dynamics.settings import HousingSettings, OpinionSettings, SchellingSettings
 from rowkin.errors import OptionError, require, suggestion
-from rowkin.parallel import parallel_map
+from rowkin.parallel import clustered, parallel_map
 from rowkin.seeding import generator
 from rowkin.settings import split_options
 
@@ -22,6 +23,7 @@ _SIMULATORS = {
 }
 
 
+@clustered
 def simulate(
     model: str,
     *,
@@ -30,6 +32,7 @@ def simulate(
     values: Sequence[Any] = (),
     seed: int = 0,
     jobs: int | None = None,
+    cluster: Any = None,
     **options: Any,
 ) -> Simulation:
     """Simulate "opinions", "schelling" or "housing", into the tables that `learn` reads.
@@ -40,6 +43,8 @@ def simulate(
         How many runs, each with its own random numbers, at each value of the sweep.
     sweep, values
         A setting, and the values to try.
+    cluster
+        The address of a Dask scheduler, or a `Client`, to spread the work over.
     **options
         The settings, which `rowkin.dynamics.settings` describes. Opinions also take `edges`, a
         network along which actors meet, and `initial`, their first opinions by id.
@@ -62,6 +67,8 @@ def simulate(
         for key in ("edges", "initial")
         if key in options and model == "opinions"
     }
+    if inputs.get("edges") is not None:
+        inputs["edges"] = read_graph(inputs["edges"], two_mode=False)
     settings = kind(**split_options(options, kind)[0])
     swept = [_with(settings, sweep, value) for value in values] if sweep else [settings]
     run = getattr(import_module(f"rowkin.dynamics.{module}"), f"simulate_{model}")
@@ -76,6 +83,7 @@ def simulate(
         [(place, number) for place in range(len(swept)) for number in range(replicates)],
         jobs=jobs,
         stage="Simulating",
+        spread=True,
     )
     return Simulation(
         model,

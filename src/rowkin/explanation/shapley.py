@@ -169,6 +169,7 @@ def contributions(
         [distinct.iloc[rows] for rows in blocks(len(distinct), size)],
         jobs=jobs,
         stage="Explaining",
+        spread=True,
     )
     errors = [each.errors for each in found if each.errors is not None]
     whole = Contributions(

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from math import ceil
-from threading import local
 
 import numpy as np
 
@@ -70,23 +69,24 @@ def matched(
     host: Host, candidates: Sequence[Candidate], least: int, jobs: int | None, stage: str | None
 ) -> list[Candidate]:
     """Find the images; return the candidates whose every image reaches `least`."""
-    own = local()
 
-    def match(part: slice) -> list[Candidate]:
-        if not hasattr(own, "near"):
-            own.near = np.zeros(len(host.slot), np.uint16)
-        for each in candidates[part]:
+    def match(part: Sequence[Candidate]) -> list[Candidate]:
+        near = np.zeros(len(host.slot), np.uint16)
+        for each in part:
             each.example = np.full(len(each.form), -1)
         return [
             each
-            for each in candidates[part]
-            if find_images(host, each.form, each.orbits, each.images, least, own.near, each.example)
+            for each in part
+            if find_images(host, each.form, each.orbits, each.images, least, near, each.example)
         ]
 
-    parts = parallel_map(
-        match, blocks(len(candidates), len(candidates) // 100 + 1), jobs=jobs, stage=stage
-    )
-    return [each for part in parts for each in part]
+    def poll() -> None:
+        if host.stop[0]:
+            raise StoppedError
+
+    parts = [candidates[part] for part in blocks(len(candidates), len(candidates) // 100 + 1)]
+    found = parallel_map(match, parts, jobs=jobs, stage=stage, spread=True, poll=poll)
+    return [each for part in found for each in part]
 
 
 @dataclass

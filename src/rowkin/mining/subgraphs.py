@@ -27,6 +27,7 @@ from rowkin.mining.levels import (
     label_images,
     matched,
 )
+from rowkin.parallel import clustered
 from rowkin.progress import announce
 from rowkin.records import Array
 from rowkin.seeding import generator
@@ -173,6 +174,7 @@ class Mining:
         }
 
 
+@clustered
 def mine(
     graph: Any,
     *,
@@ -190,6 +192,7 @@ def mine(
     time_limit: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    cluster: Any = None,
     **reading: Any,
 ) -> Mining:
     """Find every connected pattern whose minimum-image support reaches a threshold.
@@ -217,6 +220,8 @@ def mine(
         Whether `rowkin.write` writes each orbit's image.
     time_limit
         The seconds after which to stop and keep the finished sizes, as Ctrl-C does.
+    cluster
+        The address of a Dask scheduler, or a `Client`, to spread the work over.
     **reading
         `nodes`, `id` and `label` give a table of vertex labels; `label` alone names an attribute
         in a networkx graph. `edge_label` names a column of edge labels, or is True for the third.
@@ -394,6 +399,8 @@ def _shuffled_supports(search: Search, found: Sequence[Candidate], seed: int, nu
                 each.images = label_images(shuffled, search.sample, each.form[0])
             else:
                 each.narrow_by_vertices(known, everyone)
-        matched(host, level, 0, search.jobs, f"Shuffle {number + 1}")
-        known = {each.form.tobytes(): each for each in level}
-    return np.array([each.sizes.min() for each in copies]) * len(codes) / len(search.sample)
+        stage = f"Shuffle {number + 1}"
+        known |= {each.form.tobytes(): each for each in matched(host, level, 0, search.jobs, stage)}
+    return np.array([known[each.form.tobytes()].sizes.min() for each in found]) * (
+        len(codes) / len(search.sample)
+    )

@@ -186,7 +186,8 @@ def _merge_repeats(frame: pd.DataFrame, outcome: Outcome) -> tuple[pd.DataFrame,
 
     A table of a few profiles, each many times over, keeps its rows: trees count them.
     """
-    rows = np.flatnonzero(outcome.volume > 0)
+    frame, outcome = frame[outcome.volume > 0], outcome.take(outcome.volume > 0)
+    rows = np.arange(len(frame))
     # Ranks keep that order the same in any units.
     ranks = frame.assign(
         **{
@@ -196,9 +197,9 @@ def _merge_repeats(frame: pd.DataFrame, outcome: Outcome) -> tuple[pd.DataFrame,
     )
     whole = {"x": row_hashes(ranks), "y": outcome.y, "e": outcome.exposure, "g": outcome.group}
     _, first, copy = np.unique(
-        row_hashes(pd.DataFrame(whole))[rows], return_index=True, return_inverse=True
+        row_hashes(pd.DataFrame(whole)), return_index=True, return_inverse=True
     )
-    weight = outcome.weight[rows]
+    weight = outcome.weight
     if len(first) >= _LEAST_DISTINCT * len(rows):
         rows, weight = rows[first], np.bincount(copy, weight)
     frame, given = frame.iloc[rows], outcome.group[rows]

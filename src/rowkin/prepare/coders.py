@@ -164,6 +164,13 @@ _UNSEEN = 'a category that training saw seldom or never. It counts as "other", t
 Coder = NumberCoder | BandCoder | CategoryCoder | TextCoder
 
 
+def most_features(column: Column, rows: int) -> int:
+    """How many features a column of so many rows can become."""
+    if column.kind == "text":
+        return int(np.clip(min(_WORD_CELLS // max(rows, 1), rows // 4), 20, _MOST_WORDS))
+    return 3 if column.kind == "date" else 1
+
+
 def learn_coder(
     column: Column, cells: pd.Series, bands: Bands, log: bool, repeats: Array | None
 ) -> Coder:
@@ -209,7 +216,7 @@ def _learn_levels(column: Column, cells: pd.Series, repeats: Array | None) -> Ca
 def _learn_words(column: Column, cells: pd.Series) -> TextCoder:
     from sklearn.feature_extraction.text import CountVectorizer
 
-    most = int(np.clip(min(_WORD_CELLS // max(len(cells), 1), len(cells) // 4), 20, _MOST_WORDS))
+    most = most_features(column, len(cells))
     counter = CountVectorizer(binary=True, min_df=5, max_features=most)
     try:
         counter.fit(cells.dropna().iloc[:: len(cells) // 50_000 + 1])

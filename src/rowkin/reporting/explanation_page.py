@@ -39,7 +39,7 @@ def page(explanation: Explanation) -> Page:
         else f"by sampling, with a mean standard error of {errors.mean():.2g}"
     )
     verdict = [
-        f"{leading_sentence(explanation)} {counted(len(explanation.frame), 'row')} of "
+        f"{leading_sentence(explanation)} {counted(explanation.row_count, 'row')} of "
         f"{explanation.name} were explained {accuracy}; each row's contributions add up to its "
         "prediction.",
         *(
@@ -79,6 +79,8 @@ def page(explanation: Explanation) -> Page:
         "the average is the mean on that scale. "
         "Trees are set against the training rows that reached each node, and other models against "
         "a background of rows."
+        + f" The charts of the whole model rest on a sample of {len(explanation.frame):,} rows."
+        * bool(explanation.spooled)
     )
     return Page(
         f"Why {explanation.name} predicts what it does",

@@ -8,7 +8,7 @@ import numpy as np
 from rowkin.data.files import read_table
 from rowkin.errors import DataError
 from rowkin.findings import Finding, counted, worst_first
-from rowkin.parallel import single_threaded
+from rowkin.parallel import clustered, single_threaded
 from rowkin.problem.posing import FEWEST_ROWS
 from rowkin.records import Array
 from rowkin.scoring.intervals import Estimate
@@ -46,6 +46,7 @@ class Evaluation:
         return figures | {"findings": [each.summary() for each in self.findings]}
 
 
+@clustered
 def evaluate(
     model: Any,
     table: Any,
@@ -54,6 +55,8 @@ def evaluate(
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
     jobs: int | None = None,
+    cluster: Any = None,
+    **reading: Any,
 ) -> Evaluation:
     """Score a model on the labelled rows of a later table.
 
@@ -62,7 +65,7 @@ def evaluate(
 
     Parameters
     ----------
-    model, table, use, jobs
+    model, table, use, jobs, cluster, **reading
         As for `predict`.
     all_rows
         Score every row: for ids that start afresh, or a table of few distinct profiles.
@@ -70,7 +73,7 @@ def evaluate(
         Whether an impossible row stops the run or is left out.
     """
     saved = as_saved(model)
-    name, known = saved.pick(use), labelled(saved, read_table(table), bad_rows)
+    name, known = saved.pick(use), labelled(saved, read_table(table, **reading), bad_rows)
     kept, findings = _unseen(known, saved.id, all_rows)
     frame, outcome, family = known.frame[kept], known.outcome.take(kept), saved.target.family
     ours, baseline = (

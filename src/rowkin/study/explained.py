@@ -1,6 +1,6 @@
 """What `explain` returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from rowkin.charted import charted
-from rowkin.data.cells import as_text
+from rowkin.data.graphs import id_texts
+from rowkin.data.output import Spool
 from rowkin.errors import OptionError, require
 from rowkin.explanation.overview import Overview
 from rowkin.explanation.words import reasons, spell_cell, times
@@ -17,13 +18,24 @@ from rowkin.findings import Finding
 from rowkin.problem.posing import entity_keys
 from rowkin.records import Array
 
+FILES = ("contributions.csv", "standard_errors.csv", "sentences.csv", "evidence.csv")
+
+
+@dataclass(frozen=True)
+class Spooled:
+    """The results for all the `rows` of a large file, on disk, by the name of their file."""
+
+    rows: int
+    files: Mapping[str, Spool]
+
 
 @dataclass(frozen=True, repr=False)
 class Explanation(Overview):
     """Each row's contributions, and the model as a whole. `rowkin.plot` draws any of its frames.
 
     Rows are named by their number, from 1, or by `id`. For `bayes`, `evidence` holds each row's
-    prior odds, log likelihoods, ratio and posterior, and whether it is unusual.
+    prior odds, log likelihoods, ratio and posterior, and whether it is unusual. If it is
+    `spooled`, the frames here are of a sample of the rows, and `rowkin.write` writes them all.
     """
 
     name: str
@@ -35,9 +47,15 @@ class Explanation(Overview):
     permute: Callable[[], pd.DataFrame | None]
     picked: tuple[int, ...] = ()
     with_sentences: bool = False
+    spooled: Spooled | None = None
+
+    @property
+    def row_count(self) -> int:
+        """How many rows were explained, whether or not all are held here."""
+        return self.spooled.rows if self.spooled else len(self.frame)
 
     def __repr__(self) -> str:
-        return f"<Explanation of {len(self.frame):,} rows by {self.name}>"
+        return f"<Explanation of {self.row_count:,} rows by {self.name}>"
 
     @cached_property
     def permutation(self) -> pd.DataFrame | None:
@@ -104,23 +122,24 @@ class Explanation(Overview):
             None if self.found.errors is None else self._spread(self._by_column(self.found.errors))
         )
 
-    def number(self, row: int | None = None, id: object = None) -> int:
-        """The number of the row that is named either way."""
+    def _position(self, row: int | None, id: object) -> int:
         require((row is None) != (id is None), "Name a row by its number or by its id.")
-        if row is not None:
-            require(
-                1 <= row <= len(self.frame),
-                f"There is no row {row}: rows count from 1 to {len(self.frame):,}.",
-            )
-            return row
-        return row_of_id(self.ids, id)
+        number = row_of_id(self.ids, id) if row is None else row
+        require(
+            1 <= number <= self.row_count,
+            f"There is no row {number}: rows count from 1 to {self.row_count:,}.",
+        )
+        require(
+            number in self.frame.index, f"Row {number} is not in the sample. Pick it with rows=."
+        )
+        return int(self.frame.index.get_loc(number))
 
     def waterfall(self, row: int | None = None, *, id: object = None) -> pd.DataFrame:
         """Each column's value and contribution in one row, largest first, for a unit of exposure.
 
         Of several classes it is the likeliest, against the mean of the others.
         """
-        place, family = self.number(row, id) - 1, self.subject.family
+        place, family = self._position(row, id), self.subject.family
         shares, base = self.found.shares[place], self.found.base
         rate = family.rate((base + shares.sum(0))[None])[0]
         output, contrast = int(rate.argmax()), np.ones(1)
@@ -136,7 +155,7 @@ class Explanation(Overview):
         )
         steps = steps.iloc[np.argsort(-np.abs(shares @ contrast), kind="stable")]
         of = self.subject.classes[output if len(base) > 1 else 1] if self.subject.classes else None
-        label = f"row {place + 1}" + (
+        label = f"row {self.frame.index[place]}" + (
             "" if self.ids is None else f" ({self.ids.name} {self.ids.iat[place]})"
         )
         return charted(
@@ -155,7 +174,7 @@ class Explanation(Overview):
         steps = self.waterfall(row, id=id)
         rate, move, scale = steps.attrs["rate"], steps["contribution"].sum(), steps.attrs["scale"]
         if self.evidence is not None:
-            own = self.evidence.iloc[self.number(row, id) - 1]
+            own = self.evidence.iloc[self._position(row, id)]
             return (
                 f"Prior odds of {own['class']} of {times(np.log(own['prior_odds']))}, times a "
                 f"likelihood ratio of {times(np.log(own['likelihood_ratio'] + 1e-300))}, "
@@ -179,11 +198,16 @@ class Explanation(Overview):
         return f"{opening}{reasons(steps, scale)}."
 
     @property
+    def heights(self) -> Array:
+        """Each row's prediction for a unit of exposure, or the chance of its likeliest class."""
+        return self.subject.family.rate(self.found.link).max(1)
+
+    @property
     def shown_rows(self) -> dict[int, str]:
         """The rows that were picked, or else the highest, the lowest and a typical one."""
         if self.picked:
             return dict.fromkeys(self.picked, "Picked")
-        order = np.argsort(self.subject.family.rate(self.found.link).max(1), kind="stable") + 1
+        order = self.frame.index[np.argsort(self.heights, kind="stable")]
         names = (
             ("Surest", "Least sure") if self.subject.family.n_outputs > 1 else ("Highest", "Lowest")
         )
@@ -210,22 +234,25 @@ class Explanation(Overview):
         )
 
     def files(self) -> dict[str, Any]:
+        if self.spooled:
+            return dict.fromkeys(FILES) | dict(self.spooled.files)
         sentences = None
         if self.with_sentences:
-            numbers = range(1, len(self.frame) + 1)
-            sentences = pd.DataFrame({"sentence": list(map(self.sentence, numbers))})
-        return {
-            "contributions.csv": self.contributions,
-            "standard_errors.csv": self.errors,
-            "sentences.csv": self._named(sentences),
-            "evidence.csv": self._named(self.evidence),
-        }
+            sentences = pd.DataFrame({"sentence": list(map(self.sentence, self.frame.index))})
+        frames = (
+            self.contributions,
+            self.errors,
+            self._named(sentences),
+            self._named(self.evidence),
+        )
+        return dict(zip(FILES, frames, strict=True))
 
     def summary(self) -> dict[str, Any]:
         errors = self.found.errors
         return {
             "model": self.name,
-            "rows": len(self.frame),
+            "rows": self.row_count,
+            "rows_summarised": len(self.frame),
             "scale": self.subject.family.scale,
             "exact": errors is None,
             "mean_standard_error": 0 if errors is None else errors.mean(),
@@ -238,15 +265,18 @@ class Explanation(Overview):
         }
 
 
-def row_of_id(ids: pd.Series | None, id: object) -> int:
+def rows_of_id(ids: pd.Series | None, id: object) -> pd.Index:
+    """The numbers of the rows with this id."""
     if ids is None:
         raise OptionError("The model or the table has no id column. Pick the row by its number.")
-    codes = entity_keys(
-        pd.concat([ids.astype(object), pd.Series([as_text(id)], dtype=object)])
-    ).codes
-    rows = np.flatnonzero(codes[:-1] == codes[-1])
+    codes = entity_keys(pd.concat([id_texts(ids), id_texts([id])])).codes
+    return ids.index[codes[:-1] == codes[-1]]
+
+
+def row_of_id(ids: pd.Series | None, id: object) -> int:
+    rows = rows_of_id(ids, id)
     require(
         len(rows) == 1,
-        f"{len(rows)} rows have the {ids.name} {id!r}. Check it, or pick the row by its number.",
+        f"{len(rows)} rows have the id {id!r}. Check it, or pick the row by its number.",
     )
-    return int(rows[0]) + 1
+    return int(rows[0])

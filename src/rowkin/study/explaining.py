@@ -1,168 +1,38 @@
 """Explain a saved model, a fitted estimator or a function on the rows of a table."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rowkin.data.cells import as_text
-from rowkin.data.files import Table, read_table
-from rowkin.data.schema import Schema
+from rowkin.data.files import read_table
 from rowkin.errors import DataError, listing, require
 from rowkin.explanation.importance import by_permutation, loss_rises
 from rowkin.explanation.shapley import DRAWS, contributions
-from rowkin.explanation.subject import Subject
 from rowkin.families import Outcome
 from rowkin.findings import Finding, counted
+from rowkin.parallel import clustered
 from rowkin.prepare.priors import Priors
 from rowkin.progress import announce
 from rowkin.records import Array
 from rowkin.seeding import generator
+from rowkin.study.cases import FEWEST_ROWS, Case, case_of
 from rowkin.study.explained import Explanation, row_of_id
-from rowkin.study.saved import SavedModel, as_saved, is_saved
+from rowkin.study.saved import as_saved, is_saved
+from rowkin.study.spooling import explain_in_parts
 from rowkin.study.unseen import labelled
 
-_FEWEST_ROWS = 20
 _MOST_ROWS_PERMUTED = 30_000
 _REPEATS = 2
 
 
-@dataclass(frozen=True)
-class _Case:
-    """A model and the rows to explain, whichever way each was given."""
-
-    name: str
-    subject: Subject
-    schema: Schema
-    table: Table
-    frame: pd.DataFrame
-    inputs: pd.DataFrame
-    exposure: pd.Series | None = None
-    ids: pd.Series | None = None
-    findings: list[Finding] = field(default_factory=list)
-    saved: SavedModel | None = None
-    evidence: pd.DataFrame | None = None
-
-
-def _case(
-    model: Any, table: Any, use: str | None, exposure: Any, background: Any, link: str | None
-) -> _Case:
-    is_array = isinstance(table, np.ndarray)
-    labels = table.columns if isinstance(table, pd.DataFrame) else None
-    if is_array:
-        names = getattr(
-            getattr(model, "schema_", None),
-            "names",
-            [f"x{place}" for place in range(table.shape[1])],
-        )
-        table, background = (
-            each if each is None else pd.DataFrame(each, columns=names)
-            for each in (table, background)
-        )
-    table = read_table(table)
-    if not len(table):
-        raise DataError("The table has no rows to explain.")
-    if is_saved(model):
-        require(
-            exposure is background is link is None,
-            "A saved model has its own exposure, background and link.",
-        )
-        return _saved_case(as_saved(model), table, use)
-    require(use is None, "use picks among the models of a study or a model file.")
-    if exposure is not None:
-        exposure = pd.Series(
-            np.broadcast_to(np.asarray(exposure, float), len(table)),
-            name=getattr(exposure, "name", None) or "exposure",
-        )
-        require((exposure >= 0).all(), "exposure must be zero or more in every row.")
-    name = getattr(model, "__name__", type(model).__name__)
-    if hasattr(model, "encoder_"):
-        frame = model.schema_.apply(table)
-        rows = (
-            model.background_
-            if background is None
-            else model.encoder_.values(model.schema_.apply(read_table(background)))
-        )
-        subject = Subject.own(
-            model.encoder_, model.fitted_, model.family_, rows, getattr(model, "classes_", ())
-        )
-        return _Case(
-            name,
-            subject,
-            model.schema_,
-            table,
-            frame,
-            frame,
-            exposure,
-            findings=model.encoder_.fallbacks(frame),
-            evidence=model.evidence(table) if model.fitted_.evidence else None,
-        )
-    require(
-        background is not None or len(table) >= _FEWEST_ROWS,
-        f"An outside model needs rows to compare with. Give background, or at least {_FEWEST_ROWS} "
-        "rows.",
-    )
-    others = table.cells if background is None else read_table(background).cells
-    if absent := [column for column in table.cells if column not in others]:
-        raise DataError(f"The background lacks {listing(absent)}. Give it the table's columns.")
-    labels = None if is_array else table.cells.columns if labels is None else labels
-    schema, frame = Schema.learn(table, table.cells.columns)
-    return _Case(
-        name,
-        Subject.outside(model, table.cells, others, link, labels),
-        schema,
-        table,
-        frame,
-        table.cells,
-        exposure,
-    )
-
-
-def _saved_case(saved: SavedModel, table: Table, use: str | None) -> _Case:
-    name, has_exposure = saved.pick(use), bool(saved.exposure and table.find(saved.exposure.name))
-    frame, amounts, findings = saved.read(table, needs_exposure=False)
-    exposure = None
-    if saved.exposure:
-        exposure = pd.Series(np.nan_to_num(amounts, nan=1.0), name=saved.exposure.name)
-        if len(rows := table.cells.index[np.isnan(amounts)]):
-            message = (
-                f"{counted(len(rows), 'row')} had no {saved.exposure.name!r}, and were explained "
-                "for one unit of it."
-            )
-            findings.append(
-                Finding(
-                    "no_exposure",
-                    message,
-                    "medium" if has_exposure else "low",
-                    (saved.exposure.name,),
-                    tuple(rows.tolist()),
-                )
-            )
-    ids = (
-        table.cells[found].rename(saved.id)
-        if saved.id and (found := table.find(saved.id))
-        else None
-    )
-    bayes = saved.models[name].evidence
-    evidence = bayes.table(saved.encoder.values(frame), saved.target.classes) if bayes else None
-    return _Case(
-        name,
-        saved.subject(name),
-        saved.schema,
-        table,
-        frame,
-        frame,
-        exposure,
-        ids,
-        findings,
-        saved,
-        evidence,
-    )
-
-
+@clustered
 def explain(
     model: Any,
     table: Any,
@@ -180,6 +50,9 @@ def explain(
     link: str | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    cluster: Any = None,
+    spool: str | os.PathLike[str] | None = None,
+    **reading: Any,
 ) -> Explanation:
     """Share each row's prediction out among its columns, by Shapley's rule.
 
@@ -199,6 +72,8 @@ def explain(
         Whether to try every coalition of a model that has no exact method. By default, if cheap.
     sentences
         Whether `rowkin.write` writes a sentence for every row.
+    cluster
+        The address of a Dask scheduler, or a `Client`, to spread the work over.
     priors
         For a model file or a study: the shares of the classes, if not those of training.
     y, exposure
@@ -209,6 +84,11 @@ def explain(
     link
         For an outside model of one output: "identity" (the default), "log" or "logit". Several
         outputs are taken as the probabilities of classes.
+    spool
+        For a file too large for memory: the folder that `rowkin.write` will be given. Results wait
+        on its disk, and the explanation holds only a sample of the rows.
+    **reading
+        The options of `read_table`.
 
     Examples
     --------
@@ -219,28 +99,35 @@ def explain(
     1   3.0  1.0  2.0         6.0
     """
     announce("Reading the table")
-    case = _case(
-        as_saved(model).with_priors(priors) if priors else model,
-        table,
-        use,
-        exposure,
-        background,
-        link,
-    )
-    count = len(case.frame)
+    model = as_saved(model).with_priors(priors) if is_saved(model) or priors else model
+    ids = [ids] if isinstance(ids, str) else ids
+
+    def of_rows(part: Any, exact: bool | None) -> Explanation:
+        case = case_of(model, part, use, exposure, background, link)
+        return replace(_explained(case, y, samples, exact, seed, jobs), with_sentences=sentences)
+
+    if spool is None:
+        found = of_rows(read_table(table, **reading) if reading else table, exact)
+    else:
+        saved = as_saved(model)
+        found = explain_in_parts(
+            of_rows, saved, saved.parts(table, **reading), Path(spool), exact, rows, ids, seed
+        )
     require(
-        all(1 <= row <= count for row in rows),
-        f"Rows count from 1 to {count:,}, so {listing(rows)} cannot be picked.",
+        all(1 <= row <= found.row_count for row in rows),
+        f"Rows count from 1 to {found.row_count:,}, so {listing(rows)} cannot be picked.",
     )
-    picked = (
-        *rows,
-        *(row_of_id(case.ids, each) for each in ([ids] if isinstance(ids, str) else ids)),
-    )
+    return replace(found, picked=(*rows, *(row_of_id(found.ids, each) for each in ids)))
+
+
+def _explained(
+    case: Case, y: Any, samples: int, exact: bool | None, seed: int, jobs: int | None
+) -> Explanation:
     found = contributions(
         case.subject, case.inputs, draws=samples, exact=exact, seed=seed, jobs=jobs
     )
     volume = (
-        np.ones(count)
+        np.ones(len(case.frame))
         if case.exposure is None or not case.exposure.any()
         else case.exposure.to_numpy()
     )
@@ -257,22 +144,22 @@ def explain(
         index=case.table.index,
         ids=case.ids,
         exposure=case.exposure,
-        findings=(*case.findings, *_unusual(case.evidence)),
+        findings=(*case.findings, *_unusual(case)),
         evidence=None if case.evidence is None else case.evidence.set_axis(case.table.index),
         permute=partial(_permuted, case, y, _REPEATS, seed, jobs, _MOST_ROWS_PERMUTED),
-        picked=picked,
-        with_sentences=sentences,
     )
 
 
-def _unusual(evidence: pd.DataFrame | None) -> list[Finding]:
-    rows = () if evidence is None else tuple((np.flatnonzero(evidence["unusual"]) + 1).tolist())
+def _unusual(case: Case) -> list[Finding]:
+    if case.evidence is None or not case.evidence["unusual"].any():
+        return []
+    rows = tuple(case.frame.index[case.evidence["unusual"].to_numpy()].tolist())
     message = (
-        f"{counted(len(rows), 'row')} ({listing(rows, 5)}) fit no class as well as 99% of held-out "
-        "rows did. "
+        f"{counted(len(rows), 'row')}, from row {rows[0]} on, fit no class as well as 99% of "
+        "held-out rows did. "
         "Check them before trusting their ratios."
     )
-    return [Finding("unusual_rows", message, "medium", rows=rows)] if rows else []
+    return [Finding("unusual_rows", message, "medium", rows=rows)]
 
 
 def permutation_importance(
@@ -293,17 +180,19 @@ def permutation_importance(
     `repeats` is the mean number of draws for a row. `explain` describes the other parameters.
     """
     require(repeats > 0, "repeats must be above zero.")
-    found = _permuted(_case(model, table, use, exposure, None, link), y, repeats, seed, jobs, None)
+    found = _permuted(
+        case_of(model, table, use, exposure, None, link), y, repeats, seed, jobs, None
+    )
     if found is None:
         raise DataError(
-            f"Permutation importance needs {_FEWEST_ROWS} labelled rows that the model was not "
+            f"Permutation importance needs {FEWEST_ROWS} labelled rows that the model was not "
             "trained on."
         )
     return found
 
 
 def _permuted(
-    case: _Case, y: Any, repeats: float, seed: int, jobs: int | None, most: int | None
+    case: Case, y: Any, repeats: float, seed: int, jobs: int | None, most: int | None
 ) -> pd.DataFrame | None:
     if case.saved and case.table.find(case.saved.target.name):
         known = labelled(case.saved, case.table, "drop")
@@ -315,7 +204,7 @@ def _permuted(
     else:
         return None
     rows = generator(seed).permutation(np.flatnonzero(usable))[:most]
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < FEWEST_ROWS:
         return None
     outcome = outcome.take(rows)
     rises = loss_rises(
@@ -329,7 +218,7 @@ def _permuted(
     return by_permutation(case.subject, rises, outcome)
 
 
-def _outcome(case: _Case, y: Array) -> Outcome:
+def _outcome(case: Case, y: Array) -> Outcome:
     count, classes = len(case.frame), case.subject.classes
     require(y.shape == (count,), f"y must have one value for each of the {count:,} rows.")
     if classes:

@@ -12,7 +12,7 @@ from rowkin.errors import listing
 from rowkin.findings import Finding, counted, worst_first
 from rowkin.models.base import Learned, balanced
 from rowkin.models.blend import blend_of
-from rowkin.parallel import parallel_map
+from rowkin.parallel import clustered, parallel_map
 from rowkin.predictors.densities import Kernels
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.features import Features
@@ -45,6 +45,7 @@ _SETTLED_FROM = 10_000
 _RESEEDED_UP_TO = 200_000
 
 
+@clustered
 def fit(table: Any, target: str, **options: Any) -> Study:
     """Compare models of one column, score the choice honestly, and refit on all labelled rows.
 
@@ -57,6 +58,7 @@ def fit(table: Any, target: str, **options: Any) -> Study:
     **options
         The command line's options by the same names, such as `exposure`, `group`, `models` and
         `seed`. `Question`, `Procedure` and `Reading` in `rowkin.settings` describe them.
+        `cluster` is the address of a Dask scheduler, or a `Client`, to spread the fits over.
 
     Examples
     --------

@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from rowkin.data.files import Table
+from rowkin.memory import free_bytes, require_memory
 from rowkin.models.base import Learned, Model
 from rowkin.models.foreign import Foreign
-from rowkin.parallel import count_jobs, parallel_map
+from rowkin.parallel import count_jobs, count_slots, parallel_map
+from rowkin.prepare.coders import most_features
 from rowkin.prepare.donors import Donors
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.projection import Projection
@@ -19,6 +22,8 @@ from rowkin.scoring.splits import Split
 from rowkin.settings import Procedure
 
 _MOST_DONORS = 10_000
+# For each row, at the peak of the hungriest model.
+_BYTES_A_FEATURE, _BYTES_AN_OUTPUT = 40, 80
 
 
 @dataclass(frozen=True)
@@ -29,14 +34,19 @@ class Fit:
     seconds: float
     learned: Learned | None
     encoder: Encoder
-    frame: pd.DataFrame
+    frame: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 @dataclass(frozen=True)
 class Task:
-    """A unit of work that can be pickled. `keep` says whether what is learned is wanted."""
+    """A unit of work that can be pickled.
+
+    Only the collective model sees the last `private` columns. `keep` says whether what is learned
+    is wanted.
+    """
 
     problem: Problem
+    private: int
     procedure: Procedure
     split: Split
     models: Mapping[str, Model | Foreign]
@@ -54,7 +64,7 @@ class Task:
 
             grown, outcome = oversampled(features[0], outcome, self.procedure.seed)
             features = grown, features[1]
-        fits, shared = {}, len(features[0].info) - len(problem.side.private if problem.side else ())
+        fits, shared = {}, len(features[0].info) - self.private
         for name, model in self.models.items():
             began, learned = time.perf_counter(), None
             own = (
@@ -75,7 +85,7 @@ class Task:
             seconds = time.perf_counter() - began
             if learned:
                 link = learned.fitted.link(features[1].values)
-            fits[name] = Fit(link, seconds, learned if self.keep else None, encoder, problem.frame)
+            fits[name] = Fit(link, seconds, learned if self.keep else None, encoder)
         return fits
 
 
@@ -105,6 +115,17 @@ def learn_encoder(problem: Problem, procedure: Procedure, rows: Array | slice) -
     return Encoder(encoder.coders, donors, projection)
 
 
+def _jobs_that_fit(problem: Problem, jobs: int | None) -> int:
+    """Run fewer fits at once where memory is short, and refuse if even one would not fit."""
+    rows = len(problem.frame)
+    features = sum(most_features(column, rows) for column in problem.schema.columns)
+    needed = rows * (
+        _BYTES_A_FEATURE * features + _BYTES_AN_OUTPUT * (problem.family.n_outputs + 1)
+    )
+    require_memory(needed, f"Fitting {rows:,} rows of {features:,} features")
+    return int(np.clip(free_bytes() // needed, 1, count_jobs(jobs)))
+
+
 def fit_splits(
     problem: Problem,
     procedure: Procedure,
@@ -114,7 +135,8 @@ def fit_splits(
     keep: Container[int] = (),
 ) -> list[dict[str, Fit]]:
     """Fit every model on every split. What was learned is kept for the splits in `keep`."""
-    cores = count_jobs(procedure.jobs)
+    jobs = _jobs_that_fit(problem, procedure.jobs)
+    cores, most = count_slots(jobs)
     shares = [models]
     if len(splits) < 4 * cores:
         # The slow models start first, so that the quick ones fill the gaps.
@@ -122,16 +144,29 @@ def fit_splits(
             {name: models[name]}
             for name in sorted(models, key=lambda name: not name.startswith(("boosted", "neural")))
         ]
-    inner = max(cores // (len(splits) * max(len(shares) - 1, 1)), 1)
-    problems = parallel_map(lambda split: problem.for_fold(split.train), splits, jobs=cores)
+    inner = max(most // (len(splits) * max(len(shares) - 1, 1)), 1)
+    frames = parallel_map(
+        lambda split: problem.for_fold(split.train).frame, splits, jobs=procedure.jobs
+    )
+    # A task needs neither the typed cells nor the side data, and a cluster would be sent both.
+    bare = replace(problem, table=Table(pd.DataFrame(), problem.table.reading), side=None)
+    private = len(problem.side.private) if problem.side else 0
     places = [(number, share) for share in shares for number in range(len(splits))]
     tasks = [
-        Task(problems[number], procedure, splits[number], share, inner, number in keep)
+        Task(
+            replace(bare, frame=frames[number]),
+            private,
+            procedure,
+            splits[number],
+            share,
+            inner,
+            number in keep,
+        )
         for number, share in places
     ]
     results: list[dict[str, Fit]] = [{} for _ in splits]
     for (number, _), fits in zip(
-        places, parallel_map(Task.run, tasks, jobs=cores, stage=stage), strict=True
+        places, parallel_map(Task.run, tasks, jobs=jobs, stage=stage, spread=True), strict=True
     ):
-        results[number] |= fits
+        results[number] |= {name: replace(fit, frame=frames[number]) for name, fit in fits.items()}
     return results

@@ -1,6 +1,7 @@
 """The saved model: everything needed to predict, and no training row."""
 
 import os
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 from msgspec import structs
 
 from rowkin.data.edges import edges_graph
-from rowkin.data.files import Table, read_table
+from rowkin.data.files import Table, read_table, table_parts
 from rowkin.data.output import replacing
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, OptionError, require, suggestion
@@ -18,7 +19,7 @@ from rowkin.explanation.subject import Subject
 from rowkin.families import Classes, Poisson, ZeroInflated
 from rowkin.findings import Finding
 from rowkin.network.kept import KeptNetwork
-from rowkin.parallel import blocks, parallel_map, single_threaded
+from rowkin.parallel import blocks, clustered, parallel_map, single_threaded
 from rowkin.predictors.fitted import Fitted
 from rowkin.predictors.tables import Tables
 from rowkin.predictors.tariff import Tariff
@@ -31,8 +32,6 @@ from rowkin.settings import Edges
 from rowkin.study.archive import damaged, read_archive, write_archive
 from rowkin.study.seen import HashSet, content_hashes, id_hashes
 from rowkin.study.soundness import try_out
-
-_BATCH = 32_768
 
 
 class SavedModel(Record, frozen=True, dict=True):
@@ -139,6 +138,11 @@ class SavedModel(Record, frozen=True, dict=True):
         )
         return name
 
+    def parts(self, table: Any, **reading: Any) -> Iterable[Table]:
+        """A table a part at a time, but whole for a network, whose rows bear on each other."""
+        return [read_table(table, **reading)] if self.network else table_parts(table, **reading)
+
+    @clustered
     def predict(
         self,
         table: Any,
@@ -149,13 +153,15 @@ class SavedModel(Record, frozen=True, dict=True):
         priors: Priors | None = None,
         edges: Any = None,
         jobs: int | None = None,
+        cluster: Any = None,
+        **reading: Any,
     ) -> pd.DataFrame:
         """Predict each row, in order. `rowkin.predict` describes the options and the result."""
         name, family = self.pick(use), self.target.family
         require(not rate or self.exposure, "--rate needs a model that was fitted with an exposure.")
         require(counts is None or isinstance(family, Poisson), "--counts needs a model of counts.")
         require(counts is None or 1 <= counts <= 100, "--counts must be from 1 to 100.")
-        table = read_table(table)
+        table = read_table(table, **reading)
         frame, exposure, findings = self.on_network(edges).read(table, needs_exposure=not rate)
         link = self.with_priors(priors).link(frame, name, jobs)
         if isinstance(family, Classes):
@@ -238,10 +244,16 @@ class SavedModel(Record, frozen=True, dict=True):
         return frame, exposure
 
     def link(self, frame: pd.DataFrame, name: str, jobs: int | None = None) -> Array:
-        def predict_batch(rows: slice) -> Array:
-            return self.models[name].link(self.encoder.values(frame.iloc[rows]))
-
-        return np.concatenate(parallel_map(predict_batch, blocks(len(frame), _BATCH), jobs=jobs))
+        encoder, fitted = self.encoder, self.models[name]
+        parts = [
+            frame.iloc[rows]
+            for rows in blocks(len(frame), 32_768 if frame.shape[1] < 64 else 4_096)
+        ]
+        return np.concatenate(
+            parallel_map(
+                lambda part: fitted.link(encoder.values(part)), parts, jobs=jobs, spread=True
+            )
+        )
 
     def with_ids(self, result: pd.DataFrame, table: Table) -> pd.DataFrame:
         """Put the id column first, as it was typed, if the table has one."""
@@ -281,46 +293,3 @@ def as_saved(model: Any) -> SavedModel:
     """A saved model from a path, a study or itself."""
     require(is_saved(model), "The model must be a path, a study or a loaded model.")
     return load(model) if isinstance(model, str | os.PathLike) else getattr(model, "model", model)
-
-
-def predict(
-    model: Any,
-    table: Any,
-    *,
-    use: str | None = None,
-    rate: bool = False,
-    counts: int | None = None,
-    priors: Priors | None = None,
-    edges: Any = None,
-    jobs: int | None = None,
-) -> pd.DataFrame:
-    """Predict each row of a table, in order.
-
-    Parameters
-    ----------
-    model
-        A model file, a loaded model or a study.
-    table
-        A path or a data frame.
-    use
-        The model to use, if not the chosen one.
-    rate
-        Add a `rate` column, for one unit of exposure. Rows then need no exposure.
-    counts
-        Add the chance of 0, 1, ... events, up to this many or more.
-    priors
-        The shares of the classes where the model is used, as in ``{"ill": 0.02}``.
-    edges
-        For a model of a network: the whole graph as it is now, if it has grown or is new.
-    jobs
-        How many cores to use; all by default.
-
-    Returns
-    -------
-    pandas.DataFrame
-        The id column if there is one, `prediction`, and for classes each `p_<class>`.
-        ``attrs["findings"]`` counts the cells that training gave no guidance on.
-    """
-    return as_saved(model).predict(
-        table, use=use, rate=rate, counts=counts, priors=priors, edges=edges, jobs=jobs
-    )

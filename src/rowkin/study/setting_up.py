@@ -9,6 +9,7 @@ from rowkin.data.edges import edges_graph
 from rowkin.data.files import read_table
 from rowkin.data.nodes import join_nodes
 from rowkin.errors import DataError, require
+from rowkin.memory import require_memory
 from rowkin.parallel import single_threaded
 from rowkin.prepare.encoding import check_preparation
 from rowkin.problem.posing import Problem, pose
@@ -26,6 +27,8 @@ def screened(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Probl
     table, graph = read_table(table, **reading), edges_graph(edges)
     if graph:
         graph, table, _ = join_nodes(graph, table, question.id, table.column(target, "--target"))
+    rows, columns = table.cells.shape
+    require_memory(24 * rows * (columns + 8), f"Checking {rows:,} rows of {columns:,} columns")
     with single_threaded():
         problem = screen(pose(table, question), procedure.seed, procedure.jobs)
         if graph:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rowkin.errors import require
 from rowkin.findings import Finding, worst_first
+from rowkin.parallel import clustered
 from rowkin.problem.posing import Problem
 from rowkin.scoring.metrics import Scores, loss_name, score
 from rowkin.scoring.splits import Plan, make_plan
@@ -64,6 +65,7 @@ class Sweep:
         }
 
 
+@clustered
 def sweep(
     table: Any, target: str, *, model: str, option: str, values: Sequence[Any] = (), **options: Any
 ) -> Sweep:

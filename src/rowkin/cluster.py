@@ -1,0 +1,155 @@
+"""A dask.distributed cluster as a pool to which `parallel_map` can hand its work."""
+
+import pickle
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import Any
+
+from rowkin.errors import ClusterError, OptionError, require
+
+try:
+    import cloudpickle
+    import dask
+    import distributed
+except ImportError:
+    raise OptionError(
+        "--cluster needs the cluster extra. In rowkin's folder, run: pip install '.[cluster]'"
+    ) from None
+
+_CONNECT_SECONDS = 5
+_WORKERLESS_SECONDS = 60
+# Another version of any of these could misread a task, or change its answer.
+_PACKAGES = (
+    "rowkin",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scipy",
+    "scikit-learn",
+    "glum",
+    "lightgbm",
+    "numba",
+    "jax",
+    "optax",
+    "msgspec",
+    "distributed",
+)
+
+
+class _Parcel:
+    """A function with its data. It travels as bytes, and each worker opens it once."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return _Parcel, (self.content,)
+
+    def __sizeof__(self) -> int:
+        return len(self.content)
+
+    @cached_property
+    def _function(self) -> Callable[[int], Any]:
+        return pickle.loads(self.content)
+
+    def call(self, number: int) -> bytes:
+        return cloudpickle.dumps(self._function(number))
+
+
+class Cluster:
+    """`threads` is how many tasks its workers can run at once."""
+
+    def __init__(self, client: Any) -> None:
+        self.client, self.address = client, client.scheduler.address
+        self._checked: set[str] = set()
+        try:
+            client.wait_for_workers(1, _CONNECT_SECONDS)
+        except TimeoutError:
+            raise OptionError(
+                f"The cluster at {self.address} has no workers. Start one with: dask worker "
+                f"{self.address}"
+            ) from None
+        self.threads = sum(client.nthreads().values())
+        self._last_seen = time.monotonic()
+        self.check()
+
+    def check(self) -> None:
+        """Refuse new workers with other versions, and give up once there have long been none."""
+        if self.client.status != "running":
+            raise self._lost()
+        workers = set(self.client.nthreads())
+        if workers:
+            self._last_seen = time.monotonic()
+        elif time.monotonic() - self._last_seen > _WORKERLESS_SECONDS:
+            raise ClusterError(
+                f"The cluster at {self.address} has had no workers for {_WORKERLESS_SECONDS} "
+                "seconds"
+            )
+        if workers <= self._checked:
+            return
+        versions = self.client.get_versions(packages=_PACKAGES)
+        ours = _compared(versions["client"])
+        for worker, found in versions["workers"].items():
+            for name, theirs in _compared(found).items():
+                require(
+                    theirs == ours[name],
+                    f"The worker at {worker} has {f'{name} {theirs}' if theirs else f'no {name}'}, "
+                    f"and this machine has {ours[name]}. Install the same versions on both.",
+                )
+        self._checked |= workers
+
+    def _lost(self) -> ClusterError:
+        return ClusterError(f"The connection to the cluster at {self.address} was lost")
+
+    @contextmanager
+    def running(self, function: Callable[[int], Any], count: int) -> Iterator[list[Future[bytes]]]:
+        """Start the calls from 0 to `count`, and cancel any that the block leaves unfinished."""
+        pool = self.client.get_executor(pure=False)
+        try:
+            # As a task, unlike scattered data, the parcel outlives any worker that holds it.
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+                parcel = self.client.submit(_Parcel, cloudpickle.dumps(function), pure=False)
+            yield [pool.submit(_Parcel.call, parcel, number) for number in range(count)]
+        except distributed.KilledWorker as error:
+            raise ClusterError(
+                "One task killed several workers in turn, most likely by running them out of memory"
+            ) from error
+        except CancelledError as error:
+            raise self._lost() from error
+        finally:
+            if self.client.status == "running":
+                pool.shutdown(wait=False)
+
+
+def _compared(versions: Any) -> dict[str, str | None]:
+    packages = versions["packages"]
+    python = ".".join(packages["python"].split(".")[:2])
+    return {"Python": python} | {name: packages.get(name) for name in _PACKAGES}
+
+
+@contextmanager
+def connected(given: Any) -> Iterator[Cluster]:
+    """A `Client` stays open afterwards, and a connection to an address is closed."""
+    with ExitStack() as stack:
+        if isinstance(given, str):
+            try:
+                with warnings.catch_warnings(
+                    action="ignore", category=distributed.versions.VersionMismatchWarning
+                ):
+                    given = stack.enter_context(
+                        distributed.Client(given, timeout=_CONNECT_SECONDS, set_as_default=False)
+                    )
+            except (OSError, ValueError, TypeError) as error:
+                raise OptionError(
+                    f"No Dask scheduler answers at {given} ({error}). Check the address that `dask "
+                    "scheduler` printed."
+                ) from error
+        require(
+            isinstance(given, distributed.Client) and given.status == "running",
+            "cluster must be a scheduler's address or an open dask.distributed.Client.",
+        )
+        yield Cluster(given)
