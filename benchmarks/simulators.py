@@ -31,16 +31,16 @@ def by_ndlib():
 
 
 # Like the peers, these runs keep their states and write no table.
-random, network = np.random.default_rng(0), networkx.barabasi_albert_graph(5_000, 5, seed=0)
+random, network = np.random.default_rng(0), networkx.random_regular_graph(10, 5_000, seed=0)
 graph, settings = rowkin.read_graph(network), SchellingSettings(size=100, threshold=0.6)
 (ours, found), (theirs, peer) = (
     timed(lambda: simulate_schelling(settings, random)[0]["content"], 5),
     timed(by_mesa),
 )
 race(f"Schelling, 100 × 100 for 20 steps; {found:.1%} content", ours, f"Mesa, {peer:.1%}", theirs)
-# NDlib moves both ends of a pair, on opinions from 0 to 1.
+# NDlib's opinions run from 0 to 1, so its distances are half of ours.
 settings = OpinionSettings(
-    acceptance=0.6, contrast=2, attraction=0.5, steps=40, attempts=5_000, actions=0
+    acceptance=0.6, contrast=2, attraction=0.5, mutual=True, steps=20, attempts=5_000, actions=0
 )
 (ours, found), (theirs, peer) = (
     timed(lambda: simulate_opinions(settings, random, graph)[0]["spread"], 5),

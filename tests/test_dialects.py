@@ -1,5 +1,6 @@
 import csv
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -136,3 +137,28 @@ def test_an_ambiguous_row_names_the_option_that_settles_it(end, message, option,
 def test_joined_files_a_separator_hint_and_trailing_commas_are_read(text, tmp_path):
     (tmp_path / "a.csv").write_text(text)
     assert rowkin.read_table(tmp_path / "a.csv").cells["a"].tolist() == list("12345678" * 2)
+
+
+def test_a_row_of_dashes_is_no_row_and_a_header_may_be_retyped_in_words(tmp_path):
+    (tmp_path / "a.csv").write_text("Patient Id,age\n,-\n-----,---\n7,-3\n")
+    table = rowkin.read_table(tmp_path / "a.csv")
+    assert table.cells[table.find("patient_id")].tolist() == ["7"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["centrality --edge-weight w", "mine --min-support 1 --max-size 2", "links --weight w"],
+)
+def test_graph_commands_take_the_options_that_settle_a_file(command, cli, results):
+    rows = "".join(f"n{number};n{number**2 % 31};1,{number:03d}\n" for number in range(60))
+    Path("a.csv").write_text(f"source;target;w\n{rows}N1;n50;2,000\nFrom our survey\n")
+    assert "--footer 1" in cli(command, "a.csv", "--out", "out").err
+    assert cli(f"{command} a.csv --out out --footer 1 --decimal ,").status == 0
+    assert "similar_ids" in {each["kind"] for each in results("out")["findings"]}
+
+
+def test_slips_in_typing_a_category_make_no_new_one():
+    table = rowkin.read_table(
+        pd.DataFrame({"a": ["well", "Well.", "\uff57ell", "well\0", "ill", "B.", "B"]})
+    )
+    assert Schema.learn(table, ["a"])[1]["a"].value_counts().tolist() == [4, 1, 1, 1]

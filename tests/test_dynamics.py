@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose
 import rowkin
 from rowkin import DataError, InputError, OptionError
 from rowkin.dynamics import AgentModel, Parameter
+from rowkin.dynamics.market import market_table, run_market
 from rowkin.dynamics.opinion_model import Opinions
 from rowkin.dynamics.schelling_simulator import likeness
-from rowkin.dynamics.settings import Neighbourhood
+from rowkin.dynamics.settings import Market, Neighbourhood
 
 TRUTH = {"acceptance": 0.5, "contrast": 1.0, "attraction": 0.1, "repulsion": 0.1}
 
@@ -219,3 +220,19 @@ def test_a_parameter_without_gradient_and_a_nan_are_named():
         rowkin.learn(Arrivals(), {"count": [1, np.nan]})
     with pytest.raises(DataError, match="NaN or infinite"):
         rowkin.learn(Arrivals(rate=Parameter(-9, -1)), {"count": [1, 2]})
+
+
+def test_mutual_moves_meet_in_the_middle():
+    run = rowkin.simulate(
+        "opinions", initial=[0.0, 0.4], attraction=0.5, mutual=True, steps=1, attempts=1
+    )
+    assert run.tables["truth_opinions"]["opinion"].tolist() == [0, 0.4, 0.2, 0.2]
+
+
+def test_a_forecast_allows_for_prices_that_stray_from_the_model(random):
+    residents = 1_000 * random.dirichlet([2, 2, 2], 5)
+    start = (Market(), residents, residents @ [0.01, 0.05, 0.09], np.zeros(5), 25, random)
+    price, deals, *_ = run_market(*start, drift=-1.0)
+    table = market_table(np.arange(25), range(5), price=price, deals=deals)
+    forecast = rowkin.learn("housing", table[:100]).tables["forecast"]
+    assert np.abs(forecast["price"].to_numpy() - price[20:].ravel()).mean() < 0.7

@@ -70,6 +70,16 @@ class Reading:
         require((self.footer or 0) >= 0, "footer cannot be negative.")
 
 
+def for_other_files(reading: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of a command's main file that hold for the others too: all that lose no row."""
+    shared = {
+        name: reading[name]
+        for name in ("decimal", "date_order", "missing", "short_rows")
+        if name in reading
+    }
+    return shared | ({"footer": 0} if reading.get("footer") == 0 else {})
+
+
 @dataclass(frozen=True, kw_only=True)
 class Question:
     """What to predict, and the part that each column plays.
@@ -163,19 +173,13 @@ class Threshold:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Procedure:
-    """Which models to compare, and how.
+class Steps:
+    """The steps of a study that are typed alike in Python and on the command line.
 
     Parameters
     ----------
-    models
-        Model names, estimators, or a mapping from name to estimator.
-    options
-        Each model's options, as in ``{"boosted": {"max_depth": 4}}``.
-    bands
-        For number columns, the cut points of their bands, or how many equal bands to find.
     log
-        Number columns to replace by their logarithm.
+        A number column to replace by its logarithm. Repeatable.
     impute
         Fill gaps from the nearest training row. The saved model then holds those rows.
     oversample
@@ -186,15 +190,40 @@ class Procedure:
         How to choose them: mutual information, chi-squared, F test or recursive elimination.
     project
         Replace the columns by this many principal components.
-    threshold
-        The probability at which to predict the positive class, or ``"recall=0.9"``.
     by
-        The two or three columns of the report's multi-way chart.
+        A column of the multi-way chart. Give two or three.
     shuffles
         How many times to repeat the whole procedure on shuffled labels, for a p-value.
     seeds
         How many seeds to refit with, to show how far predictions move. By default 2 for counts
         and amounts on the log scale, otherwise 1.
+    """
+
+    log: tuple[str, ...] = ()
+    impute: bool = False
+    oversample: bool = False
+    select: int | None = None
+    select_by: SelectionMethod = "mi"
+    project: int | None = None
+    by: tuple[str, ...] = ()
+    shuffles: int = 0
+    seeds: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Procedure(Steps):
+    """Which models to compare, and how. `Steps` describes the other options.
+
+    Parameters
+    ----------
+    models
+        Model names, estimators, or a mapping from name to estimator.
+    options
+        Each model's options, as in ``{"boosted": {"max_depth": 4}}``.
+    bands
+        For number columns, the cut points of their bands, or how many equal bands to find.
+    threshold
+        The probability at which to predict the positive class, or ``"recall=0.9"``.
     seed
         The seed of every random choice.
     jobs
@@ -204,16 +233,7 @@ class Procedure:
     models: Sequence[Any] | Mapping[str, Any] | None = None
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     bands: Mapping[str, Sequence[float] | int] = field(default_factory=dict)
-    log: tuple[str, ...] = ()
-    impute: bool = False
-    oversample: bool = False
-    select: int | None = None
-    select_by: SelectionMethod = "mi"
-    project: int | None = None
     threshold: float | str | None = None
-    by: tuple[str, ...] = ()
-    shuffles: int = 0
-    seeds: int | None = None
     seed: int = 0
     jobs: int | None = None
 

@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
+from inspect import Signature
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -12,11 +14,17 @@ from rowkin.cli import demo, dynamics, graphs, models, tables
 from rowkin.cli.terminal import complain, typed_command
 from rowkin.errors import InputError
 
+
+def _shown_default(default: object) -> Any:
+    """Help leaves out a default that only says that the option is off."""
+    return None if default in (None, (), "", Signature.empty) or default is False else str(default)
+
+
 app = App(
     name="rowkin",
     version=__version__,
     help="Explainable models of tables, with an honest account of how far to trust them.",
-    default_parameter=Parameter(negative=()),
+    default_parameter=Parameter(negative=(), show_default=_shown_default),
     result_action="return_value",
 )
 _COMMANDS: tuple[Callable[..., object], ...] = (

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import Cluster, Header, Jobs, Seed, given, listed_values
+from rowkin.cli.options import Cluster, Header, Jobs, ReadingOptions, Seed, given, listed_values
 from rowkin.cli.terminal import run_into
 from rowkin.settings import Bound
 
@@ -20,7 +20,7 @@ def links(
     top: int | None = None,
     nodes: Path | None = None,
     id: str | None = None,
-    weight: str | None = None,
+    weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
     time: str | None = None,
     two_mode: Annotated[bool | None, Parameter(negative="--one-mode")] = None,
     header: Header = None,
@@ -32,6 +32,7 @@ def links(
     values: str = "",
     seed: Seed = 0,
     jobs: Jobs = None,
+    reading: ReadingOptions = None,
 ) -> None:
     """Find the links that a network is missing, and test the method on hidden edges.
 
@@ -102,6 +103,7 @@ def mine(
     seed: Seed = 0,
     jobs: Jobs = None,
     cluster: Cluster = None,
+    reading: ReadingOptions = None,
 ) -> None:
     """Find the frequent subgraphs of one labelled graph, exactly or from a sample.
 
@@ -159,10 +161,11 @@ def centrality(
     exact: Annotated[bool | None, Parameter(negative="--sampled")] = None,
     delta: float = 0.1,
     bound: Bound = "proved",
-    weight: str | None = None,
+    weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
     header: Header = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    reading: ReadingOptions = None,
 ) -> None:
     """Rank nodes by betweenness, beside clustering, degree, core number and PageRank.
 

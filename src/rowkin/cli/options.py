@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from rowkin.errors import require
-from rowkin.settings import Edges, Question, Reading, SelectionMethod
+from rowkin.settings import Edges, Question, Reading, Steps
 
 Jobs = Annotated[
     int | None,
@@ -30,7 +30,7 @@ QuestionOptions = Annotated[Question, Parameter(name="*", group="Columns and tas
 
 
 @dataclass(frozen=True, kw_only=True)
-class Modelling:
+class Modelling(Steps):
     """Which models to compare, and how.
 
     Parameters
@@ -44,42 +44,14 @@ class Modelling:
         tables.monotone.age=increasing. Repeatable.
     bands
         Cut a number column into bands: age=18,25,65 cuts there, and age=:10 finds ten. Repeatable.
-    log
-        A number column to replace by its logarithm. Repeatable.
-    impute
-        Fill gaps from the nearest training row. The saved model then holds those rows.
-    oversample
-        Add synthetic rows of the smaller classes to each training set, by SMOTE.
-    select
-        Keep only this many columns, chosen anew in each training set.
-    select_by
-        How to choose them: mutual information, chi-squared, F test or recursive elimination.
-    project
-        Replace the columns by this many principal components.
     threshold
         The probability at which to predict the positive class, or a recall to reach: recall=0.9.
-    by
-        A column of the multi-way chart. Give two or three.
-    shuffles
-        How many times to repeat the whole procedure on shuffled labels, for a p-value.
-    seeds
-        How many seeds to refit with, to show how far predictions move. By default 2 for counts
-        and amounts on the log scale, otherwise 1.
     """
 
     models: str | None = None
     set: tuple[str, ...] = ()
     bands: tuple[str, ...] = ()
-    log: tuple[str, ...] = ()
-    impute: bool = False
-    oversample: bool = False
-    select: int | None = None
-    select_by: SelectionMethod = "mi"
-    project: int | None = None
     threshold: str | None = None
-    by: tuple[str, ...] = ()
-    shuffles: int = 0
-    seeds: int | None = None
     seed: Seed = 0
     jobs: Jobs = None
     cluster: Cluster = None
@@ -147,7 +119,7 @@ def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
         key: value
         for key, value in arguments.items()
         if key not in ("out", "reading") and value is not None
-    }
+    } | keywords(arguments["reading"])
 
 
 def listed_values(text: str) -> list[str]:

@@ -190,5 +190,5 @@ def itemsets(
     bound
         The proved bound, or the VC one, which rests on an unproved constant.
     """
-    options = given(locals()) | keywords(reading)
+    options = given(locals())
     run_into(out, lambda: rowkin.itemsets(**options), [table], ["itemsets.csv"])

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rowkin.records import Array
 
@@ -27,6 +28,10 @@ _YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_CLOCK}"
 _YEAR_LAST = rf"\d\d?(?:[-/]\d\d?[-/](?:\d\d)?|\. ?\d\d?\. ?(?:\d\d)?)\d\d{_CLOCK}"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _NAMED = rf"(?:[A-Za-z]+,? )?(?:{_DAY}[-. ]+{_MONTH}|{_MONTH} {_DAY})[-, ]+(?:\d\d)?\d\d{_CLOCK}"
+
+
+# Runs of spaces; a full stop after a word, or padding; and the decimals of a whole number.
+_SLIPS = ((r"\s+", " "), (r"([a-z]{2})\.$|\x00+$", r"\1"), (r"^(-?\d+)[.,]0+$", r"\1"))
 
 
 def fold(text: str) -> str:
@@ -51,12 +56,18 @@ class Texts:
             column = column.map(as_text, na_action="ignore")
         codes, values = pd.factorize(column)
         if values.dtype != "str":
-            values = values.astype("str") if values.dtype.kind in "iu" else map(as_text, values)
-        distinct = pd.Series(values, dtype="str").str.strip()
+            values = (
+                values.astype("str") if values.dtype.kind in "iu" else list(map(as_text, values))
+            )
+        distinct = pd.Series(
+            pc.utf8_trim_whitespace(pa.array(pd.array(values, "str"))), dtype="str"
+        )
         return cls(codes, distinct).without((*_GAPS, *(gap.strip().lower() for gap in missing)))
 
     def without(self, gaps: tuple[str, ...]) -> "Texts":
-        kept = ~self.distinct.str.lower().isin(gaps).to_numpy()
+        kept = ~np.asarray(
+            pc.is_in(pc.utf8_lower(pa.array(self.distinct)), pa.array(gaps, pa.large_string()))
+        )
         if kept.all():
             return self
         position = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
@@ -83,8 +94,10 @@ def as_text(value: object) -> str:
 
 def category_keys(texts: pd.Series, *, yes_no: bool) -> pd.Series:
     """The form under which spellings of one category match."""
-    keys = texts.str.normalize("NFC").str.lower().str.replace(r"\s+", " ", regex=True)
-    keys = keys.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+    keys = pc.utf8_lower(pc.utf8_normalize(pa.array(texts), "NFKC"))
+    for pattern, replacement in _SLIPS:
+        keys = pc.replace_substring_regex(keys, pattern, replacement)
+    keys = pd.Series(keys, texts.index, "str")
     return keys.mask(keys.isin(YES), "yes").mask(keys.isin(NO), "no") if yes_no else keys
 
 

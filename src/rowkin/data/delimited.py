@@ -216,10 +216,10 @@ def header_row(head: Sequence[Sequence[str]], path: Path) -> int:
 
 
 def without_blanks(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """Name the columns, and drop empty rows and columns that have neither name nor content."""
+    """Name the columns, and drop rows of blanks or dashes, and columns with no name or content."""
     blank = np.arange(len(cells))
     for _, column in cells.items():
-        blank = blank[(column.iloc[blank].str.strip() == "").to_numpy()]
+        blank = blank[(column.iloc[blank].str.strip(" \t\u00a0-–—") == "").to_numpy()]
     wanted = [
         bool(name.strip() or (column.str.strip() != "").any())
         for name, (_, column) in zip(names, cells.items(), strict=True)

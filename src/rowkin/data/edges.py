@@ -11,13 +11,13 @@ import pandas as pd
 
 from rowkin.data.cells import fold, looks_like_number
 from rowkin.data.delimited import header_row, layout, open_text, split_cells, without_blanks
+from rowkin.data.events import numbers_or_dates
 from rowkin.data.files import Table, is_text, read_table
-from rowkin.data.graphs import Graph, id_texts, number_ids
-from rowkin.data.schema import Schema
+from rowkin.data.graphs import Graph, id_texts, lookalikes, number_ids
 from rowkin.errors import DataError, listing, require
 from rowkin.findings import Finding, counted
 from rowkin.records import Array
-from rowkin.settings import Edges, Reading
+from rowkin.settings import Edges, Reading, split_options
 
 _ENDS = (("source", "target"), ("from", "to"), ("src", "dst"))
 _HEADINGS = re.compile(
@@ -48,7 +48,14 @@ def read_edges(source: Any, header: bool | None = None, **reading: Any) -> Table
         first = header_row(head, path)
         width = len(head[first])
         cells = without_blanks(
-            split_cells(text, separator, [0, *lines][first], width, path, Reading(**reading)),
+            split_cells(
+                text,
+                separator,
+                [0, *lines][first],
+                width,
+                path,
+                Reading(**split_options(reading, Reading)[0]),
+            ),
             [""] * width,
         )
     names = [str(place + 1) for place in range(cells.shape[1])]
@@ -188,6 +195,7 @@ def graph_of(
         Graph.of_pairs(ids, first, second, weights, values),
         np.bincount(second, minlength=len(ids)) > 0,
     )
+    graph = replace(graph, findings=(*graph.findings, *lookalikes(ids)))
     if not (
         two_mode
         or (
@@ -214,15 +222,7 @@ def edge_column(table: Table, name: str, role: str) -> str:
 
 
 def _numbers(table: Table, name: str, role: str) -> Array:
-    name = edge_column(table, name, role)
-    schema, typed = Schema.learn(table, [name])
-    bad = typed.index[typed[name].isna()] if schema[name].is_numeric else typed.index
-    if len(bad):
-        raise DataError(
-            f"{name!r} ({role}) needs a number or a date in every row of the edge list, and row "
-            f"{bad[0]} has none."
-        )
-    return typed[name].to_numpy()
+    return numbers_or_dates(table, edge_column(table, name, role), "edge list")[0]
 
 
 def _of_matrix(matrix: Any, is_weighted: bool) -> Graph:
@@ -240,11 +240,13 @@ def _of_matrix(matrix: Any, is_weighted: bool) -> Graph:
     )
 
 
-def edges_graph(edges: Edges) -> Graph | None:
+def edges_graph(edges: Edges, **reading: Any) -> Graph | None:
     """The graph of a table's rows, if one was given."""
     require(edges.edges is not None or not edges.edge_weight, "--edge-weight needs --edges.")
     return (
         None
         if edges.edges is None
-        else read_graph(edges.edges, weight=edges.edge_weight, header=edges.header, two_mode=False)
+        else read_graph(
+            edges.edges, weight=edges.edge_weight, header=edges.header, two_mode=False, **reading
+        )
     )

@@ -48,13 +48,17 @@ def counts_in(table: Table) -> Array:
 
 def times_in(table: Table, what: str) -> tuple[Array, bool]:
     """Each row's time, and whether the times are dates."""
-    name = named(table, what, "time", "timestamp", "date", "step")
+    return numbers_or_dates(table, named(table, what, "time", "timestamp", "date", "step"), what)
+
+
+def numbers_or_dates(table: Table, name: str, what: str) -> tuple[Array, bool]:
+    """A column that may have no gap, and whether it holds dates."""
     schema, typed = Schema.learn(table, [name])
     bad = typed.index[typed[name].isna()] if schema[name].is_numeric else typed.index
     if len(bad):
         raise DataError(
             f"{name!r} must hold numbers or dates, but row {bad[0]} of the {what} holds "
-            f"{str(table.cells[name][bad[0]])!r}. Mend the times."
+            f"{str(table.cells[name][bad[0]])!r}. Mend or delete that row."
         )
     return typed[name].to_numpy(), schema[name].kind == "date"
 

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -52,11 +53,18 @@ class Table:
         positions = self.cells.index - 1
         return positions if self.labels is None else self.labels[positions]
 
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for column in self.cells:
+            found.setdefault(_key(column), []).append(column)
+        return found
+
     def find(self, name: object) -> str | None:
-        """The column with this name, exactly or but for letter case and spacing."""
+        """The column with this name, exactly or but for letter case, spacing and underscores."""
         if str(name) in self.cells:
             return str(name)
-        alike = [column for column in self.cells if fold(column) == fold(str(name))]
+        alike = self._by_key.get(_key(name), [])
         return alike[0] if len(alike) == 1 else None
 
     def column(self, name: object, role: str) -> str:
@@ -68,6 +76,10 @@ class Table:
 
     def take(self, rows: Array | slice) -> "Table":
         return replace(self, cells=self.cells.iloc[rows])
+
+
+def _key(name: object) -> str:
+    return fold(str(name).replace("_", " "))
 
 
 def read_table(source: Any, **options: Any) -> Table:

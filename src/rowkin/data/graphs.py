@@ -33,6 +33,25 @@ def number_ids(texts: pd.Series) -> tuple[Array, pd.Index]:
     return np.argsort(order).astype(np.int32)[codes], distinct[order]
 
 
+def lookalikes(ids: pd.Index) -> list[Finding]:
+    """Ids stay as they were typed, so a slip in typing one makes a second node.
+
+    >>> lookalikes(pd.Index(["Ann", "Bob", "ann."]))[0].message[:30]
+    "'Ann' and 'ann.' look like one"
+    """
+    texts = ids[~ids.str.isdecimal()].unique()
+    keys = texts.str.normalize("NFKC").str.lower().str.rstrip(".")
+    if not (repeats := keys.duplicated()).any():
+        return []
+    first, second = texts[keys == keys[repeats][0]][:2]
+    message = (
+        f"{first!r} and {second!r} look like one id, but count as two "
+        f"({counted(repeats.sum(), 'such id')} in all). "
+        "If they are the same, spell them alike."
+    )
+    return [Finding("similar_ids", message, "medium")]
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Graph:
     """Node i is `ids[i]`, and its neighbours, rising, are `indices[indptr[i] : indptr[i + 1]]`.

@@ -18,6 +18,7 @@ from rowkin.data.nodes import join_nodes
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require
 from rowkin.records import Array
+from rowkin.settings import for_other_files
 
 _UNLABELLED = "(empty)"
 _MOST_EDGE_LABELS = 200
@@ -94,6 +95,7 @@ def read_labelled_graph(
     label: str | None = None,
     edge_label: str | bool | None = None,
     header: bool | None = None,
+    **reading: Any,
 ) -> LabelledGraph:
     """Open a graph for `mine`, which describes the parameters. Do so to mine one graph often."""
     if isinstance(source, LabelledGraph):
@@ -107,7 +109,7 @@ def read_labelled_graph(
             return _of_lg(file.read(), Path(source), bool(edge_label))
     kinds: tuple[Any, ...] = ()
     if edge_label:
-        table = read_edges(source, header)
+        table = read_edges(source, header, **reading)
         texts = _spelled_alike(
             table,
             edge_column(table, "3" if edge_label is True else str(edge_label), "--edge-label"),
@@ -115,11 +117,11 @@ def read_labelled_graph(
         codes, kinds = _edge_codes(texts, *np.split(number_ids(pd.concat(end_ids(table)))[0], 2))
         graph = graph_of(table, None, codes, False)
     else:
-        graph = read_graph(source, header=header, two_mode=False)
+        graph = read_graph(source, header=header, two_mode=False, **reading)
     texts = pd.Series("node", range(len(graph)), "str")
     if nodes is not None:
         require(label, "--nodes needs --label, the column of vertex labels.")
-        table = read_table(nodes)
+        table = read_table(nodes, **for_other_files(reading))
         graph, table, places = join_nodes(graph, table, id, name := table.column(label, "--label"))
         texts = (
             _spelled_alike(table, name).set_axis(places).reindex(range(len(graph)), fill_value="")

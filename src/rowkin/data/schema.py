@@ -139,8 +139,9 @@ class _Reader:
             given = given / pd.Timedelta(days=1)
         if given.dtype.kind in "iufb" and column.kind == "number":
             values = given.to_numpy(float, na_value=np.nan)
-            gaps = cells.parse_numbers(pd.Series(self.table.reading.missing, dtype="str"), ".")
-            values = np.where(np.isin(values, gaps), np.nan, values)
+            if missing := self.table.reading.missing:
+                gaps = cells.parse_numbers(pd.Series(missing, dtype="str"), ".")
+                values = np.where(np.isin(values, gaps), np.nan, values)
         else:
             column, values = self._parse(name, column)
         if (infinite := np.abs(values) > 1e150).any():

@@ -22,6 +22,8 @@ from rowkin.findings import Finding
 from rowkin.records import Array
 from rowkin.settings import Reading, split_options
 
+_RECENT_STEPS = 5
+
 
 @dataclass(frozen=True)
 class Housing(AgentModel):
@@ -38,7 +40,7 @@ class Housing(AgentModel):
     def start(self, values: Values) -> Any:
         return self.market.homes * jax.nn.softmax(values["residents"]), jnp.zeros(self.locations)
 
-    def _trade(self, state: Any, observed: Values) -> tuple[Any, Any, Any]:
+    def trade(self, state: Any, observed: Values) -> tuple[Any, Any, Any]:
         deals, supply, asking, shares = offers(
             self.market, state[0], observed["before"], state[1], jnp
         )
@@ -48,10 +50,10 @@ class Housing(AgentModel):
         return (residents, jnp.maximum(supply - observed["deals"], 0)), price, deals
 
     def step(self, values: Values, state: Any, observed: Values) -> Any:
-        return self._trade(state, observed)[0]
+        return self.trade(state, observed)[0]
 
     def log_likelihood(self, values: Values, state: Any, observed: Values) -> Any:
-        _, price, deals = self._trade(state, observed)
+        _, price, deals = self.trade(state, observed)
         logpdf = jax.scipy.stats.norm.logpdf
         income = state[0] @ jnp.asarray(self.market.incomes) / self.market.homes
         known = observed["price_is_income"] * logpdf(observed["before"], income, 0.5)
@@ -99,6 +101,17 @@ def _series(
     return times if (times % 1).any() else times.astype(int), locations, price, deals
 
 
+def _drift(misses: Any) -> Array:
+    """Each location's recent error in price, less what chance explains of it.
+
+    No real market follows the model exactly, and its error would pile up from step to step. This
+    is an intercept correction (Clements and Hendry, 1996).
+    """
+    recent = np.asarray(misses, float)[-_RECENT_STEPS:]
+    mean, noise = recent.mean(0), recent.var(0, ddof=1) / len(recent)
+    return mean * np.maximum(1 - noise / np.maximum(mean**2, 1e-12), 0)
+
+
 def learn_housing(
     observed: Any,
     *,
@@ -131,7 +144,10 @@ def learn_housing(
     last, states = jax.tree.map(
         lambda array: np.asarray(array, float), model.states(found.values, seen)
     )
-    ahead = run_market(market, last[0], price[-1], last[1], forecast, None)
+    expected = jax.vmap(model.trade)(states, seen)[1]
+    ahead = run_market(
+        market, last[0], price[-1], last[1], forecast, None, _drift(price[1:] - expected)
+    )
     tables = {
         "residents": market_table(
             times,

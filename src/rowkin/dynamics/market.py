@@ -54,8 +54,12 @@ def run_market(
     unsold: Array,
     steps: int,
     random: np.random.Generator | None,
+    drift: Array | float = 0.0,
 ) -> list[Array]:
-    """Prices, deals, residents and buyers in each step. With no `random`, their means."""
+    """Prices, deals, residents and buyers in each step. With no `random`, their means.
+
+    `drift` is added to each new price.
+    """
     rows = []
     for _ in range(steps):
         deals, supply, asking, shares = offers(market, residents, price, unsold)
@@ -68,6 +72,7 @@ def run_market(
             settle(market, residents, asking, buyers),
             np.maximum(supply - buyers.sum(1), 0),
         )
+        price = np.maximum(price + drift, 0)
         rows.append((price, buyers.sum(1), residents, buyers))
     return list(map(np.array, zip(*rows, strict=True)))
 

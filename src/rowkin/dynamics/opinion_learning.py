@@ -11,7 +11,7 @@ import pandas as pd
 from rowkin.compiling import compiled
 from rowkin.data.events import ids_in, named, numbers_in, times_in
 from rowkin.data.files import Table, read_table
-from rowkin.data.graphs import id_texts
+from rowkin.data.graphs import id_texts, lookalikes
 from rowkin.dynamics.fitting import Fitter, Run, ranked, restart_table
 from rowkin.dynamics.model import Values
 from rowkin.dynamics.opinion_log import OpinionLog
@@ -25,6 +25,7 @@ from rowkin.progress import announce
 from rowkin.records import Array
 from rowkin.scoring.intervals import Estimate, estimate, ratio
 from rowkin.seeding import generator
+from rowkin.settings import for_other_files
 
 _STARTS = (
     (0.6, 1.2),
@@ -73,12 +74,13 @@ def learn_opinions(
     announce("Reading the log")
     log = OpinionLog.of(
         read_table(interactions, **reading),
-        None if actions is None else read_table(actions, **reading),
+        None if actions is None else read_table(actions, **for_other_files(reading)),
         influenced,
         steps,
     )
     outside, known = (
-        None if each is None else read_table(each, **reading) for each in (scores, truth)
+        None if each is None else read_table(each, **for_other_files(reading))
+        for each in (scores, truth)
     )
     model, is_held = (
         Opinions(len(log.ids), len(log.kinds), len(log.clock)),
@@ -191,7 +193,7 @@ def learn_opinions(
         restart_table(runs),
         profiles,
         seed,
-        findings,
+        (*findings, *lookalikes(log.ids), *lookalikes(log.kinds)),
         tables,
         figures,
     )

@@ -22,21 +22,22 @@ def _interact(
     contrast: float,
     attraction: float,
     repulsion: float,
+    mutual: bool,
 ) -> tuple[Array, Array]:
-    """Distances are those at the start of a step. A sign of 0 is an attempt that did nothing."""
+    """Unless `mutual`, distances are those at the start of a step. A sign of 0 did nothing."""
     opinions, signs = np.empty((len(sources) + 1, len(first))), np.zeros(sources.shape, np.int8)
     opinions[0] = first
     for step in range(len(sources)):
-        now, after = opinions[step], opinions[step + 1]
-        after[:] = now
+        after = opinions[step + 1]
+        after[:], now = opinions[step], after if mutual else opinions[step]
         for attempt in range(sources.shape[1]):
-            target = targets[step, attempt]
-            gap = now[sources[step, attempt]] - now[target]
+            source, target = sources[step, attempt], targets[step, attempt]
+            gap = now[source] - now[target]
             sign = (abs(gap) < acceptance) - (abs(gap) > contrast)
-            signs[step, attempt] = sign
-            after[target] = min(
-                max(after[target] + sign * (attraction if sign > 0 else repulsion) * gap, -1), 1
-            )
+            signs[step, attempt], move = sign, sign * (attraction if sign > 0 else repulsion) * gap
+            after[target] = min(max(after[target] + move, -1), 1)
+            if mutual:
+                after[source] = min(max(after[source] - move, -1), 1)
     return opinions, signs
 
 
@@ -80,6 +81,7 @@ def simulate_opinions(
         sources,
         targets,
         *map(float, (*settings.thresholds, settings.attraction, settings.repulsion)),
+        settings.mutual,
     )
 
     def tables() -> dict[str, pd.DataFrame | None]:

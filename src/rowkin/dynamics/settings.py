@@ -46,6 +46,8 @@ class OpinionSettings:
         The share of the distance that is closed.
     repulsion
         The share of the distance that is added.
+    mutual
+        Both of a pair move, and at once, as in Deffuant's model. learn does not fit this variant.
     actors
         How many actors, unless a network or first opinions are given.
     steps
@@ -65,6 +67,7 @@ class OpinionSettings:
     contrast: float | None = None
     attraction: float = 0.1
     repulsion: float = 0.1
+    mutual: bool = False
     actors: int = 30
     steps: int = 10
     attempts: int | None = None

@@ -225,6 +225,7 @@ def mine(
     **reading
         `nodes`, `id` and `label` give a table of vertex labels; `label` alone names an attribute
         in a networkx graph. `edge_label` names a column of edge labels, or is True for the third.
+        The rest are the options of `read_table`.
 
     Examples
     --------

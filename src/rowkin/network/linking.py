@@ -26,6 +26,7 @@ from rowkin.parallel import blocks, single_threaded
 from rowkin.progress import announce
 from rowkin.records import Array
 from rowkin.scoring.metrics import Scores
+from rowkin.settings import for_other_files
 
 Swept = Literal["measures", "classifier", "negatives", "test_negatives"]
 _FEWEST_EDGES = 30
@@ -141,7 +142,9 @@ def links(
         sweep is None or sweep in _USUAL_VALUES, f"sweep must be one of {listing(_USUAL_VALUES)}."
     )
     if nodes is not None:
-        graph, table, positions = join_nodes(graph, read_table(nodes), id)
+        graph, table, positions = join_nodes(
+            graph, read_table(nodes, **for_other_files(reading)), id
+        )
         schema, frame = Schema.learn(
             table, [name for name in table.cells if name != table.find(id)]
         )

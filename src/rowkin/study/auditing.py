@@ -20,6 +20,7 @@ from rowkin.findings import Finding, worst_first
 from rowkin.parallel import single_threaded
 from rowkin.problem.posing import Problem
 from rowkin.progress import announce
+from rowkin.settings import for_other_files
 from rowkin.study.setting_up import screened
 
 _MOST_MEASURED = 10
@@ -117,7 +118,9 @@ def audit(table: Any, target: str, *, against: Any = None, **options: Any) -> Au
             *proxies(problem),
         ]
         if against is not None:
-            findings += drift(problem, read_table(against, **asdict(problem.table.reading)))
+            findings += drift(
+                problem, read_table(against, **for_other_files(asdict(problem.table.reading)))
+            )
     ordered = worst_first(findings)
     measurable = [
         (place, each)

@@ -14,7 +14,7 @@ from rowkin.parallel import single_threaded
 from rowkin.prepare.encoding import check_preparation
 from rowkin.problem.posing import Problem, pose
 from rowkin.progress import announce
-from rowkin.settings import Edges, Procedure, Question, Reading, split_options
+from rowkin.settings import Edges, Procedure, Question, Reading, for_other_files, split_options
 from rowkin.study.views import Views
 
 
@@ -24,7 +24,7 @@ def screened(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Probl
     )
     question, procedure, edges = Question(**asked), Procedure(**how), Edges(**linked)
     announce("Reading and checking the table")
-    table, graph = read_table(table, **reading), edges_graph(edges)
+    table, graph = read_table(table, **reading), edges_graph(edges, **for_other_files(reading))
     if graph:
         graph, table, _ = join_nodes(graph, table, question.id, table.column(target, "--target"))
     rows, columns = table.cells.shape
