@@ -183,9 +183,8 @@ def test_an_unseen_category_gets_the_average_level_and_is_counted(patients):
 def test_a_fit_is_a_task_that_can_be_pickled(patients):
     study = glm(patients)
     split = Split(np.arange(300), np.arange(300, 400))
-    task = Task(
-        study.problem, study.procedure, split, {"glm": rowkin.models.GLMClassifier()}, 1, False
-    )
+    models = {"glm": rowkin.models.GLMClassifier()}
+    task = Task(study.problem, 0, study.procedure, split, models, jobs=1, keep=False)
     assert_allclose(pickle.loads(pickle.dumps(task)).run()["glm"].link, task.run()["glm"].link)
 
 

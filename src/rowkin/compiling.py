@@ -1,7 +1,9 @@
 """JAX, set up once: compiled functions are kept on disk, and each runs on one thread."""
 
 import os
-from functools import partial
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
 
 import jax
 from platformdirs import user_cache_dir
@@ -16,3 +18,14 @@ if not jax.config.jax_compilation_cache_dir and os.access(os.path.expanduser("~"
 compiled = partial(
     jax.jit, static_argnums=0, compiler_options={"xla_cpu_multi_thread_eigen": False}
 )
+
+
+def on_processor(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Keep a function off any GPU. Long chains of small scattered sums run far slower there."""
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        with jax.default_device(jax.devices("cpu")[0]):
+            return function(*arguments)
+
+    return call

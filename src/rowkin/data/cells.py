@@ -17,6 +17,8 @@ _GAPS = ("", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "?")
 # These may be real categories, but among numbers or dates they can only be gaps.
 _GAPS_AMONG_VALUES = ("none", "-", "--", "–", "—", ".", "missing", "unknown", "n.a.", "n.d.", "nd")
 _SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#null!")
+_PLAIN_GAPS = pa.array(["", "NA"], pa.large_string())
+_HEAD = 1_000
 YES = ("yes", "y", "true", "t", "1")
 NO = ("no", "n", "false", "f", "0")
 
@@ -118,6 +120,30 @@ def parse_numbers(texts: pd.Series, decimal: str) -> Array:
         bare = bare.mask(bare.str.contains(".", regex=False), "").str.replace(",", ".")
     numbers = _floats(bare, bare.str.fullmatch(_PLAIN))
     return np.where(texts.str.endswith("%"), numbers / 100, numbers)
+
+
+def plain_numbers(column: pd.Series) -> tuple[Array, str | None] | None:
+    """A column of text as numbers, with its decimal mark, if it can be read in only one way.
+
+    Most columns are, and one cast reads them several times faster than `parse_numbers`.
+    """
+    texts = pa.array(column)
+    try:
+        # A failing cast reads on to the end, so the first rows are tried alone.
+        for part in (texts[:100], texts):
+            numbers = np.asarray(
+                pc.if_else(pc.is_in(part, _PLAIN_GAPS), None, part).cast(pa.float64())
+            )
+    except pa.ArrowInvalid:
+        return None
+    # A leading zero may mark a code, and 1.234 may be in the thousands.
+    doubtful = pc.any(pc.match_substring_regex(texts[:_HEAD], r"^0\d")).as_py()
+    is_dotted = pc.any(pc.match_substring(texts, ".")).as_py()
+    if is_dotted and not doubtful:
+        doubtful = not pc.any(
+            pc.match_substring_regex(texts[:_HEAD], r"(^|-)0\.|\.(\d\d?|\d{4,})$")
+        ).as_py()
+    return None if doubtful or np.isnan(numbers).all() else (numbers, "." if is_dotted else None)
 
 
 def _floats(texts: pd.Series, valid: pd.Series) -> Array:

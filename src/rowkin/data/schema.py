@@ -102,15 +102,21 @@ class Schema:
 class _Reader:
     def __init__(self, table: Table) -> None:
         self.table, self.jobs = table, 2 if len(table) > 50_000 else 1
+        self.plain = lru_cache(2 * self.jobs)(self._plain)
         self.texts = lru_cache(2 * self.jobs)(
             lambda name: Texts.of(table.cells[name], table.reading.missing)
         )
+
+    def _plain(self, name: str) -> tuple[Array, str | None] | None:
+        reading, given = self.table.reading, self.table.cells[name]
+        is_open = given.dtype == "str" and not reading.missing and reading.decimal != ","
+        return cells.plain_numbers(given) if is_open else None
 
     def kind(self, name: str) -> Kind:
         dtype = self.table.cells[name].dtype
         if isinstance(dtype, pd.CategoricalDtype):
             return "category"
-        if dtype.kind in "iufmM":
+        if dtype.kind in "iufmM" or self.plain(name):
             return "date" if dtype.kind == "M" else "number"
         values = self.texts(name).as_values()
         sample = values.distinct.head(_SAMPLE)
@@ -142,6 +148,8 @@ class _Reader:
             if missing := self.table.reading.missing:
                 gaps = cells.parse_numbers(pd.Series(missing, dtype="str"), ".")
                 values = np.where(np.isin(values, gaps), np.nan, values)
+        elif column.kind == "number" and (plain := self.plain(name)):
+            column, values = replace(column, notation=plain[1]), plain[0]
         else:
             column, values = self._parse(name, column)
         if (infinite := np.abs(values) > 1e150).any():

@@ -10,7 +10,7 @@ import numpy as np
 import optax
 import pandas as pd
 
-from rowkin.compiling import compiled
+from rowkin.compiling import compiled, on_processor
 from rowkin.dynamics.model import AgentModel, Values
 from rowkin.dynamics.results import Estimated, Learned
 from rowkin.errors import DataError, OptionError, require, suggestion
@@ -30,6 +30,7 @@ class Run:
     score: float
 
 
+@on_processor
 @compiled
 def _climb(
     model: AgentModel,
@@ -218,6 +219,7 @@ def restart_table(runs: Sequence[Run]) -> pd.DataFrame:
     )
 
 
+@on_processor
 def check_gradients(fitter: Fitter, seed: int) -> dict[str, float]:
     """Refuse a parameter with no gradient. Returns each one's gap from finite differences."""
     model, random, gaps = fitter.model, generator(seed, 1), {}

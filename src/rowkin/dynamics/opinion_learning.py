@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from rowkin.compiling import compiled
+from rowkin.compiling import compiled, on_processor
 from rowkin.data.events import ids_in, named, numbers_in, times_in
 from rowkin.data.files import Table, read_table
 from rowkin.data.graphs import id_texts, lookalikes
@@ -41,6 +41,7 @@ _SCALARS = ("acceptance", "contrast", "attraction", "repulsion")
 _EVENTS_AT_FULL_EFFORT = 25_000
 
 
+@on_processor
 @compiled
 def _unrolled(model: Opinions, values: Values, observed: Values) -> Any:
     values = {**values, "progress": 1.0}

@@ -16,9 +16,6 @@ from rowkin.prepare.features import spell
 from rowkin.records import Array
 from rowkin.scoring.intervals import estimate, ratio
 
-_ROWS = 200
-_ROWS_AVERAGED = 24
-
 
 @dataclass(frozen=True)
 class Sample:
@@ -27,6 +24,11 @@ class Sample:
     subject: Subject
     frame: pd.DataFrame
     values: Array
+
+    @property
+    def _size(self) -> int:
+        """How many rows a curve or an interaction rests on: fewer where each is dear."""
+        return int(np.clip(20_000 // self.subject.dearness, 50, 200))
 
     def _set(self, rows: Array, donors: Array, *players: int) -> Array:
         """The links of all `rows` with each donor's columns: (donors, rows, outputs)."""
@@ -55,13 +57,13 @@ class Sample:
         if not donors:
             return pd.DataFrame(index=pd.Index([], name=column.name))
         link = self._set(
-            self.values[:_ROWS], self.values[donors], self.subject.columns.index(column.name)
+            self.values[: self._size], self.values[donors], self.subject.columns.index(column.name)
         )
         rate = self.subject.family.rate(link.reshape(-1, link.shape[2]))[:, output]
         return pd.DataFrame(
             rate.reshape(link.shape[:2]),
             pd.Index(index, name=column.name),
-            self.frame.index[:_ROWS],
+            self.frame.index[: self._size],
         )
 
     def interactions(self, names: Sequence[str], jobs: int | None) -> pd.DataFrame:
@@ -74,7 +76,9 @@ class Sample:
         sets: list[tuple[int, ...]] = [*combinations(places, 1), *combinations(places, 2)]
 
         def dependence(players: tuple[int, ...]) -> Array:
-            mean = self._set(self.values[-_ROWS_AVERAGED:], self.values[:_ROWS], *players).mean(1)
+            mean = self._set(
+                self.values[-(self._size // 8 - 1) :], self.values[: self._size], *players
+            ).mean(1)
             return mean - mean.mean(0)
 
         found, rows = dict(zip(sets, parallel_map(dependence, sets, jobs=jobs), strict=True)), []

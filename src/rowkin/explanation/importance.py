@@ -1,6 +1,6 @@
 """How much each column matters to a model: by contribution, by permutation and by weights."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import astuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from rowkin.charted import charted
 from rowkin.explanation.games import NetworkGame
 from rowkin.explanation.shapley import game_of, parts_of
 from rowkin.explanation.subject import Subject
-from rowkin.families import Outcome
+from rowkin.families import Family, Outcome
 from rowkin.parallel import blocks, parallel_map, single_threaded
 from rowkin.records import Array
 from rowkin.scoring.intervals import Range, estimate, ratio
@@ -44,8 +44,9 @@ def loss_rises(
     repeats: float,
     seed: int,
     jobs: int | None,
-) -> Array:
-    """Each row's weighted rise in loss when each column takes another row's value.
+    only: Container[str] | None = None,
+) -> pd.DataFrame:
+    """Each row's weighted rise in loss when each column, or `only` some, takes another row's value.
 
     Three things make a prediction go further than in a plain shuffle. Rows whose loss is sensitive
     get more draws, in Neyman's proportion. Donors follow a golden-ratio sequence along the
@@ -67,34 +68,47 @@ def loss_rises(
         expected < 1, expected, np.maximum(np.bincount(drawn, minlength=len(link)), 1)
     )
 
-    def rises(job: tuple[int, float]) -> Array:
-        own = values[:, subject.player == job[0]]
+    def donors_of(player: int, offset: float) -> Array:
+        """The rows, each with its donor and the player."""
+        own = values[:, subject.player == player]
         ranking = np.lexsort(own.T[::-1]) if own.size else np.arange(len(own))
         donors = ranking[
-            ((job[1] + _GOLDEN * np.arange(len(drawn))) % 1 * len(own)).astype(np.intp)
+            ((offset + _GOLDEN * np.arange(len(drawn))) % 1 * len(own)).astype(np.intp)
         ]
         differs = (
             np.nan_to_num(own[donors], nan=np.inf) != np.nan_to_num(own[drawn], nan=np.inf)
         ).any(1)
-        rows, donors, total = drawn[differs], donors[differs], np.zeros(len(own))
-        for part in blocks(len(rows), max(2**22 // values.shape[1], 1)) if len(rows) else ():
-            at = rows[part]
-            changed = subject.link(subject.with_players(values[at], values[donors[part]], job[0]))
-            total += np.bincount(
-                at, family.loss(outcome.y[at], changed, outcome.exposure[at]) - loss[at], len(own)
+        return np.stack([drawn, donors, np.full(len(drawn), player)])[:, differs]
+
+    def rises(group: list[int]) -> Array:
+        changes = np.hstack([donors_of(player, offsets[player]) for player in group])
+        total = np.zeros((len(values), len(group)))
+        for part in (
+            blocks(changes.shape[1], max(2**22 // values.shape[1], 1)) if changes.size else ()
+        ):
+            at, donors, player = changes[:, part]
+            changed = subject.link(
+                np.where(subject.player == player[:, None], values[donors], values[at])
             )
-        return weight * total
+            rise = family.loss(outcome.y[at], changed, outcome.exposure[at]) - loss[at]
+            np.add.at(total, (at, np.searchsorted(group, player)), rise)
+        return weight[:, None] * total
 
-    return np.column_stack(
-        parallel_map(rises, enumerate(random.random(len(subject.columns))), jobs=jobs)
-    )
+    offsets = random.random(len(subject.columns))
+    players = [place for place, name in enumerate(subject.columns) if only is None or name in only]
+    # Where rows are few, several columns share one call of the model.
+    groups = [
+        players[part] for part in blocks(len(players), 4_096 // max(len(drawn), 1) + 1) if players
+    ]
+    found = np.hstack([np.zeros((len(values), 0)), *parallel_map(rises, groups, jobs=jobs)])
+    return pd.DataFrame(found, columns=[subject.columns[place] for place in players])
 
 
-def by_permutation(subject: Subject, rises: Array, outcome: Outcome) -> pd.DataFrame:
+def by_permutation(family: Family, rises: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     table = _ranked(
-        subject.columns, loss_units(subject.family) * rises, outcome.weight, outcome.group, "any"
+        list(rises), loss_units(family) * rises.to_numpy(), outcome.weight, outcome.group, "any"
     )
-    return charted(table, "importance", kind="permutation", unit=loss_name(subject.family))
+    return charted(table, "importance", kind="permutation", unit=loss_name(family))
 
 
 def by_first_layer(subject: Subject) -> pd.DataFrame | None:

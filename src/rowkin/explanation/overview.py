@@ -20,6 +20,7 @@ from rowkin.seeding import generator
 
 _SAMPLE_ROWS = 2_000
 _COLUMNS_PAIRED = 8
+_COLUMNS_PERMUTED = 60
 
 
 def _place(name: object, names: Sequence[str], what: str) -> int:
@@ -84,6 +85,11 @@ class Overview:
     def first_layer(self) -> pd.DataFrame | None:
         """A rough guide from a network's first weights. None for a model with no network."""
         return by_first_layer(self.subject)
+
+    @property
+    def worth_permuting(self) -> set[str]:
+        """Permuting every column of a wide table would cost the square of its width."""
+        return set(self.importance.index[:_COLUMNS_PERMUTED])
 
     def leading(self, most: int) -> list[str]:
         return list(self.importance.index[self.importance["value"] > 1e-12][:most])

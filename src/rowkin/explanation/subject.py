@@ -112,6 +112,11 @@ class Subject:
             [str(each) for each in classes],
         )
 
+    @property
+    def dearness(self) -> float:
+        """About how much a row costs to predict, in features. Trees grow with the classes."""
+        return len(self.player) + 5 * self.family.n_outputs
+
     def mean_link(self, values: Array) -> Array:
         """The link without its shape."""
         return self.link(values)[:, : self.family.n_outputs]

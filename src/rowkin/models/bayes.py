@@ -91,7 +91,8 @@ class Bayes(Model):
             priors / priors.sum(),
         )
         candidates, tables = self._candidates(rows, y, outcome.weight, family.n_classes)
-        splits = holdouts(outcome, family, 5 if len(y) < 5 * _MOST_HELD else 1, 5, self._seed)
+        is_cheap = len(y) < 5 * _MOST_HELD and min(rows.shape) < 600
+        splits = holdouts(outcome, family, 5 if is_cheap else 1, 5, self._seed)
         best, trust, bias, floor = -1, 1.0, np.zeros(len(priors)), -1e300
         if splits:
             held = [
@@ -111,9 +112,11 @@ class Bayes(Model):
             ]
             best = int(np.argmin([loss for loss, *_ in tempered]))
             trust, bias = tempered[best][1:] if self.calibrate else (trust, bias)
+            probes = [own[:300] for own in held]
+            extended = scores.of(features.values[np.concatenate(probes)], extended=True)
+            parts = np.split(extended, np.cumsum(list(map(len, probes)))[:-1])
             usual = [
-                fit[best].log_densities(scores.of(features.values[own[:300]], extended=True)).max(1)
-                for fit, own in zip(fits, held, strict=True)
+                fit[best].log_densities(own).max(1) for fit, own in zip(fits, parts, strict=True)
             ]
             floor = float(np.quantile(np.concatenate(usual), _UNUSUAL, method="weibull"))
         evidence = Evidence(scores, candidates(slice(None))[best], priors, trust, bias, floor)

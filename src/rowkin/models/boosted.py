@@ -18,6 +18,7 @@ from rowkin.scoring.splits import holdouts
 
 _BAGGED_BELOW = 20_000
 _ROUNDS_A_CHECK = 10
+_RATE = 0.06
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -25,27 +26,30 @@ class Boosted(Model):
     """Gradient-boosted trees.
 
     A large table holds out a tenth of its rows to decide when to stop. A smaller one averages
-    four boosters, which each hold out a quarter and stop together.
+    four boosters, which each hold out a quarter and stop together, unless its rounds are dear.
 
     Parameters
     ----------
     learning_rate
-        The share of each tree's step that is taken.
+        The share of each tree's step that is taken. By default 0.06, and up to 0.2 where a round
+        is dear: with many classes or very many features.
     rounds
         The most trees for each output.
     patience
-        How many rounds to wait for the held-out loss to fall. None holds out no rows.
+        How many rounds to wait for the held-out loss to fall, at the rate of 0.06. None holds out
+        no rows.
     leaves, leaf_rows
         The most leaves in a tree, and the fewest rows in a leaf. Both grow with the table.
     max_depth
         The greatest depth of a tree.
     column_share
-        The share of the features that each tree may use. By default 0.7, but at least four.
+        The share of the features that each tree may use. By default 0.7, but at least four, and a
+        smaller share of over a hundred.
     l2
         The ridge penalty on leaf values.
     """
 
-    learning_rate: float = 0.06
+    learning_rate: float | None = None
     rounds: int = 2_000
     patience: int | None = 40
     leaves: int | None = None
@@ -66,7 +70,13 @@ class Boosted(Model):
         data = dataset(features, outcome.y / outcome.exposure, outcome.volume, options)
         start = family.start(outcome)
         data.set_init_score(np.tile(start, (len(outcome), 1)).squeeze())
-        count, of = (4, 4) if len(outcome) < _BAGGED_BELOW else (1, 10)
+        count, of = (
+            (1, 10)
+            if len(outcome) >= _BAGGED_BELOW
+            else (1, 5)
+            if _dearness(features, family) > 2
+            else (4, 4)
+        )
         splits = holdouts(outcome, family, count, of, self._seed) if self.patience else []
         boosters = []
         for number, split in enumerate(splits):
@@ -75,7 +85,7 @@ class Boosted(Model):
             )
             boosters.append(booster.add_valid(data.subset(split.held), "held"))
         boosters = boosters or [lightgbm.Booster(options, data)]
-        steps, losses, best = self._grow(boosters, bool(splits))
+        steps, losses, best = self._grow(boosters, bool(splits), options["learning_rate"])
         texts = [each.model_to_string(num_iteration=steps[best]) for each in boosters]
         trees, _ = flatten(texts, shift + scale * start)
         trees = structs.replace(trees, value=scale * trees.value / len(texts))
@@ -85,23 +95,25 @@ class Boosted(Model):
         return Learned(Fitted(trees), not still_gaining, curve, settled)
 
     def _options(self, features: Features, outcome: Outcome, family: Family) -> dict[str, Any]:
-        rows = len(outcome)
+        rows, width = len(outcome), len(features.info)
         leaf_rows = self.leaf_rows or int(np.clip(rows**0.5 / 4, min(5, rows // 8 + 1), 200))
         objective = {"gaussian": "regression", "classes": "binary"}.get(family.name, family.name)
         return common_options(features, self._seed, self.n_jobs, leaf_rows) | {
             "objective": "multiclass" if family.n_outputs > 1 else objective,
             "num_class": family.n_outputs,
             "tweedie_variance_power": family.power if isinstance(family, Tweedie) else 1.5,
-            "learning_rate": self.learning_rate,
+            "learning_rate": self.learning_rate
+            or min(_RATE * _dearness(features, family) ** 0.5, 0.2),
             "num_leaves": self.leaves or int(np.clip(rows**0.5 / 5, 6, 31)),
             "max_depth": self.max_depth or -1,
-            "feature_fraction": self.column_share or float(np.clip(4 / len(features.info), 0.7, 1)),
+            "feature_fraction": self.column_share
+            or min(max(4 / width, min(0.7, 7 * width**-0.5)), 1),
             "lambda_l2": float(np.clip(rows / 2_000, 1, 10)) if self.l2 is None else self.l2,
-            "max_bin": 255 if rows > 2_000 else 63,
+            "max_bin": 255 if rows > max(2_000, 20 * width * family.n_outputs) else 63,
         }
 
     def _grow(
-        self, boosters: list[Any], validating: bool
+        self, boosters: list[Any], validating: bool, rate: float
     ) -> tuple[list[int], list[list[float]], int]:
         """Grow all boosters in step. Returns the rounds checked, their losses and the best."""
         steps: list[int] = []
@@ -120,9 +132,14 @@ class Boosted(Model):
                 > losses[best][1] - 2e-4 * (losses[0][1] - losses[best][1]) - 1e-12
             ):
                 best = len(steps) - 1
-            elif done - steps[best] >= (self.patience or 0):
+            elif done - steps[best] >= (self.patience or 0) * min(_RATE / rate, 1):
                 break
         return steps, losses, best
+
+
+def _dearness(features: Features, family: Family) -> float:
+    """How many times more a round costs than with four classes and a hundred features."""
+    return max(family.n_outputs / 4, 1) * max(len(features.info) / 100, 1) ** 0.5
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -15,11 +15,13 @@ from rowkin.models.base import Model
 
 @dataclass(frozen=True)
 class Entry:
-    """A model's class, and the numbers of rows between which it has a chance of being the best."""
+    """A model's class, and the sizes of table at which it is worth the wait."""
 
     class_name: str
     fewest_rows: float = 0
     most_rows: float = inf
+    most_classes: float = inf
+    fewest_a_class: float = 0
     tasks: tuple[str, ...] = ("classification", "count", "regression")
 
 
@@ -27,9 +29,9 @@ CATALOGUE = {
     "baseline": Entry("Baseline"),
     "glm": Entry("GLM"),
     "bayes": Entry("Bayes", tasks=("classification",)),
-    "tables": Entry("Tabular"),
+    "tables": Entry("Tabular", most_classes=12),
     "forest": Entry("Forest", most_rows=3_000),
-    "boosted": Entry("Boosted", fewest_rows=300),
+    "boosted": Entry("Boosted", fewest_rows=300, fewest_a_class=100),
     "neural": Entry("Neural", fewest_rows=2_000),
     "collective": Entry("Collective", fewest_rows=inf, tasks=("classification",)),
     "blend": Entry("Blend"),
@@ -40,7 +42,11 @@ def default_models(family: Family, rows: int) -> list[str]:
     return [
         name
         for name, entry in CATALOGUE.items()
-        if entry.fewest_rows <= rows <= entry.most_rows and family.task in entry.tasks
+        if max(entry.fewest_rows, entry.fewest_a_class * family.n_outputs)
+        <= rows
+        <= entry.most_rows
+        and family.task in entry.tasks
+        and family.n_outputs <= entry.most_classes
     ]
 
 

@@ -31,17 +31,18 @@ class Forest(Model):
     Parameters
     ----------
     trees
-        How many trees to grow; with several classes, to share among them.
+        How many trees to grow; with several classes, to share among them. By default 250, and half
+        as many for a table of over 50,000 cells.
     leaf_rows
         The fewest rows in a leaf. By default it grows with the rows.
     max_depth
         The greatest depth of a tree.
     column_share
         The share of the features tried at each split. By default one over the square root of
-        their number for classes, and otherwise at least a third.
+        their number for classes, and otherwise a third, or twice that root if it is less.
     """
 
-    trees: int = 250
+    trees: int | None = None
     leaf_rows: int | None = None
     max_depth: int | None = None
     column_share: float | None = None
@@ -73,22 +74,33 @@ class Forest(Model):
         """For each split, a forest of each output as model text."""
         least = 2 if family.task == "classification" else 3
         leaf_rows = self.leaf_rows or max(least, len(outcome) // 700)
-        share = max(len(features.info) ** -0.5, 0 if family.task == "classification" else 1 / 3)
+        width, is_small = len(features.info), features.values.size <= 50_000
+        share = self.column_share or max(
+            width**-0.5, 0 if family.task == "classification" else min(1 / 3, 2 * width**-0.5)
+        )
+        # LightGBM sums up all of a tree's features at every split, so a wide table's trees get
+        # fewer.
+        of_tree = min(max(2 * share, 50 / width), 1)
         options = common_options(features, self._seed, self.n_jobs, leaf_rows) | {
             "boosting": "rf",
             "objective": "regression",
             "metric": "None",
             "bagging_fraction": 0.8,
             "bagging_freq": 1,
-            "feature_fraction_bynode": self.column_share or share,
+            "feature_fraction": of_tree,
+            "feature_fraction_bynode": share / of_tree,
             "num_leaves": int(np.clip(len(outcome) // leaf_rows // 2, 4, 256)),
             "max_depth": self.max_depth or -1,
-            "max_bin": 63,
+            "max_bin": 63 if is_small else 31,
             "max_cat_to_onehot": 8,
         }
         observed = family.observed(outcome)
         data = dataset(features, observed[:, 0], outcome.volume, options)
-        rounds = -(-self.trees // len(splits) // min(family.n_outputs, 4))
+        rounds = -(
+            -(self.trees or (250 if is_small else 125))
+            // len(splits)
+            // min(family.n_outputs, 4 + family.n_outputs // 8)
+        )
         texts: list[list[str]] = []
         for number, split in enumerate(splits):
             rows = data.subset(split.train).construct()

@@ -48,14 +48,16 @@ def fit_mixture(
 def fit_temperature(logs: Array, priors: Array, outcome: Outcome) -> tuple[float, float, Array]:
     """The loss, factor and class biases that best turn held-out log densities into probabilities.
 
-    Targets are softened as by Platt (1999), so that separable classes get a finite factor. Biases
-    are held near zero.
+    Targets are softened as by Platt (1999), towards the nearest rival, so that separable classes
+    get a finite factor. Biases are held near zero.
     """
     y, size = outcome.y.astype(np.intp), len(priors)
     centred = logs - logs.max(1, keepdims=True)
     scale = max(float(np.median(-centred.mean(1))), 1.0)
     centred, doubt = centred / scale, 1 / (np.bincount(y)[y, None] + 2)
-    target = np.where(y[:, None] == np.arange(size), 1 - doubt, doubt / (size - 1))
+    is_own = y[:, None] == np.arange(size)
+    rival = np.where(is_own, -np.inf, centred).argmax(1)
+    target = np.where(is_own, 1 - doubt, doubt * (rival[:, None] == np.arange(size)))
     weight = (outcome.weight / outcome.weight.mean())[:, None]
 
     def cost(guess: Array) -> tuple[float, Array]:

@@ -18,7 +18,6 @@ from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.rating.backfitting import Backfitting, Term
 from rowkin.models.rating.merging import finish
 from rowkin.models.rating.pairs import add_pairs
-from rowkin.models.rating.priors import ordered_shapes
 from rowkin.predictors.fitted import Fitted
 from rowkin.predictors.tables import Axis, Offset, Tables
 from rowkin.predictors.tariff import Tariff
@@ -35,7 +34,8 @@ class Tabular(Model):
     """Tables whose looked-up values add up on the link scale. They are the whole model.
 
     Bands, level groups, smoothing, shrinkage and pairs are all chosen by marginal likelihood, so
-    no rows are held out and no seed matters. A column that adds nothing gets no table.
+    no rows are held out and no seed matters. A column that adds nothing gets no table. Of over a
+    hundred columns, only the sixty most promising and any that clearly matter are tried.
 
     Parameters
     ----------
@@ -92,6 +92,7 @@ class Tabular(Model):
             for place in range(len(info))
             if place != rules.offset
         ]
+        fitting.shortlist(rules.named)
         fitting.settle(choosing_rounds=3, looseness=30)
         if isinstance(family, NegativeBinomial):
             fitting.family = family.for_mean(family.fit_shape(scaled, fitting.link))
@@ -142,6 +143,15 @@ class _Rules:
         self.offset = None if model.offset is None else self._number(model.offset, "offset")
         self.forced = list(dict.fromkeys(map(self._pair, model.forced_pairs)))
         self.forbidden = set(map(self._pair, model.forbidden_pairs))
+
+    @property
+    def named(self) -> set[int]:
+        return {
+            *self.directions,
+            *self.cuts,
+            *self.bases,
+            *(place for pair in self.forced for place in pair),
+        }
 
     def _place(self, name: object, option: str) -> int:
         for key in ([each.name for each in self.info], [each.source for each in self.info]):
@@ -222,13 +232,11 @@ def _term(features: Features, place: int, rules: _Rules, family: Family) -> Term
     )
     values = np.zeros((len(counts), family.n_outputs))
     direction = rules.directions.get(place, 0)
-    shapes = (
-        ordered_shapes(np.arange(len(centres)) if fixed else centres) if len(cuts) > 1 else None
-    )
+    centres = np.arange(len(centres), dtype=float) if fixed else centres
     if not counts[-1]:
         # Training saw no gap, so one will go to the middle band.
         axis.groups[-1] = np.searchsorted(np.cumsum(counts), len(cells) / 2)
-    return Term((axis,), cells, values, shapes, direction, fixed)
+    return Term((axis,), cells, values, centres if len(cuts) > 1 else None, direction, fixed)
 
 
 def _open_pairs(singles: Mapping[int, Term], rules: _Rules, rows: int) -> list[tuple[Term, Term]]:

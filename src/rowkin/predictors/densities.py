@@ -53,8 +53,10 @@ class SharedGaussian(Record, frozen=True):
             ]
         ) / np.sqrt(masses.sum())
         if len(root) < root.shape[1]:
-            _, singular, directions = np.linalg.svd(root, full_matrices=False)
-            return SharedGaussian(masses, means, directions, singular**2, self.shrinkage)
+            variances, mixes = np.linalg.eigh(root @ root.T)
+            kept = variances > 1e-10 * variances[-1]
+            directions = (mixes[:, kept] / np.sqrt(variances[kept])).T @ root
+            return SharedGaussian(masses, means, directions, variances[kept], self.shrinkage)
         variances, directions = np.linalg.eigh(root.T @ root)
         return SharedGaussian(masses, means, directions.T, np.maximum(variances, 0), self.shrinkage)
 
@@ -76,11 +78,11 @@ class SharedGaussian(Record, frozen=True):
         volume = np.log1p((1 / self.shrinkage - 1) * self.variances).sum() + scores.shape[1] * (
             np.log(self.shrinkage) + _LOG_TAU
         )
-        return (
-            scores @ slopes
-            + constants
-            - (np.sum(scores * self._power(scores, -1), 1, keepdims=True) + volume) / 2
+        along = 1 / (self.shrinkage + (1 - self.shrinkage) * self.variances) - 1 / self.shrinkage
+        distances = (
+            np.sum(scores**2, 1) / self.shrinkage + (scores @ self.directions.T) ** 2 @ along
         )
+        return scores @ slopes + constants - (distances[:, None] + volume) / 2
 
     def sample(self, label: int, count: int, random: np.random.Generator) -> Array:
         return self.means[label] + self._power(

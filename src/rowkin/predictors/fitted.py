@@ -40,7 +40,8 @@ class Fitted(Record, frozen=True):
     shape: float | None = None
 
     def link(self, values: Array) -> Array:
-        link = self.predictor.link(values)
+        # Every predictor reads a column at a time.
+        link = self.predictor.link(np.asfortranarray(values))
         return link if self.shape is None else with_shape(link, self.shape)
 
     @property

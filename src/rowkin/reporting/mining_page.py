@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from rowkin.findings import counted
-from rowkin.mining.subgraphs import Mining, Pattern
+from rowkin.mining.patterns import Mining, Pattern
 from rowkin.reporting.page import COLOURS, GREY, Chart, Grid, Page, Section
 from rowkin.reporting.report import templates
 

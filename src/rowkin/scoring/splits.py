@@ -14,9 +14,11 @@ from rowkin.seeding import generator
 
 _FOLDS = 5
 _LARGE_ROWS = 10_000
+_LARGE_CELLS = 3_000_000
 _ENOUGH_EVENTS = 300
 _ENOUGH_GROUPS = 100
 _ROWS_OVER_REPEATS = 1_500
+_CELLS_OVER_REPEATS = 300_000
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,9 @@ def holdouts(outcome: Outcome, family: Family, count: int, of: int, seed: int) -
     return [Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in present[:count]]
 
 
-def make_plan(outcome: Outcome, family: Family, seed: int, time: Array | None = None) -> Plan:
+def make_plan(
+    outcome: Outcome, family: Family, seed: int, time: Array | None = None, columns: int = 1
+) -> Plan:
     """Three parts for a large table or one in time order; otherwise nested cross-validation."""
     rows, groups = len(outcome), len(pd.unique(outcome.group))
     if groups < 3:
@@ -110,10 +114,17 @@ def make_plan(outcome: Outcome, family: Family, seed: int, time: Array | None = 
     if time is not None:
         return _by_time(outcome, time)
     enough = rows > 10 * _LARGE_ROWS or _events(outcome, family) >= _ENOUGH_EVENTS
-    if rows > _LARGE_ROWS and enough and groups >= _ENOUGH_GROUPS:
+    is_dear = rows > _LARGE_ROWS / 3 and rows * columns * family.n_outputs > _LARGE_CELLS
+    if (rows > _LARGE_ROWS or is_dear) and enough and groups >= _ENOUGH_GROUPS:
         fold = assign_folds(outcome, family, 20, seed)
         return _three_parts(fold >= 6, (fold >= 3) & (fold < 6), fold < 3, "drawn at random")
-    repeats = int(np.clip(_ROWS_OVER_REPEATS // rows, 1, 3))
+    repeats = int(
+        np.clip(
+            min(_ROWS_OVER_REPEATS, _CELLS_OVER_REPEATS // (columns * family.n_outputs)) // rows,
+            1,
+            3,
+        )
+    )
     return _nested(outcome, family, min(_FOLDS, groups), repeats, seed)
 
 

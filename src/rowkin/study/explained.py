@@ -44,7 +44,7 @@ class Explanation(Overview):
     exposure: pd.Series | None
     findings: tuple[Finding, ...]
     evidence: pd.DataFrame | None
-    permute: Callable[[], pd.DataFrame | None]
+    permute: Callable[[set[str]], pd.DataFrame | None]
     picked: tuple[int, ...] = ()
     with_sentences: bool = False
     spooled: Spooled | None = None
@@ -60,7 +60,7 @@ class Explanation(Overview):
     @cached_property
     def permutation(self) -> pd.DataFrame | None:
         """The rise in loss when a column is shuffled. None without labelled, held-out rows."""
-        return self.permute()
+        return self.permute(self.worth_permuting)
 
     def _spread(self, columns: dict[str, Array]) -> pd.DataFrame:
         """A row for each row and class, from arrays of (rows, outputs)."""

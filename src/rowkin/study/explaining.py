@@ -28,7 +28,7 @@ from rowkin.study.saved import as_saved, is_saved
 from rowkin.study.spooling import explain_in_parts
 from rowkin.study.unseen import labelled
 
-_MOST_ROWS_PERMUTED = 30_000
+_CELLS_PERMUTED = 600_000
 _REPEATS = 2
 
 
@@ -146,7 +146,15 @@ def _explained(
         exposure=case.exposure,
         findings=(*case.findings, *_unusual(case)),
         evidence=None if case.evidence is None else case.evidence.set_axis(case.table.index),
-        permute=partial(_permuted, case, y, _REPEATS, seed, jobs, _MOST_ROWS_PERMUTED),
+        permute=partial(
+            _permuted,
+            case,
+            y,
+            _REPEATS,
+            seed,
+            jobs,
+            int(_CELLS_PERMUTED / max(case.subject.dearness, 20)),
+        ),
     )
 
 
@@ -192,7 +200,13 @@ def permutation_importance(
 
 
 def _permuted(
-    case: Case, y: Any, repeats: float, seed: int, jobs: int | None, most: int | None
+    case: Case,
+    y: Any,
+    repeats: float,
+    seed: int,
+    jobs: int | None,
+    most: int | None,
+    only: set[str] | None = None,
 ) -> pd.DataFrame | None:
     if case.saved and case.table.find(case.saved.target.name):
         known = labelled(case.saved, case.table, "drop")
@@ -214,8 +228,9 @@ def _permuted(
         repeats=repeats,
         seed=seed,
         jobs=jobs,
+        only=only,
     )
-    return by_permutation(case.subject, rises, outcome)
+    return by_permutation(case.subject.family, rises, outcome)
 
 
 def _outcome(case: Case, y: Array) -> Outcome:

@@ -93,6 +93,7 @@ def fit(table: Any, target: str, **options: Any) -> Study:
     }
     predictions, findings = _predict_unlabelled(problem, model, procedure.jobs)
     weights = choice.mixture[1].tolist() if choice.mixture else []
+    whole = overview(model, problem, procedure)
     return Study(
         model=model,
         scores=scores[0],
@@ -107,8 +108,8 @@ def fit(table: Any, target: str, **options: Any) -> Study:
         zigzags=zigzags(contest, procedure, tariff, by_model["tables"])
         if (tariff := model.tariff)
         else {},
-        overview=overview(model, problem, procedure),
-        permutation=held_out_permutation(contest, choice, procedure),
+        overview=whole,
+        permutation=held_out_permutation(contest, choice, procedure, whole.worth_permuting),
         shuffled_gains=_shuffled_gains(problem, procedure, encoder),
         network=_network(contest, procedure, choice, entries),
         procedure=procedure,
@@ -146,7 +147,9 @@ def _entry(
 
 def run_contest(problem: Problem, procedure: Procedure, encoder: Encoder) -> Contest:
     entrants = enter(procedure, problem, encoder.info)
-    plan = make_plan(problem.outcome, problem.family, procedure.seed, problem.time)
+    plan = make_plan(
+        problem.outcome, problem.family, procedure.seed, problem.time, len(problem.schema.columns)
+    )
     first = {trial.test.split for trial in plan.trials if trial.repeat == 0}
     fits = fit_splits(problem, procedure, plan.splits, entrants.models, "Comparing models", first)
     return Contest(problem, plan, entrants, fits, Threshold.parse(procedure.threshold))

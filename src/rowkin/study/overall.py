@@ -1,7 +1,5 @@
 """The chosen model of a study as a whole, from a sample of the rows."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -21,7 +19,13 @@ _CELLS_PERMUTED = 300_000
 
 
 def overview(model: SavedModel, problem: Problem, procedure: Procedure) -> Overview:
-    size = int(np.clip(_CELLS_EXPLAINED // len(model.schema.columns), 50, 2_000))
+    size = int(
+        np.clip(
+            _CELLS_EXPLAINED // (len(model.schema.columns) + 2 * problem.family.n_outputs - 2),
+            50,
+            2_000,
+        )
+    )
     rows = generator(procedure.seed).permutation(len(problem.frame))[:size]
     subject, frame = model.subject(model.chosen), problem.frame.iloc[rows]
     found = contributions(
@@ -39,11 +43,17 @@ def overview(model: SavedModel, problem: Problem, procedure: Procedure) -> Overv
     )
 
 
-def held_out_permutation(contest: Contest, choice: Choice, procedure: Procedure) -> pd.DataFrame:
+def held_out_permutation(
+    contest: Contest, choice: Choice, procedure: Procedure, only: set[str]
+) -> pd.DataFrame:
     """Permutation importance of each fold's fit of the chosen model, on that fold's test rows."""
     problem, random = contest.problem, generator(procedure.seed)
     tests = [trial.test for trial in contest.plan.trials if trial.repeat == 0]
-    most = max(_CELLS_PERMUTED // len(problem.schema.columns) // len(tests), 30)
+    cells = _CELLS_PERMUTED // len(problem.schema.columns) // len(tests)
+    # Each prediction costs more with many classes or columns.
+    most = max(
+        int(cells / max(problem.family.n_outputs / 4, len(problem.schema.columns) / 25, 1)), 30
+    )
     rises, used = [], []
     for test in tests:
         fits = contest.fits[test.split]
@@ -59,19 +69,19 @@ def held_out_permutation(contest: Contest, choice: Choice, procedure: Procedure)
         used.append(random.permutation(test.rows)[:most])
         values = subject.encode(frame.iloc[used[-1]])
         repeats = min(most / len(values), 8)
-        found = loss_rises(
-            subject,
-            values,
-            problem.outcome.take(used[-1]),
-            repeats=repeats,
-            seed=procedure.seed,
-            jobs=procedure.jobs,
+        outcome = problem.outcome.take(used[-1])
+        rises.append(
+            loss_rises(
+                subject,
+                values,
+                outcome,
+                repeats=repeats,
+                seed=procedure.seed,
+                jobs=procedure.jobs,
+                only=only,
+            )
         )
-        rises.append(pd.DataFrame(found, columns=subject.columns))
     # A column that a fold did not select matters nothing there.
-    table = pd.concat(rises).fillna(0)
     return by_permutation(
-        replace(subject, columns=list(table)),
-        table.to_numpy(),
-        problem.outcome.take(np.concatenate(used)),
+        problem.family, pd.concat(rises).fillna(0), problem.outcome.take(np.concatenate(used))
     )

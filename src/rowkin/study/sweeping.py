@@ -92,7 +92,9 @@ def sweep(
         "A sweep takes a fixed threshold, not a recall.",
     )
     info = learn_encoder(problem, procedure, slice(None)).info
-    plan = make_plan(problem.outcome, problem.family, procedure.seed, problem.time)
+    plan = make_plan(
+        problem.outcome, problem.family, procedure.seed, problem.time, len(problem.schema.columns)
+    )
     plan = plan.tests_only(plan.validation)
     points: dict[Any, tuple[Plan, Entrants]] = {}
     for value in _sizes(values, plan) if option == "rows" else values:

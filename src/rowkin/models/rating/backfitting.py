@@ -1,23 +1,25 @@
 """Fit each table in turn to what the others leave, on a quadratic model of the likelihood."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
 from rowkin.families import Family, Outcome
 from rowkin.models.rating.kernels import cell_totals, move_cells
-from rowkin.models.rating.priors import Independent, Ordered
+from rowkin.models.rating.priors import Independent, Ordered, ordered_shapes
 from rowkin.predictors.tables import Axis
 from rowkin.records import Array
 
-_LEAST_GAIN = 1.0
 _MOST_ROUNDS = 60
+_MANY_COLUMNS, _SHORTLISTED = 100, 60
 
 
 @dataclass
 class Term:
-    """A table in the making, on fine cells. `shapes` are the priors open to an ordered one.
+    """A table in the making, on fine cells. An ordered one has the `centres` of its bands.
 
     `direction` is 1 or -1 for a monotone table. One that is `fixed` is never dropped or merged.
     """
@@ -25,11 +27,16 @@ class Term:
     axes: tuple[Axis, ...]
     cells: Array
     values: Array
-    shapes: Array | None = None
+    centres: Array | None = None
     direction: int = 0
     fixed: bool = False
+    least_gain: float = 1.0
     priors: list[Independent | Ordered] = field(default_factory=list)
     precision: Array = field(init=False)
+
+    @cached_property
+    def shapes(self) -> Array | None:
+        return None if self.centres is None else ordered_shapes(self.centres)
 
     @property
     def gain(self) -> float:
@@ -37,7 +44,7 @@ class Term:
 
     @property
     def is_used(self) -> bool:
-        return self.fixed or self.gain > _LEAST_GAIN
+        return self.fixed or self.gain > self.least_gain
 
 
 def steadied(slope: Array, curvature: Array, family: Family) -> Array:
@@ -71,6 +78,35 @@ class Backfitting:
 
     def totals(self, cells: Array, size: int) -> tuple[Array, Array]:
         return cell_totals(cells, self.slope, self.curvature, size)
+
+    def shortlist(self, named: Container[int]) -> None:
+        """Of very many columns, keep those `named` and those whose best step or cells stand out."""
+        if len(self.terms) <= _MANY_COLUMNS:
+            return
+        promise = np.array([self._promise(term) for term in self.terms])
+        least = min(
+            np.sort(promise)[-_SHORTLISTED], 2 * np.log(len(promise) * self.family.n_outputs) + 6
+        )
+        self.terms = [
+            term
+            for term, own in zip(self.terms, promise, strict=True)
+            if own >= max(least, 1e-9) or term.fixed or term.axes[0].place in named
+        ]
+
+        for term in self.terms:
+            # The best of many columns of noise gains about the logarithm of their number.
+            term.least_gain += (
+                0 if term.axes[0].place in named else np.log(len(promise) / _MANY_COLUMNS)
+            )
+
+    def _promise(self, term: Term) -> float:
+        """The larger of two score tests, each on the scale of a squared normal deviate."""
+        slope, curvature = self.totals(term.cells, len(term.values))
+        cells = max(int(np.count_nonzero(curvature[:, 0])) - 1, 1)
+        excess = np.sum(slope**2 / steadied(slope, curvature, self.family), 0).max() - cells
+        below = np.cumsum(curvature, 0)
+        steps = np.cumsum(slope, 0) ** 2 / (below * (1 - below / below[-1]) + 1)
+        return float(max(excess / np.sqrt(cells), steps.max()))
 
     def update(self, term: Term, *, choose: bool) -> float:
         """Refit one table. Returns how far it moved, in units of deviance."""
