@@ -17,6 +17,9 @@ NAMES = (
     "sampling",
     "opinions",
     "simulators",
+    "scale",
+    "shapes",
+    "gpu",
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
