@@ -112,3 +112,12 @@ def test_the_centrality_command_marks_open_ranks(cli, graph):
     nx.write_edgelist(graph, "edges", data=False)
     assert " to " in cli("centrality edges --error 0.02 --out out").out
     assert len(pd.read_csv("out/centrality.csv")) == 186
+
+
+@pytest.mark.parametrize("options", [{"exact": True}, {"error": 0.1}])
+def test_more_shortest_paths_than_a_float_holds_are_refused(options):
+    diamonds = [
+        (3 * k + end, 3 * k + side) for k in range(2_000) for side in (1, 2) for end in (0, 3)
+    ]
+    with pytest.raises(rowkin.DataError, match="shortest paths"):
+        rowkin.centrality(diamonds, **options)

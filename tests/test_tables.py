@@ -177,3 +177,11 @@ def test_the_zero_inflated_network_recovers_both_parts(random):
         np.bincount(np.minimum(y, 3)) / len(y),
         atol=0.01,
     )
+
+
+def test_of_very_many_columns_those_that_matter_are_found_and_few_others(random):
+    X = pd.DataFrame(random.normal(size=(6_000, 150))).add_prefix("x")
+    y = X["x7"] + np.abs(X["x140"]) + random.normal(size=len(X))
+    found = set(RatingTables().fit(X, y).tables_) - {"(base)"}
+    assert {"x7", "x140"} <= found
+    assert len(found) < 12

@@ -10,7 +10,7 @@ import pandas as pd
 import rowkin.mining.bounds as bounds
 from rowkin.data.edges import read_graph
 from rowkin.data.graphs import Graph
-from rowkin.errors import require
+from rowkin.errors import DataError, require
 from rowkin.findings import Finding
 from rowkin.mining.paths import closed_shares, dependencies, path_hits
 from rowkin.network.structure import node_measures
@@ -152,6 +152,11 @@ def centrality(
             ),
             0,
         ) / max(size * (size - 1), 1)
+    if not np.isfinite(values).all():
+        raise DataError(
+            "Two nodes are joined by over 1e308 shortest paths, as in a large lattice, so "
+            "betweenness cannot be counted. Take a part of the graph."
+        )
     reach, ordered = 2 * wanted if samples_paths else 1e-12 * values.max(), np.sort(values)
     best, worst = (
         size - np.searchsorted(ordered, values + reach, "right") + 1,

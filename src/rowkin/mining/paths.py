@@ -41,7 +41,8 @@ def dependencies(indptr: Array, indices: Array, sources: Array) -> Array:
 def path_hits(indptr: Array, indices: Array, count: int, random: np.random.Generator) -> Array:
     """How often each node is inside a random shortest path between a random pair.
 
-    A ball grows around each end, the cheaper one first, until they touch.
+    A ball grows around each end, the cheaper one first, until they touch. All is NaN if the paths
+    are too many to count.
     """
     size = len(indptr) - 1
     hits, paths = np.zeros(size), np.zeros(size)
@@ -68,10 +69,13 @@ def path_hits(indptr: Array, indices: Array, count: int, random: np.random.Gener
         total = 0.0
         while total == 0 and heads[0] < tails[0] and heads[1] < tails[1]:
             side = int(costs[1] < costs[0])
-            step, frontier = 1 - 2 * side, queues[side, heads[side] : tails[side]]
+            step, first = 1 - 2 * side, heads[side]
             heads[side], costs[side] = tails[side], 0
-            for node in frontier:
-                for other in indices[indptr[node] : indptr[node + 1]]:
+            # On a long, thin graph, making slices here would cost more than the search.
+            for place in range(first, heads[side]):
+                node = queues[side, place]
+                for edge in range(indptr[node], indptr[node + 1]):
+                    other = indices[edge]
                     if distance[other] * step < 0:
                         total += paths[node] * paths[other]
                         if random.random() * total < paths[node] * paths[other]:
@@ -89,6 +93,8 @@ def path_hits(indptr: Array, indices: Array, count: int, random: np.random.Gener
                             )
                         if distance[other] == distance[node] + step:
                             paths[other] += paths[node]
+        if total == np.inf:
+            return hits * np.nan
         for node in meeting[: 2 * (total > 0)]:
             while abs(distance[node]) > 1:
                 hits[node] += 1
@@ -97,7 +103,8 @@ def path_hits(indptr: Array, indices: Array, count: int, random: np.random.Gener
                     distance[node] - np.sign(distance[node]),
                     node,
                 )
-                for other in indices[indptr[node] : indptr[node + 1]]:
+                for edge in range(indptr[node], indptr[node + 1]):
+                    other = indices[edge]
                     if distance[other] == nearer:
                         left, chosen = left - paths[other], other
                         if left < 0:

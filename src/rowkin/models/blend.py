@@ -41,20 +41,22 @@ class Blend(Model):
 
     models: tuple[str | Model, ...] | None = None
 
-    def _members(self, rows: int, family: Family) -> list[Model]:
+    def _members(self, rows: int, columns: int, family: Family) -> list[Model]:
         given = self.models or [
-            name for name in default_models(family, rows) if name not in ("baseline", "blend")
+            name
+            for name in default_models(family, rows, columns)
+            if name not in ("baseline", "blend")
         ]
         members = [model_named(each) if isinstance(each, str) else each for each in given]
         return [replace(each, random_state=self.random_state, n_jobs=1) for each in members]
 
     def check(self, info: tuple[Feature, ...], family: Family) -> None:
         require("blend" not in (self.models or ()), "A blend cannot hold a blend.")
-        for member in self._members(0, family):
+        for member in self._members(0, len(info), family):
             member.check(info, family)
 
     def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
-        members = self._members(len(outcome), family)
+        members = self._members(*features.values.shape, family)
         splits = holdouts(outcome, family, 1 if len(outcome) > 10_000 else 5, 5, self._seed)
 
         def fit(job: tuple[Model, Array | slice]) -> Learned:

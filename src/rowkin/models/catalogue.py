@@ -20,6 +20,7 @@ class Entry:
     class_name: str
     fewest_rows: float = 0
     most_rows: float = inf
+    most_cells: float = inf
     most_classes: float = inf
     fewest_a_class: float = 0
     tasks: tuple[str, ...] = ("classification", "count", "regression")
@@ -30,7 +31,7 @@ CATALOGUE = {
     "glm": Entry("GLM"),
     "bayes": Entry("Bayes", tasks=("classification",)),
     "tables": Entry("Tabular", most_classes=12),
-    "forest": Entry("Forest", most_rows=3_000),
+    "forest": Entry("Forest", most_rows=3_000, most_cells=1_500_000),
     "boosted": Entry("Boosted", fewest_rows=300, fewest_a_class=100),
     "neural": Entry("Neural", fewest_rows=2_000),
     "collective": Entry("Collective", fewest_rows=inf, tasks=("classification",)),
@@ -38,13 +39,13 @@ CATALOGUE = {
 }
 
 
-def default_models(family: Family, rows: int) -> list[str]:
+def default_models(family: Family, rows: int, columns: int) -> list[str]:
     return [
         name
         for name, entry in CATALOGUE.items()
         if max(entry.fewest_rows, entry.fewest_a_class * family.n_outputs)
         <= rows
-        <= entry.most_rows
+        <= min(entry.most_rows, entry.most_cells / max(columns, 1))
         and family.task in entry.tasks
         and family.n_outputs <= entry.most_classes
     ]

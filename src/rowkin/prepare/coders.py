@@ -5,6 +5,8 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rowkin.data.cells import category_keys
 from rowkin.data.schema import Column
@@ -142,13 +144,13 @@ class TextCoder(Record, frozen=True):
         ]
 
     def encode(self, cells: pd.Series) -> list[Array]:
-        from sklearn.feature_extraction.text import CountVectorizer
-
-        if not self.words:
-            return []
-        counter = CountVectorizer(vocabulary=self.words, binary=True, dtype=np.int8)
         used = cells.array.remove_unused_categories()
-        return list(counter.transform([*used.categories.tolist(), ""])[used.codes].toarray().T)
+        texts, words = _words_in(used.categories)
+        places = pc.index_in(words, pa.array(self.words, words.type)).fill_null(-1).to_numpy()
+        # The last row is for all other words, and the last column for an empty cell.
+        found = np.zeros((len(self.words) + 1, len(used.categories) + 1), bool)
+        found[places, texts] = True
+        return [each[used.codes] for each in found[:-1]]
 
     def fallbacks(self, cells: pd.Series) -> list[tuple[str, Array, str]]:
         return []
@@ -213,13 +215,17 @@ def _learn_levels(column: Column, cells: pd.Series, repeats: Array | None) -> Ca
     return CategoryCoder(column.name, tuple(names[p] for p in kept), column.kind == "boolean")
 
 
-def _learn_words(column: Column, cells: pd.Series) -> TextCoder:
-    from sklearn.feature_extraction.text import CountVectorizer
+def _words_in(texts: pd.Index | pd.Series) -> tuple[Array, pa.Array]:
+    """Every word of the texts in lower case, after the position of its text."""
+    lower = pc.utf8_lower(pa.array(texts.to_numpy(object), pa.large_string()))
+    lists = pc.split_pattern_regex(lower, r"[^\pL\pM\pN_]+")
+    return pc.list_parent_indices(lists).to_numpy(), pc.list_flatten(lists)
 
-    most = most_features(column, len(cells))
-    counter = CountVectorizer(binary=True, min_df=5, max_features=most)
-    try:
-        counter.fit(cells.dropna().iloc[:: len(cells) // 50_000 + 1])
-    except ValueError:  # No word occurs in five rows.
-        return TextCoder(column.name, ())
-    return TextCoder(column.name, tuple(counter.get_feature_names_out()))
+
+def _learn_words(column: Column, cells: pd.Series) -> TextCoder:
+    texts, words = _words_in(cells.dropna().iloc[:: len(cells) // 50_000 + 1])
+    found = pd.DataFrame({"text": texts, "word": words.to_pandas()}).drop_duplicates()
+    rows = found["word"].value_counts(sort=False).sort_index()
+    rows = rows[(rows >= 5) & (rows.index.str.len() > 1)]
+    commonest = rows.nlargest(most_features(column, len(cells)))
+    return TextCoder(column.name, tuple(sorted(commonest.index)))

@@ -42,6 +42,14 @@ def _chance_term(a: int, b: int, n: int) -> float:
 
 
 @njit(cache=True, nogil=True)
+def _tally(margin: Array) -> tuple[Array, Array]:
+    """The distinct totals above zero, and how often each occurs. Most of them repeat."""
+    totals = np.sort(margin[margin > 0])
+    distinct = np.unique(totals)
+    return distinct, np.searchsorted(totals, distinct, "right") - np.searchsorted(totals, distinct)
+
+
+@njit(cache=True, nogil=True)
 def information(counts: Array) -> float:
     """In nats: 0 for a table no better than a shuffle, and the lesser entropy for a perfect one.
 
@@ -50,7 +58,8 @@ def information(counts: Array) -> float:
     rows, columns, n = counts.sum(1), counts.sum(0), counts.sum()
     plain = entropy(rows) + entropy(columns) - entropy(counts.ravel())
     most, chance = min(entropy(rows), entropy(columns)), 0.0
-    for a in rows[rows > 0]:
-        for b in columns[columns > 0]:
-            chance += _chance_term(a, b, n) / n
+    (heights, of_height), (widths, of_width) = _tally(rows), _tally(columns)
+    for row, a in enumerate(heights):
+        for column, b in enumerate(widths):
+            chance += of_height[row] * of_width[column] * _chance_term(a, b, n) / n
     return 0.0 if most - chance < 1e-6 else most * min(max(plain - chance, 0) / (most - chance), 1)

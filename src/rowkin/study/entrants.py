@@ -37,7 +37,7 @@ def asked_models(procedure: Procedure) -> dict[str, Any]:
 
 def enter(procedure: Procedure, problem: Problem, info: tuple[Feature, ...]) -> Entrants:
     family, votes = problem.family, bool(problem.side and problem.side.private)
-    defaults = [*default_models(family, len(problem.frame)), *["collective"] * votes]
+    defaults = [*default_models(family, *problem.frame.shape), *["collective"] * votes]
     asked = (_named(defaults) if procedure.models is None else {}) | asked_models(procedure)
     require(
         votes or "collective" not in asked,

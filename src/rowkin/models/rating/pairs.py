@@ -67,7 +67,7 @@ class _Search:
         by_factor = _Order(np.argsort(term.values[:size, 0], kind="stable"))
         if term.shapes is not None or size <= 3:
             is_jagged = term.is_used and size > 3 and term.priors[0].is_jagged
-            return [_Order(np.arange(size)), *[by_factor] * is_jagged]
+            return [_Order(np.arange(size)), *([by_factor] if is_jagged else [])]
         slope, curvature = np.moveaxis(np.moveaxis(self.totals, axis, 0).reshape(size, -1, 2), 2, 0)
         own = curvature.sum(1) + 20
         scaled = slope / np.sqrt(own[:, None] * (curvature.sum(0) + 20))
