@@ -1,4 +1,4 @@
-"""Every command on shapes that nothing was tuned for. ROWKIN_SCALE=10 makes them ten times as long."""
+"""Every command on awkward shapes. ROWKIN_SCALE=10 makes them ten times as long."""
 
 import os
 import tempfile

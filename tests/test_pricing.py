@@ -141,3 +141,12 @@ def test_the_french_premium_balances(shared):
     matched = claims["ClaimAmount"][claims["IDpol"].isin(policies["IDpol"])].sum()
     assert made.predict(policies)["prediction"].sum() == pytest.approx(matched)
     assert "counts_differ" in {each.kind for each in made.findings}
+
+
+def test_a_numbers_factor_is_for_a_step_that_suits_its_spread(random):
+    z = random.normal(size=(4_000, 3))
+    table = pd.DataFrame(z * [12, 20_000, 3e-6], columns=["age", "income", "dose"])
+    table = table.assign(years=1.0, claims=random.poisson(np.exp(0.3 * z.sum(1))))
+    effects = rowkin.fit(table, "claims", exposure="years", models="glm").effects
+    assert effects["level"].tolist() == ["+1", "+10,000", "+1e-06"]
+    assert np.log(effects["factor"]).tolist() == pytest.approx([0.025, 0.15, 0.1], rel=0.15)

@@ -201,7 +201,7 @@ def _solve_multinomial(
 
 
 def _effects(linear: Linear, covariance: Array, info: tuple[Feature, ...]) -> pd.DataFrame:
-    """Each level against its column's first, and each number for one unit or for a doubling."""
+    """Each level against its column's first, and each number for a round step or a doubling."""
     rows = []
     coefficients = linear.coefficients[:, 0]
     for feature, term in zip(info, linear.design.terms, strict=True):
@@ -216,10 +216,12 @@ def _effects(linear: Linear, covariance: Array, info: tuple[Feature, ...]) -> pd
                 effect = coefficients[place] - coefficients[first]
                 rows.append((feature.name, level, effect, np.sqrt(max(variance, 0)), abs(effect)))
             continue
-        unit = (1.0 if term.floor is None else np.log(2)) / term.scale
-        label = (
-            "+1" if term.floor is None else "doubled" if term.floor else "doubled, after adding 1"
-        )
+        # A factor for one euro of income would round to 1, and one for a mole would overflow.
+        step = 1 if 0.05 < term.scale < 30 else 10 ** np.floor(np.log10(term.scale))
+        unit, label = step / term.scale, f"+{step:,.12g}"
+        if term.floor is not None:
+            unit = np.log(2) / term.scale
+            label = "doubled" if term.floor else "doubled, after adding 1"
         for place, name, size in [(first, label, unit), (first + 1, "(empty)", 1)][: term.width]:
             error = np.sqrt(covariance[place, place])
             rows.append(

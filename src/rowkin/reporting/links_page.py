@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from rowkin.findings import counted
 from rowkin.network.linking import Links
 from rowkin.reporting.page import Chart, Page, Section
@@ -66,7 +68,7 @@ def page(links: Links) -> Page:
         else [
             grid_of(
                 "The likeliest new links",
-                links.top.nlargest(20, "score").drop(columns="rank"),
+                _likeliest(links.top),
                 "through names the shared neighbours of least degree. top.csv has every node's "
                 "list.",
             )
@@ -86,3 +88,10 @@ def page(links: Links) -> Page:
         Section("What was done", [method]),
     ]
     return Page("Missing links", verdict, links.findings, sections, headline, links.seed)
+
+
+def _likeliest(top: pd.DataFrame) -> pd.DataFrame:
+    """A link is on the lists of both its ends, and is shown once."""
+    best = top.nlargest(40, "score").drop(columns="rank")
+    ends = pd.Index(map(frozenset, zip(best["source"], best["target"], strict=True)))
+    return best[~ends.duplicated()].head(20)

@@ -125,6 +125,14 @@ def _places(pattern: Pattern) -> list[list[float]]:
     )
 
 
+def _room(vertex: int, pattern: Pattern, places: list[list[float]]) -> tuple[int, int]:
+    """The side of a vertex that is furthest from its edges."""
+    others = [sum(edge) - vertex for edge in pattern.edges if vertex in edge]
+    ways = np.array(places)[others] - places[vertex]
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True) + 1e-9
+    return min([(0, -1), (0, 1), (-1, 0), (1, 0)], key=lambda side: (ways @ side).max(initial=-1))
+
+
 def _chart(
     number: int, pattern: Pattern, colours: Mapping[Any, str], threshold: float, widest: float
 ) -> Chart:
@@ -136,8 +144,8 @@ def _chart(
             for (a, b), name in zip(pattern.edges, names, strict=True)
         ],
         vertices=[
-            (x, y, colours.get(label, GREY), str(label)[:12], x < 170)
-            for (x, y), label in zip(places, pattern.labels, strict=True)
+            (*places[k], colours.get(label, GREY), str(label)[:12], *_room(k, pattern, places))
+            for k, label in enumerate(pattern.labels)
         ],
         share=round(scale * pattern.frequency),
         low=round(scale * max(pattern.frequency - pattern.error, 0)),

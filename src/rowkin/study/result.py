@@ -116,7 +116,7 @@ class Study:
         scale = self.problem.family.scale
         name = {"log": "factor", "log odds": "odds ratio"}.get(scale, "effect")
         numbers = table[["effect", "low", "high"]].rename(columns={"effect": name})
-        shown = numbers if scale == "identity" else np.exp(numbers.clip(upper=700))
+        shown = numbers if scale == "identity" else np.exp(numbers.clip(-100, 100))
         return charted(table[["column", "level"]].join(shown).join(table["size"]), "effects")
 
     @property
