@@ -30,7 +30,7 @@ class KeptNetwork(Record, frozen=True):
 
     def __post_init__(self) -> None:
         # The kernels check no bounds, and a model file may come from anywhere.
-        size = len(self.ids)
+        size, classes = len(self.ids), len(self.layout.target.classes)
         if not (
             self.ends.ndim == self.attributes.ndim == self.vectors.ndim == 2
             and (len(self.ends), len(self.attributes), len(self.vectors)) == (2, size, size)
@@ -41,6 +41,7 @@ class KeptNetwork(Record, frozen=True):
                 for each in (self.ends, self.labelled)
             )
             and len(set(self.ids)) == size
+            and (not classes or np.isin(self.labels[0], range(classes)).all())
         ):
             raise ValueError("the arrays do not form a network")
 

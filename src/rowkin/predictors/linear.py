@@ -11,6 +11,11 @@ class Linear(Additive, frozen=True):
     design: Design
     coefficients: Array
 
+    def __post_init__(self) -> None:
+        rows = len(self.coefficients)
+        if not all(0 <= each.start <= rows - each.width for each in self.design.terms):
+            raise ValueError("the coefficients do not match their design")
+
     def terms(self) -> list[tuple[int, ...]]:
         return [(place,) for place in range(len(self.design.terms))]
 

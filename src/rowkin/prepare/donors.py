@@ -38,6 +38,12 @@ class Donors(Record, frozen=True):
         if not (
             self.values.shape[1:] == self.nominal.shape == (len(self.names),) == (len(self.coders),)
             and 1 <= self.count <= 100
+            and (self.values.dtype, self.nominal.dtype) == (float, bool)
+            and not any(
+                (np.abs(column) >= len(coder.levels)).any()
+                for coder, column in zip(self.coders, self.values.T, strict=True)
+                if coder
+            )
         ):
             raise ValueError("the donors do not match their columns")
 

@@ -21,6 +21,10 @@ class NumberScore(Record, frozen=True):
     scores: Array
     width = 1
 
+    def __post_init__(self) -> None:
+        if not self.knots.shape == self.scores.shape == (max(self.knots.size, 1),):
+            raise ValueError("the scores do not match their knots")
+
     def of(self, column: Array, *, extended: bool = False) -> Array:
         """`extended` lets the score go on growing, slowly, beyond the knots."""
         score = np.interp(column, self.knots, self.scores)

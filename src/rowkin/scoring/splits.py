@@ -158,6 +158,11 @@ def _by_time(outcome: Outcome, time: Array) -> Plan:
     part = np.searchsorted(moments[[validation_from, test_from]], time, "right")
     # A group stays in the part where it first appears, and its later rows go unscored.
     earliest = pd.Series(part).groupby(outcome.group).transform("min").to_numpy()
+    if np.bincount(part).min() < 5:
+        raise DataError(
+            "In time order, under 5 rows are left for training, choosing or testing. Give --time a "
+            "finer column, or leave it out."
+        )
     masks = [(part == k) & (earliest == k) for k in range(3)]
     if min(mask.sum() for mask in masks) < 5:
         raise DataError(

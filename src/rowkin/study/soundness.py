@@ -12,14 +12,17 @@ from rowkin.predictors.trees import Trees
 if TYPE_CHECKING:
     from rowkin.study.saved import SavedModel
 
+# A single row would broadcast against any shape.
+_ROWS = 7
+
 
 def try_out(model: "SavedModel") -> None:
-    """Predict a row of gaps with each model. Any error means that the file is damaged."""
+    """Predict some rows of gaps with each model. Any error means that the file is damaged."""
     family, encoder = model.target.family, model.encoder
     empty = {
-        each.name: np.full(1, np.nan)
+        each.name: np.full(_ROWS, np.nan)
         if each.is_numeric
-        else pd.Categorical([None], pd.Index([], dtype="str"))
+        else pd.Categorical([None] * _ROWS, pd.Index([], dtype="str"))
         for each in model.schema.columns
     }
     values = structs.replace(encoder, donors=None).values(pd.DataFrame(empty))
@@ -29,7 +32,7 @@ def try_out(model: "SavedModel") -> None:
         if not _has_trees(each, values.shape[1])
     }
     if not (
-        shapes == {(1, family.n_outputs + family.has_shape)}
+        shapes == {(_ROWS, family.n_outputs + family.has_shape)}
         and {model.chosen, "baseline"} <= model.models.keys()
         and len(model.target.classes) == getattr(family, "n_classes", 0)
         and (not model.target.classes or model.thresholds.keys() >= model.models.keys())
@@ -46,7 +49,7 @@ def _has_trees(fitted: Fitted, width: int) -> bool:
         if predictor.weights.shape != (len(predictor.parts),) or not predictor.parts:
             raise ValueError("a blend's weights do not match its parts")
         tried = [
-            part.link(np.zeros((1, width)))
+            part.link(np.zeros((_ROWS, width)))
             for part in predictor.parts
             if not _has_trees(part, width)
         ]
