@@ -53,8 +53,12 @@ CASES = {
         {"id": "person", "edges": friendships, "models": "glm,collective"},
     ),
 }
-for name, (table, target, options) in CASES.items():
-    study, rows = rowkin.fit(table, target, **options), table.tail(6)
-    study.save(folder / f"{name}.rowkin")
-    expected = {f"expected {use}": study.predict(rows, use=use).iloc[:, -1] for use in study.models}
-    rows.assign(**expected).to_csv(folder / f"{name}.csv", index=False)
+# pytest imports this file, and must not rewrite what it is about to check.
+if __name__ == "__main__":
+    for name, (table, target, options) in CASES.items():
+        study, rows = rowkin.fit(table, target, **options), table.tail(6)
+        study.save(folder / f"{name}.rowkin")
+        expected = {
+            f"expected {use}": study.predict(rows, use=use).iloc[:, -1] for use in study.models
+        }
+        rows.assign(**expected).to_csv(folder / f"{name}.csv", index=False)

@@ -188,9 +188,10 @@ def _solve_multinomial(
 ) -> tuple[Array, bool]:
     small = start.size <= 600
     model = LogisticRegression(
-        C=1 / penalty, solver="newton-cholesky" if small else "newton-cg", max_iter=_MOST_ROUNDS
+        solver="newton-cholesky" if small else "newton-cg", max_iter=_MOST_ROUNDS
     )
-    model.fit(matrix, outcome.y.astype(int), sample_weight=outcome.weight)
+    # The penalty goes in through the weights, since its parameter's name varies with the version.
+    model.fit(matrix, outcome.y.astype(int), sample_weight=outcome.weight / penalty)
     present = np.vstack([model.intercept_, model.coef_.T])
     if len(model.classes_) == 2:
         present = np.hstack([-present, present]) / 2

@@ -119,8 +119,12 @@ def learned_vote(
     own = np.column_stack([attributes, np.log1p(graph.degree).astype(np.float32) / 2])
 
     def fit(inputs: Array) -> Callable[[Array], Array]:
-        default = LogisticRegression(C=float(np.clip(100 / len(y), 0.1, 1)), max_iter=500, tol=1e-3)
-        model = clone(default if estimator is None else estimator).fit(inputs, y)
+        if estimator is None:
+            # Lighter rows make for a stronger penalty.
+            weight = np.full(len(y), np.clip(100 / len(y), 0.1, 1))
+            model = LogisticRegression(max_iter=500, tol=1e-3).fit(inputs, y, sample_weight=weight)
+        else:
+            model = clone(estimator).fit(inputs, y)
 
         def chances(rows: Array) -> Array:
             found = np.zeros((len(rows), known.shape[1]))
