@@ -56,7 +56,7 @@ for package, name, target, drop in SMALL_TABLES + MORE:
         table.dropna()[target],
     )
     grown, labels = SMOTE(random_state=0).fit_resample(X, y)
-    mixed = grown.round(3).assign(y=labels).sample(frac=1, random_state=0)
+    mixed = grown.round(3).copy().assign(y=labels).sample(frac=1, random_state=0)
     made = rowkin.audit(mixed, "y").synthetic
     is_made = mixed.index[[] if made is None else made["row"] - 1] >= len(X)
     recalls.append(is_made.sum() / (len(grown) - len(X)))

@@ -1,4 +1,4 @@
-"""`rowkin mine` beside T-FSM and Peregrine, if ROWKIN_PEERS names a folder with their builds."""
+"""`rowkin mine` beside T-FSM, Peregrine and MaNIACS, if ROWKIN_PEERS has their builds."""
 
 import os
 import subprocess
@@ -58,6 +58,16 @@ def peer_seconds(path, support, size, is_induced, folder):
     return timed(lambda: run(PEERS / "peregrine/bin/fsm", "graph", size, support, THREADS, "v"))[0]
 
 
+def maniacs_seconds(path, frequency, size, folder):
+    """The time that it reports for exact mining, which leaves out starting and reading."""
+    build = PEERS / "maniacs/build"
+    line = ["java", "-cp", f"{build}{os.pathsep}{build}/*", "anonymous.maniac.Main", "isExact=true"]
+    line += [f"inputFile={path.name}", f"dataFolder={path.parent}/", f"outputFolder={folder}/"]
+    line += [f"patternSize={size}", f"frequency={frequency}"]
+    subprocess.run(line, check=True, capture_output=True)
+    return float((folder / "statistics.csv").read_text().split()[2])
+
+
 def mine(path, support, size, folder, *more):
     return command(
         "mine", path, "--min-support", support, "--max-size", size, "--out", folder, *more
@@ -87,10 +97,12 @@ with tempfile.TemporaryDirectory() as name:
         f"{mine(shared('mining/facebook.lg'), 3_000, 6, folder)[0]:.3g} s",
     )
     pubmed = rowkin.read_labelled_graph(shared("mining/pubmed.lg"))
-    row(
-        "pubmed 2958/4, induced, the mining alone",
-        f"{timed(lambda: rowkin.mine(pubmed, min_support=2_958, max_size=4), 3)[0]:.3g} s",
-    )
+    title = "pubmed 2958/4, induced, the mining alone"
+    ours, _ = timed(lambda: rowkin.mine(pubmed, min_support=2_958, max_size=4), 3)
+    if (PEERS / "maniacs").exists():
+        race(title, ours, "MaNIACS", maniacs_seconds(shared("mining/pubmed.lg"), 0.15, 4, folder))
+    else:
+        row(title, f"{ours:.3g} s")
 
     edges, labels = (
         graph_with_hubs(1_000_000, 5_000_000),

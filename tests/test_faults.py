@@ -138,3 +138,23 @@ def test_nothing_touches_the_network(cli, monkeypatch):
 def test_input_past_a_limit_is_refused(work, message):
     with pytest.raises(InputError, match=message):
         work()
+
+
+def test_columns_may_have_any_name_that_rowkin_or_pandas_uses(random, tmp_path):
+    names = ["self", "index", "value", "factor", "low", "base", "prediction", "exposure", "level"]
+    table = pd.DataFrame(random.normal(size=(500, len(names))).round(1), columns=names)
+    table["y"] = random.poisson(np.exp(table.sum(axis=1) / 3))
+    table.loc[::7, "self"] = -999
+    plain = table.rename(columns=lambda name: f"{name}_")
+    found = []
+    for each, target in ((table, "y"), (plain, "y_")):
+        study = rowkin.fit(each, target, task="count", models="glm,tables", seeds=1)
+        why = study.explain(each[:20])
+        for result in (study, why, rowkin.audit(each, target, task="count")):
+            rowkin.write(result, tmp_path / type(result).__name__)
+        alone = rowkin.models.GLMRegressor().fit(each.iloc[:, :-1], each[target])
+        tariff = pd.read_csv(tmp_path / "Study" / "rating_tables.csv")["factor"]
+        found.append(
+            [*why.contributions.to_numpy().ravel(), *alone.predict(each.iloc[:, :-1]), *tariff]
+        )
+    assert found[0] == pytest.approx(found[1])

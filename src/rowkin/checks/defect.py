@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from rowkin.data.frames import with_columns
 from rowkin.data.schema import Column, Kind, Schema
 from rowkin.findings import Finding
 from rowkin.problem.posing import Problem
@@ -55,7 +56,7 @@ def with_cells(name: str, cells: pd.Series) -> Change:
         return replace(
             problem,
             schema=schema,
-            frame=problem.frame.assign(**{name: cells.loc[problem.frame.index]}),
+            frame=with_columns(problem.frame, {name: cells.loc[problem.frame.index]}),
         )
 
     return change

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rowkin.checks.defect import Defect, with_groups
 from rowkin.checks.identifiers import named_like_id, words
+from rowkin.data.frames import with_columns
 from rowkin.errors import listing
 from rowkin.findings import counted
 from rowkin.problem.posing import Problem, entity_keys, read_groups
@@ -73,7 +74,7 @@ def repeated_ids(problem: Problem, name: str) -> Iterator[Defect]:
     if not repeated.any() or repeated.mean() > 0.2:
         return
     whole = row_hashes(
-        problem.frame[repeated].assign(**{problem.target.name: problem.outcome.y[repeated]})
+        with_columns(problem.frame[repeated], {problem.target.name: problem.outcome.y[repeated]})
     )
     differing = pd.Series(whole).groupby(codes[repeated]).nunique() > 1
     ids = problem.cells(name)[repeated].astype("str").unique()

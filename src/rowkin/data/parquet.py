@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from rowkin.data.delimited import failing_clearly
+from rowkin.data.frames import with_columns
 from rowkin.errors import DataError, listing
 
 SUFFIXES = (".parquet", ".pq")
@@ -61,4 +62,4 @@ def read_parquet(path: Path) -> Iterator[pd.DataFrame]:
                 )
             rows = max(PART_ROWS * 16 // max(len(columns), 16), PART_ROWS // 32)
             for part in file.iter_batches(rows) if file.metadata.num_rows else [file.read()]:
-                yield from_arrow(part).assign(**keys)
+                yield with_columns(from_arrow(part), keys)

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from rowkin.data.files import Table
+from rowkin.data.frames import with_columns
 from rowkin.data.schema import Schema
 from rowkin.errors import DataError, OptionError, listing, require
 from rowkin.families import (
@@ -189,11 +190,12 @@ def _merge_repeats(frame: pd.DataFrame, outcome: Outcome) -> tuple[pd.DataFrame,
     frame, outcome = frame[outcome.volume > 0], outcome.take(outcome.volume > 0)
     rows = np.arange(len(frame))
     # Ranks keep that order the same in any units.
-    ranks = frame.assign(
-        **{
+    ranks = with_columns(
+        frame,
+        {
             name: pd.factorize(cells, sort=True)[0]
             for name, cells in frame.select_dtypes(float).items()
-        }
+        },
     )
     whole = {"x": row_hashes(ranks), "y": outcome.y, "e": outcome.exposure, "g": outcome.group}
     _, first, copy = np.unique(

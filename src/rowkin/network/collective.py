@@ -12,7 +12,7 @@ from rowkin.data.edges import read_graph
 from rowkin.data.files import read_table
 from rowkin.data.graphs import Graph
 from rowkin.data.schema import Schema
-from rowkin.errors import DataError, listing, require
+from rowkin.errors import DataError, OptionError, listing, require
 from rowkin.network.attributes import Attributes
 from rowkin.network.structure import diffused, normalised
 from rowkin.records import Array
@@ -20,7 +20,7 @@ from rowkin.seeding import generator
 from rowkin.settings import Iteration
 
 _MOST_TRAINED = 50_000
-# From some nodes and their pooled labels to each class's probability.
+# From some nodes and their pooled labels to their classes.
 Local = Callable[[Array, Array], Array]
 
 
@@ -34,18 +34,57 @@ class Classified:
     converged: bool
 
 
-def _pooled(matrix: Any, labels: Array, pooling: str) -> Array:
-    """`labels` is one-hot, with a row of zeros for a node that has none."""
-    sums = matrix @ labels
-    if pooling == "mean":
-        return sums / np.maximum(sums.sum(1, keepdims=True), 1e-30)
-    if pooling in ("max", "mode"):
-        return 1.0 * ((sums > 0) & ((pooling == "max") | (sums == sums.max(1, keepdims=True))))
-    return sums
+@njit(cache=True, nogil=True)
+def _relabel(
+    indptr: Array,
+    indices: Array,
+    weights: Array,
+    nodes: Array,
+    classes: Array,
+    labels: Array,
+    sums: Array,
+) -> int:
+    """Move the weight of each node that changes class in its neighbours' `sums`. Counts them."""
+    changed = 0
+    for place, node in enumerate(nodes):
+        old, new = labels[node], classes[place]
+        if old != new:
+            labels[node], changed = new, changed + 1
+            for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+                other = np.uint32(indices[edge])
+                sums[new, other] += weights[edge]
+                if old >= 0:
+                    sums[old, other] -= weights[edge]
+    return changed
 
 
-def _pooling_matrix(graph: Graph, pooling: str) -> Any:
-    return graph.matrix.sign() if pooling == "count" and graph.weights is not None else graph.matrix
+class Tally:
+    """Each node's label, or -1, and the weight of each class among its neighbours.
+
+    A round then costs only the edges of the nodes that change. Single-precision weights are summed
+    in double precision, so that taking one back leaves nothing behind.
+    """
+
+    def __init__(self, graph: Graph, known: Array, pooling: str) -> None:
+        self.graph, self.pooling, weights = graph, pooling, graph.matrix.data
+        self.weights = (
+            np.sign(weights) if pooling == "count" and graph.weights is not None else weights
+        )
+        self.labels, self.sums = np.full(len(graph), -1), np.zeros(known.shape[::-1])
+        self.relabel(*np.divmod(np.flatnonzero(known > 0), known.shape[1]))
+        self.unknown = np.flatnonzero(self.labels < 0)
+
+    def relabel(self, nodes: Array, classes: Array) -> int:
+        edges = (self.graph.indptr, self.graph.indices, self.weights)
+        return _relabel(*edges, nodes, classes, self.labels, self.sums)
+
+    def pooled(self, nodes: Array) -> Array:
+        sums = self.sums.take(nodes, 1).astype(np.float32)
+        if self.pooling == "mean":
+            sums /= np.maximum(sums.sum(0), 1e-30)
+        elif self.pooling in ("max", "mode"):
+            sums = 1.0 * ((sums > 0) & ((self.pooling == "max") | (sums == sums.max(0))))
+        return sums.T
 
 
 @njit(cache=True, nogil=True)
@@ -59,42 +98,22 @@ def _waves(indptr: Array, indices: Array, order: Array) -> Array:
     return wave[order]
 
 
-def iterate(
-    graph: Graph, known: Array, first: Array | None, local: Local, how: Iteration, seed: int
-) -> tuple[Array, int, bool]:
-    """Relabel the nodes whose row of the one-hot `known` is empty, until none changes.
-
-    They start from the probabilities `first`, or else from their known neighbours. Returns the
-    one-hot labels of all nodes, the rounds, and whether they settled.
-    """
-    labels, unknown, matrix = (
-        known.copy(),
-        np.flatnonzero(~known.any(1)),
-        _pooling_matrix(graph, how.pooling),
-    )
-    rows, random, unit = matrix[unknown], generator(seed), np.eye(known.shape[1], dtype=known.dtype)
+def iterate(tally: Tally, local: Local, how: Iteration, seed: int) -> tuple[int, bool]:
+    """Relabel the unknown nodes until none changes. Returns the rounds, and if they settled."""
+    graph, unknown, random = tally.graph, tally.unknown, generator(seed)
     if not len(unknown):
-        return labels, 0, True
-    current = (
-        local(unknown, _pooled(rows, labels, how.pooling)) if first is None else first[unknown]
-    ).argmax(1)
-    labels[unknown] = unit[current]
+        return 0, True
     for done in range(1, how.rounds + 1):
-        before, batches = current.copy(), [np.arange(len(unknown))]
+        batches = [unknown]
         if how.updates == "random":
-            order = random.permutation(len(unknown))
-            wave = _waves(graph.indptr, graph.indices, unknown[order])
+            order = unknown[random.permutation(len(unknown))]
+            wave = _waves(graph.indptr, graph.indices, order)
             batches = np.split(
                 order[np.argsort(wave, kind="stable")], np.cumsum(np.bincount(wave))[1:-1]
             )
-        for batch in batches:
-            current[batch] = local(
-                unknown[batch], _pooled(rows[batch] if batches[1:] else rows, labels, how.pooling)
-            ).argmax(1)
-            labels[unknown[batch]] = unit[current[batch]]
-        if np.array_equal(before, current):
-            return labels, done, True
-    return labels, how.rounds, False
+        if not sum(tally.relabel(batch, local(batch, tally.pooled(batch))) for batch in batches):
+            return done, True
+    return how.rounds, False
 
 
 def learned_vote(
@@ -109,7 +128,7 @@ def learned_vote(
     from sklearn.linear_model import LogisticRegression
 
     train = np.sort(generator(seed).permutation(np.flatnonzero(known.any(1)))[:_MOST_TRAINED])
-    y, matrix = known[train].argmax(1), _pooling_matrix(graph, how.pooling)
+    y = known[train].argmax(1)
     if len(np.unique(y)) < 2:
         return (
             np.tile((known.sum(0) + 1) / (known.sum() + known.shape[1]), (len(graph), 1)),
@@ -139,21 +158,31 @@ def learned_vote(
             dtype=np.float32,
         )
 
-    first = fit(own[train])(own)
-    guessed = np.where(
-        known.any(1, keepdims=True),
-        known,
-        np.eye(known.shape[1], dtype=known.dtype)[first.argmax(1)],
+    tally, everyone = Tally(graph, known, how.pooling), np.arange(len(graph))
+    tally.relabel(tally.unknown, fit(own[train])(own)[tally.unknown].argmax(1))
+    second = fit(joined(train, tally.pooled(train)))
+    course = iterate(
+        tally, lambda nodes, pooled: second(joined(nodes, pooled)).argmax(1), how, seed
     )
-    second = fit(joined(train, _pooled(matrix[train], guessed, how.pooling)))
-    labels, rounds, converged = iterate(
-        graph, known, first, lambda nodes, pooled: second(joined(nodes, pooled)), how, seed
-    )
-    return (
-        second(joined(np.arange(len(graph)), _pooled(matrix, labels, how.pooling))),
-        rounds,
-        converged,
-    )
+    return second(joined(everyone, tally.pooled(everyone))), *course
+
+
+def _rule_vote(
+    graph: Graph, known: Array, classes: pd.Index, rule: Any, how: Iteration, seed: int
+) -> tuple[Array, int, bool]:
+    """One-hot labels under a rule, whose first guesses rest on known neighbours alone."""
+    tally, names = Tally(graph, known, how.pooling), classes.to_numpy()[:, None]
+    places = np.arange(len(classes))
+
+    def local(_nodes: Array, pooled: Array) -> Array:
+        called = np.asarray(rule(pd.DataFrame(pooled, columns=classes, copy=False))) == names
+        if np.count_nonzero(called) != len(pooled):
+            raise OptionError(f"The rule must give one of {listing(classes)} for each row.")
+        return np.einsum("c,cn", places, called)
+
+    tally.relabel(tally.unknown, local(tally.unknown, tally.pooled(tally.unknown)))
+    course = iterate(tally, local, how, seed)
+    return (tally.labels == places[:, None]).T, *course
 
 
 def _known(graph: Graph, labels: Any) -> tuple[Array, pd.Index]:
@@ -165,7 +194,7 @@ def _known(graph: Graph, labels: Any) -> tuple[Array, pd.Index]:
             "labels needs two classes, indexed by the graph's ids, such as "
             f"{listing(graph.ids[:3])}."
         )
-    known = np.zeros((len(graph), len(classes)), np.float32)
+    known = np.zeros((len(graph), len(classes)), np.float32, order="F")
     known[nodes[nodes >= 0], codes[nodes >= 0]] = 1
     if (torn := known.sum(1) > 1).any():
         raise DataError(f"The node {graph.ids[torn][0]!r} has two different labels. Keep one.")
@@ -177,7 +206,7 @@ def _result(
 ) -> Classified:
     unknown = ~known.any(1)
     # A node that no label reaches gets the classes' shares.
-    scores = np.maximum(scores[unknown], 0) + 1e-30 * known.sum(0, float)
+    scores = np.maximum(scores.T.compress(unknown, 1).T, 0) + 1e-30 * known.sum(0, float)
     ids = graph.ids[unknown]
     return Classified(
         pd.Series(classes[scores.argmax(1)], ids),
@@ -219,19 +248,8 @@ def classify_nodes(
     graph, iteration = read_graph(graph), Iteration(**how)
     known, classes = _known(graph, labels)
     if callable(local) and not hasattr(local, "fit"):
-
-        def rule(_nodes: Array, pooled: Array) -> Array:
-            called = (
-                np.asarray(local(pd.DataFrame(pooled, columns=classes, copy=False)))[:, None]
-                == classes.to_numpy()
-            )
-            require(
-                np.count_nonzero(called) == len(pooled),
-                f"The rule must give one of {listing(classes)} for each row.",
-            )
-            return called
-
-        return _result(graph, known, classes, *iterate(graph, known, None, rule, iteration, seed))
+        found = _rule_vote(graph, known, classes, local, iteration, seed)
+        return _result(graph, known, classes, *found)
     matrix = np.zeros((len(graph), 0), np.float32)
     if attributes is not None:
         nodes = graph.locate(attributes.index)

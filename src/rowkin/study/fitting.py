@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rowkin.data.frames import with_columns
 from rowkin.errors import listing
 from rowkin.findings import Finding, counted, worst_first
 from rowkin.models.base import Learned, balanced
@@ -223,7 +224,9 @@ def _predict_unlabelled(
     table, name, findings = problem.table.take(problem.unlabelled), problem.question.exposure, []
     lacking = ~(read_amounts(problem.table, name)[1][problem.unlabelled] >= 0)
     if name and lacking.any():
-        table = replace(table, cells=table.cells.assign(**{name: table.cells[name].mask(lacking)}))
+        table = replace(
+            table, cells=with_columns(table.cells, {name: table.cells[name].mask(lacking)})
+        )
         rows = tuple(table.cells.index[lacking].tolist())
         message = (
             f"{counted(len(rows), 'row')} to predict had no valid {name!r}, and got a rate only."
