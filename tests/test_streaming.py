@@ -1,5 +1,7 @@
 """Files are cut into tiny parts here, so that small ones take the path of huge ones."""
 
+import gc
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -135,3 +137,16 @@ def test_a_fit_that_memory_cannot_hold_is_refused(random, monkeypatch):
     monkeypatch.setattr(memory, "free_bytes", lambda: 10**7)
     with pytest.raises(rowkin.DataError, match=r"needs about .* GB"):
         rowkin.fit(pd.DataFrame(random.normal(size=(200_000, 10))), "0")
+
+
+def test_a_part_is_freed_without_waiting_for_the_garbage_collector(patients, model):
+    patients.to_csv("a.csv", index=False)
+    parts = []
+    gc.disable()
+    try:
+        for part in model.parts("a.csv"):
+            model.predict(part)
+            parts.append(weakref.ref(part))
+        assert [each() for each in parts[:-1]] == [None] * (len(parts) - 1) != []
+    finally:
+        gc.enable()

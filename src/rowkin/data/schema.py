@@ -99,18 +99,20 @@ class Schema:
         return pd.DataFrame(dict(zip(self.names, typed, strict=True)), table.cells.index)
 
 
+def _plain(table: Table, name: str) -> tuple[Array, str | None] | None:
+    reading, given = table.reading, table.cells[name]
+    is_open = given.dtype == "str" and not reading.missing and reading.decimal != ","
+    return cells.plain_numbers(given) if is_open else None
+
+
 class _Reader:
     def __init__(self, table: Table) -> None:
         self.table, self.jobs = table, 2 if len(table) > 50_000 else 1
-        self.plain = lru_cache(2 * self.jobs)(self._plain)
+        # Neither cache may refer to the reader: the cycle would keep each part of a stream alive.
+        self.plain = lru_cache(2 * self.jobs)(lambda name: _plain(table, name))
         self.texts = lru_cache(2 * self.jobs)(
             lambda name: Texts.of(table.cells[name], table.reading.missing)
         )
-
-    def _plain(self, name: str) -> tuple[Array, str | None] | None:
-        reading, given = self.table.reading, self.table.cells[name]
-        is_open = given.dtype == "str" and not reading.missing and reading.decimal != ","
-        return cells.plain_numbers(given) if is_open else None
 
     def kind(self, name: str) -> Kind:
         dtype = self.table.cells[name].dtype

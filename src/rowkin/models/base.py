@@ -90,6 +90,8 @@ def in_unit_scale(family: Family, outcome: Outcome) -> tuple[Outcome, float, flo
     """
     if family.task != "regression":
         return outcome, 0.0, 1.0
+    unit = np.average(outcome.exposure, weights=outcome.weight)
+    outcome = replace(outcome, y=outcome.y / unit, exposure=outcome.exposure / unit)
     start = float(family.start(outcome)[0])
     if family.scale == "log":
         return replace(outcome, y=outcome.y / np.exp(start)), start, 1.0

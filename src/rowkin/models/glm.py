@@ -164,22 +164,28 @@ def _solve(
     if family.n_outputs > 1:
         return _solve_multinomial(matrix, outcome, penalty, start)
     distribution: Any = {"classes": "binomial"}.get(family.name, family.name)
+    y, weight, offset = family.observed(outcome)[:, 0], outcome.volume, None
     if isinstance(family, Tweedie):
         distribution = glum.TweedieDistribution(family.power)
     elif isinstance(family, NegativeBinomial):
+        # Its variance follows the count, so a weighted rate is not the same model.
         distribution = glum.NegativeBinomialDistribution(family.a)
+        y, weight, offset = outcome.y, outcome.weight, np.log(outcome.exposure)
+    # The gradient has the size of the target, and rounding in a sum of many rows blurs its end.
+    size = np.average(np.abs(y), weights=weight) or 1.0
+    size = size if offset is None else min(size, 1)
     model = glum.GeneralizedLinearRegressor(
         family=distribution,
         link={"log odds": "logit"}.get(family.scale, family.scale),
-        alpha=penalty / outcome.volume.sum(),
+        alpha=penalty / weight.sum(),
         l1_ratio=0,
         solver="irls-ls" if matrix.shape[1] <= _WIDE else "lbfgs",
         # glum 3.4 cannot take a start for a single column.
         start_params=start[:, 0] if len(start) > 2 else None,
-        gradient_tol=1e-7,
+        gradient_tol=float(size * np.clip(1e-10 * len(y), 3e-7, 1e-4)),
         max_iter=_MOST_ROUNDS,
     )
-    model.fit(matrix, family.observed(outcome)[:, 0], sample_weight=outcome.volume)
+    model.fit(matrix, y, sample_weight=weight, offset=offset)
     return np.append(model.intercept_, model.coef_)[:, None], model.n_iter_ < _MOST_ROUNDS
 
 
