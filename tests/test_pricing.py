@@ -49,6 +49,7 @@ def test_every_view_has_a_figure_and_only_seeded_models_move(study):
     frames = [views.lift(), views.lorenz(), views.counts(), study.effects, study.seed_movement]
     frames += [views.one_way("price"), views.multi_way("driver_age", "power_kw", "fuel")]
     assert [len(rowkin.plot(frame).axes) for frame in frames] == [1, 1, 1, 1, 1, 1, 2]
+    assert "<svg" in rowkin.plot(frames[0])._repr_svg_()
     moved = study.seed_movement.loc[0.01]
     assert moved["glm"] == moved["tables"] == 0 < moved["boosted"]
     assert {"Lift", "Double lift against price", "Table: region", "One-way: fuel"} <= set(

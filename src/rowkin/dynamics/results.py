@@ -77,6 +77,9 @@ class Simulation:
     sweep: str | None
     seed: int
 
+    def __repr__(self) -> str:
+        return f"<Simulation of {self.model}: see .tables and .runs>"
+
     def files(self) -> dict[str, Any]:
         return {f"{name}.csv": table for name, table in {**self.tables, "runs": self.runs}.items()}
 

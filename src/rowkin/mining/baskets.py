@@ -43,6 +43,9 @@ class Itemsets:
     delta: float
     seed: int
 
+    def __repr__(self) -> str:
+        return f"<{len(self.table):,} frequent itemsets: see .table>"
+
     def files(self) -> dict[str, Any]:
         return {
             "itemsets.csv": self.table.assign(

@@ -42,6 +42,9 @@ class Centrality:
     def findings(self) -> tuple[Finding, ...]:
         return self.graph.findings
 
+    def __repr__(self) -> str:
+        return f"<Centrality of {len(self.table):,} nodes: see .table>"
+
     def files(self) -> dict[str, Any]:
         return {"centrality.csv": self.table}
 

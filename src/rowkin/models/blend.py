@@ -56,7 +56,7 @@ class Blend(Model):
             member.check(info, family)
 
     def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
-        members = self._members(*features.values.shape, family)
+        members = self._members(len(features), len(features.info), family)
         splits = holdouts(outcome, family, 1 if len(outcome) > 10_000 else 5, 5, self._seed)
 
         def fit(job: tuple[Model, Array | slice]) -> Learned:

@@ -70,6 +70,9 @@ class Links:
     findings: tuple[Finding, ...]
     seed: int
 
+    def __repr__(self) -> str:
+        return f"<Links, AUC {self.scores['auc']} on hidden edges: see .top and .pairs>"
+
     def files(self) -> dict[str, Any]:
         return {"scores.csv": self.pairs, "top.csv": self.top}
 

@@ -38,7 +38,8 @@ class Donors(Record, frozen=True):
         if not (
             self.values.shape[1:] == self.nominal.shape == (len(self.names),) == (len(self.coders),)
             and 1 <= self.count <= 100
-            and (self.values.dtype, self.nominal.dtype) == (float, bool)
+            and self.values.dtype == float
+            and self.nominal.dtype == bool
             and not any(
                 (np.abs(column) >= len(coder.levels)).any()
                 for coder, column in zip(self.coders, self.values.T, strict=True)

@@ -69,6 +69,13 @@ def to_svg(figure: Figure) -> str:
     return text.getvalue()[text.getvalue().index("<svg") :]
 
 
+class _Shown(Figure):
+    """A notebook draws a plain figure only once pyplot has been started."""
+
+    def _repr_svg_(self) -> str:
+        return to_svg(self)
+
+
 def short(text: object, most: int = 26) -> str:
     """A label of one line that fits beside a chart."""
     line = "".join(c for c in " ".join(str(text).split()) if c.isprintable())
@@ -89,7 +96,7 @@ def new_axes(
     right: float = 0.18,
 ) -> Any:
     """Margins are in inches, and fixed: measuring the labels would double the cost of a chart."""
-    figure = Figure((_WIDTH, height))
+    figure = _Shown((_WIDTH, height))
     axes = figure.add_axes(
         (left / _WIDTH, bottom / height, 1 - (left + right) / _WIDTH, 1 - (bottom + 0.22) / height)
     )

@@ -32,6 +32,9 @@ class Evaluation:
     predicted: Predicted
     findings: tuple[Finding, ...]
 
+    def __repr__(self) -> str:
+        return f"<Evaluation of {self.name}: see .scores>"
+
     def files(self) -> dict[str, Any]:
         return {}
 

@@ -56,6 +56,9 @@ class Selection:
     def selected(self) -> list[str]:
         return self.ranking["column"][: self.k].tolist()
 
+    def __repr__(self) -> str:
+        return f"<Selection of {self.k} among {len(self.ranking):,} columns: see .ranking>"
+
     def files(self) -> dict[str, Any]:
         return {"ranking.csv": self.ranking}
 
