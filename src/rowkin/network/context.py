@@ -78,14 +78,14 @@ class Context:
     @cached_property
     def _spread_attributes(self) -> Array:
         """Text gains most from being spread, and a node's own numbers must stay in sight."""
-        plain = self.attributes[:, : self.layout.attributes.scores.starts[-1]]
-        return np.hstack(
-            [
-                plain,
-                diffused(self._spreading, self.attributes, 0.9, 10),
-                0.3 * np.arcsinh(self.vectors),
-            ]
-        )
+        width = self.layout.attributes.scores.starts[-1]
+        spread = diffused(self._spreading, self.attributes, 0.9, 10)
+        if spread.shape[1] > width:
+            # A spread text's length follows the node's degree. Only its direction tells its topic.
+            topics = spread[:, width:] - spread[:, width:].mean(0)
+            lengths = np.linalg.norm(topics, axis=1, keepdims=True)
+            spread[:, width:] = topics * (np.sqrt(np.mean(lengths**2)) / (lengths + 1e-9))
+        return np.hstack([self.attributes[:, :width], spread, 0.3 * np.arcsinh(self.vectors)])
 
     def _similar(self, seen: Array, rows: Array) -> Array:
         """Ridge regression of the seen labels on the spread attributes, for some rows."""
