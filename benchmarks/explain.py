@@ -59,7 +59,7 @@ error = np.sqrt(np.mean((sampled.shares - truth.shares) ** 2))
 
 
 def network(rows):
-    return subject.link(rows)[:, 0]
+    return subject.linear_predictor(rows)[:, 0]
 
 
 def shap_runs(size):

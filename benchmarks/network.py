@@ -11,7 +11,7 @@ from benchmarks.data import RISKS, deviance, french
 from benchmarks.measuring import race, row, timed
 from rowkin import read_table
 from rowkin.models import NeuralRegressor
-from rowkin.predictors.network import ramps
+from rowkin.predictors.neural import ramps
 
 EPOCHS, BATCH = 10, 512
 learn, test = french()

@@ -11,7 +11,7 @@ from mlxtend.frequent_patterns import fpgrowth
 import rowkin
 from benchmarks.data import graph_with_hubs, shared
 from benchmarks.measuring import race, row, timed
-from rowkin.reporting.drawing import line_chart, log_scale, to_svg
+from rowkin.reporting.charts.drawing import line_chart, log_scale, to_svg
 
 edges = pd.read_csv(shared("twitch/musae_DE_edges.csv"))
 ours, found = timed(lambda: rowkin.centrality(edges, error=0.01), 2)

@@ -13,11 +13,11 @@ import rowkin
 
 policies = pd.read_csv(sys.argv[1])
 learn, test = (policies[policies["set"] == part].drop(columns="set") for part in ("learn", "test"))
-question = {"target": "ClaimNb", "exposure": "Exposure", "seeds": 1}
+spec = {"target": "ClaimNb", "exposure": "Exposure", "seeds": 1}
 
 classic = rowkin.fit(
     learn,
-    **question,
+    **spec,
     bands={"DrivAge": [21, 25, 35, 45, 55, 70], "VehAge": [1, 4, 10]},
     log="Density",
     category="VehPower",
@@ -36,7 +36,7 @@ classic = rowkin.fit(
         }
     },
 )
-improved = rowkin.fit(learn, **question)
+improved = rowkin.fit(learn, **spec)
 
 for title, study in (("classic", classic), ("default", improved)):
     for name in study.models:

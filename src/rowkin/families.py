@@ -66,21 +66,21 @@ class Family(Record, frozen=True, eq=True):
     def n_outputs(self) -> int:
         return 1
 
-    def rate(self, link: Array) -> Array:
+    def inverse_link(self, linear_predictor: Array) -> Array:
         """The mean for one unit of exposure, with a column for each output."""
         raise NotImplementedError
 
-    def link_of(self, rate: Array) -> Array:
+    def link(self, rate: Array) -> Array:
         """The inverse of `rate`."""
         raise NotImplementedError
 
-    def loss(self, y: Any, link: Any, exposure: Any, xp: Any = np) -> Any:
+    def loss(self, y: Any, linear_predictor: Any, exposure: Any, xp: Any = np) -> Any:
         """Each row's negative log likelihood, up to a term that the link cannot change."""
         raise NotImplementedError
 
-    def working(self, outcome: Outcome, link: Array) -> tuple[Array, Array]:
+    def gradient_hessian(self, outcome: Outcome, linear_predictor: Array) -> tuple[Array, Array]:
         """The weighted slope of the log likelihood in each output, and its expected curvature."""
-        rate = self.rate(link)
+        rate = self.inverse_link(linear_predictor)
         slope, curvature = self._sensitivity(rate, outcome.exposure[:, None])
         volume = outcome.volume[:, None]
         return volume * slope * (self.observed(outcome) - rate), volume * curvature
@@ -93,26 +93,26 @@ class Family(Record, frozen=True, eq=True):
         """What `rate` estimates."""
         return (outcome.y / outcome.exposure)[:, None]
 
-    def start(self, outcome: Outcome) -> Array:
+    def null_predictor(self, outcome: Outcome) -> Array:
         """The best constant link."""
-        return self.link_of(np.average(self.observed(outcome), 0, outcome.volume))
+        return self.link(np.average(self.observed(outcome), 0, outcome.volume))
 
-    def dispersion(self, outcome: Outcome, link: Array, used: float = 0) -> float:
+    def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
         """Pearson's estimate, after `used` degrees of freedom, of the scale of the noise."""
-        slope, curvature = self.working(outcome, link)
+        slope, curvature = self.gradient_hessian(outcome, linear_predictor)
         total = np.sum(slope**2 / np.maximum(curvature, 1e-300))
         return max(float(total / max(len(outcome) - used, 1)), 1e-200)
 
-    def imbalance(self, outcome: Outcome, link: Array) -> float:
+    def imbalance(self, outcome: Outcome, linear_predictor: Array) -> float:
         """What to add to the link for the predicted total to equal the actual total."""
-        predicted = np.average(self.rate(link), 0, outcome.volume)
-        return float((self.start(outcome) - self.link_of(predicted))[0])
+        predicted = np.average(self.inverse_link(linear_predictor), 0, outcome.volume)
+        return float((self.null_predictor(outcome) - self.link(predicted))[0])
 
     def for_mean(self, shape: float | None = None) -> "Family":
         """The family under which to fit the mean, once the shape (if any) is held fixed."""
         return self
 
-    def fit_shape(self, outcome: Outcome, link: Array) -> float:
+    def fit_shape(self, outcome: Outcome, linear_predictor: Array) -> float:
         """The constant shape of greatest likelihood, given the mean."""
         raise NotImplementedError
 
@@ -122,14 +122,14 @@ class Gaussian(Family, frozen=True):
     task = "regression"
     scale = "identity"
 
-    def rate(self, link: Array) -> Array:
-        return link
+    def inverse_link(self, linear_predictor: Array) -> Array:
+        return linear_predictor
 
-    def link_of(self, rate: Array) -> Array:
+    def link(self, rate: Array) -> Array:
         return rate
 
-    def loss(self, y: Any, link: Any, exposure: Any, xp: Any = np) -> Any:
-        return exposure * (y / exposure - link[:, 0]) ** 2 / 2
+    def loss(self, y: Any, linear_predictor: Any, exposure: Any, xp: Any = np) -> Any:
+        return exposure * (y / exposure - linear_predictor[:, 0]) ** 2 / 2
 
     def _sensitivity(self, rate: Array, exposure: Array) -> tuple[Any, Array]:
         return 1, np.ones_like(rate)
@@ -147,31 +147,35 @@ class Classes(Family, frozen=True):
     def n_outputs(self) -> int:
         return 1 if self.n_classes == 2 else self.n_classes
 
-    def probabilities(self, link: Array) -> Array:
+    def probabilities(self, linear_predictor: Array) -> Array:
         """A column for every class."""
         if self.n_classes == 2:
-            return _sigmoid(np.hstack([-link, link]))
-        odds = np.exp(link - link.max(1, keepdims=True))
+            return _sigmoid(np.hstack([-linear_predictor, linear_predictor]))
+        odds = np.exp(linear_predictor - linear_predictor.max(1, keepdims=True))
         return odds / odds.sum(1, keepdims=True)
 
-    def decide(self, link: Array, threshold: Array | float) -> Array:
+    def decide(self, linear_predictor: Array, threshold: Array | float) -> Array:
         """Each row's predicted class. Of two, the second once its chance reaches `threshold`."""
         if self.n_classes == 2:
-            return (self.rate(link)[:, 0] >= threshold).astype(np.intp)
-        return link.argmax(1)
+            return (self.inverse_link(linear_predictor)[:, 0] >= threshold).astype(np.intp)
+        return linear_predictor.argmax(1)
 
-    def rate(self, link: Array) -> Array:
-        return _sigmoid(link) if self.n_classes == 2 else self.probabilities(link)
+    def inverse_link(self, linear_predictor: Array) -> Array:
+        return (
+            _sigmoid(linear_predictor)
+            if self.n_classes == 2
+            else self.probabilities(linear_predictor)
+        )
 
-    def link_of(self, rate: Array) -> Array:
+    def link(self, rate: Array) -> Array:
         rate = np.clip(rate, 1e-6, 1 - 1e-6)
         return np.log(rate / (1 - rate) if self.n_classes == 2 else rate)
 
-    def loss(self, y: Any, link: Any, exposure: Any, xp: Any = np) -> Any:
+    def loss(self, y: Any, linear_predictor: Any, exposure: Any, xp: Any = np) -> Any:
         if self.n_classes == 2:
-            return xp.logaddexp(0, (1 - 2 * y) * link[:, 0])
-        own = xp.sum(link * (y[:, None] == xp.arange(self.n_classes)), 1)
-        return _special(xp).logsumexp(link, 1) - own
+            return xp.logaddexp(0, (1 - 2 * y) * linear_predictor[:, 0])
+        own = xp.sum(linear_predictor * (y[:, None] == xp.arange(self.n_classes)), 1)
+        return _special(xp).logsumexp(linear_predictor, 1) - own
 
     def _sensitivity(self, rate: Array, exposure: Array) -> tuple[Any, Array]:
         return 1, np.maximum(rate * (1 - rate), 1e-12)
@@ -179,10 +183,10 @@ class Classes(Family, frozen=True):
     def observed(self, outcome: Outcome) -> Array:
         return 1.0 * (outcome.y[:, None] == np.arange(self.n_classes)[-self.n_outputs :])
 
-    def dispersion(self, outcome: Outcome, link: Array, used: float = 0) -> float:
+    def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
         return 1.0
 
-    def imbalance(self, outcome: Outcome, link: Array) -> float:
+    def imbalance(self, outcome: Outcome, linear_predictor: Array) -> float:
         # A flexible model is surer of its training rows than of new ones, so their total misleads.
         return 0.0
 
@@ -190,10 +194,10 @@ class Classes(Family, frozen=True):
 class _LogLink(Family, frozen=True):
     scale = "log"
 
-    def rate(self, link: Array) -> Array:
-        return _exp(link[:, :1])
+    def inverse_link(self, linear_predictor: Array) -> Array:
+        return _exp(linear_predictor[:, :1])
 
-    def link_of(self, rate: Array) -> Array:
+    def link(self, rate: Array) -> Array:
         return np.log(np.maximum(rate, 1e-26))
 
 
@@ -203,8 +207,8 @@ class Gamma(_LogLink, frozen=True):
     name = "gamma"
     task = "regression"
 
-    def loss(self, y: Any, link: Any, exposure: Any, xp: Any = np) -> Any:
-        log_ratio = xp.log(y / exposure) - link[:, 0]
+    def loss(self, y: Any, linear_predictor: Any, exposure: Any, xp: Any = np) -> Any:
+        log_ratio = xp.log(y / exposure) - linear_predictor[:, 0]
         return exposure * (_exp(log_ratio, xp) - log_ratio - 1)
 
     def _sensitivity(self, rate: Array, exposure: Array) -> tuple[Any, Array]:
@@ -221,9 +225,12 @@ class Tweedie(_LogLink, frozen=True):
     def __post_init__(self) -> None:
         require(1 < self.power < 2, f"The Tweedie power must be between 1 and 2, not {self.power}.")
 
-    def loss(self, y: Any, link: Any, exposure: Any, xp: Any = np) -> Any:
+    def loss(self, y: Any, linear_predictor: Any, exposure: Any, xp: Any = np) -> Any:
         a, b, rate = 1 - self.power, 2 - self.power, y / exposure
-        fitted = _exp(b * link[:, 0], xp) / b - rate * _exp(a * link[:, 0], xp) / a
+        fitted = (
+            _exp(b * linear_predictor[:, 0], xp) / b
+            - rate * _exp(a * linear_predictor[:, 0], xp) / a
+        )
         return exposure * (fitted + rate**b / (a * b))
 
     def _sensitivity(self, rate: Array, exposure: Array) -> tuple[Any, Array]:
@@ -234,29 +241,32 @@ class Poisson(_LogLink, frozen=True):
     name = "poisson"
     task = "count"
 
-    def log_probability(self, y: Any, link: Any, exposure: Any, xp: Any = np) -> Any:
+    def log_probability(self, y: Any, linear_predictor: Any, exposure: Any, xp: Any = np) -> Any:
         """The log of the chance of exactly `y` events."""
         saturated = _special(xp).xlogy(y, y) - y - _special(xp).gammaln(y + 1)
-        return saturated - Poisson.loss(self, y, link, exposure, xp)
+        return saturated - Poisson.loss(self, y, linear_predictor, exposure, xp)
 
-    def loss(self, y: Any, link: Any, exposure: Any, xp: Any = np) -> Any:
-        log_mean = link[:, 0] + xp.log(exposure)
+    def loss(self, y: Any, linear_predictor: Any, exposure: Any, xp: Any = np) -> Any:
+        log_mean = linear_predictor[:, 0] + xp.log(exposure)
         return _exp(log_mean, xp) - y + y * (xp.log(xp.where(y > 0, y, 1)) - log_mean)
 
     def _sensitivity(self, rate: Array, exposure: Array) -> tuple[Any, Array]:
         return 1, rate
 
-    def dispersion(self, outcome: Outcome, link: Array, used: float = 0) -> float:
+    def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
         # Pooling the rows keeps a claim on a day's exposure from passing for overdispersion.
-        slope, curvature = self.working(outcome, link)
+        slope, curvature = self.gradient_hessian(outcome, linear_predictor)
         noise = np.sum(slope**2 / outcome.weight[:, None]) / np.sum(curvature)
         return max(float(noise * np.sum(outcome.weight) / max(len(outcome) - used, 1)), 1.0)
 
-    def chances(self, link: Array, exposure: Array, most: int) -> Array:
+    def chances(self, linear_predictor: Array, exposure: Array, most: int) -> Array:
         """The chance of 0, 1, ... events; the last column is for `most` or more."""
         exposure = np.maximum(exposure, 1e-300)
         logs = [
-            self.log_probability(np.full(len(link), 1.0 * k), link, exposure) for k in range(most)
+            self.log_probability(
+                np.full(len(linear_predictor), 1.0 * k), linear_predictor, exposure
+            )
+            for k in range(most)
         ]
         exact = np.exp(np.column_stack(logs))
         return np.column_stack([exact, np.maximum(1 - exact.sum(1), 0)])
@@ -266,14 +276,16 @@ class _Shaped(Poisson, frozen=True):
     has_shape = True
     bounds: ClassVar[tuple[float, float]] = (-7.0, 7.0)
 
-    def loss(self, y: Any, link: Any, exposure: Any, xp: Any = np) -> Any:
-        return -self.log_probability(y, link, exposure, xp)
+    def loss(self, y: Any, linear_predictor: Any, exposure: Any, xp: Any = np) -> Any:
+        return -self.log_probability(y, linear_predictor, exposure, xp)
 
-    def fit_shape(self, outcome: Outcome, link: Array) -> float:
+    def fit_shape(self, outcome: Outcome, linear_predictor: Array) -> float:
         from scipy.optimize import minimize_scalar
 
         def total(shape: float) -> float:
-            return outcome.weight @ self.loss(outcome.y, with_shape(link, shape), outcome.exposure)
+            return outcome.weight @ self.loss(
+                outcome.y, append_shape(linear_predictor, shape), outcome.exposure
+            )
 
         return float(minimize_scalar(total, bounds=self.bounds, options={"xatol": 1e-3}).x)
 
@@ -284,9 +296,13 @@ class NegativeBinomial(_Shaped, frozen=True):
     name = "negative_binomial"
     a: float = 0.0
 
-    def log_probability(self, y: Any, link: Any, exposure: Any, xp: Any = np) -> Any:
-        log_a = xp.clip(link[:, 1], *self.bounds) if link.shape[1] > 1 else np.log(self.a)
-        size, log_odds = xp.exp(-log_a), log_a + link[:, 0] + xp.log(exposure)
+    def log_probability(self, y: Any, linear_predictor: Any, exposure: Any, xp: Any = np) -> Any:
+        log_a = (
+            xp.clip(linear_predictor[:, 1], *self.bounds)
+            if linear_predictor.shape[1] > 1
+            else np.log(self.a)
+        )
+        size, log_odds = xp.exp(-log_a), log_a + linear_predictor[:, 0] + xp.log(exposure)
         gammaln = _special(xp).gammaln
         ways = gammaln(y + size) - gammaln(size) - gammaln(y + 1)
         return ways + y * log_odds - (y + size) * xp.logaddexp(0, log_odds)
@@ -307,15 +323,15 @@ class ZeroInflated(_Shaped, frozen=True):
 
     name = "zero_inflated"
 
-    def parts(self, link: Array) -> tuple[Array, Array]:
+    def parts(self, linear_predictor: Array) -> tuple[Array, Array]:
         """Each row's p, and its m for one unit of exposure."""
-        inflation = _sigmoid(np.clip(link[:, 1], *self.bounds))
-        return inflation, self.rate(link)[:, 0] / (1 - inflation)
+        inflation = _sigmoid(np.clip(linear_predictor[:, 1], *self.bounds))
+        return inflation, self.inverse_link(linear_predictor)[:, 0] / (1 - inflation)
 
-    def log_probability(self, y: Any, link: Any, exposure: Any, xp: Any = np) -> Any:
-        log_odds = xp.clip(link[:, 1], *self.bounds)
+    def log_probability(self, y: Any, linear_predictor: Any, exposure: Any, xp: Any = np) -> Any:
+        log_odds = xp.clip(linear_predictor[:, 1], *self.bounds)
         log_active = -xp.logaddexp(0, log_odds)
-        active_link = link[:, :1] - log_active[:, None]
+        active_link = linear_predictor[:, :1] - log_active[:, None]
         active = log_active + super().log_probability(y, active_link, exposure, xp)
         return xp.where(y == 0, xp.logaddexp(log_odds + log_active, active), active)
 
@@ -328,8 +344,8 @@ def contrast(logs: Array) -> Array:
     return np.diff(logs) if logs.shape[-1] == 2 else logs
 
 
-def with_shape(link: Array, shape: float) -> Array:
-    return np.column_stack([link[:, 0], np.full(len(link), shape)])
+def append_shape(linear_predictor: Array, shape: float) -> Array:
+    return np.column_stack([linear_predictor[:, 0], np.full(len(linear_predictor), shape)])
 
 
 AnyFamily = Gaussian | Classes | Gamma | Tweedie | Poisson | NegativeBinomial | ZeroInflated

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import rowkin
 from rowkin.data.examples import clinic, community, motor_portfolio
-from rowkin.study.archive import FORMAT
+from rowkin.persistence.archive import FORMAT
 
 folder = Path(__file__).parent / str(FORMAT)
 folder.mkdir(exist_ok=True)

@@ -9,9 +9,9 @@ import pandas as pd
 from rowkin.data.frames import with_columns
 from rowkin.data.schema import Column, Kind, Schema
 from rowkin.findings import Finding
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 Change = Callable[[Problem], Problem]
 

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from rowkin.charted import charted
 from rowkin.checks.defect import Defect
 from rowkin.data.cells import category_keys
 from rowkin.data.files import Table
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, listing
 from rowkin.findings import counted
+from rowkin.plot_spec import with_plot_spec
 from rowkin.prepare.bands import banded
-from rowkin.problem.posing import Problem, entity_keys
+from rowkin.problem.problem import Problem, entity_keys
 from rowkin.records import Array
 from rowkin.scoring.groups import row_hashes
 
@@ -100,7 +100,9 @@ def _moved(column: Column, cells: pd.Series, is_theirs: Array, level: float) -> 
             "the other table. "
             "Check a model there with rowkin evaluate."
         )
-        yield Defect("drift", message, "medium", (column.name,), view=charted(shares, "shares"))
+        yield Defect(
+            "drift", message, "medium", (column.name,), view=with_plot_spec(shares, "shares")
+        )
     if (
         column.kind == "category"
         and len(new := cells[is_theirs & ~cells.isin(cells[~is_theirs].unique())].dropna())
@@ -114,7 +116,7 @@ def _moved(column: Column, cells: pd.Series, is_theirs: Array, level: float) -> 
 
 
 def _overlap(problem: Problem, other: Table, ours: Array, theirs: Array) -> Iterator[Defect]:
-    if (name := problem.question.id) and (found := other.find(name)):
+    if (name := problem.spec.id) and (found := other.find(name)):
         codes = entity_keys(
             pd.concat([problem.cells(name).astype(object), other.cells[found].astype(object)])
         ).codes

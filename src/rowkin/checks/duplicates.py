@@ -8,7 +8,7 @@ from scipy.special import pdtrc
 
 from rowkin.checks.defect import Defect, with_groups
 from rowkin.findings import counted
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.scoring.groups import row_hashes
 

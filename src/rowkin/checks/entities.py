@@ -10,7 +10,7 @@ from rowkin.checks.identifiers import named_like_id, words
 from rowkin.data.frames import with_columns
 from rowkin.errors import listing
 from rowkin.findings import counted
-from rowkin.problem.posing import Problem, entity_keys, read_groups
+from rowkin.problem.problem import Problem, entity_keys, read_groups
 from rowkin.records import Array
 from rowkin.scoring.groups import row_hashes
 
@@ -88,7 +88,7 @@ def repeated_ids(problem: Problem, name: str) -> Iterator[Defect]:
 
 def repeated_entities(problem: Problem) -> Iterator[Defect]:
     """A column of many values, each with a few rows that agree in other, varied columns."""
-    if problem.question.group:
+    if problem.spec.group:
         return
     frame = problem.frame
     for column in problem.schema.columns:

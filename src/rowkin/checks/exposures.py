@@ -8,14 +8,14 @@ import pandas as pd
 from rowkin.checks.defect import Defect
 from rowkin.data.schema import Column
 from rowkin.findings import counted
-from rowkin.problem.posing import Problem, read_amounts
+from rowkin.problem.problem import Problem, read_amounts
 from rowkin.problem.rates import rates_by_band
 
 _FULL_TERMS = (1, 12, 52, 365, 366)
 
 
 def zero_exposures(problem: Problem) -> Iterator[Defect]:
-    if not (name := problem.question.exposure):
+    if not (name := problem.spec.exposure):
         return
     is_zero, y = read_amounts(problem.table, name)[1] == 0, problem.target.read(problem.table)
     if rows := tuple(problem.table.cells.index[is_zero].tolist()):
@@ -36,7 +36,7 @@ def zero_exposures(problem: Problem) -> Iterator[Defect]:
 
 
 def exposures(problem: Problem) -> Iterator[Defect]:
-    if not (name := problem.question.exposure):
+    if not (name := problem.spec.exposure):
         return
     outcome = problem.outcome
     for term in _FULL_TERMS:

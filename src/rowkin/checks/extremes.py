@@ -8,7 +8,7 @@ import numpy as np
 from rowkin.checks.defect import Defect, numbers, sampled, with_cells
 from rowkin.findings import counted
 from rowkin.prepare.features import spell
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 from rowkin.records import Array
 
 _CODE = re.compile(r"-?9+[789](\.9+)?|-?9\.9+|-[1789]|-?(777+|888+)|-1000+")

@@ -9,7 +9,7 @@ from rowkin.checks.defect import Defect, sampled
 from rowkin.data.schema import Column
 from rowkin.errors import listing
 from rowkin.prepare.relevance import Coded, chi_squared, coded_target
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 from rowkin.problem.rates import rates_by_band
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from rowkin.checks.defect import sampled
 from rowkin.data.schema import Column
 from rowkin.findings import Finding
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 from rowkin.records import Array
 
 _NEARLY_ALL = 0.95

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rowkin.checks.defect import Defect
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 
 
 def imbalance(problem: Problem) -> Iterator[Defect]:

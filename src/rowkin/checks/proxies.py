@@ -9,7 +9,7 @@ from rowkin.checks.defect import Defect, sampled
 from rowkin.prepare.bands import banded
 from rowkin.prepare.information import entropy
 from rowkin.prepare.relevance import Coded, chi_squared, mutual
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 from rowkin.problem.rates import rates_by_band
 
 _TELLING = 0.1
@@ -28,7 +28,7 @@ def group_rates(problem: Problem, name: str) -> pd.DataFrame:
 
 def proxies(problem: Problem) -> Iterator[Defect]:
     rows = sampled(len(problem.frame), 20_000)
-    for name in problem.question.sensitive:
+    for name in problem.spec.sensitive:
         column, cells = problem.column(name)
         groups = Coded(
             banded(column, cells.iloc[rows], group_count(column.is_numeric))[0].astype(np.int32),

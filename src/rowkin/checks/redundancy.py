@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rowkin.checks.defect import Defect, sampled
 from rowkin.errors import listing
 from rowkin.prepare.relevance import Coded, redundancies
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 
 _MOST_COMPARED = 300
 

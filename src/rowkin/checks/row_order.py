@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from rowkin.checks.defect import Defect, with_cells
 from rowkin.data.schema import Column
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 from rowkin.problem.rates import rates_by_band
 from rowkin.records import Array
 

@@ -10,14 +10,14 @@ from rowkin.checks.duplicates import duplicates
 from rowkin.checks.entities import repeated_entities, repeated_ids, subject_column
 from rowkin.checks.exposures import exposures
 from rowkin.checks.extremes import sentinels
-from rowkin.checks.giveaways import giveaways
 from rowkin.checks.identifiers import identifiers
 from rowkin.checks.imbalance import imbalance
 from rowkin.checks.row_order import opening_run, predicts, row_order
 from rowkin.checks.synthetic import synthetic_rows
+from rowkin.checks.target_leakage import target_leakage
 from rowkin.checks.units import mixed_units
 from rowkin.findings import Finding
-from rowkin.problem.posing import Problem, read_groups
+from rowkin.problem.problem import Problem, read_groups
 from rowkin.problem.rates import rates_by_band
 from rowkin.scoring.groups import keep_together
 
@@ -27,14 +27,16 @@ _QUICK = (mixed_units, sentinels, duplicates, repeated_entities, row_order, expo
 def screen(problem: Problem, seed: int, jobs: int | None = 1) -> Problem:
     """Leave out identifiers, giveaways and synthetic rows, and group what must stay together."""
     found = [_with_its_order(problem, each) for each in identifiers(problem)]
-    ids = [name for name in (problem.question.id, *(each.columns[0] for each in found)) if name]
+    ids = [name for name in (problem.spec.id, *(each.columns[0] for each in found)) if name]
     problem = _leaving_out(problem, found, "an identifier")
-    problem = replace(problem, question=replace(problem.question, id=next(iter(ids), None)))
+    problem = replace(problem, spec=replace(problem.spec, id=next(iter(ids), None)))
     repeats = {each.rows: each for name in ids[::-1] for each in repeated_ids(problem, name)}
     problem = _by_subject(problem.noting(*repeats.values()))
-    problem = _leaving_out(problem, giveaways(_grouped(problem), seed), "gives the target away")
+    problem = _leaving_out(
+        problem, target_leakage(_grouped(problem), seed), "gives the target away"
+    )
     for finding in synthetic_rows(problem, jobs):
-        is_kept = problem.question.synthetic == "keep"
+        is_kept = problem.spec.synthetic == "keep"
         action = (
             "They are kept on request, so the scores are too kind."
             if is_kept
@@ -74,7 +76,7 @@ def _with_its_order(problem: Problem, finding: Finding) -> Finding:
 def _leaving_out(problem: Problem, findings: Iterable[Finding], reason: str) -> Problem:
     for finding in list(findings):
         name = finding.columns[0]
-        if name in problem.question.keep:
+        if name in problem.spec.keep:
             problem = problem.noting(
                 Finding(
                     finding.kind,
@@ -95,21 +97,21 @@ def _leaving_out(problem: Problem, findings: Iterable[Finding], reason: str) -> 
 
 def _by_subject(problem: Problem) -> Problem:
     """Where no split was asked for, an id that repeats serves as the group."""
-    question = problem.question
-    if question.group or question.time:
+    spec = problem.spec
+    if spec.group or spec.time:
         return problem
-    repeats = question.id and not problem.table.cells[question.id].is_unique
-    for name in filter(None, [subject_column(problem), question.id if repeats else None]):
+    repeats = spec.id and not problem.table.cells[spec.id].is_unique
+    for name in filter(None, [subject_column(problem), spec.id if repeats else None]):
         group = read_groups(problem.table, name)[
             problem.table.cells.index.get_indexer(problem.frame.index)
         ]
         count = len(np.unique(group))
-        if name in question.keep or count in (len(group), *range(10)):
+        if name in spec.keep or count in (len(group), *range(10)):
             continue
         problem = problem.without([name], "the group") if name in problem.frame else problem
         problem = replace(
             problem,
-            question=replace(question, group=name),
+            spec=replace(spec, group=name),
             outcome=replace(problem.outcome, group=group),
         )
         if count > 0.9 * len(group):
@@ -125,14 +127,14 @@ def _by_subject(problem: Problem) -> Problem:
 
 
 def _grouped(problem: Problem) -> Problem:
-    given = problem.outcome.group if problem.question.group else None
+    given = problem.outcome.group if problem.spec.group else None
     group, twins_together = keep_together(problem.frame, given)
     problem = replace(problem, outcome=replace(problem.outcome, group=group))
     if twins_together:
         return problem
     message = (
         "The inputs have few distinct profiles, which new rows will repeat. So the table was "
-        f"split by {'group' if problem.question.group else 'row'}, and rows with identical inputs "
+        f"split by {'group' if problem.spec.group else 'row'}, and rows with identical inputs "
         "may fall on both sides."
     )
     return problem.noting(Finding("few_profiles", message))

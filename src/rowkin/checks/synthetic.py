@@ -13,7 +13,7 @@ import pandas as pd
 from rowkin.checks.defect import Defect, numbers, sampled
 from rowkin.errors import listing
 from rowkin.findings import counted
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 from rowkin.records import Array
 
 _CANDIDATES = 40

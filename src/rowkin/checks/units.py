@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rowkin.charted import charted
 from rowkin.checks.defect import Defect, numbers, sampled, with_cells
 from rowkin.findings import counted
-from rowkin.problem.posing import Problem
+from rowkin.plot_spec import with_plot_spec
+from rowkin.problem.problem import Problem
 from rowkin.records import Array
 
 # Powers of ten; months, minutes and days; feet and inches; bilirubin, glucose and creatinine.
@@ -36,7 +36,7 @@ def mixed_units(problem: Problem) -> Iterator[Defect]:
             f"column out with --drop {name!r}."
         )
         counts, edges = np.histogram(logs, 40)
-        view = charted(
+        view = with_plot_spec(
             pd.DataFrame(
                 {"rows": counts}, pd.Index(10 ** ((edges[1:] + edges[:-1]) / 2), name=name)
             ),

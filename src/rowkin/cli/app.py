@@ -10,9 +10,10 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter
 
 from rowkin import __version__
-from rowkin.cli import demo, dynamics, graphs, models, tables
+from rowkin.cli import demo, dynamics, links, mining, models, tables
 from rowkin.cli.terminal import complain, typed_command
 from rowkin.errors import InputError
+from rowkin.spelling import command_line
 
 
 def _shown_default(default: object) -> Any:
@@ -36,10 +37,10 @@ _COMMANDS: tuple[Callable[..., object], ...] = (
     tables.audit,
     tables.select,
     tables.sweep,
-    graphs.links,
-    graphs.mine,
-    graphs.centrality,
-    tables.itemsets,
+    links.links,
+    mining.mine,
+    mining.centrality,
+    mining.itemsets,
     dynamics.simulate,
     dynamics.learn,
 )
@@ -50,6 +51,7 @@ for _place, _command in enumerate(_COMMANDS):
         app.command(_command, sort_key=_place)
 
 
+@command_line()
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit status."""
     try:

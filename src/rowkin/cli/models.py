@@ -14,7 +14,7 @@ from rowkin.cli.options import (
 )
 from rowkin.cli.terminal import progress, run_into, say, show_findings
 from rowkin.findings import counted
-from rowkin.settings import BadRows
+from rowkin.options.study import BadRows
 
 
 def predict(

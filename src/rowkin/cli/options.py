@@ -9,7 +9,9 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from rowkin.errors import require
-from rowkin.settings import Edges, Question, Reading, Steps
+from rowkin.options.network import Edges
+from rowkin.options.reading import Reading
+from rowkin.options.study import Steps, TaskSpec
 
 Jobs = Annotated[
     int | None,
@@ -26,7 +28,7 @@ Cluster = Annotated[
     ),
 ]
 ReadingOptions = Annotated[Reading | None, Parameter(name="*", group="Reading the file")]
-QuestionOptions = Annotated[Question, Parameter(name="*", group="Columns and task")]
+QuestionOptions = Annotated[TaskSpec, Parameter(name="*", group="Columns and task")]
 
 
 @dataclass(frozen=True, kw_only=True)

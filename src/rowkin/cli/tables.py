@@ -10,13 +10,12 @@ from rowkin.cli.options import (
     QuestionOptions,
     ReadingOptions,
     Seed,
-    given,
     keywords,
     listed_values,
     parse_value,
 )
 from rowkin.cli.terminal import run_into
-from rowkin.settings import Bound, SelectionMethod
+from rowkin.options.study import SelectionMethod
 
 
 def fit(
@@ -143,52 +142,3 @@ def sweep(
         "option": option.replace("-", "_"),
     }
     run_into(out, lambda: rowkin.sweep(table, values=tried, **options), [table], ["sweep.csv"])
-
-
-def itemsets(
-    table: Path,
-    /,
-    *,
-    out: Path,
-    min_frequency: float | None = None,
-    min_support: int | None = None,
-    max_size: int | None = None,
-    items: str | None = None,
-    basket: str | None = None,
-    drop: tuple[str, ...] = (),
-    error: float | None = None,
-    delta: float = 0.1,
-    bound: Bound = "proved",
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    reading: ReadingOptions = None,
-) -> None:
-    """Find the values that often go together in a table, or the items in baskets.
-
-    Parameters
-    ----------
-    table
-        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
-    out
-        The folder for report.html, results.json and itemsets.csv.
-    min_frequency
-        The threshold, as a share of the baskets. By default 0.05.
-    min_support
-        The threshold, as a number of baskets.
-    max_size
-        The most items in a set.
-    items
-        The column of items: one in each row with --basket, otherwise a list.
-    basket
-        The column that names each row's basket.
-    drop
-        A column to leave out. Repeatable.
-    error
-        Mine a sample that is large enough for this error in frequency.
-    delta
-        The chance that the guarantee fails.
-    bound
-        The proved bound, or the VC one, which rests on an unproved constant.
-    """
-    options = given(locals())
-    run_into(out, lambda: rowkin.itemsets(**options), [table], ["itemsets.csv"])

@@ -13,7 +13,7 @@ from rich.console import Console
 
 import rowkin
 from rowkin.findings import Finding
-from rowkin.progress import listening
+from rowkin.runtime.progress import listening
 
 if TYPE_CHECKING:
     from rowkin.reporting.page import Page

@@ -21,7 +21,7 @@ import pyarrow.csv
 
 from rowkin.data.cells import looks_like_number, parse_numbers
 from rowkin.errors import DataError
-from rowkin.settings import Reading
+from rowkin.options.reading import Reading
 
 HEAD_ROWS = 200
 PART_CHARACTERS = 2**24

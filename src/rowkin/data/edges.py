@@ -16,8 +16,10 @@ from rowkin.data.files import Table, is_text, read_table
 from rowkin.data.graphs import Graph, id_texts, lookalikes, number_ids
 from rowkin.errors import DataError, listing, require
 from rowkin.findings import Finding, counted
+from rowkin.options.network import Edges
+from rowkin.options.reading import Reading
+from rowkin.options.validation import split_options
 from rowkin.records import Array
-from rowkin.settings import Edges, Reading, split_options
 
 _ENDS = (("source", "target"), ("from", "to"), ("src", "dst"))
 _HEADINGS = re.compile(

@@ -22,9 +22,10 @@ from rowkin.data.delimited import (
     read_delimited,
 )
 from rowkin.errors import DataError, listing, suggestion
-from rowkin.memory import require_memory
+from rowkin.options.reading import Reading
+from rowkin.options.validation import split_options
 from rowkin.records import Array
-from rowkin.settings import Reading, split_options
+from rowkin.runtime.memory import require_memory
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -93,7 +94,7 @@ def read_table(source: Any, **options: Any) -> Table:
     source
         A file, a folder of Parquet files, or a data frame.
     **options
-        The fields of `rowkin.settings.Reading`, such as `decimal` and `sheet`.
+        The fields of `rowkin.options.reading.Reading`, such as `decimal` and `sheet`.
     """
     if isinstance(source, Table):
         return source

@@ -17,8 +17,8 @@ from rowkin.data.graphs import Graph, id_texts, number_ids, pair_keys
 from rowkin.data.nodes import join_nodes
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require
+from rowkin.options.reading import for_other_files
 from rowkin.records import Array
-from rowkin.settings import for_other_files
 
 _UNLABELLED = "(empty)"
 _MOST_EDGE_LABELS = 200

@@ -12,8 +12,8 @@ from rowkin.data import cells
 from rowkin.data.cells import Texts
 from rowkin.data.files import Table
 from rowkin.errors import DataError, listing
-from rowkin.parallel import parallel_map
 from rowkin.records import Array
+from rowkin.runtime.parallel import parallel_map
 
 Kind = Literal["number", "date", "boolean", "category", "code", "text"]
 Parser = Callable[[pd.Series, str], Array]

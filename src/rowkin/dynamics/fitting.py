@@ -10,13 +10,13 @@ import numpy as np
 import optax
 import pandas as pd
 
-from rowkin.compiling import compiled, on_processor
 from rowkin.dynamics.model import AgentModel, Values
 from rowkin.dynamics.results import Estimated, Learned
 from rowkin.errors import DataError, OptionError, require, suggestion
 from rowkin.findings import Finding
-from rowkin.parallel import parallel_map
-from rowkin.seeding import generator
+from rowkin.runtime.jax_setup import compiled, on_processor
+from rowkin.runtime.parallel import parallel_map
+from rowkin.runtime.seeding import generator
 
 # Half the 95% point of chi-squared.
 _DROP = 1.92

@@ -19,8 +19,9 @@ from rowkin.dynamics.results import Learned
 from rowkin.dynamics.settings import Market
 from rowkin.errors import DataError, listing, require
 from rowkin.findings import Finding
+from rowkin.options.reading import Reading
+from rowkin.options.validation import split_options
 from rowkin.records import Array
-from rowkin.settings import Reading, split_options
 
 _RECENT_STEPS = 5
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rowkin.dynamics.results import Learned
 from rowkin.errors import require, suggestion
-from rowkin.parallel import clustered
+from rowkin.runtime.parallel import clustered
 
 _MODULES = {
     "opinions": "opinion_learning",

@@ -8,7 +8,6 @@ import jax
 import numpy as np
 import pandas as pd
 
-from rowkin.compiling import compiled, on_processor
 from rowkin.data.events import ids_in, named, numbers_in, times_in
 from rowkin.data.files import Table, read_table
 from rowkin.data.graphs import id_texts, lookalikes
@@ -20,12 +19,13 @@ from rowkin.dynamics.results import Learned, opinion_table
 from rowkin.dynamics.settings import SCENARIOS
 from rowkin.errors import DataError, require, suggestion
 from rowkin.findings import Finding
-from rowkin.parallel import parallel_map
-from rowkin.progress import announce
+from rowkin.options.reading import for_other_files
 from rowkin.records import Array
-from rowkin.scoring.intervals import Estimate, estimate, ratio
-from rowkin.seeding import generator
-from rowkin.settings import for_other_files
+from rowkin.runtime.jax_setup import compiled, on_processor
+from rowkin.runtime.parallel import parallel_map
+from rowkin.runtime.progress import announce
+from rowkin.runtime.seeding import generator
+from rowkin.stats.intervals import Estimate, estimate, ratio
 
 _STARTS = (
     (0.6, 1.2),

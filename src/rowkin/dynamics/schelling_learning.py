@@ -17,8 +17,9 @@ from rowkin.dynamics.results import Estimated, Learned
 from rowkin.dynamics.schelling_simulator import likeness
 from rowkin.dynamics.settings import MOST_CELLS, Neighbourhood
 from rowkin.errors import DataError, listing
+from rowkin.options.reading import Reading
+from rowkin.options.validation import split_options
 from rowkin.records import Array
-from rowkin.settings import Reading, split_options
 
 
 @dataclass(frozen=True)

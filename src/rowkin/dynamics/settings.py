@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rowkin.errors import require
-from rowkin.settings import check_choices
+from rowkin.options.validation import check_choices
 
 SCENARIOS = {
     "balanced": (0.6, 1.2),

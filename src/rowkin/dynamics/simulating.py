@@ -12,9 +12,9 @@ from rowkin.data.edges import read_graph
 from rowkin.dynamics.results import Simulation
 from rowkin.dynamics.settings import HousingSettings, OpinionSettings, SchellingSettings
 from rowkin.errors import OptionError, require, suggestion
-from rowkin.parallel import clustered, parallel_map
-from rowkin.seeding import generator
-from rowkin.settings import split_options
+from rowkin.options.validation import split_options
+from rowkin.runtime.parallel import clustered, parallel_map
+from rowkin.runtime.seeding import generator
 
 _SIMULATORS = {
     "opinions": (OpinionSettings, "opinion_simulator"),

@@ -7,10 +7,10 @@ from math import comb
 import numpy as np
 
 from rowkin.explanation.games import Game
-from rowkin.parallel import blocks
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks
+from rowkin.runtime.seeding import generator
 from rowkin.scoring.groups import value_hashes
-from rowkin.seeding import generator
 
 _PAIRS_AT_ONCE = 512
 
@@ -26,10 +26,12 @@ def enumerated(game: Game, values: Array) -> Array:
         walk = game.walk(
             game.prepare(np.repeat(rows, size, 0)), np.tile(np.arange(size), len(rows)), switches
         )
-        ends = game.link(rows)
+        ends = game.linear_predictor(rows)
         worth = np.empty((2**players, *ends.shape))
-        worth[order[1:]] = [link.reshape(len(rows), size, -1).mean(1) for link in walk]
-        worth[0], worth[-1] = game.link(game.background).mean(0), ends
+        worth[order[1:]] = [
+            linear_predictor.reshape(len(rows), size, -1).mean(1) for linear_predictor in walk
+        ]
+        worth[0], worth[-1] = game.linear_predictor(game.background).mean(0), ends
         found.append(np.stack([_marginal(worth, player, players) for player in range(players)], 1))
     return np.concatenate(found)
 
@@ -58,7 +60,7 @@ class Sampler:
 
     @cached_property
     def _ends(self) -> Array:
-        return self.game.link(self.game.background)
+        return self.game.linear_predictor(self.game.background)
 
     @cached_property
     def partner_shares(self) -> Array:
@@ -80,9 +82,11 @@ class Sampler:
     def _draw(self, prepared: Array, own: Array, partners: Array, number: int) -> Array:
         order = generator(self.seed, number % 2**32).permutation(self.game.players)
         start = self._ends[partners]
-        links = np.stack([start, *self.game.walk(prepared, partners, [*order, *order[:-1]]), start])
-        links[len(order)] = own
-        there, back = np.split(np.diff(links, axis=0), 2)
+        linear_predictors = np.stack(
+            [start, *self.game.walk(prepared, partners, [*order, *order[:-1]]), start]
+        )
+        linear_predictors[len(order)] = own
+        there, back = np.split(np.diff(linear_predictors, axis=0), 2)
         return ((there - back) / 2)[np.argsort(order)].swapaxes(0, 1)
 
     def __call__(self, values: Array) -> tuple[Array, Array]:
@@ -92,7 +96,7 @@ class Sampler:
             len(values), int(np.clip(32_768 // self.game.players, 16, _PAIRS_AT_ONCE))
         ):
             rows = values[part]
-            prepared, own = self.game.prepare(rows), self.game.link(rows)
+            prepared, own = self.game.prepare(rows), self.game.linear_predictor(rows)
             first = (value_hashes(rows.T) % np.uint64(size)).astype(np.intp) + self.seed
             draws = []
             for number in range(self.draws):

@@ -7,14 +7,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from rowkin.charted import charted
 from rowkin.data.schema import Column
 from rowkin.explanation.subject import Subject
-from rowkin.parallel import parallel_map, single_threaded
+from rowkin.plot_spec import with_plot_spec
 from rowkin.prepare.bands import FEWEST_ROWS, banded
 from rowkin.prepare.features import spell
 from rowkin.records import Array
-from rowkin.scoring.intervals import estimate, ratio
+from rowkin.runtime.parallel import parallel_map, single_threaded
+from rowkin.stats.intervals import estimate, ratio
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ class Sample:
     @property
     def _size(self) -> int:
         """How many rows a curve or an interaction rests on: fewer where each is dear."""
-        return int(np.clip(20_000 // self.subject.dearness, 50, 200))
+        return int(np.clip(20_000 // self.subject.cost, 50, 200))
 
     def _set(self, rows: Array, donors: Array, *players: int) -> Array:
         """The links of all `rows` with each donor's columns: (donors, rows, outputs)."""
         mixed = self.subject.with_players(rows[None], donors[:, None], *players)
         with single_threaded():
-            link = self.subject.mean_link(mixed.reshape(-1, rows.shape[1]))
-        return link.reshape(len(donors), len(rows), -1)
+            linear_predictor = self.subject.mean_link(mixed.reshape(-1, rows.shape[1]))
+        return linear_predictor.reshape(len(donors), len(rows), -1)
 
     def individual_curves(self, column: Column, output: int) -> pd.DataFrame:
         """A column for each of some rows: its prediction at each value, the rest held fixed."""
@@ -56,12 +56,14 @@ class Sample:
             ]
         if not donors:
             return pd.DataFrame(index=pd.Index([], name=column.name))
-        link = self._set(
+        linear_predictor = self._set(
             self.values[: self._size], self.values[donors], self.subject.columns.index(column.name)
         )
-        rate = self.subject.family.rate(link.reshape(-1, link.shape[2]))[:, output]
+        rate = self.subject.family.inverse_link(
+            linear_predictor.reshape(-1, linear_predictor.shape[2])
+        )[:, output]
         return pd.DataFrame(
-            rate.reshape(link.shape[:2]),
+            rate.reshape(linear_predictor.shape[:2]),
             pd.Index(index, name=column.name),
             self.frame.index[: self._size],
         )
@@ -97,7 +99,7 @@ class Sample:
                 ]
             )
         table = pd.DataFrame(rows, columns=["first", "second", "h", "low", "high", "strength"])
-        return charted(
+        return with_plot_spec(
             table.sort_values("strength", ascending=False, kind="stable", ignore_index=True),
             "interactions",
         )

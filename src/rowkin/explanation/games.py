@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rowkin.parallel import blocks
-from rowkin.predictors.network import Network, forward, ramps
+from rowkin.predictors.neural import Network, forward, ramps
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks
 
 _CELLS_A_CALL = 2_000_000
 
@@ -17,7 +17,7 @@ _CELLS_A_CALL = 2_000_000
 class Game:
     """Any function of the features. Partners are rows of the background."""
 
-    link: Callable[[Array], Array]
+    linear_predictor: Callable[[Array], Array]
     background: Array
     player: Array
     players: int
@@ -34,7 +34,7 @@ class Game:
             for player in switches[part]:
                 is_own ^= self.player == player
                 states.append(np.where(is_own, rows, theirs))
-            yield from np.split(self.link(np.concatenate(states)), len(states))
+            yield from np.split(self.linear_predictor(np.concatenate(states)), len(states))
 
 
 @dataclass(frozen=True)

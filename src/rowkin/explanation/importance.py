@@ -6,16 +6,16 @@ from dataclasses import astuple
 import numpy as np
 import pandas as pd
 
-from rowkin.charted import charted
 from rowkin.explanation.games import NetworkGame
 from rowkin.explanation.shapley import game_of, parts_of
 from rowkin.explanation.subject import Subject
 from rowkin.families import Family, Outcome
-from rowkin.parallel import blocks, parallel_map, single_threaded
+from rowkin.plot_spec import with_plot_spec
 from rowkin.records import Array
-from rowkin.scoring.intervals import Range, estimate, ratio
+from rowkin.runtime.parallel import blocks, parallel_map, single_threaded
+from rowkin.runtime.seeding import generator
 from rowkin.scoring.metrics import loss_name, loss_units
-from rowkin.seeding import generator
+from rowkin.stats.intervals import Range, estimate, ratio
 
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -33,7 +33,7 @@ def by_contribution(subject: Subject, shares: Array, volume: Array) -> pd.DataFr
     """The mean size of each column's contribution, weighted by exposure."""
     sizes = np.abs(shares).mean(2) * volume[:, None]
     table = _ranked(subject.columns, sizes, volume, np.arange(len(volume)), "positive")
-    return charted(table, "importance", kind="contribution", unit=subject.family.scale)
+    return with_plot_spec(table, "importance", kind="contribution", unit=subject.family.scale)
 
 
 def loss_rises(
@@ -54,10 +54,12 @@ def loss_rises(
     """
     family, random = subject.family, generator(seed)
     with single_threaded():
-        link = subject.link(values)
-    loss = family.loss(outcome.y, link, outcome.exposure)
-    slope, curvature = family.for_mean().working(outcome, link[:, : family.n_outputs])
-    move = link[:, : family.n_outputs].std(0) / 2
+        linear_predictor = subject.linear_predictor(values)
+    loss = family.loss(outcome.y, linear_predictor, outcome.exposure)
+    slope, curvature = family.for_mean().gradient_hessian(
+        outcome, linear_predictor[:, : family.n_outputs]
+    )
+    move = linear_predictor[:, : family.n_outputs].std(0) / 2
     sensitivity = np.abs(slope).sum(1) + curvature @ move + 1e-300
     expected = repeats * (0.15 + 0.85 * sensitivity / sensitivity.mean())
     order = np.argsort(slope[:, 0], kind="stable")
@@ -65,7 +67,7 @@ def loss_rises(
     drawn = np.repeat(order, counts)
     # A row of under one draw is weighted up for the times that it is missed.
     weight = outcome.weight / np.where(
-        expected < 1, expected, np.maximum(np.bincount(drawn, minlength=len(link)), 1)
+        expected < 1, expected, np.maximum(np.bincount(drawn, minlength=len(linear_predictor)), 1)
     )
 
     def donors_of(player: int, offset: float) -> Array:
@@ -87,7 +89,7 @@ def loss_rises(
             blocks(changes.shape[1], max(2**22 // values.shape[1], 1)) if changes.size else ()
         ):
             at, donors, player = changes[:, part]
-            changed = subject.link(
+            changed = subject.linear_predictor(
                 np.where(subject.player == player[:, None], values[donors], values[at])
             )
             rise = family.loss(outcome.y[at], changed, outcome.exposure[at]) - loss[at]
@@ -108,7 +110,7 @@ def by_permutation(family: Family, rises: pd.DataFrame, outcome: Outcome) -> pd.
     table = _ranked(
         list(rises), loss_units(family) * rises.to_numpy(), outcome.weight, outcome.group, "any"
     )
-    return charted(table, "importance", kind="permutation", unit=loss_name(family))
+    return with_plot_spec(table, "importance", kind="permutation", unit=loss_name(family))
 
 
 def by_first_layer(subject: Subject) -> pd.DataFrame | None:
@@ -119,7 +121,7 @@ def by_first_layer(subject: Subject) -> pd.DataFrame | None:
             table = pd.DataFrame(
                 {"value": spread / spread.sum()}, pd.Index(subject.columns, name="column")
             )
-            return charted(
+            return with_plot_spec(
                 table.sort_values("value", ascending=False), "importance", kind="weights", unit=""
             )
     return None

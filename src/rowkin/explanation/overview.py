@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rowkin.charted import charted
 from rowkin.data.cells import fold
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import OptionError, suggestion
@@ -15,8 +14,9 @@ from rowkin.explanation.dependence import Sample, mean_curve
 from rowkin.explanation.importance import by_contribution, by_first_layer
 from rowkin.explanation.shapley import Contributions
 from rowkin.explanation.subject import Subject
+from rowkin.plot_spec import with_plot_spec
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 _SAMPLE_ROWS = 2_000
 _COLUMNS_PAIRED = 8
@@ -102,7 +102,7 @@ class Overview:
     def individual_curves(self, column: str, *, of: object = None) -> pd.DataFrame:
         """For up to 200 rows, the prediction at each value of a column, the rest held fixed."""
         (output, unit), own = self._output(of), self._column(column)
-        return charted(
+        return with_plot_spec(
             self._sample.individual_curves(own, output),
             "curves",
             unit=unit,
@@ -112,7 +112,7 @@ class Overview:
     def partial_dependence(self, column: str, *, of: object = None) -> pd.DataFrame:
         """The mean of those curves, with its interval."""
         curves = self.individual_curves(column, of=of)
-        return charted(mean_curve(curves), **curves.attrs)
+        return with_plot_spec(mean_curve(curves), **curves.attrs)
 
     def _points(self, name: str, output: int) -> pd.DataFrame:
         share = self.found.shares[self._rows, self.subject.columns.index(name), output]
@@ -127,7 +127,7 @@ class Overview:
             parts[name] = points.assign(
                 rank=value.rank(pct=True) if self.schema[name].is_numeric else np.nan
             )
-        return charted(
+        return with_plot_spec(
             pd.concat(parts, names=["column", "row"]), "beeswarm", unit=self.subject.family.scale
         )
 
@@ -148,6 +148,6 @@ class Overview:
         )
         if partner:
             points["partner"] = self._sample.frame[partner.name]
-        return charted(
+        return with_plot_spec(
             points, "dependence", column=own, partner=partner, unit=self.subject.family.scale
         )

@@ -11,13 +11,13 @@ from rowkin.explanation.coalitions import Sampler, enumerated
 from rowkin.explanation.exact import of_additive, of_trees
 from rowkin.explanation.games import Game, NetworkGame
 from rowkin.explanation.subject import Subject
-from rowkin.parallel import blocks, parallel_map, single_threaded
 from rowkin.predictors.base import Additive, Predictor
 from rowkin.predictors.fitted import Blend
-from rowkin.predictors.network import Network
+from rowkin.predictors.neural import Network
 from rowkin.predictors.tables import Tables
 from rowkin.predictors.trees import Trees
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks, parallel_map, single_threaded
 from rowkin.scoring.groups import row_hashes
 
 DRAWS = 12
@@ -34,7 +34,7 @@ class Contributions:
     errors: Array | None
 
     @property
-    def link(self) -> Array:
+    def linear_predictor(self) -> Array:
         return self.base + self.shares.sum(1)
 
 
@@ -51,8 +51,8 @@ def parts_of(predictor: Predictor, weight: float = 1.0) -> Iterator[tuple[float,
 def game_of(subject: Subject, predictor: Predictor | None) -> Game:
     shared = (subject.background, subject.player, len(subject.columns))
     if isinstance(predictor, Network):
-        return NetworkGame(predictor.link, *shared, predictor)
-    return Game(predictor.link if predictor else subject.link, *shared)
+        return NetworkGame(predictor.linear_predictor, *shared, predictor)
+    return Game(predictor.linear_predictor if predictor else subject.linear_predictor, *shared)
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Explainer:
             elif isinstance(predictor, Trees):
                 own = of_trees(predictor, values, subject.player, shares)
             elif sampler:
-                own = sampler.game.link(subject.background).mean(0)
+                own = sampler.game.linear_predictor(subject.background).mean(0)
                 if self.enumerating:
                     shares = enumerated(sampler.game, values)
                 else:

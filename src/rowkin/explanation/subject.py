@@ -13,14 +13,14 @@ from rowkin.predictors.fitted import Fitted
 from rowkin.prepare.background import BACKGROUND_ROWS
 from rowkin.prepare.encoding import Encoder
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 _LINKS = {"identity": Gaussian(), "log": Poisson(), "logit": Classes(2)}
 
 
 @dataclass(frozen=True)
 class Subject:
-    """`link` takes a matrix of features, and `player` gives each feature's place in `columns`.
+    """`linear_predictor` takes a matrix of features. `player` gives each feature's column.
 
     `fitted` is there for rowkin's own models, whose structure allows quicker methods. The
     contributions of a Bayes classifier start from its `prior` link.
@@ -29,7 +29,7 @@ class Subject:
     columns: Sequence[str]
     player: Array
     encode: Callable[[pd.DataFrame], Array]
-    link: Callable[[Array], Array]
+    linear_predictor: Callable[[Array], Array]
     family: Family
     background: Array
     classes: Sequence[str] = ()
@@ -50,7 +50,9 @@ class Subject:
             [coder.column for coder in encoder.coders],
             np.repeat(np.arange(len(sizes)), sizes),
             encoder.unprojected.values,
-            (lambda values: fitted.link(projection.apply(values))) if projection else fitted.link,
+            (lambda values: fitted.linear_predictor(projection.apply(values)))
+            if projection
+            else fitted.linear_predictor,
             family,
             background,
             [str(each) for each in classes],
@@ -106,20 +108,20 @@ class Subject:
             list(cells),
             np.arange(cells.shape[1]),
             encode,
-            lambda values: family.link_of(output(values)[:, -family.n_outputs :]),
+            lambda values: family.link(output(values)[:, -family.n_outputs :]),
             family,
             encode(background),
             [str(each) for each in classes],
         )
 
     @property
-    def dearness(self) -> float:
+    def cost(self) -> float:
         """About how much a row costs to predict, in features. Trees grow with the classes."""
         return len(self.player) + 5 * self.family.n_outputs
 
     def mean_link(self, values: Array) -> Array:
         """The link without its shape."""
-        return self.link(values)[:, : self.family.n_outputs]
+        return self.linear_predictor(values)[:, : self.family.n_outputs]
 
     def with_players(self, values: Array, donors: Array, *players: int) -> Array:
         """Rows that take some columns from their donors."""

@@ -13,13 +13,13 @@ def spell_cell(column: Column, value: object) -> str:
     return spell(float(value), is_date=column.kind == "date") if column.is_numeric else str(value)  # type: ignore[arg-type]
 
 
-def times(link: float) -> str:
+def times(linear_predictor: float) -> str:
     """A factor to two digits, or three where it is near 1.
 
     >>> times(np.log(3)), times(np.log(0.8)), times(np.log(1.04)), times(np.log(1234))
     ('3.0', '0.80', '1.04', '1,234')
     """
-    factor = float(np.exp(np.clip(link, -700, 700)))
+    factor = float(np.exp(np.clip(linear_predictor, -700, 700)))
     if 10 <= factor < 1e6:
         return f"{factor:,.0f}"
     return f"{factor:#.{3 if 1 <= factor < 1.2 else 2}g}"

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 
 @dataclass(frozen=True)

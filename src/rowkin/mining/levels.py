@@ -15,8 +15,8 @@ import rowkin.mining.bounds as bounds
 from rowkin.data.labelled import LabelledGraph
 from rowkin.mining.candidates import Candidate, Joins, extensions, joins_of
 from rowkin.mining.matching import Host, find_images
-from rowkin.parallel import blocks, parallel_map
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks, parallel_map
 
 MOST_SIZE = 12
 MOST_CANDIDATES = 50_000

@@ -27,11 +27,11 @@ from rowkin.mining.levels import (
     matched,
 )
 from rowkin.mining.patterns import Mining, Pattern
-from rowkin.parallel import clustered
-from rowkin.progress import announce
+from rowkin.options.mining import Bound
 from rowkin.records import Array
-from rowkin.seeding import generator
-from rowkin.settings import Bound
+from rowkin.runtime.parallel import clustered
+from rowkin.runtime.progress import announce
+from rowkin.runtime.seeding import generator
 
 
 @clustered

@@ -18,11 +18,12 @@ from rowkin.records import Array
 
 
 @dataclass(frozen=True)
-class Learned:
+class FitResult:
     """A fitted model and the account of its fitting.
 
     `curve` is the change in training and validation loss at each round. `settled` holds options
-    that let a refit on more rows skip its search. `link` is of the training rows, where known.
+    that let a refit on more rows skip its search.
+    `linear_predictor` is of the training rows, where known.
     """
 
     fitted: Fitted
@@ -30,7 +31,7 @@ class Learned:
     curve: pd.DataFrame | None = None
     settled: Mapping[str, Any] = field(default_factory=dict)
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    link: Array | None = None
+    linear_predictor: Array | None = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -58,29 +59,41 @@ class Model(BaseEstimator):
             value = getattr(self, name)
             require(value is None or 0 < value <= 1, f"{name} must be above 0 and at most 1.")
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         raise NotImplementedError
 
-    def learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+    def learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         """Fit, then make the predicted total equal the actual total on these rows."""
         if features.info and np.ptp(family.observed(outcome), axis=0).any():
             return balanced(self._learn(features, outcome, family), features, outcome, family)
-        return balanced(Learned(Fitted(Tables(family.start(outcome)))), features, outcome, family)
+        return balanced(
+            FitResult(Fitted(Tables(family.null_predictor(outcome)))), features, outcome, family
+        )
 
 
-def balanced(learned: Learned, features: Features, outcome: Outcome, family: Family) -> Learned:
+def balanced(learned: FitResult, features: Features, outcome: Outcome, family: Family) -> FitResult:
     """Shift a model of counts or amounts to the actual total, and give it a shape if need be."""
     if family.scale != "log":
         return learned
     predictor, shape = learned.fitted.predictor, None
-    link = predictor.link(features.values) if learned.link is None else learned.link.copy()
-    shift = family.imbalance(outcome, link)
-    link[:, 0] += shift
+    linear_predictor = (
+        predictor.linear_predictor(features.values)
+        if learned.linear_predictor is None
+        else learned.linear_predictor.copy()
+    )
+    shift = family.imbalance(outcome, linear_predictor)
+    linear_predictor[:, 0] += shift
     base = predictor.base + np.eye(len(predictor.base))[0] * shift
-    if family.has_shape and link.shape[1] == 1:
-        shape = family.fit_shape(outcome, link)
-        link = np.column_stack([link, np.full(len(link), shape)])
-    return replace(learned, fitted=Fitted(structs.replace(predictor, base=base), shape), link=link)
+    if family.has_shape and linear_predictor.shape[1] == 1:
+        shape = family.fit_shape(outcome, linear_predictor)
+        linear_predictor = np.column_stack(
+            [linear_predictor, np.full(len(linear_predictor), shape)]
+        )
+    return replace(
+        learned,
+        fitted=Fitted(structs.replace(predictor, base=base), shape),
+        linear_predictor=linear_predictor,
+    )
 
 
 def in_unit_scale(family: Family, outcome: Outcome) -> tuple[Outcome, float, float]:
@@ -92,7 +105,7 @@ def in_unit_scale(family: Family, outcome: Outcome) -> tuple[Outcome, float, flo
         return outcome, 0.0, 1.0
     unit = np.average(outcome.exposure, weights=outcome.weight)
     outcome = replace(outcome, y=outcome.y / unit, exposure=outcome.exposure / unit)
-    start = float(family.start(outcome)[0])
+    start = float(family.null_predictor(outcome)[0])
     if family.scale == "log":
         return replace(outcome, y=outcome.y / np.exp(start)), start, 1.0
     centred = outcome.y - start * outcome.exposure

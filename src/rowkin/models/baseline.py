@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rowkin.families import Family, Outcome
-from rowkin.models.base import Learned, Model
+from rowkin.models.base import FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.predictors.fitted import Fitted
 from rowkin.predictors.tables import Tables
@@ -14,8 +14,8 @@ from rowkin.prepare.features import Features
 class Baseline(Model):
     is_seeded = False
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
-        return Learned(Fitted(Tables(family.start(outcome))))
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
+        return FitResult(Fitted(Tables(family.null_predictor(outcome))))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

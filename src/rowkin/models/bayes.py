@@ -11,21 +11,21 @@ from msgspec import structs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from rowkin.charted import charted
 from rowkin.errors import DataError, listing, require
 from rowkin.families import Classes, Family, Outcome
-from rowkin.models.base import Learned, Model
+from rowkin.models.base import FitResult, Model
 from rowkin.models.estimators import Classifier
-from rowkin.models.mixing import fit_temperature
+from rowkin.models.stacking import fit_temperature
+from rowkin.options.validation import check_choices
+from rowkin.plot_spec import with_plot_spec
 from rowkin.predictors.bayes import Evidence
 from rowkin.predictors.densities import Density, Kernels, Mixture, SharedGaussian
 from rowkin.predictors.fitted import Fitted
 from rowkin.prepare.features import Feature, Features
-from rowkin.prepare.scores import Scores
+from rowkin.prepare.normal_scores import Scores
 from rowkin.records import Array
+from rowkin.runtime.seeding import generator
 from rowkin.scoring.splits import holdouts
-from rowkin.seeding import generator
-from rowkin.settings import check_choices
 
 _SHRINKAGES = (0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.9)
 _BANDWIDTHS = (0.4, 0.65, 1, 1.6, 2.6)
@@ -80,7 +80,7 @@ class Bayes(Model):
             f"A mixture takes up to {_WIDEST_MIXTURE} columns. Select or project to fewer.",
         )
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         assert isinstance(family, Classes)
         priors = np.bincount(outcome.y.astype(np.intp), outcome.weight, family.n_classes) + 1e-9
         features, outcome = _thinned(features, outcome, self._seed)
@@ -120,7 +120,7 @@ class Bayes(Model):
             ]
             floor = float(np.quantile(np.concatenate(usual), _UNUSUAL, method="weibull"))
         evidence = Evidence(scores, candidates(slice(None))[best], priors, trust, bias, floor)
-        return Learned(Fitted(evidence.predictor()), tables=tables)
+        return FitResult(Fitted(evidence.predictor()), tables=tables)
 
     def _candidates(
         self, rows: Array, y: Array, weight: Array, classes: int
@@ -181,7 +181,7 @@ class Bayes(Model):
             ):
                 mixture, drawn = self._fit_class(rows, y, weight, label, size)
                 table.loc[size, label] = getattr(mixture, self.criterion)(drawn)
-        return charted(table, "criteria", criterion=self.criterion.upper())
+        return with_plot_spec(table, "criteria", criterion=self.criterion.upper())
 
     def _mixture(self, rows: Array, y: Array, weight: Array, sizes: list[int]) -> Mixture:
         fits = [

@@ -7,26 +7,36 @@ import numpy as np
 
 from rowkin.errors import require
 from rowkin.families import Family, Outcome
-from rowkin.models.base import Learned, Model
+from rowkin.models.base import FitResult, Model
 from rowkin.models.catalogue import default_models, model_named
 from rowkin.models.estimators import Classifier, Regressor
-from rowkin.models.mixing import fit_mixture
-from rowkin.parallel import parallel_map
+from rowkin.models.stacking import fit_stacking_weights
 from rowkin.predictors.fitted import Blend as BlendPredictor, Fitted, combine
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
+from rowkin.runtime.parallel import parallel_map
 from rowkin.scoring.splits import holdouts
 
 _NEGLIGIBLE = 1e-6
 
 
-def blend_of(parts: Sequence[Learned], base: Array, weights: Array) -> Learned:
+def blend_of(parts: Sequence[FitResult], base: Array, weights: Array) -> FitResult:
     """Join fitted models, leaving out those of no weight."""
     used = [k for k, weight in enumerate(weights) if weight > _NEGLIGIBLE or k == weights.argmax()]
     predictor = BlendPredictor(base, tuple(parts[k].fitted for k in used), weights[used])
-    links = [link for k in used if (link := parts[k].link) is not None]
-    link = combine(base, weights[used], links) if len(links) == len(used) else None
-    return Learned(Fitted(predictor), all(parts[k].converged for k in used), link=link)
+    linear_predictors = [
+        linear_predictor
+        for k in used
+        if (linear_predictor := parts[k].linear_predictor) is not None
+    ]
+    linear_predictor = (
+        combine(base, weights[used], linear_predictors)
+        if len(linear_predictors) == len(used)
+        else None
+    )
+    return FitResult(
+        Fitted(predictor), all(parts[k].converged for k in used), linear_predictor=linear_predictor
+    )
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -55,11 +65,11 @@ class Blend(Model):
         for member in self._members(0, len(info), family):
             member.check(info, family)
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         members = self._members(len(features), len(features.info), family)
         splits = holdouts(outcome, family, 1 if len(outcome) > 10_000 else 5, 5, self._seed)
 
-        def fit(job: tuple[Model, Array | slice]) -> Learned:
+        def fit(job: tuple[Model, Array | slice]) -> FitResult:
             return job[0].learn(features.take(job[1]), outcome.take(job[1]), family)
 
         sets: list[Array | slice] = [slice(None), *(split.train for split in splits)]
@@ -68,17 +78,17 @@ class Blend(Model):
         )
         base, weights = np.zeros(family.n_outputs), np.full(len(members), 1 / len(members))
         if splits:
-            links = [
+            linear_predictors = [
                 np.vstack(
                     [
-                        fits[first + k].fitted.link(features.values[split.held])
+                        fits[first + k].fitted.linear_predictor(features.values[split.held])
                         for k, split in enumerate(splits, 1)
                     ]
                 )
                 for first in range(0, len(fits), len(sets))
             ]
-            base, weights = fit_mixture(
-                links, outcome.take(np.concatenate([s.held for s in splits])), family
+            base, weights = fit_stacking_weights(
+                linear_predictors, outcome.take(np.concatenate([s.held for s in splits])), family
             )
         return blend_of(fits[:: len(sets)], base, weights)
 

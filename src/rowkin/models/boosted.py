@@ -9,7 +9,7 @@ from msgspec import structs
 
 from rowkin.errors import require
 from rowkin.families import Family, Outcome, Tweedie
-from rowkin.models.base import Learned, Model, in_unit_scale, loss_curve
+from rowkin.models.base import FitResult, Model, in_unit_scale, loss_curve
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.lightgbm_trees import common_options, dataset, flatten
 from rowkin.predictors.fitted import Fitted
@@ -64,17 +64,17 @@ class Boosted(Model):
         require(self.l2 is None or self.l2 >= 0, "l2 cannot be negative.")
         self.require_counts("rounds", "patience", "leaf_rows", "max_depth")
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         outcome, shift, scale = in_unit_scale(family, outcome)
         options = self._options(features, outcome, family.for_mean())
         data = dataset(features, outcome.y / outcome.exposure, outcome.volume, options)
-        start = family.start(outcome)
+        start = family.null_predictor(outcome)
         data.set_init_score(np.tile(start, (len(outcome), 1)).squeeze())
         count, of = (
             (1, 10)
             if len(outcome) >= _BAGGED_BELOW
             else (1, 5)
-            if _dearness(features, family) > 2
+            if _round_cost(features, family) > 2
             else (4, 4)
         )
         splits = holdouts(outcome, family, count, of, self._seed) if self.patience else []
@@ -92,7 +92,7 @@ class Boosted(Model):
         settled = {"rounds": int(1.15 * steps[best]), "patience": None} if count == 1 else {}
         still_gaining = bool(splits) and steps[best] == self.rounds
         curve = loss_curve(np.array(steps), np.array(losses), "trees")
-        return Learned(Fitted(trees), not still_gaining, curve, settled)
+        return FitResult(Fitted(trees), not still_gaining, curve, settled)
 
     def _options(self, features: Features, outcome: Outcome, family: Family) -> dict[str, Any]:
         rows, width = len(outcome), len(features.info)
@@ -103,7 +103,7 @@ class Boosted(Model):
             "num_class": family.n_outputs,
             "tweedie_variance_power": family.power if isinstance(family, Tweedie) else 1.5,
             "learning_rate": self.learning_rate
-            or min(_RATE * _dearness(features, family) ** 0.5, 0.2),
+            or min(_RATE * _round_cost(features, family) ** 0.5, 0.2),
             "num_leaves": self.leaves or int(np.clip(rows**0.5 / 5, 6, 31)),
             "max_depth": self.max_depth or -1,
             "feature_fraction": self.column_share
@@ -137,7 +137,7 @@ class Boosted(Model):
         return steps, losses, best
 
 
-def _dearness(features: Features, family: Family) -> float:
+def _round_cost(features: Features, family: Family) -> float:
     """How many times more a round costs than with four classes and a hundred features."""
     return max(family.n_outputs / 4, 1) * max(len(features.info) / 100, 1) ** 0.5
 

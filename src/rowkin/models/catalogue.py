@@ -14,7 +14,7 @@ from rowkin.models.base import Model
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogueEntry:
     """A model's class, and the sizes of table at which it is worth the wait."""
 
     class_name: str
@@ -27,15 +27,15 @@ class Entry:
 
 
 CATALOGUE = {
-    "baseline": Entry("Baseline"),
-    "glm": Entry("GLM"),
-    "bayes": Entry("Bayes", tasks=("classification",)),
-    "tables": Entry("Tabular", most_classes=12),
-    "forest": Entry("Forest", most_rows=3_000, most_cells=1_500_000),
-    "boosted": Entry("Boosted", fewest_rows=300, fewest_a_class=100),
-    "neural": Entry("Neural", fewest_rows=2_000),
-    "collective": Entry("Collective", fewest_rows=inf, tasks=("classification",)),
-    "blend": Entry("Blend"),
+    "baseline": CatalogueEntry("Baseline"),
+    "glm": CatalogueEntry("GLM"),
+    "bayes": CatalogueEntry("Bayes", tasks=("classification",)),
+    "tables": CatalogueEntry("Tabular", most_classes=12),
+    "forest": CatalogueEntry("Forest", most_rows=3_000, most_cells=1_500_000),
+    "boosted": CatalogueEntry("Boosted", fewest_rows=300, fewest_a_class=100),
+    "neural": CatalogueEntry("Neural", fewest_rows=2_000),
+    "collective": CatalogueEntry("Collective", fewest_rows=inf, tasks=("classification",)),
+    "blend": CatalogueEntry("Blend"),
 }
 
 

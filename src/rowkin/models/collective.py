@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rowkin.families import Family, Outcome
-from rowkin.models.base import Learned, Model
+from rowkin.models.base import FitResult, Model
+from rowkin.options.network import Iteration, Pooling, Updates
 from rowkin.predictors.fitted import Fitted
 from rowkin.predictors.linear import Linear
 from rowkin.prepare.design import Design, Term
 from rowkin.prepare.features import Features
-from rowkin.settings import Iteration, Pooling, Updates
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -30,9 +30,9 @@ class Collective(Model):
     def iteration(self) -> Iteration:
         return Iteration(pooling=self.pooling, updates=self.updates, rounds=self.rounds)
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         width, outputs = len(features.info), family.n_outputs
         design = Design(tuple(Term(place, 1, 0.0) for place in range(width)))
-        return Learned(
+        return FitResult(
             Fitted(Linear(np.zeros(outputs), design, np.eye(width, outputs, outputs - width)))
         )

@@ -25,12 +25,12 @@ from rowkin.families import (
     impossible_rows,
 )
 from rowkin.models.base import Model
-from rowkin.parallel import blocks, parallel_map, single_threaded
 from rowkin.predictors.fitted import Fitted
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.frames import as_table
 from rowkin.prepare.priors import Priors, stated_priors
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks, parallel_map, single_threaded
 from rowkin.scoring.groups import keep_together, row_hashes
 
 _LEAST_DISTINCT = 0.2
@@ -69,7 +69,7 @@ class _Estimator(Model):
 
     def _link(self, values: Array, fitted: Fitted) -> Array:
         parts = [values[rows] for rows in blocks(len(values), 4_096)]
-        return np.concatenate(parallel_map(fitted.link, parts, jobs=self.n_jobs))
+        return np.concatenate(parallel_map(fitted.linear_predictor, parts, jobs=self.n_jobs))
 
     def predict_link(self, X: Any) -> Array:
         """The prediction on the link scale, for one unit of exposure."""
@@ -95,22 +95,28 @@ class Regressor(RegressorMixin, _Estimator):
 
     def predict(self, X: Any, *, exposure: Any = None) -> Array:
         """The expected value over `exposure`, or for one unit of it."""
-        link = self.predict_link(X)
-        return self.family_.rate(link)[:, 0] * _amounts(exposure, len(link), "exposure")
+        linear_predictor = self.predict_link(X)
+        return self.family_.inverse_link(linear_predictor)[:, 0] * _amounts(
+            exposure, len(linear_predictor), "exposure"
+        )
 
     def predict_counts(self, X: Any, *, exposure: Any = None, most: int = 3) -> Array:
         """The chance of 0, 1, ... events. The last column is for `most` or more."""
-        link = self.predict_link(X)
+        linear_predictor = self.predict_link(X)
         if not isinstance(self.family_, Poisson):
             raise OptionError("Only a count family gives chances of counts.")
-        return self.family_.chances(link, _amounts(exposure, len(link), "exposure"), most)
+        return self.family_.chances(
+            linear_predictor, _amounts(exposure, len(linear_predictor), "exposure"), most
+        )
 
     def predict_parts(self, X: Any) -> pd.DataFrame:
         """Of a zero-inflated model: the chance of being a certain zero, and the rate otherwise."""
-        link = self.predict_link(X)
+        linear_predictor = self.predict_link(X)
         if not isinstance(self.family_, ZeroInflated):
             raise OptionError("Only the zero_inflated family has two parts.")
-        return pd.DataFrame(dict(zip(("inflation", "rate"), self.family_.parts(link), strict=True)))
+        return pd.DataFrame(
+            dict(zip(("inflation", "rate"), self.family_.parts(linear_predictor), strict=True))
+        )
 
 
 class Classifier(ClassifierMixin, _Estimator):

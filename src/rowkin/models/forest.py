@@ -7,10 +7,10 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.families import Family, Outcome
-from rowkin.models.base import Learned, Model, in_unit_scale
+from rowkin.models.base import FitResult, Model, in_unit_scale
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.lightgbm_trees import common_options, dataset, flatten
-from rowkin.models.mixing import fit_mixture
+from rowkin.models.stacking import fit_stacking_weights
 from rowkin.predictors.fitted import Fitted
 from rowkin.predictors.trees import Trees
 from rowkin.prepare.features import Feature, Features
@@ -51,7 +51,7 @@ class Forest(Model):
         self.require_shares("column_share")
         self.require_counts("trees", "leaf_rows", "max_depth")
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         outcome, shift, scale = in_unit_scale(family, outcome)
         everyone = np.arange(len(outcome))
         splits = holdouts(outcome, family, _PARTS, _PARTS, self._seed) or [
@@ -60,13 +60,15 @@ class Forest(Model):
         texts = self._grow(features, outcome, family, splits)
         held = np.empty((len(outcome), family.n_outputs))
         for split, part in zip(splits, texts, strict=True):
-            held[split.held] = _average([part], outcome, family).link(features.values[split.held])
-        base, (factor,) = fit_mixture([held], outcome, family, firmness=2)
+            held[split.held] = _average([part], outcome, family).linear_predictor(
+                features.values[split.held]
+            )
+        base, (factor,) = fit_stacking_weights([held], outcome, family, prior_precision=2)
         trees = _average(texts, outcome, family)
         trees = structs.replace(
             trees, base=shift + scale * base, value=scale * factor * trees.value
         )
-        return Learned(Fitted(trees))
+        return FitResult(Fitted(trees))
 
     def _grow(
         self, features: Features, outcome: Outcome, family: Family, splits: list[Split]
@@ -117,7 +119,7 @@ class Forest(Model):
 
 def _average(texts: list[list[str]], outcome: Outcome, family: Family) -> Trees:
     """The mean, for each output, of its trees' links."""
-    overall = family.rate(family.start(outcome)[None])[0]
+    overall = family.inverse_link(family.null_predictor(outcome)[None])[0]
     # One imagined event keeps an empty leaf's link finite. A plain mean needs none.
     events = overall * outcome.volume.mean()
     rarer = np.minimum(overall, 1 - overall) if family.task == "classification" else events
@@ -129,7 +131,7 @@ def _average(texts: list[list[str]], outcome: Outcome, family: Family) -> Trees:
     rate: Array = (trees.cover * trees.value + (prior_rows * overall)[output]) / (
         trees.cover + prior_rows[output]
     )
-    return structs.replace(trees, value=family.link_of(rate) / np.bincount(trees.outputs)[output])
+    return structs.replace(trees, value=family.link(rate) / np.bincount(trees.outputs)[output])
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from rowkin.errors import require
 from rowkin.families import Family, NegativeBinomial, Outcome, Tweedie
-from rowkin.models.base import Learned, Model, in_unit_scale
+from rowkin.models.base import FitResult, Model, in_unit_scale
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.predictors.fitted import Fitted
 from rowkin.predictors.linear import Linear
@@ -44,30 +44,38 @@ class GLM(Model):
     def check(self, info: tuple[Feature, ...], family: Family) -> None:
         require(self.penalty is None or self.penalty >= 0, "penalty cannot be negative.")
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         outcome, shift, scale = in_unit_scale(family, outcome)
         mean = family.for_mean()
-        link = np.tile(mean.start(outcome), (len(outcome), 1))
-        logged = _better_logged(features, outcome, mean, link) if self.logs else []
+        linear_predictor = np.tile(mean.null_predictor(outcome), (len(outcome), 1))
+        logged = _better_logged(features, outcome, mean, linear_predictor) if self.logs else []
         design = Design.learn(features, outcome.volume, logged)
         matrix = design.matrix(features.values)
-        solution, penalty, converged = np.zeros((design.width + 1, link.shape[1])), np.inf, True
-        solution[0] = link[0]
+        solution, penalty, converged = (
+            np.zeros((design.width + 1, linear_predictor.shape[1])),
+            np.inf,
+            True,
+        )
+        solution[0] = linear_predictor[0]
         for attempt in range(3):
-            curvature = _Curvature(matrix, outcome, mean, link)
+            curvature = _Curvature(matrix, outcome, mean, linear_predictor)
             wanted = curvature.best_penalty() if self.penalty is None else max(self.penalty, 1e-9)
             if attempt and 0.6 < wanted / penalty < 1.6 and not isinstance(mean, NegativeBinomial):
                 break
             penalty = wanted
             solution, converged = _solve(matrix, outcome, mean, penalty, solution)
-            link = solution[0] + matrix @ solution[1:]
+            linear_predictor = solution[0] + matrix @ solution[1:]
             if isinstance(family, NegativeBinomial):
-                mean = family.for_mean(family.fit_shape(outcome, link))
+                mean = family.for_mean(family.fit_shape(outcome, linear_predictor))
         linear = Linear(shift + scale * solution[0], design, scale * solution[1:])
-        learned = Learned(Fitted(linear), converged, link=shift + scale * link)
-        if link.shape[1] > 1 or design.width > min(_WIDE, len(outcome)):
+        learned = FitResult(
+            Fitted(linear), converged, linear_predictor=shift + scale * linear_predictor
+        )
+        if linear_predictor.shape[1] > 1 or design.width > min(_WIDE, len(outcome)):
             return learned
-        covariance = scale**2 * _Curvature(matrix, outcome, mean, link).covariance(penalty)
+        covariance = scale**2 * _Curvature(matrix, outcome, mean, linear_predictor).covariance(
+            penalty
+        )
         return replace(learned, tables={"effects": _effects(linear, covariance, features.info)})
 
 
@@ -83,8 +91,10 @@ class GLMClassifier(Classifier, GLM):
     """Logistic regression. `GLM` lists the options."""
 
 
-def _better_logged(features: Features, outcome: Outcome, family: Family, link: Array) -> list[int]:
-    slope, curvature = family.working(outcome, link)
+def _better_logged(
+    features: Features, outcome: Outcome, family: Family, linear_predictor: Array
+) -> list[int]:
+    slope, curvature = family.gradient_hessian(outcome, linear_predictor)
     logged = []
     for place, (feature, column) in enumerate(zip(features.info, features.values.T, strict=True)):
         known = ~np.isnan(column)
@@ -112,12 +122,17 @@ def _standardised(values: Array, weight: Array) -> Array:
 class _Curvature:
     """The quadratic approximation of the likelihood at a link, along its principal directions."""
 
-    def __init__(self, matrix: Any, outcome: Outcome, family: Family, link: Array) -> None:
-        self.family, self.outcome, self.link = family, outcome, link
-        slope, curvature = family.working(outcome, link)
+    def __init__(
+        self, matrix: Any, outcome: Outcome, family: Family, linear_predictor: Array
+    ) -> None:
+        self.family, self.outcome, self.linear_predictor = family, outcome, linear_predictor
+        slope, curvature = family.gradient_hessian(outcome, linear_predictor)
         # The classes of a multinomial share their directions, each with its own overall size.
-        weight, size = curvature.mean(1), curvature.sum(0) / curvature.sum() * link.shape[1]
-        response = link + slope / curvature
+        weight, size = (
+            curvature.mean(1),
+            curvature.sum(0) / curvature.sum() * linear_predictor.shape[1],
+        )
+        response = linear_predictor + slope / curvature
         response -= np.sum(curvature * response, 0) / curvature.sum(0)
         root, centre = np.sqrt(weight)[:, None], weight @ matrix / weight.sum()
         scaled = matrix.multiply(root).tocsr() if sparse.issparse(matrix) else matrix * root
@@ -142,13 +157,15 @@ class _Curvature:
             left = np.maximum(self.total - explained, 1e-12 * self.total)
             evidence = -(len(self.outcome) - 1) * np.log(left) - complexity
         else:
-            evidence = explained / self.family.dispersion(self.outcome, self.link) - complexity
+            evidence = (
+                explained / self.family.dispersion(self.outcome, self.linear_predictor) - complexity
+            )
         return float(penalties.ravel()[np.argmax(evidence)])
 
     def covariance(self, penalty: float) -> Array:
         values = self.values[:, 0]
         noise = self.family.dispersion(
-            self.outcome, self.link, 1 + np.sum(values / (values + penalty))
+            self.outcome, self.linear_predictor, 1 + np.sum(values / (values + penalty))
         )
         return noise * (self.directions / (values + penalty)) @ self.directions.T
 

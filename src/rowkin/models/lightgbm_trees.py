@@ -7,10 +7,10 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from rowkin.parallel import count_jobs
 from rowkin.predictors.trees import Binning, Trees
 from rowkin.prepare.features import Features
 from rowkin.records import Array
+from rowkin.runtime.parallel import count_jobs
 
 _MOST_LEVELS = 1_000
 _ROWS_A_THREAD = 20_000

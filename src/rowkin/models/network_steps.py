@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from rowkin.compiling import compiled
 from rowkin.families import Family
-from rowkin.predictors.network import ACTIVATIONS, first_input, forward, ramps
+from rowkin.predictors.neural import ACTIVATIONS, first_input, forward, ramps
+from rowkin.runtime.jax_setup import compiled
 
 _ADAM = optax.scale_by_adam(b2=0.99)
 _EPSILON = 1e-5
@@ -57,8 +57,8 @@ def _training_loss(recipe: Recipe, weights: Any, rows: Any, key: Any) -> Any:
         return hidden
 
     y, exposure, weight = rows[2:]
-    link = _link(recipe, weights, rows, activate)
-    return jnp.mean(weight * recipe.family.loss(y, link, exposure, jnp))
+    linear_predictor = _link(recipe, weights, rows, activate)
+    return jnp.mean(weight * recipe.family.loss(y, linear_predictor, exposure, jnp))
 
 
 @compiled

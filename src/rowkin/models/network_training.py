@@ -8,18 +8,18 @@ import numpy as np
 
 from rowkin.models import network_steps
 from rowkin.models.network_steps import Recipe
-from rowkin.parallel import blocks
-from rowkin.predictors.network import Member
+from rowkin.predictors.neural import Member
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks
+from rowkin.runtime.seeding import generator
 from rowkin.scoring.splits import Split
-from rowkin.seeding import generator
 
 _BUFFER_CELLS = 1 << 22
 _EMBEDDING_WIDTH = 4
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingData:
     """What all members share.
 
     `rows` are the numbers, codes, target, exposure and weight. `keep` is each row's chance of
@@ -42,8 +42,8 @@ def rounded_up(size: int, base: int) -> int:
     return int(base ** np.ceil(np.log(max(size, 1)) / np.log(base) - 1e-9))
 
 
-class Trainee:
-    def __init__(self, course: Course, split: Split, seed: tuple[int, int]) -> None:
+class MemberTrainer:
+    def __init__(self, course: TrainingData, split: Split, seed: tuple[int, int]) -> None:
         self.course, self.train, self.held_rows = course, split.train, len(split.held)
         self.random = generator(*seed)
         self.state = network_steps.first_state(
@@ -116,9 +116,11 @@ class Trainee:
         self.weights = self.state["mean"]
         if self.sample:
             self.weights = network_steps.without_norms(course.recipe, self.weights, self.sample)
-        links = [network_steps.predict(course.recipe, self.weights, rows) for rows in self.held]
-        link = np.concatenate([np.empty((0, len(course.start))), *links])
-        return total / seen, link[: self.held_rows]
+        linear_predictors = [
+            network_steps.predict(course.recipe, self.weights, rows) for rows in self.held
+        ]
+        linear_predictor = np.concatenate([np.empty((0, len(course.start))), *linear_predictors])
+        return total / seen, linear_predictor[: self.held_rows]
 
     def snapshot(self) -> Member:
         """A copy of the present weights."""

@@ -8,16 +8,16 @@ import numpy as np
 
 from rowkin.errors import OptionError, listing, require
 from rowkin.families import Family, Outcome
-from rowkin.models.base import Learned, Model, in_unit_scale, loss_curve
+from rowkin.models.base import FitResult, Model, in_unit_scale, loss_curve
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.network_steps import Recipe
-from rowkin.models.network_training import Course, Trainee, rounded_up
-from rowkin.parallel import parallel_map
+from rowkin.models.network_training import MemberTrainer, TrainingData, rounded_up
 from rowkin.predictors.fitted import Fitted
-from rowkin.predictors.network import ACTIVATIONS, Embedded, Inputs, Member, Network, Ranked
+from rowkin.predictors.neural import ACTIVATIONS, Embedded, Inputs, Member, Network, Ranked
 from rowkin.prepare.design import Design
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
+from rowkin.runtime.parallel import parallel_map
 from rowkin.scoring.splits import Split, holdouts
 
 _LARGE = 20_000
@@ -99,7 +99,7 @@ class Neural(Model):
             "members", "epochs", "patience", *["batch_size"] * (self.batch_size != "full")
         )
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         outcome, shift, scale = in_unit_scale(family, outcome)
         inputs = (
             _find_inputs(features)
@@ -111,7 +111,8 @@ class Neural(Model):
         splits = holdouts(outcome, family, count, 8, self._seed) if self.patience else []
         splits = splits or [Split(np.arange(len(outcome)), np.arange(0))]
         trainees = [
-            Trainee(course, splits[k % len(splits)], (self._seed, k)) for k in range(self.members)
+            MemberTrainer(course, splits[k % len(splits)], (self._seed, k))
+            for k in range(self.members)
         ]
         members, losses, best = self._train(
             trainees, [outcome.take(split.held) for split in splits], family
@@ -124,12 +125,12 @@ class Neural(Model):
         # The loss falls steeply before its least value and rises slowly after, so a refit on more
         # rows errs on the late side.
         settled = {"epochs": min(round(1.5 * (best + 1)), self.epochs), "patience": None}
-        return Learned(Fitted(network), not still_gaining, curve, settled)
+        return FitResult(Fitted(network), not still_gaining, curve, settled)
 
     def _course(
         self, inputs: Inputs, features: Features, outcome: Outcome, family: Family
-    ) -> Course:
-        start = family.start(outcome)
+    ) -> TrainingData:
+        start = family.null_predictor(outcome)
         if family.has_shape:
             start = np.append(start, family.fit_shape(outcome, np.tile(start, (len(outcome), 1))))
         targets = (outcome.y, outcome.exposure, outcome.weight / outcome.weight.mean())
@@ -147,7 +148,7 @@ class Neural(Model):
                 self.batch_size
                 or (64 if keep.sum() < 12_000 else 256 if keep.sum() < 50_000 else 512)
             )
-        return Course(
+        return TrainingData(
             Recipe(
                 family,
                 inputs.pieces,
@@ -170,7 +171,7 @@ class Neural(Model):
         )
 
     def _train(
-        self, trainees: list[Trainee], held_out: list[Outcome], family: Family
+        self, trainees: list[MemberTrainer], held_out: list[Outcome], family: Family
     ) -> tuple[tuple[Member, ...], list[Array], int]:
         """Returns the members as they were at the best epoch, all losses, and that epoch."""
         losses: list[Array] = []
@@ -178,10 +179,12 @@ class Neural(Model):
         best = gained = 0
         jobs = self.n_jobs if len(trainees[0].train) > 5_000 else 1
         for epoch in range(self.epochs):
-            training, links = zip(
-                *parallel_map(Trainee.run_epoch, trainees, jobs=jobs), strict=True
+            training, linear_predictors = zip(
+                *parallel_map(MemberTrainer.run_epoch, trainees, jobs=jobs), strict=True
             )
-            losses.append(np.array([np.mean(training), _held_out_loss(links, held_out, family)]))
+            losses.append(
+                np.array([np.mean(training), _held_out_loss(linear_predictors, held_out, family)])
+            )
             if not np.isfinite(losses[-1][0]):
                 if members:
                     break
@@ -205,12 +208,14 @@ class NeuralClassifier(Classifier, Neural):
     """Neural networks for classes. `Neural` lists the options."""
 
 
-def _held_out_loss(links: Sequence[Array], held_out: list[Outcome], family: Family) -> float:
+def _held_out_loss(
+    linear_predictors: Sequence[Array], held_out: list[Outcome], family: Family
+) -> float:
     """Members take the held-out sets in turn, and those that share one are averaged."""
     total = weight = 0.0
     for first, outcome in enumerate(held_out):
-        link = np.mean(links[first :: len(held_out)], 0)
-        total += outcome.weight @ family.loss(outcome.y, link, outcome.exposure)
+        linear_predictor = np.mean(linear_predictors[first :: len(held_out)], 0)
+        total += outcome.weight @ family.loss(outcome.y, linear_predictor, outcome.exposure)
         weight += outcome.weight.sum()
     return total / weight if weight else np.nan
 

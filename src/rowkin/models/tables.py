@@ -13,7 +13,7 @@ from msgspec import structs
 from rowkin.data.cells import as_text, fold
 from rowkin.errors import DataError, OptionError, require, suggestion
 from rowkin.families import Family, NegativeBinomial, Outcome
-from rowkin.models.base import Learned, Model, in_unit_scale
+from rowkin.models.base import FitResult, Model, in_unit_scale
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.rating.backfitting import Backfitting, Term
 from rowkin.models.rating.merging import finish
@@ -81,7 +81,7 @@ class Tabular(Model):
         for place, value in rules.bases.items():
             _base_value(info[place], value)
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> Learned:
+    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         rules, info = _Rules(self, features.info), features.info
         scaled, shift, scale = in_unit_scale(family, outcome)
         offset = None if rules.offset is None else _offset(features, rules.offset, family)
@@ -95,7 +95,7 @@ class Tabular(Model):
         fitting.shortlist(rules.named)
         fitting.settle(choosing_rounds=3, looseness=30)
         if isinstance(family, NegativeBinomial):
-            fitting.family = family.for_mean(family.fit_shape(scaled, fitting.link))
+            fitting.family = family.for_mean(family.fit_shape(scaled, fitting.linear_predictor))
             fitting.linearise()
         singles = {term.axes[0].place: term for term in fitting.terms}
         forced = [(singles[first], singles[second]) for first, second in rules.forced]
@@ -115,7 +115,7 @@ class Tabular(Model):
                 tables.append(
                     structs.replace(table, values=scale * table.values, errors=scale * table.errors)
                 )
-        return Learned(Fitted(Tables(shift + scale * base, tuple(tables), offset)), converged)
+        return FitResult(Fitted(Tables(shift + scale * base, tuple(tables), offset)), converged)
 
 
 class _Rules:

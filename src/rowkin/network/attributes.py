@@ -5,7 +5,7 @@ import pandas as pd
 
 from rowkin.data.schema import Schema
 from rowkin.prepare.encoding import Encoder
-from rowkin.prepare.scores import Scores
+from rowkin.prepare.normal_scores import Scores
 from rowkin.records import Array, Record
 
 _MOST_WORDS = 10_000

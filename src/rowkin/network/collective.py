@@ -15,9 +15,9 @@ from rowkin.data.schema import Schema
 from rowkin.errors import DataError, OptionError, listing, require
 from rowkin.network.attributes import Attributes
 from rowkin.network.structure import diffused, normalised
+from rowkin.options.network import Iteration
 from rowkin.records import Array
-from rowkin.seeding import generator
-from rowkin.settings import Iteration
+from rowkin.runtime.seeding import generator
 
 _MOST_TRAINED = 50_000
 # From some nodes and their pooled labels to their classes.
@@ -237,7 +237,7 @@ def classify_nodes(
         A scikit-learn classifier, by default logistic regression. Or a rule: a function from a
         frame of pooled neighbour labels, with a column for each class, to each row's class.
     **how
-        `pooling`, `updates` and `rounds`, which `rowkin.settings.Iteration` describes.
+        `pooling`, `updates` and `rounds`, which `rowkin.options.study.Iteration` describes.
 
     Examples
     --------

@@ -14,13 +14,13 @@ import pandas as pd
 
 from rowkin.data.graphs import Graph
 from rowkin.families import Outcome
-from rowkin.models.mixing import fit_mixture
+from rowkin.models.stacking import fit_stacking_weights
 from rowkin.network.collective import learned_vote
 from rowkin.network.layout import Layout
 from rowkin.network.structure import diffused, neighbour_mean, node_measures, normalised, spectrum
 from rowkin.predictors.fitted import combine
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 DEGREE = "degree in the network"
 _PARTS = 8
@@ -141,15 +141,18 @@ class Context:
             # towards
             # one weight for each kind of label column, shared by the classes.
             moves = [
-                family.start(outcome) + 4 * (each - centre)
+                family.null_predictor(outcome) + 4 * (each - centre)
                 for each in np.split(found.astype(float), kinds, 1)
             ]
             shared = combine(
-                *fit_mixture([each[nodes] for each in moves], outcome, family, firmness=0.3), moves
+                *fit_stacking_weights(
+                    [each[nodes] for each in moves], outcome, family, prior_precision=0.3
+                ),
+                moves,
             )
             trust = len(nodes) / (len(nodes) + self._spread_attributes.shape[1] * family.n_outputs)
             table[self.layout.votes] = (
-                trust * family.link_of(chances[:, -family.n_outputs :]) + (1 - trust) * shared
+                trust * family.link(chances[:, -family.n_outputs :]) + (1 - trust) * shared
             )
         return table, converged
 

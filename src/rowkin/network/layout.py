@@ -1,9 +1,9 @@
 """The names of the columns that a network adds."""
 
 from rowkin.network.attributes import Attributes
+from rowkin.options.network import Iteration
 from rowkin.problem.target import Target
 from rowkin.records import Record
-from rowkin.settings import Iteration
 
 
 class Layout(Record, frozen=True):

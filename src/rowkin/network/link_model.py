@@ -13,10 +13,10 @@ from rowkin.models.base import Model
 from rowkin.models.catalogue import model_named
 from rowkin.network.measures import Measurer
 from rowkin.network.pair_features import PairFeatures, ends_of, non_edges
-from rowkin.parallel import blocks, parallel_map
 from rowkin.prepare.features import Features
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.parallel import blocks, parallel_map
+from rowkin.runtime.seeding import generator
 
 CLASSIFIERS = ("boosted", "glm", "forest", "tables", "neural", "bayes")
 _FOLDS = 10
@@ -167,4 +167,6 @@ def _fit(parts: Sequence[tuple[Features, Array]], recipe: Recipe) -> Scorer | No
         Outcome(y, ones, ones, np.arange(len(y))),
         Classes(),
     )
-    return lambda values: Classes().rate(learned.fitted.link(values.astype(float)))[:, 0]
+    return lambda values: Classes().inverse_link(
+        learned.fitted.linear_predictor(values.astype(float))
+    )[:, 0]

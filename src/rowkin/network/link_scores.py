@@ -9,11 +9,11 @@ from rowkin.errors import DataError
 from rowkin.network.link_model import LinkModel, Recipe
 from rowkin.network.measures import MEASURES
 from rowkin.network.pair_features import ends_of, non_edges
-from rowkin.progress import announce
 from rowkin.records import Array
-from rowkin.scoring.intervals import Statistic, estimate, ratio
+from rowkin.runtime.progress import announce
+from rowkin.runtime.seeding import generator
 from rowkin.scoring.metrics import Scores, concordance
-from rowkin.seeding import generator
+from rowkin.stats.intervals import Statistic, estimate, ratio
 
 _HIDDEN_SHARE = 0.1
 _MOST_TESTED = 20_000

@@ -22,11 +22,11 @@ from rowkin.network.link_scores import try_out
 from rowkin.network.measures import MEASURES, checked_measures, listed, located_pairs, walk_length
 from rowkin.network.pair_features import INPUTS, PairFeatures
 from rowkin.network.pair_kernels import rarest_shared
-from rowkin.parallel import blocks, single_threaded
-from rowkin.progress import announce
+from rowkin.options.reading import for_other_files
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks, single_threaded
+from rowkin.runtime.progress import announce
 from rowkin.scoring.metrics import Scores
-from rowkin.settings import for_other_files
 
 Swept = Literal["measures", "classifier", "negatives", "test_negatives"]
 _FEWEST_EDGES = 30

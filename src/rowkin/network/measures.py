@@ -12,8 +12,8 @@ import rowkin.network.pair_kernels as kernels
 from rowkin.data.edges import read_graph
 from rowkin.data.graphs import Graph, id_texts
 from rowkin.errors import require, suggestion
-from rowkin.parallel import blocks, parallel_map
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks, parallel_map
 
 LOCAL = (
     "common_neighbours",

@@ -11,9 +11,9 @@ from scipy.sparse.csgraph import connected_components
 from rowkin.data.graphs import Graph, pair_keys
 from rowkin.network.measures import LOCAL, MEASURES, WALKS, Measurer
 from rowkin.network.structure import neighbour_mean, node_measures, spectrum
-from rowkin.parallel import blocks
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks
 
 INPUTS = (*MEASURES, "structure", "spectral", "attributes")
 _RANK = 32

@@ -8,7 +8,7 @@ from numba import njit
 
 from rowkin.data.graphs import Graph
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 _DAMPING = 0.85
 _DENSE_NODES = 300

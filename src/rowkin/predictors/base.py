@@ -10,7 +10,7 @@ class Predictor(Record, frozen=True):
 
     base: Array
 
-    def link(self, values: Array) -> Array:
+    def linear_predictor(self, values: Array) -> Array:
         raise NotImplementedError
 
 
@@ -25,8 +25,8 @@ class Additive(Predictor, frozen=True):
         """One term's part of the link, given the values of its features."""
         raise NotImplementedError
 
-    def link(self, values: Array) -> Array:
-        link = np.tile(self.base, (len(values), 1))
+    def linear_predictor(self, values: Array) -> Array:
+        linear_predictor = np.tile(self.base, (len(values), 1))
         for term, places in enumerate(self.terms()):
-            link += self.effect(term, *(values[:, place] for place in places))
-        return link
+            linear_predictor += self.effect(term, *(values[:, place] for place in places))
+        return linear_predictor

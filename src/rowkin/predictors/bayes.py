@@ -9,7 +9,7 @@ from msgspec import structs
 from rowkin.families import Classes, contrast
 from rowkin.predictors.base import Additive, Predictor
 from rowkin.predictors.densities import Density, SharedGaussian
-from rowkin.prepare.scores import Scores
+from rowkin.prepare.normal_scores import Scores
 from rowkin.records import Array, Record
 
 
@@ -47,7 +47,7 @@ class Evidence(Record, frozen=True):
         }
         return pd.DataFrame(columns).assign(
             likelihood_ratio=np.exp(np.minimum(log_odds, 600)) / prior_odds,
-            posterior=Classes().rate(log_odds),
+            posterior=Classes().inverse_link(log_odds),
             unusual=self.density.log_densities(self.scores.of(values, extended=True)).max(1)
             < self.floor,
         )
@@ -74,7 +74,7 @@ class Evidence(Record, frozen=True):
 class Bayes(Predictor, frozen=True):
     evidence: Evidence
 
-    def link(self, values: Array) -> Array:
+    def linear_predictor(self, values: Array) -> Array:
         return self.base + contrast(self.evidence.log_likelihoods(values))
 
 

@@ -6,8 +6,8 @@
 import numpy as np
 from msgspec import structs
 
-from rowkin.parallel import blocks
 from rowkin.records import Array, Record
+from rowkin.runtime.parallel import blocks
 
 _LOG_TAU = np.log(2 * np.pi)
 _CELLS_A_BLOCK = 100_000

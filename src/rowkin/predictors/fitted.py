@@ -5,23 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import structs
 
-from rowkin.families import contrast, with_shape
+from rowkin.families import append_shape, contrast
 from rowkin.predictors.base import Predictor
 from rowkin.predictors.bayes import Bayes, Evidence, LinearBayes
 from rowkin.predictors.linear import Linear
-from rowkin.predictors.network import Network
+from rowkin.predictors.neural import Network
 from rowkin.predictors.tables import Tables
 from rowkin.predictors.trees import Trees
 from rowkin.records import Array, Record
 
 
-def combine(base: Array, weights: Array, links: Sequence[Array]) -> Array:
+def combine(base: Array, weights: Array, linear_predictors: Sequence[Array]) -> Array:
     """`base` plus the weighted links. A shape column, if they have one, is averaged."""
     outputs = len(base)
-    mean = base + sum(w * link[:, :outputs] for w, link in zip(weights, links, strict=True))
-    if links[0].shape[1] == outputs:
+    mean = base + sum(
+        w * linear_predictor[:, :outputs]
+        for w, linear_predictor in zip(weights, linear_predictors, strict=True)
+    )
+    if linear_predictors[0].shape[1] == outputs:
         return mean
-    shape = np.average([link[:, outputs] for link in links], 0, weights + 1e-12)
+    shape = np.average(
+        [linear_predictor[:, outputs] for linear_predictor in linear_predictors], 0, weights + 1e-12
+    )
     return np.column_stack([mean, shape])
 
 
@@ -29,8 +34,10 @@ class Blend(Predictor, frozen=True):
     parts: "tuple[Fitted, ...]"
     weights: Array
 
-    def link(self, values: Array) -> Array:
-        return combine(self.base, self.weights, [part.link(values) for part in self.parts])
+    def linear_predictor(self, values: Array) -> Array:
+        return combine(
+            self.base, self.weights, [part.linear_predictor(values) for part in self.parts]
+        )
 
 
 class Fitted(Record, frozen=True):
@@ -39,10 +46,12 @@ class Fitted(Record, frozen=True):
     predictor: Linear | LinearBayes | Bayes | Tables | Trees | Network | Blend
     shape: float | None = None
 
-    def link(self, values: Array) -> Array:
+    def linear_predictor(self, values: Array) -> Array:
         # Every predictor reads a column at a time.
-        link = self.predictor.link(np.asfortranarray(values))
-        return link if self.shape is None else with_shape(link, self.shape)
+        linear_predictor = self.predictor.linear_predictor(np.asfortranarray(values))
+        return (
+            linear_predictor if self.shape is None else append_shape(linear_predictor, self.shape)
+        )
 
     @property
     def evidence(self) -> Evidence | None:

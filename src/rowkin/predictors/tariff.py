@@ -87,8 +87,12 @@ class Tariff:
         yield Table((), base, np.full(len(base), np.nan), np.array(np.nan))
         yield from self.predictor.tables
 
-    def shown(self, link: Array) -> Array:
-        return link if self.family.scale == "identity" else np.exp(np.minimum(link, 700))
+    def shown(self, linear_predictor: Array) -> Array:
+        return (
+            linear_predictor
+            if self.family.scale == "identity"
+            else np.exp(np.minimum(linear_predictor, 700))
+        )
 
     def numbers(self, table: Table) -> pd.DataFrame:
         """A row for each cell and output, in the order of the table's own array."""

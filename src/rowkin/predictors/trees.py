@@ -77,10 +77,12 @@ class Trees(Predictor, frozen=True):
             bins[:, column] = binning.bins(values[:, binning.place])
         return bins
 
-    def link(self, values: Array) -> Array:
+    def linear_predictor(self, values: Array) -> Array:
         from rowkin.predictors.walking import add_leaves
 
-        link = np.tile(self.base, (len(values), 1))
+        linear_predictor = np.tile(self.base, (len(values), 1))
         structure = (self.feature, self.start, self.children, self.turns)
-        add_leaves(self.bins(values), self.roots, self.outputs, *structure, self.value, link)
-        return link
+        add_leaves(
+            self.bins(values), self.roots, self.outputs, *structure, self.value, linear_predictor
+        )
+        return linear_predictor

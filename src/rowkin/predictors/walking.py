@@ -18,9 +18,9 @@ def add_leaves(
     children: Array,
     turns: Array,
     value: Array,
-    link: Array,
+    linear_predictor: Array,
 ) -> None:
-    """Add each tree's leaf to `link`.
+    """Add each tree's leaf to `linear_predictor`.
 
     A block of rows descends one level at a time: the rows' loads are independent, so the processor
     overlaps them, where a single row would wait for each in turn.
@@ -28,7 +28,7 @@ def add_leaves(
     splits = np.uint32(len(feature))
     at, moving = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32)
     for first in range(0, len(bins), _BLOCK):
-        block, sums = bins[first : first + _BLOCK], link[first : first + _BLOCK]
+        block, sums = bins[first : first + _BLOCK], linear_predictor[first : first + _BLOCK]
         for tree in range(len(roots)):
             for row in range(len(block)):
                 at[row], moving[row] = roots[tree], row

@@ -4,7 +4,7 @@ import numpy as np
 
 from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 BACKGROUND_ROWS = 128
 SOURCE_ROWS = 4_096

@@ -13,16 +13,16 @@ from rowkin.errors import DataError, require
 from rowkin.findings import Finding, counted
 from rowkin.prepare.background import SOURCE_ROWS, synthetic_background
 from rowkin.prepare.coders import Bands, CategoryCoder, Coder, NumberCoder, learn_coder
-from rowkin.prepare.donors import Donors
 from rowkin.prepare.features import (
     EMPTY,
     Feature,
     Features,
     checked_cuts,
 )
+from rowkin.prepare.imputation import Donors
 from rowkin.prepare.projection import Projection
 from rowkin.records import Array, Record
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 
 class Encoder(Record, frozen=True):

@@ -7,8 +7,8 @@ otherwise the square of the difference over the column's range.
 import numpy as np
 from numba import njit
 
-from rowkin.parallel import blocks, parallel_map
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks, parallel_map
 
 _ROWS, _DONORS = 16, 256
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rowkin.families import Outcome
-from rowkin.prepare.donors import column_ranges, two_valued
 from rowkin.prepare.features import Features
+from rowkin.prepare.imputation import column_ranges, two_valued
 from rowkin.prepare.neighbours import nearest
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 
 @dataclass(frozen=True)
-class Offspring:
+class SyntheticSamples:
     """New rows, each a `step` of up to a half from its `near` parent towards its `far` one."""
 
     near: Array
@@ -23,7 +23,7 @@ class Offspring:
     @classmethod
     def draw(
         cls, values: Array, nominal: Array, y: Array, neighbours: int, seed: int, jobs: int | None
-    ) -> "Offspring":
+    ) -> "SyntheticSamples":
         """Enough to bring every class up to the largest. A class of one row is copied."""
         random, sizes, ranges = generator(seed), np.bincount(y), column_ranges(values)
         pairs = [np.zeros((0, 2), np.intp)]
@@ -76,7 +76,7 @@ def oversampled(
     """Balance the classes' rows, but keep each class's total weight, and so the probabilities."""
     values, y = features.values, outcome.y.astype(np.intp)
     nominal = features.categorical | two_valued(values)
-    new = Offspring.draw(values, nominal, y, neighbours, seed, 1)
+    new = SyntheticSamples.draw(values, nominal, y, neighbours, seed, 1)
     rows = np.append(np.arange(len(y)), new.near)
     grown, values = outcome.take(rows), values[rows]
     for place in np.flatnonzero(~nominal):

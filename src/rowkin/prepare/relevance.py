@@ -12,7 +12,7 @@ from scipy.special import chdtrc, fdtrc
 from rowkin.families import Family, Outcome
 from rowkin.prepare.information import crossed, entropy, information
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 _MOST_LEVELS = 1_000
 _FINER = 4

@@ -18,15 +18,16 @@ from rowkin.data.cells import from_days
 from rowkin.data.files import Table
 from rowkin.data.schema import Schema
 from rowkin.errors import DataError, require
-from rowkin.parallel import parallel_map
-from rowkin.prepare.donors import Donors
+from rowkin.options.study import SelectionMethod
+from rowkin.options.validation import check_choices
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.frames import as_table, column_names
-from rowkin.prepare.oversampling import Offspring
+from rowkin.prepare.imputation import Donors
+from rowkin.prepare.oversampling import SyntheticSamples
 from rowkin.prepare.projection import Projection
 from rowkin.prepare.relevance import Coded
 from rowkin.records import Array
-from rowkin.settings import SelectionMethod, check_choices
+from rowkin.runtime.parallel import parallel_map
 
 _MOST_CLASSES = 20
 
@@ -155,7 +156,7 @@ class SMOTE(_Step):
         table, frame = self._read(X)
         labels = _target(table, y)
         donors = Donors.learn(self.schema_, frame, nominal=_named(table, self.categorical))
-        new = Offspring.draw(
+        new = SyntheticSamples.draw(
             donors.values,
             donors.nominal,
             pd.factorize(labels)[0],

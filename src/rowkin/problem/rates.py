@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from rowkin.charted import charted
 from rowkin.data.schema import Column
+from rowkin.plot_spec import with_plot_spec
 from rowkin.prepare.bands import FEWEST_ROWS, banded
-from rowkin.problem.posing import Problem
+from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.scoring.curves import actual_by_bin
 
@@ -27,6 +27,6 @@ def rates_by_band(
     band, labels = banded(column, cells.iloc[rows], most)
     table = actual_by_bin(problem.family, problem.outcome.take(rows), band, actual, **expected)
     table.index = pd.Index(np.array(labels, object)[table.index], name=column.name)
-    return charted(
+    return with_plot_spec(
         table[table["rows"] >= least], "bands", unit=problem.unit, is_ordered=column.is_numeric
     )

@@ -8,8 +8,8 @@ from rowkin.data.files import Table
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, OptionError, listing, require, suggestion
 from rowkin.families import AnyFamily, Classes, Family, family_named
+from rowkin.options.study import TaskSpec
 from rowkin.records import Array, Record
-from rowkin.settings import Question
 
 MOST_CLASSES = 100
 _AMBIGUOUS_UP_TO = 20
@@ -62,34 +62,25 @@ def _keys(spellings: object, column: Column) -> pd.Series:
     return category_keys(pd.Series(spellings, dtype="str"), yes_no=column.kind == "boolean")
 
 
-def learn_target(table: Table, question: Question) -> tuple[Target, Array]:
+def learn_target(table: Table, spec: TaskSpec) -> tuple[Target, Array]:
     """Decide the task and the family; return them with each row's value."""
-    name = question.target
-    schema, typed = Schema.learn(table, [name], question.category)
+    name = spec.target
+    schema, typed = Schema.learn(table, [name], spec.category)
     column, cells = schema[name], typed[name]
     if not cells.notna().any():
         raise DataError(f"The target {name!r} is empty in every row, so there is nothing to learn.")
     if column.kind == "date":
         raise DataError(f"The target {name!r} holds dates. Turn them into a number, such as days.")
-    family = _family(question, cells.dropna() if column.is_numeric else None)
+    family = _family(spec, cells.dropna() if column.is_numeric else None)
     if family is None:
-        require(
-            not question.exposure, "Classes take no --exposure. Leave it out, or say --task count."
-        )
-        return _learn_classes(table, question, column)
-    require(
-        question.positive is None, f"--positive needs classes, but {name!r} is read as numbers."
-    )
+        require(not spec.exposure, "Classes take no --exposure. Leave it out, or say --task count.")
+        return _learn_classes(table, spec, column)
+    require(spec.positive is None, f"--positive needs classes, but {name!r} is read as numbers.")
     target = Target(column if column.is_numeric else Column(name, "number"), family)  # type: ignore[arg-type]
     y = target.read(table)
-    if question.blank_target == "zero":
+    if spec.blank_target == "zero":
         y = np.nan_to_num(y)
-    elif (
-        family.task == "count"
-        and not question.blank_target
-        and np.isnan(y).any()
-        and (y != 0).all()
-    ):
+    elif family.task == "count" and not spec.blank_target and np.isnan(y).any() and (y != 0).all():
         raise DataError(
             f"The count {name!r} has blanks (the first in row {cells.index[np.isnan(y)][0]}) and "
             "no "
@@ -98,11 +89,11 @@ def learn_target(table: Table, question: Question) -> tuple[Target, Array]:
     return target, y
 
 
-def _family(question: Question, numbers: pd.Series | None) -> Family | None:
+def _family(spec: TaskSpec, numbers: pd.Series | None) -> Family | None:
     """None stands for classes."""
-    name, task = question.target, question.task
-    if question.family:
-        family = family_named(question.family, tweedie_power=question.tweedie_power)
+    name, task = spec.target, spec.task
+    if spec.family:
+        family = family_named(spec.family, tweedie_power=spec.tweedie_power)
         require(task in (None, family.task), f"--family {family.name} needs --task {family.task}.")
         return family
     if task:
@@ -112,14 +103,14 @@ def _family(question: Question, numbers: pd.Series | None) -> Family | None:
             else family_named("poisson" if task == "count" else "gaussian")
         )
     if numbers is None:
-        return family_named("poisson") if question.exposure else None
+        return family_named("poisson") if spec.exposure else None
     fractions, distinct = numbers[numbers != numbers.round()], numbers.nunique()
-    if question.exposure and len(fractions):
+    if spec.exposure and len(fractions):
         raise DataError(
             f"With an exposure, {name!r} should be a count, but row {fractions.index[0]} holds "
             f"{fractions.iloc[0]:g}. Mend it or, for amounts, say --family tweedie or gamma."
         )
-    if question.exposure:
+    if spec.exposure:
         return family_named("poisson")
     if 2 < distinct <= _AMBIGUOUS_UP_TO and not len(fractions):
         raise OptionError(
@@ -130,9 +121,9 @@ def _family(question: Question, numbers: pd.Series | None) -> Family | None:
     return None if distinct <= 2 else family_named("gaussian")
 
 
-def _learn_classes(table: Table, question: Question, found: Column) -> tuple[Target, Array]:
-    name = question.target
-    require(question.blank_target != "zero", "--blank-target zero is for counts and amounts.")
+def _learn_classes(table: Table, spec: TaskSpec, found: Column) -> tuple[Target, Array]:
+    name = spec.target
+    require(spec.blank_target != "zero", "--blank-target zero is for counts and amounts.")
     texts = Texts.of(table.cells[name], table.reading.missing).as_values()
     is_yes_no = bool(texts.distinct.str.lower().isin(YES + NO).all())
     column = Column(name, "boolean" if is_yes_no else "code" if found.is_numeric else "category")
@@ -154,10 +145,10 @@ def _learn_classes(table: Table, question: Question, found: Column) -> tuple[Tar
     elif len(classes) == 2 and not is_yes_no and counts.iloc[1] > counts.iloc[0]:
         classes.reverse()
     target = Target(column, Classes(len(classes)), tuple(classes))
-    if question.positive is not None:
+    if spec.positive is not None:
         require(
             len(classes) == 2, f"--positive needs two classes, and {name!r} has {len(classes)}."
         )
-        if target.position(question.positive, "--positive") == 0:
+        if target.position(spec.positive, "--positive") == 0:
             target = Target(column, target.family, target.classes[::-1])
     return target, target.read(table)

@@ -8,8 +8,8 @@ import msgspec
 import pandas as pd
 
 from rowkin.data.output import staged, write_table
-from rowkin.progress import announce
 from rowkin.reporting.report import Report, report, versions
+from rowkin.runtime.progress import announce
 
 
 def write(result: Any, folder: str | os.PathLike[str], *, command: str | None = None) -> Report:

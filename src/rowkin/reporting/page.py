@@ -14,7 +14,7 @@ GREY = "#8A8F98"
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     """A table of text. The row whose first cell is `marked` stands out."""
 
     title: str
@@ -36,7 +36,7 @@ class Chart:
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[str | Grid | Chart]
+    blocks: Sequence[str | TextTable | Chart]
     folded: bool = False
 
 
@@ -48,5 +48,5 @@ class Page:
     verdict: Sequence[str]
     findings: Sequence[Finding]
     sections: Sequence[Section]
-    headline: Grid | None = None
+    headline: TextTable | None = None
     seed: int | None = None

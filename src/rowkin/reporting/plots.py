@@ -11,9 +11,9 @@ from rowkin.reporting.page import Chart
 _VIEWS = ("bands", "multi_way", "lift", "lorenz", "counts", "effects", "seeds")
 _EXPLANATIONS = ("importance", "interactions", "curves", "beeswarm", "dependence", "waterfall")
 _MODULES = (
-    dict.fromkeys(_VIEWS, "view_charts")
-    | dict.fromkeys(_EXPLANATIONS, "explanation_charts")
-    | {"criteria": "bayes_charts", "spread": "audit_page", "shares": "audit_page"}
+    dict.fromkeys(_VIEWS, "charts.views")
+    | dict.fromkeys(_EXPLANATIONS, "charts.explanation")
+    | {"criteria": "charts.bayes", "spread": "pages.audit", "shares": "pages.audit"}
 )
 
 

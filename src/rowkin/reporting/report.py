@@ -19,19 +19,19 @@ from rowkin.reporting.page import Chart, Page
 
 # Each page is imported only when it is needed, with the libraries behind it.
 _PAGES = {
-    "Study": "study_page",
-    "Sweep": "sweep_page",
-    "Premium": "premium_page",
-    "Learned": "learned_page",
-    "Simulation": "simulation_page",
-    "Mining": "mining_page",
-    "Centrality": "centrality_page",
-    "Itemsets": "itemsets_page",
-    "Links": "links_page",
-    "Audit": "audit_page",
-    "Evaluation": "evaluation_page",
-    "Selection": "selection_page",
-    "Explanation": "explanation_page",
+    "Study": "study",
+    "Sweep": "sweep",
+    "Premium": "premium",
+    "FitResult": "learned",
+    "Simulation": "simulation",
+    "Mining": "mining",
+    "Centrality": "centrality",
+    "Itemsets": "itemsets",
+    "Links": "links",
+    "Audit": "audit",
+    "Evaluation": "evaluation",
+    "Selection": "selection",
+    "Explanation": "explanation",
 }
 _LIBRARIES = ("numpy", "pandas", "scipy", "sklearn", "glum", "lightgbm", "jax", "numba")
 
@@ -75,7 +75,7 @@ def report(result: Any, *, command: str | None = None) -> Report:
     """Draw the result of any command. `command` is quoted as the way to repeat it."""
     kind = type(result).__name__
     require(kind in _PAGES, f"There is no report of a {kind}. Pass the result of a rowkin command.")
-    page = import_module(f"rowkin.reporting.{_PAGES[kind]}").page(result)
+    page = import_module(f"rowkin.reporting.pages.{_PAGES[kind]}").page(result)
     text = templates.get_template("report.html").render(
         page=page, command=command, versions=versions(), svg=_svg, runs=_runs
     )
@@ -90,6 +90,6 @@ def _runs(blocks: Any) -> list[tuple[str, list[Any]]]:
 def _svg(picture: Any) -> Markup:
     if isinstance(picture, Markup):
         return picture
-    from rowkin.reporting.drawing import to_svg
+    from rowkin.reporting.charts.drawing import to_svg
 
     return Markup(to_svg(picture))

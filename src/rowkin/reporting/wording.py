@@ -9,10 +9,10 @@ import pandas as pd
 from rowkin.errors import listing
 from rowkin.families import Family
 from rowkin.findings import Finding
-from rowkin.problem.posing import Problem
-from rowkin.reporting.page import Grid
-from rowkin.scoring.intervals import Estimate
+from rowkin.problem.problem import Problem
+from rowkin.reporting.page import TextTable
 from rowkin.scoring.metrics import Scores, loss_name
+from rowkin.stats.intervals import Estimate
 
 METRICS = {
     "auc": (
@@ -81,7 +81,7 @@ def joined(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def score_grid(family: Family, columns: Mapping[str, Scores], caption: str) -> Grid:
+def score_grid(family: Family, columns: Mapping[str, Scores], caption: str) -> TextTable:
     """Every metric, with its meaning, for a model or two."""
     first = next(iter(columns.values()))
     repeated = "deviance" if family.task == "classification" or family.name == "gaussian" else None
@@ -99,10 +99,10 @@ def score_grid(family: Family, columns: Mapping[str, Scores], caption: str) -> G
     ]
     if family.n_outputs > 1:
         caption += " Each class is scored against the rest, and the classes are averaged."
-    return Grid("Scores", pd.DataFrame(rows, columns=["score", *columns, "meaning"]), caption)
+    return TextTable("Scores", pd.DataFrame(rows, columns=["score", *columns, "meaning"]), caption)
 
 
-def column_grid(problem: Problem) -> Grid:
+def column_grid(problem: Problem) -> TextTable:
     """How each column was read."""
     rows = []
     for name in problem.table.cells:
@@ -116,7 +116,7 @@ def column_grid(problem: Problem) -> Grid:
         rows.append(
             [name, column.kind + notation, f"{cells.nunique():,}", f"{cells.isna().mean():.1%}"]
         )
-    return Grid(
+    return TextTable(
         "How each column was read",
         pd.DataFrame(rows, columns=["column", "read as", "distinct values", "empty"]),
     )
@@ -145,14 +145,14 @@ def reading_sentence(problem: Problem) -> str:
     )
 
 
-def component_grid(described: pd.DataFrame) -> Grid:
+def component_grid(described: pd.DataFrame) -> TextTable:
     caption = "Loadings are on standardised numbers and on yes/no levels."
-    return Grid(
+    return TextTable(
         "Components", described.assign(variance=described["variance"].map("{:.1%}".format)), caption
     )
 
 
-def grid_of(title: str, table: pd.DataFrame, caption: str = "") -> Grid:
+def text_table(title: str, table: pd.DataFrame, caption: str = "") -> TextTable:
     """A frame of text, numbers and estimates, ready to read."""
 
     def text(cell: object) -> str:
@@ -163,7 +163,7 @@ def grid_of(title: str, table: pd.DataFrame, caption: str = "") -> Grid:
         return f"{cell:,}" if isinstance(cell, int) and not isinstance(cell, bool) else str(cell)
 
     names = {metric: name for metric, (name, _) in METRICS.items()}
-    return Grid(title, table.astype(object).map(text).rename(columns=names), caption)
+    return TextTable(title, table.astype(object).map(text).rename(columns=names), caption)
 
 
 def score_sentences(family: Family, scores: Scores, baseline: Scores, gain: Estimate) -> list[str]:
@@ -196,9 +196,9 @@ def defect_sentences(findings: Sequence[Finding]) -> list[str]:
 
 def scores_grid(
     title: str, scores: Mapping[Any, Scores], metrics: Sequence[str], what: str, caption: str = ""
-) -> Grid:
+) -> TextTable:
     """A row of scores for each of several things."""
-    return grid_of(
+    return text_table(
         title,
         pd.DataFrame(
             [

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from rowkin.families import NegativeBinomial, Poisson, ZeroInflated, with_shape
+from rowkin.families import NegativeBinomial, Poisson, ZeroInflated, append_shape
 from rowkin.records import Array
-from rowkin.scoring.intervals import Estimate, estimate, ratio
-from rowkin.scoring.metrics import Predicted
+from rowkin.scoring.metrics import OutOfFold
+from rowkin.stats.intervals import Estimate, estimate, ratio
 
 _MOST_COUNTS = 12
 
@@ -22,15 +22,15 @@ class CountCheck:
     gains: dict[str, Estimate]
 
 
-def check_counts(family: Poisson, predicted: Predicted) -> CountCheck:
+def check_counts(family: Poisson, predicted: OutOfFold) -> CountCheck:
     """The fitted family keeps its own shape. Another gets a constant one, from other rows."""
-    outcome, mean = predicted.outcome, predicted.link[:, :1]
+    outcome, mean = predicted.outcome, predicted.linear_predictor[:, :1]
     fits = {Poisson(): mean}
     for wider in (NegativeBinomial(), ZeroInflated()):
         fits[wider] = (
-            predicted.link
+            predicted.linear_predictor
             if wider.name == family.name
-            else _cross_fitted(wider, replace(predicted, link=mean))
+            else _cross_fitted(wider, replace(predicted, linear_predictor=mean))
         )
     most = int(np.clip(np.quantile(outcome.y, 0.9995) + 1, 2, _MOST_COUNTS))
     observed = np.bincount(np.minimum(outcome.y, most).astype(np.intp), outcome.weight, most + 1)
@@ -38,9 +38,11 @@ def check_counts(family: Poisson, predicted: Predicted) -> CountCheck:
         {"observed": observed}, pd.Index([*map(str, range(most)), f"{most} or more"], name="count")
     )
     logs = {}
-    for each, link in fits.items():
-        table[each.name] = outcome.weight @ each.chances(link, outcome.exposure, most)
-        logs[each.name] = outcome.weight * each.log_probability(outcome.y, link, outcome.exposure)
+    for each, linear_predictor in fits.items():
+        table[each.name] = outcome.weight @ each.chances(linear_predictor, outcome.exposure, most)
+        logs[each.name] = outcome.weight * each.log_probability(
+            outcome.y, linear_predictor, outcome.exposure
+        )
     plain = logs.pop("poisson")
     gains = {
         name: estimate([ratio(own - plain, outcome.weight)], [outcome.group])
@@ -49,10 +51,15 @@ def check_counts(family: Poisson, predicted: Predicted) -> CountCheck:
     return CountCheck(table, gains)
 
 
-def _cross_fitted(family: Poisson, predicted: Predicted) -> Array:
-    link, half = with_shape(predicted.link, 0), predicted.outcome.group % 2 == 0
+def _cross_fitted(family: Poisson, predicted: OutOfFold) -> Array:
+    linear_predictor, half = (
+        append_shape(predicted.linear_predictor, 0),
+        predicted.outcome.group % 2 == 0,
+    )
     for held in (half, ~half):
         rows = np.flatnonzero(~held)
         rows = rows[:: len(rows) // 50_000 + 1]
-        link[held, 1] = family.fit_shape(predicted.outcome.take(rows), predicted.link[rows])
-    return link
+        linear_predictor[held, 1] = family.fit_shape(
+            predicted.outcome.take(rows), predicted.linear_predictor[rows]
+        )
+    return linear_predictor

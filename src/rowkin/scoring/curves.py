@@ -8,18 +8,18 @@ from scipy.special import gammaincinv
 
 from rowkin.families import Classes, Family, Outcome
 from rowkin.records import Array
-from rowkin.scoring.intervals import wilson
-from rowkin.scoring.metrics import Predicted
+from rowkin.scoring.metrics import OutOfFold
+from rowkin.stats.intervals import wilson
 
 _GRID = np.linspace(0, 1, 101)
 
 
-def pooled(repeats: Sequence[Predicted]) -> Predicted:
+def pooled(repeats: Sequence[OutOfFold]) -> OutOfFold:
     """One prediction for each row: the mean link over repeats, which all score the same rows."""
     first = repeats[0]
-    link = np.mean([each.link for each in repeats], 0)
+    linear_predictor = np.mean([each.linear_predictor for each in repeats], 0)
     threshold = np.mean([each.threshold for each in repeats], 0)
-    return Predicted(first.rows, first.outcome, link, first.fold, threshold)
+    return OutOfFold(first.rows, first.outcome, linear_predictor, first.fold, threshold)
 
 
 def equal_bins(value: Array, mass: Array, bins: int) -> Array:
@@ -61,10 +61,10 @@ def actual_by_bin(
     return pd.DataFrame(columns | rates, index=occupied)
 
 
-def calibration(family: Family, predicted: Predicted) -> pd.DataFrame:
+def calibration(family: Family, predicted: OutOfFold) -> pd.DataFrame:
     """Actual against predicted, by rising prediction. Several classes: of the likeliest one."""
     outcome = predicted.outcome
-    rate, observed = family.rate(predicted.link), family.observed(outcome)
+    rate, observed = family.inverse_link(predicted.linear_predictor), family.observed(outcome)
     top = np.arange(len(rate)), rate.argmax(1)
     bin = equal_bins(rate[top], outcome.volume, int(np.clip(len(rate) // 30, 2, 10)))
     return actual_by_bin(family, outcome, bin, observed[top], expected=rate[top])
@@ -77,13 +77,13 @@ def _gathered(value: Array, across: Array, up: Array) -> Array:
     return np.interp(_GRID, x / max(x[-1], 1e-300), y / max(y[-1], 1e-300))
 
 
-def ranking_curve(family: Family, repeats: Sequence[Predicted], output: int = 0) -> pd.Series:
+def ranking_curve(family: Family, repeats: Sequence[OutOfFold], output: int = 0) -> pd.Series:
     """The ROC curve of a class, or the Lorenz curve of a count or amount, averaged over fits."""
     curves = []
     for each in repeats:
         up = family.observed(each.outcome)[:, output] * each.outcome.volume
         across = each.outcome.volume - up * (family.task == "classification")
-        rate = family.rate(each.link)[:, output]
+        rate = family.inverse_link(each.linear_predictor)[:, output]
         for fold in np.unique(each.fold):
             rows = each.fold == fold
             if up[rows].any() and across[rows].any():
@@ -91,9 +91,9 @@ def ranking_curve(family: Family, repeats: Sequence[Predicted], output: int = 0)
     return pd.Series(np.append(0, np.mean(curves, 0)) if curves else np.nan, np.append(0, _GRID))
 
 
-def trade_off(family: Classes, repeats: Sequence[Predicted]) -> pd.DataFrame:
+def trade_off(family: Classes, repeats: Sequence[OutOfFold]) -> pd.DataFrame:
     """Recall, precision and false alarms at each threshold, for two classes."""
-    chance = np.concatenate([family.rate(each.link)[:, 0] for each in repeats])
+    chance = np.concatenate([family.inverse_link(each.linear_predictor)[:, 0] for each in repeats])
     y = np.concatenate([each.outcome.y for each in repeats])
     weight = np.concatenate([each.outcome.weight for each in repeats])
     thresholds = _GRID * np.quantile(chance, 0.998)

@@ -58,5 +58,7 @@ def _join(first: Array, second: Array) -> Array:
     from scipy.sparse.csgraph import connected_components
 
     size = first.max() + second.max() + 2
-    links = coo_array((np.ones(len(first), bool), (first, second + first.max() + 1)), (size, size))
-    return pd.factorize(connected_components(links, directed=False)[1][first])[0]
+    linear_predictors = coo_array(
+        (np.ones(len(first), bool), (first, second + first.max() + 1)), (size, size)
+    )
+    return pd.factorize(connected_components(linear_predictors, directed=False)[1][first])[0]

@@ -7,13 +7,13 @@ import numpy as np
 
 from rowkin.families import Classes, Family, Outcome, Poisson
 from rowkin.records import Array
-from rowkin.scoring.intervals import Estimate, Statistic, average, estimate, ratio
+from rowkin.stats.intervals import Estimate, Statistic, average, estimate, ratio
 
 Scores = dict[str, Estimate]
 
 
 @dataclass(frozen=True)
-class Predicted:
+class OutOfFold:
     """Predictions for rows that the model never saw.
 
     Rows of one `fold` were predicted by one fit. `threshold` is the probability at which that fit
@@ -22,24 +22,24 @@ class Predicted:
 
     rows: Array
     outcome: Outcome
-    link: Array
+    linear_predictor: Array
     fold: Array
     threshold: Array
 
-    def take(self, rows: Array) -> "Predicted":
-        return Predicted(
+    def take(self, rows: Array) -> "OutOfFold":
+        return OutOfFold(
             self.rows[rows],
             self.outcome.take(rows),
-            self.link[rows],
+            self.linear_predictor[rows],
             self.fold[rows],
             self.threshold[rows],
         )
 
 
-def row_losses(family: Family, predicted: Predicted) -> Array:
+def row_losses(family: Family, predicted: OutOfFold) -> Array:
     """Each row's weighted loss: what models are chosen by."""
     outcome = predicted.outcome
-    return outcome.weight * family.loss(outcome.y, predicted.link, outcome.exposure)
+    return outcome.weight * family.loss(outcome.y, predicted.linear_predictor, outcome.exposure)
 
 
 def loss_name(family: Family) -> str:
@@ -54,7 +54,7 @@ def loss_units(family: Family) -> int:
     return 1 if loss_name(family) == "log_loss" else 2
 
 
-def score(family: Family, repeats: Sequence[Predicted]) -> Scores:
+def score(family: Family, repeats: Sequence[OutOfFold]) -> Scores:
     """Every metric of the task, averaged over repeats, with intervals."""
     measured = [_statistics(family, predicted) for predicted in repeats]
     groups = [predicted.outcome.group for predicted in repeats]
@@ -67,7 +67,7 @@ def score(family: Family, repeats: Sequence[Predicted]) -> Scores:
 
 
 def loss_difference(
-    family: Family, ours: Sequence[Predicted], theirs: Sequence[Predicted]
+    family: Family, ours: Sequence[OutOfFold], theirs: Sequence[OutOfFold]
 ) -> Estimate:
     """Our loss minus theirs on the same rows, in the units of `loss_name`."""
     differences = [
@@ -77,7 +77,7 @@ def loss_difference(
     return estimate(differences, [one.outcome.group for one in ours]).map(loss_units(family))
 
 
-def loss_saved(family: Family, ours: Sequence[Predicted], theirs: Sequence[Predicted]) -> Estimate:
+def loss_saved(family: Family, ours: Sequence[OutOfFold], theirs: Sequence[OutOfFold]) -> Estimate:
     """The share of their loss that we avoid on the same rows."""
     shares = [
         ratio(row_losses(family, one), row_losses(family, other), "positive")
@@ -108,31 +108,35 @@ def concordance(value: Array, high: Array, low: Array, fold: Array) -> Statistic
     return Statistic(first.value, influence, "share", min(first.count, second.count))
 
 
-def confusion(family: Classes, repeats: Sequence[Predicted]) -> Array:
+def confusion(family: Classes, repeats: Sequence[OutOfFold]) -> Array:
     """Rows by actual class (down) and predicted class (across), averaged over repeats."""
     size = family.n_classes
     counts = np.zeros(size * size)
     for each in repeats:
-        cell = each.outcome.y.astype(np.intp) * size + family.decide(each.link, each.threshold)
+        cell = each.outcome.y.astype(np.intp) * size + family.decide(
+            each.linear_predictor, each.threshold
+        )
         counts += np.bincount(cell, each.outcome.weight, size * size)
     return counts.reshape(size, size) / len(repeats)
 
 
-def _statistics(family: Family, predicted: Predicted) -> dict[str, Statistic]:
-    outcome, link = predicted.outcome, predicted.link
+def _statistics(family: Family, predicted: OutOfFold) -> dict[str, Statistic]:
+    outcome, linear_predictor = predicted.outcome, predicted.linear_predictor
     y, weight = outcome.y, outcome.weight
     loss = ratio(row_losses(family, predicted), weight, "positive")
     if isinstance(family, Classes):
         return {**_class_statistics(family, predicted), "log_loss": loss, "deviance": _twice(loss)}
-    rate = family.rate(link)[:, 0]
+    rate = family.inverse_link(linear_predictor)[:, 0]
     error = y - rate * outcome.exposure
     found = {"deviance": _twice(loss)}
     if isinstance(family, Poisson):
         found["deviance"] = ratio(
-            2 * weight * Poisson().loss(y, link, outcome.exposure), weight, "positive"
+            2 * weight * Poisson().loss(y, linear_predictor, outcome.exposure), weight, "positive"
         )
         found["log_loss"] = ratio(
-            -weight * family.log_probability(y, link, outcome.exposure), weight, "positive"
+            -weight * family.log_probability(y, linear_predictor, outcome.exposure),
+            weight,
+            "positive",
         )
     if family.scale == "log":
         found["balance"] = ratio(rate * outcome.volume, weight * y, "positive")
@@ -152,11 +156,11 @@ def _twice(loss: Statistic) -> Statistic:
     return loss.map(2 * loss.value, 2, "positive")
 
 
-def _class_statistics(family: Classes, predicted: Predicted) -> dict[str, Statistic]:
+def _class_statistics(family: Classes, predicted: OutOfFold) -> dict[str, Statistic]:
     """Of the positive class; with several classes, the mean over each against the rest."""
     y, weight = predicted.outcome.y, predicted.outcome.weight
-    chances = family.probabilities(predicted.link)
-    decision = family.decide(predicted.link, predicted.threshold)
+    chances = family.probabilities(predicted.linear_predictor)
+    decision = family.decide(predicted.linear_predictor, predicted.threshold)
     by_class = []
     for each in [1] if family.n_classes == 2 else np.unique(y).astype(int):
         actual, called = weight * (y == each), weight * (decision == each)
@@ -175,7 +179,7 @@ def _class_statistics(family: Classes, predicted: Predicted) -> dict[str, Statis
             }
         )
     found = {name: average([each[name] for each in by_class]) for name in by_class[0]}
-    errors = family.observed(predicted.outcome) - family.rate(predicted.link)
+    errors = family.observed(predicted.outcome) - family.inverse_link(predicted.linear_predictor)
     found["accuracy"] = ratio(weight * (decision == y), weight, "share")
     found["brier"] = ratio(weight * np.sum(errors**2, 1), weight, "positive")
     if family.n_classes == 2:
@@ -183,16 +187,20 @@ def _class_statistics(family: Classes, predicted: Predicted) -> dict[str, Statis
     return found
 
 
-def _calibration_slope(family: Classes, predicted: Predicted) -> Statistic:
+def _calibration_slope(family: Classes, predicted: OutOfFold) -> Statistic:
     """The slope of a logistic regression on the predicted log odds: below 1 is overconfident."""
-    link = predicted.link[:, 0]
-    unknown = Statistic(np.nan, np.zeros(len(link)))
-    if len(np.unique(link)) <= predicted.fold.max() + 1:
+    linear_predictor = predicted.linear_predictor[:, 0]
+    unknown = Statistic(np.nan, np.zeros(len(linear_predictor)))
+    if len(np.unique(linear_predictor)) <= predicted.fold.max() + 1:
         return unknown
-    design = np.column_stack([np.ones(len(link)), link - link.mean()])
-    coefficients = np.array([family.start(predicted.outcome)[0], 0.0])
+    design = np.column_stack(
+        [np.ones(len(linear_predictor)), linear_predictor - linear_predictor.mean()]
+    )
+    coefficients = np.array([family.null_predictor(predicted.outcome)[0], 0.0])
     for _ in range(30):
-        slope, curvature = family.working(predicted.outcome, design @ coefficients[:, None])
+        slope, curvature = family.gradient_hessian(
+            predicted.outcome, design @ coefficients[:, None]
+        )
         steps = (slope * design) @ np.linalg.pinv(design.T @ (curvature * design))
         coefficients += steps.sum(0)
         if np.abs(steps.sum(0)).max() < 1e-8:

@@ -10,7 +10,7 @@ import pandas as pd
 from rowkin.errors import DataError
 from rowkin.families import Family, Outcome
 from rowkin.records import Array
-from rowkin.seeding import generator
+from rowkin.runtime.seeding import generator
 
 _FOLDS = 5
 _LARGE_ROWS = 10_000
@@ -30,7 +30,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Held:
+class Holdout:
     """Some of the rows that one split holds out."""
 
     split: int
@@ -38,36 +38,36 @@ class Held:
 
 
 @dataclass(frozen=True)
-class Trial:
+class OuterFold:
     """One run of the whole procedure: choose on `validation`, then score on `test`."""
 
-    test: Held
-    validation: tuple[Held, ...]
+    test: Holdout
+    validation: tuple[Holdout, ...]
     repeat: int = 0
 
 
 @dataclass(frozen=True)
-class Plan:
+class CVPlan:
     """Every fit that an evaluation needs. `validation` serves the choice of the saved model."""
 
     splits: tuple[Split, ...]
-    trials: tuple[Trial, ...]
-    validation: tuple[Held, ...]
+    outer_folds: tuple[OuterFold, ...]
+    validation: tuple[Holdout, ...]
     description: str
 
     @property
     def repeats(self) -> int:
-        return self.trials[-1].repeat + 1
+        return self.outer_folds[-1].repeat + 1
 
-    def tests_only(self, tests: Sequence[Held] | None = None) -> "Plan":
+    def tests_only(self, tests: Sequence[Holdout] | None = None) -> "CVPlan":
         """Only the fits behind the trials' test rows, or behind other rows in their place."""
-        tests = tests or [trial.test for trial in self.trials]
+        tests = tests or [outer.test for outer in self.outer_folds]
         splits = tuple(Split(self.splits[held.split].train, held.rows) for held in tests)
-        trials = tuple(
-            Trial(Held(number, held.rows), (), trial.repeat)
-            for number, (held, trial) in enumerate(zip(tests, self.trials, strict=True))
+        outer_folds = tuple(
+            OuterFold(Holdout(number, held.rows), (), outer.repeat)
+            for number, (held, outer) in enumerate(zip(tests, self.outer_folds, strict=True))
         )
-        return Plan(splits, trials, (), self.description)
+        return CVPlan(splits, outer_folds, (), self.description)
 
 
 def assign_folds(outcome: Outcome, family: Family, folds: int, seed: int) -> Array:
@@ -103,7 +103,7 @@ def holdouts(outcome: Outcome, family: Family, count: int, of: int, seed: int) -
 
 def make_plan(
     outcome: Outcome, family: Family, seed: int, time: Array | None = None, columns: int = 1
-) -> Plan:
+) -> CVPlan:
     """Three parts for a large table or one in time order; otherwise nested cross-validation."""
     rows, groups = len(outcome), len(pd.unique(outcome.group))
     if groups < 3:
@@ -134,17 +134,19 @@ def _events(outcome: Outcome, family: Family) -> int:
     return int(np.count_nonzero(outcome.y))
 
 
-def _three_parts(train: Array, validation: Array, test: Array, how: str) -> Plan:
+def _three_parts(train: Array, validation: Array, test: Array, how: str) -> CVPlan:
     split = Split(np.flatnonzero(train), np.flatnonzero(validation | test))
-    choosing = (Held(0, np.flatnonzero(validation)),)
+    choosing = (Holdout(0, np.flatnonzero(validation)),)
     description = (
         f"Models were trained on {train.sum():,} rows, chosen and blended on "
         f"{validation.sum():,} others and scored on a further {test.sum():,}, {how}."
     )
-    return Plan((split,), (Trial(Held(0, np.flatnonzero(test)), choosing),), choosing, description)
+    return CVPlan(
+        (split,), (OuterFold(Holdout(0, np.flatnonzero(test)), choosing),), choosing, description
+    )
 
 
-def _by_time(outcome: Outcome, time: Array) -> Plan:
+def _by_time(outcome: Outcome, time: Array) -> CVPlan:
     moments, counts = np.unique(time, return_counts=True)
     if len(moments) < 3:
         raise DataError(
@@ -178,14 +180,14 @@ def _by_time(outcome: Outcome, time: Array) -> Plan:
     return _three_parts(masks[0], masks[1], masks[2], how)
 
 
-def _nested(outcome: Outcome, family: Family, folds: int, repeats: int, seed: int) -> Plan:
+def _nested(outcome: Outcome, family: Family, folds: int, repeats: int, seed: int) -> CVPlan:
     """Nested cross-validation at half the usual cost.
 
     The fit that leaves out folds i and j validates on j for the trial that tests on i, and on i
     for the trial that tests on j. Neither trial's test rows reach its choice.
     """
     splits: list[Split] = []
-    trials = []
+    outer_folds = []
     for repeat in range(repeats):
         fold = assign_folds(outcome, family, folds, seed * 100 + repeat)
         members = [np.flatnonzero(fold == k) for k in range(folds)]
@@ -195,11 +197,15 @@ def _nested(outcome: Outcome, family: Family, folds: int, repeats: int, seed: in
             place[frozenset(left_out)] = len(splits)
             splits.append(Split(np.flatnonzero(~held), np.flatnonzero(held)))
         for i in range(folds):
-            inner = [Held(place[frozenset((i, j))], members[j]) for j in range(folds) if j != i]
-            trials.append(Trial(Held(place[frozenset((i,))], members[i]), tuple(inner), repeat))
+            inner = [Holdout(place[frozenset((i, j))], members[j]) for j in range(folds) if j != i]
+            outer_folds.append(
+                OuterFold(Holdout(place[frozenset((i,))], members[i]), tuple(inner), repeat)
+            )
     times = f", repeated {repeats} times" if repeats > 1 else ""
     description = (
         f"Scores come from {folds}-fold cross-validation{times}. Choosing and blending were done "
         "anew inside each fold, without its test rows."
     )
-    return Plan(tuple(splits), tuple(trials), tuple(trial.test for trial in trials), description)
+    return CVPlan(
+        tuple(splits), tuple(outer_folds), tuple(outer.test for outer in outer_folds), description
+    )

@@ -62,17 +62,17 @@ def steadied(slope: Array, curvature: Array, family: Family) -> Array:
 class Backfitting:
     def __init__(self, outcome: Outcome, family: Family, offset: Array | float) -> None:
         self.outcome, self.family = outcome, family
-        self.link = np.tile(family.start(outcome), (len(outcome), 1)) + offset
-        self.base = family.start(outcome)
-        shift = family.imbalance(outcome, self.link)
-        self.link += shift
+        self.linear_predictor = np.tile(family.null_predictor(outcome), (len(outcome), 1)) + offset
+        self.base = family.null_predictor(outcome)
+        shift = family.imbalance(outcome, self.linear_predictor)
+        self.linear_predictor += shift
         self.base = self.base + shift
         self.terms: list[Term] = []
         self.linearise()
 
     def linearise(self) -> None:
-        slope, curvature = self.family.working(self.outcome, self.link)
-        self.noise = self.family.dispersion(self.outcome, self.link)
+        slope, curvature = self.family.gradient_hessian(self.outcome, self.linear_predictor)
+        self.noise = self.family.dispersion(self.outcome, self.linear_predictor)
         self.noise = max(self.noise, 1e-6) if self.family.task == "regression" else self.noise
         self.slope, self.curvature = slope / self.noise, curvature / self.noise
 
@@ -133,7 +133,7 @@ class Backfitting:
         # The classes of a multinomial all move at once, and would overshoot together.
         step = (wanted - term.values) * (0.7 if self.family.n_outputs > 1 and term.is_used else 1)
         term.values = term.values + step
-        move_cells(term.cells, step, self.link, self.slope, self.curvature)
+        move_cells(term.cells, step, self.linear_predictor, self.slope, self.curvature)
         return float(np.sum(curvature * step**2))
 
     def settle(self, choosing_rounds: int, looseness: float = 1) -> bool:

@@ -17,10 +17,12 @@ def cell_totals(cells: Array, slope: Array, curvature: Array, size: int) -> tupl
 
 
 @njit(cache=True, nogil=True)
-def move_cells(cells: Array, step: Array, link: Array, slope: Array, curvature: Array) -> None:
+def move_cells(
+    cells: Array, step: Array, linear_predictor: Array, slope: Array, curvature: Array
+) -> None:
     """Add each cell's step to its rows' link, and follow it in the quadratic model."""
     for output in range(slope.shape[1]):
         for row in range(len(cells)):
             change = step[cells[row], output]
-            link[row, output] += change
+            linear_predictor[row, output] += change
             slope[row, output] -= curvature[row, output] * change

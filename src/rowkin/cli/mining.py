@@ -1,0 +1,174 @@
+"""The commands that mine a graph or a table of baskets."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import rowkin
+from rowkin.cli.options import Cluster, Header, Jobs, ReadingOptions, Seed, given
+from rowkin.cli.terminal import run_into
+from rowkin.options.mining import Bound
+
+
+def mine(
+    graph: Path,
+    /,
+    *,
+    out: Path,
+    min_support: int | None = None,
+    min_frequency: float | None = None,
+    max_size: int | None = None,
+    non_induced: bool = False,
+    nodes: Path | None = None,
+    id: str | None = None,
+    label: str | None = None,
+    edge_label: str | None = None,
+    header: Header = None,
+    sample: int | None = None,
+    error: float | None = None,
+    alpha: float = 0.9,
+    delta: float = 0.1,
+    bound: Bound = "proved",
+    shuffles: int = 0,
+    images: bool = False,
+    time_limit: float | None = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    reading: ReadingOptions = None,
+) -> None:
+    """Find the frequent subgraphs of one labelled graph, exactly or from a sample.
+
+    Parameters
+    ----------
+    graph
+        An .lg file, or an edge list.
+    out
+        The folder for report.html, results.json and patterns.csv.
+    min_support
+        The threshold, as a number of vertices.
+    min_frequency
+        The threshold, as a share of all vertices.
+    max_size
+        The most vertices in a pattern, up to 12.
+    non_induced
+        Let an occurrence have edges that the pattern lacks.
+    nodes
+        A table of the vertices.
+    id
+        Its column of ids.
+    label
+        Its column of labels.
+    edge_label
+        The edge list's column of edge labels, by name or number; 3 for an .lg file.
+    header
+        Whether the edge list starts with column names, where that is ambiguous.
+    sample
+        How many vertices to test.
+    error
+        Test as many as this error in frequency needs.
+    alpha
+        The share of the sample that goes on to each next size.
+    delta
+        The chance that the guarantee fails.
+    bound
+        The proved bound, or the VC one, which rests on an unproved constant.
+    shuffles
+        How many shuffles of the labels to compare each support with.
+    images
+        Also write images.csv, with the vertices that play each part of each pattern.
+    time_limit
+        The seconds after which to stop and keep the finished sizes, as Ctrl-C does.
+    """
+    options = given(locals())
+    run_into(out, lambda: rowkin.mine(**options), [graph, nodes], ["patterns.csv", "images.csv"])
+
+
+def centrality(
+    edges: Path,
+    /,
+    *,
+    out: Path,
+    error: float | None = None,
+    exact: Annotated[bool | None, Parameter(negative="--sampled")] = None,
+    delta: float = 0.1,
+    bound: Bound = "proved",
+    weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
+    header: Header = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    reading: ReadingOptions = None,
+) -> None:
+    """Rank nodes by betweenness, beside clustering, degree, core number and PageRank.
+
+    Parameters
+    ----------
+    edges
+        An edge list.
+    out
+        The folder for report.html, results.json and centrality.csv.
+    error
+        Sample the betweenness to within this. By default exact if quick, otherwise within 0.01.
+    exact
+        Never sample; or sample the clustering too.
+    delta
+        The chance that the guarantee fails.
+    bound
+        The proved bound, or the VC one, which rests on an unproved constant.
+    weight
+        The edges' column of weights, for PageRank.
+    header
+        Whether the edge list starts with column names, where that is ambiguous.
+    """
+    options = given(locals())
+    run_into(out, lambda: rowkin.centrality(**options), [edges], ["centrality.csv"])
+
+
+def itemsets(
+    table: Path,
+    /,
+    *,
+    out: Path,
+    min_frequency: float | None = None,
+    min_support: int | None = None,
+    max_size: int | None = None,
+    items: str | None = None,
+    basket: str | None = None,
+    drop: tuple[str, ...] = (),
+    error: float | None = None,
+    delta: float = 0.1,
+    bound: Bound = "proved",
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    reading: ReadingOptions = None,
+) -> None:
+    """Find the values that often go together in a table, or the items in baskets.
+
+    Parameters
+    ----------
+    table
+        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
+    out
+        The folder for report.html, results.json and itemsets.csv.
+    min_frequency
+        The threshold, as a share of the baskets. By default 0.05.
+    min_support
+        The threshold, as a number of baskets.
+    max_size
+        The most items in a set.
+    items
+        The column of items: one in each row with --basket, otherwise a list.
+    basket
+        The column that names each row's basket.
+    drop
+        A column to leave out. Repeatable.
+    error
+        Mine a sample that is large enough for this error in frequency.
+    delta
+        The chance that the guarantee fails.
+    bound
+        The proved bound, or the VC one, which rests on an unproved constant.
+    """
+    options = given(locals())
+    run_into(out, lambda: rowkin.itemsets(**options), [table], ["itemsets.csv"])

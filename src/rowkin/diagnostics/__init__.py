@@ -1,0 +1,1 @@
+"""What else a study says of its models: lift, segments, stability and importance."""

@@ -1,0 +1,1 @@
+"""The options that Python and the command line share."""

@@ -1,0 +1,5 @@
+"""The options that the mining commands share."""
+
+from typing import Literal
+
+Bound = Literal["proved", "vc"]

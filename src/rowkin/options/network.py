@@ -1,0 +1,56 @@
+"""The options of a network that links the rows."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rowkin.errors import require
+from rowkin.options.validation import check_choices
+
+Pooling = Literal["count", "sum", "mean", "max", "mode"]
+
+
+Updates = Literal["synchronous", "random"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edges:
+    """The network that links the rows.
+
+    Parameters
+    ----------
+    edges
+        An edge list, whose ids are those of the id column.
+    edge_weight
+        Its column of weights, by name or number.
+    header
+        Whether it starts with column names, where that is ambiguous.
+    """
+
+    edges: Any = None
+    edge_weight: str | None = None
+    header: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Iteration:
+    """How iterative classification goes.
+
+    Parameters
+    ----------
+    pooling
+        What the local classifier sees of each class among a node's neighbours: their count, the
+        sum of their weights, their share ("mean"), whether there is any ("max"), or whether it is
+        the commonest ("mode").
+    updates
+        Whether all nodes change at once, or one by one in a fresh random order each round.
+    rounds
+        The most rounds.
+    """
+
+    pooling: Pooling = "mean"
+    updates: Updates = "synchronous"
+    rounds: int = 20
+
+    def __post_init__(self) -> None:
+        check_choices(self)
+        require(self.rounds >= 1, "rounds must be at least 1.")

@@ -1,0 +1,108 @@
+"""The boundary of a public function: which options it takes, and what `help` shows of them."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, fields
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar, get_args
+
+from rowkin.errors import OptionError, suggestion
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# The NumPy sections that come after "Other Parameters".
+_LATER_SECTION = re.compile(r"^(?:Raises|See Also|Notes|References|Examples)\n-+$", re.MULTILINE)
+_DESCRIBED_FIELDS = re.compile(r"^(\w+(?:, \w+)*)\n((?: {4}.+\n?)+)", re.MULTILINE)
+
+
+def public(
+    *groups: type, aliases: Mapping[str, str] | None = None
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Make a function refuse every option that it does not declare, and list those that it does.
+
+    Options that several functions share are declared as ``**options: Unpack[SomeKeywords]``, which
+    editors and type checkers read. Each of those keywords also joins the signature and the
+    docstring, for `help` and for notebooks.
+
+    Parameters
+    ----------
+    *groups
+        The dataclasses that give those keywords their defaults and their descriptions.
+    aliases
+        Further spellings of options, each with the name that it stands for.
+    """
+
+    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        own, shared = _parameters(function, groups)
+        signature = inspect.signature(function).replace(parameters=[*own, *shared])
+
+        @wraps(function)
+        def call(*arguments: Any, **options: Any) -> Any:
+            options = _without_aliases(options, aliases or {})
+            for name in options:
+                if name not in signature.parameters:
+                    hint = suggestion(name, signature.parameters)
+                    raise OptionError(f"{function.__name__} has no option {name!r}. {hint}")
+            return function(*arguments, **options)
+
+        call.__signature__ = signature  # type: ignore[attr-defined]
+        call.__doc__ = _documented(function, shared, groups)
+        return call
+
+    return decorate
+
+
+def options_of(group: type, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a call's options that are fields of a dataclass."""
+    return {field.name: options[field.name] for field in fields(group) if field.name in options}
+
+
+def _without_aliases(options: dict[str, Any], aliases: Mapping[str, str]) -> dict[str, Any]:
+    for alias, name in aliases.items():
+        if alias in options and name in options:
+            raise OptionError(f"{alias} and {name} are the same option. Give one of them.")
+    return {aliases.get(name, name): value for name, value in options.items()}
+
+
+def _parameters(
+    function: Callable[..., Any], groups: tuple[type, ...]
+) -> tuple[list[inspect.Parameter], list[inspect.Parameter]]:
+    """The function's own parameters, and one for each keyword behind its ``**options``."""
+    own = list(inspect.signature(function).parameters.values())
+    if not own or own[-1].kind is not inspect.Parameter.VAR_KEYWORD:
+        return own, []
+    (keywords,) = get_args(own.pop().annotation)
+    defaults = {
+        field.name: field.default if field.default_factory is MISSING else field.default_factory()
+        for group in groups
+        for field in fields(group)
+    }
+    shared = [
+        inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=defaults[name], annotation=annotation
+        )
+        for name, annotation in keywords.__annotations__.items()
+    ]
+    return own, shared
+
+
+def _documented(
+    function: Callable[..., Any], shared: list[inspect.Parameter], groups: tuple[type, ...]
+) -> str | None:
+    docstring = inspect.getdoc(function)
+    if not (docstring and shared):
+        return docstring
+    descriptions = {
+        name: description.rstrip()
+        for group in groups
+        for base in reversed(group.__mro__)
+        for names, description in _DESCRIBED_FIELDS.findall(inspect.getdoc(base) or "")
+        for name in names.split(", ")
+    }
+    entries = "".join(f"{each.name}\n{descriptions[each.name]}\n" for each in shared)
+    later = _LATER_SECTION.search(docstring)
+    end = later.start() if later else len(docstring)
+    section = f"Other Parameters\n----------------\n{entries}"
+    return f"{docstring[:end].rstrip()}\n\n{section}\n{docstring[end:]}".rstrip()

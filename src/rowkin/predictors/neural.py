@@ -1,0 +1,128 @@
+"""An ensemble of small networks, and the encoding of their inputs.
+
+`forward` takes `xp`, so that JAX trains the very function that numpy later predicts with.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rowkin.predictors.base import Predictor
+from rowkin.prepare.design import Design
+from rowkin.prepare.features import level_codes
+from rowkin.records import Array, Record
+from rowkin.runtime.parallel import blocks
+
+ACTIVATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "relu": lambda x, xp: xp.maximum(x, 0),
+    "elu": lambda x, xp: xp.where(x > 0, x, xp.expm1(xp.minimum(x, 0))),
+    "tanh": lambda x, xp: xp.tanh(x),
+    "silu": lambda x, xp: x * (1 + xp.tanh(x / 2)) / 2,
+}
+
+
+class Ranked(Record, frozen=True):
+    """A number as its rank from 0 to 1, interpolated between `knots`. A gap is the middle."""
+
+    place: int
+    knots: Array
+
+    def ranks(self, column: Array) -> Array:
+        ranks = np.interp(column, self.knots, np.linspace(0, 1, len(self.knots)))
+        return np.where(np.isnan(column), 0.5, ranks)
+
+
+class Embedded(Record, frozen=True):
+    """A feature's rows in the table of embeddings, from `start` on.
+
+    There is a row for each of its `levels`, or else each of its common `values` and one for gaps.
+    A last row serves for anything else.
+    """
+
+    place: int
+    start: int
+    values: Array
+    levels: int | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.values) + 2 if self.levels is None else self.levels + 1
+
+    def codes(self, column: Array) -> Array:
+        if self.levels is not None:
+            return self.start + level_codes(column, self.levels)
+        count = len(self.values)
+        position = np.searchsorted(self.values, column)
+        is_common = np.append(self.values, np.nan)[position] == column
+        return self.start + np.where(is_common, position, count + ~np.isnan(column))
+
+
+class Inputs(Record, frozen=True):
+    """Ranks, each cut into `pieces` linear ramps, and embeddings; or else a one-hot `design`."""
+
+    ranked: tuple[Ranked, ...] = ()
+    embedded: tuple[Embedded, ...] = ()
+    pieces: int = 0
+    design: Design | None = None
+
+    def encode(self, values: Array, dtype: type = float) -> tuple[Array, Array]:
+        codes = np.empty((len(values), len(self.embedded)), np.int32)
+        for column, embedded in enumerate(self.embedded):
+            codes[:, column] = embedded.codes(values[:, embedded.place])
+        if self.design:
+            return self.design.dense(values, dtype), codes
+        numbers: Array = np.empty((len(values), len(self.ranked)), dtype)
+        for column, ranked in enumerate(self.ranked):
+            numbers[:, column] = ranked.ranks(values[:, ranked.place])
+        return numbers, codes
+
+
+def ramps(numbers: Any, pieces: int, xp: Any = np) -> Any:
+    """The piecewise-linear encoding of Gorishniy, Rubachev and Babenko (2022), centred."""
+    if not pieces:
+        return numbers
+    each = xp.clip(numbers[:, :, None] * pieces - (xp.arange(pieces) + 0.5), -0.5, 0.5)
+    return each.reshape(len(numbers), numbers.shape[1] * pieces)
+
+
+def first_input(ramped: Any, codes: Any, embeddings: Any, xp: Any = np) -> Any:
+    width = codes.shape[1] * embeddings.shape[1]
+    return xp.concatenate([ramped, xp.take(embeddings, codes, 0).reshape(len(codes), width)], 1)
+
+
+def forward(
+    hidden: Any, layers: Sequence[tuple[Any, Any]], activate: Callable[[Any, int], Any]
+) -> Any:
+    """Apply the layers. `activate` gets each hidden layer's sums, and its number."""
+    for depth, (weights, bias) in enumerate(layers[:-1]):
+        hidden = activate(hidden @ weights + bias, depth)
+    return hidden @ layers[-1][0] + layers[-1][1]
+
+
+class Member(Record, frozen=True):
+    embeddings: Array
+    layers: tuple[tuple[Array, Array], ...]
+
+
+class Network(Predictor, frozen=True):
+    """The link is `base` plus `scale` times the mean output of the members."""
+
+    inputs: Inputs
+    members: tuple[Member, ...]
+    activation: str
+    scale: float = 1.0
+
+    def activate(self, sums: Array, _depth: int = 0) -> Array:
+        return ACTIVATIONS[self.activation](sums, np)
+
+    def linear_predictor(self, values: Array) -> Array:
+        total = np.zeros((len(values), len(self.base)))
+        for outer in blocks(len(values), 32_768):
+            numbers, codes = self.inputs.encode(values[outer])
+            for rows in blocks(len(codes), 1024):
+                ramped = ramps(numbers[rows], self.inputs.pieces)
+                for member in self.members:
+                    hidden = first_input(ramped, codes[rows], member.embeddings)
+                    total[outer][rows] += forward(hidden, member.layers, self.activate)
+        return self.base + self.scale * total / len(self.members)

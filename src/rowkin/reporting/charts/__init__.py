@@ -1,0 +1,1 @@
+"""Figures, from the frames that results hand out."""

@@ -1,0 +1,1 @@
+"""How work runs: threads or a cluster, memory, progress and random numbers."""

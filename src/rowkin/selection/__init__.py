@@ -1,0 +1,1 @@
+"""Compare candidate models on folds, blend them, choose one and refit."""

@@ -1,0 +1,1 @@
+"""Statistics with their influence functions, and the intervals that follow."""

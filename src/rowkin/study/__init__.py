@@ -1,1 +1,0 @@
-"""`fit` joins the blocks; sweeps; the saved model and the functions that need one."""

@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import logit, softmax
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import rowkin
+from rowkin import OptionError, models
+from rowkin.data.examples import motor_portfolio
+
+INPUTS = ["age", "dose", "smoker", "ward", "seen"]
+
+
+def test_an_outside_pipeline_is_explained_in_the_users_columns(patients):
+    X = patients[["age", "smoker", "ward"]]
+    columns = make_column_transformer(
+        (OneHotEncoder(), ["smoker", "ward"]), remainder="passthrough"
+    )
+    model = make_pipeline(columns, LogisticRegression(max_iter=999)).fit(X, patients["outcome"])
+    found = rowkin.explain(model, X, background=X[:50], y=patients["outcome"])
+    assert_allclose(
+        found.contributions["age"],
+        model[-1].coef_[0, -1] * (X["age"] - X["age"][:50].mean()),
+        atol=1e-6,
+    )
+    assert found.permutation.index[0] == "age"
+    with pytest.raises(OptionError, match="background"):
+        rowkin.explain(model, X[:1])
+
+
+@pytest.fixture(scope="module")
+def motor(tmp_path_factory):
+    folder, policies = tmp_path_factory.mktemp("motor"), motor_portfolio(9_000).drop(columns="paid")
+    rowkin.fit(
+        policies[:6_000],
+        "claims",
+        exposure="years",
+        models="glm,tables,forest,boosted,neural,blend",
+        time="vehicle_age",
+    ).save(folder / "model")
+    policies[5_000:].to_csv(folder / "new.csv", index=False)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "use", ["baseline", "glm", "tables", "forest", "boosted", "neural", "blend"]
+)
+def test_every_model_adds_up_to_its_prediction_whatever_the_jobs(motor, use):
+    rows = pd.read_csv(motor / "new.csv")[:400]
+    found = rowkin.explain(motor / "model", rows, use=use, jobs=2).contributions.set_index(
+        "policy_id"
+    )
+    assert_allclose(found.iloc[:, :-1].sum(axis=1), found["prediction"], atol=1e-12)
+    assert_allclose(
+        np.exp(found["prediction"]), rowkin.predict(motor / "model", rows, use=use)["prediction"]
+    )
+    assert_allclose(found["years"], np.log(rows["years"]))
+    assert_array_equal(
+        rowkin.explain(motor / "model", rows, use=use, jobs=1).contributions.iloc[:, 1:], found
+    )
+
+
+def test_the_command_shows_picked_rows_and_permutes_only_new_ones(motor, cli, results):
+    ran = cli(
+        "explain --out out --use blend --row 2 --id p0005009 --sentences",
+        motor / "model",
+        motor / "new.csv",
+    )
+    assert ran.status == 0
+    assert [each["row"] for each in results("out")["shown"]] == [2, 9]
+    assert pd.read_csv("out/sentences.csv")["sentence"][8] in ran.out
+    assert {each["column"] for each in results("out")["permutation"][:3]} >= {"driver_age"}
+    pd.read_csv(motor / "new.csv")[:900].to_csv("old.csv", index=False)
+    assert cli("explain --out out --use glm", motor / "model", "old.csv").status == 0
+    assert results("out")["permutation"] is None
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ("--use forrest", "Did you mean 'forest'"),
+        ("--id nobody", "0 rows have"),
+        ("--row 0", "count from 1"),
+    ],
+)
+def test_bad_requests_are_refused(motor, cli, more, message):
+    ran = cli(f"explain --out out {more}", motor / "model", motor / "new.csv")
+    assert (ran.status, message in ran.err) == (2, True)
+
+
+def test_a_missing_column_is_named_and_one_row_is_enough(motor, cli):
+    rows = pd.read_csv(motor / "new.csv")[:1]
+    rows.to_csv("one.csv", index=False)
+    rows.drop(columns="fuel").to_csv("short.csv", index=False)
+    assert "'fuel'" in cli("explain --out out", motor / "model", "short.csv").err
+    assert cli("explain --out out --use blend", motor / "model", "one.csv").status == 0
+
+
+def test_classes_get_log_odds_or_a_row_each_and_convert_to_shap(patients):
+    study = rowkin.fit(patients, "outcome", models="glm")
+    found = study.explain(patients)
+    assert_allclose(found.contributions["prediction"], logit(study.predict(patients)["p_ill"]))
+    study = rowkin.fit(patients, "ward", models="forest")
+    found = study.explain(patients)
+    links = found.contributions["prediction"].to_numpy().reshape(-1, 3)
+    assert_allclose(softmax(links, 1), study.predict(patients).iloc[:, 2:])
+    assert list(found.contributions["class"][:3]) == ["Café", "North", "South"]
+    assert "Every row's contributions" in rowkin.report(found).figures
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_conversion_to_shap_keeps_the_sum(patients):
+    model = models.BoostedClassifier().fit(patients[INPUTS], patients["outcome"])
+    theirs = rowkin.explain(model, patients).to_shap()
+    assert_allclose(theirs.values.sum(1) + theirs.base_values, model.predict_link(patients)[:, 0])

@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import rowkin
+from rowkin import InputError
+from rowkin.data.examples import community
+from rowkin.network import propagate_labels
+
+PEOPLE, EDGES = community(700)
+
+
+def fit(people=PEOPLE, edges=EDGES, **options):
+    return rowkin.fit(
+        people,
+        "adopted",
+        **{"id": "person", "edges": edges, "models": "glm,collective,blend"} | options,
+    )
+
+
+@pytest.fixture(scope="module")
+def study():
+    return fit()
+
+
+def test_the_network_adds_and_the_controls_show_how(study):
+    auc = {name: scores["auc"].value for name, scores in study.network.controls.items()}
+    assert auc["full"] > auc["attributes only"] + 0.1 > auc["degree only"]
+    assert study.network.homophily.low > study.network.by_chance
+    assert "By the share of nodes labelled" in rowkin.report(study).figures
+    assert study.models["collective"].scores["auc"].value > auc["attributes only"] + 0.1
+
+
+def test_a_saved_model_gives_the_same_for_any_rows_and_ignores_their_labels(study, tmp_path):
+    study.save(tmp_path / "model")
+    rows = PEOPLE[PEOPLE["adopted"].isna()]
+    for table in (rows, rows[::-7].assign(adopted="yes")):
+        found = rowkin.predict(tmp_path / "model", table)["p_yes"]
+        assert_allclose(found, study.predictions["p_yes"][found.index], atol=1e-5)
+    shares = study.explain(rows, use="glm").contributions
+    assert "adopted = yes among neighbours" in shares
+    assert not shares["collective vote for adopted = yes"].any()
+
+
+def test_rows_are_joined_by_id_whatever_the_order_of_the_edges(study):
+    turned = EDGES.sample(frac=1, random_state=0).set_axis(["to", "from"], axis=1)
+    assert_allclose(fit(edges=turned).predictions["p_yes"], study.predictions["p_yes"])
+
+
+def test_random_labels_score_as_chance(random):
+    noise = fit(
+        PEOPLE.assign(adopted=random.random(len(PEOPLE)) < 0.4), models="glm,boosted,collective"
+    )
+    assert noise.leaderboard["auc"].between(0.4, 0.59).all()
+
+
+def test_a_grown_graph_places_a_new_node_and_another_graph_is_kept_apart(study, cli):
+    newcomers = pd.DataFrame({"person": ["keen", "cool"], "age": 40})
+    ranked = study.predictions.sort_values("p_yes")["person"]
+    friends = pd.DataFrame(
+        {"source": ["keen"] * 8 + ["cool"] * 8, "target": [*ranked[-8:], *ranked[:8]]}
+    )
+    study.save("model")
+    newcomers.to_csv("new.csv", index=False)
+    pd.concat([EDGES, friends]).to_csv("edges.csv", index=False)
+    assert cli("predict model new.csv --edges edges.csv --out p.csv").status == 0
+    assert pd.read_csv("p.csv")["p_yes"].round().tolist() == [1, 0]
+    assert study.predict(newcomers).attrs["findings"][0].kind == "unknown_nodes"
+    people, edges = community(700, seed=1)
+    found = study.predict(people, edges=edges)
+    assert "new_network" in {each.kind for each in found.attrs["findings"]}
+    assert found["p_yes"].corr(people["age"]) < -0.3
+
+
+def test_counts_gain_from_a_network_too(random):
+    rate = np.exp(
+        PEOPLE["person"]
+        .map(propagate_labels(EDGES, PEOPLE.set_index("person")["adopted"]).probabilities["yes"])
+        .fillna(0.5)
+        * 4
+    )
+    people = PEOPLE.assign(
+        years=random.uniform(0.5, 2, 700),
+        adopted=lambda table: random.poisson(rate * table["years"]),
+    )
+    found = fit(people, exposure="years", models="glm", seeds=1)
+    assert (
+        found.network.controls["full"]["deviance"].value
+        < found.network.controls["attributes only"]["deviance"].value
+    )
+
+
+def test_repeated_unknown_and_wrong_ids_are_named():
+    known = PEOPLE.dropna()
+    kinds = {
+        each.kind: each.rows
+        for each in fit(pd.concat([PEOPLE[5:], known[-1:].assign(age=1)]), models="glm").findings
+    }
+    assert kinds["duplicate_rows"] == (696,)
+    assert "unknown_nodes" in kinds
+    with pytest.raises(InputError, match="different values of 'adopted'"):
+        fit(pd.concat([PEOPLE, known[:1].assign(adopted="maybe")]))
+    with pytest.raises(InputError, match="say --id 'person'"):
+        fit(PEOPLE.assign(row=range(700)), id="row")

@@ -1,0 +1,97 @@
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.metrics import average_precision_score
+from sklearn.tree import DecisionTreeClassifier
+
+import rowkin
+from rowkin.data.examples import community
+from rowkin.network.link_model import Recipe
+from rowkin.network.link_scores import average_precision, try_out
+from rowkin.network.pair_features import INPUTS
+
+
+def test_average_precision_matches_scikit_learn(random):
+    is_edge = random.random(300) < 0.3
+    scores = random.normal(is_edge).round(1)
+    assert average_precision(scores, is_edge).value == pytest.approx(
+        average_precision_score(is_edge, scores)
+    )
+
+
+def test_no_pair_is_in_two_sets_and_no_negative_is_a_known_edge():
+    graph = rowkin.read_graph(community(300)[1])
+    trial = try_out(graph, Recipe(INPUTS, "glm", 2, 4, None, 0, 1), 5, 3)
+    negatives = np.append(trial.model.negatives, trial.negatives)
+    assert len(np.unique(negatives)) == len(negatives)
+    assert not np.isin(trial.negatives, graph.keys).any()
+    assert not np.isin(trial.model.negatives, np.setdiff1d(graph.keys, trial.hidden)).any()
+    # Training knows nothing of the hidden edges, so it draws some of them by chance.
+    assert np.isin(trial.model.negatives, trial.hidden).any()
+
+
+def test_links_cannot_be_predicted_in_a_random_graph_given_both_ways():
+    edges = np.array(nx.gnm_random_graph(600, 4_000, seed=1).edges)
+    assert rowkin.links(np.vstack([edges, edges[:, ::-1]]), top=1).scores[
+        "auc"
+    ].value == pytest.approx(0.5, abs=0.06)
+
+
+def test_the_command_scores_pairs_in_order_and_lists_new_links(cli, results):
+    people, edges = community(500)
+    hidden = edges.sample(150, random_state=0)
+    pairs = pd.concat(
+        [
+            hidden,
+            hidden.assign(target=hidden["target"].to_numpy()[::-1]),
+            pd.DataFrame({"source": ["new"], "target": ["u1"]}),
+        ]
+    )
+    for name, frame in (("edges", edges.drop(hidden.index)), ("pairs", pairs), ("people", people)):
+        frame.to_csv(name, index=False)
+    assert (
+        cli(
+            "links edges --pairs pairs --top 3 --nodes people --id person --sweep test-negatives "
+            "--values 1,9 --out out"
+        ).status
+        == 0
+    )
+    scores, top, friends = (
+        pd.read_csv("out/scores.csv"),
+        pd.read_csv("out/top.csv"),
+        nx.from_pandas_edgelist(pd.read_csv("edges")),
+    )
+    assert_array_equal(scores[["source", "target"]], pairs)
+    assert scores["score"][:150].mean() > 2 * scores["score"][150:].mean()
+    assert len(top) == 1_500
+    for row in top.dropna().itertuples():
+        shared = set(nx.common_neighbors(friends, row.source, row.target))
+        assert not friends.has_edge(row.source, row.target)
+        assert set(row.through.split("; ")) <= shared
+        assert row.common_neighbours == len(shared)
+    swept = results("out")["swept"]
+    assert swept["9"]["average_precision"]["value"] < swept["1"]["average_precision"]["value"] - 0.2
+
+
+def test_two_modes_are_only_crossed_and_time_hides_the_latest(random):
+    users = random.integers(0, 150, 1_500)
+    edges = pd.DataFrame(
+        {"user": users, "item": users % 5 * 20 + random.integers(0, 20, 1_500)}
+    ).drop_duplicates()
+    edges["day"] = np.arange(len(edges)) >= len(edges) - 99
+    found = rowkin.links(
+        edges.astype(int),
+        two_mode=True,
+        time="day",
+        top=2,
+        classifier=DecisionTreeClassifier(max_depth=4, random_state=0),
+    )
+    assert found.hidden == 99
+    of_users = found.top[:300].astype({"source": int, "target": int})
+    assert (of_users["target"] // 20 == of_users["source"] % 5).mean() > 0.9
+    named = rowkin.links(
+        edges.assign(user="u" + edges["user"].astype(str)), pairs=[("u1", "u6"), ("u1", 25)]
+    )
+    assert named.pairs["score"][0] == 0 < named.pairs["score"][1]
