@@ -1,25 +1,20 @@
 """The options for reading a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 from rowkin.errors import require
+from rowkin.options.notation import Notation, NotationKeywords
 from rowkin.options.validation import normalise
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class Reading(Notation):
     """How to read a file that is ambiguous by itself.
 
     Parameters
     ----------
-    decimal
-        The decimal mark.
-    date_order
-        Whether 03/04/2025 starts with the day or the month.
-    missing
-        A further spelling of an empty cell, such as -999. Repeatable.
     sheet
         The sheet of a workbook.
     footer
@@ -28,9 +23,6 @@ class Reading:
         Whether a row with too few cells stops the run, or ends in gaps.
     """
 
-    decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
-    missing: tuple[str, ...] = ()
     sheet: str | None = None
     footer: int | None = None
     short_rows: Literal["stop", "pad"] = "stop"
@@ -40,12 +32,9 @@ class Reading:
         require((self.footer or 0) >= 0, "footer cannot be negative.")
 
 
-class ReadingKeywords(TypedDict, total=False):
+class ReadingKeywords(NotationKeywords, total=False):
     """`Reading`, as the keywords of a function."""
 
-    decimal: Literal[".", ","] | None
-    date_order: Literal["dmy", "mdy"] | None
-    missing: str | float | Sequence[str | float]
     sheet: str | None
     footer: int | None
     short_rows: Literal["stop", "pad"]
