@@ -9,13 +9,13 @@ from importlib import import_module
 from itertools import groupby
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 
 from rowkin import __version__
 from rowkin.data.output import replacing
 from rowkin.errors import require
 from rowkin.reporting.page import Chart, Page
+from rowkin.reporting.rendering import templates
 
 # Each page is imported only when it is needed, with the libraries behind it.
 _PAGES = {
@@ -34,10 +34,6 @@ _PAGES = {
     "Explanation": "explanation",
 }
 _LIBRARIES = ("numpy", "pandas", "scipy", "sklearn", "glum", "lightgbm", "jax", "numba")
-
-templates = Environment(
-    loader=PackageLoader("rowkin.reporting"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
 
 
 @dataclass(frozen=True, repr=False)

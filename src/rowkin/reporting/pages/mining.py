@@ -10,7 +10,7 @@ from markupsafe import Markup
 from rowkin.findings import counted
 from rowkin.mining.patterns import Mining, Pattern
 from rowkin.reporting.page import COLOURS, GREY, Chart, Page, Section, TextTable
-from rowkin.reporting.report import templates
+from rowkin.reporting.rendering import templates
 
 _DRAWN_OF_A_SIZE = 6
 
