@@ -101,5 +101,5 @@ def test_repeated_unknown_and_wrong_ids_are_named():
     assert "unknown_nodes" in kinds
     with pytest.raises(InputError, match="different values of 'adopted'"):
         fit(pd.concat([PEOPLE, known[:1].assign(adopted="maybe")]))
-    with pytest.raises(InputError, match="say --id 'person'"):
+    with pytest.raises(InputError, match="say id='person'"):
         fit(PEOPLE.assign(row=range(700)), id="row")

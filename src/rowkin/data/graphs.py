@@ -1,8 +1,8 @@
-"""An undirected graph in compressed rows, with the user's own ids."""
+"""An undirected graph in compressed sparse rows, with the user's own ids."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,14 @@ from rowkin.data.cells import as_text
 from rowkin.findings import Finding, counted
 from rowkin.records import Array
 
-_WHOLE = r"0|-?[1-9][0-9]{0,17}"
+# An integer as it prints, so that "007" stays text. Eighteen digits always fit in 64 bits.
+_INTEGER = r"0|-?[1-9][0-9]{0,17}"
+# A pair's key holds one node in its upper half and the other in its lower half.
+_NODE_BITS = 32
+_LOWER_HALF = 2**_NODE_BITS - 1
+# A lookup table has an entry for every integer up to the largest id, so sparse ids go without one.
+_LOOKUP_ENTRIES_PER_NODE = 20
+_LOOKUP_SPARE_ENTRIES = 1_000
 
 
 def id_texts(ids: Any) -> pd.Series:
@@ -23,14 +30,19 @@ def id_texts(ids: Any) -> pd.Series:
 
 
 def number_ids(texts: pd.Series) -> tuple[Array, pd.Index]:
-    """Each text's place among the distinct ids, in an order that ignores the order of rows."""
+    """Each text's index among the distinct ids, and those ids, sorted so as to ignore row order."""
     codes, distinct = pd.factorize(texts)
-    order = (
-        np.argsort(distinct.astype("int64[pyarrow]").to_numpy(np.int64))
-        if distinct.str.fullmatch(_WHOLE).all()
-        else distinct.argsort()
-    )
-    return np.argsort(order).astype(np.int32)[codes], distinct[order]
+    if distinct.str.fullmatch(_INTEGER).all():
+        order = np.argsort(_as_integers(distinct))
+    else:
+        order = distinct.argsort()
+    rank = np.argsort(order).astype(np.int32)
+    return rank[codes], distinct[order]
+
+
+def _as_integers(ids: pd.Index) -> Array:
+    # Arrow parses the text without making a Python object of each id.
+    return ids.astype("int64[pyarrow]").to_numpy(np.int64)
 
 
 def lookalikes(ids: pd.Index) -> list[Finding]:
@@ -40,24 +52,57 @@ def lookalikes(ids: pd.Index) -> list[Finding]:
     "'Ann' and 'ann.' look like one"
     """
     texts = ids[~ids.str.isdecimal()].unique()
-    keys = texts.str.normalize("NFKC").str.lower().str.rstrip(".")
-    if not (repeats := keys.duplicated()).any():
+    folded = texts.str.normalize("NFKC").str.lower().str.rstrip(".")
+    is_repeat = folded.duplicated()
+    if not is_repeat.any():
         return []
-    first, second = texts[keys == keys[repeats][0]][:2]
+    first, second = texts[folded == folded[is_repeat][0]][:2]
     message = (
         f"{first!r} and {second!r} look like one id, but count as two "
-        f"({counted(repeats.sum(), 'such id')} in all). "
-        "If they are the same, spell them alike."
+        f"({counted(is_repeat.sum(), 'such id')} in all). If they are the same, spell them alike."
     )
     return [Finding("similar_ids", message, "medium")]
 
 
+def pair_keys(first: Array, second: Array) -> Array:
+    """One number for each unordered pair of nodes. Keys sort by the lower node, then the higher."""
+    return np.minimum(first, second).astype(np.int64) << _NODE_BITS | np.maximum(first, second)
+
+
+def pair_ends(keys: Array) -> tuple[Array, Array]:
+    """The lower and the higher node behind each of some `pair_keys`.
+
+    >>> [ends.tolist() for ends in pair_ends(pair_keys(np.array([5, 1]), np.array([2, 3])))]
+    [[2, 1], [5, 3]]
+    """
+    return (keys >> _NODE_BITS).astype(np.int32), keys.astype(np.int32)
+
+
+class EdgeArrays(NamedTuple):
+    """Each edge once: its lower end, its higher end, and its entry in the graph's `indices`."""
+
+    first: Array
+    second: Array
+    entries: Array
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Graph:
-    """Node i is `ids[i]`, and its neighbours, rising, are `indices[indptr[i] : indptr[i + 1]]`.
+    """An undirected graph without self-loops or repeated edges.
 
-    `weights` and `values` (times or edge labels) follow `indices`. In a two-mode graph `side` says
-    which nodes are of the second mode.
+    Attributes
+    ----------
+    ids
+        The id of each node, as text. Everything else knows a node by its index here.
+    indptr, indices
+        The neighbours of a node are ``indices[indptr[node] : indptr[node + 1]]``, in rising order.
+        So an edge has two entries, one for each end.
+    weights, values
+        The weight of each entry, and its time or its edge label, if there are any.
+    side
+        In a two-mode (bipartite) graph, whether each node is of the second mode.
+    findings
+        What was merged or dropped in reading.
     """
 
     ids: pd.Index
@@ -78,46 +123,35 @@ class Graph:
         values: Array | None = None,
     ) -> "Graph":
         """Drop self-loops, and merge repeats: to their mean weight and their least value."""
-        size, rows = len(ids), np.flatnonzero(first != second)
+        rows = np.flatnonzero(first != second)
         keys = pair_keys(first[rows], second[rows])
         if weights is None and values is None:
+            # With nothing to carry along, the keys can be sorted in place.
             keys.sort()
             keys = keys[np.diff(keys, prepend=-1) > 0]
-        else:
-            keys, merged = np.unique(keys, return_inverse=True)
-            weights, values = (
-                each if each is None else pd.Series(each[rows]).groupby(merged).agg(how).to_numpy()
-                for each, how in ((weights, "mean"), (values, "min"))
-            )
-        findings = []
-        if loops := len(first) - len(rows):
-            findings.append(
-                Finding("self_loops", f"Dropped {counted(loops, 'edge')} from a node to itself.")
-            )
-        if repeats := len(rows) - len(keys):
-            findings.append(
-                Finding(
-                    "repeated_edges",
-                    f"Merged {counted(repeats, 'edge')} given twice or in both directions. Edges "
-                    "are undirected.",
-                )
-            )
-        keys = np.concatenate([keys, keys >> 32 | (keys & 0xFFFFFFFF) << 32])
-        if weights is None and values is None:
+            keys = _in_both_directions(keys)
             keys.sort()
         else:
+            keys, edge_of_row = np.unique(keys, return_inverse=True)
+            keys = _in_both_directions(keys)
             order = np.argsort(keys)
-            keys, (weights, values) = (
-                keys[order],
-                (each if each is None else np.tile(each, 2)[order] for each in (weights, values)),
-            )
+            keys = keys[order]
+
+            def by_entry(column: Array, aggregate: str) -> Array:
+                by_edge = pd.Series(column[rows]).groupby(edge_of_row).agg(aggregate).to_numpy()
+                return np.tile(by_edge, 2)[order]
+
+            weights = None if weights is None else by_entry(weights, "mean")
+            values = None if values is None else by_entry(values, "min")
+        n_loops = len(first) - len(rows)
+        n_repeats = len(rows) - len(keys) // 2
         return cls(
-            ids,
-            np.searchsorted(keys, np.arange(size + 1) << 32),
-            keys.astype(np.int32),
-            weights,
-            values,
-            findings=tuple(findings),
+            ids=ids,
+            indptr=np.searchsorted(keys, np.arange(len(ids) + 1) << _NODE_BITS),
+            indices=keys.astype(np.int32),
+            weights=weights,
+            values=values,
+            findings=_cleaning_findings(n_loops, n_repeats),
         )
 
     def __len__(self) -> int:
@@ -136,92 +170,110 @@ class Graph:
 
     @property
     def owners(self) -> Array:
-        """The node whose neighbour each of `indices` is."""
+        """The row of each entry: the node whose neighbour each of `indices` is."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.degree)
 
-    def edges(self) -> tuple[Array, Array, Array]:
-        """Each edge's lower end, its higher end, and its place in `indices`."""
+    def edges(self) -> EdgeArrays:
         owners = self.owners
-        places = np.flatnonzero(owners < self.indices)
-        return owners[places], self.indices[places], places
+        entries = np.flatnonzero(owners < self.indices)
+        return EdgeArrays(owners[entries], self.indices[entries], entries)
+
+    def weights_at(self, entries: Array) -> Array | None:
+        return None if self.weights is None else self.weights[entries]
 
     @cached_property
     def keys(self) -> Array:
-        """The edges' `pair_keys`, rising."""
-        return pair_keys(*self.edges()[:2])
+        """The `pair_keys` of the edges, which rise in the order of `edges`."""
+        first, second, _ = self.edges()
+        return pair_keys(first, second)
 
     def has_edges(self, first: Array, second: Array) -> Array:
         keys = pair_keys(first, second)
-        return np.append(self.keys, -1)[np.searchsorted(self.keys, keys)] == keys
+        # A key past the last edge lands on the sentinel.
+        candidates = np.append(self.keys, -1)
+        return candidates[np.searchsorted(self.keys, keys)] == keys
 
-    def keeping(self, kept: Array) -> "Graph":
-        """The same nodes, with the edges that a mask in the order of `edges` keeps."""
-        first, second, places = (each[kept] for each in self.edges())
-        carried = (each if each is None else each[places] for each in (self.weights, self.values))
-        return replace(Graph.of_pairs(self.ids, first, second, *carried), side=self.side)
+    def edge_subgraph(self, is_kept: Array) -> "Graph":
+        """All the nodes, with the edges that a mask in the order of `edges` keeps."""
+        first, second, entries = (column[is_kept] for column in self.edges())
+        values = None if self.values is None else self.values[entries]
+        subgraph = Graph.of_pairs(self.ids, first, second, self.weights_at(entries), values)
+        return replace(subgraph, side=self.side)
 
     def with_nodes(self, ids: pd.Series, side: bool = False) -> "Graph":
         """Add, at the end and with no edges, those of the ids that are new."""
-        new = pd.Index(ids[self.locate(ids, side) < 0].unique(), dtype="str")
-        sides = None if self.side is None else np.append(self.side, np.full(len(new), side))
+        is_new = self.locate(ids, side) < 0
+        new_ids = pd.Index(ids[is_new].unique(), dtype="str")
+        sides = None if self.side is None else np.append(self.side, np.full(len(new_ids), side))
         return replace(
             self,
-            ids=self.ids.append(new),
-            indptr=np.pad(self.indptr, (0, len(new)), "edge"),
+            ids=self.ids.append(new_ids),
+            indptr=np.pad(self.indptr, (0, len(new_ids)), "edge"),
             side=sides,
         )
 
     @cached_property
     def matrix(self) -> Any:
-        """The weighted adjacency matrix, in scipy's form."""
+        """The weighted adjacency matrix, as a scipy array in single precision."""
         from scipy.sparse import csr_array
 
-        data = (
-            np.ones(len(self.indices), np.float32)
-            if self.weights is None
-            else self.weights.astype(np.float32)
-        )
-        return csr_array((data, self.indices, self.indptr.astype(np.int32)), (len(self), len(self)))
-
-    @cached_property
-    def _by_number(self) -> Array | None:
-        """The node of each small whole id, so that arrays of numbers need no text."""
-        whole = np.flatnonzero(self.ids.str.fullmatch(_WHOLE))
-        numbers = self.ids[whole].astype("int64[pyarrow]").to_numpy(np.int64)
-        if (
-            not len(whole)
-            or numbers.min() < 0
-            or numbers.max() > 20 * len(self) + 1_000
-            or not self.ids.is_unique
-        ):
-            return None
-        table = np.full(numbers.max() + 2, -1, np.int32)
-        table[numbers] = whole
-        return table
+        if self.weights is None:
+            weights = np.ones(len(self.indices), np.float32)
+        else:
+            weights = self.weights.astype(np.float32)
+        # With a wider `indptr`, scipy would copy `indices` to match it.
+        indptr = self.indptr.astype(np.int32)
+        return csr_array((weights, self.indices, indptr), shape=(len(self), len(self)))
 
     def locate(self, ids: Any, side: bool = False) -> Array:
         """The node of each id, or -1. `side` matters only where both modes use the same id."""
-        if (
-            getattr(ids, "dtype", None) is not None
-            and isinstance(ids.dtype, np.dtype)
-            and ids.dtype.kind == "i"
-            and (table := self._by_number) is not None
-        ):
-            return table[np.clip(np.asarray(ids), -1, len(table) - 1)]
-        codes, distinct = pd.factorize(
-            ids if isinstance(ids, np.ndarray | pd.Series | pd.Index) else pd.Series(ids),
-            use_na_sentinel=False,
-        )
-        among = (
-            np.arange(len(self))
-            if self.side is None or self.ids.is_unique
-            else np.flatnonzero(self.side == side)
-        )
-        return np.append(among, -1).astype(np.int32)[
-            self.ids[among].get_indexer(id_texts(distinct))
-        ][codes]
+        dtype = getattr(ids, "dtype", None)
+        are_integers = isinstance(dtype, np.dtype) and dtype.kind == "i"
+        if are_integers and self._node_by_integer is not None:
+            # An id out of range, on either side, reads the table's last entry.
+            last = len(self._node_by_integer) - 1
+            return self._node_by_integer[np.clip(np.asarray(ids), -1, last)]
+
+        if not isinstance(ids, np.ndarray | pd.Series | pd.Index):
+            ids = pd.Series(ids)
+        codes, distinct = pd.factorize(ids, use_na_sentinel=False)
+        if self.side is None or self.ids.is_unique:
+            candidates = np.arange(len(self))
+        else:
+            candidates = np.flatnonzero(self.side == side)
+        matches = self.ids[candidates].get_indexer(id_texts(distinct))
+        nodes = np.append(candidates, -1).astype(np.int32)[matches]
+        return nodes[codes]
+
+    @cached_property
+    def _node_by_integer(self) -> Array | None:
+        """A lookup table that ends in -1, so that arrays of integers need not become text."""
+        nodes = np.flatnonzero(self.ids.str.fullmatch(_INTEGER))
+        if not len(nodes) or not self.ids.is_unique:
+            return None
+        integers = _as_integers(self.ids[nodes])
+        limit = _LOOKUP_ENTRIES_PER_NODE * len(self) + _LOOKUP_SPARE_ENTRIES
+        if integers.min() < 0 or integers.max() > limit:
+            return None
+        table = np.full(integers.max() + 2, -1, np.int32)
+        table[integers] = nodes
+        return table
 
 
-def pair_keys(first: Array, second: Array) -> Array:
-    """One number for each unordered pair of nodes."""
-    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+def _in_both_directions(keys: Array) -> Array:
+    swapped = keys >> _NODE_BITS | (keys & _LOWER_HALF) << _NODE_BITS
+    return np.concatenate([keys, swapped])
+
+
+def _cleaning_findings(n_loops: int, n_repeats: int) -> tuple[Finding, ...]:
+    findings = []
+    if n_loops:
+        message = f"Dropped {counted(n_loops, 'edge')} from a node to itself."
+        findings.append(Finding("self_loops", message))
+    if n_repeats:
+        message = (
+            f"Merged {counted(n_repeats, 'edge')} given twice or in both directions. "
+            "Edges are undirected."
+        )
+        findings.append(Finding("repeated_edges", message))
+    return tuple(findings)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rowkin.data.delimited import open_text
-from rowkin.data.edges import edge_column, end_ids, graph_of, read_edges, read_graph
+from rowkin.data.edges import edge_column, end_ids, graph_of, if_edge_list, read_edges, read_graph
 from rowkin.data.files import Table, read_table
 from rowkin.data.graphs import Graph, id_texts, number_ids, pair_keys
 from rowkin.data.nodes import join_nodes
@@ -117,7 +117,7 @@ def read_labelled_graph(
         codes, kinds = _edge_codes(texts, *np.split(number_ids(pd.concat(end_ids(table)))[0], 2))
         graph = graph_of(table, None, codes, False)
     else:
-        graph = read_graph(source, header=header, two_mode=False, **reading)
+        graph = read_graph(source, header=header, two_mode=False, **if_edge_list(source, reading))
     texts = pd.Series("node", range(len(graph)), "str")
     if nodes is not None:
         require(label, "--nodes needs --label, the column of vertex labels.")

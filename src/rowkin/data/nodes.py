@@ -10,14 +10,11 @@ from rowkin.data.graphs import Graph, id_texts
 from rowkin.errors import DataError, OptionError, listing
 from rowkin.findings import Finding, counted
 from rowkin.records import Array
+from rowkin.spelling import option
 
-
-def _share_named(graph: Graph, cells: pd.Series) -> float:
-    """The share of the graph's linked nodes, or of the table's rows if fewer, that match."""
-    found = np.unique(graph.locate(cells))
-    return float(
-        np.count_nonzero(found >= 0) / max(min(int(np.count_nonzero(graph.degree)), len(cells)), 1)
-    )
+# A column that matches less than this is more likely some other id, which overlaps by chance.
+_LEAST_MATCHING_SHARE = 0.5
+_IDS_QUOTED = 4
 
 
 def join_nodes(
@@ -27,60 +24,84 @@ def join_nodes(
 
     Rows of one id must not differ in the `agreeing` columns.
     """
-    name = None if id is None else table.column(id, "--id")
-    if name is None or _share_named(graph, table.cells[name]) < 0.5:
-        best = max(table.cells, key=lambda other: _share_named(graph, table.cells[other]))
-        hint = (
-            f"{best!r} matches the edges: say --id {best!r}."
-            if _share_named(graph, table.cells[best]) >= 0.5
-            else f"No column matches the edges' ids, such as {listing(graph.ids[:3])}."
-        )
-        raise OptionError(
-            f"--id must name the column of node ids. {hint}"
-            if name is None
-            else (
-                f"Only {_share_named(graph, table.cells[name]):.0%} of the ids in {name!r} match "
-                f"the edges. {hint}"
-            )
-        )
-    ids, findings = id_texts(table.cells[name]), []
-    if (ids == "").any():
+    id_column = _id_column(graph, table, id)
+    ids = id_texts(table.cells[id_column])
+    is_missing = (ids == "").to_numpy()
+    if is_missing.any():
         raise DataError(
-            f"Row {table.cells.index[(ids == '').to_numpy()][0]} has no {name!r}, so it cannot be "
-            "placed in the network. Give it one."
+            f"Row {table.cells.index[is_missing][0]} has no {id_column!r}, so it cannot be placed "
+            "in the network. Give it one."
         )
-    if (repeated := ids.duplicated().to_numpy()).any():
+
+    findings = list(graph.findings)
+    is_repeat = ids.duplicated().to_numpy()
+    if is_repeat.any():
         for column in agreeing:
-            differs = (
-                id_texts(table.cells[column]).str.lower().groupby(ids).transform("nunique") > 1
-            )
-            if differs.any():
-                raise DataError(
-                    f"The node {ids[differs].iloc[0]!r} has different values of {column!r}, in "
-                    f"rows {listing(table.cells.index[differs.to_numpy()][:2])}. Keep one row of "
-                    "it."
-                )
-        message = (
-            f"{name!r} repeats {counted(ids[repeated].nunique(), 'id')} "
-            f"({listing(ids[repeated].unique(), 4)}). Each keeps its first row."
-        )
-        findings.append(
-            Finding(
-                "duplicate_rows",
-                message,
-                "medium",
-                (name,),
-                tuple(table.cells.index[repeated].tolist()),
-            )
-        )
-        table, ids = table.take(~repeated), ids[~repeated]
+            _require_agreement(table, ids, column)
+        findings.append(_repeats_finding(table, id_column, ids, is_repeat))
+        table = table.take(~is_repeat)
+        ids = ids[~is_repeat]
+
     graph = graph.with_nodes(ids)
     nodes = graph.locate(ids)
-    if len(unknown := np.setdiff1d(np.arange(len(graph)), nodes)):
+    without_row = np.setdiff1d(np.arange(len(graph)), nodes)
+    if len(without_row):
         message = (
-            f"The edges name {counted(len(unknown), 'node')} that the table lacks "
-            f"({listing(graph.ids[unknown[:5]], 4)}). They stay in the network, with nothing known "
-            "of them."
+            f"The edges name {counted(len(without_row), 'node')} that the table lacks "
+            f"({listing(graph.ids[without_row], _IDS_QUOTED)}). They stay in the network, with "
+            "nothing known of them."
         )
-        findings.append(Finding("unknown_nodes", message, "medium", (name,)))
-    return replace(graph, findings=(*graph.findings, *findings)), table, nodes
+        findings.append(Finding("unknown_nodes", message, "medium", columns=(id_column,)))
+    return replace(graph, findings=tuple(findings)), table, nodes
+
+
+def _id_column(graph: Graph, table: Table, id: str | None) -> str:
+    """The column that `id` names, if it matches the edges."""
+    if id is None:
+        hint = _id_hint(graph, table)
+        raise OptionError(f"{option('id')} must name the column of node ids. {hint}")
+    column = table.column(id, option("id"))
+    share = _matching_share(graph, table.cells[column])
+    if share < _LEAST_MATCHING_SHARE:
+        hint = _id_hint(graph, table)
+        raise OptionError(f"Only {share:.0%} of the ids in {column!r} match the edges. {hint}")
+    return column
+
+
+def _id_hint(graph: Graph, table: Table) -> str:
+    shares = {column: _matching_share(graph, table.cells[column]) for column in table.cells}
+    best = max(shares, key=shares.__getitem__)
+    if shares[best] >= _LEAST_MATCHING_SHARE:
+        return f"{best!r} matches the edges: say {option('id', best)}."
+    return f"No column matches the edges' ids, such as {listing(graph.ids[:3])}."
+
+
+def _matching_share(graph: Graph, cells: pd.Series) -> float:
+    """The share of the graph's linked nodes, or of the table's rows if fewer, that match."""
+    nodes = np.unique(graph.locate(cells))
+    n_matched = int(np.count_nonzero(nodes >= 0))
+    n_linked = int(np.count_nonzero(graph.degree))
+    n_possible = min(n_linked, len(cells))
+    return n_matched / max(n_possible, 1)
+
+
+def _require_agreement(table: Table, ids: pd.Series, column: str) -> None:
+    values = id_texts(table.cells[column]).str.lower()
+    differs = (values.groupby(ids).transform("nunique") > 1).to_numpy()
+    if differs.any():
+        node = ids[differs].iloc[0]
+        rows = table.cells.index[differs][:2]
+        raise DataError(
+            f"The node {node!r} has different values of {column!r}, in rows {listing(rows)}. "
+            "Keep one row of it."
+        )
+
+
+def _repeats_finding(table: Table, id_column: str, ids: pd.Series, is_repeat: Array) -> Finding:
+    repeated = ids[is_repeat].unique()
+    message = (
+        f"{id_column!r} repeats {counted(len(repeated), 'id')} "
+        f"({listing(repeated, _IDS_QUOTED)}). Each keeps its first row."
+    )
+    rows = tuple(table.cells.index[is_repeat].tolist())
+    return Finding("duplicate_rows", message, "medium", columns=(id_column,), rows=rows)

@@ -79,7 +79,9 @@ class LinkModel:
         def examples(number: int) -> list[tuple[Features, Array]]:
             random, features = (
                 generator(recipe.seed, 2, number),
-                recipe.features(graph.keeping(fold != number), recipe.jobs if count == 1 else 1),
+                recipe.features(
+                    graph.edge_subgraph(fold != number), recipe.jobs if count == 1 else 1
+                ),
             )
             hidden = random.permutation(keys[fold == number])
             pairs = np.append(hidden[: 2 * _ENOUGH_EDGES], negatives[number::count])

@@ -65,7 +65,7 @@ def try_out(
     graph: Graph, recipe: Recipe, k: int, test_negatives: float, *, singles: bool = True
 ) -> Trial:
     is_hidden, random = hidden_edges(graph, recipe.seed), generator(recipe.seed, 4)
-    known, hidden = graph.keeping(~is_hidden), graph.keys[is_hidden]
+    known, hidden = graph.edge_subgraph(~is_hidden), graph.keys[is_hidden]
     model, features = (
         LinkModel.learn(known, recipe, ranking=True),
         recipe.features(known, recipe.jobs),
