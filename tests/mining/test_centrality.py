@@ -2,31 +2,20 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 
 import rowkin
-
-
-@pytest.fixture(scope="module")
-def graph():
-    return nx.disjoint_union(nx.powerlaw_cluster_graph(150, 3, 0.5, seed=0), nx.grid_2d_graph(6, 6))
+from rowkin import OptionError
 
 
 def by_node(found, name):
     return found.table.set_index(found.table["id"].astype(int)).sort_index()[name]
 
 
-def test_exact_betweenness_matches_networkx(graph):
-    expected = np.array(list(nx.betweenness_centrality(graph, normalized=False).values()))
-    assert_allclose(
-        by_node(rowkin.centrality(graph), "betweenness"), 2 * expected / 186 / 185, atol=1e-12
-    )
-
-
 @pytest.mark.parametrize("bound", ["proved", "vc"])
-def test_sampled_centrality_keeps_its_promise_over_200_seeds(graph, bound):
-    graph = rowkin.read_graph(graph)
-    exact, misses = rowkin.centrality(graph), []
+def test_sampled_centrality_keeps_its_promise_over_200_seeds(two_parts, bound):
+    graph = rowkin.read_graph(two_parts)
+    exact = rowkin.centrality(graph)
+    misses = []
     for seed in range(200):
         found = rowkin.centrality(graph, error=0.1, exact=False, bound=bound, seed=seed, jobs=1)
         misses.append(
@@ -38,16 +27,37 @@ def test_sampled_centrality_keeps_its_promise_over_200_seeds(graph, bound):
     assert not found.table["resolved"].all()
 
 
-def test_the_centrality_command_marks_open_ranks(cli, graph):
-    nx.write_edgelist(graph, "edges", data=False)
+def test_the_centrality_command_marks_open_ranks(cli, two_parts):
+    nx.write_edgelist(two_parts, "edges", data=False)
     assert " to " in cli("centrality edges --error 0.02 --out out").out
     assert len(pd.read_csv("out/centrality.csv")) == 186
 
 
-@pytest.mark.parametrize("options", [{"exact": True}, {"error": 0.1}])
-def test_more_shortest_paths_than_a_float_holds_are_refused(options):
-    diamonds = [
-        (3 * k + end, 3 * k + side) for k in range(2_000) for side in (1, 2) for end in (0, 3)
-    ]
-    with pytest.raises(rowkin.DataError, match="shortest paths"):
-        rowkin.centrality(diamonds, **options)
+def test_both_doors_take_both_spellings_of_an_option(cli):
+    edges = pd.DataFrame({"source": list("aabc"), "target": list("bccd"), "w": [1, 9, 2, 3]})
+    edges.to_csv("edges.csv", index=False)
+    expected = rowkin.centrality(edges, weight="w", exact=False, error=0.1)
+    assert expected.errors == {"betweenness": 0.1, "clustering": 0.1}
+    assert rowkin.centrality(edges, edge_weight="w", sampled=True, error=0.1).table.equals(
+        expected.table
+    )
+    for spelling in ("--weight w --no-exact", "--edge-weight w --sampled"):
+        assert cli(f"centrality edges.csv {spelling} --error 0.1 --out out").status == 0
+        pd.testing.assert_frame_equal(
+            pd.read_csv("out/centrality.csv"), expected.table, check_dtype=False
+        )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"exact": True, "error": 0.1}, "Leave out `error`, of no use with exact=True"),
+        ({"exact": True, "bound": "vc"}, "Leave out `bound`"),
+        ({"exact": True, "sampled": True}, "exact=True or sampled=True"),
+        ({"weight": "w"}, "already read"),
+        ({"time": "day"}, "centrality has no option 'time'"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(options, message):
+    with pytest.raises(OptionError, match=message):
+        rowkin.centrality(rowkin.read_graph([(1, 2)]), **options)

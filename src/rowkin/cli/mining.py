@@ -8,7 +8,7 @@ from cyclopts import Parameter
 import rowkin
 from rowkin.cli.options import Cluster, Header, Jobs, ReadingOptions, Seed, given
 from rowkin.cli.terminal import run_into
-from rowkin.options.mining import Bound
+from rowkin.options.mining import DEFAULT_ALPHA, DEFAULT_DELTA, Bound
 
 
 def mine(
@@ -27,8 +27,8 @@ def mine(
     header: Header = None,
     sample: int | None = None,
     error: float | None = None,
-    alpha: float = 0.9,
-    delta: float = 0.1,
+    alpha: float = DEFAULT_ALPHA,
+    delta: float = DEFAULT_DELTA,
     bound: Bound = "proved",
     shuffles: int = 0,
     images: bool = False,
@@ -69,11 +69,11 @@ def mine(
     error
         Test as many as this error in frequency needs.
     alpha
-        The share of the sample that goes on to each next size.
+        When sampling, the share of the sample that goes on to each next size.
     delta
-        The chance that the guarantee fails.
+        When sampling, the probability that the guarantee fails.
     bound
-        The proved bound, or the VC one, which rests on an unproved constant.
+        When sampling, the proved bound, or the VC one, which rests on an unproved constant.
     shuffles
         How many shuffles of the labels to compare each support with.
     images
@@ -91,10 +91,12 @@ def centrality(
     *,
     out: Path,
     error: float | None = None,
-    exact: Annotated[bool | None, Parameter(negative="--sampled")] = None,
-    delta: float = 0.1,
+    exact: Annotated[bool | None, Parameter(negative="--no-exact")] = None,
+    sampled: bool = False,
+    delta: float = DEFAULT_DELTA,
     bound: Bound = "proved",
     weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
+    two_mode: Annotated[bool | None, Parameter(negative="--no-two-mode")] = None,
     header: Header = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -111,13 +113,17 @@ def centrality(
     error
         Sample the betweenness to within this. By default exact if quick, otherwise within 0.01.
     exact
-        Never sample; or sample the clustering too.
+        Never sample. --no-exact is the same as --sampled.
+    sampled
+        Always sample, and the clustering too.
     delta
-        The chance that the guarantee fails.
+        When sampling, the probability that the guarantee fails.
     bound
-        The proved bound, or the VC one, which rests on an unproved constant.
+        When sampling, the proved bound, or the VC one, which rests on an unproved constant.
     weight
         The edges' column of weights, for PageRank.
+    two_mode
+        Whether the two columns hold different kinds of node. By default, if no id is in both.
     header
         Whether the edge list starts with column names, where that is ambiguous.
     """
@@ -137,7 +143,7 @@ def itemsets(
     basket: str | None = None,
     drop: tuple[str, ...] = (),
     error: float | None = None,
-    delta: float = 0.1,
+    delta: float = DEFAULT_DELTA,
     bound: Bound = "proved",
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -166,9 +172,9 @@ def itemsets(
     error
         Mine a sample that is large enough for this error in frequency.
     delta
-        The chance that the guarantee fails.
+        When sampling, the probability that the guarantee fails.
     bound
-        The proved bound, or the VC one, which rests on an unproved constant.
+        When sampling, the proved bound, or the VC one, which rests on an unproved constant.
     """
     options = given(locals())
     run_into(out, lambda: rowkin.itemsets(**options), [table], ["itemsets.csv"])

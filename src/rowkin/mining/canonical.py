@@ -1,13 +1,22 @@
 """One form for each pattern, whatever the order of its vertices.
 
 A pattern is a symmetric matrix: vertex labels on the diagonal, and elsewhere an edge's label from
-1, or 0 for no edge.
+1, or 0 for no edge. An orbit is a class of vertices that the pattern's automorphisms exchange, and
+its representative is the first of them.
 """
 
 import numpy as np
 from numba import njit
 
 from rowkin.records import Array
+
+# Colours only shorten the search, so a collision, or too few rounds, costs time but never the
+# answer. They do decide the order of a form's vertices, which the user sees.
+_REFINEMENT_ROUNDS = 3
+# Primes, to mix the hash. The modulus is small enough that no square overflows 64 bits.
+_LABEL_MULTIPLIER = 7_919
+_COLOUR_MULTIPLIER = 31
+_HASH_MODULUS = 1_000_003
 
 
 @njit(cache=True, nogil=True)
@@ -17,102 +26,143 @@ def twins_of(pattern: Array) -> Array:
     twin = np.arange(size)
     for vertex in range(size):
         for other in range(vertex):
-            alike = twin[other] == other and pattern[vertex, vertex] == pattern[other, other]
+            are_twins = twin[other] == other and pattern[vertex, vertex] == pattern[other, other]
             for third in range(size):
-                alike &= third in (vertex, other) or pattern[vertex, third] == pattern[other, third]
-            if alike:
+                if third != vertex and third != other:
+                    are_twins &= pattern[vertex, third] == pattern[other, third]
+            if are_twins:
                 twin[vertex] = other
                 break
     return twin
 
 
 @njit(cache=True, nogil=True)
-def _colours(pattern: Array) -> Array:
-    """Hashes of each vertex's surroundings, which no renumbering changes."""
+def canonical(pattern: Array) -> tuple[Array, Array, Array]:
+    """The form, each vertex's position in it, and the representative of each position's orbit."""
+    size = len(pattern)
+    order, orbit = _canonical_order(pattern)
+    form = np.empty_like(pattern)
+    positions = np.empty(size, np.int64)
+    representatives = np.arange(size)
+    for position in range(size):
+        vertex = order[position]
+        positions[vertex] = position
+        for other in range(size):
+            form[position, other] = pattern[vertex, order[other]]
+            if other < representatives[position] and orbit[order[other]] == orbit[vertex]:
+                representatives[position] = other
+    return form, positions, representatives
+
+
+@njit(cache=True, nogil=True)
+def _canonical_order(pattern: Array) -> tuple[Array, Array]:
+    """The order of the vertices with the greatest code, and a number for each vertex's orbit.
+
+    The search is by branch and bound. Orders whose codes tie are the automorphisms.
+    """
+    size = len(pattern)
+    colour = _refined_colours(pattern)
+    twin = twins_of(pattern)
+    orbit = twin.copy()
+    code = np.empty(size + 1, np.int64)
+    best_codes = np.full((size, size + 1), -1, np.int64)
+    best_order = np.arange(size)
+    order = np.full(size, -1)
+    is_used = np.zeros(size, np.bool_)
+    has_improved = True
+    depth = 0
+    while depth >= 0:
+        if order[depth] >= 0:
+            is_used[order[depth]] = False
+        order[depth] = _next_vertex(twin, is_used, order[depth])
+        if order[depth] < 0:
+            depth -= 1
+            continue
+        is_used[order[depth]] = True
+        _write_code(pattern, colour, order, depth, code)
+        difference = _compare_codes(code, best_codes, depth)
+        if difference < 0:
+            continue
+        if difference > 0:
+            best_codes[depth] = code
+            best_codes[depth + 1 :] = -1
+            has_improved = True
+        if depth < size - 1:
+            depth += 1
+        elif has_improved:
+            best_order[:] = order
+            has_improved = False
+        else:
+            _merge_orbits(orbit, best_order, order)
+    return best_order, orbit
+
+
+@njit(cache=True, nogil=True)
+def _refined_colours(pattern: Array) -> Array:
+    """Colour refinement: hashes of each vertex's surroundings, which no renumbering changes."""
     size = len(pattern)
     colour = np.ones(size, np.int64)
-    for _ in range(3):
-        before = colour.copy()
+    for _ in range(_REFINEMENT_ROUNDS):
+        previous = colour.copy()
         for vertex in range(size):
-            total = pattern[vertex, vertex] * 7_919 + before[vertex]
+            total = pattern[vertex, vertex] * _LABEL_MULTIPLIER + previous[vertex]
             for other in range(size):
                 if other != vertex and pattern[vertex, other]:
-                    total += (before[other] * 31 + pattern[vertex, other]) ** 2 % 1_000_003
-            colour[vertex] = total % 1_000_003
+                    neighbour = previous[other] * _COLOUR_MULTIPLIER + pattern[vertex, other]
+                    total += neighbour**2 % _HASH_MODULUS
+            colour[vertex] = total % _HASH_MODULUS
     return colour
 
 
 @njit(cache=True, nogil=True)
-def _code(
-    pattern: Array, colour: Array, order: Array, depth: int, vertex: int, code: Array
-) -> None:
-    """What placing a vertex next would write: its edges to those placed, its label, its colour."""
-    for place in range(depth):
-        code[place] = pattern[vertex, order[place]]
-    code[depth], code[depth + 1] = pattern[vertex, vertex], colour[vertex]
+def _next_vertex(twin: Array, is_used: Array, previous: int) -> int:
+    """The next unused vertex, or -1. Twins give the same codes, so they go in one order only."""
+    for vertex in range(previous + 1, len(twin)):
+        is_next = not is_used[vertex]
+        for other in range(vertex):
+            is_next &= is_used[other] or twin[other] != twin[vertex]
+        if is_next:
+            return vertex
+    return -1
 
 
 @njit(cache=True, nogil=True)
-def canonical(pattern: Array) -> tuple[Array, Array, Array]:
-    """The form, each vertex's place in it, and the first place of each place's orbit.
+def _write_code(pattern: Array, colour: Array, order: Array, depth: int, code: Array) -> None:
+    """The code of the vertex at a depth: its edges to those before it, its label, its colour."""
+    vertex = order[depth]
+    for position in range(depth):
+        code[position] = pattern[vertex, order[position]]
+    code[depth] = pattern[vertex, vertex]
+    code[depth + 1] = colour[vertex]
 
-    The form is the order with the greatest code. Orders that tie are the automorphisms.
-    """
-    size, colour, twin = len(pattern), _colours(pattern), twins_of(pattern)
-    best, code = np.full((size, size + 1), -1, np.int64), np.empty(size + 1, np.int64)
-    order, chosen, orbit, used = (
-        np.full(size, -1),
-        np.arange(size),
-        twin.copy(),
-        np.zeros(size, np.bool_),
-    )
-    depth, is_new = 0, True
-    while depth >= 0:
-        if order[depth] >= 0:
-            used[order[depth]] = False
-        vertex, is_free = order[depth], False
-        while not is_free and vertex < size - 1:
-            vertex += 1
-            is_free = not used[vertex]
-            for other in range(vertex):
-                is_free &= used[other] or twin[other] != twin[vertex]
-        if not is_free:
-            order[depth], depth = -1, depth - 1
-            continue
-        order[depth], used[vertex] = vertex, True
-        _code(pattern, colour, order, depth, vertex, code)
-        place = 0
-        while place < depth + 1 and code[place] == best[depth, place]:
-            place += 1
-        if code[place] < best[depth, place]:
-            continue
-        if code[place] > best[depth, place]:
-            best[depth], best[depth + 1 :], is_new = code, -1, True
-        if depth < size - 1:
-            depth += 1
-        elif is_new:
-            chosen[:], is_new = order, False
-        else:
-            for place in range(size):
-                kept, merged = orbit[chosen[place]], orbit[order[place]]
-                for other in range(size):
-                    orbit[other] = kept if orbit[other] == merged else orbit[other]
-    form, places, firsts = np.empty_like(pattern), np.empty(size, np.int64), np.arange(size)
-    for place in range(size):
-        places[chosen[place]] = place
-        for other in range(size):
-            form[place, other] = pattern[chosen[place], chosen[other]]
-            if other < firsts[place] and orbit[chosen[other]] == orbit[chosen[place]]:
-                firsts[place] = other
-    return form, places, firsts
+
+@njit(cache=True, nogil=True)
+def _compare_codes(code: Array, best_codes: Array, depth: int) -> int:
+    """Above, at or below 0, as a code sorts after, with or before the best at its depth."""
+    position = 0
+    while position < depth + 1 and code[position] == best_codes[depth, position]:
+        position += 1
+    return code[position] - best_codes[depth, position]
+
+
+@njit(cache=True, nogil=True)
+def _merge_orbits(orbit: Array, order: Array, tied_order: Array) -> None:
+    """An automorphism maps each vertex of one order to the vertex at its position in the other."""
+    for position in range(len(order)):
+        kept = orbit[order[position]]
+        merged = orbit[tied_order[position]]
+        for vertex in range(len(orbit)):
+            if orbit[vertex] == merged:
+                orbit[vertex] = kept
 
 
 @njit(cache=True, nogil=True)
 def is_connected(pattern: Array) -> bool:
-    reached = 1
-    for _ in range(len(pattern)):
-        for vertex in range(len(pattern)):
-            for other in range(len(pattern)):
-                if reached >> vertex & 1 and pattern[vertex, other]:
+    size = len(pattern)
+    reached = 1  # A mask, which starts with vertex 0.
+    for _ in range(size):
+        for vertex in range(size):
+            for other in range(size):
+                if (reached >> vertex) & 1 and pattern[vertex, other]:
                     reached |= 1 << other
-    return reached == (1 << len(pattern)) - 1
+    return reached == (1 << size) - 1

@@ -1,27 +1,34 @@
 """Which nodes are central: exactly where that is affordable, and otherwise within an error."""
 
 from dataclasses import dataclass
-from math import log2
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-import rowkin.mining.bounds as bounds
 from rowkin.data.edges import read_graph
 from rowkin.data.graphs import Graph
-from rowkin.errors import DataError, require
+from rowkin.errors import require
 from rowkin.findings import Finding
-from rowkin.mining.paths import closed_shares, dependencies, path_hits
+from rowkin.mining.betweenness import exact_betweenness, sampled_betweenness
+from rowkin.mining.clustering import sampled_clustering
 from rowkin.network.structure import node_measures
-from rowkin.options.mining import Bound
+from rowkin.options.mining import DEFAULT_DELTA, Bound, Guarantee, changed, present, refuse_unused
+from rowkin.options.public import public
+from rowkin.options.reading import Reading, ReadingKeywords
 from rowkin.records import Array
-from rowkin.runtime.parallel import blocks, parallel_map
-from rowkin.runtime.seeding import generator
+from rowkin.spelling import option
 
-_AFFORDABLE_STEPS = 5e8
+# One path in a hundred, which sets the most central nodes apart and keeps the sample small.
+_DEFAULT_ERROR = 0.01
+# Exact betweenness visits every edge from every node, and this many visits take seconds.
+_AFFORDABLE_VISITS = 5e8
+# Counting triangles is far cheaper, so the clustering is exact on all but the largest graphs.
 _AFFORDABLE_EDGES = 50_000_000
-_BLOCKS = 16
+# Exact values that are this close, relative to the greatest, differ only by the order of a sum.
+_TIE_TOLERANCE = 1e-12
+# results.json stays small; centrality.csv has every node.
+_NODES_IN_SUMMARY = 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,146 +56,143 @@ class Centrality:
         return {"centrality.csv": self.table}
 
     def summary(self) -> dict[str, Any]:
-        figures = {
+        return {
             "nodes": len(self.graph),
             "edges": self.graph.n_edges,
             "errors": self.errors,
             "delta": self.delta,
             "seed": self.seed,
-        }
-        return figures | {
-            "top": self.table.head(100),
-            "findings": [each.summary() for each in self.findings],
+            "top": self.table.head(_NODES_IN_SUMMARY),
+            "findings": [finding.summary() for finding in self.findings],
         }
 
 
+@public(Reading, aliases={"edge_weight": "weight"})
 def centrality(
     edges: Any,
     *,
     error: float | None = None,
     exact: bool | None = None,
-    delta: float = 0.1,
+    sampled: bool = False,
+    delta: float = DEFAULT_DELTA,
     bound: Bound = "proved",
+    weight: str | None = None,
+    two_mode: bool | None = None,
+    header: bool | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Centrality:
     """Each node's betweenness, clustering, degree, core number and PageRank.
 
-    Betweenness is the share of shortest paths, over all ordered pairs, that pass through a node.
-    It is sampled as by Riondato and Kornaropoulos (2016). Only PageRank uses weights.
-
     Parameters
     ----------
-    edges, **reading
-        As for `read_graph`.
+    edges
+        Anything that `read_graph` opens.
     error
         Sample the betweenness to within this. By default it is exact if that takes seconds, and
         otherwise within 0.01.
     exact
-        True never samples. False samples the clustering too.
-    delta, bound
-        The chance that any value is further off, and "proved" or "vc".
+        True never samples. False is the same as `sampled`.
+    sampled
+        Always sample, and the clustering too.
+    delta
+        When sampling, the probability that any value is further off than `error`.
+    bound
+        When sampling, "proved", or "vc", which rests on an unproved constant.
+    weight
+        The edges' column of weights, which only PageRank uses. It may be spelled `edge_weight`.
+    two_mode
+        Whether the two columns hold different kinds of node. By default, if no id is in both.
+    header
+        Whether the edge list starts with column names, where that is ambiguous.
+    seed
+        The seed of the samples.
+    jobs
+        How many cores to use; all by default. It never changes a result.
+
+    Returns
+    -------
+    Centrality
+        Its `table` has a row for each node, and `errors` says how far the values may be off.
+
+    Notes
+    -----
+    The betweenness of v, among n nodes, is ``sum(paths(s, t, v) / paths(s, t)) / (n (n - 1))`` over
+    the ordered pairs s, t of other nodes, where ``paths`` counts the shortest paths, or those
+    through v. It is exact by [1]_, or the share of ``(ln(2 n) + ln(1 / delta)) / (2 error^2)``
+    random shortest paths that pass through v [2]_. The bound "vc" puts the paths' VC dimension in
+    place of ``ln(2 n)``.
+
+    References
+    ----------
+    .. [1] Brandes (2001). A faster algorithm for betweenness centrality. Journal of Mathematical
+       Sociology 25(2).
+    .. [2] Riondato and Kornaropoulos (2016). Fast approximation of betweenness centrality through
+       sampling. Data Mining and Knowledge Discovery 30(2).
 
     Examples
     --------
     >>> centrality([("a", "b"), ("b", "c")]).table["betweenness"].round(3).tolist()
     [0.333, 0.0, 0.0]
     """
-    bounds.check_guarantee(error, delta, bound)
-    require(not (exact and error), "Ask for exact values or for an error, not both.")
-    graph = read_graph(edges, **reading)
-    size, wanted = len(graph), error or 0.01
-    samples_paths = not exact and (
-        exact is False or error is not None or size * graph.n_edges > _AFFORDABLE_STEPS
-    )
-    samples_pairs = not exact and (exact is False or graph.n_edges > _AFFORDABLE_EDGES)
-    share, clustering = delta / (1 + samples_pairs), None
-    if samples_pairs:
-        pairs = bounds.size_for(wanted, bounds.of_count(size), share)
-        clustering = np.concatenate(
-            parallel_map(
-                lambda part: closed_shares(
-                    graph.indptr,
-                    graph.indices,
-                    np.arange(part.start, part.stop),
-                    pairs,
-                    generator(seed, 1, part.start),
-                ),
-                blocks(size, 1_024),
-                jobs=jobs,
-                stage="Clustering",
-            )
-        )
-    if samples_paths:
-        count = -(
-            -bounds.size_for(
-                wanted,
-                bounds.of_count(size) if bound == "proved" else _path_dimension(graph),
-                share,
-            )
-            // _BLOCKS
-        )
-        values = (
-            np.sum(
-                parallel_map(
-                    lambda number: path_hits(
-                        graph.indptr, graph.indices, count, generator(seed, 0, number)
-                    ),
-                    range(_BLOCKS),
-                    jobs=jobs,
-                    stage="Sampling paths",
-                ),
-                0,
-            )
-            / count
-            / _BLOCKS
-        )
+    guarantee = Guarantee(error=error, delta=delta, bound=bound)
+    if exact:
+        require(not sampled, f"Give {option('exact', True)} or {option('sampled', True)}.")
+        refuse_unused(changed(guarantee), f"with {option('exact', True)}")
+    if isinstance(edges, Graph):
+        unused = present(weight=weight, two_mode=two_mode, header=header)
+        refuse_unused([*unused, *changed(Reading(**reading))], "for a graph that is already read")
+    graph = read_graph(edges, weight=weight, two_mode=two_mode, header=header, **reading)
+    return _measure(graph, guarantee, exact=False if sampled else exact, seed=seed, jobs=jobs)
+
+
+def _measure(
+    graph: Graph, guarantee: Guarantee, *, exact: bool | None, seed: int, jobs: int | None
+) -> Centrality:
+    if exact is None:
+        is_too_slow = len(graph) * graph.n_edges > _AFFORDABLE_VISITS
+        samples_betweenness = guarantee.error is not None or is_too_slow
+        samples_clustering = graph.n_edges > _AFFORDABLE_EDGES
     else:
-        parts = np.array_split(np.arange(size), _BLOCKS)
-        values = np.sum(
-            parallel_map(
-                lambda part: dependencies(graph.indptr, graph.indices, part),
-                parts,
-                jobs=jobs,
-                stage="Following paths",
-            ),
-            0,
-        ) / max(size * (size - 1), 1)
-    if not np.isfinite(values).all():
-        raise DataError(
-            "Two nodes are joined by over 1e308 shortest paths, as in a large lattice, so "
-            "betweenness cannot be counted. Take a part of the graph."
+        samples_betweenness = samples_clustering = not exact
+    error = guarantee.error or _DEFAULT_ERROR
+    # Two samples can each fail, so they share the probability of failure.
+    delta = guarantee.delta / 2 if samples_clustering else guarantee.delta
+    errors = {"betweenness": 0.0, "clustering": 0.0}
+
+    clustering = None
+    if samples_clustering:
+        clustering = sampled_clustering(graph, error=error, delta=delta, seed=seed, jobs=jobs)
+        errors["clustering"] = error
+    if samples_betweenness:
+        betweenness = sampled_betweenness(
+            graph, error=error, delta=delta, bound=guarantee.bound, seed=seed, jobs=jobs
         )
-    reach, ordered = 2 * wanted if samples_paths else 1e-12 * values.max(), np.sort(values)
-    best, worst = (
-        size - np.searchsorted(ordered, values + reach, "right") + 1,
-        size - np.searchsorted(ordered, values - reach),
-    )
-    table = pd.DataFrame(
-        {"betweenness": values, "rank_best": best, "rank_worst": worst, "resolved": best == worst},
-        graph.ids.rename("id"),
-    )
-    table = (
-        pd.concat([table, node_measures(graph, clustering)], axis=1)
-        .sort_values("betweenness", ascending=False, kind="stable")
-        .reset_index()
-    )
-    return Centrality(
-        table,
-        {"betweenness": wanted * samples_paths, "clustering": wanted * samples_pairs},
-        delta,
-        graph,
-        seed,
-    )
+        errors["betweenness"] = error
+    else:
+        betweenness = exact_betweenness(graph, jobs=jobs)
+
+    ranks = _ranks(betweenness, errors["betweenness"]).set_axis(graph.ids.rename("id"))
+    table = pd.concat([ranks, node_measures(graph, clustering)], axis=1)
+    table = table.sort_values("betweenness", ascending=False, kind="stable").reset_index()
+    return Centrality(table=table, errors=errors, delta=guarantee.delta, graph=graph, seed=seed)
 
 
-def _path_dimension(graph: Graph) -> float:
-    """No shortest path is longer than twice the furthest reach from one node of its component."""
-    from scipy.sparse.csgraph import connected_components, dijkstra
-
-    roots: Array = np.unique(
-        connected_components(graph.matrix, connection="strong")[1], return_index=True
-    )[1]
-    furthest = dijkstra(graph.matrix, indices=roots, unweighted=True, min_only=True).max()
-    return int(log2(max(2 * furthest - 1, 1))) + 1
+def _ranks(betweenness: Array, error: float) -> pd.DataFrame:
+    """The best and the worst rank that each node can truly have, from 1."""
+    # Two estimates can be off in opposite directions.
+    margin = 2 * error if error else _TIE_TOLERANCE * betweenness.max()
+    rising = np.sort(betweenness)
+    n_surely_above = len(rising) - np.searchsorted(rising, betweenness + margin, "right")
+    n_surely_below = np.searchsorted(rising, betweenness - margin)
+    best = n_surely_above + 1
+    worst = len(rising) - n_surely_below
+    return pd.DataFrame(
+        {
+            "betweenness": betweenness,
+            "rank_best": best,
+            "rank_worst": worst,
+            "resolved": best == worst,
+        }
+    )

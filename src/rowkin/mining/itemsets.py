@@ -1,38 +1,44 @@
 """Frequent itemsets: values that go together in a table, or items in baskets."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from math import ceil, log
-from typing import Any
+from math import log
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
-import rowkin.mining.bounds as bounds
-from rowkin.data.cells import YES, Texts
-from rowkin.data.files import Table, read_table
-from rowkin.data.graphs import id_texts
-from rowkin.data.schema import Column, Schema
-from rowkin.errors import DataError, OptionError, require
-from rowkin.options.mining import Bound
-from rowkin.prepare.bands import banded
-from rowkin.prepare.features import EMPTY
+from rowkin.data.files import read_table
+from rowkin.errors import DataError, require
+from rowkin.mining.baskets import Baskets, Item, of_item_column, of_lists, of_rows
+from rowkin.mining.bounds import count_reaching, sample_size_for
+from rowkin.mining.eclat import Itemset, bitmaps_of, eclat
+from rowkin.options.mining import (
+    DEFAULT_DELTA,
+    Bound,
+    Guarantee,
+    Threshold,
+    changed,
+    present,
+    refuse_unused,
+    require_positive,
+)
+from rowkin.options.public import public
+from rowkin.options.reading import Reading, ReadingKeywords
 from rowkin.records import Array
-from rowkin.runtime.parallel import parallel_map
 from rowkin.runtime.seeding import generator
+from rowkin.spelling import option
 
-MOST_ITEMSETS = 1_000_000
-_MOST_BYTES = 2**31
-Members = tuple[int, list[str], list[Array]]
+# Low enough for a pair of values to show, and high enough that the list stays readable.
+_DEFAULT_MIN_FREQUENCY = 0.05
 
 
 @dataclass(frozen=True, repr=False)
 class Itemsets:
     """`table` has each itemset's items, size, support, frequency, error and lift.
 
-    Lift is the frequency over what independent items would give. When sampled, with probability
-    1 - `delta` no frequent itemset is missing, and each one's frequency is within `error`.
+    `sampled` of the `baskets` were mined. If that is not all, then with probability 1 - `delta` no
+    frequent itemset is missing, and each one's frequency is within `error`.
     """
 
     table: pd.DataFrame
@@ -47,18 +53,22 @@ class Itemsets:
         return f"<{len(self.table):,} frequent itemsets: see .table>"
 
     def files(self) -> dict[str, Any]:
-        return {
-            "itemsets.csv": self.table.assign(
-                items=self.table["items"].map("; ".join).astype("str")
-            )
-        }
+        items = self.table["items"].map("; ".join).astype("str")
+        return {"itemsets.csv": self.table.assign(items=items)}
 
     def summary(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "table"} | {
-            "itemsets": self.table
+        return {
+            "baskets": self.baskets,
+            "sampled": self.sampled,
+            "min_frequency": self.min_frequency,
+            "error": self.error,
+            "delta": self.delta,
+            "seed": self.seed,
+            "itemsets": self.table,
         }
 
 
+@public(Reading)
 def itemsets(
     table: Any,
     *,
@@ -67,13 +77,13 @@ def itemsets(
     max_size: int | None = None,
     basket: str | None = None,
     items: str | None = None,
-    drop: Any = (),
+    drop: str | Sequence[str] = (),
     error: float | None = None,
-    delta: float = 0.1,
+    delta: float = DEFAULT_DELTA,
     bound: Bound = "proved",
     seed: int = 0,
     jobs: int | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Itemsets:
     """Find every set of items that enough baskets hold.
 
@@ -88,13 +98,42 @@ def itemsets(
         The threshold, as a share of the baskets (by default 0.05) or a number of them.
     max_size
         The most items in a set.
-    items, basket
+    basket
+        The column that names each row's basket.
+    items
         The column of items. With `basket` it has one in each row; without, a list separated by
         commas, semicolons or bars.
     drop
-        Columns to leave out.
-    error, delta, bound
-        Mine a sample that is large enough for this error, but for a chance of `delta`.
+        Columns to leave out, where each row is a basket of its values.
+    error
+        Mine a sample that is large enough for this error in frequency. By default all is exact.
+    delta
+        When sampling, the probability that the guarantee fails.
+    bound
+        When sampling, "proved", or "vc", which rests on an unproved constant.
+    seed
+        The seed of the sample.
+    jobs
+        How many cores to use; all by default. It never changes a result.
+
+    Returns
+    -------
+    Itemsets
+        Its `table` has a row for each itemset, by size and then by falling support.
+
+    Notes
+    -----
+    An itemset's support is the number of baskets that hold all of it, and its frequency is their
+    share. Its lift is its frequency over the product of its items' frequencies. The search is Eclat
+    [1]_. A sample has ``(ln(2 Q) + ln(1 / delta)) / (2 error^2)`` baskets, where Q bounds the
+    number of frequent itemsets, and is mined at the threshold less the error. The bound "vc" puts
+    a bound on the VC dimension [2]_ in place of ``ln(2 Q)``.
+
+    References
+    ----------
+    .. [1] Zaki (2000). Scalable algorithms for association mining. IEEE TKDE 12(3).
+    .. [2] Riondato and Upfal (2014). Efficient discovery of association rules and frequent itemsets
+       through sampling with tight performance guarantees. ACM TKDD 8(4).
 
     Examples
     --------
@@ -102,182 +141,110 @@ def itemsets(
     >>> itemsets(baskets, min_support=2).table["items"].tolist()
     [('tea',), ('milk',), ('milk', 'tea')]
     """
-    require(
-        min_frequency is None or (min_support is None and 0 < min_frequency <= 1),
-        "Give min_frequency, above 0 and at most 1, or min_support.",
-    )
-    require(
-        all(each is None or each >= 1 for each in (min_support, max_size)),
-        "min_support and max_size must be at least 1.",
-    )
-    require(items or not basket, "--basket needs --items, the column of items.")
-    bounds.check_guarantee(error, delta, bound)
-    if isinstance(table, list):
-        count, names, members = _of_lists(pd.Series(table, dtype=object).map(list))
-    else:
-        table = read_table(table, **reading)
-        count, names, members = (
-            _of_items(table, items, basket)
-            if items
-            else _of_columns(table, [drop] if isinstance(drop, str) else drop)
-        )
-    if not count:
+    if min_support is None and min_frequency is None:
+        min_frequency = _DEFAULT_MIN_FREQUENCY
+    threshold = Threshold(min_support=min_support, min_frequency=min_frequency)
+    require_positive("max_size", max_size)
+    guarantee = Guarantee(error=error, delta=delta, bound=bound)
+    if error is None:
+        refuse_unused(changed(guarantee), f"without {option('error')}")
+    dropped = [drop] if isinstance(drop, str) else list(drop)
+    baskets = _read_baskets(table, reading, items=items, basket=basket, drop=dropped)
+    if not baskets.n_baskets:
         raise DataError("There are no baskets.")
-    support = min_support or ceil(Fraction(str(min_frequency or 0.05)) * count)
-    frequent = sorted(
-        (place for place, rows in enumerate(members) if len(rows) >= support),
-        key=lambda place: len(members[place]),
-    )
-    size, reach, slot = count, 0.0, np.arange(count)
-    if error and frequent:
-        lengths = np.bincount(
-            np.concatenate([members[place] for place in frequent]), minlength=count
-        )
-        # Each frequent itemset is one of the subsets of `support` baskets, which bounds their
-        # number.
-        complexity = (
-            log(2 / support) + np.logaddexp.reduce(lengths * log(2))
-            if bound == "proved"
-            else int(np.sum(np.sort(lengths)[::-1] > np.arange(count)))
-        )
-        reach = min(error, support / count / 2)
-        size = min(bounds.size_for(reach, complexity, delta), count)
-        slot, reach = generator(seed).permutation(count), reach * (size < count)
-    require(
-        len(frequent) * size / 8 <= _MOST_BYTES,
-        "So many items are frequent that they would take over 2 GB. Raise the threshold, or give "
-        "--error.",
-    )
-    bits = np.array([_packed(slot[members[place]], size) for place in frequent], np.uint64).reshape(
-        len(frequent), -(-size // 64)
-    )
-    found = _eclat(
-        bits, ceil(support * size / count - reach * size - 1e-9), max_size or len(frequent), jobs
-    )
-    shares = [len(members[place]) / count for place in frequent]
-    rows = [
-        (
-            tuple(sorted(names[frequent[each]] for each in own)),
-            len(own),
-            round(hits * count / size),
-            hits / size,
-            reach,
-            hits / size / np.prod([shares[each] for each in own]),
-        )
-        for own, hits in found
-    ]
-    frame = pd.DataFrame(rows, columns=["items", "size", "support", "frequency", "error", "lift"])
+    return _mine(baskets, threshold, guarantee, max_size=max_size, seed=seed, jobs=jobs)
+
+
+def _read_baskets(
+    source: Any, reading: ReadingKeywords, *, items: str | None, basket: str | None, drop: list[str]
+) -> Baskets:
+    if isinstance(source, list):
+        unused = present(items=items, basket=basket, drop=drop or None)
+        refuse_unused([*unused, *changed(Reading(**reading))], "for a list of baskets")
+        return of_lists(pd.Series(source, dtype=object).map(list))
+    if items:
+        refuse_unused(present(drop=drop or None), f"with {option('items')}")
+        return of_item_column(read_table(source, **reading), items, basket)
+    require(not basket, f"{option('basket')} needs {option('items')}, the column of items.")
+    return of_rows(read_table(source, **reading), drop)
+
+
+class _Sample(NamedTuple):
+    """The baskets whose `positions` are below `size`."""
+
+    positions: Array
+    size: int
+    error: float
+
+
+def _mine(
+    baskets: Baskets,
+    threshold: Threshold,
+    guarantee: Guarantee,
+    *,
+    max_size: int | None,
+    seed: int,
+    jobs: int | None,
+) -> Itemsets:
+    n_baskets = baskets.n_baskets
+    min_support = threshold.support_among(n_baskets)
+    frequent = [item for item in baskets.items if len(item.baskets) >= min_support]
+    # With the rarest first, prefixes have few baskets and few extensions.
+    frequent.sort(key=lambda item: len(item.baskets))
+    sample = _draw_sample(frequent, n_baskets, min_support, guarantee, seed)
+    bitmaps = bitmaps_of([item.baskets for item in frequent], sample.positions, sample.size)
+    expected_count = min_support * sample.size / n_baskets
+    min_count = count_reaching(expected_count - sample.error * sample.size)
+    found = eclat(bitmaps, min_count=min_count, max_size=max_size, jobs=jobs)
     return Itemsets(
-        frame.sort_values(
-            ["size", "support", "items"], ascending=[True, False, True], ignore_index=True
-        ),
-        count,
-        size,
-        support / count,
-        reach,
-        delta,
-        seed,
+        table=_table(found, frequent, sample, n_baskets),
+        baskets=n_baskets,
+        sampled=sample.size,
+        min_frequency=min_support / n_baskets,
+        error=sample.error,
+        delta=guarantee.delta,
+        seed=seed,
     )
 
 
-def _packed(rows: Array, size: int) -> Array:
-    mask = np.zeros(-(-size // 64) * 64, bool)
-    mask[rows[rows < size]] = True
-    return np.packbits(mask).view(np.uint64)
+def _draw_sample(
+    frequent: list[Item], n_baskets: int, min_support: int, guarantee: Guarantee, seed: int
+) -> _Sample:
+    """Every basket, unless an error is allowed and fewer would give it."""
+    if guarantee.error is not None and frequent:
+        # An error near the threshold would let nearly every itemset through.
+        error = min(guarantee.error, min_support / n_baskets / 2)
+        complexity = _complexity(frequent, n_baskets, min_support, guarantee.bound)
+        size = sample_size_for(error, complexity, guarantee.delta)
+        if size < n_baskets:
+            return _Sample(generator(seed).permutation(n_baskets), size, error)
+    return _Sample(np.arange(n_baskets), n_baskets, error=0.0)
 
 
-def _eclat(
-    bits: Array, least: int, most: int, jobs: int | None
-) -> list[tuple[tuple[int, ...], int]]:
-    """Depth first over bitmaps of baskets (Zaki, 2000). Words that are all zero are dropped."""
-    found: list[tuple[tuple[int, ...], int]] = []
-
-    def extend(prefix: tuple[int, ...], own: Array, others: Array, names: Array) -> None:
-        if len(found) > MOST_ITEMSETS:
-            raise OptionError(
-                f"Over {MOST_ITEMSETS:,} itemsets are frequent. Raise the threshold, or give "
-                "--max-size."
-            )
-        if len(prefix) == most or not len(others):
-            return
-        words = np.flatnonzero(own)
-        joint = others.take(words, 1) & own[words] if 2 * len(words) < len(own) else others & own
-        hits = np.bitwise_count(joint).sum(1, np.uint32)
-        joint, names, hits = (each[hits >= least] for each in (joint, names, hits))
-        for place, name in enumerate(names.tolist()):
-            found.append(((*prefix, name), int(hits[place])))
-            extend((*prefix, name), joint[place], joint[place + 1 :], names[place + 1 :])
-
-    def start(item: int) -> None:
-        if (hits := int(np.bitwise_count(bits[item]).sum())) >= least:
-            found.append(((item,), hits))
-            extend((item,), bits[item], bits[item + 1 :], np.arange(item + 1, len(bits)))
-
-    parallel_map(start, range(len(bits)), jobs=jobs, stage="Mining itemsets")
-    return found
+def _complexity(frequent: list[Item], n_baskets: int, min_support: int, bound: Bound) -> float:
+    """That of the frequent itemsets, from how many frequent items each basket holds."""
+    lengths = np.bincount(np.concatenate([item.baskets for item in frequent]), minlength=n_baskets)
+    if bound == "vc":
+        # The largest d for which d baskets each hold at least d items.
+        return int(np.sum(np.sort(lengths)[::-1] > np.arange(n_baskets)))
+    # A frequent itemset is a subset of `min_support` baskets or more, so there are at most
+    # Q = sum(2^length) / min_support of them. This is ln(2 Q), in logs because 2^length overflows.
+    log_subsets = np.logaddexp.reduce(lengths * log(2))
+    return log(2 / min_support) + log_subsets
 
 
-def _grouped(count: int, owners: Array, cells: pd.Series) -> Members:
-    """Each item's baskets, once each. Spellings of one item are merged."""
-    typed = pd.Categorical(
-        Schema.read_as(read_table(cells.to_frame("item")), Column("item", "category"))[1]
+def _table(
+    found: list[tuple[Itemset, int]], items: list[Item], sample: _Sample, n_baskets: int
+) -> pd.DataFrame:
+    item_frequencies = [len(item.baskets) / n_baskets for item in items]
+    rows = []
+    for itemset, count in found:
+        names = tuple(sorted(items[index].name for index in itemset))
+        support = round(count * n_baskets / sample.size)
+        frequency = count / sample.size
+        lift = frequency / np.prod([item_frequencies[index] for index in itemset])
+        rows.append((names, len(names), support, frequency, sample.error, lift))
+    table = pd.DataFrame(rows, columns=["items", "size", "support", "frequency", "error", "lift"])
+    return table.sort_values(
+        ["size", "support", "items"], ascending=[True, False, True], ignore_index=True
     )
-    keys = np.unique(
-        typed.codes[typed.codes >= 0].astype(np.int64) * count + owners[typed.codes >= 0]
-    )
-    return (
-        count,
-        typed.categories.tolist(),
-        np.split(
-            keys % max(count, 1), np.searchsorted(keys, np.arange(1, len(typed.categories)) * count)
-        ),
-    )
-
-
-def _of_lists(lists: pd.Series) -> Members:
-    flat = lists.reset_index(drop=True).explode()
-    return _grouped(len(lists), flat.index.to_numpy(), flat)
-
-
-def _of_items(table: Table, items: str, basket: str | None) -> Members:
-    cells = table.cells[table.column(items, "--items")]
-    if basket is None:
-        return _of_lists(id_texts(cells).str.split(r"[,;|]", regex=True))
-    owners = Texts.of(table.cells[table.column(basket, "--basket")]).codes
-    if (owners < 0).any():
-        raise DataError(
-            f"Row {table.cells.index[owners < 0][0]} has no {basket!r}. Give it one, or delete it."
-        )
-    return _grouped(owners.max(initial=-1) + 1, owners, cells)
-
-
-def _of_columns(table: Table, drop: Any) -> Members:
-    dropped = [table.column(name, "--drop") for name in drop]
-    pairs = [
-        pair for name in table.cells if name not in dropped for pair in _column_items(table, name)
-    ]
-    return len(table), [name for name, _ in pairs], [rows for _, rows in pairs]
-
-
-def _column_items(table: Table, name: str) -> Iterator[tuple[str, Array]]:
-    if table.cells[name].dtype == bool:
-        yield name, np.flatnonzero(table.cells[name].to_numpy())
-        return
-    schema, typed = Schema.learn(table, [name])
-    column, cells = schema[name], typed[name]
-    if column.kind == "boolean" or (column.is_numeric and cells.dropna().isin([0, 1]).all()):
-        yield (
-            name,
-            np.flatnonzero(
-                cells == 1 if column.is_numeric else cells.astype("str").str.lower().isin(YES)
-            ),
-        )
-    elif column.kind != "text":
-        band, labels = (
-            banded(column, cells, 5)
-            if column.is_numeric
-            else (cells.array.codes, cells.array.categories)
-        )
-        for place, rows in pd.Series(band).groupby(band).indices.items():
-            if place >= 0 and labels[place] != EMPTY:
-                yield f"{name} = {labels[place]}", rows

@@ -4,42 +4,43 @@ Exact mining is the same search with every vertex in the sample and no error.
 """
 
 import time
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import compress, groupby
 from math import ceil
 
 import numpy as np
 
-import rowkin.mining.bounds as bounds
 from rowkin.data.labelled import LabelledGraph
-from rowkin.mining.candidates import Candidate, Joins, extensions, joins_of
-from rowkin.mining.matching import Host, find_images
+from rowkin.mining.bounds import count_reaching
+from rowkin.mining.candidates import (
+    Candidate,
+    EdgeTypes,
+    all_edge_types,
+    by_key,
+    edge_types_of,
+    extensions,
+    full_image,
+    single_vertex,
+)
+from rowkin.mining.matching import StoppedError, match_candidates
+from rowkin.mining.query import host_of
+from rowkin.mining.sampling import Sampling
+from rowkin.options.mining import MAX_CANDIDATES
 from rowkin.records import Array
-from rowkin.runtime.parallel import blocks, parallel_map
+from rowkin.spelling import option
 
-MOST_SIZE = 12
-MOST_CANDIDATES = 50_000
-MOST_IMAGE_BYTES = 2**30
-_MOST_TRIED = 2_000_000
-
-
-class StoppedError(Exception):
-    """The search cannot go on. The message says why, and what to do."""
-
-
-@dataclass(frozen=True)
-class Sampling:
-    """A sample of `size` vertices, which shrinks by `alpha` with each size of pattern."""
-
-    size: int
-    alpha: float
-    delta: float
-    bound: str
+# Every level's images are kept for the result, and they must fit in a laptop's memory.
+_MAX_IMAGE_GIGABYTES = 1
+# Candidates that are dropped at once take no memory, but Python takes time to make each one.
+_MAX_GENERATED = 2_000_000
+# Checking the limits adds up all the images so far, which is too slow to do for each candidate.
+_CANDIDATES_BETWEEN_CHECKS = 256
 
 
 @dataclass(frozen=True)
 class Level:
+    """The search for patterns of `size` vertices, which tested `sample` vertices of the graph."""
+
     size: int
     candidates: int
     pruned: int
@@ -49,53 +50,17 @@ class Level:
     seconds: float
 
 
-def host_of(labelled: LabelledGraph, sample: Array, is_induced: bool, stop: Array) -> Host:
-    graph, slot = labelled.graph, np.full(len(labelled.graph), -1, np.int32)
-    slot[sample] = np.arange(len(sample))
-    kinds = np.zeros(0, np.uint8) if graph.values is None else graph.values.astype(np.uint8)
-    return Host(graph.indptr, graph.indices, kinds, labelled.starts, sample, slot, stop, is_induced)
-
-
-def label_images(labelled: LabelledGraph, sample: Array, labels: Iterable[int]) -> Array:
-    return np.array(
-        [
-            np.packbits((sample >= labelled.starts[each]) & (sample < labelled.starts[each + 1]))
-            for each in labels
-        ]
-    )
-
-
-def matched(
-    host: Host, candidates: Sequence[Candidate], least: int, jobs: int | None, stage: str | None
-) -> list[Candidate]:
-    """Find the images; return the candidates whose every image reaches `least`."""
-
-    def match(part: Sequence[Candidate]) -> list[Candidate]:
-        near = np.zeros(len(host.slot), np.uint16)
-        for each in part:
-            each.example = np.full(len(each.form), -1)
-        return [
-            each
-            for each in part
-            if find_images(host, each.form, each.orbits, each.images, least, near, each.example)
-        ]
-
-    def poll() -> None:
-        if host.stop[0]:
-            raise StoppedError
-
-    parts = [candidates[part] for part in blocks(len(candidates), len(candidates) // 100 + 1)]
-    found = parallel_map(match, parts, jobs=jobs, stage=stage, spread=True, poll=poll)
-    return [each for part in found for each in part]
-
-
-@dataclass
+@dataclass(kw_only=True)
 class Search:
-    """`run` adds each finished size to `found` and `levels`. Setting `stop[0]` ends it."""
+    """`run` adds each finished size to `found` and `levels`. Setting `stop[0]` ends it.
+
+    `sample` has the vertices to test. When sampling, they are in random order and each level tests
+    a shorter prefix. The flag is an array so that the kernels can see it change.
+    """
 
     labelled: LabelledGraph
-    frequency: float
-    support: int
+    min_frequency: float
+    min_support: int
     max_size: int
     is_induced: bool
     sampling: Sampling | None
@@ -105,154 +70,134 @@ class Search:
     found: list[list[Candidate]] = field(default_factory=list)
     levels: list[Level] = field(default_factory=list)
 
-    def _error(
-        self, live: Sequence[Candidate], points: int, *, are_supersets: bool = False
-    ) -> float:
+    def run(self) -> None:
+        sample = self.sample
+        for size in range(1, self.max_size + 1):
+            self._search_level(size, sample)
+            if not self.found[-1]:
+                return
+            if self.sampling:
+                sample = sample[: int(self.sampling.alpha * len(sample))]
+
+    def _search_level(self, size: int, sample: Array) -> None:
+        started = time.perf_counter()
+        n_points = len(sample)
+        if size == 1:
+            candidates = self._single_vertices(sample)
+            n_generated = len(self.labelled.labels)
+        else:
+            candidates, n_generated = self._generate(n_points)
+            candidates, error = self._prune(candidates, n_points, are_supersets=True)
+            candidates = self._match(candidates, sample, self._min_count(error, n_points))
+        patterns, error = self._prune(candidates, n_points, are_supersets=False)
+        self._check_limits()
+        self._check_error(size, error)
+        level = Level(
+            size=size,
+            candidates=n_generated,
+            pruned=n_generated - len(patterns),
+            patterns=len(patterns),
+            sample=n_points,
+            error=error,
+            seconds=time.perf_counter() - started,
+        )
+        self.found.append(patterns)
+        self.levels.append(level)
+
+    def _single_vertices(self, sample: Array) -> list[Candidate]:
+        starts = self.labelled.starts
+        sample_labels = np.searchsorted(starts, sample, "right") - 1
+        is_candidate = np.bincount(sample_labels, minlength=len(starts) - 1) > 0
         if not self.sampling:
-            return 0.0
-        complexity = bounds.of_count(sum(len(each.firsts) for each in live))
-        if self.sampling.bound == "vc":
-            # An image holds vertices of one label, so each label has its own dimension.
-            by_label: dict[int, list[Array]] = {}
-            for each in live:
-                for first in each.firsts:
-                    by_label.setdefault(int(each.form[first, first]), []).append(each.images[first])
-            complexity = max(
-                (
-                    bounds.empirical_dimension(sets, are_supersets=are_supersets)
-                    for sets in by_label.values()
-                ),
-                default=0,
-            )
-        return bounds.error_of(points, complexity, self.sampling.delta / self.max_size)
+            # A rare label is in no frequent pattern, so it need not take up an image.
+            is_candidate &= np.diff(starts) >= self.min_support
+        labels = np.flatnonzero(is_candidate)
+        self._check_limits(n_kept=len(labels), new_bytes=len(labels) * len(sample) // 8)
+        return [single_vertex(self.labelled, sample, label) for label in labels]
 
-    def _least(self, error: float, points: int) -> int:
-        return (
-            max(ceil((self.frequency - error) * points - 1e-9), 0)
-            if self.sampling
-            else self.support
-        )
+    def _edge_types(self) -> EdgeTypes:
+        if len(self.found) == 1:
+            return all_edge_types(self.found[0], len(self.labelled.edge_labels))
+        return edge_types_of(self.found[1])
 
-    def _pruned(
-        self, live: list[Candidate], points: int, *, are_supersets: bool
+    def _generate(self, n_points: int) -> tuple[list[Candidate], int]:
+        """The extensions that their parents do not rule out, and how many there were in all."""
+        parents = by_key(self.found[-1])
+        everything = full_image(n_points)
+        kept = []
+        n_generated = 0
+        for candidate in extensions(parents.values(), self._edge_types()):
+            n_generated += 1
+            has_parents = candidate.bound_by_parents(parents, everything)
+            # When sampling, the threshold is not known until the candidates have been counted.
+            if has_parents and (self.sampling or candidate.support >= self.min_support):
+                kept.append(candidate)
+            if n_generated % _CANDIDATES_BETWEEN_CHECKS == 0:
+                new_bytes = len(kept) * candidate.images.nbytes
+                self._check_limits(n_kept=len(kept), new_bytes=new_bytes, n_generated=n_generated)
+        return kept, n_generated
+
+    def _prune(
+        self, candidates: list[Candidate], n_points: int, *, are_supersets: bool
     ) -> tuple[list[Candidate], float]:
-        """Fewer patterns give a smaller error, which may prune more."""
-        supports = [each.sizes.min() for each in live]
+        """The candidates that may be frequent, and their error.
+
+        Fewer candidates give a smaller error, which may prune more, so this repeats.
+        """
+        supports = np.array([candidate.support for candidate in candidates])
+        error = 0.0
         while True:
-            error = self._error(live, points, are_supersets=are_supersets)
-            if min(supports, default=np.inf) >= (least := self._least(error, points)):
-                return live, error
-            live, supports = (
-                [each for each, own in zip(live, supports, strict=True) if own >= least],
-                [own for own in supports if own >= least],
-            )
+            if self.sampling:
+                error = self.sampling.error(
+                    candidates, n_points, self.max_size, are_supersets=are_supersets
+                )
+            survives = supports >= self._min_count(error, n_points)
+            if survives.all():
+                return candidates, error
+            candidates = list(compress(candidates, survives))
+            supports = supports[survives]
 
-    def _labels(self, sample: Array) -> list[Candidate]:
-        counts = np.bincount(np.searchsorted(self.labelled.starts, sample, "right") - 1)
-        # Exact counts are free, and a label that they rule out is in no frequent pattern.
-        labels = np.flatnonzero(
-            (counts > 0)
-            & (
-                np.diff(self.labelled.starts)[: len(counts)]
-                >= (1 if self.sampling else self.support)
-            )
-        )
-        self._check_room(len(labels), len(labels) * len(sample) // 8)
-        candidates = [
-            Candidate(np.array([[label]], np.int32), np.zeros(1, np.int64)) for label in labels
-        ]
-        for each, label, image in zip(
-            candidates, labels, label_images(self.labelled, sample, labels), strict=True
-        ):
-            each.images, each.example = image[None], self.labelled.starts[label, None]
-        return candidates
+    def _min_count(self, error: float, n_points: int) -> int:
+        """The support within the sample that a frequent pattern is sure to reach."""
+        if not self.sampling:
+            return self.min_support
+        return max(count_reaching((self.min_frequency - error) * n_points), 0)
 
-    def _check_room(self, count: int, size: int, tried: int = 0) -> None:
+    def _match(self, candidates: list[Candidate], sample: Array, min_count: int) -> list[Candidate]:
+        host = host_of(self.labelled, sample, is_induced=self.is_induced, stop=self.stop)
+        stage = f"Patterns of {len(self.found) + 1} vertices"
+        if self.is_induced:
+            return match_candidates(host, candidates, min_count, jobs=self.jobs, stage=stage)
+        # The sparser patterns go first, since they bound those with more edges.
+        survivors: dict[bytes, Candidate] = {}
+        for _, group in groupby(sorted(candidates, key=_count_edges), _count_edges):
+            bounded = [candidate for candidate in group if candidate.bound_by_siblings(survivors)]
+            frequent = match_candidates(host, bounded, min_count, jobs=self.jobs, stage=stage)
+            survivors |= by_key(frequent)
+        return list(survivors.values())
+
+    def _check_limits(self, *, n_kept: int = 0, new_bytes: int = 0, n_generated: int = 0) -> None:
         if self.stop[0]:
             raise StoppedError
-        if (
-            count > MOST_CANDIDATES
-            or tried > _MOST_TRIED
-            or size + sum(each.images.nbytes for level in self.found for each in level)
-            > MOST_IMAGE_BYTES
-        ):
+        held_bytes = sum(pattern.images.nbytes for level in self.found for pattern in level)
+        are_too_many = n_kept > MAX_CANDIDATES or n_generated > _MAX_GENERATED
+        are_too_large = held_bytes + new_bytes > _MAX_IMAGE_GIGABYTES * 2**30
+        if are_too_many or are_too_large:
             raise StoppedError(
-                f"The next size passes the limit of {MOST_CANDIDATES:,} candidates or "
-                f"{MOST_IMAGE_BYTES >> 30} GB of images. Raise the threshold, lower --max-size, or "
-                "sample."
+                f"The next size passes the limit of {MAX_CANDIDATES:,} candidates or "
+                f"{_MAX_IMAGE_GIGABYTES} GB of images. Raise the threshold, lower "
+                f"{option('max_size')}, or sample."
             )
 
-    def _grown(self, points: int, joins: Joins) -> tuple[list[Candidate], int]:
-        parents, everyone = (
-            {each.form.tobytes(): each for each in self.found[-1]},
-            np.packbits(np.ones(points, bool)),
-        )
-        kept, tried = [], 0
-        for tried, each in enumerate(extensions(parents, joins), 1):
-            if each.narrow_by_vertices(parents, everyone) and (
-                self.sampling or each.sizes.min() >= self.support
-            ):
-                kept.append(each)
-            if tried % 256 == 0:
-                self._check_room(len(kept), len(kept) * each.images.nbytes, tried)
-        return kept, tried
-
-    def _searched(self, candidates: list[Candidate], sample: Array, least: int) -> list[Candidate]:
-        host, stage = (
-            host_of(self.labelled, sample, self.is_induced, self.stop),
-            f"Patterns of {len(self.found) + 1} vertices",
-        )
-        if self.is_induced:
-            return matched(host, candidates, least, self.jobs, stage)
-        live: dict[bytes, Candidate] = {}
-        for _, group in groupby(
-            sorted(candidates, key=lambda each: len(each.edges)), lambda each: len(each.edges)
-        ):
-            bounded = [each for each in group if each.narrow_by_edges(live)]
-            live |= {
-                each.form.tobytes(): each
-                for each in matched(host, bounded, least, self.jobs, stage)
-            }
-        return list(live.values())
-
-    def run(self) -> None:
-        points = len(self.sample)
-        joins: Joins = {}
-        for size in range(1, self.max_size + 1):
-            began, sample = time.perf_counter(), self.sample[:points]
-            if size == 1:
-                live, tried = self._labels(sample), len(self.labelled.labels)
-                kinds = list(range(1, max(len(self.labelled.edge_labels), 1) + 1))
-            else:
-                live, tried = self._grown(points, joins)
-                live, error = self._pruned(live, points, are_supersets=True)
-                live = self._searched(live, sample, self._least(error, points))
-            live, error = self._pruned(live, points, are_supersets=False)
-            self._check_room(0, 0)
-            if self.sampling and error >= self.frequency:
-                raise StoppedError(
-                    f"At {size} vertices the error, {error:.3g}, passes the threshold, so nothing "
-                    "can be pruned. Take a sample of over "
-                    f"{ceil(len(self.sample) * (error / self.frequency) ** 2):,}."
-                )
-            self.found.append(live)
-            self.levels.append(
-                Level(
-                    size,
-                    tried,
-                    tried - len(live),
-                    len(live),
-                    points,
-                    error,
-                    time.perf_counter() - began,
-                )
+    def _check_error(self, size: int, error: float) -> None:
+        if self.sampling and error >= self.min_frequency:
+            # The error falls with the square root of the sample.
+            needed = ceil(len(self.sample) * (error / self.min_frequency) ** 2)
+            raise StoppedError(
+                f"At {size} vertices the error, {error:.3g}, passes the threshold, so nothing "
+                f"can be pruned. Take a sample of over {needed:,}."
             )
-            if not live:
-                return
-            if size == 1:
-                joins = dict.fromkeys(
-                    labels := [int(each.form[0, 0]) for each in live], dict.fromkeys(labels, kinds)
-                )
-            elif size == 2:
-                joins = joins_of(live)
-            points = int(self.sampling.alpha * points) if self.sampling else points
+
+
+def _count_edges(candidate: Candidate) -> int:
+    return len(candidate.edges)

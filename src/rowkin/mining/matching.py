@@ -1,173 +1,60 @@
 """The image of each orbit of a pattern, by one question for each vertex: is there an embedding?
 
 Embeddings are never listed. Each one found confirms all its vertices, and each failure rules a
-vertex out of later searches. Bit p of a mask stands for the pattern's vertex p.
+vertex out of later searches. A point is a position in the sample, and an image has one bit for each
+point, in the order of `np.packbits`.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 from numba import njit
 
-from rowkin.mining.canonical import twins_of
+from rowkin.mining.candidates import Candidate
+from rowkin.mining.embedding import FOUND, GREEDY_STEPS, NOT_FOUND, MatchState, embed, new_state
+from rowkin.mining.inlining import inlined
+from rowkin.mining.query import Host, Query, has_bit, host_degree, query_of
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks, parallel_map
 
-_HUB = 1_000
-_ENOUGH_CHOICES = 6
-_CREDITED = 16
-_FIRST_STEPS = 24
-
-
-class Host(NamedTuple):
-    """The graph, with each vertex's `slot` in the sample or -1. Setting `stop[0]` ends a search."""
-
-    indptr: Array
-    indices: Array
-    edge_labels: Array
-    starts: Array
-    sample: Array
-    slot: Array
-    stop: Array
-    is_induced: bool
+# Each round allows so many times more steps, so that the rounds before it cost little beside it.
+_STEPS_GROWTH = 16
+# Growing once more still fits in 64 bits.
+_MAX_STEPS = 1 << 58
+# Candidates differ widely in cost, so many tasks keep the workers even and the progress moving.
+_N_TASKS = 100
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _first_from(indices: Array, low: int, high: int, value: int) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if indices[middle] < value else (low, middle)
-    return low
+class StoppedError(Exception):
+    """The search cannot go on. The message says why, and what to do."""
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _mark(indptr: Array, indices: Array, near: Array, vertex: int, bit: int) -> None:
-    """Flip a bit on a vertex's neighbours, and one that says that the vertex is in use."""
-    near[vertex] ^= 1 << 15
-    if bit and indptr[vertex + 1] - indptr[vertex] <= _HUB:
-        for at in range(indptr[vertex], indptr[vertex + 1]):
-            near[np.uint32(indices[np.uint64(at)])] ^= bit
+def match_candidates(
+    host: Host, candidates: Sequence[Candidate], min_count: int, *, jobs: int | None, stage: str
+) -> list[Candidate]:
+    """Find the images, and return the candidates whose every image has `min_count` points."""
 
-
-# It allocates nothing, and counting references to its arguments would cost as much as a search.
-@njit(cache=True, nogil=True, _nrt=False)
-def _embed(
-    host: Host,
-    pattern: Array,
-    facts: Array,
-    possible: Array,
-    confirmed: Array,
-    near: Array,
-    work: Array,
-    pinned: int,
-    vertex: int,
-    steps: int,
-) -> int:
-    """1 if an embedding maps `pinned` to `vertex` (it is then in work[0]), 0 if none, else -1.
-
-    The next vertex to place is the one with the fewest choices, so a dead end shows at once; a
-    first, short try simply takes the one of highest degree. Twins
-    take rising vertices. Hubs are not marked, and their edges are looked up.
-    """
-    indptr, indices, slot, size = host.indptr, host.indices, host.slot, len(pattern)
-    image, order, cursor, end = work[0], work[1], work[2], work[3]
-    joined, degree, twin, watched = facts[0], facts[1], facts[2], facts[4, 0]
-    image[pinned], order[0], placed, depth, found = vertex, pinned, 1 << pinned, 1, 0
-    _mark(indptr, indices, near, vertex, 1 << pinned & watched)
-    is_fresh, is_hasty = True, steps == _FIRST_STEPS
-    while 0 < depth < size and found == 0:
-        looked_up = 0
-        for other in order[:depth]:
-            if len(host.edge_labels) or indptr[image[other] + 1] - indptr[image[other]] > _HUB:
-                looked_up |= 1 << other
-        fewest, choice = 2 if is_hasty else _ENOUGH_CHOICES + 1, -1
-        for own in facts[5]:
-            if (
-                placed >> own & 1
-                or not joined[own] & placed
-                or (not is_fresh and own != order[depth])
+    def match(batch: Sequence[Candidate]) -> list[Candidate]:
+        # Each search leaves the marks clear, so one array serves the whole batch.
+        marks = np.zeros(len(host.sample_index), np.uint16)
+        frequent = []
+        for each in batch:
+            each.example = np.full(each.size, -1)
+            if find_images(
+                host, each.form, each.orbits, each.images, min_count, marks, each.example
             ):
-                continue
-            least, waiting, anchor = host.starts[pattern[own, own]], 0, -1
-            for other in range(size):
-                if other != pinned and twin[other] == twin[own]:
-                    if placed >> other & 1:
-                        least = max(least, image[other] + 1)
-                    else:
-                        waiting += 1 if other >= own else size * size
-                if (joined[own] & placed) >> other & 1 and (
-                    anchor < 0
-                    or indptr[image[other] + 1] - indptr[image[other]]
-                    < indptr[anchor + 1] - indptr[anchor]
-                ):
-                    anchor = image[other]
-            if waiting > size:
-                continue
-            low, high = cursor[depth], end[depth]
-            if is_fresh:
-                low = _first_from(indices, indptr[anchor], indptr[anchor + 1], least)
-                high = _first_from(
-                    indices, low, indptr[anchor + 1], host.starts[pattern[own, own] + 1]
-                )
-            asked = watched & (placed if host.is_induced else placed & joined[own])
-            tested, wanted = asked & ~looked_up | 1 << 15, joined[own] & asked & ~looked_up
-            count, first, enough = (
-                0,
-                -1,
-                _CREDITED if depth == size - 1 else waiting + fewest - 2 if is_fresh else 1,
-            )
-            for at in range(low, high):
-                candidate = np.uint32(indices[np.uint64(at)])
-                if near[candidate] & tested != wanted or (
-                    slot[candidate] >= 0 and not possible[slot[candidate]] >> own & 1
-                ):
-                    continue
-                fits = indptr[candidate + 1] - indptr[candidate] >= degree[own]
-                for other in range(size if asked & looked_up else 0):
-                    if fits and (asked & looked_up) >> other & 1:
-                        edge = _first_from(
-                            indices, indptr[candidate], indptr[candidate + 1], image[other]
-                        )
-                        is_edge = edge < indptr[candidate + 1] and indices[edge] == image[other]
-                        fits = pattern[own, other] == (
-                            0
-                            if not is_edge
-                            else host.edge_labels[edge]
-                            if len(host.edge_labels)
-                            else 1
-                        )
-                if fits:
-                    if depth == size - 1 and slot[candidate] >= 0:
-                        confirmed[slot[candidate]] |= facts[3, own]
-                    count, first = count + 1, at if first < 0 else first
-                    if count >= max(enough, waiting if is_fresh else 1):
-                        break
-            if count < (waiting if is_fresh else 1):
-                choice = -1
-                break
-            if choice < 0 or count - waiting + 1 < fewest:
-                fewest, choice, cursor[size], end[size] = count - waiting + 1, own, first, high
-                if is_hasty:
-                    break
-        steps -= 1
-        if steps < 0 or (steps & 1023 == 0 and host.stop[0]):
-            found = -1
-        elif choice >= 0:
-            order[depth], cursor[depth], end[depth], image[choice] = (
-                choice,
-                cursor[size] + 1,
-                end[size],
-                indices[cursor[size]],
-            )
-            placed, depth, is_fresh = placed | 1 << choice, depth + 1, True
-            if depth < size:
-                _mark(indptr, indices, near, image[choice], 1 << choice & watched)
-        else:
-            depth, is_fresh = depth - 1, False
-            placed ^= 1 << order[depth]
-            _mark(indptr, indices, near, image[order[depth]], 1 << order[depth] & watched)
-    for own in order[: min(depth, max(size - 1, 1))]:
-        _mark(indptr, indices, near, image[own], 1 << own & watched)
-    return 1 if depth == size else found
+                frequent.append(each)
+        return frequent
+
+    def poll() -> None:
+        # Workers on a cluster hold a copy of the flag, so they cannot see it change.
+        if host.stop[0]:
+            raise StoppedError
+
+    batch_size = len(candidates) // _N_TASKS + 1
+    batches = [candidates[block] for block in blocks(len(candidates), batch_size)]
+    results = parallel_map(match, batches, jobs=jobs, stage=stage, spread=True, poll=poll)
+    return [candidate for frequent in results for candidate in frequent]
 
 
 @njit(cache=True, nogil=True)
@@ -176,89 +63,106 @@ def find_images(
     pattern: Array,
     orbits: Array,
     images: Array,
-    least: int,
-    near: Array,
+    min_count: int,
+    marks: Array,
     example: Array,
 ) -> bool:
-    """Cut `images`, packed supersets for each orbit's first vertex, down to the true images.
+    """Cut `images`, supersets for each orbit's representative, down to the true images.
 
-    False as soon as an image must fall under `least`. Hard questions are put off: an embedding
-    found meanwhile may answer them, or the pattern may fail without them.
+    False as soon as an image must fall under `min_count`. Hard questions are put off to a later
+    round: an embedding found meanwhile may answer them, or the pattern may fail without them.
     """
-    size, points = len(pattern), len(host.sample)
-    facts, work = np.zeros((6, size), np.int64), np.zeros((4, size + 1), np.int64)
-    facts[2] = twins_of(pattern)
-    for own in range(size):
-        for other in range(size):
-            facts[0, own] |= (own != other and pattern[own, other] > 0) << other
-            facts[1, own] += own != other and pattern[own, other] > 0
-            facts[3, own] |= (orbits[own] == orbits[other]) << other
-    facts[5] = np.argsort(-facts[1], kind="mergesort")
-    # Off the pattern's cycles, a vertex is only ever the one whose neighbours are being tried.
-    facts[4, 0] = (1 << size) - 1
-    for _ in range(0 if host.is_induced or len(host.edge_labels) else size):
-        for own in range(size):
-            others = facts[0, own] & facts[4, 0]
-            facts[4, 0] &= ~((others & (others - 1) == 0) << own)
-    possible, confirmed, left = (
-        np.zeros(points, np.uint16),
-        np.zeros(points, np.uint16),
-        np.zeros(size, np.int64),
-    )
-    for own in range(size):
-        for point in range(points if orbits[own] == own else 0):
-            if (
-                images[own, point >> 3] >> (7 - (point & 7)) & 1
-                and host.indptr[host.sample[point] + 1] - host.indptr[host.sample[point]]
-                >= facts[1, own]
-            ):
-                possible[point] |= facts[3, own]
-                left[own] += 1
-    steps, is_open = _FIRST_STEPS, True
-    while is_open:
-        is_open, done = False, 0
-        for _ in range(size):
-            own = -1
-            for other in range(size):
-                if (
-                    orbits[other] == other
-                    and not done >> other & 1
-                    and (own < 0 or left[other] < left[own])
-                ):
-                    own = other
-            if own < 0:
-                break
-            done |= 1 << own
-            for point in range(points):
-                if left[own] < least or host.stop[0]:
-                    return False
-                if not (possible[point] & ~confirmed[point]) >> own & 1:
-                    continue
-                answer = _embed(
-                    host,
-                    pattern,
-                    facts,
-                    possible,
-                    confirmed,
-                    near,
-                    work,
-                    own,
-                    host.sample[point],
-                    steps,
-                )
-                is_open |= answer < 0
-                if answer == 0:
-                    possible[point] &= ~facts[3, own]
-                    left[own] -= 1
-                for other in range(size * (answer > 0)):
-                    example[other] = work[0, other]
-                    if host.slot[example[other]] >= 0:
-                        confirmed[host.slot[example[other]]] |= facts[3, other]
-            if left[own] < least:
+    size = len(pattern)
+    query = query_of(host, pattern, orbits)
+    state = new_state(size, len(host.sample), marks)
+    n_possible = np.zeros(size, np.int64)
+    for vertex in range(size):
+        if orbits[vertex] == vertex:
+            n_possible[vertex] = _unpack_image(host, query, state, vertex, images[vertex])
+
+    max_steps = GREEDY_STEPS
+    is_undecided = True
+    while is_undecided:
+        is_undecided = False
+        # The orbit with the fewest points is the likeliest to fail, so it goes first.
+        for vertex in np.argsort(n_possible, kind="mergesort"):
+            if orbits[vertex] != vertex:
+                continue
+            slack = n_possible[vertex] - min_count
+            n_ruled_out, n_undecided = _test_orbit(
+                host, query, state, vertex, slack, max_steps, example
+            )
+            if n_ruled_out > slack or host.stop[0]:
                 return False
-        steps = min(16 * steps, 1 << 58)
-    images[:] = 0
-    for own in range(size):
-        for point in range(points if orbits[own] == own else 0):
-            images[own, point >> 3] |= (confirmed[point] >> own & 1) << (7 - (point & 7))
+            n_possible[vertex] -= n_ruled_out
+            is_undecided |= n_undecided > 0
+        max_steps = min(_STEPS_GROWTH * max_steps, _MAX_STEPS)
+    _pack_images(orbits, state.confirmed, images)
     return True
+
+
+@inlined
+def _unpack_image(
+    host: Host, query: Query, state: MatchState, query_vertex: int, image: Array
+) -> int:
+    """Make possible each point of a superset that has neighbours enough, and count them."""
+    count = 0
+    for point in range(len(host.sample)):
+        is_member = has_bit(image[point >> 3], 7 - (point & 7))
+        if is_member and host_degree(host, host.sample[point]) >= query.degree[query_vertex]:
+            state.possible[point] |= query.orbit[query_vertex]
+            count += 1
+    return count
+
+
+@inlined
+def _pack_images(orbits: Array, confirmed: Array, images: Array) -> None:
+    images[:] = 0
+    for vertex in range(len(orbits)):
+        if orbits[vertex] == vertex:
+            for point in range(len(confirmed)):
+                is_member = (confirmed[point] >> vertex) & 1
+                images[vertex, point >> 3] |= is_member << (7 - (point & 7))
+
+
+@inlined
+def _test_orbit(
+    host: Host,
+    query: Query,
+    state: MatchState,
+    query_vertex: int,
+    slack: int,
+    max_steps: int,
+    example: Array,
+) -> tuple[int, int]:
+    """Ask of each open point, and count those ruled out and those left undecided.
+
+    It gives up once more than `slack` are ruled out.
+    """
+    n_ruled_out = 0
+    n_undecided = 0
+    for point in range(len(host.sample)):
+        if n_ruled_out > slack or host.stop[0]:
+            break
+        unanswered = state.possible[point] & ~state.confirmed[point]
+        if not has_bit(unanswered, query_vertex):
+            continue
+        answer = embed(host, query, state, query_vertex, host.sample[point], max_steps)
+        if answer == FOUND:
+            _confirm_embedding(host, query, state, example)
+        elif answer == NOT_FOUND:
+            state.possible[point] &= ~query.orbit[query_vertex]
+            n_ruled_out += 1
+        else:
+            n_undecided += 1
+    return n_ruled_out, n_undecided
+
+
+@inlined
+def _confirm_embedding(host: Host, query: Query, state: MatchState, example: Array) -> None:
+    for query_vertex in range(len(query.pattern)):
+        vertex = state.mapping[query_vertex]
+        example[query_vertex] = vertex
+        point = host.sample_index[vertex]
+        if point >= 0:
+            state.confirmed[point] |= query.orbit[query_vertex]

@@ -1,137 +1,181 @@
-"""Kernels over shortest paths and over pairs of neighbours."""
+"""Kernels for betweenness: every shortest path from some sources, or a sample of paths."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
+from rowkin.mining.inlining import inlined
 from rowkin.records import Array
 
 
 @njit(cache=True, nogil=True)
 def dependencies(indptr: Array, indices: Array, sources: Array) -> Array:
     """Each node's summed share of the shortest paths from these sources (Brandes, 2001)."""
-    size = len(indptr) - 1
-    totals, paths, owed = np.zeros(size), np.zeros(size), np.zeros(size)
-    distance, queue = np.full(size, -1, np.int32), np.empty(size, np.int32)
+    n_nodes = len(indptr) - 1
+    totals = np.zeros(n_nodes)
+    n_paths = np.zeros(n_nodes)
+    # (1 + dependency) / n_paths, which spares a division for each edge.
+    credit = np.zeros(n_nodes)
+    distance = np.full(n_nodes, -1, np.int32)
+    queue = np.empty(n_nodes, np.int32)
     for source in sources:
-        queue[0], distance[source], paths[source], head, tail = source, 0, 1, 0, 1
+        queue[0] = source
+        distance[source] = 0
+        n_paths[source] = 1
+        head = 0
+        tail = 1
         while head < tail:
-            node, head = queue[head], head + 1
-            for other in indices[indptr[node] : indptr[node + 1]]:
-                if distance[other] < 0:
-                    distance[other], queue[tail], paths[other], tail = (
-                        distance[node] + 1,
-                        other,
-                        0,
-                        tail + 1,
-                    )
-                if distance[other] == distance[node] + 1:
-                    paths[other] += paths[node]
+            node = queue[head]
+            head += 1
+            for neighbour in indices[indptr[node] : indptr[node + 1]]:
+                if distance[neighbour] < 0:
+                    distance[neighbour] = distance[node] + 1
+                    n_paths[neighbour] = 0
+                    queue[tail] = neighbour
+                    tail += 1
+                if distance[neighbour] == distance[node] + 1:
+                    n_paths[neighbour] += n_paths[node]
+        # From the furthest node back, leaving out the source.
         for node in queue[tail - 1 : 0 : -1]:
-            below = 0.0
-            for other in indices[indptr[node] : indptr[node + 1]]:
-                if distance[other] == distance[node] + 1:
-                    below += float(owed[other])
-            totals[node] += paths[node] * below
-            owed[node] = 1 / paths[node] + below
+            successors_credit = 0.0
+            for neighbour in indices[indptr[node] : indptr[node + 1]]:
+                if distance[neighbour] == distance[node] + 1:
+                    successors_credit += float(credit[neighbour])
+            totals[node] += n_paths[node] * successors_credit
+            credit[node] = 1 / n_paths[node] + successors_credit
         distance[queue[:tail]] = -1
     return totals
 
 
+class _Bidirectional(NamedTuple):
+    """A breadth-first search from each end of a pair, which are sides 0 and 1.
+
+    `distance` is 0 at a node not yet reached. It counts from 1 on side 0 and from -1 on side 1, so
+    that one array serves both. A side's frontier runs from `heads` to `tails` in its queue, and
+    `frontier_edges` is the work of expanding it. `bridge` is an edge between the two sides.
+    """
+
+    distance: Array
+    n_paths: Array
+    queues: Array
+    heads: Array
+    tails: Array
+    frontier_edges: Array
+    bridge: Array
+
+
 @njit(cache=True, nogil=True)
-def path_hits(indptr: Array, indices: Array, count: int, random: np.random.Generator) -> Array:
+def path_hits(indptr: Array, indices: Array, n_samples: int, random: np.random.Generator) -> Array:
     """How often each node is inside a random shortest path between a random pair.
 
     A ball grows around each end, the cheaper one first, until they touch. All is NaN if the paths
     are too many to count.
     """
-    size = len(indptr) - 1
-    hits, paths = np.zeros(size), np.zeros(size)
-    # The second end's distances are negative, and both count from 1.
-    distance, queues = np.zeros(size, np.int32), np.empty((2, size), np.int32)
-    heads, tails, costs, meeting = (
-        np.zeros(2, np.int64),
-        np.zeros(2, np.int64),
-        np.zeros(2, np.int64),
-        np.zeros(2, np.int64),
+    n_nodes = len(indptr) - 1
+    hits = np.zeros(n_nodes)
+    search = _Bidirectional(
+        distance=np.zeros(n_nodes, np.int32),
+        n_paths=np.zeros(n_nodes),
+        queues=np.empty((2, n_nodes), np.int32),
+        heads=np.zeros(2, np.int64),
+        tails=np.zeros(2, np.int64),
+        frontier_edges=np.zeros(2, np.int64),
+        bridge=np.zeros(2, np.int64),
     )
-    for _ in range(count):
-        queues[0, 0] = random.integers(0, size)
-        queues[1, 0] = (queues[0, 0] + random.integers(1, size)) % size
-        for side in range(2):
-            end = queues[side, 0]
-            distance[end], paths[end], heads[side], tails[side], costs[side] = (
-                1 - 2 * side,
-                1,
-                0,
-                1,
-                indptr[end + 1] - indptr[end],
-            )
-        total = 0.0
-        while total == 0 and heads[0] < tails[0] and heads[1] < tails[1]:
-            side = int(costs[1] < costs[0])
-            step, first = 1 - 2 * side, heads[side]
-            heads[side], costs[side] = tails[side], 0
-            # On a long, thin graph, making slices here would cost more than the search.
-            for place in range(first, heads[side]):
-                node = queues[side, place]
-                for edge in range(indptr[node], indptr[node + 1]):
-                    other = indices[edge]
-                    if distance[other] * step < 0:
-                        total += paths[node] * paths[other]
-                        if random.random() * total < paths[node] * paths[other]:
-                            meeting[0], meeting[1] = node, other
-                    elif total == 0:
-                        if distance[other] == 0:
-                            distance[other], paths[other], queues[side, tails[side]] = (
-                                distance[node] + step,
-                                0,
-                                other,
-                            )
-                            tails[side], costs[side] = (
-                                tails[side] + 1,
-                                costs[side] + indptr[other + 1] - indptr[other],
-                            )
-                        if distance[other] == distance[node] + step:
-                            paths[other] += paths[node]
-        if total == np.inf:
+    for _ in range(n_samples):
+        source = random.integers(0, n_nodes)
+        target = (source + random.integers(1, n_nodes)) % n_nodes
+        _start_side(indptr, search, 0, source)
+        _start_side(indptr, search, 1, target)
+        n_joining = _join_sides(indptr, indices, search, random)
+        if n_joining == np.inf:
             return hits * np.nan
-        for node in meeting[: 2 * (total > 0)]:
-            while abs(distance[node]) > 1:
-                hits[node] += 1
-                left, nearer, chosen = (
-                    random.random() * paths[node],
-                    distance[node] - np.sign(distance[node]),
-                    node,
-                )
-                for edge in range(indptr[node], indptr[node + 1]):
-                    other = indices[edge]
-                    if distance[other] == nearer:
-                        left, chosen = left - paths[other], other
-                        if left < 0:
-                            break
-                node = chosen
-        for side in range(2):
-            for node in queues[side, : tails[side]]:
-                distance[node] = 0
+        if n_joining > 0:
+            _walk_back(indptr, indices, search, hits, random)
+        _clear(search)
     return hits
 
 
-@njit(cache=True, nogil=True)
-def closed_shares(
-    indptr: Array, indices: Array, nodes: Array, count: int, random: np.random.Generator
-) -> Array:
-    """The share of each node's pairs of neighbours that are linked, from `count` pairs at most."""
-    shares = np.zeros(len(nodes))
-    for place, node in enumerate(nodes):
-        own = indices[indptr[node] : indptr[node + 1]]
-        pairs, first, second = len(own) * (len(own) - 1) // 2, 1, -1
-        for _ in range(min(pairs, count)):
-            if pairs > count:
-                first = int(random.integers(0, len(own)))
-                second = (first + int(random.integers(1, len(own)))) % len(own)
-            else:
-                first, second = (first, second + 1) if second + 1 < first else (first + 1, 0)
-            theirs = indices[indptr[own[first]] : indptr[own[first] + 1]]
-            at = np.searchsorted(theirs, own[second])
-            shares[place] += (at < len(theirs) and theirs[at] == own[second]) / min(pairs, count)
-    return shares
+@inlined
+def _direction(side: int) -> int:
+    return 1 - 2 * side
+
+
+@inlined
+def _start_side(indptr: Array, search: _Bidirectional, side: int, end: int) -> None:
+    search.distance[end] = _direction(side)
+    search.n_paths[end] = 1
+    search.queues[side, 0] = end
+    search.heads[side] = 0
+    search.tails[side] = 1
+    search.frontier_edges[side] = indptr[end + 1] - indptr[end]
+
+
+@inlined
+def _join_sides(
+    indptr: Array, indices: Array, search: _Bidirectional, random: np.random.Generator
+) -> float:
+    """Expand until the sides touch, and count the shortest paths; 0 if the ends are not connected.
+
+    The bridge is drawn in proportion to the paths that cross it, by reservoir sampling.
+    """
+    distance, n_paths, queues, heads, tails, frontier_edges, bridge = search
+    n_joining = 0.0
+    while n_joining == 0 and heads[0] < tails[0] and heads[1] < tails[1]:
+        side = int(frontier_edges[1] < frontier_edges[0])
+        step = _direction(side)
+        frontier = range(heads[side], tails[side])
+        heads[side] = tails[side]
+        frontier_edges[side] = 0
+        # On a long, thin graph, making slices here would cost more than the search.
+        for position in frontier:
+            node = queues[side, position]
+            for edge in range(indptr[node], indptr[node + 1]):
+                neighbour = indices[edge]
+                is_on_other_side = distance[neighbour] * step < 0
+                if is_on_other_side:
+                    n_crossing = n_paths[node] * n_paths[neighbour]
+                    n_joining += n_crossing
+                    if random.random() * n_joining < n_crossing:
+                        bridge[0] = node
+                        bridge[1] = neighbour
+                elif n_joining == 0:
+                    if distance[neighbour] == 0:
+                        distance[neighbour] = distance[node] + step
+                        n_paths[neighbour] = 0
+                        queues[side, tails[side]] = neighbour
+                        tails[side] += 1
+                        frontier_edges[side] += indptr[neighbour + 1] - indptr[neighbour]
+                    if distance[neighbour] == distance[node] + step:
+                        n_paths[neighbour] += n_paths[node]
+    return n_joining
+
+
+@inlined
+def _walk_back(
+    indptr: Array, indices: Array, search: _Bidirectional, hits: Array, random: np.random.Generator
+) -> None:
+    """From the bridge to each end, drawing each predecessor in proportion to its paths."""
+    for node in search.bridge:
+        while abs(search.distance[node]) > 1:
+            hits[node] += 1
+            remaining = random.random() * search.n_paths[node]
+            nearer = search.distance[node] - np.sign(search.distance[node])
+            predecessor = node
+            for edge in range(indptr[node], indptr[node + 1]):
+                neighbour = indices[edge]
+                if search.distance[neighbour] == nearer:
+                    predecessor = neighbour
+                    remaining -= search.n_paths[neighbour]
+                    if remaining < 0:
+                        break
+            node = predecessor
+
+
+@inlined
+def _clear(search: _Bidirectional) -> None:
+    """Only the nodes that were reached, which are usually a small part of the graph."""
+    for side in range(2):
+        for position in range(search.tails[side]):
+            search.distance[search.queues[side, position]] = 0

@@ -1,12 +1,13 @@
 """Frequent patterns as the user gets them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rowkin.data.labelled import LabelledGraph
 from rowkin.errors import require
 from rowkin.findings import Finding
 from rowkin.mining.candidates import Candidate
@@ -16,11 +17,24 @@ from rowkin.records import Array
 
 @dataclass(frozen=True)
 class Pattern:
-    """`edges` are pairs of positions in `labels`, and `orbits` the positions that can swap.
+    """A frequent pattern. A position is that of a vertex in `labels`.
 
-    `support` is the least of the `image_sizes`, one for each orbit, and `frequency` its share of
-    all vertices, right to within `error`. `example` has the id at each position in one occurrence.
-    `shuffled` is the mean support once labels are shuffled, if that was asked for.
+    Attributes
+    ----------
+    labels
+        The label of each vertex.
+    edges, edge_labels
+        Pairs of positions, and their labels if the graph's edges have any.
+    support
+        The least of the `image_sizes`.
+    frequency, error
+        The support as a share of all vertices, which is right to within `error`.
+    orbits, image_sizes
+        The groups of positions that can swap, and how many vertices play each group.
+    example
+        The id at each position in one occurrence.
+    shuffled
+        The mean support once labels are shuffled, if that was asked for.
     """
 
     labels: tuple[Any, ...]
@@ -36,11 +50,34 @@ class Pattern:
 
     @property
     def excess(self) -> float:
-        """The support over that under shuffled labels."""
+        """The support over that under shuffled labels, which is taken as at least 1."""
         return self.support / max(self.shuffled or 0, 1)
 
 
-@dataclass(frozen=True, repr=False)
+def pattern_of(candidate: Candidate, labelled: LabelledGraph, level: Level) -> Pattern:
+    """A matched candidate in the user's labels and ids, scaled from the sample to the graph."""
+    n_vertices = len(labelled.graph)
+    frequencies = candidate.image_sizes / level.sample
+    image_sizes = tuple(round(frequency * n_vertices) for frequency in frequencies)
+    edges = tuple((first, second) for first, second in candidate.edges.tolist())
+    edge_labels: tuple[Any, ...] = ()
+    if labelled.edge_labels:
+        edge_labels = tuple(labelled.edge_labels[candidate.form[edge] - 1] for edge in edges)
+    orbits = [np.flatnonzero(candidate.orbits == each) for each in candidate.representatives]
+    return Pattern(
+        labels=tuple(labelled.labels[code] for code in candidate.form.diagonal()),
+        edges=edges,
+        edge_labels=edge_labels,
+        support=min(image_sizes),
+        frequency=float(frequencies.min()),
+        error=level.error,
+        orbits=tuple(tuple(positions.tolist()) for positions in orbits),
+        image_sizes=image_sizes,
+        example=tuple(labelled.graph.ids[vertex] for vertex in candidate.example.tolist()),
+    )
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Mining:
     """The patterns, by size and then by falling support, and the search at each size.
 
@@ -54,101 +91,117 @@ class Mining:
     search: Search
     seed: int
     with_images: bool
-    _found: Sequence[Candidate] = field(default=())
+    _candidates: Sequence[Candidate]
 
     def __repr__(self) -> str:
-        return (
-            f"<{len(self.patterns):,} frequent "
-            f"patterns{'' if self.is_complete else ', incomplete'}>"
-        )
-
-    def _members(self, number: int) -> Array:
-        """(orbits, sampled vertices), for a pattern."""
-        found = self._found[number]
-        return np.unpackbits(
-            found.images[found.firsts], 1, count=self.levels[len(found.form) - 1].sample
-        ).astype(bool)
+        caveat = "" if self.is_complete else ", incomplete"
+        return f"<{len(self.patterns):,} frequent patterns{caveat}>"
 
     def images(self, number: int) -> list[pd.Index]:
         """The ids in each orbit's image, for `patterns[number]`; when sampled, those drawn."""
-        return [
-            self.search.labelled.graph.ids[self.search.sample[np.flatnonzero(each)]]
-            for each in self._members(number)
-        ]
+        ids = self.search.labelled.graph.ids
+        sample = self.search.sample
+        return [ids[sample[np.flatnonzero(is_member)]] for is_member in self._membership(number)]
 
     def features(self, most: int = 200) -> pd.DataFrame:
         """By id, whether each vertex is in each orbit, for the commonest patterns with an edge.
 
         Join it to a node table for `fit`. Mine with labels other than the target, or it will leak.
+
+        Parameters
+        ----------
+        most
+            How many patterns to take. Each gives a column for each of its orbits.
         """
         require(not self.search.sampling, "Orbit features need exact mining.")
-        numbers = sorted(
-            (number for number, each in enumerate(self.patterns) if each.edges),
-            key=lambda number: -self.patterns[number].support,
-        )
+        numbers = [number for number, pattern in enumerate(self.patterns) if pattern.edges]
+        numbers.sort(key=lambda number: -self.patterns[number].support)
         columns = {
-            f"pattern {number + 1} orbit {orbit + 1}": each
+            f"pattern {number + 1} orbit {orbit}": is_member
             for number in numbers[:most]
-            for orbit, each in enumerate(self._members(number))
+            for orbit, is_member in enumerate(self._membership(number), 1)
         }
-        return pd.DataFrame(columns, self.search.labelled.graph.ids.rename("id"))
+        return pd.DataFrame(columns, index=self.search.labelled.graph.ids.rename("id"))
 
     @property
     def table(self) -> pd.DataFrame:
-        rows = [
-            (
-                number,
-                len(each.labels),
-                "; ".join(map(str, each.labels)),
-                "; ".join(f"{a}-{b}" for a, b in each.edges),
-                "; ".join(map(str, each.edge_labels)),
-                each.support,
-                each.frequency,
-                each.error,
-                "; ".join(map(str, each.image_sizes)),
-                "; ".join(each.example),
-                each.shuffled,
-            )
-            for number, each in enumerate(self.patterns, 1)
-        ]
-        names = [
-            "pattern",
-            "size",
-            "labels",
-            "edges",
-            "edge_labels",
-            "support",
-            "frequency",
-            "error",
-            "image_sizes",
-            "example",
-            "shuffled",
-        ]
-        unused = ["edge_labels"] * (not self.search.labelled.edge_labels) + ["shuffled"] * all(
-            each.shuffled is None for each in self.patterns
-        )
-        return pd.DataFrame(rows, columns=names).drop(columns=unused)
+        """A row for each pattern, numbered from 1, as in patterns.csv."""
+        rows = [_row(number, pattern) for number, pattern in enumerate(self.patterns, 1)]
+        columns = list(_COLUMNS)
+        if not self.search.labelled.edge_labels:
+            columns.remove("edge_labels")
+        if all(pattern.shuffled is None for pattern in self.patterns):
+            columns.remove("shuffled")
+        return pd.DataFrame(rows, columns=columns)
 
     def files(self) -> dict[str, Any]:
-        parts = [
-            pd.DataFrame({"pattern": number + 1, "orbit": orbit, "id": ids})
-            for number in range(len(self.patterns) * self.with_images)
-            for orbit, ids in enumerate(self.images(number), 1)
-        ]
-        return {"patterns.csv": self.table, "images.csv": pd.concat(parts) if parts else None}
+        return {"patterns.csv": self.table, "images.csv": self._images_table()}
 
     def summary(self) -> dict[str, Any]:
-        search, graph = self.search, self.search.labelled.graph
+        search = self.search
+        graph = search.labelled.graph
         return {
             "vertices": len(graph),
             "edges": graph.n_edges,
             "induced": search.is_induced,
-            "min_support": search.support,
+            "min_support": search.min_support,
             "max_size": search.max_size,
             "sampling": search.sampling,
             "complete": self.is_complete,
             "levels": self.levels,
             "patterns": self.patterns,
             "seed": self.seed,
-            "findings": [each.summary() for each in self.findings],
+            "findings": [finding.summary() for finding in self.findings],
         }
+
+    def _membership(self, number: int) -> Array:
+        """Whether each sampled vertex is in each image of a pattern, with a row for each orbit."""
+        candidate = self._candidates[number]
+        packed = candidate.images[candidate.representatives]
+        n_points = self.levels[candidate.size - 1].sample
+        return np.unpackbits(packed, axis=1, count=n_points).astype(bool)
+
+    def _images_table(self) -> pd.DataFrame | None:
+        if not self.with_images or not self.patterns:
+            return None
+        return pd.concat(
+            pd.DataFrame({"pattern": number + 1, "orbit": orbit, "id": ids})
+            for number in range(len(self.patterns))
+            for orbit, ids in enumerate(self.images(number), 1)
+        )
+
+
+# Listed apart from `_row`, so that a table with no rows still has them.
+_COLUMNS = (
+    "pattern",
+    "size",
+    "labels",
+    "edges",
+    "edge_labels",
+    "support",
+    "frequency",
+    "error",
+    "image_sizes",
+    "example",
+    "shuffled",
+)
+
+
+def _row(number: int, pattern: Pattern) -> dict[str, Any]:
+    return {
+        "pattern": number,
+        "size": len(pattern.labels),
+        "labels": _joined(pattern.labels),
+        "edges": _joined(f"{first}-{second}" for first, second in pattern.edges),
+        "edge_labels": _joined(pattern.edge_labels),
+        "support": pattern.support,
+        "frequency": pattern.frequency,
+        "error": pattern.error,
+        "image_sizes": _joined(pattern.image_sizes),
+        "example": _joined(pattern.example),
+        "shuffled": pattern.shuffled,
+    }
+
+
+def _joined(values: Iterable[object]) -> str:
+    return "; ".join(map(str, values))

@@ -7,51 +7,73 @@ from rowkin.mining.centrality import Centrality
 from rowkin.reporting.charts.drawing import dot_rows
 from rowkin.reporting.page import Chart, Page, Section, TextTable
 
+# As many rows as one chart can label; centrality.csv has every node.
+_NODES_SHOWN = 20
 
-def page(found: Centrality) -> Page:
-    top, error = found.table.head(20), found.errors["betweenness"]
+
+def page(centrality: Centrality) -> Page:
+    top = centrality.table.head(_NODES_SHOWN)
+    ranking = _ranking_table(top)
+    chart = _betweenness_chart(top, centrality.errors["betweenness"])
+    return Page(
+        title="Central nodes",
+        verdict=_verdict(centrality),
+        findings=centrality.findings,
+        sections=[Section("The ranking", [chart, ranking])],
+        headline=ranking,
+        seed=centrality.seed,
+    )
+
+
+def _verdict(centrality: Centrality) -> list[str]:
+    leader = centrality.table.iloc[0]
+    errors = centrality.errors
     verdict = [
-        f"Of {counted(len(found.graph), 'node')}, the most shortest paths pass through "
-        f"{top['id'][0]}: {top['betweenness'][0]:.2%} of all.",
-        f"Betweenness was sampled. With probability {1 - found.delta:.0%}, every value is within "
-        f"{error:g}, which settles {counted(found.table['resolved'].sum(), 'rank')}."
-        if error
-        else "Betweenness is exact.",
-        *[f"Clustering is within {found.errors['clustering']:g}."]
-        * bool(found.errors["clustering"]),
+        f"Of {counted(len(centrality.graph), 'node')}, the most shortest paths pass through "
+        f"{leader['id']}: {leader['betweenness']:.2%} of all."
     ]
+    if errors["betweenness"]:
+        n_resolved = centrality.table["resolved"].sum()
+        verdict.append(
+            f"Betweenness was sampled. With probability {1 - centrality.delta:.0%}, every value is "
+            f"within {errors['betweenness']:g}, which settles {counted(n_resolved, 'rank')}."
+        )
+    else:
+        verdict.append("Betweenness is exact.")
+    if errors["clustering"]:
+        verdict.append(f"Clustering is within {errors['clustering']:g}.")
+    return verdict
+
+
+def _ranking_table(top: pd.DataFrame) -> TextTable:
     ranks = [
         str(best) if best == worst else f"{best:,} to {worst:,}"
         for best, worst in zip(top["rank_best"], top["rank_worst"], strict=True)
     ]
-    shown = {
-        name: top[name].map("{:.3g}".format) for name in ("betweenness", "clustering", "pagerank")
+    three_digits = "{:.3g}".format
+    cells = {
+        "id": top["id"],
+        "rank": ranks,
+        "betweenness": top["betweenness"].map(three_digits),
+        "clustering": top["clustering"].map(three_digits),
+        "pagerank": top["pagerank"].map(three_digits),
+        "degree": top["degree"],
+        "core": top["core"],
     }
-    grid = TextTable(
-        "The most central nodes",
-        pd.DataFrame(
-            {"id": top["id"], "rank": ranks, **shown, "degree": top["degree"], "core": top["core"]}
-        ),
-        "A range is a rank that a tie or the error leaves open.",
-    )
-    values = top.set_index("id")["betweenness"]
-    figure = dot_rows(
-        pd.DataFrame(
-            {"value": values, "low": (values - error).clip(lower=0), "high": values + error}
-        ),
-        "share of shortest paths",
-    )
-    chart = Chart(
-        "Betweenness",
-        figure,
+    caption = "A range is a rank that a tie or the error leaves open."
+    return TextTable("The most central nodes", pd.DataFrame(cells), caption)
+
+
+def _betweenness_chart(top: pd.DataFrame, error: float) -> Chart:
+    betweenness = top.set_index("id")["betweenness"]
+    intervals = {
+        "value": betweenness,
+        "low": (betweenness - error).clip(lower=0),
+        "high": betweenness + error,
+    }
+    caption = (
         "Nodes to the right join parts of the network that are otherwise far apart. A line is the "
-        "error bound.",
+        "error bound."
     )
-    return Page(
-        "Central nodes",
-        verdict,
-        found.findings,
-        [Section("The ranking", [chart, grid])],
-        grid,
-        found.seed,
-    )
+    figure = dot_rows(pd.DataFrame(intervals), "share of shortest paths")
+    return Chart("Betweenness", figure, caption)

@@ -6,43 +6,55 @@ from rowkin.findings import counted
 from rowkin.mining.itemsets import Itemsets
 from rowkin.reporting.page import Page, Section, TextTable
 
+# About a screen; itemsets.csv has the rest.
+_ITEMSETS_SHOWN = 25
 
-def page(found: Itemsets) -> Page:
-    verdict = [
-        f"{counted(len(found.table), 'itemset')} reach {found.min_frequency:.2%} of "
-        f"{counted(found.baskets, 'basket')}.",
-        f"They come from a sample of {found.sampled:,}. With probability {1 - found.delta:.0%}, no "
-        f"frequent one is missing, and each one's frequency is within {found.error:.3g}."
-        if found.error
-        else "The supports are exact.",
-    ]
-    several = found.table[found.table["size"] > 1].astype({"support": int, "lift": float})
-    grids = [
-        _grid(
-            "The commonest combinations",
-            several.nlargest(25, "support"),
-            "itemsets.csv lists them all.",
-        ),
-        _grid(
-            "The most surprising",
-            several.nlargest(25, "lift"),
-            "Lift is how many times commoner a set is than if its items were independent.",
-        ),
-    ]
+
+def page(itemsets: Itemsets) -> Page:
+    # A table with no rows has no numeric types, which `nlargest` needs.
+    table = itemsets.table.astype({"support": int, "lift": float})
+    combinations = table[table["size"] > 1]
+    commonest = TextTable(
+        title="The commonest combinations",
+        cells=_formatted(combinations.nlargest(_ITEMSETS_SHOWN, "support")),
+        caption="itemsets.csv lists them all.",
+    )
+    most_surprising = TextTable(
+        title="The most surprising",
+        cells=_formatted(combinations.nlargest(_ITEMSETS_SHOWN, "lift")),
+        caption="Lift is how many times commoner a set is than if its items were independent.",
+    )
     return Page(
-        "Frequent itemsets", verdict, (), [Section("The itemsets", grids)], grids[0], found.seed
+        title="Frequent itemsets",
+        verdict=_verdict(itemsets),
+        findings=(),
+        sections=[Section("The itemsets", [commonest, most_surprising])],
+        headline=commonest,
+        seed=itemsets.seed,
     )
 
 
-def _grid(title: str, table: pd.DataFrame, caption: str) -> TextTable:
-    formats = {
-        "items": "; ".join,
-        "support": "{:,}".format,
-        "frequency": "{:.2%}".format,
-        "lift": "{:,.2f}".format,
-    }
-    return TextTable(
-        title,
-        pd.DataFrame({name: table[name].map(show) for name, show in formats.items()}),
-        caption,
+def _verdict(itemsets: Itemsets) -> list[str]:
+    found = (
+        f"{counted(len(itemsets.table), 'itemset')} reach {itemsets.min_frequency:.2%} of "
+        f"{counted(itemsets.baskets, 'basket')}."
+    )
+    if not itemsets.error:
+        return [found, "The supports are exact."]
+    guarantee = (
+        f"They come from a sample of {itemsets.sampled:,}. With probability "
+        f"{1 - itemsets.delta:.0%}, no frequent one is missing, and each one's frequency is within "
+        f"{itemsets.error:.3g}."
+    )
+    return [found, guarantee]
+
+
+def _formatted(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "items": table["items"].map("; ".join),
+            "support": table["support"].map("{:,}".format),
+            "frequency": table["frequency"].map("{:.2%}".format),
+            "lift": table["lift"].map("{:,.2f}".format),
+        }
     )

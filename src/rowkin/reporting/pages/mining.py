@@ -1,164 +1,124 @@
-"""The report of `mine`. Its pictures are templates: importing matplotlib can outlast the mining."""
+"""The report of `mine`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from markupsafe import Markup
 
 from rowkin.findings import counted
+from rowkin.mining.levels import Level
 from rowkin.mining.patterns import Mining, Pattern
-from rowkin.reporting.page import COLOURS, GREY, Chart, Page, Section, TextTable
-from rowkin.reporting.rendering import templates
+from rowkin.reporting.page import COLOURS, Chart, Page, Section, TextTable
+from rowkin.reporting.pages.pattern_picture import draw_pattern
 
+# A few rows of pictures in each section; patterns.csv has the rest.
 _DRAWN_OF_A_SIZE = 6
+_DRAWN_BY_EXCESS = 12
+
+# A pattern with its number in patterns.csv.
+Numbered = tuple[int, Pattern]
 
 
 def page(mining: Mining) -> Page:
-    search, graph = mining.search, mining.search.labelled.graph
+    levels_table = _levels_table(mining.levels)
+    definition = (
+        "A pattern's support is the least number of distinct vertices that play any one of its "
+        "parts. patterns.csv lists them all."
+    )
+    return Page(
+        title="Frequent subgraphs",
+        verdict=_verdict(mining),
+        findings=mining.findings,
+        sections=[*_pattern_sections(mining), Section("What was done", [definition, levels_table])],
+        headline=levels_table,
+        seed=mining.seed,
+    )
+
+
+def _verdict(mining: Mining) -> list[str]:
+    search = mining.search
+    graph = search.labelled.graph
+    embeddings = "induced" if search.is_induced else "not induced"
     verdict = [
         f"{counted(len(mining.patterns), 'pattern')} of up to {len(mining.levels)} vertices reach "
-        f"a support of {search.support:,} ({search.frequency:.2%}), "
-        f"{'induced' if search.is_induced else 'not induced'}, in a graph of "
-        f"{counted(len(graph), 'vertex', 'vertices')} and {counted(graph.n_edges, 'edge')}.",
-        f"They come from a sample. With probability {1 - search.sampling.delta:.0%}, no frequent "
-        "pattern is missing, and each one's frequency is within "
-        f"{max((each.error for each in mining.levels), default=0):.3g}. "
-        "Some listed patterns may be just short of the threshold."
-        + " The bound rests on an unproved constant."
-        * (search.sampling.bound == "vc")
-        if search.sampling
-        else "The supports are exact.",
-        *["The search is incomplete."] * (not mining.is_complete),
+        f"a support of {search.min_support:,} ({search.min_frequency:.2%}), {embeddings}, in a "
+        f"graph of {counted(len(graph), 'vertex', 'vertices')} and "
+        f"{counted(graph.n_edges, 'edge')}.",
+        _guarantee(mining),
     ]
-    rows = [
-        [
-            each.size,
-            *(f"{count:,}" for count in (each.candidates, each.pruned, each.patterns, each.sample)),
-            f"{each.error:.3g}",
-            f"{each.seconds:.2f}",
-        ]
-        for each in mining.levels
-    ]
-    grid = TextTable(
-        "The search by size",
-        pd.DataFrame(
-            rows,
-            columns=[
-                "vertices",
-                "candidates",
-                "pruned",
-                "patterns",
-                "vertices tested",
-                "error bound",
-                "seconds",
-            ],
-        ),
-    )
-    colours = dict(
-        zip((each.labels[0] for each in mining.patterns if not each.edges), COLOURS, strict=False)
-    )
-    numbered = list(enumerate(mining.patterns, 1))
-
-    def drawn(chosen: list[tuple[int, Pattern]], most: int) -> list[Chart]:
-        widest = max((each.frequency + each.error for _, each in chosen), default=1)
-        return [
-            _chart(number, each, colours, search.frequency, widest)
-            for number, each in chosen[:most]
-        ]
-
-    beyond = sorted(
-        ((number, each) for number, each in numbered if each.shuffled is not None and each.edges),
-        key=lambda pair: -pair[1].excess,
-    )
-    sections = [
-        Section("Furthest beyond shuffled labels", drawn(beyond, 12)),
-        *(
-            Section(
-                f"The commonest of {level.size} vertices",
-                drawn(
-                    [pair for pair in numbered if len(pair[1].labels) == level.size],
-                    _DRAWN_OF_A_SIZE,
-                ),
-            )
-            for level in mining.levels[:0:-1]
-        ),
-        Section(
-            "What was done",
-            [
-                "A pattern's support is the least number of distinct vertices that play any one of "
-                "its parts. patterns.csv lists them all.",
-                grid,
-            ],
-        ),
-    ]
-    return Page("Frequent subgraphs", verdict, mining.findings, sections, grid, mining.seed)
+    if not mining.is_complete:
+        verdict.append("The search is incomplete.")
+    return verdict
 
 
-def _places(pattern: Pattern) -> list[list[float]]:
-    """Distances in the pattern, scaled classically and then relaxed (Gansner and others, 2004)."""
-    size = len(pattern.labels)
-    apart = np.where(np.eye(size), 0.0, size)
-    for first, second in pattern.edges:
-        apart[first, second] = apart[second, first] = 1
-    for middle in range(size):
-        apart = np.minimum(apart, apart[:, [middle]] + apart[middle])
-    centring = np.eye(size) - 1 / size
-    values, vectors = np.linalg.eigh(-centring @ apart**2 @ centring / 2)
-    points = vectors[:, :-3:-1] * np.sqrt(np.abs(values[:-3:-1])) + 0.2 * np.sin(
-        np.outer(np.arange(size), [1.7, 2.9])
-    )
-    for _ in range(30):
-        gaps = points[:, None] - points
-        points = (
-            np.sum(
-                apart[..., None] * gaps / (np.linalg.norm(gaps, axis=2, keepdims=True) + 1e-9), 1
-            )
-            / size
-        )
-    points -= (points.max(0) + points.min(0)) / 2
+def _guarantee(mining: Mining) -> str:
+    sampling = mining.search.sampling
+    if not sampling:
+        return "The supports are exact."
+    error = max((level.error for level in mining.levels), default=0)
+    caveat = " The bound rests on an unproved constant." if sampling.bound == "vc" else ""
     return (
-        ([170, 72] + points * np.minimum([95, 55] / (np.abs(points).max(0) + 1e-9), 70))
-        .round(1)
-        .tolist()
+        f"They come from a sample. With probability {1 - sampling.delta:.0%}, no frequent pattern "
+        f"is missing, and each one's frequency is within {error:.3g}. Some listed patterns may be "
+        f"just short of the threshold.{caveat}"
     )
 
 
-def _room(vertex: int, pattern: Pattern, places: list[list[float]]) -> tuple[int, int]:
-    """The side of a vertex that is furthest from its edges."""
-    others = [sum(edge) - vertex for edge in pattern.edges if vertex in edge]
-    ways = np.array(places)[others] - places[vertex]
-    ways /= np.linalg.norm(ways, axis=1, keepdims=True) + 1e-9
-    return min([(0, -1), (0, 1), (-1, 0), (1, 0)], key=lambda side: (ways @ side).max(initial=-1))
+def _levels_table(levels: Sequence[Level]) -> TextTable:
+    cells = {
+        "vertices": [level.size for level in levels],
+        "candidates": [f"{level.candidates:,}" for level in levels],
+        "pruned": [f"{level.pruned:,}" for level in levels],
+        "patterns": [f"{level.patterns:,}" for level in levels],
+        "vertices tested": [f"{level.sample:,}" for level in levels],
+        "error bound": [f"{level.error:.3g}" for level in levels],
+        "seconds": [f"{level.seconds:.2f}" for level in levels],
+    }
+    return TextTable("The search by size", pd.DataFrame(cells))
 
 
-def _chart(
-    number: int, pattern: Pattern, colours: Mapping[Any, str], threshold: float, widest: float
-) -> Chart:
-    places, scale = _places(pattern), 300 / max(widest, threshold)
-    names = pattern.edge_labels or [""] * len(pattern.edges)
-    picture = templates.get_template("pattern.svg").render(
-        edges=[
-            (*places[a], *places[b], str(name)[:12])
-            for (a, b), name in zip(pattern.edges, names, strict=True)
-        ],
-        vertices=[
-            (*places[k], colours.get(label, GREY), str(label)[:12], *_room(k, pattern, places))
-            for k, label in enumerate(pattern.labels)
-        ],
-        share=round(scale * pattern.frequency),
-        low=round(scale * max(pattern.frequency - pattern.error, 0)),
-        high=round(scale * (pattern.frequency + pattern.error)),
-        threshold=round(scale * threshold),
+def _pattern_sections(mining: Mining) -> list[Section]:
+    """The most surprising patterns, and then the commonest of each size, from the largest."""
+    # The commonest labels get the colours, and any others are grey.
+    labels = [pattern.labels[0] for pattern in mining.patterns if not pattern.edges]
+    colours = dict(zip(labels, COLOURS, strict=False))
+    threshold = mining.search.min_frequency
+    numbered = [(number, each) for number, each in enumerate(mining.patterns, 1) if each.edges]
+
+    by_excess = [(number, each) for number, each in numbered if each.shuffled is not None]
+    by_excess.sort(key=lambda pair: -pair[1].excess)
+    charts = _charts(by_excess, _DRAWN_BY_EXCESS, colours, threshold)
+    sections = [Section("Furthest beyond shuffled labels", charts)]
+    for level in reversed(mining.levels[1:]):
+        of_size = [(number, each) for number, each in numbered if len(each.labels) == level.size]
+        charts = _charts(of_size, _DRAWN_OF_A_SIZE, colours, threshold)
+        sections.append(Section(f"The commonest of {level.size} vertices", charts))
+    return sections
+
+
+def _charts(
+    patterns: Sequence[Numbered], n_drawn: int, colours: Mapping[Any, str], threshold: float
+) -> list[Chart]:
+    """The first few patterns, with their bars on one scale."""
+    full_scale = max([threshold, *(pattern.frequency + pattern.error for _, pattern in patterns)])
+    return [
+        Chart(
+            title=f"Pattern {number}",
+            picture=draw_pattern(pattern, colours, threshold=threshold, full_scale=full_scale),
+            caption=_caption(pattern),
+        )
+        for number, pattern in patterns[:n_drawn]
+    ]
+
+
+def _caption(pattern: Pattern) -> str:
+    support = f"{pattern.support:,}"
+    if pattern.shuffled is not None:
+        support += f", {pattern.excess:,.1f} times that of shuffled labels"
+    frequency = f"{pattern.frequency:.2%}"
+    if pattern.error:
+        frequency += f" ± {pattern.error:.2%}"
+    return (
+        f"Support {support}. The bar is its frequency, {frequency}; the orange mark is the "
+        f"threshold. For example: {', '.join(pattern.example)}."
     )
-    error = f" ± {pattern.error:.2%}" * bool(pattern.error)
-    excess = (
-        "" if pattern.shuffled is None else f", {pattern.excess:,.1f} times that of shuffled labels"
-    )
-    caption = (
-        f"Support {pattern.support:,}{excess}. The bar is its frequency, "
-        f"{pattern.frequency:.2%}{error}; the orange mark is the threshold. For example: "
-        f"{', '.join(pattern.example)}."
-    )
-    return Chart(f"Pattern {number}", Markup(picture), caption)
