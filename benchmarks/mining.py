@@ -3,7 +3,9 @@
 import os
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,118 +14,131 @@ import rowkin
 from benchmarks.data import graph_with_hubs, shared
 from benchmarks.measuring import command, race, row, timed
 
-PEERS, THREADS = Path(os.environ.get("ROWKIN_PEERS", "")).absolute(), str(os.cpu_count())
-RUNS = [
-    ("citeseer", 166, 2, True),
-    ("citeseer", 33, 5, True),
-    ("lastfm", 150, 4, True),
-    ("facebook", 3_000, 6, False),
-    ("pubmed", 500, 6, False),
-    ("deezer", 4_000, 5, False),
-]
+PEERS = Path(os.environ.get("ROWKIN_PEERS", "")).absolute()
+THREADS = os.cpu_count()
 
 
-def peer_seconds(path, support, size, is_induced, folder):
-    def run(*arguments):
-        libraries = {"LD_LIBRARY_PATH": str(PEERS / "peregrine/tbb2020/lib/intel64/gcc4.8")}
-        subprocess.run(
-            list(map(str, arguments)),
-            cwd=folder,
-            env=os.environ | libraries,
-            check=True,
-            capture_output=True,
-        )
+class Case(NamedTuple):
+    path: Path
+    min_support: int
+    max_size: int
+    is_induced: bool = True
 
-    if not is_induced:
-        return timed(
-            lambda: run(
-                PEERS / "tfsm/parallel/run",
-                "-file",
-                path,
-                "-freq",
-                support,
-                "-thread",
-                THREADS,
-                "-maxNodes",
-                size,
-            )
-        )[0]
-    lines = [line.split() for line in path.read_text().splitlines()]
-    for kind in "ev":
-        (folder / kind).write_text(
-            "".join(f"{a} {b}\n" for start, a, b, *_ in lines if start == kind)
-        )
+
+def shared_case(graph, *, min_support, max_size, is_induced=True):
+    return Case(shared(f"mining/{graph}.lg"), min_support, max_size, is_induced)
+
+
+def run_mine(case, folder, *options):
+    """The seconds and the peak GB of the whole command."""
+    options = ["--min-support", case.min_support, "--max-size", case.max_size, *options]
+    if not case.is_induced:
+        options.append("--non-induced")
+    return command("mine", case.path, "--out", folder, *options)
+
+
+def run_peer(folder, program, *arguments):
+    libraries = {"LD_LIBRARY_PATH": str(PEERS / "peregrine/tbb2020/lib/intel64/gcc4.8")}
+    line = [str(word) for word in (PEERS / program, *arguments)]
+    subprocess.run(line, cwd=folder, env=os.environ | libraries, check=True, capture_output=True)
+
+
+def tfsm_seconds(case, folder):
+    options = ["-file", case.path, "-freq", case.min_support]
+    options += ["-thread", THREADS, "-maxNodes", case.max_size]
+    seconds, _ = timed(lambda: run_peer(folder, "tfsm/parallel/run", *options))
+    return seconds
+
+
+def peregrine_seconds(case, folder):
+    """Converting the graph to its own format is not timed."""
+    lines = [line.split() for line in case.path.read_text().splitlines()]
+    for wanted in ("e", "v"):
+        pairs = [f"{first} {second}\n" for kind, first, second, *_ in lines if kind == wanted]
+        (folder / wanted).write_text("".join(pairs))
     (folder / "graph").mkdir(exist_ok=True)
-    run(PEERS / "peregrine/bin/convert_data", "e", "v", "graph/")
-    return timed(lambda: run(PEERS / "peregrine/bin/fsm", "graph", size, support, THREADS, "v"))[0]
+    run_peer(folder, "peregrine/bin/convert_data", "e", "v", "graph/")
+    # The last argument asks for vertex-induced embeddings.
+    arguments = ["graph", case.max_size, case.min_support, THREADS, "v"]
+    seconds, _ = timed(lambda: run_peer(folder, "peregrine/bin/fsm", *arguments))
+    return seconds
 
 
-def maniacs_seconds(path, frequency, size, folder):
+def maniacs_seconds(path, min_frequency, max_size, folder):
     """The time that it reports for exact mining, which leaves out starting and reading."""
     build = PEERS / "maniacs/build"
     line = ["java", "-cp", f"{build}{os.pathsep}{build}/*", "anonymous.maniac.Main", "isExact=true"]
     line += [f"inputFile={path.name}", f"dataFolder={path.parent}/", f"outputFolder={folder}/"]
-    line += [f"patternSize={size}", f"frequency={frequency}"]
+    line += [f"patternSize={max_size}", f"frequency={min_frequency}"]
     subprocess.run(line, check=True, capture_output=True)
     return float((folder / "statistics.csv").read_text().split()[2])
 
 
-def mine(path, support, size, folder, *more):
-    return command(
-        "mine", path, "--min-support", support, "--max-size", size, "--out", folder, *more
-    )
+def whole_command(case, folder, *, with_peer=True, repeats=2):
+    embeddings = "induced" if case.is_induced else "non-induced"
+    setting = f"{case.path.stem} {case.min_support}/{case.max_size}"
+    title = f"`mine` {setting}, {embeddings}, whole command"
+    ours = min(run_mine(case, folder)[0] for _ in range(repeats))
+    if not with_peer or not (PEERS / "tfsm").exists():
+        row(title, f"{ours:.3g} s")
+    elif case.is_induced:
+        race(title, ours, "Peregrine", peregrine_seconds(case, folder))
+    else:
+        race(title, ours, "T-FSM", tfsm_seconds(case, folder))
 
 
-with tempfile.TemporaryDirectory() as name:
-    folder = Path(name)
-    for graph, support, size, is_induced in RUNS:
-        path, more = shared(f"mining/{graph}.lg"), [] if is_induced else ["--non-induced"]
-        title = (
-            f"`mine` {graph} {support}/{size}, {'induced' if is_induced else 'non-induced'}, "
-            "whole command"
-        )
-        ours = min(mine(path, support, size, folder, *more)[0] for _ in range(2))
-        if size > 2 and (PEERS / "tfsm").exists():
-            race(
-                title,
-                ours,
-                "Peregrine" if is_induced else "T-FSM",
-                peer_seconds(path, support, size, is_induced, folder),
-            )
-        else:
-            row(title, f"{ours:.3g} s")
-    row(
-        "`mine` facebook 3000/6, induced, whole command",
-        f"{mine(shared('mining/facebook.lg'), 3_000, 6, folder)[0]:.3g} s",
-    )
-    pubmed = rowkin.read_labelled_graph(shared("mining/pubmed.lg"))
+def mining_alone(folder):
+    path = shared("mining/pubmed.lg")
+    pubmed = rowkin.read_labelled_graph(path)
     title = "pubmed 2958/4, induced, the mining alone"
-    ours, _ = timed(lambda: rowkin.mine(pubmed, min_support=2_958, max_size=4), 3)
+    ours, _ = timed(lambda: rowkin.mine(pubmed, min_support=2_958, max_size=4), repeats=3)
     if (PEERS / "maniacs").exists():
-        race(title, ours, "MaNIACS", maniacs_seconds(shared("mining/pubmed.lg"), 0.15, 4, folder))
+        # 2,958 is 15% of the vertices.
+        race(title, ours, "MaNIACS", maniacs_seconds(path, 0.15, 4, folder))
     else:
         row(title, f"{ours:.3g} s")
 
-    edges, labels = (
-        graph_with_hubs(1_000_000, 5_000_000),
-        np.random.default_rng(1).choice(4, 1_000_000, p=[0.4, 0.3, 0.2, 0.1]),
-    )
-    with (folder / "large.lg").open("w") as file:
-        pd.DataFrame({"v": "v", "id": range(len(labels)), "label": labels}).to_csv(
-            file, sep=" ", header=False, index=False
-        )
-        edges.assign(e="e")[["e", "source", "target"]].to_csv(
-            file, sep=" ", header=False, index=False
-        )
-    row(
-        "A million vertices, five million edges, sample 10,000, whole command",
-        "{:.1f} s, {:.2f} GB".format(
-            *mine(folder / "large.lg", 150_000, 4, folder, "--sample", 10_000)
-        ),
-    )
-    large = rowkin.read_labelled_graph(folder / "large.lg")
-ours, theirs = (
-    timed(lambda each=each: rowkin.mine(large, min_support=150_000, max_size=4, sample=each), 2)[0]
-    for each in (10_000, None)
-)
-race("The sampled mining alone", ours, "our exact mining", theirs)
+
+def write_large_graph(path):
+    edges = graph_with_hubs(1_000_000, 5_000_000)
+    labels = np.random.default_rng(1).choice(4, 1_000_000, p=[0.4, 0.3, 0.2, 0.1])
+    vertex_lines = pd.DataFrame({"kind": "v", "id": range(len(labels)), "label": labels})
+    edge_lines = edges.assign(kind="e")[["kind", "source", "target"]]
+    with path.open("w") as file:
+        for lines in (vertex_lines, edge_lines):
+            lines.to_csv(file, sep=" ", header=False, index=False)
+
+
+def large_graph(folder):
+    case = Case(folder / "large.lg", min_support=150_000, max_size=4)
+    write_large_graph(case.path)
+    seconds, gigabytes = run_mine(case, folder, "--sample", 10_000)
+    title = "A million vertices, five million edges, sample 10,000, whole command"
+    row(title, f"{seconds:.1f} s, {gigabytes:.2f} GB")
+
+    graph = rowkin.read_labelled_graph(case.path)
+    mine = partial(rowkin.mine, graph, min_support=case.min_support, max_size=case.max_size)
+    sampled, _ = timed(partial(mine, sample=10_000), repeats=2)
+    exact, _ = timed(mine, repeats=2)
+    race("The sampled mining alone", sampled, "our exact mining", exact)
+
+
+def main(folder):
+    whole_command(shared_case("citeseer", min_support=166, max_size=2), folder, with_peer=False)
+    for case in (
+        shared_case("citeseer", min_support=33, max_size=5),
+        shared_case("lastfm", min_support=150, max_size=4),
+        shared_case("facebook", min_support=3_000, max_size=6, is_induced=False),
+        shared_case("pubmed", min_support=500, max_size=6, is_induced=False),
+        shared_case("deezer", min_support=4_000, max_size=5, is_induced=False),
+    ):
+        whole_command(case, folder)
+    hardest = shared_case("facebook", min_support=3_000, max_size=6)
+    whole_command(hardest, folder, with_peer=False, repeats=1)
+    mining_alone(folder)
+    large_graph(folder)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))
