@@ -14,7 +14,7 @@ from rowkin.data.lg import is_lg, read_lg
 from rowkin.data.nodes import join_nodes
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require
-from rowkin.options.mining import changed, present, refuse_unused
+from rowkin.options.mining import changed_reading, present, refuse_unused
 from rowkin.options.public import public
 from rowkin.options.reading import Reading, ReadingKeywords, for_other_files
 from rowkin.records import Array
@@ -109,7 +109,7 @@ def read_labelled_graph(
     """
     table_options = [
         *present(nodes=nodes, id=id, label=label, header=header),
-        *changed(Reading(**reading)),
+        *changed_reading(reading),
     ]
     if isinstance(source, LabelledGraph):
         unused = [*table_options, *present(edge_label=edge_label or None)]

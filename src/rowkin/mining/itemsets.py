@@ -19,6 +19,7 @@ from rowkin.options.mining import (
     Guarantee,
     Threshold,
     changed,
+    changed_reading,
     present,
     refuse_unused,
     require_positive,
@@ -160,7 +161,7 @@ def _read_baskets(
 ) -> Baskets:
     if isinstance(source, list):
         unused = present(items=items, basket=basket, drop=drop or None)
-        refuse_unused([*unused, *changed(Reading(**reading))], "for a list of baskets")
+        refuse_unused([*unused, *changed_reading(reading)], "for a list of baskets")
         return of_lists(pd.Series(source, dtype=object).map(list))
     if items:
         refuse_unused(present(drop=drop or None), f"with {option('items')}")

@@ -111,7 +111,7 @@ class Search:
         if not self.sampling:
             # A rare label is in no frequent pattern, so it need not take up an image.
             is_candidate &= np.diff(starts) >= self.min_support
-        labels = np.flatnonzero(is_candidate)
+        labels = np.flatnonzero(is_candidate).tolist()
         self._check_limits(n_kept=len(labels), new_bytes=len(labels) * len(sample) // 8)
         return [single_vertex(self.labelled, sample, label) for label in labels]
 

@@ -1,12 +1,13 @@
 """The options of the mining commands, and the checks that they make of themselves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, Field, dataclass, fields
 from fractions import Fraction
 from math import ceil
 from typing import Any, Literal
 
 from rowkin.errors import OptionError, require
+from rowkin.options.reading import Reading
 from rowkin.options.validation import check_choices
 from rowkin.spelling import option
 
@@ -113,6 +114,10 @@ def _require_share(name: str, share: float | None) -> None:
 def changed(options: Any) -> list[str]:
     """The fields of a dataclass that are not at their defaults, which the command line passes."""
     return [each.name for each in fields(options) if getattr(options, each.name) != _default(each)]
+
+
+def changed_reading(reading: Mapping[str, Any]) -> list[str]:
+    return changed(Reading(**reading))
 
 
 def _default(field: Field[Any]) -> object:
