@@ -125,7 +125,7 @@ def read_labelled_graph(
         graph, edge_labels = _with_edge_labels(read_edges(source, header, **reading), edge_label)
     else:
         # Options that the edges cannot use may still be meant for the node table.
-        edge_reading = reading if nodes is None else if_edge_list(source, reading)
+        edge_reading = dict(reading) if nodes is None else if_edge_list(source, reading)
         graph = read_graph(source, header=header, two_mode=False, **edge_reading)
     if label is None:
         texts = pd.Series(_ONLY_LABEL, index=range(len(graph)), dtype="str")

@@ -13,15 +13,7 @@ from rowkin.findings import Finding
 from rowkin.mining.betweenness import exact_betweenness, sampled_betweenness
 from rowkin.mining.clustering import sampled_clustering
 from rowkin.network.structure import node_measures
-from rowkin.options.mining import (
-    DEFAULT_DELTA,
-    Bound,
-    Guarantee,
-    changed,
-    changed_reading,
-    present,
-    refuse_unused,
-)
+from rowkin.options.mining import DEFAULT_DELTA, Bound, Guarantee, changed, refuse_unused
 from rowkin.options.public import public
 from rowkin.options.reading import Reading, ReadingKeywords
 from rowkin.records import Array
@@ -148,9 +140,6 @@ def centrality(
     if exact:
         require(not sampled, f"Give {option('exact', True)} or {option('sampled', True)}.")
         refuse_unused(changed(guarantee), f"with {option('exact', True)}")
-    if isinstance(edges, Graph):
-        unused = present(weight=weight, two_mode=two_mode, header=header)
-        refuse_unused([*unused, *changed_reading(reading)], "for a graph that is already read")
     graph = read_graph(edges, weight=weight, two_mode=two_mode, header=header, **reading)
     return _measure(graph, guarantee, exact=False if sampled else exact, seed=seed, jobs=jobs)
 
