@@ -9,9 +9,15 @@ from ndlib.models import ModelConfig, opinions
 import rowkin
 from benchmarks.data import shared
 from benchmarks.measuring import race, row, timed
-from rowkin.dynamics.opinion_simulator import simulate_opinions
-from rowkin.dynamics.schelling_simulator import simulate_schelling
-from rowkin.dynamics.settings import OpinionSettings, SchellingSettings
+from rowkin.dynamics.opinions.settings import OpinionSettings
+from rowkin.dynamics.opinions.simulator import simulate_opinions
+from rowkin.dynamics.schelling.settings import SchellingSettings
+from rowkin.dynamics.schelling.simulator import simulate_schelling
+
+# The paper's test traces, and its split of each into fitted and forecast steps.
+TEST_TRACES = range(11, 21)
+FITTED_STEPS = 20
+FORECAST_STEPS = 5
 
 
 def by_mesa():
@@ -21,62 +27,79 @@ def by_mesa():
     return model.happy / len(model.agents)
 
 
-def by_ndlib():
-    model, config = opinions.AlgorithmicBiasModel(network, seed=0), ModelConfig.Configuration()
+def by_ndlib(network):
+    model = opinions.AlgorithmicBiasModel(network, seed=0)
+    config = ModelConfig.Configuration()
     config.add_model_parameter("epsilon", 0.3)
     config.add_model_parameter("gamma", 0)
     model.set_initial_status(config)
     model.iteration_bunch(21, progress_bar=False)
+    # NDlib's opinions run from 0 to 1, so its distances are half of ours.
     return 2 * np.std(list(model.status.values()))
 
 
-# Like the peers, these runs keep their states and write no table.
-random, network = np.random.default_rng(0), networkx.random_regular_graph(10, 5_000, seed=0)
-graph, settings = rowkin.read_graph(network), SchellingSettings(size=100, threshold=0.6)
-(ours, found), (theirs, peer) = (
-    timed(lambda: simulate_schelling(settings, random)[0]["content"], 5),
-    timed(by_mesa),
-)
-race(f"Schelling, 100 × 100 for 20 steps; {found:.1%} content", ours, f"Mesa, {peer:.1%}", theirs)
-# NDlib's opinions run from 0 to 1, so its distances are half of ours.
-settings = OpinionSettings(
-    acceptance=0.6, contrast=2, attraction=0.5, mutual=True, steps=20, attempts=5_000, actions=0
-)
-(ours, found), (theirs, peer) = (
-    timed(lambda: simulate_opinions(settings, random, graph)[0]["spread"], 5),
-    timed(by_ndlib),
-)
-race(
-    f"Bounded confidence, 5,000 actors; final spread {found:.2f}",
-    ours,
-    f"NDlib, {peer:.2f}",
-    theirs,
-)
+def race_schelling(random):
+    # Like the peers, these runs keep their states and write no table.
+    settings = SchellingSettings(size=100, threshold=0.6)
+    seconds, run = timed(lambda: simulate_schelling(settings, random), 5)
+    peer_seconds, peer_content = timed(by_mesa)
+    title = f"Schelling, 100 × 100 for 20 steps; {run.statistics['content']:.1%} content"
+    race(title, seconds, f"Mesa, {peer_content:.1%}", peer_seconds)
 
-observed, truth = (pd.read_csv(shared(f"housing/{name}.csv")) for name in ("observed", "truth"))
-for known in (False, True):
-    runs = []
-    for trace in range(11, 21):
-        own = observed[observed["trace"] == trace]
-        seconds, found = timed(
-            lambda own=own, known=known: rowkin.learn(
-                "housing", own[own["time"] < 20], price_is_income=known
-            )
-        )
-        residents = [
-            each.filter(like="residents")[:100].to_numpy().ravel()
-            for each in (found.tables["residents"], truth[truth["trace"] == trace])
-        ]
-        misses = [
-            np.sqrt(np.mean((each - own[name][100:].to_numpy()) ** 2))
-            for name in ("price", "deals")
-            for each in (found.tables["forecast"][name].to_numpy(), np.tile(own[name][95:100], 5))
-        ]
-        runs.append([np.corrcoef(residents)[0, 1], *misses, seconds])
-    r, price, still_price, deals, still_deals, seconds = np.median(runs, 0)
-    row(
-        f"Housing traces 11 to 20{', with `--price-is-income`' * known}, medians",
-        f"residents r {r:.2f}; forecast RMSE {price:.3f} in price, {deals:.2f} in deals; "
-        f"{seconds:.1f} s",
-        f"constant forecast: {still_price:.3f}, {still_deals:.2f}",
+
+def race_bounded_confidence(random):
+    network = networkx.random_regular_graph(10, 5_000, seed=0)
+    graph = rowkin.read_graph(network)
+    settings = OpinionSettings(
+        acceptance=0.6, contrast=2, attraction=0.5, mutual=True, steps=20, attempts=5_000, actions=0
     )
+    seconds, run = timed(lambda: simulate_opinions(settings, random, graph), 5)
+    peer_seconds, peer_spread = timed(lambda: by_ndlib(network))
+    title = f"Bounded confidence, 5,000 actors; final spread {run.statistics['spread']:.2f}"
+    race(title, seconds, f"NDlib, {peer_spread:.2f}", peer_seconds)
+
+
+def rmse(forecast, actual):
+    return np.sqrt(np.mean((np.asarray(forecast) - np.asarray(actual)) ** 2))
+
+
+def measure_housing(market, truth, price_is_income):
+    past = market[market["time"] < FITTED_STEPS]
+    future = market[market["time"] >= FITTED_STEPS]
+    last = market[market["time"] == FITTED_STEPS - 1]
+    seconds, fit = timed(lambda: rowkin.learn("housing", past, price_is_income=price_is_income))
+    residents = fit.tables["residents"].filter(like="residents").to_numpy()
+    true_residents = truth.filter(like="residents")[: len(past)].to_numpy()
+    measures = {
+        "seconds": seconds,
+        "correlation": np.corrcoef(residents.ravel(), true_residents.ravel())[0, 1],
+    }
+    for name in ("price", "deals"):
+        measures[name] = rmse(fit.tables["forecast"][name], future[name])
+        measures[f"constant_{name}"] = rmse(np.tile(last[name], FORECAST_STEPS), future[name])
+    return measures
+
+
+def report_housing(price_is_income):
+    markets = pd.read_csv(shared("housing/observed.csv")).groupby("trace")
+    truths = pd.read_csv(shared("housing/truth.csv")).groupby("trace")
+    runs = [
+        measure_housing(markets.get_group(trace), truths.get_group(trace), price_is_income)
+        for trace in TEST_TRACES
+    ]
+    median = pd.DataFrame(runs).median()
+    variant = ", with `--price-is-income`" if price_is_income else ""
+    row(
+        f"Housing traces 11 to 20{variant}, medians",
+        f"residents r {median['correlation']:.2f}; forecast RMSE {median['price']:.3f} in price, "
+        f"{median['deals']:.2f} in deals; {median['seconds']:.1f} s",
+        f"constant forecast: {median['constant_price']:.3f}, {median['constant_deals']:.2f}",
+    )
+
+
+if __name__ == "__main__":
+    random = np.random.default_rng(0)
+    race_schelling(random)
+    race_bounded_confidence(random)
+    report_housing(price_is_income=False)
+    report_housing(price_is_income=True)

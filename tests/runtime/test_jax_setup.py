@@ -28,12 +28,16 @@ import rowkin
 from rowkin.models import NeuralRegressor
 X = np.random.default_rng(0).normal(size=(80, 2))
 model = NeuralRegressor(epochs=2, members=1, layers=(4,), dropout=0.2).fit(X, X[:, 0])
+grids = rowkin.simulate("schelling", size=12, steps=2).tables["grids"]
+schelling = rowkin.learn("schelling", grids, restarts=1)
+log = rowkin.simulate("opinions", actors=10, steps=3).tables
+opinions = rowkin.learn("opinions", log["interactions"], actions=log["actions"], restarts=1)
 assert state() == before
 
 files = cached()
 jax.jit(lambda x: x * 3)(jax.device_put(np.float32(1)))
 assert cached() == files
-results = model.predict(X[:5]).tolist()
+results = [model.predict(X[:5]).tolist(), str(schelling.parameters), str(opinions.parameters)]
 print(json.dumps({"files": files, "results": results}))
 """
 UNUSUAL_SETTINGS = {

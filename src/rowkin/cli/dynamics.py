@@ -1,22 +1,20 @@
 """The commands that simulate and learn agent-based models."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
 import rowkin
 from rowkin.cli.options import Cluster, Jobs, ReadingOptions, Seed, keywords, listed_values, pairs
 from rowkin.cli.terminal import run_into
-from rowkin.dynamics.settings import (
-    HousingSettings,
-    Market,
-    Neighbourhood,
-    OpinionSettings,
-    SchellingSettings,
-)
+from rowkin.dynamics.housing.settings import HousingFitOptions, HousingSettings, Market
+from rowkin.dynamics.opinions.settings import Method, OpinionSettings
+from rowkin.dynamics.schelling.settings import Neighbourhood, SchellingSettings
 from rowkin.errors import OptionError
+from rowkin.spelling import option
 
 simulate = App("simulate", help="Simulate an agent-based model, into the files that learn reads.")
 learn = App("learn", help="Learn an agent-based model from what was observed.")
@@ -24,7 +22,7 @@ _SETTINGS = Parameter(name="*", group="The model")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Runs:
+class SimulateOptions:
     """How often to simulate.
 
     Parameters
@@ -47,68 +45,83 @@ class Runs:
     jobs: Jobs = None
     cluster: Cluster = None
 
-    def run(self, model: str, settings: Any, tables: str, **inputs: Any) -> None:
-        options: dict[str, Any] = (
-            keywords(settings) | asdict(self) | {"values": listed_values(self.values)} | inputs
-        )
-        del options["out"]
+    def run(self, model: Any, tables: Sequence[str], **options: Any) -> None:
+        """`tables` names those that the model writes."""
+        options |= {
+            "replicates": self.replicates,
+            "sweep": self.sweep,
+            "values": listed_values(self.values),
+            "seed": self.seed,
+            "jobs": self.jobs,
+            "cluster": self.cluster,
+        }
         run_into(
             self.out,
             lambda: rowkin.simulate(model, **options),
-            inputs.values(),
-            [f"{name}.csv" for name in ("runs", *tables.split())],
+            inputs=_paths(options),
+            files=[f"{name}.csv" for name in ("runs", *tables)],
         )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fitting:
+class LearnOptions:
     """How to fit.
 
     Parameters
     ----------
     out
         The folder for the report and the tables.
-    fix
+    fixed
         A parameter to hold, as in attraction=0.1. Repeatable.
     restarts
         How many starting points to try.
     """
 
     out: Path
-    fix: tuple[str, ...] = ()
+    fixed: Annotated[tuple[str, ...], Parameter(alias="--fix")] = ()
     restarts: int | None = None
     seed: Seed = 0
     jobs: Jobs = None
     cluster: Cluster = None
 
-    def run(self, model: str, data: Path, files: list[str], **options: Any) -> None:
+    def run(self, model: Any, data: Path, tables: Sequence[str], **options: Any) -> None:
+        """`tables` names those that the model writes."""
         options |= {
-            "fixed": _numbers(self.fix, "--fix"),
+            "fixed": _named_numbers(self.fixed, "fixed"),
+            "restarts": self.restarts,
             "seed": self.seed,
             "jobs": self.jobs,
             "cluster": self.cluster,
         }
-        options |= {} if self.restarts is None else {"restarts": self.restarts}
-        inputs = [data, *(each for each in options.values() if isinstance(each, Path))]
-        run_into(self.out, lambda: rowkin.learn(model, data, **options), inputs, files)
+        run_into(
+            self.out,
+            lambda: rowkin.learn(model, data, **options),
+            inputs=[data, *_paths(options)],
+            files=[f"{name}.csv" for name in tables],
+        )
 
 
-RunOptions = Annotated[Runs, Parameter(name="*")]
-FitOptions = Annotated[Fitting, Parameter(name="*")]
+Simulating = Annotated[SimulateOptions, Parameter(name="*")]
+Learning = Annotated[LearnOptions, Parameter(name="*")]
 
 
-def _numbers(texts: tuple[str, ...], option: str) -> dict[str, float]:
-    given = pairs(texts, option)
+def _paths(options: dict[str, Any]) -> list[Path]:
+    return [value for value in options.values() if isinstance(value, Path)]
+
+
+def _named_numbers(texts: tuple[str, ...], option_name: str) -> dict[str, float]:
+    flag = option(option_name)
+    given = pairs(texts, flag)
     try:
         return {name: float(value) for name, value in given.items()}
     except ValueError:
-        raise OptionError(f"{option} takes NAME=NUMBER, not {' '.join(texts)!r}.") from None
+        raise OptionError(f"{flag} takes NAME=NUMBER, not {' '.join(texts)!r}.") from None
 
 
 @simulate.command(name="opinions")
 def simulate_opinions(
     *,
-    runs: RunOptions,
+    simulating: Simulating,
     edges: Path | None = None,
     settings: Annotated[OpinionSettings | None, _SETTINGS] = None,
 ) -> None:
@@ -119,28 +132,24 @@ def simulate_opinions(
     edges
         A network along which actors meet. By default any two may.
     """
-    runs.run(
-        "opinions",
-        settings,
-        "interactions actions truth_opinions truth_signs truth_actions",
-        edges=edges,
-    )
+    tables = ["interactions", "actions", "truth_opinions", "truth_signs", "truth_actions"]
+    simulating.run("opinions", tables, edges=edges, **keywords(settings))
 
 
 @simulate.command(name="schelling")
 def simulate_schelling(
-    *, runs: RunOptions, settings: Annotated[SchellingSettings | None, _SETTINGS] = None
+    *, simulating: Simulating, settings: Annotated[SchellingSettings | None, _SETTINGS] = None
 ) -> None:
     """Schelling's segregation on a grid."""
-    runs.run("schelling", settings, "grids truth_course")
+    simulating.run("schelling", ["grids", "truth_course"], **keywords(settings))
 
 
 @simulate.command(name="housing")
 def simulate_housing(
-    *, runs: RunOptions, settings: Annotated[HousingSettings | None, _SETTINGS] = None
+    *, simulating: Simulating, settings: Annotated[HousingSettings | None, _SETTINGS] = None
 ) -> None:
     """A housing market of locations and income classes."""
-    runs.run("housing", settings, "observed truth")
+    simulating.run("housing", ["observed", "truth"], **keywords(settings))
 
 
 @learn.command(name="opinions")
@@ -148,12 +157,12 @@ def learn_opinions(
     interactions: Path,
     /,
     *,
-    fitting: FitOptions,
+    learning: Learning,
     actions: Path | None = None,
     influenced: str | None = None,
     steps: int | None = None,
-    anchor: tuple[str, ...] = (),
-    method: Literal["trajectory", "em"] = "trajectory",
+    anchors: Annotated[tuple[str, ...], Parameter(alias="--anchor")] = (),
+    method: Method = "trajectory",
     truth: Path | None = None,
     scores: Path | None = None,
     reading: ReadingOptions = None,
@@ -170,7 +179,7 @@ def learn_opinions(
         The column of the one who moves, if not target. Reply logs often run the other way.
     steps
         How many equal steps to cut the times into. By default each shared time is a step.
-    anchor
+    anchors
         An action and its position from -1 to 1, as in left=-1. Repeatable.
     method
         Fit the whole trajectory at once, or by the published online EM.
@@ -180,20 +189,17 @@ def learn_opinions(
         Outside scores to test against distance: time, score, and source and target or actor and
         action.
     """
-    options = {
-        "actions": actions,
-        "influenced": influenced,
-        "steps": steps,
-        "anchors": _numbers(anchor, "--anchor"),
-        "method": method,
-        "truth": truth,
-        "scores": scores,
-    }
-    fitting.run(
+    learning.run(
         "opinions",
         interactions,
-        ["opinions.csv", "signs.csv", "positions.csv"],
-        **options,
+        ["opinions", "signs", "positions"],
+        actions=actions,
+        influenced=influenced,
+        steps=steps,
+        anchors=_named_numbers(anchors, "anchors"),
+        method=method,
+        truth=truth,
+        scores=scores,
         **keywords(reading),
     )
 
@@ -203,8 +209,8 @@ def learn_schelling(
     grids: Path,
     /,
     *,
-    fitting: FitOptions,
-    around: Annotated[Neighbourhood | None, _SETTINGS] = None,
+    learning: Learning,
+    neighbourhood: Annotated[Neighbourhood | None, _SETTINGS] = None,
     reading: ReadingOptions = None,
 ) -> None:
     """The threshold of like neighbours under which agents move.
@@ -214,7 +220,7 @@ def learn_schelling(
     grids
         A table with the columns time, row, column and type, which is 0 for an empty cell.
     """
-    fitting.run("schelling", grids, ["moves.csv"], **keywords(around, reading))
+    learning.run("schelling", grids, ["moves"], **keywords(neighbourhood, reading))
 
 
 @learn.command(name="housing")
@@ -222,10 +228,8 @@ def learn_housing(
     observed: Path,
     /,
     *,
-    fitting: FitOptions,
-    trace: str | None = None,
-    forecast: int = 5,
-    price_is_income: bool = False,
+    learning: Learning,
+    options: Annotated[HousingFitOptions | None, Parameter(name="*")] = None,
     market: Annotated[Market | None, _SETTINGS] = None,
     reading: ReadingOptions = None,
 ) -> None:
@@ -235,19 +239,7 @@ def learn_housing(
     ----------
     observed
         A table with the columns time, location, price and deals.
-    trace
-        Which market, if a column named trace tells several apart.
-    forecast
-        How many steps to forecast.
-    price_is_income
-        Take each first price as the residents' mean income, as it is in simulated markets.
     """
-    fitting.run(
-        "housing",
-        observed,
-        ["residents.csv", "forecast.csv"],
-        trace=trace,
-        forecast=forecast,
-        price_is_income=price_is_income,
-        **keywords(market, reading),
+    learning.run(
+        "housing", observed, ["residents", "forecast"], **keywords(options, market, reading)
     )

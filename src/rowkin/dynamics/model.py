@@ -12,9 +12,16 @@ Values = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Parameter:
-    """A number, or an array of that `shape`, between two bounds.
+    """An unknown of a model: a number, or an array, between two bounds.
 
-    An interval is never narrower than `resolution` on either side: the model's own blur.
+    Parameters
+    ----------
+    low, high
+        The bounds. The optimiser's steps are shares of the range between them.
+    shape
+        The shape of an array. Only single numbers get an interval.
+    resolution
+        How much to widen the interval on either side, for the blur of a softened rule.
     """
 
     low: float
@@ -22,13 +29,26 @@ class Parameter:
     shape: tuple[int, ...] = ()
     resolution: float = 0.0
 
+    @property
+    def span(self) -> float:
+        """The width of the range."""
+        return self.high - self.low
+
 
 class AgentModel:
-    """Subclass this, and write each method with `jax.numpy`.
+    """A model for `rowkin.learn`. Subclass it, and write each method with `jax.numpy`.
+
+    A fit maximises ``log_prior(values) + sum(log_likelihood(values, state[t], observed[t]))``,
+    where ``state[0] = start(values)`` and ``state[t + 1] = step(values, state[t], observed[t])``.
 
     `observed` is a mapping of arrays whose first axis is time; a method gets one step of each.
     `values` holds the parameters by name, and "progress", which goes from 0 to 1 during a fit and
     can sharpen a softened rule.
+
+    Attributes
+    ----------
+    parameters
+        Each unknown's `Parameter`, by name.
     """
 
     parameters: Mapping[str, Parameter]
@@ -46,19 +66,24 @@ class AgentModel:
         raise NotImplementedError
 
     def log_prior(self, values: Values) -> Any:
+        """The log density of the parameters, up to a constant. By default it is flat."""
         return 0.0
 
     def states(self, values: Values, observed: Values) -> tuple[Any, Any]:
         """The last state, and the one at the start of each step."""
-        return jax.lax.scan(
-            lambda state, seen: (self.step(values, state, seen), state),
-            self.start(values),
-            observed,
-        )
+
+        def advance(state: Any, observed_step: Values) -> tuple[Any, Any]:
+            return self.step(values, state, observed_step), state
+
+        return jax.lax.scan(advance, self.start(values), observed)
 
     def objective(self, values: Values, observed: Values) -> Any:
         """What a fit makes as large as it can."""
-        each = jax.vmap(self.log_likelihood, (None, 0, 0))(
-            values, self.states(values, observed)[1], observed
-        )
-        return jnp.sum(each) + self.log_prior(values)
+        _, states = self.states(values, observed)
+        log_likelihoods = over_steps(self.log_likelihood)(values, states, observed)
+        return jnp.sum(log_likelihoods) + self.log_prior(values)
+
+
+def over_steps(method: Any) -> Any:
+    """Make a method of `(values, state, observed)` take all the steps at once."""
+    return jax.vmap(method, in_axes=(None, 0, 0))

@@ -1,18 +1,19 @@
 """What `learn` and `simulate` return."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from rowkin.findings import Finding
-from rowkin.records import Array
+
+# By the name of the file. None stands for a table that this run does not have.
+Tables = Mapping[str, pd.DataFrame | None]
 
 
 @dataclass(frozen=True)
-class Estimated:
+class ParameterEstimate:
     """A value and its 95% interval. Unless `determined`, the data say little about it."""
 
     value: float
@@ -21,18 +22,24 @@ class Estimated:
     determined: bool
 
 
-@dataclass(frozen=True, repr=False)
-class Learned:
+@dataclass(frozen=True, repr=False, kw_only=True)
+class AgentModelFit:
     """A fitted agent-based model.
 
     Attributes
     ----------
+    model
+        The model's name.
     parameters
         Each single number, with its interval.
     values
         Every parameter's best value, arrays too.
     restarts, profiles
         Where each restart ended, and how the log likelihood drops as each parameter moves.
+    seed
+        The seed of the fit.
+    findings
+        Reasons to doubt the fit.
     tables
         The model's own results, by the name of their file, such as "opinions" and "signs".
     figures
@@ -40,39 +47,64 @@ class Learned:
     """
 
     model: str
-    parameters: Mapping[str, Estimated]
+    parameters: Mapping[str, ParameterEstimate]
     values: Mapping[str, Any]
     restarts: pd.DataFrame
     profiles: pd.DataFrame
     seed: int
     findings: tuple[Finding, ...] = ()
-    tables: Mapping[str, pd.DataFrame | None] = field(default_factory=dict)
+    tables: Tables = field(default_factory=dict)
     figures: Mapping[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return (
-            f"<Learned {self.model}: "
-            f"{', '.join(f'{name} {each.value:.3g}' for name, each in self.parameters.items())}>"
-        )
+        values = [f"{name} {estimate.value:.3g}" for name, estimate in self.parameters.items()]
+        return f"<AgentModelFit of {self.model}: {', '.join(values)}>"
 
     def files(self) -> dict[str, Any]:
         return {f"{name}.csv": table for name, table in self.tables.items()}
 
     def summary(self) -> dict[str, Any]:
-        kept = {
-            key: getattr(self, key)
-            for key in ("model", "parameters", "restarts", "profiles", "seed")
+        return {
+            "model": self.model,
+            "parameters": self.parameters,
+            "restarts": self.restarts,
+            "profiles": self.profiles,
+            "seed": self.seed,
+            **self.figures,
+            "findings": [finding.summary() for finding in self.findings],
         }
-        return {**kept, **self.figures, "findings": [each.summary() for each in self.findings]}
 
 
-@dataclass(frozen=True, repr=False)
+class Replicate(NamedTuple):
+    """One run of a simulator. Its tables cost more than the run, so they are made on demand."""
+
+    statistics: dict[str, float]
+    make_tables: Callable[[], Tables]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Simulation:
-    """`tables` holds the first run's trace and truth, and `runs` each run's statistics."""
+    """The runs of a simulator.
+
+    Attributes
+    ----------
+    model
+        The model's name.
+    settings
+        The settings of the first run.
+    tables
+        The first run's trace and truth, by the name of their file.
+    runs
+        A row of statistics for each run.
+    sweep
+        The setting that was varied, if any.
+    seed
+        The seed of the runs.
+    """
 
     model: str
     settings: Mapping[str, Any]
-    tables: Mapping[str, pd.DataFrame | None]
+    tables: Tables
     runs: pd.DataFrame
     sweep: str | None
     seed: int
@@ -81,17 +113,14 @@ class Simulation:
         return f"<Simulation of {self.model}: see .tables and .runs>"
 
     def files(self) -> dict[str, Any]:
-        return {f"{name}.csv": table for name, table in {**self.tables, "runs": self.runs}.items()}
+        tables = {**self.tables, "runs": self.runs}
+        return {f"{name}.csv": table for name, table in tables.items()}
 
     def summary(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("model", "settings", "runs", "sweep", "seed")}
-
-
-def opinion_table(times: Array, ids: pd.Index, opinions: Array) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "time": np.repeat(times, len(ids)),
-            "actor": ids[np.tile(np.arange(len(ids)), len(times))],
-            "opinion": opinions.ravel(),
+        return {
+            "model": self.model,
+            "settings": self.settings,
+            "runs": self.runs,
+            "sweep": self.sweep,
+            "seed": self.seed,
         }
-    )

@@ -22,7 +22,7 @@ _PAGES = {
     "Study": "study",
     "Sweep": "sweep",
     "Premium": "premium",
-    "FitResult": "learned",
+    "AgentModelFit": "agent_model_fit",
     "Simulation": "simulation",
     "Mining": "mining",
     "Centrality": "centrality",

@@ -1,46 +1,87 @@
 """Pictures of agent-based models, whether simulated or learned."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap
 
+from rowkin.dynamics.results import Tables
 from rowkin.reporting.charts.drawing import SHADES, line_chart, new_axes, row_axes, styled
 from rowkin.reporting.page import COLOURS, GREY, Chart
 
+# More lines, or more labelled rows, could not be told apart.
+_MAX_TRAJECTORIES = 150
+_MAX_ACTIONS = 30
+# Distances from the middle of the colour map, which is too pale to see on white.
+_PALEST_SHADE = 0.2
+_SHADE_RANGE = 0.3
+# Beyond this, dots make a smaller file as an image than as shapes.
+_MAX_VECTOR_DOTS = 500
+# A grid changes most at first, so the moments shown are closer together there.
+_SNAPSHOT_QUANTILES = (0, 0.1, 0.4, 1)
+
+
+def table_charts(tables: Tables) -> list[Chart]:
+    """The pictures of whichever tables a result has."""
+    charts: list[Chart] = []
+    for name, table in tables.items():
+        if table is None:
+            continue
+        if name in ("opinions", "truth_opinions"):
+            charts.append(_trajectory_chart(table))
+        elif name in ("positions", "truth_actions"):
+            charts.append(_position_chart(table))
+        elif name == "grids":
+            times = np.quantile(table["time"].unique(), _SNAPSHOT_QUANTILES, method="nearest")
+            charts += [_grid_chart(table, time) for time in np.unique(times)]
+        elif name == "moves":
+            charts.append(_moves_chart(table))
+        elif name in ("observed", "residents"):
+            forecast = tables.get("forecast")
+            charts += [_market_chart(table, forecast, column) for column in ("price", "deals")]
+    return charts
+
 
 @styled
-def trajectories(opinions: pd.DataFrame) -> Chart:
-    steps = opinions["time"].nunique()
-    lines, axes = (
-        opinions["opinion"].to_numpy().reshape(steps, -1)[:, :150],
-        new_axes("step", "opinion"),
+def truth_chart(first_opinions: pd.DataFrame) -> Chart:
+    axes = new_axes("true first opinion", "estimated")
+    axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle="--")
+    has_many_dots = len(first_opinions) > _MAX_VECTOR_DOTS
+    axes.plot(first_opinions["true"], first_opinions["estimated"], "o", rasterized=has_many_dots)
+    return Chart(
+        "Estimated against true",
+        axes.figure,
+        "A dot for each actor. Dots on the dashed line were recovered exactly.",
     )
-    for line in lines.T:
-        axes.plot(
-            line, color=SHADES(0.5 + np.copysign(0.2 + 0.3 * abs(line[0]), line[0])), linewidth=0.8
-        )
+
+
+@styled
+def _trajectory_chart(opinions: pd.DataFrame) -> Chart:
+    n_times = opinions["time"].nunique()
+    by_actor = opinions["opinion"].to_numpy().reshape(n_times, -1).T
+    trajectories = by_actor[:_MAX_TRAJECTORIES]
+    axes = new_axes("step", "opinion")
+    for trajectory in trajectories:
+        first_opinion = trajectory[0]
+        depth = _PALEST_SHADE + _SHADE_RANGE * abs(first_opinion)
+        colour = SHADES(0.5 + np.copysign(depth, first_opinion))
+        axes.plot(trajectory, color=colour, linewidth=0.8)
     return Chart(
         "Opinions over time",
         axes.figure,
-        f"A line for each of {lines.shape[1]} actors, coloured by where they began. Lines that "
+        f"A line for each of {len(trajectories)} actors, coloured by where they began. Lines that "
         "bunch are camps.",
     )
 
 
 @styled
-def positions(table: pd.DataFrame) -> Chart:
-    ordered = table.sort_values("position")
-    shown = ordered.iloc[np.unique(np.linspace(0, len(table) - 1, 30).round().astype(int))]
+def _position_chart(positions: pd.DataFrame) -> Chart:
+    evenly_spread = np.linspace(0, len(positions) - 1, _MAX_ACTIONS).round().astype(int)
+    shown = positions.sort_values("position").iloc[np.unique(evenly_spread)]
+    rows = range(len(shown))
+    centre = shown["position"]
     axes = row_axes(shown["action"].tolist(), "position on the opinion axis", row=0.18)
-    axes.hlines(
-        range(len(shown)),
-        shown["position"] - shown["width"],
-        shown["position"] + shown["width"],
-        color=GREY,
-    )
-    axes.plot(shown["position"], range(len(shown)), "o")
+    axes.hlines(rows, centre - shown["width"], centre + shown["width"], color=GREY)
+    axes.plot(centre, rows, "o")
     return Chart(
         "Actions on the opinion axis",
         axes.figure,
@@ -50,78 +91,39 @@ def positions(table: pd.DataFrame) -> Chart:
 
 
 @styled
-def against_truth(both: pd.DataFrame) -> Chart:
-    axes = new_axes("true first opinion", "estimated")
-    axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle="--")
-    axes.plot(both["true"], both["estimated"], "o", rasterized=len(both) > 500)
+def _grid_chart(grids: pd.DataFrame, time: int) -> Chart:
+    cells = grids[grids["time"] == time]
+    grid = cells["type"].to_numpy().reshape(cells["row"].nunique(), -1)
+    colours = ListedColormap(["white", COLOURS[0], COLOURS[4]])
+    axes = new_axes(height=4, left=0.2, bottom=0.1)
+    axes.imshow(grid, cmap=colours, vmin=0, vmax=2, interpolation="nearest")
+    axes.set_axis_off()
     return Chart(
-        "Estimated against true",
+        f"The grid at step {time}",
         axes.figure,
-        "A dot for each actor. Dots on the dashed line were recovered exactly.",
+        "The two types of agent, with empty cells in white. Patches are segregation.",
     )
 
 
-@styled
-def grids(table: pd.DataFrame) -> list[Chart]:
-    charts = []
-    for time in np.unique(np.quantile(table["time"].unique(), [0, 0.1, 0.4, 1], method="nearest")):
-        axes, cells = new_axes(height=4, left=0.2, bottom=0.1), table[table["time"] == time]
-        axes.imshow(
-            cells["type"].to_numpy().reshape(cells["row"].nunique(), -1),
-            cmap=ListedColormap(["white", COLOURS[0], COLOURS[4]]),
-            vmin=0,
-            vmax=2,
-            interpolation="nearest",
-        )
-        axes.set_axis_off()
-        charts.append(
-            Chart(
-                f"The grid at step {time}",
-                axes.figure,
-                "The two types of agent, with empty cells in white. Patches are segregation.",
-            )
-        )
-    return charts
-
-
-def by_location(table: pd.DataFrame, name: str, title: str, mark: float | None = None) -> Chart:
-    lines = table.pivot(index="time", columns="location", values=name).iloc[:, : len(COLOURS)]
+def _moves_chart(moves: pd.DataFrame) -> Chart:
+    share_left = moves.set_index("likeness")[["left"]]
     return Chart(
-        title,
-        line_chart(lines, "time", name, mark=mark),
-        "A line for each location."
-        + " Right of the dashed line is the forecast." * (mark is not None),
+        "Who leaves",
+        line_chart(share_left, "like neighbours", "share who left"),
+        "The threshold is where the line drops.",
     )
 
 
-def table_charts(tables: Mapping[str, pd.DataFrame | None]) -> list[Chart]:
-    """The pictures of whichever tables a result has."""
-    charts: list[Chart] = []
-    for name, table in tables.items():
-        if table is None:
-            continue
-        if name in ("opinions", "truth_opinions"):
-            charts.append(trajectories(table))
-        elif name in ("positions", "truth_actions"):
-            charts.append(positions(table))
-        elif name == "grids":
-            charts += grids(table)
-        elif name == "moves":
-            charts.append(
-                Chart(
-                    "Who leaves",
-                    line_chart(
-                        table.set_index("likeness")[["left"]], "like neighbours", "share who left"
-                    ),
-                    "The threshold is where the line drops.",
-                )
-            )
-        elif name in ("observed", "residents"):
-            mark = table["time"].max() if name == "residents" else None
-            charts += [
-                by_location(
-                    pd.concat([table, tables.get("forecast")]), each, each.capitalize(), mark
-                )
-                for each in ("price", "deals")
-            ]
-    return charts
+def _market_chart(observed: pd.DataFrame, forecast: pd.DataFrame | None, column: str) -> Chart:
+    caption = "A line for each location."
+    last_observed = None
+    if forecast is not None:
+        caption += " Right of the dashed line is the forecast."
+        last_observed = observed["time"].max()
+    market = pd.concat([observed, forecast])
+    by_location = market.pivot(index="time", columns="location", values=column)
+    # Each location shown has a colour of its own.
+    shown = by_location.iloc[:, : len(COLOURS)]
+    return Chart(
+        column.capitalize(), line_chart(shown, "time", column, mark=last_observed), caption
+    )

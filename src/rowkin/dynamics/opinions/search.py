@@ -1,0 +1,140 @@
+"""One restart of the opinion fit: where it starts, and how it finds a peak."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import svds
+
+from rowkin.dynamics.opinions.log import OpinionLog
+from rowkin.dynamics.opinions.model import OnlineEMOpinionModel, RelaxedOpinionModel
+from rowkin.dynamics.opinions.settings import SCENARIOS, Thresholds
+from rowkin.dynamics.optimiser import Optimiser, Optimum, Schedule
+from rowkin.records import Array
+
+# Spread over the pairs with acceptance under contrast. A long log tries only the first few, so
+# those differ most.
+STARTING_THRESHOLDS = (
+    Thresholds(0.6, 1.2),
+    Thresholds(0.3, 0.7),
+    Thresholds(1.1, 1.6),
+    Thresholds(0.3, 1.6),
+    Thresholds(0.8, 1.5),
+    Thresholds(0.5, 0.9),
+    Thresholds(0.3, 1.1),
+    Thresholds(0.9, 1.2),
+)
+# Slow moves and a wide appeal commit to little while the opinions are still a guess.
+_STARTING_VALUES = {"attraction": 0.05, "repulsion": 0.05, "width": 0.3}
+# The relaxed stage must find the right peak, and the second need only climb it.
+_RELAXED_RATE = 0.02
+_TRAJECTORY_RATE = 0.005
+# Just inside the bounds, where a position is free to move either way.
+_POSITION_RANGE = 0.95
+# Makes the restarts differ, without undoing the order of actions that are far apart.
+_POSITION_JITTER = 0.05
+# Near enough to each other that every pair starts within reach of the gradient.
+_RANDOM_OPINION_RANGE = 0.3
+# Keeps an actor with no actions in the middle of the axis, not at NaN.
+_TINY_MASS = 1e-9
+
+# The published method is given the rates, and starts all but at zero with this width.
+_EM_RATES = {"attraction": 0.1, "repulsion": 0.1}
+_EM_START_RANGE = 1e-3
+_EM_START_WIDTH = 0.5
+# A round sees a single step's data, so it takes many more of them.
+_EM_ROUNDS_FACTOR = 8
+_EM_LEARNING_RATE = 0.005
+
+# Scores the values under the full model, without moving them.
+EVALUATE_ONLY = Schedule(steps=0, learning_rate=0.0, initial_progress=1.0)
+
+
+def search_trajectory(
+    optimiser: Optimiser, log: OpinionLog, rounds: int, restart: int, random: np.random.Generator
+) -> Optimum:
+    """Free every opinion at every step, and then fit the whole trajectory from there."""
+    opinions, positions = _first_guess(log, random)
+    # Of the guess and its mirror image, take the one that agrees with the anchors.
+    agreement = np.nansum(optimiser.fixed.get("positions", 0) * positions)
+    orientation = -1 if agreement < 0 else 1
+    start = {
+        **STARTING_THRESHOLDS[restart % len(STARTING_THRESHOLDS)]._asdict(),
+        **_STARTING_VALUES,
+        "opinions": orientation * opinions,
+        "positions": orientation * positions,
+    }
+    relaxed = replace(optimiser, model=RelaxedOpinionModel(**vars(optimiser.model)))
+    values = relaxed.maximise(start, Schedule(4 * rounds // 3, _RELAXED_RATE)).values
+    first_opinions = values["opinions"][0]
+    schedule = Schedule(rounds, _TRAJECTORY_RATE)
+    return optimiser.maximise(values | {"opinions": first_opinions}, schedule)
+
+
+def search_online_em(
+    optimiser: Optimiser, log: OpinionLog, rounds: int, restart: int, random: np.random.Generator
+) -> Optimum:
+    """The published method learns no threshold or rate, so restarts take the scenarios in turn."""
+    thresholds = list(SCENARIOS.values())[restart % len(SCENARIOS)]
+    given = {**thresholds._asdict(), **_EM_RATES}
+    start = {
+        **given,
+        "opinions": random.uniform(-_EM_START_RANGE, _EM_START_RANGE, len(log.actors)),
+        "positions": random.uniform(-_EM_START_RANGE, _EM_START_RANGE, len(log.kinds)),
+        "width": _EM_START_WIDTH,
+    }
+    online = replace(
+        optimiser,
+        model=OnlineEMOpinionModel(**vars(optimiser.model)),
+        fixed={**given, **optimiser.fixed},
+    )
+    found = online.maximise(start, Schedule(_EM_ROUNDS_FACTOR * rounds, _EM_LEARNING_RATE))
+    return optimiser.maximise(found.values, EVALUATE_ONLY)
+
+
+def _first_guess(log: OpinionLog, random: np.random.Generator) -> tuple[Array, Array]:
+    """The opinions at every step and the actions' positions, by correspondence analysis.
+
+    With no actions the opinions are random, so that restarts which agree mean something.
+    """
+    n_steps = len(log.time_steps)
+    n_actors = len(log.actors)
+    n_kinds = len(log.kinds)
+    if not log.has_actions:
+        opinions = random.uniform(-_RANDOM_OPINION_RANGE, _RANDOM_OPINION_RANGE, n_actors)
+        return np.tile(opinions, (n_steps, 1)), np.zeros(0)
+
+    actions = log.actions
+    row = actions["step"] * n_actors + actions["actor"]
+    by_step = sparse.csr_array(
+        (actions["count"], (row, actions["kind"])), shape=(n_steps * n_actors, n_kinds)
+    )
+    # Half of an actor's mean step smooths those in which it did little.
+    smoothing = sparse.csr_array(
+        (actions["count"] / n_steps / 2, (actions["actor"], actions["kind"])),
+        shape=(n_actors, n_kinds),
+    )
+    scores = _correspondence_axis(sparse.vstack([by_step, smoothing * n_steps]))
+    # The axis gives the order of the actions better than their distances.
+    ranks = scores.argsort().argsort()
+    positions = np.linspace(-_POSITION_RANGE, _POSITION_RANGE, n_kinds)[ranks]
+    positions += random.normal(0, _POSITION_JITTER, n_kinds)
+
+    def total_over_actions(by_kind: Array) -> Array:
+        return (by_step @ by_kind).reshape(n_steps, n_actors) + smoothing @ by_kind
+
+    mass = np.maximum(total_over_actions(np.ones(n_kinds)), _TINY_MASS)
+    return total_over_actions(positions) / mass, positions
+
+
+def _correspondence_axis(counts: Any) -> Array:
+    """Each column's score on the first axis after the trivial one."""
+    row_scale = np.maximum(counts.sum(axis=1), _TINY_MASS) ** -0.5
+    column_scale = np.maximum(counts.sum(axis=0), _TINY_MASS) ** -0.5
+    normalised = counts.multiply(row_scale[:, None]).multiply(column_scale)
+    # A fixed start vector makes the result repeatable.
+    start = np.linspace(1, 2, min(counts.shape))
+    # The singular values come in rising order, and the largest belongs to the trivial axis.
+    _, _, (second, _) = svds(normalised, k=2, v0=start)
+    return second * column_scale

@@ -1,0 +1,1 @@
+"""Schelling's model of segregation (Schelling, 1971)."""
