@@ -117,6 +117,9 @@ def _findings(gradient_errors: Mapping[str, float], polish_gain: float) -> tuple
             )
             findings.append(Finding("wrong_gradient", message, "medium"))
     if polish_gain > CRITICAL_DROP:
-        message = "The likelihood was still rising at the last round. Raise rounds."
+        message = (
+            "The likelihood was still rising at the last round. "
+            f"Raise {option('restarts')}, or for a model of your own {option('rounds')}."
+        )
         findings.append(Finding("not_converged", message, "medium"))
     return tuple(findings)

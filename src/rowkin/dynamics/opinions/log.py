@@ -115,7 +115,7 @@ def read_log(
     interactions = pd.DataFrame(
         {"step": time_steps.locate(times[0]), "source": source, "target": target, "count": count}
     )
-    _check_size(np.count_nonzero(count), len(actors), len(time_steps))
+    _check_size(int(np.count_nonzero(count)), len(actors), len(time_steps))
 
     actions = pd.DataFrame()
     kinds = pd.Index([], dtype="str")
