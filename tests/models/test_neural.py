@@ -53,11 +53,11 @@ def test_network_finds_a_jagged_whole_number(random):
 
 
 def test_folds_share_one_compilation(motor):
-    from rowkin.models.network_steps import run_steps
+    from rowkin.runtime.jax_setup import _slot
 
     X, claims, years = motor
     model = models.NeuralRegressor(members=2, epochs=2, patience=None)
     model.fit(X[:5000], claims[:5000], exposure=years[:5000])
-    compiled = run_steps._cache_size()
+    compiled = _slot.cache_info().misses
     model.fit(X[400:], claims[400:], exposure=years[400:])
-    assert run_steps._cache_size() == compiled
+    assert _slot.cache_info().misses == compiled

@@ -104,3 +104,18 @@ def test_a_function_with_a_callback_runs_and_is_not_kept(cache):
     jax.effects_barrier()
     assert seen == [3]
     assert not cache.exists()
+
+
+def test_functions_that_differ_only_in_a_large_constant_do_not_share_an_entry(cache):
+    def total_with(constant):
+        return compiled(lambda _, x: (x * constant).sum())(None, 1.0)
+
+    assert total_with(np.arange(4_000) % 2) == 2_000
+    assert total_with(np.arange(4_000) % 4) == 6_000
+
+
+def test_the_result_of_a_loaded_executable_needs_no_new_one(cache):
+    compiled(power)(2, np.float32(3))
+    square = compiled(power)
+    assert square(2, square(2, np.float32(3))) == 81
+    assert len(list(cache.iterdir())) == 1

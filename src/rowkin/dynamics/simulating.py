@@ -9,14 +9,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from rowkin.data.edges import read_graph
 from rowkin.dynamics.housing.settings import HousingKeywords, HousingSettings
 from rowkin.dynamics.housing.simulator import simulate_housing
 from rowkin.dynamics.opinions.settings import OpinionKeywords, OpinionSettings, Population
-from rowkin.dynamics.opinions.simulator import simulate_opinions
 from rowkin.dynamics.results import Replicate, Simulation, Tables
 from rowkin.dynamics.schelling.settings import SchellingKeywords, SchellingSettings
-from rowkin.dynamics.schelling.simulator import simulate_schelling
 from rowkin.dynamics.settings import refuse_other_models_options
 from rowkin.errors import OptionError, require, suggestion
 from rowkin.options.public import options_of, public
@@ -153,10 +150,16 @@ def simulate(model: str, **options: Unpack[_AllKeywords]) -> Simulation:
 
 
 def _simulator_and_settings(model: str, options: Mapping[str, Any]) -> tuple[Simulator, Any]:
-    if model == "schelling":
-        return simulate_schelling, SchellingSettings(**options_of(SchellingSettings, options))
     if model == "housing":
         return simulate_housing, HousingSettings(**options_of(HousingSettings, options))
+    # The other two need numba, whose import takes longer than a run.
+    if model == "schelling":
+        from rowkin.dynamics.schelling.simulator import simulate_schelling
+
+        return simulate_schelling, SchellingSettings(**options_of(SchellingSettings, options))
+    from rowkin.data.edges import read_graph
+    from rowkin.dynamics.opinions.simulator import simulate_opinions
+
     population = Population(**options_of(Population, options))
     graph = None if population.edges is None else read_graph(population.edges, two_mode=False)
     simulator = partial(simulate_opinions, graph=graph, initial=population.initial)

@@ -41,15 +41,22 @@ def compiled(function: Callable[..., Any], *, x64: bool = False) -> Callable[...
 
     @wraps(function)
     def call(static: Hashable, *arguments: Any, **keywords: Any) -> Any:
-        with _default_settings(x64):
-            device = _default_device()
-            leaves, structure = jax.tree.flatten((arguments, keywords))
-            array_types = tuple(map(jax.typeof, leaves))
-            slot = _slot(jitted, static, structure, array_types, device)
-            with slot.lock:
-                if slot.executable is None:
-                    lowered = jitted.lower(static, *arguments, **keywords)
+        device = _default_device()
+        leaves, structure = jax.tree.flatten((arguments, keywords))
+        slot = _slot(jitted, static, structure, tuple(map(_array_type, leaves)), device)
+        with slot.lock:
+            if slot.executable is None:
+                with _default_settings(x64):
+                    positional, named = jax.tree.map(_stand_in, (arguments, keywords))
+                    lowered = jitted.lower(static, *positional, **named)
                     slot.executable = _load_or_compile(lowered, device)
+        # Only these settings reach a compiled function, and each one costs time at every call.
+        with (
+            jax.enable_x64(x64),
+            jax.debug_nans(False),
+            jax.debug_infs(False),
+            jax.transfer_guard_host_to_device("allow"),
+        ):
             return slot.executable(*arguments, **keywords)
 
     return call
@@ -68,7 +75,7 @@ def on_processor(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @contextmanager
 def _default_settings(x64: bool) -> Iterator[None]:
-    """Set aside each of the user's settings that would change a result or stop a run."""
+    """Set aside each of the user's settings that would change what is compiled, or stop it."""
     with (
         jax.enable_x64(x64),
         jax.numpy_rank_promotion("allow"),
@@ -79,7 +86,6 @@ def _default_settings(x64: bool) -> Iterator[None]:
         jax.debug_nans(False),
         jax.debug_infs(False),
         jax.disable_jit(False),
-        jax.transfer_guard("allow"),
     ):
         yield
 
@@ -89,6 +95,19 @@ def _default_device() -> Any:
     if chosen is None or isinstance(chosen, str):
         return jax.local_devices(backend=chosen)[0]
     return chosen
+
+
+def _array_type(array: Any) -> object:
+    """All that an executable depends on in an argument. `jax.typeof` is too slow for each call."""
+    if isinstance(array, int | float):
+        return type(array)
+    return array.shape, array.dtype, getattr(array, "weak_type", False)
+
+
+def _stand_in(array: Any) -> Any:
+    """In JAX 0.12, a loaded executable's own results cannot be traced beside other arrays."""
+    jax_type = jax.typeof(array)
+    return jax.ShapeDtypeStruct(jax_type.shape, jax_type.dtype, weak_type=jax_type.weak_type)
 
 
 @dataclass
@@ -110,7 +129,7 @@ def _load_or_compile(lowered: Any, device: Any) -> Any:
         return lowered.compile()
     program = lowered.as_text()
     # A callback, such as `jax.debug.print` in a user's model, belongs to this process.
-    if "callback" in program:
+    if "callback" in program or _has_hidden_arguments(lowered):
         return lowered.compile()
 
     path = _cache_path(program, device)
@@ -127,6 +146,12 @@ def _load_or_compile(lowered: Any, device: Any) -> Any:
     with suppress(Exception):
         _write_atomically(path, serialize(executable)[0])
     return executable
+
+
+def _has_hidden_arguments(lowered: Any) -> bool:
+    """JAX can pass constants as further arguments. The program's text then lacks their values."""
+    main = lowered.compiler_ir("stablehlo").body.operations[0]
+    return len(main.arguments) != lowered.in_tree.num_leaves
 
 
 def _cache_path(program: str, device: Any) -> Path:
