@@ -1,13 +1,17 @@
 """Write a small model of each kind, with its predictions, into the folder of the present format.
 
-Run it once when the format's number changes. Never rewrite the folder of a released format.
+Run it when the format's number changes, or after adding a case. It leaves existing files alone:
+they stand for models that users have already saved.
 """
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 import rowkin
 from rowkin.data.examples import clinic, community, motor_portfolio
-from rowkin.persistence.archive import FORMAT
+from rowkin.persistence.migrations import FORMAT
 
 folder = Path(__file__).parent / str(FORMAT)
 folder.mkdir(exist_ok=True)
@@ -24,6 +28,53 @@ small = {
     "neural": {"members": 1, "layers": [4], "epochs": 3},
     "tables": {"forced_pairs": ["fuel:region"]},
 }
+tiny = {
+    "forest": {"trees": 3, "max_depth": 3},
+    "boosted": {"rounds": 3, "leaves": 4},
+    "neural": small["neural"],
+}
+
+
+def busy_policies():
+    """Claims are frequent, so that a few hundred rows hold real effects."""
+    random = np.random.default_rng(0)
+    table = motor_portfolio(400)[["policy_id", "years", "driver_age", "power_kw", "region"]]
+    bonus = random.choice([0.5, 0.8, 1.25], len(table))
+    density = random.lognormal(5, 1.5, len(table)).round() + 1
+    rate = bonus * density**0.3 * np.where(table["region"] == "Capital", 1, 0.4)
+    claims = random.poisson(table["years"] * rate * random.gamma(4, 1 / 4, len(table)))
+    paid = random.gamma(2 * claims, 6 * table["power_kw"]).round(2)
+    return table.assign(bonus=bonus, density=density, claims=claims, paid=paid)
+
+
+def spelled_visits(decimal, date_format):
+    """Every kind of column. Only the saved notation tells how to read the last six rows."""
+    random, rows = np.random.default_rng(0), 160
+    dose = np.append(random.uniform(0.2, 3, rows - 6).round(2), 1.125 + np.arange(6) / 4)
+    days = np.append(random.integers(0, 365, rows - 6), 31 * np.arange(6) + 2)
+    table = pd.DataFrame(
+        {
+            "dose": [f"{each:g}".replace(".", decimal) for each in dose],
+            "seen": (pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D")).strftime(date_format),
+            "smoker": random.random(rows) < 0.4,
+            "ward": random.choice([10, 20, 30], rows),
+            "relapses": random.poisson(2, rows),
+            "note": [f"feels {'faint' if n % 3 else 'well'} on day {n}" for n in range(rows)],
+            "shift": random.choice([-1.5, 0, 2.5], rows),
+            "weight": random.integers(1, 4, rows),
+        }
+    )
+    level = 2 * dose + days / 90 + table["smoker"] + (table["ward"] == 20) + table["shift"]
+    return table.assign(level=random.normal(level - (np.arange(rows) % 3 == 0)).round(2))
+
+
+busy = busy_policies()
+counts, amounts = busy.drop(columns="paid"), busy.drop(columns="claims")
+triage = clinic(160).dropna(subset=["outcome", "stage"])
+members = people.assign(
+    spend=(people["age"] + 30 * (people["adopted"] == "yes") + 0.5).where(people.index % 5 > 0),
+    bio=[f"likes {'jazz' if age > 40 else 'pop'} and club{age % 7} {age}" for age in people["age"]],
+)
 CASES = {
     "counts": (
         policies,
@@ -52,13 +103,144 @@ CASES = {
         "adopted",
         {"id": "person", "edges": friendships, "models": "glm,collective"},
     ),
+    "notation": (
+        spelled_visits(",", "%d/%m/%Y"),
+        "level",
+        {
+            "weight": "weight",
+            "category": "ward",
+            "log": "relapses",
+            "models": [*tiny, "glm", "tables", "blend"],
+            "options": tiny | {"tables": {"offset": "shift"}},
+        },
+    ),
+    "components": (
+        spelled_visits(".", "%m/%d/%Y").drop(columns="note"),
+        "level",
+        {"models": "glm", "impute": True, "project": 4},
+    ),
+    "poisson": (
+        counts,
+        "claims",
+        {
+            "exposure": "years",
+            "models": "glm,tables",
+            "options": {"tables": {"offset": "bonus", "monotone": {"density": "increasing"}}},
+        },
+    ),
+    "negative_binomial": (
+        counts,
+        "claims",
+        {
+            "exposure": "years",
+            "keep": "years",
+            "family": "negative_binomial",
+            "log": "density",
+            "models": "glm,neural",
+            "options": {"neural": tiny["neural"] | {"encoding": "one_hot", "activation": "tanh"}},
+        },
+    ),
+    "gamma": (
+        busy[busy["claims"] > 0],
+        "paid",
+        {
+            "exposure": "claims",
+            "family": "gamma",
+            "models": "glm,tables,neural",
+            "options": {"neural": tiny["neural"] | {"activation": "elu", "batch_norm": True}},
+        },
+    ),
+    "tweedie": (
+        amounts,
+        "paid",
+        {
+            "exposure": "years",
+            "family": "tweedie",
+            "tweedie_power": 1.3,
+            "models": "glm,boosted,neural",
+            "options": {
+                "boosted": tiny["boosted"],
+                "neural": tiny["neural"] | {"activation": "silu", "members": 2},
+            },
+        },
+    ),
+    "classes": (
+        triage.assign(stage=triage["stage"].str.len()),
+        "stage",
+        {
+            "task": "classification",
+            "models": [*tiny, "glm", "bayes", "tables", "blend"],
+            "options": tiny | {"tables": {"forced_pairs": ["age:outcome"]}},
+        },
+    ),
+    "recall": (
+        triage.assign(outcome=triage["outcome"] == "died"),
+        "outcome",
+        {
+            "threshold": "recall=0.9",
+            "oversample": True,
+            "models": [*tiny, "glm", "bayes", "tables", "blend"],
+            "options": tiny
+            | {"bayes": {"density": "mixture", "covariance": "diag", "scores": "standard"}},
+        },
+    ),
+    "tied": (
+        triage,
+        "outcome",
+        {
+            "models": "bayes",
+            "options": {"bayes": {"density": "mixture", "covariance": "tied", "scores": "raw"}},
+        },
+    ),
+    "weighted_network": (
+        members.drop(columns="adopted"),
+        "spend",
+        {
+            "id": "person",
+            "edges": friendships.assign(strength=1 + friendships.index % 4),
+            "edge_weight": "strength",
+            "models": "glm",
+            "seed": 3,
+        },
+    ),
+    "sparse_network": (
+        people.assign(adopted=people["adopted"].where(people.index < 45)),
+        "adopted",
+        {
+            "id": "person",
+            "edges": friendships[::12],
+            "models": "glm,collective",
+            "options": {"collective": {"pooling": "count", "updates": "synchronous"}},
+        },
+    ),
 }
+
+
+def write_case(name, result, table):
+    """Beside each model's last column of predictions goes its class, which tests the threshold."""
+    rows, columns = table.tail(6), {}
+    for use in result.model.models:
+        predicted = result.predict(rows, use=use)
+        columns[f"expected {use}"] = predicted.iloc[:, -1]
+        if predicted.columns[-1] != "prediction":
+            columns[f"class {use}"] = predicted["prediction"]
+    result.save(folder / f"{name}.rowkin")
+    rows.assign(**columns).to_csv(folder / f"{name}.csv", index=False)
+
+
+def fit_premium():
+    claims = busy.loc[busy.index.repeat(busy["claims"])]
+    costs = claims[["policy_id"]].assign(cost=claims["paid"] / claims["claims"])
+    return rowkin.premium(
+        counts, costs, id="policy_id", amount="cost", exposure="years", count="claims"
+    )
+
+
 # pytest imports this file, and must not rewrite what it is about to check.
 if __name__ == "__main__":
+    written = {path.stem for path in folder.glob("*.rowkin")}
     for name, (table, target, options) in CASES.items():
-        study, rows = rowkin.fit(table, target, **options), table.tail(6)
-        study.save(folder / f"{name}.rowkin")
-        expected = {
-            f"expected {use}": study.predict(rows, use=use).iloc[:, -1] for use in study.models
-        }
-        rows.assign(**expected).to_csv(folder / f"{name}.csv", index=False)
+        if name not in written:
+            write_case(name, rowkin.fit(table, target, **options), table)
+    if "premium" not in written:
+        write_case("premium", fit_premium(), counts)
