@@ -26,7 +26,7 @@ def ours(thinning):
 
 seconds, model = timed(lambda: ours(thinning=False), repeats=2)
 thinned, _ = timed(lambda: ours(thinning=True), repeats=2)
-inputs = model.fitted_.predictor.inputs
+inputs = model.predictor_.inputs
 
 
 def tensors(policies):

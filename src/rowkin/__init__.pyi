@@ -3,6 +3,7 @@ from .api.audit import audit as audit
 from .api.evaluate import evaluate as evaluate
 from .api.explain import explain as explain, permutation_importance as permutation_importance
 from .api.fit import fit as fit
+from .api.model import load as load
 from .api.predict import predict as predict, predict_into as predict_into
 from .api.premium import premium as premium
 from .api.select import select as select
@@ -24,7 +25,6 @@ from .mining.covers import set_cover as set_cover
 from .mining.itemsets import itemsets as itemsets
 from .mining.subgraphs import mine as mine
 from .network.linking import links as links
-from .persistence.saved import load as load
 from .reporting.folders import write as write
 from .reporting.plots import plot as plot
 from .reporting.report import report as report

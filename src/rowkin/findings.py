@@ -1,7 +1,7 @@
 """What is worth telling the user about a table."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 Severity = Literal["high", "medium", "low"]
@@ -37,6 +37,29 @@ class Finding:
             "row_count": self.row_count,
             "message": self.message,
         }
+
+
+@dataclass(frozen=True)
+class _AttachedFinding(Finding, dict[str, Any]):
+    """Also its own summary, since pandas writes a frame's `attrs` into Parquet as JSON."""
+
+    def __post_init__(self) -> None:
+        self.update(self.summary())
+
+
+class _AttachedFindings(tuple[Finding, ...]):
+    """pandas deep-copies a frame's `attrs` at every operation, and these may list many rows."""
+
+    def __deepcopy__(self, memo: object) -> "_AttachedFindings":
+        return self
+
+
+def for_attrs(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """The findings in a form that a data frame can carry."""
+    return _AttachedFindings(
+        _AttachedFinding(**{each.name: getattr(finding, each.name) for each in fields(Finding)})
+        for finding in findings
+    )
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

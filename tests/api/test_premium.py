@@ -42,7 +42,9 @@ def test_a_premium_is_the_product_of_its_parts_and_balances(policies, claims, tm
     rowkin.write(made, tmp_path)
     premiums = rowkin.predict(tmp_path / "model.rowkin", policies)["prediction"]
     assert premiums.sum() == pytest.approx(claims["cost"].sum())
-    values = made.model.encoder.encode(made.model.schema.apply(rowkin.read_table(policies))).values
+    values = made.model.baseline.encoder.encode(
+        made.model.schema.apply(rowkin.read_table(policies))
+    ).values
     parts = np.exp(
         made.frequency.predictor.linear_predictor(values)
         + made.severity.predictor.linear_predictor(values)

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 import rowkin
 from rowkin import InputError, ModelFileError
 from rowkin.persistence import archive
+from rowkin.persistence.migrations import FORMAT
 
 MODELS = sorted(Path(__file__).parent.parent.glob("formats/*/*.rowkin"))
 # Set it to fuzz for longer.
@@ -36,7 +37,7 @@ def test_a_model_of_any_format_predicts_as_it_did(path):
 
 
 def test_the_present_format_has_its_fixtures():
-    assert str(archive.FORMAT) in {path.parent.name for path in MODELS}
+    assert str(FORMAT) in {path.parent.name for path in MODELS}
 
 
 def spoiled_document(node, random):

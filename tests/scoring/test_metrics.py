@@ -2,32 +2,33 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from rowkin.families import Classes, Gaussian, Outcome, Poisson
-from rowkin.scoring.metrics import OutOfFold, score
+from rowkin.families import Classes, Gaussian, Poisson
+from rowkin.outcome import Outcome, OutOfFold
+from rowkin.scoring.metrics import score
+from rowkin.tasks import Classification, Count, Regression
 
 
 def outcome(y, weight=None, exposure=None, group=None):
-    ones = np.ones(len(y))
-    given = [ones if each is None else each for each in (weight, exposure)]
-    return Outcome(np.asarray(y, float), *given, np.arange(len(y)) if group is None else group)
+    known = {"weight": weight, "exposure": exposure, "group": group}
+    return Outcome.of(y, **{name: each for name, each in known.items() if each is not None})
 
 
-def scored(family, link, *parts, **named):
+def scored(task, link, *parts, **named):
     rows = len(link)
     predicted = OutOfFold(
-        np.arange(rows),
-        outcome(*parts, **named),
-        link.reshape(rows, -1),
-        np.zeros(rows, int),
-        np.full(rows, 0.5),
+        rows=np.arange(rows),
+        outcome=outcome(*parts, **named),
+        linear_predictor=link.reshape(rows, -1),
+        fold=np.zeros(rows, int),
+        threshold=np.full(rows, 0.5),
     )
-    return score(family, [predicted])
+    return score(task, [predicted])
 
 
 def test_class_scores_match_scikit_learn(random):
     link, weight = random.normal(size=300).round(1), random.uniform(0.5, 2, 300)
     y = random.logistic(size=300) < link
-    chance, ours = 1 / (1 + np.exp(-link)), scored(Classes(), link, y, weight)
+    chance, ours = 1 / (1 + np.exp(-link)), scored(Classification.of("ab"), link, y, weight)
     for name, metric, given in [
         ("auc", metrics.roc_auc_score, chance),
         ("log_loss", metrics.log_loss, chance),
@@ -43,7 +44,7 @@ def test_class_scores_match_scikit_learn(random):
 def test_scores_of_several_classes_match_scikit_learn(random):
     link = random.normal(size=(300, 3))
     y = (link + random.gumbel(size=(300, 3))).argmax(1)
-    ours, chances = scored(Classes(3), link, y), Classes(3).probabilities(link)
+    ours, chances = scored(Classification.of("abc"), link, y), Classes(3).probabilities(link)
     assert ours["auc"].value == pytest.approx(metrics.roc_auc_score(y, chances, multi_class="ovr"))
     assert ours["f1"].value == pytest.approx(metrics.f1_score(y, link.argmax(1), average="macro"))
     assert ours["log_loss"].value == pytest.approx(metrics.log_loss(y, chances))
@@ -52,7 +53,10 @@ def test_scores_of_several_classes_match_scikit_learn(random):
 def test_count_and_regression_scores_match_scikit_learn(random):
     link, years = random.normal(size=300), random.uniform(0.1, 1, 300)
     y = random.poisson(years * np.exp(link))
-    counts, amounts = scored(Poisson(), link, y, exposure=years), scored(Gaussian(), link, y)
+    counts, amounts = (
+        scored(Count(Poisson()), link, y, exposure=years),
+        scored(Regression(Gaussian()), link, y),
+    )
     assert counts["deviance"].value == pytest.approx(
         metrics.mean_poisson_deviance(y, years * np.exp(link))
     )
@@ -70,7 +74,7 @@ def test_intervals_cover_the_truth_even_when_rows_are_copies(copies, random):
         link = random.normal(size=rows)
         y = random.logistic(size=rows) < link
         link, y, group = (np.repeat(each, copies) for each in (link, y, np.arange(rows)))
-        return scored(Classes(), link, y, group=group)
+        return scored(Classification.of("ab"), link, y, group=group)
 
     truth, samples = draw(200_000, 1), [draw(150, copies) for _ in range(300)]
     for name in ("auc", "log_loss", "accuracy", "f1", "calibration_slope"):

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from rowkin.api.inputs import screened
+from rowkin.api.inputs import STUDY_GROUPS, screened
 from rowkin.checks.defect import Defect
 from rowkin.checks.drift import drift
 from rowkin.checks.exposures import zero_exposures
@@ -18,15 +18,26 @@ from rowkin.data.files import read_table
 from rowkin.data.schema import Column
 from rowkin.explanation.words import spell_cell
 from rowkin.findings import Finding, worst_first
-from rowkin.options.reading import for_other_files
+from rowkin.options.network import EdgeKeywords
+from rowkin.options.public import public
+from rowkin.options.reading import ReadingKeywords, for_other_files
+from rowkin.options.study import FitOptions, RunKeywords
+from rowkin.options.task import AuditSpec, TaskKeywords
 from rowkin.problem.problem import Problem
 from rowkin.runtime.parallel import single_threaded
 from rowkin.runtime.progress import announce
 
+if TYPE_CHECKING:
+    from rowkin.diagnostics.impact import Impact
+
+# Each takes a fit or two.
 _MOST_MEASURED = 10
+_LEVELS_PROFILED = 4
+# `fit` says how it dealt with these. An audit has its own account of the first, and no split.
+_FINDINGS_OF_FIT_ALONE = ("zero_exposure", "few_profiles")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Audit:
     """What is wrong with a table.
 
@@ -35,7 +46,7 @@ class Audit:
     findings
         Worst first.
     harms
-        By the place of a finding: a quick model's held-out score with that defect and without.
+        By the index of a finding: a quick model's held-out score with that defect and without.
     profile
         A row for each input column.
     groups
@@ -43,38 +54,35 @@ class Audit:
     """
 
     findings: tuple[Finding, ...]
-    harms: Mapping[int, Any]
+    harms: Mapping[int, "Impact"]
     profile: pd.DataFrame
     groups: Mapping[str, pd.DataFrame]
     problem: Problem
     seed: int
 
     def __repr__(self) -> str:
-        return (
-            "\n".join(f"{each.severity}: {each.message}" for each in self.findings)
-            or "No findings."
-        )
+        lines = [f"{each.severity}: {each.message}" for each in self.findings]
+        return "\n".join(lines) or "No findings."
 
     @property
     def synthetic(self) -> pd.DataFrame | None:
         """Each synthetic row's number, with its parents'."""
-        views = (
-            each.view
-            for each in self.findings
-            if isinstance(each, Defect) and each.kind == "synthetic_rows"
-        )
-        return next((view.reset_index() for view in views if view is not None), None)
+        for finding in self.findings:
+            is_synthetic = finding.kind == "synthetic_rows"
+            if is_synthetic and isinstance(finding, Defect) and finding.view is not None:
+                return finding.view.reset_index()
+        return None
 
     def files(self) -> dict[str, Any]:
         return {"synthetic_rows.csv": self.synthetic}
 
     def summary(self) -> dict[str, Any]:
         findings = [
-            each.summary() | {"harm": self.harms.get(place)}
-            for place, each in enumerate(self.findings)
+            each.summary() | {"harm": self.harms.get(index)}
+            for index, each in enumerate(self.findings)
         ]
         return {
-            "target": self.problem.target.name,
+            "target": self.problem.task.target,
             "rows": len(self.problem.table),
             "findings": findings,
             "profile": self.profile,
@@ -83,17 +91,37 @@ class Audit:
         }
 
 
-def audit(table: Any, target: str, *, against: Any = None, **options: Any) -> Audit:
+class AuditKeywords(ReadingKeywords, EdgeKeywords, TaskKeywords, RunKeywords):
+    pass
+
+
+@public(*STUDY_GROUPS, AuditSpec)
+def audit(
+    table: Any, target: str, *, against: Any = None, **options: Unpack[AuditKeywords]
+) -> Audit:
     """Find leaks, bad values, bias and drift in a table, before they fool a model.
+
+    Where a defect can change a score, a quick boosted model is cross-validated with it and
+    without it. The table is never changed.
 
     Parameters
     ----------
-    table, target
-        As for `fit`.
+    table
+        A path or a data frame.
+    target
+        The column that a model would predict.
     against
         A later table, to compare with this one.
-    **options
-        Those of `fit` that read the table and give columns their parts, `seed` and `jobs`.
+
+    Returns
+    -------
+    Audit
+        The `findings`, worst first, the `harms` of the worst, and a `profile` of each column.
+
+    References
+    ----------
+    Kaufman, Rosset, Perlich and Stitelman (2012). Leakage in data mining: formulation, detection,
+    and avoidance. ACM Transactions on Knowledge Discovery from Data 6.
 
     Examples
     --------
@@ -101,59 +129,64 @@ def audit(table: Any, target: str, *, against: Any = None, **options: Any) -> Au
     >>> [each.kind for each in audit(motor_portfolio(3_000), "claims", exposure="years").findings]
     ['reveals_target', 'identifier']
     """
-    problem, procedure = screened(table, target, options | {"bad_rows": "drop"})
+    setup = screened(table, target, {"bad_rows": AuditSpec.bad_rows, **options})
+    problem = setup.problem
     announce("Checking values")
     with single_threaded():
-        findings = [
-            each for each in problem.findings if each.kind not in ("zero_exposure", "few_profiles")
-        ]
-        explained = {
-            each.columns[0] for each in findings if each.kind in ("sentinel", "mixed_units")
-        }
-        findings += [
-            *zero_exposures(problem),
-            *outliers(problem, explained),
-            *gaps(problem),
-            *redundancy(problem),
-            *proxies(problem),
-        ]
-        if against is not None:
-            findings += drift(
-                problem, read_table(against, **for_other_files(asdict(problem.table.reading)))
-            )
-    ordered = worst_first(findings)
-    measurable = [
-        (place, each)
-        for place, each in enumerate(ordered)
-        if isinstance(each, Defect) and (each.flawed or each.mended)
-    ][:_MOST_MEASURED]
-    measured = {}
-    if measurable and problem.schema.columns:
-        from rowkin.checks.impact import harms
-
-        places, defects = zip(*measurable, strict=True)
-        measured = dict(
-            zip(places, harms(problem, defects, procedure.seed, procedure.jobs), strict=True)
-        )
-    profile = pd.DataFrame(
-        [_profile(column, problem.frame[column.name]) for column in problem.schema.columns]
+        findings = worst_first(_all_findings(problem, against))
+    profile = [_profile(column, problem.frame[column.name]) for column in problem.schema.columns]
+    return Audit(
+        findings=findings,
+        harms=_harms(problem, findings, setup.options),
+        profile=pd.DataFrame(profile),
+        groups={name: group_rates(problem, name) for name in problem.spec.sensitive},
+        problem=problem,
+        seed=setup.options.seed,
     )
-    groups = {name: group_rates(problem, name) for name in problem.spec.sensitive}
-    return Audit(ordered, measured, profile, groups, problem, procedure.seed)
+
+
+def _all_findings(problem: Problem, against: Any) -> list[Finding]:
+    findings = [each for each in problem.findings if each.kind not in _FINDINGS_OF_FIT_ALONE]
+    explained = {each.columns[0] for each in findings if each.kind in ("sentinel", "mixed_units")}
+    findings += zero_exposures(problem)
+    findings += outliers(problem, explained)
+    findings += gaps(problem)
+    findings += redundancy(problem)
+    findings += proxies(problem)
+    if against is not None:
+        reading = for_other_files(asdict(problem.table.reading))
+        findings += drift(problem, read_table(against, **reading))
+    return findings
+
+
+def _harms(
+    problem: Problem, findings: tuple[Finding, ...], options: FitOptions
+) -> dict[int, "Impact"]:
+    measurable = {
+        index: finding
+        for index, finding in enumerate(findings)
+        if isinstance(finding, Defect) and (finding.flawed or finding.mended)
+    }
+    if not (measurable and problem.schema.columns):
+        return {}
+    # It loads LightGBM, which a clean table does not need.
+    from rowkin.diagnostics.impact import impacts
+
+    worst = list(measurable)[:_MOST_MEASURED]
+    measured = impacts(problem, [measurable[index] for index in worst], options.seed, options.jobs)
+    return dict(zip(worst, measured, strict=True))
 
 
 def _profile(column: Column, cells: pd.Series) -> dict[str, Any]:
     known = cells.dropna()
     if column.is_numeric:
-        low, middle, high = (spell_cell(column, each) for each in known.quantile([0, 0.5, 1]))
-        values = f"{low} to {high}, median {middle}"
+        low, median, high = (spell_cell(column, each) for each in known.quantile([0, 0.5, 1]))
+        values = f"{low} to {high}, median {median}"
+    elif column.kind == "text":
+        values = ""
     else:
-        shares = known.value_counts(normalize=True)
-        values = (
-            ""
-            if column.kind == "text"
-            else ", ".join(f"{level} {share:.0%}" for level, share in shares.head(4).items())
-        )
+        shares = known.value_counts(normalize=True).head(_LEVELS_PROFILED)
+        values = ", ".join(f"{level} {share:.0%}" for level, share in shares.items())
     return {
         "column": column.name,
         "kind": column.kind,

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from rowkin.data.files import Table, read_table
 from rowkin.data.schema import Schema
 from rowkin.errors import DataError, listing, require
 from rowkin.explanation.subject import Subject
 from rowkin.findings import Finding, counted
-from rowkin.persistence.saved import SavedModel, as_saved, is_saved
+from rowkin.persistence.loading import as_saved, is_saved
+from rowkin.persistence.saved import SavedModel
+from rowkin.predictors.fitted import FittedModel
 
 FEWEST_ROWS = 20
 
@@ -67,14 +70,11 @@ def case_of(
     name = getattr(model, "__name__", type(model).__name__)
     if hasattr(model, "encoder_"):
         frame = model.schema_.apply(table)
-        rows = (
-            model.background_
-            if background is None
-            else model.encoder_.values(model.schema_.apply(read_table(background)))
-        )
-        subject = Subject.own(
-            model.encoder_, model.fitted_, model.family_, rows, getattr(model, "classes_", ())
-        )
+        fitted = model.fitted_model
+        if background is not None:
+            rows = model.encoder_.values(model.schema_.apply(read_table(background)))
+            fitted = structs.replace(fitted, background=rows)
+        subject = Subject.own(fitted, model.task_)
         return Case(
             name,
             subject,
@@ -84,7 +84,7 @@ def case_of(
             frame,
             exposure,
             findings=model.encoder_.fallbacks(frame),
-            evidence=model.evidence(table) if model.fitted_.evidence else None,
+            evidence=model.evidence(table) if model.predictor_.bayes_evidence else None,
         )
     require(
         background is not None or len(table) >= FEWEST_ROWS,
@@ -127,13 +127,11 @@ def _saved_case(saved: SavedModel, table: Table, use: str | None) -> Case:
                     tuple(rows.tolist()),
                 )
             )
-    ids = (
-        table.cells[found].rename(saved.id)
-        if saved.id and (found := table.find(saved.id))
-        else None
-    )
-    bayes = saved.models[name].evidence
-    evidence = bayes.table(saved.encoder.values(frame), saved.target.classes) if bayes else None
+    ids = saved.ids_in(table)
+    fitted = saved.models[name]
+    evidence = None
+    if isinstance(fitted, FittedModel) and (bayes := fitted.predictor.bayes_evidence):
+        evidence = bayes.table(fitted.encoder.values(frame), saved.task.classes)
     return Case(
         name,
         saved.subject(name),

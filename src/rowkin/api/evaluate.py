@@ -1,26 +1,35 @@
 """Score a saved model on a labelled table, without the rows that it was trained on."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from rowkin.api.holdout import Labelled, labelled
+from rowkin.api.holdout import LabelledRows, labelled_rows
 from rowkin.data.files import read_table
 from rowkin.errors import DataError
 from rowkin.findings import Finding, counted, worst_first
-from rowkin.options.study import BadRows
-from rowkin.persistence.saved import SavedModel, as_saved
-from rowkin.problem.problem import FEWEST_ROWS
+from rowkin.options.network import Edges
+from rowkin.options.public import options_of, public
+from rowkin.options.reading import Reading
+from rowkin.options.study import BASELINE, Threshold
+from rowkin.options.task import BadRows
+from rowkin.options.using import UseKeywords, UseOptions
+from rowkin.outcome import OutOfFold
+from rowkin.persistence.loading import as_saved
+from rowkin.persistence.saved import SavedModel
+from rowkin.problem.rows import FEWEST_ROWS
 from rowkin.records import Array
 from rowkin.runtime.parallel import clustered, single_threaded
-from rowkin.scoring.metrics import OutOfFold, Scores, loss_saved, score
-from rowkin.stats.intervals import Estimate
+from rowkin.scoring.metrics import loss_saved, score
+from rowkin.spelling import option
+from rowkin.stats.intervals import Estimate, Scores
 
+# Honest twins do not make up this share of a table, unless it has very few profiles.
 _NEARLY_ALL = 0.9
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Evaluation:
     """`scores` and the `baseline`'s have 95% intervals. `gain` is the share of its loss avoided."""
 
@@ -39,108 +48,126 @@ class Evaluation:
         return {}
 
     def summary(self) -> dict[str, Any]:
-        figures = {
+        return {
             "model": self.name,
             "rows": len(self.predicted.rows),
             "scores": self.scores,
             "baseline": self.baseline,
             "gain": self.gain,
+            "findings": [each.summary() for each in self.findings],
         }
-        return figures | {"findings": [each.summary() for each in self.findings]}
 
 
+@public(Reading, Edges, UseOptions)
 @clustered
 def evaluate(
     model: Any,
     table: Any,
     *,
-    use: str | None = None,
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
-    jobs: int | None = None,
-    cluster: Any = None,
-    **reading: Any,
+    **options: Unpack[UseKeywords],
 ) -> Evaluation:
     """Score a model on the labelled rows of a later table.
 
     Rows whose id was in training are left out. With no id, rows that match a training row are
-    counted but kept, since twins can be honest; if nearly all match, the table is refused.
+    counted but kept, since twins can be honest; if nearly all match, the table is refused. The
+    gain is ``1 - loss / baseline's loss``. Each interval comes from the rows' influence on the
+    score, summed within sets of identical rows.
 
     Parameters
     ----------
-    model, table, use, jobs, cluster, **reading
-        As for `predict`.
+    model
+        A model file, a loaded model or a study.
+    table
+        A path or a data frame.
     all_rows
         Score every row: for ids that start afresh, or a table of few distinct profiles.
     bad_rows
         Whether an impossible row stops the run or is left out.
+
+    Returns
+    -------
+    Evaluation
+        The `scores` of the model and of its `baseline`, the `gain` and the `findings`.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
+    receiver operating characteristic curves. Biometrics 44.
     """
-    saved = as_saved(model)
-    name, known = saved.pick(use), labelled(saved, read_table(table, **reading), bad_rows)
-    kept, findings = _unseen(known, saved.id, all_rows)
-    frame, outcome, family = known.frame[kept], known.outcome.take(kept), saved.target.family
-    ours, baseline = (
-        OutOfFold(
-            frame.index.to_numpy(),
-            outcome,
-            saved.linear_predictor(frame, each, jobs),
-            np.zeros(len(frame), int),
-            np.full(len(frame), saved.thresholds.get(each, 0.5)),
+    saved = as_saved(model).on_network(Edges(**options_of(Edges, options)))
+    name = saved.pick(options.get("use"))
+    labelled = labelled_rows(saved, read_table(table, **options_of(Reading, options)), bad_rows)
+    is_scored, findings = _rows_to_score(labelled, saved.id, all_rows=all_rows)
+    frame = labelled.frame[is_scored]
+
+    def predicted_by(name: str) -> OutOfFold:
+        return OutOfFold(
+            rows=frame.index.to_numpy(),
+            outcome=labelled.outcome.take(is_scored),
+            linear_predictor=saved.linear_predictor(frame, name, options.get("jobs")),
+            fold=np.zeros(len(frame), int),
+            threshold=np.full(len(frame), saved.thresholds.get(name, Threshold().value)),
         )
-        for each in (name, "baseline")
-    )
+
+    predicted = predicted_by(name)
+    baseline = predicted_by(BASELINE)
+    findings += [*labelled.findings, *saved.baseline.encoder.fallbacks(frame)]
     with single_threaded():
-        scores = (
-            score(family, [ours]),
-            score(family, [baseline]),
-            loss_saved(family, [ours], [baseline]),
+        return Evaluation(
+            model=saved,
+            name=name,
+            scores=score(saved.task, [predicted]),
+            baseline=score(saved.task, [baseline]),
+            gain=loss_saved(saved.task, [predicted], [baseline]),
+            predicted=predicted,
+            findings=worst_first(findings),
         )
-    return Evaluation(
-        saved,
-        name,
-        *scores,
-        ours,
-        worst_first([*findings, *known.findings, *saved.encoder.fallbacks(frame)]),
-    )
 
 
-def _unseen(known: Labelled, id: str | None, all_rows: bool) -> tuple[Array, list[Finding]]:
-    numbers, findings = known.frame.index, []
-    kept = np.ones(len(numbers), bool) if all_rows or known.same_id is None else ~known.same_id
-    if len(numbers) < FEWEST_ROWS:
+def _rows_to_score(
+    labelled: LabelledRows, id_column: str | None, *, all_rows: bool
+) -> tuple[Array, list[Finding]]:
+    row_numbers = labelled.frame.index
+    n_rows = len(row_numbers)
+    if n_rows < FEWEST_ROWS:
         raise DataError(
-            f"Only {counted(len(numbers), 'usable row')} have a target; at least {FEWEST_ROWS} are "
+            f"Only {counted(n_rows, 'usable row')} have a target; at least {FEWEST_ROWS} are "
             "needed."
         )
-    if kept.sum() < FEWEST_ROWS:
+    is_scored = np.ones(n_rows, bool)
+    if labelled.has_trained_id is not None and not all_rows:
+        is_scored = ~labelled.has_trained_id
+    n_scored = int(is_scored.sum())
+    override = option("all_rows", True)
+    if n_scored < FEWEST_ROWS:
         raise DataError(
-            f"The model was trained on {(~kept).sum():,} of these {len(kept):,} rows, by their "
-            f"{id!r}, which leaves too few to score. Give later rows or, if the ids start afresh, "
-            "say --all-rows."
+            f"The model was trained on {n_rows - n_scored:,} of these {n_rows:,} rows, by their "
+            f"{id_column!r}, which leaves too few to score. Give later rows or, if the ids start "
+            f"afresh, say {override}."
         )
-    matching = known.same_content & kept
-    if matching.sum() >= _NEARLY_ALL * kept.sum() and not all_rows:
+    matching = tuple(row_numbers[labelled.has_trained_content & is_scored].tolist())
+    if len(matching) >= _NEARLY_ALL * n_scored and not all_rows:
         raise DataError(
-            f"{matching.sum():,} of these {kept.sum():,} rows match a training row, target "
+            f"{len(matching):,} of these {n_scored:,} rows match a training row, target "
             "included, so a score would be no test. Give later rows or, if they are honest twins, "
-            "say --all-rows."
+            f"say {override}."
         )
-    if rows := tuple(numbers[~kept].tolist()):
-        findings.append(
-            Finding(
-                "trained_rows",
-                f"Left out {counted(len(rows), 'row')} whose {id!r} the model was trained on. "
-                "--all-rows scores them too.",
-                "medium",
-                (str(id),),
-                rows,
-            )
-        )
-    if rows := tuple(numbers[matching].tolist()):
+
+    findings = []
+    if trained := tuple(row_numbers[~is_scored].tolist()):
         message = (
-            f"{counted(len(rows), 'row')} ({len(rows) / kept.sum():.1%}) match a training row, "
-            "target included. They were scored, since twins can be honest; if they are copies, the "
-            "score is too kind."
+            f"Left out {counted(len(trained), 'row')} whose {id_column!r} the model was trained "
+            f"on. {override} scores them too."
         )
-        findings.append(Finding("matching_rows", message, "medium", rows=rows))
-    return kept, findings
+        columns = (str(id_column),)
+        findings.append(Finding("trained_rows", message, "medium", columns=columns, rows=trained))
+    if matching:
+        message = (
+            f"{counted(len(matching), 'row')} ({len(matching) / n_scored:.1%}) match a training "
+            "row, target included. They were scored, since twins can be honest; if they are "
+            "copies, the score is too kind."
+        )
+        findings.append(Finding("matching_rows", message, "medium", rows=matching))
+    return is_scored, findings

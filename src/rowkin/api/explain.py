@@ -1,11 +1,9 @@
 """Explain a saved model, a fitted estimator or a function on the rows of a table."""
 
-import os
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,48 +11,45 @@ import pandas as pd
 from rowkin.api.cases import FEWEST_ROWS, Case, case_of
 from rowkin.api.explain_in_parts import explain_in_parts
 from rowkin.api.explanation import Explanation, row_of_id
-from rowkin.api.holdout import labelled
+from rowkin.api.holdout import labelled_rows
 from rowkin.data.cells import as_text
 from rowkin.data.files import read_table
 from rowkin.errors import DataError, listing, require
 from rowkin.explanation.importance import by_permutation, loss_rises
-from rowkin.explanation.shapley import DRAWS, contributions
-from rowkin.families import Outcome
+from rowkin.explanation.shapley import contributions
 from rowkin.findings import Finding, counted
-from rowkin.persistence.saved import as_saved, is_saved
-from rowkin.prepare.priors import Priors
+from rowkin.options.network import Edges
+from rowkin.options.public import options_of, public
+from rowkin.options.reading import Reading
+from rowkin.options.using import EXPLAIN_ALIASES, ExplainKeywords, ExplainOptions
+from rowkin.outcome import Outcome
+from rowkin.persistence.loading import as_saved, is_saved
 from rowkin.records import Array
 from rowkin.runtime.parallel import clustered
 from rowkin.runtime.progress import announce
 from rowkin.runtime.seeding import generator
+from rowkin.spelling import option
 
 _CELLS_PERMUTED = 600_000
 _REPEATS = 2
 
 
+@public(Reading, Edges, ExplainOptions, aliases=EXPLAIN_ALIASES)
 @clustered
 def explain(
     model: Any,
     table: Any,
     *,
-    use: str | None = None,
-    rows: Sequence[int] = (),
-    ids: Sequence[object] = (),
-    samples: int = DRAWS,
-    exact: bool | None = None,
-    sentences: bool = False,
-    priors: Priors | None = None,
     y: Any = None,
     exposure: Any = None,
     background: Any = None,
-    link: str | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    cluster: Any = None,
-    spool: str | os.PathLike[str] | None = None,
-    **reading: Any,
+    link: Literal["identity", "log", "logit"] | None = None,
+    **options: Unpack[ExplainKeywords],
 ) -> Explanation:
     """Share each row's prediction out among its columns, by Shapley's rule.
+
+    A column's contribution is its mean effect on the linear predictor, over every order in which
+    the columns could be revealed. So ``base + sum(contributions) = prediction``, on that scale.
 
     Parameters
     ----------
@@ -62,20 +57,6 @@ def explain(
         A model file, a study, a fitted estimator, or a function of a frame like `table`.
     table
         A path, a data frame or an array.
-    use
-        Which model of a file or a study, if not the chosen one.
-    rows, ids
-        The rows for the report to show, by number from 1 or by id.
-    samples
-        How many draws each sampled contribution rests on.
-    exact
-        Whether to try every coalition of a model that has no exact method. By default, if cheap.
-    sentences
-        Whether `rowkin.write` writes a sentence for every row.
-    cluster
-        The address of a Dask scheduler, or a `Client`, to spread the work over.
-    priors
-        For a model file or a study: the shares of the classes, if not those of training.
     y, exposure
         For an estimator or a function: held-out targets, for permutation importance, and exposures.
     background
@@ -84,11 +65,19 @@ def explain(
     link
         For an outside model of one output: "identity" (the default), "log" or "logit". Several
         outputs are taken as the probabilities of classes.
-    spool
-        For a file too large for memory: the folder that `rowkin.write` will be given. Results wait
-        on its disk, and the explanation holds only a sample of the rows.
-    **reading
-        The options of `read_table`.
+
+    Returns
+    -------
+    Explanation
+        Each row's `contributions`, and the model as a whole: its `importance`, `interactions` and
+        partial dependence.
+
+    References
+    ----------
+    Lundberg and Lee (2017). A unified approach to interpreting model predictions. NeurIPS 30.
+
+    Lundberg and others (2020). From local explanations to global understanding with explainable AI
+    for trees. Nature Machine Intelligence 2.
 
     Examples
     --------
@@ -99,25 +88,31 @@ def explain(
     1   3.0  1.0  2.0         6.0
     """
     announce("Reading the table")
-    model = as_saved(model).with_priors(priors) if is_saved(model) or priors else model
-    ids = [ids] if isinstance(ids, str) else ids
+    asked = ExplainOptions(**options_of(ExplainOptions, options))
+    edges = Edges(**options_of(Edges, options))
+    reading = options_of(Reading, options)
+    if is_saved(model) or asked.priors or edges.edges is not None:
+        require(y is None, f"A saved model reads its target from the table, not {option('y')}.")
+        model = as_saved(model).on_network(edges).with_priors(asked.priors)
 
     def of_rows(part: Any, exact: bool | None) -> Explanation:
-        case = case_of(model, part, use, exposure, background, link)
-        return replace(_explained(case, y, samples, exact, seed, jobs), with_sentences=sentences)
+        case = case_of(model, part, asked.use, exposure, background, link)
+        found = _explained(case, y, asked.samples, exact, asked.seed, asked.jobs)
+        return replace(found, with_sentences=asked.sentences)
 
-    if spool is None:
-        found = of_rows(read_table(table, **reading) if reading else table, exact)
+    if asked.spool is None:
+        found = of_rows(read_table(table, **reading) if reading else table, asked.exact)
     else:
         saved = as_saved(model)
+        parts = saved.parts(table, **reading)
         found = explain_in_parts(
-            of_rows, saved, saved.parts(table, **reading), Path(spool), exact, rows, ids, seed
+            of_rows, saved, parts, Path(asked.spool), asked.exact, asked.rows, asked.ids, asked.seed
         )
     require(
-        all(1 <= row <= found.row_count for row in rows),
-        f"Rows count from 1 to {found.row_count:,}, so {listing(rows)} cannot be picked.",
+        all(1 <= row <= found.row_count for row in asked.rows),
+        f"Rows count from 1 to {found.row_count:,}, so {listing(asked.rows)} cannot be picked.",
     )
-    return replace(found, picked=(*rows, *(row_of_id(found.ids, each) for each in ids)))
+    return replace(found, picked=(*asked.rows, *(row_of_id(found.ids, each) for each in asked.ids)))
 
 
 def _explained(
@@ -170,6 +165,7 @@ def _unusual(case: Case) -> list[Finding]:
     return [Finding("unusual_rows", message, "medium", rows=rows)]
 
 
+@public()
 def permutation_importance(
     model: Any,
     table: Any,
@@ -208,10 +204,12 @@ def _permuted(
     most: int | None,
     only: set[str] | None = None,
 ) -> pd.DataFrame | None:
-    if case.saved and case.table.find(case.saved.target.name):
-        known = labelled(case.saved, case.table, "drop")
+    if case.saved and case.table.find(case.saved.task.target):
+        known = labelled_rows(case.saved, case.table, "drop")
         frame, outcome = known.frame, known.outcome
-        usable = ~(known.same_content if known.same_id is None else known.same_id)
+        usable = ~(
+            known.has_trained_content if known.has_trained_id is None else known.has_trained_id
+        )
     elif y is not None and not case.saved:
         frame, outcome = case.inputs, _outcome(case, np.asarray(y))
         usable = (outcome.exposure > 0) & ~np.isnan(outcome.y)
@@ -230,7 +228,7 @@ def _permuted(
         jobs=jobs,
         only=only,
     )
-    return by_permutation(case.subject.family, rises, outcome)
+    return by_permutation(case.subject.task, rises, outcome)
 
 
 def _outcome(case: Case, y: Array) -> Outcome:
@@ -242,4 +240,4 @@ def _outcome(case: Case, y: Array) -> Outcome:
         )
         require((y >= 0).all(), f"y must hold only the classes {listing(classes)}.")
     exposure = np.ones(count) if case.exposure is None else case.exposure.to_numpy()
-    return Outcome(y.astype(float), np.ones(count), exposure, np.arange(count))
+    return Outcome.of(y, exposure=exposure)

@@ -31,7 +31,7 @@ def explain_in_parts(
     seed: int,
 ) -> Explanation:
     """The sample also holds the highest row, the lowest, and those in `rows` and `ids`."""
-    size = max(CELLS_AT_ONCE // len(model.schema.columns) // model.target.family.n_outputs, 32)
+    size = max(CELLS_AT_ONCE // len(model.schema.columns) // model.task.family.n_outputs, 32)
     pieces = (
         part.take(each)
         for part in parts

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.graphs import id_texts
+from rowkin.data.ids import entity_keys
 from rowkin.data.output import Spool
 from rowkin.errors import OptionError, require
 from rowkin.explanation.overview import Overview
 from rowkin.explanation.words import reasons, spell_cell, times
 from rowkin.findings import Finding
 from rowkin.plot_spec import with_plot_spec
-from rowkin.problem.problem import entity_keys
 from rowkin.records import Array
 
 FILES = ("contributions.csv", "standard_errors.csv", "sentences.csv", "evidence.csv")
@@ -109,7 +109,7 @@ class Explanation(Overview):
             with np.errstate(divide="ignore"):
                 share = (
                     np.log(exposure)
-                    if self.subject.family.scale == "log"
+                    if self.subject.family.scale.is_multiplicative
                     else (exposure - 1) * linear_predictor
                 )
             columns[name], linear_predictor = columns.get(name, 0) + share, linear_predictor + share
@@ -164,7 +164,7 @@ class Explanation(Overview):
             base=float(base @ contrast),
             rate=float(rate[output]),
             of=of,
-            scale=family.scale,
+            scale=family.scale.name,
             row=label,
             start="average" if self.evidence is None else "prior",
         )
@@ -253,7 +253,7 @@ class Explanation(Overview):
             "model": self.name,
             "rows": self.row_count,
             "rows_summarised": len(self.frame),
-            "scale": self.subject.family.scale,
+            "scale": self.subject.family.scale.name,
             "exact": errors is None,
             "mean_standard_error": 0 if errors is None else errors.mean(),
             "importance": self.importance,

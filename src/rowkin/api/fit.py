@@ -1,54 +1,61 @@
 """From a table to compared models and a saved model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 
-from rowkin.api.inputs import set_up
+from rowkin.api.inputs import STUDY_ALIASES, STUDY_GROUPS, set_up
+from rowkin.api.model import LoadedModel
+from rowkin.api.predict import predict_table
 from rowkin.api.study import ModelResult, Study
 from rowkin.data.frames import with_columns
 from rowkin.diagnostics.importance import held_out_permutation, overview
-from rowkin.diagnostics.stability import reseeded, seed_movement, zigzags
-from rowkin.diagnostics.views import Views
+from rowkin.diagnostics.shuffles import shuffled_gains
+from rowkin.diagnostics.stability import seed_movement
+from rowkin.diagnostics.views import Views, read_prices
+from rowkin.diagnostics.zigzags import Zigzag, zigzags
 from rowkin.errors import listing
 from rowkin.findings import Finding, counted, worst_first
-from rowkin.models.base import FitResult, balanced
-from rowkin.models.blend import blend_of
-from rowkin.options.study import FitOptions, Threshold
+from rowkin.models.base import Capabilities
+from rowkin.options.network import EdgeKeywords
+from rowkin.options.public import public
+from rowkin.options.reading import ReadingKeywords
+from rowkin.options.study import BASELINE, BLEND, ModelKeywords
+from rowkin.options.task import Names, TaskKeywords
+from rowkin.options.using import PredictOptions
 from rowkin.persistence.saved import SavedModel
-from rowkin.predictors.densities import Kernels
 from rowkin.prepare.encoding import Encoder
-from rowkin.prepare.features import Features
-from rowkin.problem.problem import Problem, read_amounts
-from rowkin.records import Array
+from rowkin.problem.problem import Problem
+from rowkin.problem.rows import read_amounts
 from rowkin.runtime.parallel import clustered, parallel_map
-from rowkin.runtime.progress import announce, listening
-from rowkin.runtime.seeding import generator
-from rowkin.scoring.metrics import (
-    OutOfFold,
-    Scores,
-    loss_difference,
-    loss_saved,
-    loss_units,
-    score,
-)
-from rowkin.scoring.splits import Split, make_plan
-from rowkin.selection.candidates import enter
-from rowkin.selection.choice import Choice, CVPredictions
-from rowkin.selection.folds import fit_splits, learn_encoder
-from rowkin.stats.intervals import Estimate
-
-_SETTLED_FROM = 10_000
-_RESEEDED_UP_TO = 200_000
+from rowkin.runtime.progress import announce
+from rowkin.scoring.metrics import loss_difference, loss_saved, score
+from rowkin.selection.choice import Choice, Comparison, compare
+from rowkin.selection.cross_validation import CVPredictions, cross_validate, plan_for
+from rowkin.selection.folds import learn_encoder
+from rowkin.selection.refit import Refit, refit
+from rowkin.spelling import option
+from rowkin.stats.intervals import Estimate, Scores
 
 
+class FitKeywords(ReadingKeywords, EdgeKeywords, TaskKeywords, ModelKeywords, total=False):
+    models: str | Sequence[Any] | Mapping[str, Any] | None
+    by: Names
+    shuffles: int
+    seeds: int | None
+
+
+@public(*STUDY_GROUPS, aliases=STUDY_ALIASES)
 @clustered
-def fit(table: Any, target: str, **options: Any) -> Study:
+def fit(table: Any, target: str, *, cluster: Any = None, **options: Unpack[FitKeywords]) -> Study:
     """Compare models of one column, score the choice honestly, and refit on all labelled rows.
+
+    The model of least validation loss is chosen. The loss is the family's negative log likelihood,
+    and the blend is ``base + sum(weight * linear_predictor)`` over the other models. Choosing and
+    blending are repeated inside each outer fold, so the score is of the whole procedure.
 
     Parameters
     ----------
@@ -56,10 +63,20 @@ def fit(table: Any, target: str, **options: Any) -> Study:
         A path or a data frame.
     target
         The column to predict. Rows where it is empty are predicted, not trained on.
-    **options
-        The command line's options by the same names, such as `exposure`, `group`, `models` and
-        `seed`. `TaskSpec`, `FitOptions` and `Reading` in `rowkin.options.study` describe them.
-        `cluster` is the address of a Dask scheduler, or a `Client`, to spread the fits over.
+    cluster
+        The address of a Dask scheduler, or a `Client`, to spread the fits over.
+
+    Returns
+    -------
+    Study
+        The scores with their intervals, the leaderboard, the findings and the saved model.
+
+    References
+    ----------
+    Varma and Simon (2006). Bias in error estimation when using cross-validation for model
+    selection. BMC Bioinformatics 7.
+
+    Breiman (1996). Stacked regressions. Machine Learning 24.
 
     Examples
     --------
@@ -68,155 +85,139 @@ def fit(table: Any, target: str, **options: Any) -> Study:
     >>> study.chosen, list(study.predictions)
     ('glm', ['policy_id', 'prediction'])
     """
-    problem, procedure = set_up(table, target, options)
-    encoder = learn_encoder(problem, procedure, slice(None))
-    contest = run_contest(problem, procedure, encoder)
-    announce("Choosing and scoring")
-    choice, held_out, by_model = contest.decide()
-    seeds = procedure.seeds or (2 if problem.family.scale == "log" else 1)
-    learned, seconds = _refit(contest, procedure, seeds)
-    movement = seed_movement(contest, choice, encoder, learned, seeds) if seeds > 1 else None
-    if choice.mixture:
-        blend = blend_of([learned[name] for name in contest.candidates.blended], *choice.mixture)
-        learned["blend"] = balanced(
-            blend, Features(np.empty((0, 0)), ()), problem.outcome, problem.family
-        )
-        seconds["blend"] = sum(seconds[name] for name in contest.candidates.blended)
-    saved = {name: learned[name].fitted for name in by_model if name in learned}
-    thresholds = {name: choice.thresholds[name] for name in saved}
-    model = SavedModel.of(problem, encoder, saved, choice.chosen, thresholds)
-    scores = parallel_map(
-        partial(score, problem.family), [held_out, *by_model.values()], jobs=procedure.jobs
+    setup = set_up(table, target, options)
+    problem = setup.problem
+    if problem.spec.current:
+        problem.task.require_option("current")
+        read_prices(problem, problem.spec.current)
+    encoder = learn_encoder(problem, setup.options)
+    candidates = setup.request.candidates(problem, setup.options, encoder.info)
+
+    plan = plan_for(problem, setup.options.seed)
+    first_splits = {test.split for test in plan.first_tests}
+    predictions = cross_validate(
+        problem, setup.options, plan, candidates, stage="Comparing models", keep=first_splits
     )
-    entries = {
-        name: _entry(name, contest, choice, by_model, own, learned.get(name), seconds[name])
-        for name, own in zip(by_model, scores[1:], strict=True)
+    announce("Choosing and scoring")
+    comparison = compare(predictions)
+    # A price that moves with the seed is hard to defend, so pricing always tries a second one.
+    n_seeds = setup.options.seeds or (2 if "pricing" in problem.task.views else 1)
+    refitted = refit(predictions, comparison.choice, n_seeds)
+    movement = None
+    if n_seeds > 1:
+        movement = seed_movement(predictions, comparison.choice, refitted, encoder, n_seeds)
+    model = _saved_model(predictions, comparison.choice, refitted, encoder)
+    return _study(predictions, comparison, refitted, model, movement)
+
+
+def _saved_model(
+    predictions: CVPredictions, choice: Choice, refitted: Refit, encoder: Encoder
+) -> LoadedModel:
+    own = predictions.candidates.own
+    with_tariff = [name for name, model in own.items() if model.capabilities.has_tariff]
+    return LoadedModel.of(
+        predictions.problem,
+        encoder,
+        {name: result.predictor for name, result in refitted.results.items()},
+        chosen=choice.chosen,
+        thresholds=choice.thresholds,
+        tariff_model=choice.best_of(with_tariff),
+    )
+
+
+def _study(
+    predictions: CVPredictions,
+    comparison: Comparison,
+    refitted: Refit,
+    model: LoadedModel,
+    movement: pd.DataFrame | None,
+) -> Study:
+    """Score the comparison, and work out all else that the report shows."""
+    problem = predictions.problem
+    options = predictions.options
+    choice = comparison.choice
+    by_model = comparison.by_model
+    procedure_scores, *model_scores = parallel_map(
+        partial(score, problem.task), [comparison.procedure, *by_model.values()], jobs=options.jobs
+    )
+    scores = dict(zip(by_model, model_scores, strict=True))
+    results = {
+        name: _model_result(name, predictions, comparison, refitted, scores[name])
+        for name in by_model
     }
-    predictions, findings = _predict_unlabelled(problem, model, procedure.jobs)
-    weights = choice.mixture[1].tolist() if choice.mixture else []
-    whole = overview(model, problem, procedure)
+    unlabelled, findings = _predict_unlabelled(problem, model, options.jobs)
+    weights = choice.stacking.weights.tolist() if choice.stacking else []
+    whole = overview(model, problem, options)
     return Study(
         model=model,
-        scores=scores[0],
-        gain=loss_saved(problem.family, held_out, by_model["baseline"]),
-        models=entries,
-        blend_weights=dict(zip(contest.candidates.blended, weights, strict=True)),
-        neural_gain=_neural_gain(problem, by_model, choice),
-        findings=worst_first([*problem.findings, *findings, *_model_findings(entries, model)]),
-        predictions=predictions,
-        views=Views(problem, held_out, by_model),
+        scores=procedure_scores,
+        gain=loss_saved(problem.task, comparison.procedure, by_model[BASELINE]),
+        models=results,
+        blend_weights=dict(zip(predictions.candidates.blended, weights, strict=True)),
+        neural_gain=_neural_gain(predictions, comparison),
+        findings=worst_first([*problem.findings, *findings, *_model_findings(results, model)]),
+        predictions=unlabelled,
+        views=Views(problem, comparison.procedure, by_model),
         seed_movement=movement,
-        zigzags=zigzags(contest, procedure, tariff, by_model["tables"])
-        if (tariff := model.tariff)
-        else {},
+        zigzags=_zigzags(predictions, comparison, model),
         overview=whole,
-        permutation=held_out_permutation(contest, choice, procedure, whole.worth_permuting),
-        shuffled_gains=_shuffled_gains(problem, procedure, encoder),
-        network=_network(contest, procedure, choice, entries),
-        procedure=procedure,
-        plan=contest.plan,
+        permutation=held_out_permutation(predictions, choice, whole.worth_permuting),
+        shuffled_gains=shuffled_gains(predictions),
+        network=_network_gain(predictions, choice, scores),
+        options=options,
+        plan=predictions.plan,
     )
 
 
-def _entry(
-    name: str,
-    contest: CVPredictions,
-    choice: Choice,
-    held_out: Mapping[str, list[OutOfFold]],
-    scores: Scores,
-    final: FitResult | None,
-    seconds: float,
+def _model_result(
+    name: str, predictions: CVPredictions, comparison: Comparison, refitted: Refit, scores: Scores
 ) -> ModelResult:
-    family = contest.problem.family
-    # A refit with settled rounds holds no rows out, so the first fit has the fuller account.
-    first = contest.fits[0][name].learned if name in contest.fits[0] else None
-    searched = first if first and first.settled else final
+    problem = predictions.problem
+    candidate = predictions.candidates.models.get(name)
+    final = refitted.results.get(name)
+    first = predictions.fits[0][name].result if candidate is not None else None
+    # A refit that is told its rounds holds no rows out, so the first fit has the fuller account.
+    searched = first if first and first.refit_options else final
+    has_unsettled_vote = any(getattr(each, "voter", None) == name for each in problem.findings)
+    chosen = comparison.by_model[comparison.choice.chosen]
     return ModelResult(
-        scores,
-        loss_difference(family, held_out[name], held_out[choice.chosen]),
-        choice.losses[name] * loss_units(family),
-        seconds,
-        (searched.converged if searched else True)
-        and not (
-            name == "collective"
-            and any(each.kind == "not_converged" for each in contest.problem.findings)
-        ),
-        searched.curve if searched else None,
-        final.tables if final else {},
+        scores=scores,
+        excess=loss_difference(problem.task, comparison.by_model[name], chosen),
+        validation_loss=comparison.choice.losses[name] * problem.task.loss_units,
+        fit_seconds=refitted.seconds[name],
+        converged=(searched is None or searched.converged) and not has_unsettled_vote,
+        capabilities=Capabilities() if candidate is None else candidate.capabilities,
+        curve=searched.curve if searched else None,
+        tables=final.tables if final else {},
     )
 
 
-def run_contest(problem: Problem, procedure: FitOptions, encoder: Encoder) -> CVPredictions:
-    candidates = enter(procedure, problem, encoder.info)
-    plan = make_plan(
-        problem.outcome, problem.family, procedure.seed, problem.time, len(problem.schema.columns)
-    )
-    first = {outer.test.split for outer in plan.outer_folds if outer.repeat == 0}
-    fits = fit_splits(problem, procedure, plan.splits, candidates.models, "Comparing models", first)
-    return CVPredictions(problem, plan, candidates, fits, Threshold.parse(procedure.threshold))
+def _zigzags(
+    predictions: CVPredictions, comparison: Comparison, model: SavedModel
+) -> dict[str, Zigzag]:
+    name = model.tariff_model
+    if name is None or model.tariff is None:
+        return {}
+    return zigzags(predictions, name, model.tariff, comparison.by_model[name])
 
 
-def _network(
-    contest: CVPredictions,
-    procedure: FitOptions,
-    choice: Choice,
-    entries: Mapping[str, ModelResult],
-) -> Any:
-    if not contest.problem.side:
+def _network_gain(predictions: CVPredictions, choice: Choice, scores: Mapping[str, Scores]) -> Any:
+    if not predictions.problem.side:
         return None
     from rowkin.diagnostics.network_ablation import network_gain
 
-    return network_gain(
-        contest, procedure, choice, {name: each.scores for name, each in entries.items()}
-    )
+    return network_gain(predictions, choice, scores)
 
 
-def _shuffled_gains(problem: Problem, procedure: FitOptions, encoder: Encoder) -> Array:
-    """The procedure's gain on each shuffle. A group's outcomes move together."""
-    outcome, gains = problem.outcome, []
-    for number in range(procedure.shuffles):
-        announce("Shuffling labels", number, procedure.shuffles)
-        places, sources = (
-            np.argsort(each[outcome.group], kind="stable")
-            for each in generator(procedure.seed, number).random((2, outcome.group.max() + 1))
-        )
-        shuffled = replace(
-            problem, outcome=replace(outcome.take(sources[np.argsort(places)]), group=outcome.group)
-        )
-        with listening(lambda *_: None):
-            _, held_out, by_model = run_contest(shuffled, procedure, encoder).decide()
-        gains.append(loss_saved(problem.family, held_out, by_model["baseline"]).value)
-    return np.array(gains)
-
-
-def _refit(
-    contest: CVPredictions, procedure: FitOptions, seeds: int
-) -> tuple[dict[str, FitResult], dict[str, float]]:
-    """Fit on all labelled rows. Returns the models, and the seconds that a fit of each took."""
-    problem, models = contest.problem, contest.candidates.saved
-    for name, model in models.items():
-        if (first := contest.fits[0][name].learned) and len(problem.frame) > _SETTLED_FROM:
-            models[name] = replace(model, **first.settled)
-    # Boosting a very large table again would add a fifth to the whole wait.
-    spared = "boosted" if procedure.seeds is None and len(problem.frame) > _RESEEDED_UP_TO else None
-    models |= reseeded({name: each for name, each in models.items() if name != spared}, seeds)
-    everyone = Split(np.arange(len(problem.frame)), np.arange(0))
-    (fits,) = fit_splits(problem, procedure, [everyone], models, "Refitting on all rows", keep=[0])
-    learned = {name: each for name in models if (each := fits[name].learned)}
-    seconds = {name: each.seconds for name, each in (dict(contest.fits[0]) | fits).items()}
-    return learned, seconds
-
-
-def _neural_gain(
-    problem: Problem, held_out: Mapping[str, list[OutOfFold]], choice: Choice
-) -> Estimate | None:
-    if "neural" not in held_out:
+def _neural_gain(predictions: CVPredictions, comparison: Comparison) -> Estimate | None:
+    models = predictions.candidates.models
+    neural = [name for name, model in models.items() if model.capabilities.is_neural]
+    best = comparison.choice.best_of(neural)
+    rival = comparison.choice.best_of([name for name in models if name not in neural])
+    if best is None or rival is None:
         return None
-    rival = min(
-        (name for name in held_out if name not in ("neural", "blend")),
-        key=choice.losses.__getitem__,
-    )
-    return loss_difference(problem.family, held_out[rival], held_out["neural"])
+    by_model = comparison.by_model
+    return loss_difference(predictions.problem.task, by_model[rival], by_model[best])
 
 
 def _predict_unlabelled(
@@ -224,50 +225,55 @@ def _predict_unlabelled(
 ) -> tuple[pd.DataFrame | None, list[Finding]]:
     if not len(problem.unlabelled):
         return None, []
-    table, name, findings = problem.table.take(problem.unlabelled), problem.spec.exposure, []
-    lacking = ~(read_amounts(problem.table, name)[1][problem.unlabelled] >= 0)
-    if name and lacking.any():
-        table = replace(
-            table, cells=with_columns(table.cells, {name: table.cells[name].mask(lacking)})
-        )
-        rows = tuple(table.cells.index[lacking].tolist())
+    table = problem.table.take(problem.unlabelled)
+    name = problem.spec.exposure
+    exposure = read_amounts(problem.table, name)[1][problem.unlabelled]
+    lacks_exposure = ~(exposure >= 0)
+    findings = []
+    if name and lacks_exposure.any():
+        emptied = with_columns(table.cells, {name: table.cells[name].mask(lacks_exposure)})
+        table = replace(table, cells=emptied)
+        rows = tuple(table.cells.index[lacks_exposure].tolist())
         message = (
             f"{counted(len(rows), 'row')} to predict had no valid {name!r}, and got a rate only."
         )
-        findings.append(Finding("no_exposure", message, "medium", (name,), rows))
-    predictions = model.predict(table, rate=bool(findings), jobs=jobs)
+        findings.append(Finding("no_exposure", message, "medium", columns=(name,), rows=rows))
+    predictions = predict_table(model, table, PredictOptions(rate=bool(findings), jobs=jobs))
     return predictions, [*findings, *predictions.attrs["findings"]]
 
 
-def _model_findings(entries: Mapping[str, ModelResult], model: SavedModel) -> list[Finding]:
+def _model_findings(results: Mapping[str, ModelResult], model: SavedModel) -> list[Finding]:
     findings = []
-    if foreign := [name for name in entries if name not in model.models]:
+    if outside := [name for name, result in results.items() if not result.capabilities.is_saved]:
         message = (
-            f"{listing(foreign)} was compared, but is neither saved nor chosen: a model file "
+            f"{listing(outside)} was compared, but is neither saved nor chosen: a model file "
             "holds no outside code."
         )
         findings.append(Finding("not_saved", message, "medium"))
-    holders = ["the imputer"] * bool(model.encoder.donors)
-    holders += ["the network"] * bool(model.network)
-    holders += [
-        name
-        for name, each in model.models.items()
-        if each.evidence and isinstance(each.evidence.density, Kernels)
-    ]
+
+    holders = []
+    if model.baseline.encoder.donors:
+        holders.append("the imputer")
+    if model.network:
+        holders.append("the network")
+    holders += [name for name, result in results.items() if result.capabilities.holds_rows]
     if holders:
         message = (
             f"The model file holds training rows, for {' and '.join(holders)}. Guard it as you "
             "would the data."
         )
         findings.append(Finding("holds_rows", message, "high"))
-    if unfinished := [
+
+    # The blend has no rounds of its own, and a vote on the graph has a finding already.
+    unfinished = [
         name
-        for name, entry in entries.items()
-        if not entry.converged and name not in ("blend", "collective")
-    ]:
+        for name, result in results.items()
+        if not (result.converged or result.capabilities.needs_graph or name == BLEND)
+    ]
+    if unfinished:
         message = (
-            f"{listing(unfinished)} reached the limit of rounds while still improving. --set can "
-            "raise it."
+            f"{listing(unfinished)} reached the limit of rounds while still improving. "
+            f"{option('set')} can raise it."
         )
         findings.append(Finding("not_converged", message, "medium"))
     return findings

@@ -1,55 +1,65 @@
 """The labelled rows of a later table, and which of them a saved model was trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from rowkin.data.files import Table
-from rowkin.families import Outcome
 from rowkin.findings import Finding
-from rowkin.options.study import BadRows, TaskSpec
+from rowkin.options.task import BadRows, TaskSpec
+from rowkin.outcome import Outcome
 from rowkin.persistence.fingerprints import content_hashes, id_hashes
 from rowkin.persistence.saved import SavedModel
-from rowkin.problem.problem import read_amounts, usable_rows
+from rowkin.problem.rows import read_amounts, usable_rows
 from rowkin.records import Array
 from rowkin.scoring.groups import keep_together
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """`same_id` is None where ids cannot be compared. `same_content` includes the target."""
+@dataclass(frozen=True, kw_only=True)
+class LabelledRows:
+    """The rows that can be scored.
+
+    Attributes
+    ----------
+    has_trained_id
+        Whether training had a row of the same id. None where ids cannot be compared.
+    has_trained_content
+        Whether training had a row of the same inputs and target.
+    """
 
     frame: pd.DataFrame
     outcome: Outcome
-    same_id: Array | None
-    same_content: Array
+    has_trained_id: Array | None
+    has_trained_content: Array
     findings: list[Finding]
 
 
-def labelled(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -> Labelled:
-    y = model.target.read(table)
+def labelled_rows(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -> LabelledRows:
+    outcome = model.task.read(table)
     frame, exposure, _ = model.read(table, needs_exposure=False)
-    names = {
-        "target": model.target.name,
-        "exposure": model.exposure and model.exposure.name,
-        "weight": model.weight and table.find(model.weight),
-    }
-    found = {role: name and table.column(name, f"the {role}") for role, name in names.items()}
-    spec = TaskSpec(**found, bad_rows=bad_rows)  # type: ignore[arg-type]
-    outcome = Outcome(y, read_amounts(table, spec.weight)[1], exposure, y)
-    usable, findings = usable_rows(table, spec, model.target.family, outcome)
-    frame, outcome, same_id = frame[usable], outcome.take(usable), None
-    if model.seen_ids and (name := table.find(model.id)):
-        same_id = model.seen_ids.holds(id_hashes(table.cells[name][usable]))
-    same_content = model.seen_rows.holds(
-        content_hashes(model.encoder, frame, outcome.y, outcome.exposure)
+    spec = TaskSpec(
+        target=table.column(model.task.target, "the target"),
+        exposure=table.column(model.exposure.name, "the exposure") if model.exposure else None,
+        weight=table.find(model.weight) if model.weight else None,
+        bad_rows=bad_rows,
     )
+    outcome = replace(outcome, weight=read_amounts(table, spec.weight)[1], exposure=exposure)
+    is_usable, findings = usable_rows(table, spec, model.task.family, outcome)
+    frame = frame[is_usable]
+    outcome = outcome.take(is_usable)
+
+    fingerprints = model.fingerprints
+    ids = model.ids_in(table)
+    has_trained_id = None
+    if fingerprints.ids and ids is not None:
+        has_trained_id = fingerprints.ids.holds(id_hashes(ids[is_usable]))
+    hashes = content_hashes(model.baseline.encoder, frame, outcome)
     group = keep_together(frame)[0] if len(frame) else np.zeros(0, int)
-    return Labelled(
-        frame,
-        Outcome(outcome.y, outcome.weight, outcome.exposure, group),
-        same_id,
-        same_content,
-        findings,
+    return LabelledRows(
+        frame=frame,
+        outcome=replace(outcome, group=group),
+        has_trained_id=has_trained_id,
+        has_trained_content=fingerprints.rows.holds(hashes),
+        findings=findings,
     )

@@ -1,79 +1,118 @@
-"""Read and screen a table, and refuse impossible options before any work."""
+"""The way of a table into a study: read it, build the problem, and screen it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from rowkin.checks.screening import screen
 from rowkin.data.edges import edges_graph
 from rowkin.data.files import read_table
+from rowkin.data.graphs import Graph
 from rowkin.data.nodes import join_nodes
-from rowkin.diagnostics.views import Views
 from rowkin.errors import DataError, require
 from rowkin.options.network import Edges
+from rowkin.options.public import options_of
 from rowkin.options.reading import Reading, for_other_files
-from rowkin.options.study import FitOptions, TaskSpec
-from rowkin.options.validation import split_options
+from rowkin.options.study import FitOptions
+from rowkin.options.task import TaskSpec
 from rowkin.prepare.encoding import check_preparation
 from rowkin.problem.problem import Problem, build_problem
 from rowkin.runtime.memory import require_memory
 from rowkin.runtime.parallel import single_threaded
 from rowkin.runtime.progress import announce
+from rowkin.screening.screen import screen
+from rowkin.selection.candidates import Request
+from rowkin.spelling import option
+
+# The groups that give a study's keywords their defaults and descriptions.
+STUDY_GROUPS = (Reading, TaskSpec, FitOptions, Edges)
+STUDY_ALIASES = {"set": "options"}
+
+# Typing and checking hold about three copies of each cell, and a few arrays for each row.
+_BYTES_A_CELL = 24
+_ARRAYS_A_ROW = 8
+_MOST_REASONS_LISTED = 8
 
 
-def screened(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem, FitOptions]:
-    reading, asked, how, linked = split_options(
-        {**options, "target": target}, Reading, TaskSpec, FitOptions, Edges
-    )
-    spec, procedure, edges = TaskSpec(**asked), FitOptions(**how), Edges(**linked)
+@dataclass(frozen=True)
+class Setup:
+    """A screened problem, with what is asked of it."""
+
+    problem: Problem
+    options: FitOptions
+    request: Request
+
+
+def screened(source: Any, target: str, given: Mapping[str, Any]) -> Setup:
+    """`given` holds a public function's keywords, of any of the `STUDY_GROUPS`."""
+    options = FitOptions(**options_of(FitOptions, given))
+    request = Request.of(options)
+    spec, findings = request.completing(TaskSpec(target=target, **options_of(TaskSpec, given)))
+
     announce("Reading and checking the table")
-    table, graph = read_table(table, **reading), edges_graph(edges, **for_other_files(reading))
+    reading = options_of(Reading, given)
+    table = read_table(source, **reading)
+    graph = edges_graph(Edges(**options_of(Edges, given)), **for_other_files(reading))
     if graph:
-        graph, table, _ = join_nodes(graph, table, spec.id, table.column(target, "--target"))
-    rows, columns = table.cells.shape
-    require_memory(24 * rows * (columns + 8), f"Checking {rows:,} rows of {columns:,} columns")
+        graph, table, _ = join_nodes(graph, table, spec.id, table.column(target, option("target")))
+    n_rows, n_columns = table.cells.shape
+    require_memory(
+        _BYTES_A_CELL * n_rows * (n_columns + _ARRAYS_A_ROW),
+        f"Checking {n_rows:,} rows of {n_columns:,} columns",
+    )
     with single_threaded():
-        problem = screen(build_problem(table, spec), procedure.seed, procedure.jobs)
+        problem = screen(build_problem(table, spec).noting(*findings), options.seed, options.jobs)
         if graph:
-            from rowkin.diagnostics.network_ablation import with_network
-
-            announce("Describing the network")
-            problem = with_network(problem, procedure, graph)
-    return problem, procedure
+            problem = _on_graph(problem, graph, request, options)
+    return Setup(problem, options, request)
 
 
-def set_up(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Problem, FitOptions]:
-    problem, procedure = screened(table, target, options)
-    table = problem.table
+def _on_graph(problem: Problem, graph: Graph, request: Request, options: FitOptions) -> Problem:
+    from rowkin.network.side import with_network
+
+    announce("Describing the network")
+    voters: Mapping[str, Any] = request.on_graph(problem.task, options)
+    iterations = {name: model.iteration for name, model in voters.items()}
+    return with_network(problem, graph, iterations, options.seed)
+
+
+def set_up(source: Any, target: str, given: Mapping[str, Any]) -> Setup:
+    """Screen a table that is to be modelled, and refuse options that it cannot meet."""
+    setup = screened(source, target, given)
+    problem = setup.problem
     if not problem.schema.columns:
-        reasons = "; ".join(f"{name!r}: {why}" for name, why in list(problem.left_out.items())[:8])
+        left_out = list(problem.left_out.items())[:_MOST_REASONS_LISTED]
+        reasons = "; ".join(f"{name!r}: {reason}" for name, reason in left_out)
         raise DataError(
-            f"No column is left to predict from ({reasons}). Add one, or restore one with --keep."
+            f"No column is left to predict from ({reasons}). Add one, or restore one with "
+            f"{option('keep')}."
         )
-    bands = {table.column(name, "--bands"): cuts for name, cuts in procedure.bands.items()}
-    log = tuple(table.column(name, "--log") for name in procedure.log)
-    check_preparation(problem.schema, problem.frame, bands, log)
-    is_binary = len(problem.target.classes) == 2
-    require(procedure.threshold is None or is_binary, "--threshold needs a target of two classes.")
-    require(
-        not procedure.oversample or problem.target.classes,
-        "--oversample needs a target of classes.",
+    options = _resolved(problem, setup.options)
+    check_preparation(problem.schema, problem.frame, options.bands, options.log)
+    _check_against_problem(problem, options)
+    return replace(setup, options=options)
+
+
+def _resolved(problem: Problem, options: FitOptions) -> FitOptions:
+    """Spell every column as the table does."""
+    column = problem.table.column
+    return replace(
+        options,
+        bands={column(name, option("bands")): cuts for name, cuts in options.bands.items()},
+        log=tuple(column(name, option("log")) for name in options.log),
+        by=tuple(column(name, option("by")) for name in options.by),
     )
-    inputs = len(problem.schema.columns)
-    require(
-        (procedure.select or 0) <= inputs,
-        f"--select {procedure.select} is more than the {inputs} input columns. Ask for fewer.",
-    )
-    require(
-        (procedure.project or 0) <= (procedure.select or inputs),
-        f"--project {procedure.project} is more than the {procedure.select or inputs} columns. Ask "
-        "for fewer.",
-    )
-    by = tuple(table.column(name, "--by") for name in procedure.by)
-    if current := problem.spec.current:
-        require(
-            problem.family.scale == "log",
-            "--current needs counts, or amounts under --family tweedie or gamma.",
-        )
-        Views(problem, [], {}).prices(current)
-    return problem, replace(procedure, bands=bands, log=log, by=by)
+
+
+def _check_against_problem(problem: Problem, options: FitOptions) -> None:
+    if options.threshold is not None:
+        problem.task.require_option("threshold")
+    if options.oversample:
+        problem.task.require_option("oversample")
+    n_columns = len(problem.schema.columns)
+    for name in ("select", "project"):
+        if count := getattr(options, name):
+            require(
+                count <= n_columns,
+                f"{option(name, count)} is more than the {n_columns} input columns. Ask for fewer.",
+            )
+            n_columns = count

@@ -1,76 +1,32 @@
 """Predictions as a frame, or straight into a file for a table too large for memory."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
+from rowkin.data.files import Table, read_table
 from rowkin.data.output import Spool, check_destination, check_table_suffix
-from rowkin.findings import Finding, merged
+from rowkin.errors import require
+from rowkin.findings import Finding, for_attrs, merged
+from rowkin.options.network import Edges
+from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading
-from rowkin.persistence.saved import as_saved
-from rowkin.prepare.priors import Priors
+from rowkin.options.study import Threshold
+from rowkin.options.using import PREDICT_ALIASES, PredictKeywords, PredictOptions
+from rowkin.persistence.loading import as_saved
+from rowkin.persistence.saved import SavedModel
 from rowkin.runtime.parallel import clustered
 from rowkin.runtime.progress import announce
+from rowkin.spelling import option
+from rowkin.tasks import PredictionRequest
 
+_MOST_COUNTS = 100
 
-def predict(
-    model: Any,
-    table: Any,
-    *,
-    use: str | None = None,
-    rate: bool = False,
-    counts: int | None = None,
-    priors: Priors | None = None,
-    edges: Any = None,
-    jobs: int | None = None,
-    cluster: Any = None,
-    **reading: Any,
-) -> pd.DataFrame:
-    """Predict each row of a table, in order.
-
-    Parameters
-    ----------
-    model
-        A model file, a loaded model or a study.
-    table
-        A path or a data frame.
-    use
-        The model to use, if not the chosen one.
-    rate
-        Add a `rate` column, for one unit of exposure. Rows then need no exposure.
-    counts
-        Add the chance of 0, 1, ... events, up to this many or more.
-    priors
-        The shares of the classes where the model is used, as in ``{"ill": 0.02}``.
-    edges
-        For a model of a network: the whole graph as it is now, if it has grown or is new.
-    jobs
-        How many cores to use; all by default.
-    cluster
-        The address of a Dask scheduler, or a `Client`, to spread the work over.
-    **reading
-        The options of `read_table`.
-
-    Returns
-    -------
-    pandas.DataFrame
-        The id column if there is one, `prediction`, and for classes each `p_<class>`.
-        ``attrs["findings"]`` counts the cells that training gave no guidance on.
-    """
-    return as_saved(model).predict(
-        table,
-        use=use,
-        rate=rate,
-        counts=counts,
-        priors=priors,
-        edges=edges,
-        jobs=jobs,
-        cluster=cluster,
-        **reading,
-    )
+takes_predict_options = public(Reading, Edges, PredictOptions, aliases=PREDICT_ALIASES)
 
 
 @dataclass(frozen=True)
@@ -82,24 +38,103 @@ class Written:
     findings: tuple[Finding, ...]
 
 
+@takes_predict_options
 @clustered
-def predict_into(model: Any, table: Any, out: str | os.PathLike[str], **options: Any) -> Written:
+def predict(model: Any, table: Any, **options: Unpack[PredictKeywords]) -> pd.DataFrame:
+    """Predict each row of a table, in order.
+
+    A count or an amount is the inverse link of the model's linear predictor, times the row's
+    exposure. Of two classes, the positive one is predicted from the saved threshold on; of several,
+    the likeliest.
+
+    Parameters
+    ----------
+    model
+        A model file, a loaded model or a study.
+    table
+        A path or a data frame.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The id column if there is one, `prediction`, and for classes each `p_<class>`.
+        ``attrs["findings"]`` counts the cells that training gave no guidance on.
+    """
+    saved, asked = _prepared(model, options)
+    return predict_table(saved, read_table(table, **options_of(Reading, options)), asked)
+
+
+@takes_predict_options
+@clustered
+def predict_into(
+    model: Any, table: Any, out: str | os.PathLike[str], **options: Unpack[PredictKeywords]
+) -> Written:
     """Predict a file, or a folder of Parquet files, in memory that ignores its length.
 
-    `out` ends in .csv or .parquet, and is replaced only once it is complete. The options are those
-    of `predict`.
+    Parameters
+    ----------
+    model, table
+        As for `predict`.
+    out
+        The file to write, ending in .csv or .parquet. It is replaced only once it is complete.
+
+    Returns
+    -------
+    Written
+        The name of the `model` that was used, the number of `rows`, and the `findings`.
     """
-    check_table_suffix(out := Path(out))
+    out = Path(out).expanduser()
+    check_table_suffix(out)
+    sources = (model, table, options.get("edges"))
     check_destination(
-        [out], [Path(each) for each in (model, table) if isinstance(each, str | os.PathLike)]
+        [out], [Path(each) for each in sources if isinstance(each, str | os.PathLike)]
     )
-    saved, spool, rows = as_saved(model), Spool(out), 0
-    reading = {name: options.pop(name) for name in Reading.__dataclass_fields__ if name in options}
-    name, findings = saved.pick(options.get("use")), list[Finding]()
+    saved, asked = _prepared(model, options)
+    spool = Spool(out)
+    n_rows = 0
+    findings: list[Finding] = []
     announce("Predicting rows")
-    for part in saved.parts(table, **reading):
-        spool.add(found := saved.predict(part, **options))
-        findings = merged([*findings, *found.attrs["findings"]])
-        announce("Predicting rows", rows := rows + len(found))
+    for part in saved.parts(table, **options_of(Reading, options)):
+        predictions = predict_table(saved, part, asked)
+        spool.add(predictions)
+        findings = merged([*findings, *predictions.attrs["findings"]])
+        n_rows += len(predictions)
+        announce("Predicting rows", n_rows)
     spool.save(out)
-    return Written(name, rows, tuple(findings))
+    return Written(saved.pick(asked.use), n_rows, tuple(findings))
+
+
+def _prepared(model: Any, options: Mapping[str, Any]) -> tuple[SavedModel, PredictOptions]:
+    """The model as it is to be used, and the options, refused if it cannot meet them."""
+    saved = as_saved(model)
+    asked = PredictOptions(**options_of(PredictOptions, options))
+    saved.pick(asked.use)
+    require(
+        not asked.rate or saved.exposure,
+        f"{option('rate')} needs a model that was fitted with an exposure.",
+    )
+    if asked.counts is not None:
+        saved.task.require_option("counts")
+        require(
+            1 <= asked.counts <= _MOST_COUNTS,
+            f"{option('counts')} must be from 1 to {_MOST_COUNTS}.",
+        )
+    on_network = saved.on_network(Edges(**options_of(Edges, options)))
+    return on_network.with_priors(asked.priors), asked
+
+
+def predict_table(saved: SavedModel, table: Table, asked: PredictOptions) -> pd.DataFrame:
+    name = saved.pick(asked.use)
+    frame, exposure, findings = saved.read(table, needs_exposure=not asked.rate)
+    columns = saved.task.prediction_columns(
+        saved.linear_predictor(frame, name, asked.jobs),
+        exposure=exposure,
+        threshold=saved.thresholds.get(name, Threshold().value),
+        request=PredictionRequest(rate=asked.rate, counts=asked.counts),
+    )
+    predictions = pd.DataFrame(columns, index=table.index)
+    if (ids := saved.ids_in(table)) is not None:
+        heading = f"{ids.name} (id)" if ids.name in predictions else ids.name
+        predictions.insert(0, heading, ids.array)
+    predictions.attrs["findings"] = for_attrs(findings)
+    return predictions

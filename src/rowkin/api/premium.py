@@ -1,40 +1,44 @@
 """A pure premium: frequency times capped severity times a loading for large losses."""
 
-import os
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, Unpack
 
 import numpy as np
-import pandas as pd
 from msgspec import structs
 
-from rowkin.api.inputs import set_up
-from rowkin.data.files import Table, read_table
+from rowkin.api.inputs import STUDY_GROUPS, Setup, set_up
+from rowkin.api.model import HoldsModel, LoadedModel
+from rowkin.data.files import read_table
+from rowkin.data.frames import with_columns
 from rowkin.data.schema import Column
-from rowkin.errors import DataError, require
-from rowkin.families import Family, Gamma, Outcome, Tweedie
-from rowkin.findings import Finding, counted, worst_first
+from rowkin.errors import require
+from rowkin.export.tariff import TARIFF_FILES, Tariff
+from rowkin.families import Gamma, Tweedie
+from rowkin.findings import Finding, worst_first
 from rowkin.models.tables import Tabular
-from rowkin.options.reading import Reading
-from rowkin.persistence.saved import SavedModel
-from rowkin.predictors.fitted import Fitted
+from rowkin.options.public import options_of, public
+from rowkin.options.reading import Reading, ReadingKeywords
+from rowkin.options.study import BASELINE, EncodingKeywords, RunKeywords
+from rowkin.options.task import ColumnKeywords
+from rowkin.outcome import Outcome
 from rowkin.predictors.joining import join
 from rowkin.predictors.tables import Tables
-from rowkin.predictors.tariff import TARIFF_FILES, Tariff
 from rowkin.prepare.features import Features
-from rowkin.problem.problem import entity_keys, read_amounts
-from rowkin.problem.target import Target
-from rowkin.records import Array
+from rowkin.problem.claims import Claims, compare_counts, match_claims
 from rowkin.runtime.parallel import single_threaded
 from rowkin.selection.folds import learn_encoder
+from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate, estimate, ratio
+from rowkin.tasks import Count, Regression, Task
 
+# The largest hundredth of the claims are too few to say which risks they belong to.
 _CAP_QUANTILE = 0.99
 _COUNT = "(claims with an amount)"
+_TARIFF_MODEL = "tables"
 
 
-@dataclass(frozen=True, repr=False)
-class Premium:
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Premium(HoldsModel):
     """A pure-premium tariff and its parts.
 
     Attributes
@@ -49,7 +53,7 @@ class Premium:
         The further factor that makes the premiums add up to `total`, the actual amounts.
     """
 
-    model: SavedModel
+    model: LoadedModel
     tariff: Tariff
     frequency: Tariff
     severity: Tariff
@@ -59,13 +63,6 @@ class Premium:
     total: float
     findings: tuple[Finding, ...]
 
-    def predict(self, table: Any, **options: Any) -> pd.DataFrame:
-        """Each policy's premium over its exposure. See `rowkin.predict`."""
-        return self.model.predict(table, **options)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        self.model.save(path)
-
     def files(self) -> dict[str, Any]:
         return {"model.rowkin": self.model, **dict.fromkeys(TARIFF_FILES, self.tariff)}
 
@@ -74,6 +71,11 @@ class Premium:
         return figures | {"findings": [finding.summary() for finding in self.findings]}
 
 
+class PremiumKeywords(ReadingKeywords, ColumnKeywords, EncodingKeywords, RunKeywords, total=False):
+    family: Literal["poisson", "negative_binomial", "zero_inflated"] | None
+
+
+@public(*STUDY_GROUPS)
 def premium(
     policies: Any,
     claims: Any,
@@ -85,12 +87,12 @@ def premium(
     cap: float | None = None,
     frequency: Tabular | None = None,
     severity: Tabular | None = None,
-    **options: Any,
+    **options: Unpack[PremiumKeywords],
 ) -> Premium:
     """Fit rating tables of frequency and of capped severity, and multiply them into one tariff.
 
-    A policy's claims are its rows in `claims` with an amount above zero, so that both models
-    count the same thing.
+    The premium is ``exposure * frequency * severity * loading * balance``. A policy's claims are
+    its rows in `claims` with an amount above zero, so that both models count the same thing.
 
     Parameters
     ----------
@@ -108,122 +110,104 @@ def premium(
         The most of one claim that the severity model sees. By default the 99th percentile.
     frequency, severity
         Unfitted `RatingTables`, for their options.
-    **options
-        Those of `fit` that read and prepare columns, such as `drop`, `bands` and `bad_rows`.
+
+    Returns
+    -------
+    Premium
+        The joint `tariff`, its two parts, and the `cap`, `loading` and `balance`.
+
+    References
+    ----------
+    Ohlsson and Johansson (2010). Non-Life Insurance Pricing with Generalized Linear Models.
+    Springer.
     """
-    require(cap is None or cap > 0, f"cap must be above zero, not {cap}.")
-    require(not (severity and severity.offset), "Give the offset to the frequency model.")
-    require(not options.get("weight"), "A premium takes no weight: it balances on actual amounts.")
-    reading = {key: options[key] for key in vars(Reading()) if key in options}
-    policies, claims = read_table(policies, **reading), read_table(claims, **reading)
-    owner, amounts, findings = _match(policies, claims, id, amount)
-    counts = np.bincount(owner, minlength=len(policies))
+    require(cap is None or cap > 0, f"{option('cap')} must be above zero, not {cap}.")
+    frequency = _checked(frequency, "frequency")
+    severity = _checked(severity, "severity")
+    require(not severity.offset, "Give the offset to the frequency model.")
+    reading = options_of(Reading, options)
+    policies = read_table(policies, **reading)
+    claims = read_table(claims, **reading)
+
+    matched, findings = match_claims(policies, claims, id, amount)
+    counts = np.bincount(matched.policy, minlength=len(policies))
+    cells = with_columns(policies.cells, {_COUNT: counts})
     if count:
-        findings += _compare_counts(policies, policies.column(count, "count"), counts)
-        policies = replace(policies, cells=policies.cells.drop(columns=policies.find(count)))
-    policies = replace(policies, cells=policies.cells.assign(**{_COUNT: counts}))
-    problem, procedure = set_up(
-        policies, _COUNT, options | {"id": id, "exposure": exposure, "task": "count"}
-    )
-    position = problem.frame.index.get_indexer(policies.cells.index[owner])
-    owner, amounts, outcome = position[position >= 0], amounts[position >= 0], problem.outcome
-    cap = cap or float(f"{np.quantile(amounts, _CAP_QUANTILE):.2g}")
-    capped, has_claims = np.minimum(amounts, cap), outcome.y > 0
-    sizes = Outcome(
-        np.bincount(owner, capped, len(outcome)), outcome.weight, outcome.y, outcome.group
-    )
-    encoder = learn_encoder(problem, procedure, slice(None))
+        count = policies.column(count, option("count"))
+        findings += compare_counts(policies, count, counts)
+        cells = cells.drop(columns=count)
+    roles = {"id": id, "exposure": exposure, "task": Count.name}
+    given = {**frequency.task_options, **options, **roles}
+    setup = set_up(replace(policies, cells=cells), _COUNT, given)
+
+    # Screening may have left some policies out, and their claims go with them.
+    position = setup.problem.frame.index.get_indexer(policies.cells.index[matched.policy])
+    kept = Claims(position[position >= 0], matched.amount[position >= 0])
+    task = Regression(Tweedie(), Column(claims.column(amount, option("amount")), "number"))
+    # Two digits make a cap that can be filed.
+    cap = cap or float(f"{np.quantile(kept.amount, _CAP_QUANTILE):.2g}")
+    result = _priced(setup, kept, task, cap, frequency, severity)
+    return replace(result, findings=worst_first([*findings, *result.findings]))
+
+
+def _checked(model: Tabular | None, name: str) -> Tabular:
+    require(model is None or isinstance(model, Tabular), f"{option(name)} must be RatingTables.")
+    return Tabular() if model is None else model
+
+
+def _priced(
+    setup: Setup, claims: Claims, task: Task, cap: float, frequency: Tabular, severity: Tabular
+) -> Premium:
+    problem = setup.problem
+    counts = problem.outcome
+    encoder = learn_encoder(problem, setup.options)
     features = encoder.encode(problem.frame)
-    often = _tariff(frequency, features, outcome, problem.family)
-    large = _tariff(severity, features.take(has_claims), sizes.take(has_claims), Gamma())
-    loading = estimate([ratio(amounts, capped, "positive")], [owner])
-    tables = join([often.predictor, large.predictor], features.values, outcome.exposure)
-    factor = amounts.sum() / (
-        outcome.exposure @ np.exp(tables.linear_predictor(features.values)[:, 0])
+    frequency_tariff = _tariff(frequency, features, counts, problem.task)
+
+    capped = np.minimum(claims.amount, cap)
+    sizes = replace(counts, y=np.bincount(claims.policy, capped, len(counts)), exposure=counts.y)
+    has_claims = counts.y > 0
+    severity_tariff = _tariff(
+        severity, features.take(has_claims), sizes.take(has_claims), Regression(Gamma())
     )
+    loading = estimate([ratio(claims.amount, capped, "positive")], [claims.policy])
+
+    parts = [frequency_tariff.predictor, severity_tariff.predictor]
+    tables = join(parts, features.values, counts.exposure)
+    total = float(claims.amount.sum())
+    factor = total / (counts.exposure @ np.exp(tables.linear_predictor(features.values)[:, 0]))
     tables = structs.replace(tables, base=tables.base + np.log(factor))
-    target = Target(Column(claims.column(amount, "amount"), "number"), Tweedie())
-    model = SavedModel.of(
-        replace(problem, target=target),
+    flat_rate = Tables(np.log([total / counts.exposure.sum()]))
+    model = LoadedModel.of(
+        replace(problem, task=task),
         encoder,
-        {
-            "baseline": Fitted(Tables(np.log([amounts.sum() / outcome.exposure.sum()]))),
-            "tables": Fitted(tables),
-        },
-        "tables",
-        {},
+        {BASELINE: flat_rate, _TARIFF_MODEL: tables},
+        chosen=_TARIFF_MODEL,
+        thresholds={},
+        tariff_model=_TARIFF_MODEL,
     )
-    tariff = Tariff(tables, encoder.info, target.family)
     return Premium(
-        model,
-        tariff,
-        often,
-        large,
-        cap,
-        loading,
-        float(factor / loading.value),
-        float(amounts.sum()),
-        worst_first([*findings, *problem.findings]),
+        model=model,
+        tariff=Tariff(tables, encoder.info, task),
+        frequency=frequency_tariff,
+        severity=severity_tariff,
+        cap=cap,
+        loading=loading,
+        balance=float(factor / loading.value),
+        total=total,
+        findings=problem.findings,
     )
 
 
-def _tariff(model: Tabular | None, features: Features, outcome: Outcome, family: Family) -> Tariff:
-    model = model or Tabular()
-    require(isinstance(model, Tabular), "frequency and severity must be RatingTables.")
-    model.check(features.info, family)
+def _tariff(model: Tabular, features: Features, outcome: Outcome, task: Task) -> Tariff:
+    stated = model.task_options.get("family", task.family.name)
+    require(
+        stated == task.family.name,
+        f"That part of a premium is fitted as {task.family.name}, but its model has "
+        f"family={stated!r}. Leave the family out.",
+    )
+    model.check(features.info, task)
     with single_threaded():
-        predictor = model.learn(features, outcome, family).fitted.predictor
+        predictor = model.learn(features, outcome, task).predictor
     assert isinstance(predictor, Tables)
-    return Tariff(predictor, features.info, family)
-
-
-def _match(
-    policies: Table, claims: Table, id: str, amount: str
-) -> tuple[Array, Array, list[Finding]]:
-    """The policy's position and the amount of each claim that has both."""
-    own, theirs = (entity_keys(table.cells[table.column(id, "id")]) for table in (policies, claims))
-    if (bad := (own.codes < 0) | pd.Series(own.codes).duplicated().to_numpy()).any():
-        raise DataError(
-            f"Row {policies.cells.index[bad][0]} of the policies has an empty or repeated {id!r}, "
-            "so claims cannot be matched. Give each row its own."
-        )
-    rows = np.append(np.argsort(own.codes), -1)[pd.Index(own.distinct).get_indexer(theirs.distinct)]
-    owner = np.append(rows, -1)[theirs.codes]
-    amounts = read_amounts(claims, claims.column(amount, "amount"))[1]
-    if (bad := ~(amounts >= 0)).any():
-        raise DataError(
-            f"Row {claims.cells.index[bad][0]} of the claims has an empty or negative {amount!r}. "
-            "Estimate it, net it against its claim, or delete the row."
-        )
-    usable, findings = (owner >= 0) & (amounts > 0), []
-    if usable.sum() < 10:
-        raise DataError(
-            f"Only {usable.sum()} claims have an amount and match a policy by {id!r}; at least 10 "
-            "are needed. Check that both tables spell the ids alike."
-        )
-    if (lost := owner < 0).any():
-        message = (
-            f"Left out {counted(lost.sum(), 'claim')} of no known policy, worth "
-            f"{amounts[lost].sum():,.0f} ({amounts[lost].sum() / amounts.sum():.1%} of all)."
-        )
-        findings.append(
-            Finding(
-                "unmatched_claims",
-                message,
-                "medium",
-                (id,),
-                tuple(claims.cells.index[lost].tolist()),
-            )
-        )
-    return owner[usable], amounts[usable], findings
-
-
-def _compare_counts(policies: Table, name: str, counts: Array) -> list[Finding]:
-    stated = np.nan_to_num(read_amounts(policies, name)[1])
-    rows = tuple(policies.cells.index[stated != counts].tolist())
-    message = (
-        f"{name!r} counts {stated.sum():,.0f} claims, but {counts.sum():,} have an amount; "
-        f"{counted(len(rows), 'policy', 'policies')} differ. The premium covers those with an "
-        "amount."
-    )
-    return [Finding("counts_differ", message, "medium", (name,), rows)] if rows else []
+    return Tariff(predictor, features.info, task)

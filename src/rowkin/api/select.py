@@ -1,15 +1,20 @@
 """Rank columns without a model, with how stable the ranking is and what chance would score."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, Unpack, get_args
 
 import numpy as np
 import pandas as pd
 
-from rowkin.api.inputs import set_up
+from rowkin.api.inputs import STUDY_GROUPS, set_up
 from rowkin.errors import listing, require
 from rowkin.findings import Finding, worst_first
-from rowkin.options.study import SelectionMethod
+from rowkin.options.network import EdgeKeywords
+from rowkin.options.public import public
+from rowkin.options.reading import ReadingKeywords
+from rowkin.options.study import FitOptions, RunKeywords, SelectionMethod
+from rowkin.options.task import TaskKeywords
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.projection import Projection
 from rowkin.prepare.relevance import (
@@ -25,13 +30,21 @@ from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map, single_threaded
 from rowkin.runtime.seeding import generator
+from rowkin.spelling import option
 
-_ROUNDS = 100
+# Enough for a p-value of 0.01.
+_N_RESAMPLES = 100
+# Every resample scores every column, so a large table is sampled, though never to very few rows.
 _MOST_CELLS = 2_000_000
+_FEWEST_ROWS_SAMPLED = 2_000
+# Finding redundant columns costs the square of their number.
 _MOST_COMPARED = 300
+# As many as a reader can take in.
+_USUAL_K = 10
+_COMPONENTS_DESCRIBED = 5
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Selection:
     """`ranking` has a row for each column, best first.
 
@@ -64,76 +77,128 @@ class Selection:
 
     def summary(self) -> dict[str, Any]:
         kept = ("method", "k", "rows", "selected", "ranking", "components", "seed")
-        return {key: getattr(self, key) for key in kept} | {
-            "findings": [each.summary() for each in self.findings]
-        }
+        findings = [each.summary() for each in self.findings]
+        return {key: getattr(self, key) for key in kept} | {"findings": findings}
 
 
+class SelectKeywords(ReadingKeywords, EdgeKeywords, TaskKeywords, RunKeywords):
+    pass
+
+
+@public(*STUDY_GROUPS)
 def select(
-    table: Any, target: str, *, k: int | None = None, method: SelectionMethod = "mi", **options: Any
+    table: Any,
+    target: str,
+    *,
+    k: int | None = None,
+    method: SelectionMethod = "mi",
+    **options: Unpack[SelectKeywords],
 ) -> Selection:
     """Rank the columns of a table by how strongly each goes with the target.
 
+    The ranking is repeated on half-samples, for its stability, and on shuffles of the target. A
+    column's p is ``(1 + shuffles whose best score is as high) / (1 + shuffles)``, which allows for
+    the number of columns.
+
     Parameters
     ----------
+    table
+        A path or a data frame.
+    target
+        The column to compare the others with.
     k
         How many columns count as picked. By default 10, or half of fewer than 20.
     method
         Mutual information ("mi"), "chi2", "f" or recursive elimination ("rfe").
-    **options
-        Those of `fit` that read the table and give columns their parts, `seed` and `jobs`.
+
+    Returns
+    -------
+    Selection
+        The `ranking`, with a row for each column, and the `selected` names.
+
+    References
+    ----------
+    Meinshausen and Bühlmann (2010). Stability selection. Journal of the Royal Statistical Society
+    B 72.
+
+    Westfall and Young (1993). Resampling-Based Multiple Testing. Wiley.
     """
+    methods = get_args(SelectionMethod)
     require(
-        method in get_args(SelectionMethod),
-        f"method must be one of {listing(get_args(SelectionMethod))}, not {method!r}.",
+        method in methods, f"{option('method')} must be one of {listing(methods)}, not {method!r}."
     )
-    problem, procedure = set_up(table, target, options)
-    names, seed = np.array(problem.schema.names, object), procedure.seed
-    k = min(10, (len(names) + 1) // 2) if k is None else k
-    require(1 <= k <= len(names), f"k must be from 1 to the {len(names)} input columns, not {k}.")
-    rows, coded = coded_target(problem.outcome, problem.family, seed)
-    kept = np.sort(generator(seed).permutation(len(rows))[: max(_MOST_CELLS // len(names), 2_000)])
-    frame, coded = problem.frame.iloc[rows[kept]], coded.take(kept)
-    columns = [Coded.of(cells) for _, cells in frame.items()]
-
-    def trial(number: int) -> tuple[Array, Array]:
-        order = generator(seed, number).permutation(len(frame))
-        half = np.sort(order[: (len(order) + 1) // 2])
-        return relevance(
-            [each.take(half) for each in columns], coded.take(half), method
-        ), relevance(columns, coded.take(order), method)
-
-    halves, shuffles = np.swapaxes(
-        parallel_map(trial, range(_ROUNDS), jobs=procedure.jobs, stage="Resampling"), 0, 1
+    setup = set_up(table, target, options)
+    problem = setup.problem
+    seed = setup.options.seed
+    n_columns = len(problem.schema.columns)
+    k = min(_USUAL_K, (n_columns + 1) // 2) if k is None else k
+    require(
+        1 <= k <= n_columns,
+        f"{option('k')} must be from 1 to the {n_columns} input columns, not {k}.",
     )
+    rows, coded = coded_target(problem.outcome, problem.task, seed)
+    most_rows = max(_MOST_CELLS // n_columns, _FEWEST_ROWS_SAMPLED)
+    sample = np.sort(generator(seed).permutation(len(rows))[:most_rows])
+    frame = problem.frame.iloc[rows[sample]]
+    ranking = _ranking(frame, coded.take(sample), k, method, setup.options)
     with single_threaded():
-        scores = relevance(columns, coded, method)
-        order = np.argsort(-scores, kind="stable")
-        repeats = {
-            order[later]: names[order[earlier]]
-            for later, (earlier, _) in redundancies(
-                [columns[place] for place in order[:_MOST_COMPARED]]
-            ).items()
-        }
         features = Encoder.learn(problem.schema, frame).encode(frame)
-        components = Projection.learn(features, min(5, len(features.info))).described(features.info)
+        projection = Projection.learn(features, min(_COMPONENTS_DESCRIBED, len(features.info)))
+    return Selection(
+        ranking=ranking,
+        k=k,
+        method=method,
+        rows=len(frame),
+        components=projection.described(features.info),
+        problem=problem,
+        seed=seed,
+    )
+
+
+def _ranking(
+    frame: pd.DataFrame, target: Coded, k: int, method: SelectionMethod, options: FitOptions
+) -> pd.DataFrame:
+    names = list(frame.columns)
+    columns = [Coded.of(frame[name]) for name in names]
+    on_halves, on_shuffles = _resampled_scores(columns, target, method, options)
+    with single_threaded():
+        scores = relevance(columns, target, method)
+        best_first = np.argsort(-scores, kind="stable")
+        redundant = redundancies([columns[index] for index in best_first[:_MOST_COMPARED]])
+    repeats = {
+        best_first[later]: names[best_first[earlier]] for later, (earlier, _) in redundant.items()
+    }
+    rank_in_halves = np.argsort(np.argsort(-on_halves, axis=1, kind="stable"), axis=1)
+    n_as_high = (on_shuffles.max(axis=1)[:, None] >= scores).sum(axis=0)
     ranking = pd.DataFrame(
         {
             "column": names,
-            "rank": np.argsort(order) + 1,
+            "rank": np.argsort(best_first) + 1,
             "score": scores,
-            "picked": (np.argsort(np.argsort(-halves, 1, kind="stable"), 1) < k).mean(0),
-            "shuffled": np.quantile(shuffles, 0.95, 0),
+            "picked": (rank_in_halves < k).mean(axis=0),
+            "shuffled": np.quantile(on_shuffles, 0.95, axis=0),
             # Some column always survives every round of elimination, whatever the target.
-            "p": np.nan
-            if method == "rfe"
-            else (1 + (shuffles.max(1)[:, None] >= scores).sum(0)) / (1 + _ROUNDS),
-            "redundant_with": pd.array([repeats.get(place) for place in range(len(names))], "str"),
-            "mutual_information": [mutual(each, coded) for each in columns],
-            "chi_squared_p": [chi_squared(each, coded)[2] for each in columns],
-            "f_test_p": [f_test(each, coded)[2] for each in columns],
+            "p": np.nan if method == "rfe" else (1 + n_as_high) / (1 + _N_RESAMPLES),
+            "redundant_with": pd.array([repeats.get(index) for index in range(len(names))], "str"),
+            "mutual_information": [mutual(column, target) for column in columns],
+            "chi_squared_p": [chi_squared(column, target)[2] for column in columns],
+            "f_test_p": [f_test(column, target)[2] for column in columns],
         }
     )
-    return Selection(
-        ranking.iloc[order].reset_index(drop=True), k, method, len(frame), components, problem, seed
-    )
+    return ranking.iloc[best_first].reset_index(drop=True)
+
+
+def _resampled_scores(
+    columns: Sequence[Coded], target: Coded, method: SelectionMethod, options: FitOptions
+) -> tuple[Array, Array]:
+    """A row of scores for each half-sample, and one for each shuffle of the target."""
+
+    def resample(number: int) -> tuple[Array, Array]:
+        order = generator(options.seed, number).permutation(len(target.fine))
+        half = np.sort(order[: (len(order) + 1) // 2])
+        on_half = relevance([column.take(half) for column in columns], target.take(half), method)
+        return on_half, relevance(columns, target.take(order), method)
+
+    found = parallel_map(resample, range(_N_RESAMPLES), jobs=options.jobs, stage="Resampling")
+    on_halves, on_shuffles = np.swapaxes(found, 0, 1)
+    return on_halves, on_shuffles

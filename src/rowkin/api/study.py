@@ -1,6 +1,5 @@
 """What `fit` returns."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,41 +8,67 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from rowkin.api.model import HoldsModel, LoadedModel
 from rowkin.diagnostics.segments import group_scores, worst_segments
-from rowkin.diagnostics.stability import Zigzag
 from rowkin.diagnostics.views import Views
+from rowkin.diagnostics.zigzags import Zigzag
 from rowkin.explanation.overview import Overview
-from rowkin.families import Classes
+from rowkin.export.tariff import TARIFF_FILES, Tariff
 from rowkin.findings import Finding
+from rowkin.models.base import Capabilities
 from rowkin.options.study import FitOptions
-from rowkin.persistence.saved import SavedModel
 from rowkin.plot_spec import with_plot_spec
-from rowkin.predictors.tariff import TARIFF_FILES, Tariff
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
-from rowkin.scoring.metrics import Scores, confusion, loss_name
-from rowkin.scoring.splits import CVPlan
-from rowkin.stats.intervals import Estimate
+from rowkin.selection.plan import CVPlan
+from rowkin.stats.intervals import Estimate, Scores
 
 if TYPE_CHECKING:
     from rowkin.diagnostics.network_ablation import NetworkGain
 
+# Separated classes give coefficients without bound, whose factors a chart could not hold.
+_LARGEST_LOG_EFFECT = 100
+# A shuffle that ties with the real labels counts against them, whatever the rounding.
+_TIE = 1e-12
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class ModelResult:
-    """How one model did. `excess` is its test loss minus the chosen model's, on the same rows."""
+    """How one model did.
+
+    Attributes
+    ----------
+    excess
+        Its test loss minus the chosen model's, on the same rows.
+    fit_seconds
+        The time of one fit.
+    curve
+        The change in training and validation loss at each round, if it learns in rounds.
+    """
 
     scores: Scores
     excess: Estimate
     validation_loss: float
     fit_seconds: float
     converged: bool
+    capabilities: Capabilities = field(repr=False)
     curve: pd.DataFrame | None = field(repr=False)
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
 
+    def summary(self) -> dict[str, Any]:
+        return {
+            "scores": self.scores,
+            "excess": self.excess,
+            "validation_loss": self.validation_loss,
+            "fit_seconds": self.fit_seconds,
+            "converged": self.converged,
+            "saved": self.capabilities.is_saved,
+            "curve": None if self.curve is None else self.curve.reset_index().to_dict("list"),
+        }
 
-@dataclass(frozen=True, repr=False)
-class Study:
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Study(HoldsModel):
     """Compared models, and the saved model that holds them.
 
     Attributes
@@ -55,7 +80,7 @@ class Study:
     models
         Each model's own scores, training curve and tables.
     neural_gain
-        The test loss that the network saves over the best of the other single models.
+        The test loss that the best neural network saves over the best of the other single models.
     predictions
         For the rows whose target was empty, if any.
     views
@@ -71,10 +96,10 @@ class Study:
     shuffled_gains
         The `gain` of the whole procedure on each shuffle of the labels, if any were asked for.
     network
-        What the network adds, if there is one.
+        What the graph adds, if there is one.
     """
 
-    model: SavedModel
+    model: LoadedModel
     scores: Scores
     gain: Estimate
     models: Mapping[str, ModelResult]
@@ -89,54 +114,17 @@ class Study:
     permutation: pd.DataFrame
     shuffled_gains: Array
     network: "NetworkGain | None"
-    procedure: FitOptions
+    options: FitOptions
     plan: CVPlan
 
     def __repr__(self) -> str:
-        loss = loss_name(self.problem.family)
-        return (
-            f"<Study of {self.problem.target.name!r}: {self.chosen}, {loss} "
-            f"{self.scores[loss]:.4g}>"
-        )
+        task = self.problem.task
+        loss = self.scores[task.loss_name]
+        return f"<Study of {task.target!r}: {self.chosen}, {task.loss_name} {loss:.4g}>"
 
     @property
     def problem(self) -> Problem:
         return self.views.problem
-
-    @property
-    def tariff(self) -> Tariff | None:
-        return self.model.tariff
-
-    @property
-    def effects(self) -> pd.DataFrame | None:
-        """The GLM's factors, odds ratios or plain effects, with 95% intervals."""
-        table = self.models["glm"].tables.get("effects") if "glm" in self.models else None
-        if table is None:
-            return None
-        scale = self.problem.family.scale
-        name = {"log": "factor", "log odds": "odds ratio"}.get(scale, "effect")
-        numbers = table[["effect", "low", "high"]].rename(columns={"effect": name})
-        shown = numbers if scale == "identity" else np.exp(numbers.clip(-100, 100))
-        return with_plot_spec(table[["column", "level"]].join(shown).join(table["size"]), "effects")
-
-    @property
-    def p_value(self) -> float | None:
-        """The chance of so large a gain if the inputs told nothing. None without shuffles."""
-        gains = self.shuffled_gains
-        return (
-            float((1 + np.sum(gains >= self.gain.value - 1e-12)) / (1 + len(gains)))
-            if len(gains)
-            else None
-        )
-
-    @cached_property
-    def groups(self) -> dict[str, pd.DataFrame]:
-        """For each sensitive column, its groups' held-out calibration and scores."""
-        return {name: group_scores(self.views, name) for name in self.problem.spec.sensitive}
-
-    @cached_property
-    def worst_segments(self) -> pd.DataFrame:
-        return worst_segments(self.views)
 
     @property
     def chosen(self) -> str:
@@ -151,37 +139,66 @@ class Study:
     def leaderboard(self) -> pd.DataFrame:
         """A row for each model, best validation loss first."""
         rows = {
-            name: {"validation_loss": entry.validation_loss}
-            | {metric: estimate.value for metric, estimate in entry.scores.items()}
-            | {
-                "excess": entry.excess.value,
-                "excess_low": entry.excess.low,
-                "excess_high": entry.excess.high,
+            name: {
+                "validation_loss": result.validation_loss,
+                **{metric: estimate.value for metric, estimate in result.scores.items()},
+                "excess": result.excess.value,
+                "excess_low": result.excess.low,
+                "excess_high": result.excess.high,
+                "fit_seconds": result.fit_seconds,
+                "converged": result.converged,
             }
-            | {"fit_seconds": entry.fit_seconds, "converged": entry.converged}
-            for name, entry in self.models.items()
+            for name, result in self.models.items()
         }
         board = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
         return board.sort_values("validation_loss", kind="stable")
 
     @property
+    def tariff(self) -> Tariff | None:
+        """The rating tables of the best model that has any."""
+        return self.model.tariff
+
+    @property
+    def effects_model(self) -> str | None:
+        """The best of the models that have coefficients to read."""
+        names = [name for name, result in self.models.items() if result.capabilities.has_effects]
+        return min(names, key=lambda name: self.models[name].validation_loss, default=None)
+
+    @property
+    def effects(self) -> pd.DataFrame | None:
+        """That model's factors, odds ratios or plain effects, with 95% intervals."""
+        name = self.effects_model
+        table = self.models[name].tables.get("effects") if name else None
+        if table is None:
+            return None
+        scale = self.problem.family.scale
+        numbers = table[["effect", "low", "high"]].rename(columns={"effect": scale.effect_name})
+        if scale.is_multiplicative:
+            numbers = np.exp(numbers.clip(-_LARGEST_LOG_EFFECT, _LARGEST_LOG_EFFECT))
+        shown = table[["column", "level"]].join(numbers).join(table["size"])
+        return with_plot_spec(shown, "effects")
+
+    @property
+    def p_value(self) -> float | None:
+        """The chance of so large a gain if the inputs told nothing. None without shuffles."""
+        gains = self.shuffled_gains
+        if not len(gains):
+            return None
+        return float((1 + np.sum(gains >= self.gain.value - _TIE)) / (1 + len(gains)))
+
+    @cached_property
+    def groups(self) -> dict[str, pd.DataFrame]:
+        """For each sensitive column, its groups' held-out calibration and scores."""
+        return {name: group_scores(self.views, name) for name in self.problem.spec.sensitive}
+
+    @cached_property
+    def worst_segments(self) -> pd.DataFrame:
+        return worst_segments(self.views)
+
+    @property
     def confusion(self) -> pd.DataFrame | None:
         """Held-out rows by actual class (down) and predicted class (across)."""
-        family, classes = self.problem.family, list(self.problem.target.classes)
-        if not isinstance(family, Classes):
-            return None
-        return pd.DataFrame(confusion(family, self.views.procedure), classes, classes)
-
-    def predict(self, table: Any, **options: Any) -> pd.DataFrame:
-        """See `rowkin.predict`."""
-        return self.model.predict(table, **options)
-
-    def explain(self, table: Any, **options: Any) -> Any:
-        """See `rowkin.explain`."""
-        return self.model.explain(table, **options)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        self.model.save(path)
+        return self.problem.task.confusion(self.views.procedure)
 
     def files(self) -> dict[str, Any]:
         return {
@@ -192,11 +209,12 @@ class Study:
 
     def summary(self) -> dict[str, Any]:
         """The content of results.json."""
-        problem, classes = self.problem, self.problem.target.classes
+        problem = self.problem
+        task = problem.task
         summary = {
-            "target": problem.target.name,
-            "task": problem.family.task,
-            "family": problem.family.name,
+            "target": task.target,
+            "task": task.name,
+            "family": task.family.name,
             "rows": {
                 "labelled": len(problem.frame),
                 "predicted": len(problem.unlabelled),
@@ -205,23 +223,19 @@ class Study:
             "columns": {column.name: column.kind for column in problem.schema.columns},
             "left_out": problem.left_out,
             "evaluation": self.plan.description,
-            "seed": self.procedure.seed,
+            "seed": self.options.seed,
             "chosen": self.chosen,
             "simplest": self.simplest,
-            "loss": loss_name(problem.family),
+            "loss": task.loss_name,
             "scores": self.scores,
             "gain": self.gain,
             "neural_gain": self.neural_gain,
             "blend_weights": self.blend_weights,
-            "models": {name: self._entry_summary(name) for name in self.models},
+            "models": {name: result.summary() for name, result in self.models.items()},
             "findings": [finding.summary() for finding in self.findings],
-        }
-        summary |= {
             "zigzags": self.zigzags,
             "importance": self.overview.importance,
             "permutation": self.permutation,
-        }
-        summary |= {
             "groups": self.groups,
             "worst_segments": self.worst_segments,
             "p_value": self.p_value,
@@ -229,22 +243,8 @@ class Study:
             "shuffled_gains": self.shuffled_gains,
         }
         if check := self.views.count_check:
-            summary["counts"] = check.table.reset_index().to_dict("list") | {
-                "gain_over_poisson": check.gains
-            }
+            counts = check.table.reset_index().to_dict("list")
+            summary["counts"] = counts | {"gain_over_poisson": check.gains}
         if self.seed_movement is not None:
             summary["moved_over_a_tenth_by_seed"] = self.seed_movement.loc[0.1].to_dict()
-        if (counts := self.confusion) is not None:
-            summary |= {"classes": classes, "confusion": counts.to_numpy()}
-        if len(classes) == 2:
-            summary |= {"positive": classes[1], "threshold": self.model.thresholds[self.chosen]}
-        return summary
-
-    def _entry_summary(self, name: str) -> dict[str, Any]:
-        entry = self.models[name]
-        kept = ("scores", "excess", "validation_loss", "fit_seconds", "converged")
-        curve = None if entry.curve is None else entry.curve.reset_index().to_dict("list")
-        return {key: getattr(entry, key) for key in kept} | {
-            "saved": name in self.model.models,
-            "curve": curve,
-        }
+        return summary | task.summary(self.views.procedure, self.model.thresholds[self.chosen])

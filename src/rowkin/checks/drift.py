@@ -9,12 +9,13 @@ from scipy.special import chdtrc
 from rowkin.checks.defect import Defect
 from rowkin.data.cells import category_keys
 from rowkin.data.files import Table
+from rowkin.data.ids import entity_keys
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, listing
 from rowkin.findings import counted
 from rowkin.plot_spec import with_plot_spec
 from rowkin.prepare.bands import banded
-from rowkin.problem.problem import Problem, entity_keys
+from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.scoring.groups import row_hashes
 
@@ -36,7 +37,7 @@ def drift(problem: Problem, other: Table) -> Iterator[Defect]:
             absent,
         )
     inputs = [column.name for column in columns]
-    columns += [problem.target.column] * bool(other.find(problem.target.name))
+    columns += [problem.task.column] * bool(other.find(problem.task.target))
     ours, theirs = (
         Schema(tuple(columns)).apply(problem.table).loc[problem.frame.index],
         Schema(tuple(columns)).apply(other),
@@ -116,7 +117,7 @@ def _moved(column: Column, cells: pd.Series, is_theirs: Array, level: float) -> 
 
 
 def _overlap(problem: Problem, other: Table, ours: Array, theirs: Array) -> Iterator[Defect]:
-    if (name := problem.spec.id) and (found := other.find(name)):
+    if (name := problem.roles.id) and (found := other.find(name)):
         codes = entity_keys(
             pd.concat([problem.cells(name).astype(object), other.cells[found].astype(object)])
         ).codes

@@ -46,19 +46,18 @@ def duplicates(problem: Problem) -> Iterator[Defect]:
         rows=problem.row_numbers(twins),
         flawed=with_groups(None),
     )
-    # Counts of like risks differ by nature.
     targets = pd.Series(outcome.y[twins]).groupby(hashes[twins])
     conflicting = np.flatnonzero(twins)[targets.transform("min") < targets.transform("max")]
-    if len(conflicting) and problem.family.scale != "log":
+    if len(conflicting) and "conflicting_duplicates" in problem.task.checks:
         rows = problem.row_numbers(conflicting)
         message = (
             f"{counted(len(rows), 'row')}, from row {rows[0]} on, share their inputs with a row "
-            f"of another {problem.target.name!r}. Check those labels; no model can get both right."
+            f"of another {problem.task.target!r}. Check those labels; no model can get both right."
         )
         yield Defect(
             "conflicting_duplicates",
             message,
             "medium" if by_chance < 1 else "low",
-            (problem.target.name,),
+            (problem.task.target,),
             rows,
         )

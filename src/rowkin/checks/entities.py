@@ -8,9 +8,11 @@ import pandas as pd
 from rowkin.checks.defect import Defect, with_groups
 from rowkin.checks.identifiers import named_like_id, words
 from rowkin.data.frames import with_columns
+from rowkin.data.ids import entity_keys
 from rowkin.errors import listing
 from rowkin.findings import counted
-from rowkin.problem.problem import Problem, entity_keys, read_groups
+from rowkin.problem.problem import Problem
+from rowkin.problem.rows import read_groups
 from rowkin.records import Array
 from rowkin.scoring.groups import row_hashes
 
@@ -74,7 +76,7 @@ def repeated_ids(problem: Problem, name: str) -> Iterator[Defect]:
     if not repeated.any() or repeated.mean() > 0.2:
         return
     whole = row_hashes(
-        with_columns(problem.frame[repeated], {problem.target.name: problem.outcome.y[repeated]})
+        with_columns(problem.frame[repeated], {problem.task.target: problem.outcome.y[repeated]})
     )
     differing = pd.Series(whole).groupby(codes[repeated]).nunique() > 1
     ids = problem.cells(name)[repeated].astype("str").unique()
@@ -88,7 +90,7 @@ def repeated_ids(problem: Problem, name: str) -> Iterator[Defect]:
 
 def repeated_entities(problem: Problem) -> Iterator[Defect]:
     """A column of many values, each with a few rows that agree in other, varied columns."""
-    if problem.spec.group:
+    if problem.roles.group:
         return
     frame = problem.frame
     for column in problem.schema.columns:

@@ -8,8 +8,9 @@ import pandas as pd
 from rowkin.checks.defect import Defect
 from rowkin.data.schema import Column
 from rowkin.findings import counted
-from rowkin.problem.problem import Problem, read_amounts
+from rowkin.problem.problem import Problem
 from rowkin.problem.rates import rates_by_band
+from rowkin.problem.rows import read_amounts
 
 _FULL_TERMS = (1, 12, 52, 365, 366)
 
@@ -17,11 +18,11 @@ _FULL_TERMS = (1, 12, 52, 365, 366)
 def zero_exposures(problem: Problem) -> Iterator[Defect]:
     if not (name := problem.spec.exposure):
         return
-    is_zero, y = read_amounts(problem.table, name)[1] == 0, problem.target.read(problem.table)
+    is_zero, y = read_amounts(problem.table, name)[1] == 0, problem.task.read(problem.table).y
     if rows := tuple(problem.table.cells.index[is_zero].tolist()):
         total = np.nansum(y[is_zero])
         held = (
-            f", yet they hold {total:,.10g} of {problem.target.name!r}, which is impossible. Mend "
+            f", yet they hold {total:,.10g} of {problem.task.target!r}, which is impossible. Mend "
             "them, or say --bad-rows drop"
             if total
             else ". They say nothing, and fit leaves them out"
@@ -50,7 +51,7 @@ def exposures(problem: Problem) -> Iterator[Defect]:
                 "impossible_exposure", message, "medium", (name,), problem.row_numbers(over)
             )
             break
-    if problem.family.task != "count" or not np.ptp(outcome.exposure):
+    if "not_proportional" not in problem.task.checks or not np.ptp(outcome.exposure):
         return
     view = rates_by_band(
         problem,
@@ -69,10 +70,10 @@ def exposures(problem: Problem) -> Iterator[Defect]:
     ]
     if max(ends[0][0] / ends[1][1], ends[1][0] / ends[0][1]) > 1.15:
         message = (
-            f"{problem.target.name!r} is not proportional to {name!r}: the rate is "
+            f"{problem.task.target!r} is not proportional to {name!r}: the rate is "
             f"{short['actual']:.2g} where it is {short.name}, and {long['actual']:.2g} where it is "
             f"{long.name}. "
             "An event may end the exposure, or short terms be other risks. If the term is known "
             f"in advance, --keep {name!r} makes it an input."
         )
-        yield Defect("not_proportional", message, "medium", (name, problem.target.name), view=view)
+        yield Defect("not_proportional", message, "medium", (name, problem.task.target), view=view)

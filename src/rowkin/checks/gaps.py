@@ -44,7 +44,7 @@ def gaps(problem: Problem) -> Iterator[Defect]:
             block,
             problem.row_numbers(empty[list(block)].all(axis=1).to_numpy()),
         )
-    rows, target = coded_target(problem.outcome, problem.family, 0)
+    rows, target = coded_target(problem.outcome, problem.task, 0)
     for name, is_empty in empty.items():
         if (
             chi_squared(Coded(is_empty.to_numpy(np.int32)[rows], None), target)[2]

@@ -9,8 +9,9 @@ from rowkin.problem.problem import Problem
 
 
 def imbalance(problem: Problem) -> Iterator[Defect]:
-    if not (classes := problem.target.classes):
+    if "class_imbalance" not in problem.task.checks:
         return
+    classes = problem.task.classes
     counts = np.bincount(problem.outcome.y.astype(np.intp), minlength=len(classes))
     if counts.min() < 0.1 * counts.max():
         message = (
@@ -20,4 +21,4 @@ def imbalance(problem: Problem) -> Iterator[Defect]:
             + " --threshold recall=0.8 finds more of the rare class."
             * (len(classes) == 2)
         )
-        yield Defect("class_imbalance", message, "low", (problem.target.name,))
+        yield Defect("class_imbalance", message, "low", (problem.task.target,))

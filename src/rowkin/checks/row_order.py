@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 
 from rowkin.checks.defect import Defect, with_cells
 from rowkin.data.schema import Column
+from rowkin.findings import Finding
 from rowkin.problem.problem import Problem
 from rowkin.problem.rates import rates_by_band
 from rowkin.records import Array
@@ -25,7 +26,7 @@ def predicts(problem: Problem, order: Array) -> bool:
     # Ranks keep one huge amount from passing for a run.
     misses = (
         misses
-        if problem.family.task != "regression"
+        if not problem.family.has_free_dispersion
         else pd.Series(misses).rank().to_numpy() - (len(order) + 1) / 2
     )
     statistic = np.sum(np.bincount(run, misses) ** 2 / np.bincount(run)) / max(misses.var(), 1e-300)
@@ -54,3 +55,24 @@ def row_order(problem: Problem) -> Iterator[Defect]:
         "rows are in time order, name the time with --time."
     )
     yield Defect("row_order", message, "low", view=view, flawed=with_cells("(row number)", cells))
+
+
+def with_order_evidence(problem: Problem, identifier: Finding) -> Finding:
+    """Add to the finding of an identifier of numbers whether it predicts the target."""
+    column, cells = problem.column(identifier.columns[0])
+    if not column.is_numeric:
+        return identifier
+    order = np.argsort(cells.to_numpy(), kind="stable")
+    if not predicts(problem, order):
+        return identifier
+    detail = ""
+    if "opening_events" in problem.task.checks and (run := opening_run(problem, order)):
+        detail = f": all {run:,} rows up to {cells.iloc[order[run - 1]]:.15g} have an event"
+    return Defect(
+        identifier.kind,
+        f"{identifier.message} It also predicts the target{detail}.",
+        "high",
+        columns=identifier.columns,
+        view=rates_by_band(problem, column, cells),
+        flawed=with_cells(column.name, cells),
+    )

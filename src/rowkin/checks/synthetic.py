@@ -122,13 +122,16 @@ def _independent(problem: Problem) -> Array:
 
 
 def synthetic_rows(problem: Problem, jobs: int | None) -> Iterator[Defect]:
-    if not problem.target.classes or (values := _independent(problem)).shape[1] < 3:
+    if (
+        "synthetic_rows" not in problem.task.checks
+        or (values := _independent(problem)).shape[1] < 3
+    ):
         return
     units = np.quantile(_last_digits(values[sampled(len(values), 5_000)]), 0.1, 0, method="lower")
     search = _Search(values, units, jobs)
     classes = [
         rows
-        for label in range(len(problem.target.classes))
+        for label in range(len(problem.task.classes))
         if len(rows := np.flatnonzero(problem.outcome.y == label)) >= 6
     ]
     probes = [rows[sampled(len(rows), _PROBES if classes[5:] else 3 * _PROBES)] for rows in classes]
@@ -179,7 +182,7 @@ def _finding(problem: Problem, made: Array, parents: Array) -> Defect:
         pd.Index(numbered[made[order]], name="row"),
         ["parent", "other_parent"],
     )
-    labels = [problem.target.classes[int(each)] for each in np.unique(problem.outcome.y[made])]
+    labels = [problem.task.classes[int(each)] for each in np.unique(problem.outcome.y[made])]
     message = (
         f"{counted(len(made), 'row')} of {listing(labels)} were made by oversampling: each lies on "
         "the line between two others, "

@@ -20,14 +20,14 @@ _CHANCE = 1e-3
 
 
 def target_leakage(problem: Problem, seed: int) -> Iterator[Finding]:
-    outcome, name = problem.outcome, problem.target.name
-    is_classes = bool(problem.target.classes)
-    labels = outcome.y.astype(np.intp) if is_classes else (outcome.y != 0).astype(np.intp)
+    outcome, name = problem.outcome, problem.task.target
+    is_numeric = "numeric_leakage" in problem.task.checks
+    labels = problem.task.labels(outcome)
     rows = _sample(labels, seed)
     labels, y = labels[rows], outcome.y[rows]
-    fold = assign_folds(outcome.take(rows), problem.family, 4, seed)
+    fold = assign_folds(outcome.take(rows), problem.task, 4, seed)
     level = _CHANCE / max(len(problem.schema.columns), 1)
-    what = f"the class of {name!r}" if is_classes else f"whether {name!r} is zero"
+    what = problem.task.label_meaning
     for column in problem.schema.columns:
         cells = problem.frame[column.name].iloc[rows]
         values = cells.to_numpy(float) if column.is_numeric else cells.array.codes + 1.0
@@ -38,10 +38,10 @@ def target_leakage(problem: Problem, seed: int) -> Iterator[Finding]:
             continue
         elif (share := _accuracy(values, column.is_numeric, labels, fold, level)) >= _NEARLY_RIGHT:
             why = f"alone it tells {what} in {share:.1%} of held-out rows"
-        elif not is_classes and _amount_of_events(values, column.is_numeric, labels, level):
+        elif is_numeric and _amount_of_events(values, column.is_numeric, labels, level):
             why = f"it is above zero only where {name!r} is"
         elif (
-            not is_classes
+            is_numeric
             and (share := _explained(values, column.is_numeric, y, fold)) >= _NEARLY_EXACT
         ):
             why = f"alone it explains {share:.1%} of the variation in {name!r}"

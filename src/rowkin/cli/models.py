@@ -1,12 +1,16 @@
 """The commands that use a saved model."""
 
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 import rowkin
 from rowkin.cli.options import (
     Cluster,
     EdgeOptions,
     Jobs,
+    Priors,
     ReadingOptions,
     Seed,
     keywords,
@@ -14,7 +18,8 @@ from rowkin.cli.options import (
 )
 from rowkin.cli.terminal import progress, run_into, say, show_findings
 from rowkin.findings import counted
-from rowkin.options.study import BadRows
+from rowkin.options.task import BadRows
+from rowkin.options.using import DRAWS
 
 
 def predict(
@@ -26,7 +31,7 @@ def predict(
     use: str | None = None,
     rate: bool = False,
     counts: int | None = None,
-    prior: tuple[str, ...] = (),
+    prior: Priors = (),
     jobs: Jobs = None,
     cluster: Cluster = None,
     network: EdgeOptions = None,
@@ -51,18 +56,20 @@ def predict(
     prior
         A class's share where the model is used, as in ill=0.02. Repeatable.
     """
-    options = {
-        "use": use,
-        "rate": rate,
-        "counts": counts,
-        "priors": pairs(prior, "--prior"),
-    } | keywords(reading)
+    options = keywords(network, reading)
     with progress():
-        from rowkin.data.output import check_destination
-
-        check_destination([out], [model, network.edges if network else None])
-        saved = rowkin.load(model).on_network(**keywords(network))
-        written = rowkin.predict_into(saved, table, out, jobs=jobs, cluster=cluster, **options)
+        written = rowkin.predict_into(
+            model,
+            table,
+            out,
+            use=use,
+            rate=rate,
+            counts=counts,
+            priors=pairs(prior, "--prior"),
+            jobs=jobs,
+            cluster=cluster,
+            **options,
+        )
     show_findings(written.findings)
     say(f"Wrote {out}: {counted(written.rows, 'prediction')} by {written.model}.")
 
@@ -74,11 +81,11 @@ def explain(
     *,
     out: Path,
     use: str | None = None,
-    row: tuple[int, ...] = (),
-    id: tuple[str, ...] = (),
-    prior: tuple[str, ...] = (),
+    row: Annotated[tuple[int, ...], Parameter(alias="--rows")] = (),
+    id: Annotated[tuple[str, ...], Parameter(alias="--ids")] = (),
+    prior: Priors = (),
     sentences: bool = False,
-    samples: int = 12,
+    samples: int = DRAWS,
     exact: bool | None = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -113,9 +120,8 @@ def explain(
     """
 
     def compute() -> object:
-        saved = rowkin.load(model).on_network(**keywords(network))
         return rowkin.explain(
-            saved,
+            model,
             table,
             use=use,
             rows=row,
@@ -128,7 +134,7 @@ def explain(
             jobs=jobs,
             cluster=cluster,
             spool=out,
-            **keywords(reading),
+            **keywords(network, reading),
         )
 
     run_into(
@@ -172,16 +178,15 @@ def evaluate(
     """
 
     def compute() -> object:
-        saved = rowkin.load(model).on_network(**keywords(network))
         return rowkin.evaluate(
-            saved,
+            model,
             table,
             use=use,
             all_rows=all_rows,
             bad_rows=bad_rows,
             jobs=jobs,
             cluster=cluster,
-            **keywords(reading),
+            **keywords(network, reading),
         )
 
     run_into(out, compute, [model, table])

@@ -1,6 +1,5 @@
 """Options whose command-line form differs from their Python form."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,7 +10,8 @@ from cyclopts import Parameter
 from rowkin.errors import require
 from rowkin.options.network import Edges
 from rowkin.options.reading import Reading
-from rowkin.options.study import Steps, TaskSpec
+from rowkin.options.study import Extras, Preparation
+from rowkin.options.task import AuditSpec, TaskSpec
 
 Jobs = Annotated[
     int | None,
@@ -28,19 +28,16 @@ Cluster = Annotated[
     ),
 ]
 ReadingOptions = Annotated[Reading | None, Parameter(name="*", group="Reading the file")]
-QuestionOptions = Annotated[TaskSpec, Parameter(name="*", group="Columns and task")]
+TaskOptions = Annotated[TaskSpec, Parameter(name="*", group="Columns and task")]
+AuditOptions = Annotated[AuditSpec, Parameter(name="*", group="Columns and task")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Modelling(Steps):
-    """Which models to compare, and how.
+class Modelling(Preparation):
+    """How each model is fitted.
 
     Parameters
     ----------
-    models
-        The models to compare, separated by commas: baseline, glm, bayes, tables, forest, boosted,
-        neural,
-        collective, blend. By default those that suit the task and the number of rows.
     set
         A model's option, as in boosted.max_depth=4, neural.layers=250,250 or
         tables.monotone.age=increasing. Repeatable.
@@ -50,31 +47,32 @@ class Modelling(Steps):
         The probability at which to predict the positive class, or a recall to reach: recall=0.9.
     """
 
-    models: str | None = None
-    set: tuple[str, ...] = ()
+    set: Annotated[tuple[str, ...], Parameter(alias="--options")] = ()
     bands: tuple[str, ...] = ()
     threshold: str | None = None
     seed: Seed = 0
     jobs: Jobs = None
     cluster: Cluster = None
 
-    def keywords(self) -> dict[str, Any]:
-        given = asdict(self)
-        options: dict[str, dict[str, Any]] = {}
-        for setting in given.pop("set"):
-            key, _, value = setting.partition("=")
-            require("." in key and value, f"--set takes MODEL.OPTION=VALUE, not {setting!r}.")
-            model, option, *column = key.strip().split(".", 2)
-            own, option = options.setdefault(model.lower(), {}), option.replace("-", "_")
-            if column:
-                require(isinstance(own.setdefault(option, {}), dict), f"{option} is set twice.")
-                own[option][column[0]] = parse_value(value)
-            else:
-                own[option] = parse_value(value)
-        return given | {"options": options, "bands": dict(map(_parse_bands, self.bands))}
+
+@dataclass(frozen=True, kw_only=True)
+class Comparing(Extras):
+    """Which models to compare.
+
+    Parameters
+    ----------
+    models
+        The models to compare, separated by commas: baseline, glm, bayes, tables, forest, boosted,
+        neural, collective, blend. deep=boosted enters one under a name of your own, for --set. By
+        default those that suit the task and the number of rows.
+    """
+
+    models: str | None = None
 
 
+ComparingOptions = Annotated[Comparing | None, Parameter(name="*", group="Models")]
 ModellingOptions = Annotated[Modelling | None, Parameter(name="*", group="Models")]
+Priors = Annotated[tuple[str, ...], Parameter(alias="--priors")]
 
 
 Header = Annotated[bool | None, Parameter(negative="--no-header")]
@@ -88,31 +86,6 @@ class EdgeFile(Edges):
 
 EdgeFile.__doc__ = Edges.__doc__
 EdgeOptions = Annotated[EdgeFile | None, Parameter(name="*", group="Network")]
-
-
-def parse_value(text: str) -> Any:
-    """JSON, or words separated by commas. The option's own type then says what a word means.
-
-    >>> parse_value("250,250"), parse_value("None"), parse_value("elu")
-    (['250', '250'], None, 'elu')
-    """
-    text = text.strip()
-    if text.startswith(("[", "{")):
-        try:
-            return json.loads(text)
-        except ValueError:
-            return text
-    if "," in text:
-        return [word.strip() for word in text.split(",") if word.strip()]
-    return None if text.lower() in ("none", "null") else text
-
-
-def _parse_bands(text: str) -> tuple[str, Any]:
-    name, _, cuts = text.rpartition("=")
-    require(name and cuts, f"--bands takes COLUMN=CUT,CUT,... or COLUMN=:COUNT, not {text!r}.")
-    if cuts.startswith(":") and cuts[1:].isdecimal():
-        return name, int(cuts[1:])
-    return name, cuts.split(",")
 
 
 def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -138,5 +111,5 @@ def keywords(*groups: Any) -> dict[str, Any]:
     """The keyword options of a Python call, from groups of command-line options."""
     merged: dict[str, Any] = {}
     for group in filter(None, groups):
-        merged |= group.keywords() if hasattr(group, "keywords") else asdict(group)
+        merged |= asdict(group)
     return merged

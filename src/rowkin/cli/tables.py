@@ -4,18 +4,20 @@ from pathlib import Path
 
 import rowkin
 from rowkin.cli.options import (
+    AuditOptions,
+    ComparingOptions,
     EdgeOptions,
     Jobs,
     ModellingOptions,
-    QuestionOptions,
     ReadingOptions,
     Seed,
+    TaskOptions,
     keywords,
     listed_values,
-    parse_value,
 )
 from rowkin.cli.terminal import run_into
 from rowkin.options.study import SelectionMethod
+from rowkin.options.text import parse_value
 
 
 def fit(
@@ -23,7 +25,8 @@ def fit(
     /,
     *,
     out: Path,
-    question: QuestionOptions,
+    spec: TaskOptions,
+    comparing: ComparingOptions = None,
     modelling: ModellingOptions = None,
     network: EdgeOptions = None,
     reading: ReadingOptions = None,
@@ -38,7 +41,7 @@ def fit(
         The folder for report.html, results.json, model.rowkin, predictions.csv and the rating
         tables.
     """
-    options = keywords(question, modelling, network, reading)
+    options = keywords(spec, comparing, modelling, network, reading)
     files = ["model.rowkin", "predictions.csv", "rating_tables.csv", "rating_tables.xlsx"]
     run_into(out, lambda: rowkin.fit(table, **options), [table, options.get("edges")], files)
 
@@ -51,7 +54,8 @@ def audit(
     against: Path | None = None,
     seed: Seed = 0,
     jobs: Jobs = None,
-    question: QuestionOptions,
+    spec: AuditOptions,
+    network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Find what is wrong with a table before it fools a model.
@@ -65,7 +69,7 @@ def audit(
     against
         A later table, to show drift and overlap.
     """
-    options = keywords(question, reading)
+    options = keywords(spec, network, reading)
     run_into(
         out,
         lambda: rowkin.audit(table, against=against, seed=seed, jobs=jobs, **options),
@@ -83,7 +87,8 @@ def select(
     method: SelectionMethod = "mi",
     seed: Seed = 0,
     jobs: Jobs = None,
-    question: QuestionOptions,
+    spec: TaskOptions,
+    network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Rank the columns without a model, and say how far the ranking can be trusted.
@@ -99,7 +104,7 @@ def select(
     method
         Mutual information, chi-squared, F test or recursive elimination.
     """
-    options = keywords(question, reading)
+    options = keywords(spec, network, reading)
     run_into(
         out,
         lambda: rowkin.select(table, k=k, method=method, seed=seed, jobs=jobs, **options),
@@ -116,7 +121,7 @@ def sweep(
     model: str,
     option: str,
     values: str = "",
-    question: QuestionOptions,
+    spec: TaskOptions,
     modelling: ModellingOptions = None,
     network: EdgeOptions = None,
     reading: ReadingOptions = None,
@@ -137,8 +142,6 @@ def sweep(
         The values to try, separated by commas; by semicolons if each is itself a list.
     """
     tried = list(map(parse_value, listed_values(values)))
-    options = keywords(question, modelling, network, reading) | {
-        "model": model,
-        "option": option.replace("-", "_"),
-    }
+    options = keywords(spec, modelling, network, reading)
+    options.update(model=model, option=option.replace("-", "_"))
     run_into(out, lambda: rowkin.sweep(table, values=tried, **options), [table], ["sweep.csv"])

@@ -7,81 +7,94 @@ from rowkin.explanation.importance import by_permutation, loss_rises
 from rowkin.explanation.overview import Overview
 from rowkin.explanation.shapley import contributions
 from rowkin.explanation.subject import Subject
-from rowkin.models.blend import blend_of
-from rowkin.options.study import FitOptions
+from rowkin.options.study import BASELINE, BLEND, FitOptions
 from rowkin.persistence.saved import SavedModel
+from rowkin.predictors.fitted import FittedModel
 from rowkin.problem.problem import Problem
 from rowkin.runtime.seeding import generator
-from rowkin.selection.choice import Choice, CVPredictions
+from rowkin.selection.choice import Choice
+from rowkin.selection.cross_validation import CVPredictions
 
+# Budgets that keep these two summaries a small part of the wait for a study.
 _CELLS_EXPLAINED = 20_000
 _CELLS_PERMUTED = 300_000
+# Fewer rows could not rank the columns, and more would not change the ranking.
+_ROWS_EXPLAINED = (50, 2_000)
+_FEWEST_ROWS_PERMUTED = 30
+_MOST_PERMUTATIONS = 8
+# The errors of single rows average out in an importance, so each needs few draws.
+_DRAWS = 4
 
 
-def overview(model: SavedModel, problem: Problem, procedure: FitOptions) -> Overview:
-    size = int(
-        np.clip(
-            _CELLS_EXPLAINED // (len(model.schema.columns) + 2 * problem.family.n_outputs - 2),
-            50,
-            2_000,
-        )
-    )
-    rows = generator(procedure.seed).permutation(len(problem.frame))[:size]
-    subject, frame = model.subject(model.chosen), problem.frame.iloc[rows]
+def overview(model: SavedModel, problem: Problem, options: FitOptions) -> Overview:
+    # Each further output costs about as much as two more columns.
+    cells_a_row = len(model.schema.columns) + 2 * (problem.family.n_outputs - 1)
+    n_rows = int(np.clip(_CELLS_EXPLAINED // cells_a_row, *_ROWS_EXPLAINED))
+    rows = generator(options.seed).permutation(len(problem.frame))[:n_rows]
+    frame = problem.frame.iloc[rows]
+    subject = model.subject(model.chosen)
     found = contributions(
-        subject, frame, draws=4, exact=False, seed=procedure.seed, jobs=procedure.jobs
+        subject, frame, draws=_DRAWS, exact=False, seed=options.seed, jobs=options.jobs
     )
     return Overview(
-        subject,
-        model.schema,
-        frame,
-        frame,
-        found,
-        problem.outcome.volume[rows],
-        procedure.seed,
-        procedure.jobs,
+        subject=subject,
+        schema=model.schema,
+        frame=frame,
+        inputs=frame,
+        found=found,
+        volume=problem.outcome.volume[rows],
+        seed=options.seed,
+        jobs=options.jobs,
     )
 
 
 def held_out_permutation(
-    contest: CVPredictions, choice: Choice, procedure: FitOptions, only: set[str]
+    predictions: CVPredictions, choice: Choice, only: set[str]
 ) -> pd.DataFrame:
     """Permutation importance of each fold's fit of the chosen model, on that fold's test rows."""
-    problem, random = contest.problem, generator(procedure.seed)
-    tests = [outer.test for outer in contest.plan.outer_folds if outer.repeat == 0]
-    cells = _CELLS_PERMUTED // len(problem.schema.columns) // len(tests)
-    # Each prediction costs more with many classes or columns.
-    most = max(
-        int(cells / max(problem.family.n_outputs / 4, len(problem.schema.columns) / 25, 1)), 30
-    )
-    rises, used = [], []
+    problem = predictions.problem
+    options = predictions.options
+    random = generator(options.seed)
+    tests = predictions.plan.first_tests
+    most_rows = _rows_to_permute(problem, len(tests))
+    rises = []
+    used = []
     for test in tests:
-        fits = contest.fits[test.split]
-        learned = {name: fit.learned for name, fit in fits.items() if fit.learned}
-        if choice.mixture:
-            learned["blend"] = blend_of(
-                [learned[name] for name in contest.candidates.blended], *choice.mixture
-            )
-        encoder, frame = fits["baseline"].encoder, fits["baseline"].frame
-        subject = Subject.own(
-            encoder, learned[choice.chosen].fitted, problem.family, np.zeros(0), ()
-        )
-        used.append(random.permutation(test.rows)[:most])
-        values = subject.encode(frame.iloc[used[-1]])
-        repeats = min(most / len(values), 8)
-        outcome = problem.outcome.take(used[-1])
+        subject = Subject.own(_fold_model(predictions, choice, test.split), problem.task)
+        rows = random.permutation(test.rows)[:most_rows]
+        frame = predictions.folds[test.split].problem.frame.iloc[rows]
+        used.append(rows)
         rises.append(
             loss_rises(
                 subject,
-                values,
-                outcome,
-                repeats=repeats,
-                seed=procedure.seed,
-                jobs=procedure.jobs,
+                subject.encode(frame),
+                problem.outcome.take(rows),
+                repeats=min(most_rows / len(rows), _MOST_PERMUTATIONS),
+                seed=options.seed,
+                jobs=options.jobs,
                 only=only,
             )
         )
     # A column that a fold did not select matters nothing there.
-    return by_permutation(
-        problem.family, pd.concat(rises).fillna(0), problem.outcome.take(np.concatenate(used))
-    )
+    joined = pd.concat(rises).fillna(0)
+    return by_permutation(problem.task, joined, problem.outcome.take(np.concatenate(used)))
+
+
+def _rows_to_permute(problem: Problem, n_folds: int) -> int:
+    n_columns = len(problem.schema.columns)
+    # Each prediction costs more beyond four outputs or 25 columns.
+    cost = max(problem.family.n_outputs / 4, n_columns / 25, 1)
+    return max(int(_CELLS_PERMUTED // n_columns // n_folds / cost), _FEWEST_ROWS_PERMUTED)
+
+
+def _fold_model(predictions: CVPredictions, choice: Choice, split: int) -> FittedModel:
+    """The chosen model as one split fitted it."""
+    fits = predictions.fits[split]
+    results = {name: fit.result for name, fit in fits.items() if fit.result}
+    if choice.stacking:
+        members = [results[name] for name in predictions.candidates.blended]
+        results[BLEND] = choice.stacking.join(members)
+    # All models of a split learn the same encoder.
+    encoder = fits[BASELINE].encoder
+    assert encoder is not None
+    return FittedModel(encoder, results[choice.chosen].predictor)

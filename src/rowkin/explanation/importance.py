@@ -9,13 +9,13 @@ import pandas as pd
 from rowkin.explanation.games import NetworkGame
 from rowkin.explanation.shapley import game_of, parts_of
 from rowkin.explanation.subject import Subject
-from rowkin.families import Family, Outcome
+from rowkin.outcome import Outcome
 from rowkin.plot_spec import with_plot_spec
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks, parallel_map, single_threaded
 from rowkin.runtime.seeding import generator
-from rowkin.scoring.metrics import loss_name, loss_units
 from rowkin.stats.intervals import Range, estimate, ratio
+from rowkin.tasks import Task
 
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -33,7 +33,7 @@ def by_contribution(subject: Subject, shares: Array, volume: Array) -> pd.DataFr
     """The mean size of each column's contribution, weighted by exposure."""
     sizes = np.abs(shares).mean(2) * volume[:, None]
     table = _ranked(subject.columns, sizes, volume, np.arange(len(volume)), "positive")
-    return with_plot_spec(table, "importance", kind="contribution", unit=subject.family.scale)
+    return with_plot_spec(table, "importance", kind="contribution", unit=subject.family.scale.name)
 
 
 def loss_rises(
@@ -55,7 +55,7 @@ def loss_rises(
     family, random = subject.family, generator(seed)
     with single_threaded():
         linear_predictor = subject.linear_predictor(values)
-    loss = family.loss(outcome.y, linear_predictor, outcome.exposure)
+    loss = family.loss(outcome, linear_predictor)
     slope, curvature = family.for_mean().gradient_hessian(
         outcome, linear_predictor[:, : family.n_outputs]
     )
@@ -92,7 +92,7 @@ def loss_rises(
             changed = subject.linear_predictor(
                 np.where(subject.player == player[:, None], values[donors], values[at])
             )
-            rise = family.loss(outcome.y[at], changed, outcome.exposure[at]) - loss[at]
+            rise = family.loss(outcome.take(at), changed) - loss[at]
             np.add.at(total, (at, np.searchsorted(group, player)), rise)
         return weight[:, None] * total
 
@@ -106,16 +106,16 @@ def loss_rises(
     return pd.DataFrame(found, columns=[subject.columns[place] for place in players])
 
 
-def by_permutation(family: Family, rises: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+def by_permutation(task: Task, rises: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     table = _ranked(
-        list(rises), loss_units(family) * rises.to_numpy(), outcome.weight, outcome.group, "any"
+        list(rises), task.loss_units * rises.to_numpy(), outcome.weight, outcome.group, "any"
     )
-    return with_plot_spec(table, "importance", kind="permutation", unit=loss_name(family))
+    return with_plot_spec(table, "importance", kind="permutation", unit=task.loss_name)
 
 
 def by_first_layer(subject: Subject) -> pd.DataFrame | None:
     """Each column's share of the spread in a network's first layer. None without a network."""
-    for _, predictor in parts_of(subject.fitted.predictor) if subject.fitted else ():
+    for _, predictor in parts_of(subject.predictor) if subject.predictor else ():
         if isinstance(game := game_of(subject, predictor), NetworkGame):
             spread = np.sqrt(game.background_parts.var(2, float).mean((1, 2)))
             table = pd.DataFrame(

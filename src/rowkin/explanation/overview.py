@@ -128,7 +128,9 @@ class Overview:
                 rank=value.rank(pct=True) if self.schema[name].is_numeric else np.nan
             )
         return with_plot_spec(
-            pd.concat(parts, names=["column", "row"]), "beeswarm", unit=self.subject.family.scale
+            pd.concat(parts, names=["column", "row"]),
+            "beeswarm",
+            unit=self.subject.family.scale.name,
         )
 
     def dependence(self, column: str, *, of: object = None) -> pd.DataFrame:
@@ -149,5 +151,5 @@ class Overview:
         if partner:
             points["partner"] = self._sample.frame[partner.name]
         return with_plot_spec(
-            points, "dependence", column=own, partner=partner, unit=self.subject.family.scale
+            points, "dependence", column=own, partner=partner, unit=self.subject.family.scale.name
         )

@@ -11,16 +11,16 @@ from rowkin.explanation.coalitions import Sampler, enumerated
 from rowkin.explanation.exact import of_additive, of_trees
 from rowkin.explanation.games import Game, NetworkGame
 from rowkin.explanation.subject import Subject
+from rowkin.options.using import DRAWS
 from rowkin.predictors.base import Additive, Predictor
-from rowkin.predictors.fitted import Blend
 from rowkin.predictors.neural import Network
+from rowkin.predictors.stack import Stack
 from rowkin.predictors.tables import Tables
 from rowkin.predictors.trees import Trees
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks, parallel_map, single_threaded
 from rowkin.scoring.groups import row_hashes
 
-DRAWS = 12
 _MOST_PLAYERS_ENUMERATED = 16
 _AFFORDABLE_LINKS = 2_000_000
 
@@ -40,12 +40,12 @@ class Contributions:
 
 def parts_of(predictor: Predictor, weight: float = 1.0) -> Iterator[tuple[float, Predictor]]:
     """The predictors, none a blend, whose weighted links add up to this one's."""
-    if not isinstance(predictor, Blend):
+    if not isinstance(predictor, Stack):
         yield weight, predictor
         return
     yield weight, Tables(predictor.base)
     for own, part in zip(predictor.weights, predictor.parts, strict=True):
-        yield from parts_of(part.predictor, weight * own)
+        yield from parts_of(part, weight * own)
 
 
 def game_of(subject: Subject, predictor: Predictor | None) -> Game:
@@ -75,7 +75,7 @@ class Explainer:
     ) -> "Explainer":
         players = len(subject.columns)
         require(draws >= 2, f"samples must be at least 2, not {draws}.")
-        found = parts_of(subject.fitted.predictor) if subject.fitted else [(1.0, None)]
+        found = parts_of(subject.predictor) if subject.predictor else [(1.0, None)]
         parts = [
             (
                 weight,
@@ -140,6 +140,20 @@ class Explainer:
         return Contributions(base, total, None if self.enumerating else np.sqrt(variance))
 
 
+def _mean_contributions(bag: Subject, of_members: list[Contributions]) -> Contributions:
+    """Shapley values are linear in the model, so a bag's are the mean of its members'."""
+    n_rows, _, n_outputs = of_members[0].shares.shape
+    shares, errors = np.zeros((2, n_rows, len(bag.columns), n_outputs))
+    for member, found in zip(bag.members, of_members, strict=True):
+        columns = pd.Index(bag.columns).get_indexer(member.columns)
+        shares[:, columns] += found.shares / len(of_members)
+        # The members share their draws, so their errors may not cancel.
+        errors[:, columns] += 0 if found.errors is None else found.errors / len(of_members)
+    is_exact = all(found.errors is None for found in of_members)
+    base = np.mean([found.base for found in of_members], axis=0)
+    return Contributions(base, shares, None if is_exact else errors)
+
+
 def contributions(
     subject: Subject,
     frame: pd.DataFrame,
@@ -150,6 +164,12 @@ def contributions(
     jobs: int | None = None,
 ) -> Contributions:
     """Repeated rows are explained once."""
+    if subject.members:
+        of_members = [
+            contributions(member, frame, draws=draws, exact=exact, seed=seed, jobs=jobs)
+            for member in subject.members
+        ]
+        return _mean_contributions(subject, of_members)
     copy, _ = pd.factorize(row_hashes(frame))
     distinct = frame.iloc[np.unique(copy, return_index=True)[1]]
     explainer = Explainer.of(subject, len(distinct), draws=draws, exact=exact, seed=seed)

@@ -1,87 +1,88 @@
-"""A user's own scikit-learn estimator, made comparable with rowkin's models."""
+"""The one way in which rowkin fits and asks a user's own scikit-learn estimator."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
-from rowkin.errors import OptionError, require
-from rowkin.families import Classes, Family, Outcome, append_shape
-from rowkin.prepare.design import Design
-from rowkin.prepare.features import Features
+from rowkin.errors import OptionError
 from rowkin.records import Array
 
 
 @dataclass(frozen=True)
 class SklearnAdapter:
-    """It gets standardised numbers and one-hot categories, with no gaps, learned in the fold.
-
-    A pipeline that picks columns by name gets the typed columns instead. A count is fitted as a
-    rate, weighted by the exposure.
-    """
+    """An estimator, a pipeline, a meta-estimator such as a grid search, or a plain function."""
 
     estimator: Any
 
-    def check(self, name: str, family: Family) -> None:
-        method = "predict_proba" if family.task == "classification" else "predict"
-        require(
-            hasattr(self.estimator, "fit") and hasattr(self.estimator, method),
-            f"{name} must be a model's name, or an estimator with fit and {method}.",
-        )
+    @property
+    def can_fit(self) -> bool:
+        return hasattr(self.estimator, "fit")
 
-    def held_out_link(
-        self,
-        features: tuple[Features, Features],
-        frames: tuple[pd.DataFrame, pd.DataFrame] | None,
-        outcome: Outcome,
-        family: Family,
-        seed: int,
-    ) -> Array:
-        """Fit on the first of each pair, and predict the second."""
-        model = clone(self.estimator)
-        params = model.get_params()
-        unseeded = [key for key in params if key.endswith("random_state") and params[key] is None]
-        model.set_params(**dict.fromkeys(unseeded, seed))
-        inputs: Any = frames
-        if not any(key.endswith("transformers") for key in params):
-            design = Design.learn(features[0], outcome.weight)
-            inputs = [design.dense(each.values) for each in features]
-        require(
-            inputs,
-            "A pipeline that picks columns by name must impute, oversample and select by itself.",
-        )
-        is_classes = isinstance(family, Classes)
-        y = outcome.y.astype(int) if is_classes else family.observed(outcome)[:, 0]
-        model.fit(inputs[0], y, **_weights(model, outcome.volume))
-        if is_classes:
-            chances = np.zeros((len(features[1]), max(family.n_outputs, 2)))
-            chances[:, model.classes_] = model.predict_proba(inputs[1])
-            return family.link(chances[:, -family.n_outputs :])
+    @property
+    def gives_probabilities(self) -> bool:
+        return hasattr(self.estimator, "predict_proba")
 
-        def linear_predictor(rows: Any) -> Array:
-            rate = np.reshape(model.predict(rows), (-1, 1))
-            return family.link(np.maximum(rate, 1e-6 * y.mean()) if family.scale == "log" else rate)
+    @property
+    def can_predict(self) -> bool:
+        return hasattr(self.estimator, "predict") or callable(self.estimator)
 
-        if family.has_shape:
-            return append_shape(
-                linear_predictor(inputs[1]), family.fit_shape(outcome, linear_predictor(inputs[0]))
-            )
-        return linear_predictor(inputs[1])
+    @property
+    def picks_columns(self) -> bool:
+        """Whether it holds a `ColumnTransformer`, and so needs the table's own columns."""
+        return any(key.endswith("transformers") for key in self.estimator.get_params())
+
+    def fit(
+        self, X: Any, y: Array, *, weight: Array | None = None, seed: int | None = None
+    ) -> "SklearnAdapter":
+        """Fit a copy. Its settings are kept, and `seed` serves wherever it has none."""
+        from sklearn.base import clone
+
+        estimator = clone(self.estimator)
+        settings = estimator.get_params()
+        unseeded = [
+            key for key, value in settings.items() if key.endswith("random_state") and value is None
+        ]
+        estimator.set_params(**dict.fromkeys(unseeded, seed))
+        is_weighted = weight is not None and np.ptp(weight) > 0
+        routed = {_weight_parameter(estimator): weight} if is_weighted else {}
+        return SklearnAdapter(estimator.fit(X, y, **routed))
+
+    def probabilities(self, X: Any, n_classes: int) -> Array:
+        """A column for each class index, with zeros for any class that fitting did not see."""
+        seen = self.estimator.predict_proba(X)
+        probabilities = np.zeros((len(seen), n_classes))
+        probabilities[:, self.estimator.classes_] = seen
+        return probabilities
+
+    def predictions(self, X: Any) -> Array:
+        """What `predict`, or the function itself, gives: a row for each row."""
+        predict = getattr(self.estimator, "predict", self.estimator)
+        return np.asarray(predict(X), float).reshape(X.shape[0], -1)
+
+    def outputs(self, X: Any) -> Array:
+        """The probabilities of its own classes if it gives any, or else its predictions."""
+        if self.gives_probabilities:
+            return np.asarray(self.estimator.predict_proba(X), float)
+        return self.predictions(X)
 
 
-def _weights(model: Any, volume: Array) -> dict[str, Array]:
-    if not np.ptp(volume):
-        return {}
-    prefix = ""
-    while isinstance(model, Pipeline):
-        prefix, model = f"{prefix}{model.steps[-1][0]}__", model[-1]
-    if not has_fit_parameter(model, "sample_weight"):
-        raise OptionError(
-            f"{type(model).__name__} takes no sample_weight, which an exposure or weight needs. "
-            "Choose another estimator."
-        )
-    return {f"{prefix}sample_weight": volume}
+def _weight_parameter(estimator: Any) -> str:
+    """The keyword by which `fit` hands weights down to the innermost estimator."""
+    from sklearn import get_config
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils.validation import has_fit_parameter
+
+    if has_fit_parameter(estimator, "sample_weight") or get_config()["enable_metadata_routing"]:
+        return "sample_weight"
+    if isinstance(estimator, Pipeline):
+        name, last_step = estimator.steps[-1]
+        return f"{name}__{_weight_parameter(last_step)}"
+    # A search, or another wrapper, passes on the keywords that it does not know.
+    for attribute in ("estimator", "regressor", "final_estimator"):
+        if (inner := getattr(estimator, attribute, None)) is not None:
+            return _weight_parameter(inner)
+    raise OptionError(
+        f"{type(estimator).__name__} takes no sample_weight, which an exposure or weight needs. "
+        "Choose another estimator."
+    )

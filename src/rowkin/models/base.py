@@ -1,8 +1,8 @@
-"""What every model does around its own fitting."""
+"""What every model declares, and does around its own fitting."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,43 +10,116 @@ from msgspec import structs
 from sklearn.base import BaseEstimator
 
 from rowkin.errors import require
-from rowkin.families import Family, Outcome
-from rowkin.predictors.fitted import Fitted
+from rowkin.families import Family, append_shape
+from rowkin.outcome import Outcome
+from rowkin.predictors.stack import AnyPredictor
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
+from rowkin.tasks import Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """What a model can do and what it costs. A study asks this, and never the model's name.
+
+    Attributes
+    ----------
+    has_tariff
+        Its predictor is a set of rating tables, which can be filed.
+    has_effects
+        It gives a table of coefficients with their intervals, as ``tables["effects"]``.
+    honours_constraints
+        It takes a `monotone` option.
+    needs_graph
+        It learns where a fold's network columns are made, under its `iteration`.
+    holds_rows
+        Its predictor holds training rows.
+    is_saved
+        It can go into a model file, and so be blended and chosen.
+    is_neural
+        The verdict says whether it was worth the wait.
+    is_seeded
+        Another seed gives another fit.
+    is_slow
+        It is started before the others.
+    reseeded_up_to
+        The most rows at which a study, unasked, refits it under another seed.
+    quick_up_to
+        The most rows at which it is quick enough to be refitted for each control of a study.
+    """
+
+    has_tariff: bool = False
+    has_effects: bool = False
+    honours_constraints: bool = False
+    needs_graph: bool = False
+    holds_rows: bool = False
+    is_saved: bool = True
+    is_neural: bool = False
+    is_seeded: bool = False
+    is_slow: bool = False
+    reseeded_up_to: float = np.inf
+    quick_up_to: float = 0
 
 
 @dataclass(frozen=True)
 class FitResult:
-    """A fitted model and the account of its fitting.
+    """A predictor and the account of its fitting.
 
-    `curve` is the change in training and validation loss at each round. `settled` holds options
-    that let a refit on more rows skip its search.
-    `linear_predictor` is of the training rows, where known.
+    Attributes
+    ----------
+    curve
+        The change in training and validation loss at each round.
+    refit_options
+        Options that let a refit on more rows skip its search.
+    linear_predictor
+        That of the training rows, where fitting gave it for free.
     """
 
-    fitted: Fitted
+    predictor: AnyPredictor
     converged: bool = True
     curve: pd.DataFrame | None = None
-    settled: Mapping[str, Any] = field(default_factory=dict)
+    refit_options: Mapping[str, Any] = field(default_factory=dict)
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     linear_predictor: Array | None = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Model(BaseEstimator):
-    """A way to learn from features. `Regressor` and `Classifier` give it scikit-learn's methods."""
+    """A way to learn from features. `Regressor` and `Classifier` give it scikit-learn's methods.
 
-    is_seeded: ClassVar[bool] = True
-    random_state: int | None = 0
+    Parameters
+    ----------
+    random_state
+        The seed. By default that of the study, or 0 outside one.
+    n_jobs
+        How many cores to use; all by default. It never changes a result.
+    """
+
+    random_state: int | None = None
     n_jobs: int | None = None
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities()
+
+    def supports(self, task: Task) -> bool:
+        return True
+
+    @property
+    def task_options(self) -> dict[str, Any]:
+        """Those of its settings that are options of a whole study, such as a `family`."""
+        return {}
 
     @property
     def _seed(self) -> int:
         return int(self.random_state or 0)
 
-    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+    def seeded(self, seed: int) -> Self:
+        """The model with this seed, unless it has one of its own."""
+        return replace(self, random_state=seed) if self.random_state is None else self
+
+    def check(self, info: tuple[Feature, ...], task: Task) -> None:
         """Refuse impossible options, before any work."""
 
     def require_counts(self, *names: str) -> None:
@@ -59,58 +132,43 @@ class Model(BaseEstimator):
             value = getattr(self, name)
             require(value is None or 0 < value <= 1, f"{name} must be above 0 and at most 1.")
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
+    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         raise NotImplementedError
 
-    def learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
-        """Fit, then make the predicted total equal the actual total on these rows."""
+    def learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        """Fit, then balance on these rows and fit any shape."""
+        family = task.family
         if features.info and np.ptp(family.observed(outcome), axis=0).any():
-            return balanced(self._learn(features, outcome, family), features, outcome, family)
-        return balanced(
-            FitResult(Fitted(Tables(family.null_predictor(outcome)))), features, outcome, family
-        )
+            result = self._learn(features, outcome, task)
+        else:
+            result = constant_fit(outcome, family)
+        return completed(result, features.values, outcome, family)
 
 
-def balanced(learned: FitResult, features: Features, outcome: Outcome, family: Family) -> FitResult:
-    """Shift a model of counts or amounts to the actual total, and give it a shape if need be."""
-    if family.scale != "log":
-        return learned
-    predictor, shape = learned.fitted.predictor, None
-    linear_predictor = (
-        predictor.linear_predictor(features.values)
-        if learned.linear_predictor is None
-        else learned.linear_predictor.copy()
-    )
-    shift = family.imbalance(outcome, linear_predictor)
-    linear_predictor[:, 0] += shift
-    base = predictor.base + np.eye(len(predictor.base))[0] * shift
-    if family.has_shape and linear_predictor.shape[1] == 1:
+def constant_fit(outcome: Outcome, family: Family) -> FitResult:
+    return FitResult(Tables(family.null_predictor(outcome)))
+
+
+def completed(result: FitResult, values: Array, outcome: Outcome, family: Family) -> FitResult:
+    """Shift a fit to the actual total if its family asks, and give it a shape if it lacks one."""
+    if not (family.is_balanced or family.n_shape):
+        return result
+    predictor = result.predictor
+    if result.linear_predictor is None:
+        linear_predictor = predictor.linear_predictor(values)
+    else:
+        linear_predictor = result.linear_predictor.copy()
+    if family.is_balanced:
+        shift = family.imbalance(outcome, linear_predictor)
+        linear_predictor[:, 0] += shift
+        base = predictor.base.copy()
+        base[0] += shift
+        predictor = structs.replace(predictor, base=base)
+    if linear_predictor.shape[1] < family.n_outputs + family.n_shape:
         shape = family.fit_shape(outcome, linear_predictor)
-        linear_predictor = np.column_stack(
-            [linear_predictor, np.full(len(linear_predictor), shape)]
-        )
-    return replace(
-        learned,
-        fitted=Fitted(structs.replace(predictor, base=base), shape),
-        linear_predictor=linear_predictor,
-    )
-
-
-def in_unit_scale(family: Family, outcome: Outcome) -> tuple[Outcome, float, float]:
-    """Rescale an amount, so that its units cannot change what a penalty or a step size means.
-
-    The link for the original outcome is the returned shift, plus the scale times the new link.
-    """
-    if family.task != "regression":
-        return outcome, 0.0, 1.0
-    unit = np.average(outcome.exposure, weights=outcome.weight)
-    outcome = replace(outcome, y=outcome.y / unit, exposure=outcome.exposure / unit)
-    start = float(family.null_predictor(outcome)[0])
-    if family.scale == "log":
-        return replace(outcome, y=outcome.y / np.exp(start)), start, 1.0
-    centred = outcome.y - start * outcome.exposure
-    spread = float(np.sqrt(np.average((centred / outcome.exposure) ** 2, weights=outcome.volume)))
-    return replace(outcome, y=centred / spread), start, spread
+        linear_predictor = append_shape(linear_predictor, shape)
+        predictor = structs.replace(predictor, shape=shape)
+    return replace(result, predictor=predictor, linear_predictor=linear_predictor)
 
 
 def loss_curve(steps: Array, losses: Array, unit: str) -> pd.DataFrame:

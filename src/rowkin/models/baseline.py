@@ -3,19 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rowkin.families import Family, Outcome
-from rowkin.models.base import FitResult, Model
+from rowkin.models.base import FitResult, Model, constant_fit
 from rowkin.models.estimators import Classifier, Regressor
-from rowkin.predictors.fitted import Fitted
-from rowkin.predictors.tables import Tables
+from rowkin.outcome import Outcome
 from rowkin.prepare.features import Features
+from rowkin.tasks import Task
 
 
 class Baseline(Model):
-    is_seeded = False
-
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
-        return FitResult(Fitted(Tables(family.null_predictor(outcome))))
+    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        return constant_fit(outcome, task.family)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

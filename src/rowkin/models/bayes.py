@@ -9,23 +9,23 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import GaussianMixture
 
 from rowkin.errors import DataError, listing, require
-from rowkin.families import Classes, Family, Outcome
-from rowkin.models.base import FitResult, Model
+from rowkin.families import Classes
+from rowkin.models.base import Capabilities, FitResult, Model
+from rowkin.models.calibration import fit_temperature
 from rowkin.models.estimators import Classifier
-from rowkin.models.stacking import fit_temperature
 from rowkin.options.validation import check_choices
+from rowkin.outcome import Outcome
 from rowkin.plot_spec import with_plot_spec
 from rowkin.predictors.bayes import Evidence
 from rowkin.predictors.densities import Density, Kernels, Mixture, SharedGaussian
-from rowkin.predictors.fitted import Fitted
 from rowkin.prepare.features import Feature, Features
 from rowkin.prepare.normal_scores import Scores
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 from rowkin.scoring.splits import holdouts
+from rowkin.tasks import Task
 
 _SHRINKAGES = (0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.9)
 _BANDWIDTHS = (0.4, 0.65, 1, 1.6, 2.6)
@@ -67,7 +67,14 @@ class Bayes(Model):
     ridge: float | None = None
     calibrate: bool = True
 
-    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(holds_rows=self.density == "kde", is_seeded=True, quick_up_to=np.inf)
+
+    def supports(self, task: Task) -> bool:
+        return isinstance(task.family, Classes)
+
+    def check(self, info: tuple[Feature, ...], task: Task) -> None:
         check_choices(self)
         self.require_shares("shrinkage")
         self.require_counts("components")
@@ -80,7 +87,8 @@ class Bayes(Model):
             f"A mixture takes up to {_WIDEST_MIXTURE} columns. Select or project to fewer.",
         )
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
+    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        family = task.family
         assert isinstance(family, Classes)
         priors = np.bincount(outcome.y.astype(np.intp), outcome.weight, family.n_classes) + 1e-9
         features, outcome = _thinned(features, outcome, self._seed)
@@ -92,7 +100,7 @@ class Bayes(Model):
         )
         candidates, tables = self._candidates(rows, y, outcome.weight, family.n_classes)
         is_cheap = len(y) < 5 * _MOST_HELD and min(rows.shape) < 600
-        splits = holdouts(outcome, family, 5 if is_cheap else 1, 5, self._seed)
+        splits = holdouts(outcome, task, n_splits=5 if is_cheap else 1, n_folds=5, seed=self._seed)
         best, trust, bias, floor = -1, 1.0, np.zeros(len(priors)), -1e300
         if splits:
             held = [
@@ -120,7 +128,7 @@ class Bayes(Model):
             ]
             floor = float(np.quantile(np.concatenate(usual), _UNUSUAL, method="weibull"))
         evidence = Evidence(scores, candidates(slice(None))[best], priors, trust, bias, floor)
-        return FitResult(Fitted(evidence.predictor()), tables=tables)
+        return FitResult(evidence.predictor(), tables=tables)
 
     def _candidates(
         self, rows: Array, y: Array, weight: Array, classes: int
@@ -156,6 +164,8 @@ class Bayes(Model):
         self, rows: Array, y: Array, weight: Array, label: int, size: int
     ) -> tuple[Any, Array]:
         """scikit-learn's mixture, and its rows: it takes no weights, so they are repeated."""
+        from sklearn.mixture import GaussianMixture
+
         # A class too small to model borrows the density of all rows, and so offers no evidence.
         own = y == label if np.count_nonzero(y == label) >= 3 else np.ones(len(y), bool)
         copies = np.diff(np.round(np.cumsum(weight[own] / weight[own].mean())), prepend=0).astype(
@@ -231,7 +241,7 @@ class BayesClassifier(Classifier, Bayes):
 
     @property
     def _evidence(self) -> Evidence:
-        if not (evidence := self.fitted_.evidence):
+        if not (evidence := self.predictor_.bayes_evidence):
             raise DataError("The model saw only one class, so it has no densities. Fit it on more.")
         return evidence
 
@@ -248,11 +258,9 @@ class BayesClassifier(Classifier, Bayes):
                 f"y needs one of {listing(self.classes_.tolist())} for each row. Fit anew to add a "
                 "class."
             )
-        self.fitted_ = Fitted(
-            self._evidence.updated(
-                values, codes, np.ones(len(codes)), self.class_weights_.sum()
-            ).predictor()
-        )
+        self.predictor_ = self._evidence.updated(
+            values, codes, np.ones(len(codes)), self.class_weights_.sum()
+        ).predictor()
         self.class_weights_ = self.class_weights_ + np.bincount(codes, minlength=len(self.classes_))
         return self
 

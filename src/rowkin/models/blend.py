@@ -1,42 +1,38 @@
 """A weighted sum of models on the link scale, so that their explanations still add up."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from rowkin.errors import require
-from rowkin.families import Family, Outcome
-from rowkin.models.base import FitResult, Model
+from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.catalogue import default_models, model_named
+from rowkin.models.cross_validation import FoldData, fit_folds
 from rowkin.models.estimators import Classifier, Regressor
-from rowkin.models.stacking import fit_stacking_weights
-from rowkin.predictors.fitted import Blend as BlendPredictor, Fitted, combine
+from rowkin.models.stacking import Stacking, fit_stacking_weights
+from rowkin.options.study import BASELINE, BLEND
+from rowkin.outcome import Outcome
 from rowkin.prepare.features import Feature, Features
-from rowkin.records import Array
-from rowkin.runtime.parallel import parallel_map
-from rowkin.scoring.splits import holdouts
+from rowkin.scoring.splits import LARGE_TABLE, Split, holdouts
+from rowkin.tasks import Task
 
-_NEGLIGIBLE = 1e-6
+_N_FOLDS = 5
 
 
-def blend_of(parts: Sequence[FitResult], base: Array, weights: Array) -> FitResult:
-    """Join fitted models, leaving out those of no weight."""
-    used = [k for k, weight in enumerate(weights) if weight > _NEGLIGIBLE or k == weights.argmax()]
-    predictor = BlendPredictor(base, tuple(parts[k].fitted for k in used), weights[used])
-    linear_predictors = [
-        linear_predictor
-        for k in used
-        if (linear_predictor := parts[k].linear_predictor) is not None
-    ]
-    linear_predictor = (
-        combine(base, weights[used], linear_predictors)
-        if len(linear_predictors) == len(used)
-        else None
-    )
-    return FitResult(
-        Fitted(predictor), all(parts[k].converged for k in used), linear_predictor=linear_predictor
-    )
+@dataclass(frozen=True)
+class _FeatureFold:
+    """A fold of rows that are encoded already."""
+
+    features: Features
+    outcome: Outcome
+    split: Split
+
+    def prepare(self) -> FoldData:
+        return FoldData(
+            train=self.features.take(self.split.train),
+            outcome=self.outcome.take(self.split.train),
+            held_out=self.features.take(self.split.held),
+        )
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -47,50 +43,52 @@ class Blend(Model):
     ----------
     models
         The models' names, or rowkin estimators. By default those that `rowkin.fit` would compare.
+
+    References
+    ----------
+    Breiman (1996). Stacked regressions. Machine Learning 24.
     """
 
     models: tuple[str | Model, ...] | None = None
 
-    def _members(self, rows: int, columns: int, family: Family) -> list[Model]:
+    @property
+    def capabilities(self) -> Capabilities:
+        given = [each for each in self.models or () if isinstance(each, Model)]
+        holds_rows = any(each.capabilities.holds_rows for each in given)
+        return Capabilities(holds_rows=holds_rows, is_seeded=True, is_slow=True)
+
+    def _members(self, n_rows: int, n_columns: int, task: Task) -> list[Model]:
         given = self.models or [
-            name
-            for name in default_models(family, rows, columns)
-            if name not in ("baseline", "blend")
+            name for name in default_models(task, n_rows, n_columns) if name != BASELINE
         ]
         members = [model_named(each) if isinstance(each, str) else each for each in given]
-        return [replace(each, random_state=self.random_state, n_jobs=1) for each in members]
+        return [each.seeded(self._seed) for each in members]
 
-    def check(self, info: tuple[Feature, ...], family: Family) -> None:
-        require("blend" not in (self.models or ()), "A blend cannot hold a blend.")
-        for member in self._members(0, len(info), family):
-            member.check(info, family)
+    def check(self, info: tuple[Feature, ...], task: Task) -> None:
+        require(BLEND not in (self.models or ()), "A blend cannot hold a blend.")
+        for member in self._members(0, len(info), task):
+            require(member.supports(task), f"{member!r} cannot model {task.description}.")
+            member.check(info, task)
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
-        members = self._members(len(features), len(features.info), family)
-        splits = holdouts(outcome, family, 1 if len(outcome) > 10_000 else 5, 5, self._seed)
-
-        def fit(job: tuple[Model, Array | slice]) -> FitResult:
-            return job[0].learn(features.take(job[1]), outcome.take(job[1]), family)
-
-        sets: list[Array | slice] = [slice(None), *(split.train for split in splits)]
-        fits = parallel_map(
-            fit, [(each, rows) for each in members for rows in sets], jobs=self.n_jobs
-        )
-        base, weights = np.zeros(family.n_outputs), np.full(len(members), 1 / len(members))
+    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        members = self._members(len(features), len(features.info), task)
+        by_name = {str(number): member for number, member in enumerate(members)}
+        # One fold of a large table holds rows enough for a few weights.
+        n_splits = 1 if len(outcome) > LARGE_TABLE else _N_FOLDS
+        splits = holdouts(outcome, task, n_splits=n_splits, n_folds=_N_FOLDS, seed=self._seed)
+        every_split = [Split.of_all(len(outcome)), *splits]
+        folds = [_FeatureFold(features, outcome, split) for split in every_split]
+        refits, *fold_fits = fit_folds(folds, by_name, task, jobs=self.n_jobs, keep=[0])
         if splits:
-            linear_predictors = [
-                np.vstack(
-                    [
-                        fits[first + k].fitted.linear_predictor(features.values[split.held])
-                        for k, split in enumerate(splits, 1)
-                    ]
-                )
-                for first in range(0, len(fits), len(sets))
+            held_out = [
+                np.vstack([fits[name].linear_predictor for fits in fold_fits]) for name in by_name
             ]
-            base, weights = fit_stacking_weights(
-                linear_predictors, outcome.take(np.concatenate([s.held for s in splits])), family
-            )
-        return blend_of(fits[:: len(sets)], base, weights)
+            rows = np.concatenate([split.held for split in splits])
+            stacking = fit_stacking_weights(held_out, outcome.take(rows), task.family)
+        else:
+            equal = np.full(len(members), 1 / len(members))
+            stacking = Stacking(np.zeros(task.family.n_outputs), equal)
+        return stacking.join([result for name in by_name if (result := refits[name].result)])
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

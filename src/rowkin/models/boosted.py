@@ -8,17 +8,27 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.errors import require
-from rowkin.families import Family, Outcome, Tweedie
-from rowkin.models.base import FitResult, Model, in_unit_scale, loss_curve
+from rowkin.families import Family, Tweedie
+from rowkin.models.base import Capabilities, FitResult, Model, loss_curve
 from rowkin.models.estimators import Classifier, Regressor
-from rowkin.models.lightgbm_trees import common_options, dataset, flatten
-from rowkin.predictors.fitted import Fitted
+from rowkin.models.lightgbm_trees import QUICK_UP_TO, common_options, dataset, flatten
+from rowkin.outcome import Outcome
 from rowkin.prepare.features import Feature, Features
 from rowkin.scoring.splits import holdouts
+from rowkin.tasks import Task
 
 _BAGGED_BELOW = 20_000
 _ROUNDS_A_CHECK = 10
 _RATE = 0.06
+# Boosting a larger table again would add a fifth to the whole wait.
+_RESEEDED_UP_TO = 200_000
+_OBJECTIVES = {
+    "gaussian": "regression",
+    "classes": "binary",
+    "poisson": "poisson",
+    "gamma": "gamma",
+    "tweedie": "tweedie",
+}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -58,14 +68,24 @@ class Boosted(Model):
     column_share: float | None = None
     l2: float | None = None
 
-    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(
+            is_seeded=True, is_slow=True, reseeded_up_to=_RESEEDED_UP_TO, quick_up_to=QUICK_UP_TO
+        )
+
+    def supports(self, task: Task) -> bool:
+        return task.family.for_mean().name in _OBJECTIVES
+
+    def check(self, info: tuple[Feature, ...], task: Task) -> None:
         self.require_shares("learning_rate", "column_share")
         require(self.leaves is None or 2 <= self.leaves <= 4096, "leaves must be from 2 to 4096.")
         require(self.l2 is None or self.l2 >= 0, "l2 cannot be negative.")
         self.require_counts("rounds", "patience", "leaf_rows", "max_depth")
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
-        outcome, shift, scale = in_unit_scale(family, outcome)
+    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        family = task.family
+        outcome, shift, scale = family.standardise(outcome)
         options = self._options(features, outcome, family.for_mean())
         data = dataset(features, outcome.y / outcome.exposure, outcome.volume, options)
         start = family.null_predictor(outcome)
@@ -77,7 +97,11 @@ class Boosted(Model):
             if _round_cost(features, family) > 2
             else (4, 4)
         )
-        splits = holdouts(outcome, family, count, of, self._seed) if self.patience else []
+        splits = (
+            holdouts(outcome, task, n_splits=count, n_folds=of, seed=self._seed)
+            if self.patience
+            else []
+        )
         boosters = []
         for number, split in enumerate(splits):
             booster = lightgbm.Booster(
@@ -92,12 +116,12 @@ class Boosted(Model):
         settled = {"rounds": int(1.15 * steps[best]), "patience": None} if count == 1 else {}
         still_gaining = bool(splits) and steps[best] == self.rounds
         curve = loss_curve(np.array(steps), np.array(losses), "trees")
-        return FitResult(Fitted(trees), not still_gaining, curve, settled)
+        return FitResult(trees, not still_gaining, curve, settled)
 
     def _options(self, features: Features, outcome: Outcome, family: Family) -> dict[str, Any]:
         rows, width = len(outcome), len(features.info)
         leaf_rows = self.leaf_rows or int(np.clip(rows**0.5 / 4, min(5, rows // 8 + 1), 200))
-        objective = {"gaussian": "regression", "classes": "binary"}.get(family.name, family.name)
+        objective = _OBJECTIVES[family.name]
         return common_options(features, self._seed, self.n_jobs, leaf_rows) | {
             "objective": "multiclass" if family.n_outputs > 1 else objective,
             "num_class": family.n_outputs,

@@ -9,64 +9,91 @@ from typing import Any, get_origin
 import msgspec
 
 from rowkin.errors import OptionError, require, suggestion
-from rowkin.families import Family
 from rowkin.models.base import Model
+from rowkin.options.study import BASELINE, BLEND
+from rowkin.tasks import Task
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CatalogueEntry:
-    """A model's class, and the sizes of table at which it is worth the wait."""
+    """A model's class, and the sizes of table at which it is worth the wait unasked."""
 
     class_name: str
     fewest_rows: float = 0
+    fewest_rows_an_output: float = 0
     most_rows: float = inf
     most_cells: float = inf
-    most_classes: float = inf
-    fewest_a_class: float = 0
-    tasks: tuple[str, ...] = ("classification", "count", "regression")
+    most_outputs: float = inf
+    needs_graph: bool = False
+
+    def suits(self, n_rows: int, n_columns: int, n_outputs: int) -> bool:
+        return (
+            n_rows >= max(self.fewest_rows, self.fewest_rows_an_output * n_outputs)
+            and n_rows <= self.most_rows
+            and n_rows * max(n_columns, 1) <= self.most_cells
+            and n_outputs <= self.most_outputs
+        )
 
 
 CATALOGUE = {
-    "baseline": CatalogueEntry("Baseline"),
-    "glm": CatalogueEntry("GLM"),
-    "bayes": CatalogueEntry("Bayes", tasks=("classification",)),
-    "tables": CatalogueEntry("Tabular", most_classes=12),
-    "forest": CatalogueEntry("Forest", most_rows=3_000, most_cells=1_500_000),
-    "boosted": CatalogueEntry("Boosted", fewest_rows=300, fewest_a_class=100),
-    "neural": CatalogueEntry("Neural", fewest_rows=2_000),
-    "collective": CatalogueEntry("Collective", fewest_rows=inf, tasks=("classification",)),
-    "blend": CatalogueEntry("Blend"),
+    BASELINE: CatalogueEntry(class_name="Baseline"),
+    "glm": CatalogueEntry(class_name="GLM"),
+    "bayes": CatalogueEntry(class_name="Bayes"),
+    # Each class has a value in every cell, and with more the tables cannot be read.
+    "tables": CatalogueEntry(class_name="Tabular", most_outputs=12),
+    # Averaging beats boosting only where rows are few, and deep trees are slow where they are not.
+    "forest": CatalogueEntry(class_name="Forest", most_rows=3_000, most_cells=1_500_000),
+    # Both hold rows out to decide when to stop, which a small table cannot spare.
+    "boosted": CatalogueEntry(class_name="Boosted", fewest_rows=300, fewest_rows_an_output=100),
+    "neural": CatalogueEntry(class_name="Neural", fewest_rows=2_000),
+    "collective": CatalogueEntry(class_name="Collective", needs_graph=True),
 }
 
 
-def default_models(family: Family, rows: int, columns: int) -> list[str]:
+def model_named(name: str) -> Model:
+    known = [*CATALOGUE, BLEND]
+    require(name in CATALOGUE, f"There is no model {name!r}. {suggestion(name, known)}")
+    return getattr(import_module(f"rowkin.models.{name}"), CATALOGUE[name].class_name)()
+
+
+def default_models(task: Task, n_rows: int, n_columns: int) -> list[str]:
+    """The names of the models that suit a table alone."""
     return [
         name
         for name, entry in CATALOGUE.items()
-        if max(entry.fewest_rows, entry.fewest_a_class * family.n_outputs)
-        <= rows
-        <= min(entry.most_rows, entry.most_cells / max(columns, 1))
-        and family.task in entry.tasks
-        and family.n_outputs <= entry.most_classes
+        if not entry.needs_graph
+        and entry.suits(n_rows, n_columns, task.family.n_outputs)
+        and model_named(name).supports(task)
     ]
 
 
-def model_named(name: str) -> Model:
-    require(name in CATALOGUE, f"There is no model {name!r}. {suggestion(name, CATALOGUE)}")
-    return getattr(import_module(f"rowkin.models.{name}"), CATALOGUE[name].class_name)()
+def graph_models(task: Task) -> list[str]:
+    """The names of the models that join those where a graph links the rows."""
+    return [
+        name
+        for name, entry in CATALOGUE.items()
+        if entry.needs_graph and model_named(name).supports(task)
+    ]
+
+
+def complexity(model: object) -> int:
+    """The catalogue's rank of a model's class. Any other comes after them all."""
+    ancestors = {each.__name__ for each in type(model).__mro__ if issubclass(each, Model)}
+    ranks = (rank for rank, entry in enumerate(CATALOGUE.values()) if entry.class_name in ancestors)
+    return next(ranks, len(CATALOGUE))
 
 
 def with_options(model: Model, name: str, options: Mapping[str, Any]) -> Model:
     """Set options, which may be text from the command line, checking each against its type."""
     types = {field.name: field.type for field in fields(model)}
     settings = {}
-    for option, value in options.items():
-        require(option in types, f"{name} has no option {option!r}. {suggestion(option, types)}")
-        if get_origin(types[option]) is tuple and not isinstance(value, list | tuple):
+    for key, value in options.items():
+        require(key in types, f"{name} has no option {key!r}. {suggestion(key, types)}")
+        if get_origin(types[key]) is tuple and not isinstance(value, list | tuple):
             value = [value]
         try:
             plain = msgspec.to_builtins(value, enc_hook=lambda number: number.tolist())
-            settings[option] = msgspec.convert(plain, types[option], strict=False)
+            settings[key] = msgspec.convert(plain, types[key], strict=False)
         except (msgspec.ValidationError, TypeError, AttributeError) as error:
-            raise OptionError(f"{name}.{option} cannot be {value!r}: {error}.") from None
+            raise OptionError(f"{name}.{key} cannot be {value!r}: {error}.") from None
     return replace(model, **settings)

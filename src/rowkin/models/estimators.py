@@ -1,7 +1,7 @@
 """scikit-learn's interface, for any model."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,23 +15,19 @@ from rowkin.data.files import Table
 from rowkin.data.frames import with_columns
 from rowkin.data.schema import Schema
 from rowkin.errors import DataError, OptionError, listing, require
-from rowkin.families import (
-    Classes,
-    Family,
-    Outcome,
-    Poisson,
-    ZeroInflated,
-    family_named,
-    impossible_rows,
-)
+from rowkin.families import Classes, Poisson, Tweedie, ZeroInflated
 from rowkin.models.base import Model
-from rowkin.predictors.fitted import Fitted
+from rowkin.options.task import TWEEDIE_POWER
+from rowkin.outcome import Outcome
+from rowkin.predictors.base import Predictor
+from rowkin.predictors.fitted import FittedModel
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.frames import as_table
 from rowkin.prepare.priors import Priors, stated_priors
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks, parallel_map, single_threaded
 from rowkin.scoring.groups import keep_together, row_hashes
+from rowkin.tasks import Classification, Task, task_of_family
 
 _LEAST_DISTINCT = 0.2
 
@@ -42,38 +38,43 @@ class _Estimator(Model):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _fit(self, table: Table, outcome: Outcome, family: Family) -> Self:
+    def _fit(self, table: Table, outcome: Outcome, task: Task) -> Self:
         self.schema_, frame = Schema.learn(table, table.cells.columns)
-        for mask, rule in impossible_rows(family, outcome.y, outcome.exposure):
+        for mask, rule in task.family.impossible_rows(outcome):
             if (rows := np.flatnonzero(mask & (outcome.weight > 0))).size:
                 raise DataError(f"Row {rows[0] + 1} has y = {outcome.y[rows[0]]:g}, but {rule}.")
         if not outcome.volume.any():
             raise DataError("Every sample weight or exposure is zero, which leaves nothing to fit.")
         frame, outcome = _merge_repeats(frame, outcome)
-        self.family_ = family
+        self.task_ = task
+        self.family_ = task.family
         self.encoder_ = Encoder.learn(self.schema_, frame, repeats=np.maximum(outcome.weight, 1))
-        self.check(self.encoder_.info, family)
+        self.check(self.encoder_.info, task)
         with single_threaded():
-            learned = self.learn(self.encoder_.encode(frame), outcome, family)
+            learned = self.learn(self.encoder_.encode(frame), outcome, task)
             self.background_ = self.encoder_.background(frame)
-        self.fitted_, self.converged_ = learned.fitted, learned.converged
+        self.predictor_, self.converged_ = learned.predictor, learned.converged
         self.curve_, self.tables_ = learned.curve, dict(learned.tables)
         if not learned.converged:
             message = f"{type(self).__name__} reached its limit of rounds while still improving."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
+    @property
+    def fitted_model(self) -> FittedModel:
+        return FittedModel(self.encoder_, self.predictor_, self.background_)
+
     def _values(self, X: Any) -> Array:
         table = as_table(self, X, fitting=False)
         return self.encoder_.values(self.schema_.apply(table))
 
-    def _link(self, values: Array, fitted: Fitted) -> Array:
+    def _link(self, values: Array, fitted: Predictor) -> Array:
         parts = [values[rows] for rows in blocks(len(values), 4_096)]
         return np.concatenate(parallel_map(fitted.linear_predictor, parts, jobs=self.n_jobs))
 
     def predict_link(self, X: Any) -> Array:
         """The prediction on the link scale, for one unit of exposure."""
-        return self._link(self._values(X), self.fitted_)
+        return self._link(self._values(X), self.predictor_)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -81,7 +82,16 @@ class Regressor(RegressorMixin, _Estimator):
     """Counts and amounts. `family` is by default poisson with an exposure, else gaussian."""
 
     family: str | None = None
-    tweedie_power: float = 1.5
+    tweedie_power: float = TWEEDIE_POWER
+
+    def supports(self, task: Task) -> bool:
+        return not task.classes and super().supports(task)
+
+    @property
+    def task_options(self) -> dict[str, Any]:
+        if self.family == Tweedie.name:
+            return {"family": self.family, "tweedie_power": self.tweedie_power}
+        return {} if self.family is None else {"family": self.family}
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, groups: Any = None
@@ -89,9 +99,9 @@ class Regressor(RegressorMixin, _Estimator):
         """`y` is each row's total over its `exposure`. Inner splits keep `groups` whole."""
         table = as_table(self, X, fitting=True)
         name = self.family or ("gaussian" if exposure is None else "poisson")
-        family = family_named(name, tweedie_power=self.tweedie_power)
+        task = task_of_family(name, tweedie_power=self.tweedie_power)
         target = check_array(_target(self, y), ensure_2d=False, dtype=float, input_name="y")
-        return self._fit(table, _outcome(table, target, sample_weight, exposure, groups), family)
+        return self._fit(table, _outcome(table, target, sample_weight, exposure, groups), task)
 
     def predict(self, X: Any, *, exposure: Any = None) -> Array:
         """The expected value over `exposure`, or for one unit of it."""
@@ -105,7 +115,7 @@ class Regressor(RegressorMixin, _Estimator):
         linear_predictor = self.predict_link(X)
         if not isinstance(self.family_, Poisson):
             raise OptionError("Only a count family gives chances of counts.")
-        return self.family_.chances(
+        return self.family_.count_probabilities(
             linear_predictor, _amounts(exposure, len(linear_predictor), "exposure"), most
         )
 
@@ -124,6 +134,9 @@ class Classifier(ClassifierMixin, _Estimator):
 
     family_: Classes
 
+    def supports(self, task: Task) -> bool:
+        return bool(task.classes) and super().supports(task)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Inner splits keep `groups` whole."""
         table = as_table(self, X, fitting=True)
@@ -134,7 +147,7 @@ class Classifier(ClassifierMixin, _Estimator):
             raise DataError(f"y has only one class, {self.classes_[0]!r}. It needs at least two.")
         outcome = _outcome(table, codes.astype(float), sample_weight, None, groups)
         self.class_weights_ = np.bincount(codes, outcome.weight)
-        return self._fit(table, outcome, Classes(len(self.classes_)))
+        return self._fit(table, outcome, Classification.of(self.classes_))
 
     def _position(self, label: Any) -> int:
         classes = self.classes_.tolist()
@@ -143,7 +156,8 @@ class Classifier(ClassifierMixin, _Estimator):
 
     def predict_proba(self, X: Any, *, priors: Priors | None = None) -> Array:
         """`priors` are the classes' shares where the model is used, if not those of training."""
-        values, fitted = self._values(X), self.fitted_
+        values = self._values(X)
+        fitted: Predictor = self.predictor_
         if priors is not None:
             trained = (self.class_weights_ + 1e-9) / self.class_weights_.sum()
             fitted = fitted.with_priors(trained, stated_priors(priors, trained, self._position))
@@ -184,7 +198,10 @@ def _outcome(table: Table, y: Array, weight: Any, exposure: Any, groups: Any) ->
         else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
     )
     return Outcome(
-        y, _amounts(weight, len(y), "sample_weight"), _amounts(exposure, len(y), "exposure"), group
+        y=y,
+        weight=_amounts(weight, len(y), "sample_weight"),
+        exposure=_amounts(exposure, len(y), "exposure"),
+        group=group,
     )
 
 
@@ -212,4 +229,4 @@ def _merge_repeats(frame: pd.DataFrame, outcome: Outcome) -> tuple[pd.DataFrame,
         rows, weight = rows[first], np.bincount(copy, weight)
     frame, given = frame.iloc[rows], outcome.group[rows]
     group, _ = keep_together(frame, given if given[0] >= 0 else None)
-    return frame, Outcome(outcome.y[rows], weight, outcome.exposure[rows], group)
+    return frame, replace(outcome.take(rows), weight=weight, group=group)

@@ -6,16 +6,17 @@ import lightgbm
 import numpy as np
 from msgspec import structs
 
-from rowkin.families import Family, Outcome
-from rowkin.models.base import FitResult, Model, in_unit_scale
+from rowkin.families import Classes, Family
+from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
-from rowkin.models.lightgbm_trees import common_options, dataset, flatten
+from rowkin.models.lightgbm_trees import QUICK_UP_TO, common_options, dataset, flatten
 from rowkin.models.stacking import fit_stacking_weights
-from rowkin.predictors.fitted import Fitted
+from rowkin.outcome import Outcome
 from rowkin.predictors.trees import Trees
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
 from rowkin.scoring.splits import Split, holdouts
+from rowkin.tasks import Task
 
 _PARTS = 5
 
@@ -47,14 +48,19 @@ class Forest(Model):
     max_depth: int | None = None
     column_share: float | None = None
 
-    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(is_seeded=True, quick_up_to=QUICK_UP_TO)
+
+    def check(self, info: tuple[Feature, ...], task: Task) -> None:
         self.require_shares("column_share")
         self.require_counts("trees", "leaf_rows", "max_depth")
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
-        outcome, shift, scale = in_unit_scale(family, outcome)
+    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        family = task.family
+        outcome, shift, scale = family.standardise(outcome)
         everyone = np.arange(len(outcome))
-        splits = holdouts(outcome, family, _PARTS, _PARTS, self._seed) or [
+        splits = holdouts(outcome, task, n_splits=_PARTS, n_folds=_PARTS, seed=self._seed) or [
             Split(everyone, everyone)
         ]
         texts = self._grow(features, outcome, family, splits)
@@ -68,17 +74,17 @@ class Forest(Model):
         trees = structs.replace(
             trees, base=shift + scale * base, value=scale * factor * trees.value
         )
-        return FitResult(Fitted(trees))
+        return FitResult(trees)
 
     def _grow(
         self, features: Features, outcome: Outcome, family: Family, splits: list[Split]
     ) -> list[list[str]]:
         """For each split, a forest of each output as model text."""
-        least = 2 if family.task == "classification" else 3
+        least = 2 if isinstance(family, Classes) else 3
         leaf_rows = self.leaf_rows or max(least, len(outcome) // 700)
         width, is_small = len(features.info), features.values.size <= 50_000
         share = self.column_share or max(
-            width**-0.5, 0 if family.task == "classification" else min(1 / 3, 2 * width**-0.5)
+            width**-0.5, 0 if isinstance(family, Classes) else min(1 / 3, 2 * width**-0.5)
         )
         # LightGBM sums up all of a tree's features at every split, so a wide table's trees get
         # fewer.
@@ -122,8 +128,8 @@ def _average(texts: list[list[str]], outcome: Outcome, family: Family) -> Trees:
     overall = family.inverse_link(family.null_predictor(outcome)[None])[0]
     # One imagined event keeps an empty leaf's link finite. A plain mean needs none.
     events = overall * outcome.volume.mean()
-    rarer = np.minimum(overall, 1 - overall) if family.task == "classification" else events
-    prior_rows = 0 * overall if family.scale == "identity" else np.maximum(0.5 / rarer, 1)
+    rarer = np.minimum(overall, 1 - overall) if isinstance(family, Classes) else events
+    prior_rows = 0 * overall if not family.scale.is_multiplicative else np.maximum(0.5 / rarer, 1)
     outputs = [output for part in texts for output in range(len(part))]
     trees, output = flatten(
         [text for part in texts for text in part], np.zeros(len(overall)), outputs

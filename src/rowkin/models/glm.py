@@ -10,18 +10,20 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from rowkin.errors import require
-from rowkin.families import Family, NegativeBinomial, Outcome, Tweedie
-from rowkin.models.base import FitResult, Model, in_unit_scale
+from rowkin.families import Family, NegativeBinomial, Tweedie
+from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
-from rowkin.predictors.fitted import Fitted
+from rowkin.outcome import Outcome
 from rowkin.predictors.linear import Linear
 from rowkin.prepare.design import Design, logarithm
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
+from rowkin.tasks import Task
 
 _SKEWED = 2.0
 _MOST_ROUNDS = 300
 _WIDE = 1_000
+_SOLVED_FAMILIES = ("gaussian", "classes", "poisson", "gamma", "tweedie")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -41,11 +43,19 @@ class GLM(Model):
     penalty: float | None = None
     logs: bool = True
 
-    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(has_effects=True, quick_up_to=np.inf)
+
+    def supports(self, task: Task) -> bool:
+        return task.family.for_mean().name in _SOLVED_FAMILIES
+
+    def check(self, info: tuple[Feature, ...], task: Task) -> None:
         require(self.penalty is None or self.penalty >= 0, "penalty cannot be negative.")
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
-        outcome, shift, scale = in_unit_scale(family, outcome)
+    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        family = task.family
+        outcome, shift, scale = family.standardise(outcome)
         mean = family.for_mean()
         linear_predictor = np.tile(mean.null_predictor(outcome), (len(outcome), 1))
         logged = _better_logged(features, outcome, mean, linear_predictor) if self.logs else []
@@ -60,17 +70,15 @@ class GLM(Model):
         for attempt in range(3):
             curvature = _Curvature(matrix, outcome, mean, linear_predictor)
             wanted = curvature.best_penalty() if self.penalty is None else max(self.penalty, 1e-9)
-            if attempt and 0.6 < wanted / penalty < 1.6 and not isinstance(mean, NegativeBinomial):
+            if attempt and 0.6 < wanted / penalty < 1.6 and not family.shape_moves_mean:
                 break
             penalty = wanted
             solution, converged = _solve(matrix, outcome, mean, penalty, solution)
             linear_predictor = solution[0] + matrix @ solution[1:]
-            if isinstance(family, NegativeBinomial):
+            if family.shape_moves_mean:
                 mean = family.for_mean(family.fit_shape(outcome, linear_predictor))
         linear = Linear(shift + scale * solution[0], design, scale * solution[1:])
-        learned = FitResult(
-            Fitted(linear), converged, linear_predictor=shift + scale * linear_predictor
-        )
+        learned = FitResult(linear, converged, linear_predictor=shift + scale * linear_predictor)
         if linear_predictor.shape[1] > 1 or design.width > min(_WIDE, len(outcome)):
             return learned
         covariance = scale**2 * _Curvature(matrix, outcome, mean, linear_predictor).covariance(
@@ -153,7 +161,7 @@ class _Curvature:
         penalties = np.geomspace(1e-3, 1e5, 65)[:, None, None]
         explained = np.sum(self.squares / (self.values + penalties), (1, 2))
         complexity = np.sum(np.log1p(self.values / penalties), (1, 2))
-        if self.family.task == "regression":
+        if self.family.has_free_dispersion:
             left = np.maximum(self.total - explained, 1e-12 * self.total)
             evidence = -(len(self.outcome) - 1) * np.log(left) - complexity
         else:
@@ -186,14 +194,14 @@ def _solve(
         distribution = glum.TweedieDistribution(family.power)
     elif isinstance(family, NegativeBinomial):
         # Its variance follows the count, so a weighted rate is not the same model.
-        distribution = glum.NegativeBinomialDistribution(family.a)
+        distribution = glum.NegativeBinomialDistribution(family.alpha)
         y, weight, offset = outcome.y, outcome.weight, np.log(outcome.exposure)
     # The gradient has the size of the target, and rounding in a sum of many rows blurs its end.
     size = np.average(np.abs(y), weights=weight) or 1.0
     size = size if offset is None else min(size, 1)
     model = glum.GeneralizedLinearRegressor(
         family=distribution,
-        link={"log odds": "logit"}.get(family.scale, family.scale),
+        link={"log odds": "logit"}.get(family.scale.name, family.scale.name),
         alpha=penalty / weight.sum(),
         l1_ratio=0,
         solver="irls-ls" if matrix.shape[1] <= _WIDE else "lbfgs",

@@ -12,6 +12,8 @@ from rowkin.prepare.features import Features
 from rowkin.records import Array
 from rowkin.runtime.parallel import count_jobs
 
+# On more rows, growing trees anew for each control of a study would take longer than the study.
+QUICK_UP_TO = 49_999
 _MOST_LEVELS = 1_000
 _ROWS_A_THREAD = 20_000
 

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import optax
 
 from rowkin.families import Family
+from rowkin.outcome import Outcome
 from rowkin.predictors.neural import ACTIVATIONS, first_input, forward, ramps
 from rowkin.runtime.jax_setup import compiled
 
@@ -57,8 +58,9 @@ def _training_loss(recipe: Recipe, weights: Any, rows: Any, key: Any) -> Any:
         return hidden
 
     y, exposure, weight = rows[2:]
+    outcome = Outcome(y=y, weight=weight, exposure=exposure, group=jnp.arange(len(y)))
     linear_predictor = _link(recipe, weights, rows, activate)
-    return jnp.mean(weight * recipe.family.loss(y, linear_predictor, exposure, jnp))
+    return jnp.mean(weight * recipe.family.loss(outcome, linear_predictor, jnp))
 
 
 @compiled

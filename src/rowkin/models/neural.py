@@ -7,18 +7,19 @@ from typing import Literal
 import numpy as np
 
 from rowkin.errors import OptionError, listing, require
-from rowkin.families import Family, Outcome
-from rowkin.models.base import FitResult, Model, in_unit_scale, loss_curve
+from rowkin.families import Family
+from rowkin.models.base import Capabilities, FitResult, Model, loss_curve
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.network_steps import Recipe
 from rowkin.models.network_training import MemberTrainer, TrainingData, rounded_up
-from rowkin.predictors.fitted import Fitted
+from rowkin.outcome import Outcome
 from rowkin.predictors.neural import ACTIVATIONS, Embedded, Inputs, Member, Network, Ranked
 from rowkin.prepare.design import Design
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map
 from rowkin.scoring.splits import Split, holdouts
+from rowkin.tasks import Task
 
 _LARGE = 20_000
 _KNOTS = 65
@@ -83,7 +84,11 @@ class Neural(Model):
     patience: int | None = 10
     min_gain: float = 1e-4
 
-    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(is_neural=True, is_seeded=True, is_slow=True)
+
+    def check(self, info: tuple[Feature, ...], task: Task) -> None:
         require(
             self.activation in ACTIVATIONS, f"activation must be one of {listing(ACTIVATIONS)}."
         )
@@ -99,16 +104,21 @@ class Neural(Model):
             "members", "epochs", "patience", *["batch_size"] * (self.batch_size != "full")
         )
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
-        outcome, shift, scale = in_unit_scale(family, outcome)
+    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        family = task.family
+        outcome, shift, scale = family.standardise(outcome)
         inputs = (
             _find_inputs(features)
             if self.encoding == "learned"
             else Inputs(design=Design.learn(features, outcome.weight))
         )
-        course = self._course(inputs, features, outcome, family)
+        course = self._course(inputs, features, outcome, task)
         count = 1 if len(outcome) > _LARGE else min(self.members, 8)
-        splits = holdouts(outcome, family, count, 8, self._seed) if self.patience else []
+        splits = (
+            holdouts(outcome, task, n_splits=count, n_folds=8, seed=self._seed)
+            if self.patience
+            else []
+        )
         splits = splits or [Split(np.arange(len(outcome)), np.arange(0))]
         trainees = [
             MemberTrainer(course, splits[k % len(splits)], (self._seed, k))
@@ -125,18 +135,19 @@ class Neural(Model):
         # The loss falls steeply before its least value and rises slowly after, so a refit on more
         # rows errs on the late side.
         settled = {"epochs": min(round(1.5 * (best + 1)), self.epochs), "patience": None}
-        return FitResult(Fitted(network), not still_gaining, curve, settled)
+        return FitResult(network, not still_gaining, curve, settled)
 
     def _course(
-        self, inputs: Inputs, features: Features, outcome: Outcome, family: Family
+        self, inputs: Inputs, features: Features, outcome: Outcome, task: Task
     ) -> TrainingData:
+        family = task.family
         start = family.null_predictor(outcome)
-        if family.has_shape:
+        if family.n_shape:
             start = np.append(start, family.fit_shape(outcome, np.tile(start, (len(outcome), 1))))
         targets = (outcome.y, outcome.exposure, outcome.weight / outcome.weight.mean())
         is_full = self.batch_size == "full"
         keep = (
-            _chance_in_epoch(outcome, family)
+            _chance_in_epoch(outcome, task)
             if self.thinning and not is_full
             else np.ones(len(outcome))
         )
@@ -215,7 +226,7 @@ def _held_out_loss(
     total = weight = 0.0
     for first, outcome in enumerate(held_out):
         linear_predictor = np.mean(linear_predictors[first :: len(held_out)], 0)
-        total += outcome.weight @ family.loss(outcome.y, linear_predictor, outcome.exposure)
+        total += outcome.weight @ family.loss(outcome, linear_predictor)
         weight += outcome.weight.sum()
     return total / weight if weight else np.nan
 
@@ -245,11 +256,8 @@ def _find_inputs(features: Features) -> Inputs:
     )
 
 
-def _chance_in_epoch(outcome: Outcome, family: Family) -> Array:
+def _chance_in_epoch(outcome: Outcome, task: Task) -> Array:
     """Keep every event, and about three other rows for each, in proportion to their exposure."""
-    if family.task == "classification":
-        is_event = outcome.y != np.bincount(outcome.y.astype(np.intp)).argmax()
-    else:
-        is_event = outcome.y != 0
+    is_event = task.events(outcome)
     chance = 3 * is_event.sum() * outcome.volume / outcome.volume.sum()
     return np.where(is_event, 1, np.clip(chance, 1e-3, 1))

@@ -1,91 +1,98 @@
-"""Weights for adding links together: what blending and calibration both are."""
+"""The one stacking: weights, found on held-out rows, for adding linear predictors together."""
 
 from collections.abc import Sequence
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
-from rowkin.families import Family, Outcome
-from rowkin.predictors.fitted import combine
+from rowkin.families import Family
+from rowkin.models.base import FitResult
+from rowkin.outcome import Outcome
+from rowkin.predictors.stack import Stack, combine
 from rowkin.records import Array
+
+# A standard deviation of about 0.3 around equal weights, which a few hundred rows can overrule.
+_PRIOR_PRECISION = 10.0
+# Far more than an underconfident model needs, and finite where the classes are separated.
+_LARGEST_WEIGHT = 10
+# The objective is a mean loss, and its last digits are all that tell good weights apart.
+_TOLERANCES = {"ftol": 1e-9, "gtol": 1e-7}
+_NEGLIGIBLE_WEIGHT = 1e-6
+
+
+class Stacking(NamedTuple):
+    """A constant for each output, and a weight for each member."""
+
+    base: Array
+    weights: Array
+
+    def apply(self, members: Sequence[Array]) -> Array:
+        return combine(self.base, self.weights, members)
+
+    def join(self, members: Sequence[FitResult]) -> FitResult:
+        """One fit made of these, without those of no weight."""
+        is_used = self.weights > _NEGLIGIBLE_WEIGHT
+        # Even a constant takes its shape from some member.
+        is_used[self.weights.argmax()] = True
+        used = list(compress(members, is_used))
+        weights = self.weights[is_used]
+        known = [each.linear_predictor for each in used if each.linear_predictor is not None]
+        are_all_known = len(known) == len(used)
+        return FitResult(
+            Stack(self.base, tuple(each.predictor for each in used), weights),
+            converged=all(each.converged for each in used),
+            linear_predictor=combine(self.base, weights, known) if are_all_known else None,
+        )
 
 
 def fit_stacking_weights(
-    linear_predictors: Sequence[Array],
+    members: Sequence[Array],
     outcome: Outcome,
     family: Family,
     *,
-    prior_precision: float = 10.0,
-) -> tuple[Array, Array]:
-    """The constant and the weights, none negative, that best add held-out links together.
+    prior_precision: float = _PRIOR_PRECISION,
+) -> Stacking:
+    """The constant and the weights, none negative, that best add held-out predictors together.
 
-    Links are measured from the best constant, so weights that sum to less than 1 shrink towards
-    it. A Gaussian prior of `prior_precision` holds the weights near equal where rows are few.
+    Members are measured from the best constant, so weights that sum to less than 1 shrink towards
+    it. A Gaussian prior of `prior_precision` holds the weights near equal where rows are few. See
+    Breiman, Stacked regressions (1996).
     """
-    centre, count = family.null_predictor(outcome), len(linear_predictors)
-    mean = family.for_mean()
-    moves = np.stack(
-        [linear_predictor[:, : len(centre)] - centre for linear_predictor in linear_predictors]
-    )
-    noise = mean.dispersion(outcome, centre + moves.mean(0))
-    size = outcome.weight.sum()
+    n_members = len(members)
+    null = family.null_predictor(outcome)
+    mean_family = family.for_mean()
+    deviations = np.stack([member[:, : family.n_outputs] - null for member in members])
+    dispersion = mean_family.dispersion(outcome, null + deviations.mean(axis=0))
+    total_weight = outcome.weight.sum()
 
-    def mixed(weights: Array) -> Array:
-        linear_predictor = centre + np.tensordot(weights, moves, 1)
-        return (
-            linear_predictor + mean.imbalance(outcome, linear_predictor)
-            if family.scale == "log"
-            else linear_predictor
-        )
+    def stacked(weights: Array) -> Array:
+        linear_predictor = null + np.tensordot(weights, deviations, 1)
+        if family.is_balanced:
+            return linear_predictor + mean_family.imbalance(outcome, linear_predictor)
+        return linear_predictor
 
-    def cost(weights: Array) -> tuple[float, Array]:
-        linear_predictor, pull = mixed(weights), prior_precision * (weights - 1 / count)
-        loss = outcome.weight @ mean.loss(outcome.y, linear_predictor, outcome.exposure) / noise
-        slope = mean.gradient_hessian(outcome, linear_predictor)[0]
-        if family.scale == "log":
-            expected = outcome.volume[:, None] * mean.inverse_link(linear_predictor)
-            slope = slope - slope.sum() * expected / expected.sum()
-        gradient = pull - np.tensordot(moves, slope, 2) / noise
-        return (loss + pull @ pull / prior_precision / 2) / size, gradient / size
+    def objective(weights: Array) -> tuple[float, Array]:
+        linear_predictor = stacked(weights)
+        loss = outcome.weight @ mean_family.loss(outcome, linear_predictor) / dispersion
+        row_gradient = mean_family.gradient_hessian(outcome, linear_predictor)[0]
+        if family.is_balanced:
+            # Balancing takes back any move of the total, from each row by its share of it.
+            expected = outcome.volume[:, None] * mean_family.inverse_link(linear_predictor)
+            row_gradient = row_gradient - row_gradient.sum() * expected / expected.sum()
+        prior_gradient = prior_precision * (weights - 1 / n_members)
+        penalty = prior_gradient @ prior_gradient / prior_precision / 2
+        gradient = prior_gradient - np.tensordot(deviations, row_gradient, 2) / dispersion
+        return (loss + penalty) / total_weight, gradient / total_weight
 
-    equal = np.full(count, 1 / count)
-    options = {"ftol": 1e-9, "gtol": 1e-7}
-    weights = minimize(cost, equal, jac=True, bounds=[(0, 10)] * count, options=options).x
-    plain = combine(
-        np.zeros_like(centre),
-        weights,
-        [linear_predictor[:1] for linear_predictor in linear_predictors],
-    )
-    return (mixed(weights)[0] - plain[0, : len(centre)]), weights
-
-
-def fit_temperature(logs: Array, priors: Array, outcome: Outcome) -> tuple[float, float, Array]:
-    """The loss, factor and class biases that best turn held-out log densities into probabilities.
-
-    Targets are softened as by Platt (1999), towards the nearest rival, so that separable classes
-    get a finite factor. Biases are held near zero.
-    """
-    y, size = outcome.y.astype(np.intp), len(priors)
-    centred = logs - logs.max(1, keepdims=True)
-    scale = max(float(np.median(-centred.mean(1))), 1.0)
-    centred, doubt = centred / scale, 1 / (np.bincount(y)[y, None] + 2)
-    is_own = y[:, None] == np.arange(size)
-    rival = np.where(is_own, -np.inf, centred).argmax(1)
-    target = np.where(is_own, 1 - doubt, doubt * (rival[:, None] == np.arange(size)))
-    weight = (outcome.weight / outcome.weight.mean())[:, None]
-
-    def cost(guess: Array) -> tuple[float, Array]:
-        joint = guess[0] * centred + guess[1:] + np.log(priors)
-        joint -= np.logaddexp.reduce(joint, 1, keepdims=True)
-        slope = weight * (np.exp(joint) - target)
-        return float(2 * guess[1:] @ guess[1:] - np.sum(weight * target * joint)), np.append(
-            np.sum(slope * centred), slope.sum(0) + 4 * guess[1:]
-        )
-
-    found = minimize(
-        cost,
-        np.append(0.5, np.zeros(size)),
+    weights = minimize(
+        objective,
+        np.full(n_members, 1 / n_members),
         jac=True,
-        bounds=[(1e-3, None), *[(None, None)] * size],
-    )
-    return float(found.fun), float(found.x[0] / scale), found.x[1:]
+        bounds=[(0, _LARGEST_WEIGHT)] * n_members,
+        options=_TOLERANCES,
+    ).x
+    # The constant is what the members' plain weighted sum lacks, which any one row shows.
+    first_row = combine(np.zeros_like(null), weights, [member[:1] for member in members])
+    return Stacking(stacked(weights)[0] - first_row[0, : family.n_outputs], weights)

@@ -12,17 +12,18 @@ from msgspec import structs
 
 from rowkin.data.cells import as_text, fold
 from rowkin.errors import DataError, OptionError, require, suggestion
-from rowkin.families import Family, NegativeBinomial, Outcome
-from rowkin.models.base import FitResult, Model, in_unit_scale
+from rowkin.export.tariff import Tariff
+from rowkin.families import Family
+from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.rating.backfitting import Backfitting, Term
 from rowkin.models.rating.merging import finish
 from rowkin.models.rating.pairs import add_pairs
-from rowkin.predictors.fitted import Fitted
+from rowkin.outcome import Outcome
 from rowkin.predictors.tables import Axis, Offset, Tables
-from rowkin.predictors.tariff import Tariff
 from rowkin.prepare.features import Feature, Features, checked_cuts, quantile_cuts
 from rowkin.records import Array
+from rowkin.tasks import Task
 
 _DIRECTIONS = {"increasing": 1, "decreasing": -1, "1": 1, "+1": 1, "-1": -1}
 _SHORT = 125
@@ -62,11 +63,15 @@ class Tabular(Model):
     forced_pairs: tuple[str | tuple[str, str], ...] = ()
     forbidden_pairs: tuple[str | tuple[str, str], ...] = ()
 
-    def check(self, info: tuple[Feature, ...], family: Family) -> None:
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(has_tariff=True, honours_constraints=True)
+
+    def check(self, info: tuple[Feature, ...], task: Task) -> None:
         rules = _Rules(self, info)
         require(self.pairs >= 0, "pairs cannot be negative.")
         require(
-            family.n_outputs == 1 or not (self.monotone or self.offset),
+            task.family.n_outputs == 1 or not (self.monotone or self.offset),
             "monotone and offset need a number or two classes as the target.",
         )
         for pair in rules.forced:
@@ -81,9 +86,10 @@ class Tabular(Model):
         for place, value in rules.bases.items():
             _base_value(info[place], value)
 
-    def _learn(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
+    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        family = task.family
         rules, info = _Rules(self, features.info), features.info
-        scaled, shift, scale = in_unit_scale(family, outcome)
+        scaled, shift, scale = family.standardise(outcome)
         offset = None if rules.offset is None else _offset(features, rules.offset, family)
         imposed = offset.effect(features.values[:, offset.place]) if offset else 0.0
         fitting = Backfitting(scaled, family.for_mean(), imposed / scale)
@@ -94,7 +100,7 @@ class Tabular(Model):
         ]
         fitting.shortlist(rules.named)
         fitting.settle(choosing_rounds=3, looseness=30)
-        if isinstance(family, NegativeBinomial):
+        if family.shape_moves_mean:
             fitting.family = family.for_mean(family.fit_shape(scaled, fitting.linear_predictor))
             fitting.linearise()
         singles = {term.axes[0].place: term for term in fitting.terms}
@@ -115,7 +121,7 @@ class Tabular(Model):
                 tables.append(
                     structs.replace(table, values=scale * table.values, errors=scale * table.errors)
                 )
-        return FitResult(Fitted(Tables(shift + scale * base, tuple(tables), offset)), converged)
+        return FitResult(Tables(shift + scale * base, tuple(tables), offset), converged)
 
 
 class _Rules:
@@ -200,7 +206,7 @@ def _base_value(feature: Feature, value: object) -> Array:
 
 
 def _offset(features: Features, place: int, family: Family) -> Offset:
-    offset, column = Offset(place, family.scale != "identity"), features.values[:, place]
+    offset, column = Offset(place, family.scale.is_multiplicative), features.values[:, place]
     if np.isnan(column).any() or (offset.is_factor and column.min() <= 0):
         rule = "a factor above zero" if offset.is_factor else "a number"
         raise DataError(f"The offset {features.info[place].name!r} must hold {rule} in every row.")
@@ -260,9 +266,7 @@ def _open_pairs(singles: Mapping[int, Term], rules: _Rules, rows: int) -> list[t
 class _Exportable:
     @property
     def tariff_(self: Any) -> Tariff:
-        return Tariff(
-            self.fitted_.predictor, self.encoder_.info, self.family_, getattr(self, "classes_", ())
-        )
+        return Tariff(self.predictor_, self.encoder_.info, self.task_)
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the tables as .csv, or as an .xlsx workbook."""

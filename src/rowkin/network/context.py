@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.graphs import Graph
-from rowkin.families import Outcome
 from rowkin.models.stacking import fit_stacking_weights
 from rowkin.network.collective import learned_vote
 from rowkin.network.layout import Layout
 from rowkin.network.structure import diffused, neighbour_mean, node_measures, normalised, spectrum
-from rowkin.predictors.fitted import combine
+from rowkin.options.network import Iteration
+from rowkin.outcome import Outcome
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 
@@ -101,9 +101,9 @@ class Context:
             gram, (inputs - centre).T @ seen[known, :-1]
         )
 
-    def label_columns(self, nodes: Array, outcome: Outcome) -> tuple[pd.DataFrame, bool]:
-        """Every node's columns when only `nodes` are labelled, and whether the vote settled."""
-        family, size = self.layout.target.family, len(self.graph)
+    def label_columns(self, nodes: Array, outcome: Outcome) -> tuple[pd.DataFrame, list[bool]]:
+        """Every node's columns when only `nodes` are labelled, and whether each vote settled."""
+        family, size = self.layout.task.family, len(self.graph)
         volume = outcome.volume / outcome.volume.mean()
         observed = family.observed(outcome)
         centre = np.average(observed, 0, volume)
@@ -130,34 +130,37 @@ class Context:
             found[rows] = np.hstack([*means, self._similar(seen, rows)][-kinds:]) + np.tile(
                 centre, kinds
             )
-        table, converged = pd.DataFrame(found, columns=self.layout.label_columns), True
-        if self.layout.iteration:
-            known = np.zeros((size, len(self.layout.target.classes)), np.float32)
-            known[nodes, outcome.y.astype(np.intp)] = 1
-            chances, _, converged = learned_vote(
-                self.graph, known, self._spread_attributes, self.layout.iteration, self.layout.seed
-            )
-            # Few labels cannot pin down the local classifier's many weights, so it is shrunk
-            # towards
-            # one weight for each kind of label column, shared by the classes.
-            moves = [
-                family.null_predictor(outcome) + 4 * (each - centre)
-                for each in np.split(found.astype(float), kinds, 1)
-            ]
-            shared = combine(
-                *fit_stacking_weights(
-                    [each[nodes] for each in moves], outcome, family, prior_precision=0.3
-                ),
-                moves,
-            )
-            trust = len(nodes) / (len(nodes) + self._spread_attributes.shape[1] * family.n_outputs)
-            table[self.layout.votes] = (
-                trust * family.link(chances[:, -family.n_outputs :]) + (1 - trust) * shared
-            )
+        table = pd.DataFrame(found, columns=self.layout.label_columns)
+        converged = []
+        for iteration, names in zip(self.layout.iterations, self.layout.vote_columns, strict=True):
+            deviations = [each - centre for each in np.split(found.astype(float), kinds, 1)]
+            table[names], has_converged = self._vote(iteration, nodes, outcome, deviations)
+            converged.append(has_converged)
         return table, converged
 
-    def columns(self, nodes: Array, outcome: Outcome, wanted: Array) -> tuple[pd.DataFrame, bool]:
-        labels, converged = self.label_columns(nodes, outcome)
+    def _vote(
+        self, iteration: Iteration, nodes: Array, outcome: Outcome, deviations: list[Array]
+    ) -> tuple[Array, bool]:
+        """Every node's linear predictor by iterative classification, and whether it settled."""
+        task = self.layout.task
+        family = task.family
+        known = np.zeros((len(self.graph), len(task.classes)), np.float32)
+        known[nodes, task.labels(outcome)] = 1
+        chances, _, converged = learned_vote(
+            self.graph, known, self._spread_attributes, iteration, self.layout.seed
+        )
+        # Few labels cannot pin down the local classifier's many weights, so it is shrunk towards
+        # one weight for each kind of label column, shared by the classes.
+        moves = [family.null_predictor(outcome) + 4 * each for each in deviations]
+        stacking = fit_stacking_weights(
+            [each[nodes] for each in moves], outcome, family, prior_precision=0.3
+        )
+        trust = len(nodes) / (len(nodes) + self._spread_attributes.shape[1] * family.n_outputs)
+        local = family.link(chances[:, -family.n_outputs :])
+        return trust * local + (1 - trust) * stacking.apply(moves), converged
+
+    def columns(self, nodes: Array, outcome: Outcome, wanted: Array) -> pd.DataFrame:
+        labels, _ = self.label_columns(nodes, outcome)
         return pd.concat([self.fixed_columns.iloc[wanted], labels.iloc[wanted]], axis=1).astype(
             float
-        ), converged
+        )

@@ -1,5 +1,6 @@
 """A network inside a saved model, and its columns for later rows."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,9 +8,9 @@ import pandas as pd
 
 from rowkin.data.graphs import Graph, id_texts
 from rowkin.errors import DataError, listing
-from rowkin.families import Outcome
 from rowkin.findings import Finding, counted
 from rowkin.network.layout import Layout
+from rowkin.outcome import Outcome
 from rowkin.records import Array, Record
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class KeptNetwork(Record, frozen=True):
-    """The graph, its nodes' attributes, and the labels of the nodes in `labelled`."""
+    """The graph, its nodes' attributes, and the `outcome` of the nodes in `labelled`."""
 
     layout: Layout
     ids: tuple[str, ...]
@@ -26,22 +27,22 @@ class KeptNetwork(Record, frozen=True):
     attributes: Array
     vectors: Array
     labelled: Array
-    labels: Array
+    outcome: Outcome
 
     def __post_init__(self) -> None:
         # The kernels check no bounds, and a model file may come from anywhere.
-        size, classes = len(self.ids), len(self.layout.target.classes)
+        size, classes = len(self.ids), len(self.layout.task.classes)
         if not (
             self.ends.ndim == self.attributes.ndim == self.vectors.ndim == 2
             and (len(self.ends), len(self.attributes), len(self.vectors)) == (2, size, size)
-            and self.labels.shape == (3, *self.labelled.shape)
+            and all(each.shape == self.labelled.shape for each in self.outcome.arrays.values())
             and (self.weights is None or self.weights.shape == self.ends.shape[1:])
             and all(
                 each.dtype.kind == "i" and ((each >= 0) & (each < size)).all()
                 for each in (self.ends, self.labelled)
             )
             and len(set(self.ids)) == size
-            and (not classes or np.isin(self.labels[0], range(classes)).all())
+            and (not classes or np.isin(self.outcome.y, range(classes)).all())
         ):
             raise ValueError("the arrays do not form a network")
 
@@ -49,7 +50,6 @@ class KeptNetwork(Record, frozen=True):
     def of(cls, context: "Context", nodes: Array, outcome: Outcome) -> "KeptNetwork":
         graph, (*ends, places) = context.graph, context.graph.edges()
         weights = None if graph.weights is None else graph.weights[places]
-        labels = np.array([outcome.y, outcome.weight, outcome.exposure])
         return cls(
             context.layout,
             tuple(graph.ids),
@@ -58,7 +58,7 @@ class KeptNetwork(Record, frozen=True):
             context.attributes,
             context.vectors,
             nodes,
-            labels,
+            replace(outcome, group=nodes),
         )
 
     def columns(
@@ -134,8 +134,7 @@ class KeptNetwork(Record, frozen=True):
         )
         for _ in range(3 if len(graph) > len(kept) and not offset else 0):
             vectors[len(kept) :] = neighbour_mean(graph, vectors)[len(kept) :]
-        outcome = Outcome(*self.labels, self.labelled)  # type: ignore[call-arg]
         found = Context(self.layout, graph, attributes, vectors).columns(
-            self.labelled, outcome, nodes
-        )[0]
+            self.labelled, self.outcome, nodes
+        )
         return found.set_axis(frame.index), findings

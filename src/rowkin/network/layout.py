@@ -2,42 +2,45 @@
 
 from rowkin.network.attributes import Attributes
 from rowkin.options.network import Iteration
-from rowkin.problem.target import Target
 from rowkin.records import Record
+from rowkin.tasks import StoredTask
 
 
-class Layout(Record, frozen=True):
-    """Which network columns there are. `iteration` is that of `collective`, if it takes part.
+class Layout(Record, frozen=True, kw_only=True):
+    """Which network columns there are.
 
-    Where labels are sparse, most nodes have none within a step or two, and those columns are left
-    out.
+    Attributes
+    ----------
+    pooled
+        How many of the leading attributes are averaged over neighbours.
+    iterations
+        Those of the models of iterative classification that take part.
+    is_sparse
+        Whether most nodes have no label within a step or two. Those columns are then left out.
     """
 
-    target: Target
+    task: StoredTask
     attributes: Attributes
     pooled: int
-    iteration: Iteration | None
+    iterations: tuple[Iteration, ...]
     seed: int
     is_sparse: bool = False
 
     @property
-    def _subjects(self) -> list[str]:
-        """What each output is of."""
-        target = self.target
-        return [
-            f"{target.name} = {each}" for each in target.classes[-target.family.n_outputs :]
-        ] or [target.name]
-
-    @property
-    def votes(self) -> list[str]:
-        return [f"collective vote for {each}" for each in self._subjects] if self.iteration else []
+    def vote_columns(self) -> list[list[str]]:
+        """For each of the `iterations`, a column for each output."""
+        columns = []
+        for number in range(1, len(self.iterations) + 1):
+            vote = "collective vote" if number == 1 else f"collective vote {number}"
+            columns.append([f"{vote} for {output}" for output in self.task.output_names])
+        return columns
 
     @property
     def reaches(self) -> tuple[str, ...]:
-        return ("among neighbours", "two steps away", "further off", "in similar neighbourhoods")[
-            2 * self.is_sparse :
-        ]
+        near = ("among neighbours", "two steps away")
+        far = ("further off", "in similar neighbourhoods")
+        return far if self.is_sparse else near + far
 
     @property
     def label_columns(self) -> list[str]:
-        return [f"{each} {where}" for where in self.reaches for each in self._subjects]
+        return [f"{output} {reach}" for reach in self.reaches for output in self.task.output_names]

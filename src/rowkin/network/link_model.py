@@ -8,15 +8,17 @@ import numpy as np
 
 from rowkin.data.graphs import Graph
 from rowkin.errors import DataError
-from rowkin.families import Classes, Outcome
+from rowkin.families import Classes
 from rowkin.models.base import Model
 from rowkin.models.catalogue import model_named
 from rowkin.network.measures import Measurer
 from rowkin.network.pair_features import PairFeatures, ends_of, non_edges
+from rowkin.outcome import Outcome
 from rowkin.prepare.features import Features
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks, parallel_map
 from rowkin.runtime.seeding import generator
+from rowkin.tasks import Classification
 
 CLASSIFIERS = ("boosted", "glm", "forest", "tables", "neural", "bayes")
 _FOLDS = 10
@@ -163,12 +165,11 @@ def _fit(parts: Sequence[tuple[Features, Array]], recipe: Recipe) -> Scorer | No
 
         foreign = clone(model).fit(features.values, y)
         return lambda values: foreign.predict_proba(values)[:, 1]
-    ones = np.ones(len(y))
     learned = replace(model, random_state=recipe.seed, n_jobs=1).learn(
         Features(features.values.astype(float), features.info),
-        Outcome(y, ones, ones, np.arange(len(y))),
-        Classes(),
+        Outcome.of(y),
+        Classification.of([0, 1]),
     )
     return lambda values: Classes().inverse_link(
-        learned.fitted.linear_predictor(values.astype(float))
+        learned.predictor.linear_predictor(values.astype(float))
     )[:, 0]

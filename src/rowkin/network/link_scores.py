@@ -12,8 +12,8 @@ from rowkin.network.pair_features import ends_of, non_edges
 from rowkin.records import Array
 from rowkin.runtime.progress import announce
 from rowkin.runtime.seeding import generator
-from rowkin.scoring.metrics import Scores, concordance
-from rowkin.stats.intervals import Statistic, estimate, ratio
+from rowkin.stats.intervals import Scores, Statistic, estimate, ratio
+from rowkin.stats.ranking import concordance
 
 _HIDDEN_SHARE = 0.1
 _MOST_TESTED = 20_000

@@ -26,7 +26,7 @@ from rowkin.options.reading import for_other_files
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks, single_threaded
 from rowkin.runtime.progress import announce
-from rowkin.scoring.metrics import Scores
+from rowkin.stats.intervals import Scores
 
 Swept = Literal["measures", "classifier", "negatives", "test_negatives"]
 _FEWEST_EDGES = 30

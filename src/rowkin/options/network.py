@@ -1,7 +1,7 @@
 """The options of a network that links the rows."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from rowkin.errors import require
 from rowkin.options.validation import check_choices
@@ -29,6 +29,14 @@ class Edges:
     edges: Any = None
     edge_weight: str | None = None
     header: bool | None = None
+
+
+class EdgeKeywords(TypedDict, total=False):
+    """`Edges`, as the keywords of a function."""
+
+    edges: Any
+    edge_weight: str | None
+    header: bool | None
 
 
 @dataclass(frozen=True, kw_only=True)

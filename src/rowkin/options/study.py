@@ -1,88 +1,28 @@
-"""The options that Python and the command line share. Their docstrings are the command's help."""
+"""The options that say how to prepare the columns, and which models to compare."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from rowkin.errors import require
+from rowkin.options.task import Names
+from rowkin.options.text import parse_bands, parse_model_options
 from rowkin.options.validation import normalise
+from rowkin.spelling import option
 
-TaskName = Literal["classification", "count", "regression"]
-BadRows = Literal["stop", "drop"]
 SelectionMethod = Literal["mi", "chi2", "f", "rfe"]
-FamilyName = Literal[
-    "gaussian", "gamma", "tweedie", "poisson", "negative_binomial", "zero_inflated"
-]
 
+# Two names stand for a part in a study, and not only for a model: the reference that every score
+# stands beside, and the weighted sum of the others.
+BASELINE = "baseline"
+BLEND = "blend"
 
-@dataclass(frozen=True, kw_only=True)
-class TaskSpec:
-    """What to predict, and the part that each column plays.
-
-    Parameters
-    ----------
-    target
-        The column to predict. Rows where it is empty are predicted, not trained on.
-    exposure
-        The column of time at risk, such as policy years. Predictions are proportional to it.
-    weight
-        The column of row weights.
-    id
-        The column that names each row in the output.
-    group
-        A column whose rows must stay on one side of every split, such as a patient.
-    time
-        A date or number column. The latest rows become the test.
-    current
-        A column of current prices, for one unit of exposure, to chart the model against.
-    drop
-        A column to leave out. Repeatable.
-    keep
-        A column to use as an input though it would be left out: an identifier, a column that
-        gives the target away, or the exposure, group or time. Repeatable.
-    category
-        A column to read as categories though it holds numbers. Repeatable.
-    sensitive
-        A column, such as sex, whose groups are compared. It is no input unless kept. Repeatable.
-    task
-        The kind of target. Found from its values unless they are ambiguous.
-    family
-        The distribution of a count or an amount. By default poisson or gaussian.
-    tweedie_power
-        The Tweedie variance power, between 1 and 2.
-    positive
-        Which of two classes is the positive one. By default yes, true or the larger number,
-        otherwise the rarer class.
-    blank_target
-        Whether an empty count is a row to predict or a zero.
-    bad_rows
-        Whether an impossible row, such as a negative count, stops the run or is left out.
-    synthetic
-        Whether rows that were made by oversampling are left out or kept.
-    """
-
-    target: str
-    exposure: str | None = None
-    weight: str | None = None
-    id: str | None = None
-    group: str | None = None
-    time: str | None = None
-    current: str | None = None
-    drop: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    category: tuple[str, ...] = ()
-    sensitive: tuple[str, ...] = ()
-    task: TaskName | None = None
-    family: FamilyName | None = None
-    tweedie_power: float = 1.5
-    positive: str | None = None
-    blank_target: Literal["predict", "zero"] | None = None
-    bad_rows: BadRows = "stop"
-    synthetic: Literal["drop", "keep"] = "drop"
-
-    def __post_init__(self) -> None:
-        normalise(self)
+# Each shuffle repeats the whole study, and each seed every refit.
+_MOST_SHUFFLES = 10_000
+_MOST_SEEDS = 20
+# LightGBM keeps its seed in a signed 32-bit integer.
+_LARGEST_SEED = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -103,14 +43,15 @@ class Threshold:
             value = math.nan
         require(
             kind.strip().lower() in ("", "recall") and 0 < value <= 1,
-            f"threshold must be a probability such as 0.3, or like recall=0.9, not {given!r}.",
+            f"{option('threshold')} must be a probability such as 0.3, or like recall=0.9, not "
+            f"{given!r}.",
         )
         return cls(value, is_recall=bool(kind))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Steps:
-    """The steps of a study that are typed alike in Python and on the command line.
+class Preparation:
+    """What is done to each training set before a model sees it.
 
     Parameters
     ----------
@@ -126,6 +67,22 @@ class Steps:
         How to choose them: mutual information, chi-squared, F test or recursive elimination.
     project
         Replace the columns by this many principal components.
+    """
+
+    log: tuple[str, ...] = ()
+    impute: bool = False
+    oversample: bool = False
+    select: int | None = None
+    select_by: SelectionMethod = "mi"
+    project: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extras:
+    """What else a study works out for its report.
+
+    Parameters
+    ----------
     by
         A column of the multi-way chart. Give two or three.
     shuffles
@@ -135,27 +92,23 @@ class Steps:
         and amounts on the log scale, otherwise 1.
     """
 
-    log: tuple[str, ...] = ()
-    impute: bool = False
-    oversample: bool = False
-    select: int | None = None
-    select_by: SelectionMethod = "mi"
-    project: int | None = None
     by: tuple[str, ...] = ()
     shuffles: int = 0
     seeds: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitOptions(Steps):
-    """Which models to compare, and how. `Steps` describes the other options.
+class FitOptions(Preparation, Extras):
+    """Which models to compare, and how.
 
     Parameters
     ----------
     models
-        Model names, estimators, or a mapping from name to estimator.
+        Model names, estimators, or a mapping from a name of your own to either. By default those
+        that suit the task and the number of rows.
     options
-        Each model's options, as in ``{"boosted": {"max_depth": 4}}``.
+        Each model's options, as in ``{"boosted": {"max_depth": 4}}`` or
+        ``["boosted.max_depth=4"]``. `set` is another name for it.
     bands
         For number columns, the cut points of their bands, or how many equal bands to find.
     threshold
@@ -175,16 +128,60 @@ class FitOptions(Steps):
 
     def __post_init__(self) -> None:
         normalise(self)
+        for name, parse in (("options", parse_model_options), ("bands", parse_bands)):
+            given = getattr(self, name)
+            if not isinstance(given, Mapping):
+                object.__setattr__(self, name, parse([given] if isinstance(given, str) else given))
         Threshold.parse(self.threshold)
-        require(len(set(self.by)) == len(self.by) in (0, 2, 3), "by takes two or three columns.")
-        require(0 <= self.shuffles <= 10_000, "shuffles must be from 0 to 10,000.")
-        require(self.seeds is None or 1 <= self.seeds <= 20, "seeds must be from 1 to 20.")
-        require(0 <= self.seed < 2**31, f"seed must be from 0 to {2**31 - 1}, not {self.seed}.")
         require(
-            all(each is None or each >= 1 for each in (self.select, self.project)),
-            "select and project must be at least 1.",
+            len(set(self.by)) == len(self.by) in (0, 2, 3),
+            f"{option('by')} takes two or three columns.",
+        )
+        self._require_between("shuffles", 0, _MOST_SHUFFLES)
+        self._require_between("seeds", 1, _MOST_SEEDS)
+        self._require_between("seed", 0, _LARGEST_SEED)
+        for name in ("select", "project"):
+            count = getattr(self, name)
+            require(count is None or count >= 1, f"{option(name)} must be at least 1.")
+        require(
+            self.select or self.select_by == Preparation.select_by,
+            f"{option('select_by')} does nothing without {option('select')}.",
+        )
+
+    def _require_between(self, name: str, least: int, most: int) -> None:
+        value = getattr(self, name)
+        require(
+            value is None or least <= value <= most,
+            f"{option(name)} must be from {least} to {most:,}, not {value}.",
         )
 
     @property
-    def is_plain(self) -> bool:
+    def keeps_columns(self) -> bool:
+        """Whether the models see the table's own rows and columns, only coded."""
         return not (self.impute or self.oversample or self.select or self.project)
+
+
+class RunKeywords(TypedDict, total=False):
+    """The fields of `FitOptions` that any study has, as the keywords of a function."""
+
+    seed: int
+    jobs: int | None
+
+
+class EncodingKeywords(TypedDict, total=False):
+    """The fields of `FitOptions` that turn columns into features."""
+
+    log: Names
+    bands: Mapping[str, Sequence[float] | int] | Names
+    impute: bool
+    select: int | None
+    select_by: SelectionMethod
+    project: int | None
+
+
+class ModelKeywords(EncodingKeywords, RunKeywords, total=False):
+    """The fields of `FitOptions` that bear on the held-out score of one model."""
+
+    options: Mapping[str, Mapping[str, Any]] | Names
+    oversample: bool
+    threshold: float | str | None

@@ -14,10 +14,29 @@ import numpy as np
 
 from rowkin import __version__
 from rowkin.errors import ModelFileError
+from rowkin.persistence.migrations import FORMAT, migrated
+from rowkin.records import Array
+from rowkin.tasks.registry import TASKS, StoredTask
 
-FORMAT = 1
 MOST_BYTES = 2**30
 _DOCUMENT = "model.json"
+# Arrays of floats hardly shrink, so the quickest compression does about as well as any.
+_COMPRESSION_LEVEL = 1
+# What reading a zip, a document or an array raises where the bytes are not what they should be.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    msgspec.MsgspecError,
+    OSError,
+    EOFError,
+    LookupError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    MemoryError,
+)
+
 Kind = TypeVar("Kind")
 
 
@@ -27,13 +46,15 @@ class _Envelope(msgspec.Struct):
     model: msgspec.Raw
 
 
-def write_archive(model: Any, path: Path) -> None:
-    """The same model always gives the same bytes."""
+def write_archive(record: Any, path: Path) -> None:
+    """The same record always gives the same bytes."""
     names: dict[int, str] = {}
     with zipfile.ZipFile(path, "w") as archive:
 
         def add(name: str, content: bytes) -> None:
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
+            # A ZipInfo of its own carries a fixed date.
+            entry = zipfile.ZipInfo(name)
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED, _COMPRESSION_LEVEL)
 
         def store(value: Any) -> Any:
             if not isinstance(value, np.ndarray):
@@ -46,14 +67,14 @@ def write_archive(model: Any, path: Path) -> None:
                 add(names[id(value)], buffer.getvalue())
             return names[id(value)]
 
-        body = msgspec.Raw(msgspec.json.encode(model, enc_hook=store))
+        body = msgspec.Raw(msgspec.json.encode(record, enc_hook=store))
         add(_DOCUMENT, msgspec.json.encode(_Envelope(FORMAT, __version__, body)))
 
 
 def read_archive(path: Path, kind: type[Kind]) -> Kind:
     try:
         with zipfile.ZipFile(path) as archive:
-            return _decode(archive, path, kind)
+            return _Reader(archive, path).read(kind)
     except ModelFileError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -64,44 +85,50 @@ def read_archive(path: Path, kind: type[Kind]) -> Kind:
         raise damaged(path, error) from error
 
 
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    msgspec.DecodeError,
-    OSError,
-    EOFError,
-    KeyError,
-    ValueError,
-    RuntimeError,
-    MemoryError,
-)
-
-
 def damaged(path: Path, error: Exception) -> ModelFileError:
+    cause = str(error)[:120]
     return ModelFileError(
-        f"{path} is damaged, or is not a rowkin model ({str(error)[:120]}). Copy it again, or fit "
-        "anew."
+        f"{path} is damaged, or is not a rowkin model ({cause}). Copy it again, or fit anew."
     )
 
 
-def _decode(archive: zipfile.ZipFile, path: Path, kind: type[Kind]) -> Kind:
-    if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-        raise ModelFileError(f"{path} unpacks to more than the limit of {MOST_BYTES >> 20:,} MB.")
-    envelope = msgspec.json.decode(archive.read(_DOCUMENT), type=_Envelope)
-    if envelope.format > FORMAT:
-        raise ModelFileError(
-            f"{path} has format {envelope.format}, from rowkin {envelope.rowkin[:20]!r}; this "
-            f"version reads up to format {FORMAT}. Upgrade rowkin."
-        )
-    arrays: dict[str, np.ndarray] = {}
+class _Reader:
+    def __init__(self, archive: zipfile.ZipFile, path: Path) -> None:
+        self._archive = archive
+        self._path = path
+        self._arrays: dict[str, Array] = {}
 
-    def fetch(_type: type, name: str) -> np.ndarray:
-        if name not in arrays:
-            arrays[name] = np.lib.format.read_array(
-                io.BytesIO(archive.read(name)), allow_pickle=False
+    def read(self, kind: type[Kind]) -> Kind:
+        if sum(member.file_size for member in self._archive.infolist()) > MOST_BYTES:
+            raise ModelFileError(
+                f"{self._path} unpacks to more than the limit of {MOST_BYTES >> 20:,} MB."
             )
-            if arrays[name].dtype.kind not in "biuf":
-                raise ValueError(f"{name} does not hold numbers")
-        return arrays[name]
+        envelope = msgspec.json.decode(self._archive.read(_DOCUMENT), type=_Envelope)
+        if envelope.format > FORMAT:
+            raise ModelFileError(
+                f"{self._path} has format {envelope.format}, from rowkin {envelope.rowkin[:20]!r}; "
+                f"this version reads up to format {FORMAT}. Upgrade rowkin."
+            )
+        document = migrated(msgspec.json.decode(envelope.model), envelope.format, self._array)
+        return msgspec.convert(document, kind, dec_hook=self._decode)
 
-    return msgspec.json.decode(envelope.model, type=kind, dec_hook=fetch)
+    def _decode(self, kind: type, stored: Any) -> Any:
+        """The two types that msgspec leaves to us. A migration may have made an array already."""
+        if kind is StoredTask:
+            return self._task(stored)
+        return stored if isinstance(stored, np.ndarray) else self._array(stored)
+
+    def _task(self, stored: dict[str, Any]) -> Any:
+        by_tag = {task.__struct_config__.tag: task for task in TASKS.values()}
+        if stored["type"] not in by_tag:
+            raise ValueError(f"no task {stored['type']!r} is registered")
+        return msgspec.convert(stored, by_tag[stored["type"]], dec_hook=self._decode)
+
+    def _array(self, name: str) -> Array:
+        if name not in self._arrays:
+            content = io.BytesIO(self._archive.read(name))
+            array = np.lib.format.read_array(content, allow_pickle=False)
+            if array.dtype.kind not in "biuf":
+                raise ValueError(f"{name} does not hold numbers")
+            self._arrays[name] = array
+        return self._arrays[name]

@@ -1,10 +1,8 @@
-"""The saved model: everything needed to predict, and no training row."""
+"""What a model file holds: everything needed to predict, and no training row."""
 
 import os
-from collections.abc import Iterable
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,42 +12,60 @@ from rowkin.data.edges import edges_graph
 from rowkin.data.files import Table, read_table, table_parts
 from rowkin.data.output import replacing
 from rowkin.data.schema import Column, Schema
-from rowkin.errors import DataError, OptionError, require, suggestion
+from rowkin.errors import DataError, require, suggestion
 from rowkin.explanation.subject import Subject
-from rowkin.families import Classes, Poisson, ZeroInflated
+from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding
 from rowkin.network.kept import KeptNetwork
 from rowkin.options.network import Edges
-from rowkin.persistence.archive import damaged, read_archive, write_archive
-from rowkin.persistence.fingerprints import HashSet, content_hashes, id_hashes
-from rowkin.persistence.validation import try_out
-from rowkin.predictors.fitted import Fitted
+from rowkin.options.study import BASELINE
+from rowkin.persistence.archive import write_archive
+from rowkin.persistence.fingerprints import Fingerprints, HashSet, content_hashes, id_hashes
+from rowkin.predictors.fitted import Bag, FittedModel
+from rowkin.predictors.stack import AnyPredictor
 from rowkin.predictors.tables import Tables
-from rowkin.predictors.tariff import Tariff
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.priors import Priors, stated_priors
 from rowkin.problem.problem import Problem
-from rowkin.problem.target import Target
 from rowkin.records import Array, Record
-from rowkin.runtime.parallel import blocks, clustered, parallel_map, single_threaded
+from rowkin.runtime.parallel import blocks, parallel_map, single_threaded
+from rowkin.spelling import option
+from rowkin.tasks import Classification, StoredTask
+
+# Blocks whose features stay within a few megabytes, for narrow tables and for wide ones.
+_WIDE_FROM = 64
+_ROWS_A_NARROW_BLOCK = 32_768
+_ROWS_A_WIDE_BLOCK = 4_096
 
 
-class SavedModel(Record, frozen=True, dict=True):
+class Inputs(NamedTuple):
+    """A later table as the models take it. The exposure is NaN where it is empty and not needed."""
+
+    frame: pd.DataFrame
+    exposure: Array
+    findings: list[Finding]
+
+
+class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     """Every model that a study fitted, with what it learned about the columns.
 
-    `thresholds` holds, for each model of two classes, the probability at which it predicts the
-    positive one. `background` holds made-up rows of features, to explain against.
+    Attributes
+    ----------
+    thresholds
+        For each model of two classes, the probability at which it predicts the positive one.
+    tariff_model
+        The model whose rating tables are the ones to file, if any has them.
+    exposure, id, weight
+        The columns that had those roles.
     """
 
-    target: Target
+    task: StoredTask
     schema: Schema
-    encoder: Encoder
-    models: dict[str, Fitted]
+    models: dict[str, FittedModel | Bag]
     chosen: str
     thresholds: dict[str, float]
-    background: Array
-    seen_rows: HashSet
-    seen_ids: HashSet | None = None
+    fingerprints: Fingerprints
+    tariff_model: str | None = None
     exposure: Column | None = None
     id: str | None = None
     weight: str | None = None
@@ -60,33 +76,44 @@ class SavedModel(Record, frozen=True, dict=True):
         cls,
         problem: Problem,
         encoder: Encoder,
-        models: dict[str, Fitted],
+        predictors: Mapping[str, AnyPredictor],
+        *,
         chosen: str,
-        thresholds: dict[str, float],
-    ) -> "SavedModel":
-        spec, outcome = problem.spec, problem.outcome
+        thresholds: Mapping[str, float],
+        tariff_model: str | None,
+    ) -> Self:
+        """The model of predictors that were all fitted on the problem's rows, by one encoder."""
         side: Any = problem.side
+        id_column = problem.roles.id
         with single_threaded():
             background = encoder.background(problem.frame)
-        unused = set(problem.schema.names) - {coder.column for coder in encoder.coders}
+        schema = problem.schema
+        # Imputing, and a network's attributes, read even the columns that were not selected.
+        if not (encoder.donors or side):
+            schema = schema.without(set(schema.names) - {coder.column for coder in encoder.coders})
+        fingerprints = Fingerprints(
+            rows=HashSet.of(content_hashes(encoder, problem.frame, problem.outcome)),
+            ids=HashSet.of(id_hashes(problem.cells(id_column))) if id_column else None,
+        )
         return cls(
-            problem.target,
-            problem.schema.without(() if encoder.donors or side else unused),
-            encoder,
-            models,
-            chosen,
-            thresholds,
-            background,
-            HashSet.of(content_hashes(encoder, problem.frame, outcome.y, outcome.exposure)),
-            HashSet.of(id_hashes(problem.cells(spec.id))) if spec.id else None,
-            problem.exposure,
-            spec.id,
-            spec.weight,
-            KeptNetwork.of(side.context, side.nodes, outcome) if side else None,
+            task=problem.task,
+            schema=schema,
+            models={
+                name: FittedModel(encoder, predictor, background)
+                for name, predictor in predictors.items()
+            },
+            chosen=chosen,
+            thresholds={name: thresholds[name] for name in predictors if name in thresholds},
+            fingerprints=fingerprints,
+            tariff_model=tariff_model,
+            exposure=problem.exposure,
+            id=id_column,
+            weight=problem.spec.weight,
+            network=KeptNetwork.of(side.context, side.nodes, problem.outcome) if side else None,
         )
 
     def __repr__(self) -> str:
-        return f"<rowkin model of {self.target.name!r}: {self.chosen}, of {', '.join(self.models)}>"
+        return f"<rowkin model of {self.task.target!r}: {self.chosen}, of {', '.join(self.models)}>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. An earlier file stays as it was until the new one is complete."""
@@ -94,211 +121,119 @@ class SavedModel(Record, frozen=True, dict=True):
             write_archive(self, scratch)
 
     @property
-    def tariff(self) -> Tariff | None:
-        """The rating tables, if `tables` is among the models."""
-        predictor = self.models["tables"].predictor if "tables" in self.models else None
-        if not isinstance(predictor, Tables):
-            return None
-        return Tariff(predictor, self.encoder.info, self.target.family, self.target.classes)
+    def baseline(self) -> FittedModel:
+        """It was fitted on all labelled rows, so its encoder says what training saw."""
+        return self.models[BASELINE].members[0]
 
-    def with_priors(self, priors: Priors | None) -> "SavedModel":
-        """The same models, for a population with other shares of the classes."""
-        family = self.target.family
-        if not priors:
-            return self
-        if not isinstance(family, Classes):
-            raise OptionError("Priors need a model of classes.")
-        trained = family.probabilities(self.models["baseline"].predictor.base[None])[0]
-        stated = stated_priors(priors, trained, lambda name: self.target.position(name, "--prior"))
-        model = structs.replace(
-            self,
-            models={name: each.with_priors(trained, stated) for name, each in self.models.items()},
-        )
+    @property
+    def tariff(self) -> Tariff | None:
+        """The rating tables, if any model has them."""
+        fitted = self.models[self.tariff_model] if self.tariff_model else None
+        if isinstance(fitted, FittedModel) and isinstance(fitted.predictor, Tables):
+            return Tariff(fitted.predictor, fitted.encoder.info, self.task)
+        return None
+
+    def pick(self, use: str | None) -> str:
+        """The name of the model to use: the one asked for, in any letter case, or the chosen."""
+        if use is None:
+            return self.chosen
+        name = use if use in self.models else use.strip().lower()
+        hint = suggestion(name, self.models)
+        require(name in self.models, f"The file holds no model {use!r}. {hint}")
+        return name
+
+    def subject(self, name: str) -> Subject:
+        return Subject.own(self.models[name], self.task)
+
+    def _replaced(self, **changes: Any) -> Self:
+        """A changed copy that keeps any later graph, which is no field of the file."""
+        model = structs.replace(self, **changes)
         vars(model).update(vars(self))
         return model
 
-    def subject(self, name: str) -> Subject:
-        return Subject.own(
-            self.encoder,
-            self.models[name],
-            self.target.family,
-            self.background,
-            self.target.classes,
+    def with_priors(self, priors: Priors | None) -> Self:
+        """The same models, for a population with other shares of the classes."""
+        if not priors:
+            return self
+        task = self.task
+        task.require_option("priors")
+        assert isinstance(task, Classification)
+        trained = task.family.probabilities(self.baseline.predictor.base[None])[0]
+        stated = stated_priors(
+            priors, trained, lambda name: task.class_index(name, option("priors"))
         )
+        models = {name: each.with_priors(trained, stated) for name, each in self.models.items()}
+        return self._replaced(models=models)
 
-    def explain(self, table: Any, **options: Any) -> Any:
-        """See `rowkin.explain`."""
-        return import_module("rowkin.api.explain").explain(self, table, **options)
-
-    def pick(self, use: str | None) -> str:
-        name = self.chosen if use is None else use.strip().lower()
-        name = use if use in self.models else name
-        require(
-            name in self.models, f"The file holds no model {use!r}. {suggestion(name, self.models)}"
-        )
-        return name
+    def on_network(self, edges: Edges) -> Self:
+        """The same models, to be used on a grown or a new graph if one is given."""
+        graph = edges_graph(edges)
+        if graph is None:
+            return self
+        require(self.network, f"{option('edges')} needs a model that was fitted with a network.")
+        model = self._replaced()
+        vars(model)["later_graph"] = graph
+        return model
 
     def parts(self, table: Any, **reading: Any) -> Iterable[Table]:
         """A table a part at a time, but whole for a network, whose rows bear on each other."""
         return [read_table(table, **reading)] if self.network else table_parts(table, **reading)
 
-    @clustered
-    def predict(
-        self,
-        table: Any,
-        *,
-        use: str | None = None,
-        rate: bool = False,
-        counts: int | None = None,
-        priors: Priors | None = None,
-        edges: Any = None,
-        jobs: int | None = None,
-        cluster: Any = None,
-        **reading: Any,
-    ) -> pd.DataFrame:
-        """Predict each row, in order. `rowkin.predict` describes the options and the result."""
-        name, family = self.pick(use), self.target.family
-        require(not rate or self.exposure, "--rate needs a model that was fitted with an exposure.")
-        require(counts is None or isinstance(family, Poisson), "--counts needs a model of counts.")
-        require(counts is None or 1 <= counts <= 100, "--counts must be from 1 to 100.")
-        table = read_table(table, **reading)
-        frame, exposure, findings = self.on_network(edges).read(table, needs_exposure=not rate)
-        linear_predictor = self.with_priors(priors).linear_predictor(frame, name, jobs)
-        if isinstance(family, Classes):
-            chances = family.probabilities(linear_predictor)
-            columns = {
-                "prediction": self.target.labels[
-                    family.decide(linear_predictor, self.thresholds[name])
-                ]
-            }
-            columns |= {
-                f"p_{each}": p for each, p in zip(self.target.classes, chances.T, strict=True)
-            }
-        else:
-            rates = family.inverse_link(linear_predictor)[:, 0]
-            columns = {"prediction": rates * exposure} | ({"rate": rates} if rate else {})
-        if counts and isinstance(family, Poisson):
-            names = [*(f"p_{count}" for count in range(counts)), f"p_{counts}_or_more"]
-            columns |= dict(
-                zip(names, family.chances(linear_predictor, exposure, counts).T, strict=True)
-            )
-            if isinstance(family, ZeroInflated):
-                columns["inflation"] = family.parts(linear_predictor)[0]
-        result = self.with_ids(pd.DataFrame(columns, index=table.index), table)
-        result.attrs["findings"] = _Findings(findings)
-        return result
-
-    def on_network(self, edges: Any = None, **options: Any) -> "SavedModel":
-        """The same models, to be used on a grown or a new graph. `Edges` describes the options."""
-        graph = edges_graph(Edges(edges=edges, **options))
-        if graph is None:
-            return self
-        require(self.network, "--edges needs a model that was fitted with a network.")
-        model = structs.replace(self)
-        vars(model)["later"] = graph
-        return model
-
-    def read(
-        self, table: Table, *, needs_exposure: bool = True
-    ) -> tuple[pd.DataFrame, Array, list[Finding]]:
-        """The typed inputs, the exposure (NaN where empty and not needed), and any fallbacks."""
+    def read(self, table: Table, *, needs_exposure: bool = True) -> Inputs:
+        """Type a later table as the first was, and count the cells that training never saw."""
+        exposure = self._exposure(table, is_needed=needs_exposure)
+        schema = self._table_schema
+        frame = schema.without([self.exposure.name] if self.exposure else []).apply(table)
+        if self.exposure and self.exposure.name in schema.names:
+            # As an input, an exposure that is not given is that of the rate: one unit.
+            frame[self.exposure.name] = np.nan_to_num(exposure, nan=1.0)
+        findings: list[Finding] = []
         if self.network:
-            own = {
-                coder.column
-                for coder in (
-                    *self.network.layout.attributes.encoder.coders,
-                    *self.network.layout.attributes.topics,
-                )
-            }
-            own |= {column.name for column in self.schema.columns if column.kind == "text"}
-            frame, exposure = self._own_columns(
-                table, self.schema.without(set(self.schema.names) - own), needs_exposure
-            )
+            ids = table.cells[table.column(self.id, "the node id")]
             with single_threaded():
-                added, findings = self.network.columns(
-                    table.cells[table.column(self.id, "the node id")],
-                    frame,
-                    vars(self).get("later"),
-                )
+                added, findings = self.network.columns(ids, frame, vars(self).get("later_graph"))
             frame = frame.join(added)
-            findings += [each for each in self.encoder.fallbacks(frame) if each.columns[0] in own]
-            return frame, exposure, findings
-        frame, exposure = self._own_columns(table, self.schema, needs_exposure)
-        return frame, exposure, self.encoder.fallbacks(frame)
+        fallbacks = self.baseline.encoder.fallbacks(frame)
+        findings += [each for each in fallbacks if each.columns[0] in schema.names]
+        return Inputs(frame, exposure, findings)
 
-    def _own_columns(
-        self, table: Table, schema: Schema, needs_exposure: bool
-    ) -> tuple[pd.DataFrame, Array]:
+    @property
+    def _table_schema(self) -> Schema:
+        """The inputs that come from the table, and not from a network."""
+        if not self.network:
+            return self.schema
+        attributes = self.network.layout.attributes
+        own = {coder.column for coder in (*attributes.encoder.coders, *attributes.topics)}
+        own |= {column.name for column in self.schema.columns if column.kind == "text"}
+        return self.schema.without(set(self.schema.names) - own)
+
+    def _exposure(self, table: Table, *, is_needed: bool) -> Array:
         if self.exposure is None:
-            return schema.apply(table), np.ones(len(table))
-        name, remedy = self.exposure.name, "or ask for rates with --rate."
-        if table.find(name):
-            exposure = Schema((self.exposure,)).apply(table)[name].to_numpy()
-        elif needs_exposure:
-            raise DataError(f"The table has no exposure column {name!r}. Add it, {remedy}")
-        else:
-            exposure = np.full(len(table), np.nan)
-        if (bad := (exposure < 0) | (np.isnan(exposure) & needs_exposure)).any():
-            value = "is empty" if np.isnan(exposure[bad][0]) else f"is {exposure[bad][0]:g}"
+            return np.ones(len(table))
+        name = self.exposure.name
+        remedy = f"or ask for rates with {option('rate', True)}."
+        if not table.find(name):
+            if is_needed:
+                raise DataError(f"The table has no exposure column {name!r}. Add it, {remedy}")
+            return np.full(len(table), np.nan)
+        exposure = Schema((self.exposure,)).apply(table)[name].to_numpy()
+        is_bad = (exposure < 0) | (np.isnan(exposure) & is_needed)
+        if is_bad.any():
+            first = exposure[is_bad][0]
+            value = "is empty" if np.isnan(first) else f"is {first:g}"
             raise DataError(
-                f"The exposure {name!r} {value} in row {table.cells.index[bad][0]}. "
+                f"The exposure {name!r} {value} in row {table.cells.index[is_bad][0]}. "
                 f"Give it a number, zero or more, {remedy}"
             )
-        frame = schema.without([name]).apply(table)
-        if name in schema.names:
-            frame[name] = np.nan_to_num(exposure, nan=1.0)
-        return frame, exposure
+        return exposure
 
     def linear_predictor(self, frame: pd.DataFrame, name: str, jobs: int | None = None) -> Array:
-        encoder, fitted = self.encoder, self.models[name]
-        parts = [
-            frame.iloc[rows]
-            for rows in blocks(len(frame), 32_768 if frame.shape[1] < 64 else 4_096)
-        ]
-        return np.concatenate(
-            parallel_map(
-                lambda part: fitted.linear_predictor(encoder.values(part)),
-                parts,
-                jobs=jobs,
-                spread=True,
-            )
-        )
+        size = _ROWS_A_NARROW_BLOCK if frame.shape[1] < _WIDE_FROM else _ROWS_A_WIDE_BLOCK
+        parts = [frame.iloc[rows] for rows in blocks(len(frame), size)]
+        predict = self.models[name].linear_predictor
+        return np.concatenate(parallel_map(predict, parts, jobs=jobs, spread=True))
 
-    def with_ids(self, result: pd.DataFrame, table: Table) -> pd.DataFrame:
-        """Put the id column first, as it was typed, if the table has one."""
-        if self.id and (found := table.find(self.id)):
-            result.insert(
-                0, f"{self.id} (id)" if self.id in result else self.id, table.cells[found].array
-            )
-        return result
-
-
-class _Findings(tuple[Finding, ...]):
-    """pandas deep-copies a frame's `attrs` at every operation, and these may list many rows."""
-
-    def __deepcopy__(self, memo: object) -> "_Findings":
-        return self
-
-
-def load(path: str | os.PathLike[str]) -> SavedModel:
-    """Open a model file. It holds no code, so none runs."""
-    model = read_archive(Path(path), SavedModel)
-    # Types are checked in reading. Shapes and positions that do not fit show only in use.
-    try:
-        with np.errstate(all="ignore"):
-            try_out(model)
-    except (ValueError, LookupError, TypeError, ArithmeticError, MemoryError) as error:
-        raise damaged(Path(path), error) from error
-    return model
-
-
-def is_saved(model: Any) -> bool:
-    return isinstance(
-        getattr(model, "model", model), str | os.PathLike | SavedModel
-    ) and not hasattr(model, "fit")
-
-
-def as_saved(model: Any) -> SavedModel:
-    """A saved model from a path, a study or itself."""
-    require(is_saved(model), "The model must be a path, a study or a loaded model.")
-    return load(model) if isinstance(model, str | os.PathLike) else getattr(model, "model", model)
+    def ids_in(self, table: Table) -> pd.Series | None:
+        """The id column as it was typed, under its name in training, if the table has one."""
+        found = table.find(self.id) if self.id else None
+        return table.cells[found].rename(self.id) if found else None

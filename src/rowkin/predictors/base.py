@@ -1,17 +1,45 @@
 """The part that all predictors share."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from msgspec import structs
+
+from rowkin.families import append_shape, contrast
 from rowkin.records import Array, Record
 
 
-class Predictor(Record, frozen=True):
-    """A function from features to a link. `base` is its constant, one number for each output."""
+class _Shaped(Record, frozen=True, kw_only=True):
+    # A class of its own, since only a keyword-only default may precede the subclasses' fields.
+    shape: Array | None = None
+
+
+class Predictor(_Shaped, frozen=True):
+    """A function from features to a linear predictor.
+
+    `base` is its constant, one number for each output. `shape` completes the linear predictor
+    where the family has a shape and `output` gives only the mean.
+    """
 
     base: Array
 
-    def linear_predictor(self, values: Array) -> Array:
+    def output(self, values: Array) -> Array:
+        """The linear predictor, but for any constant shape."""
         raise NotImplementedError
+
+    def linear_predictor(self, values: Array) -> Array:
+        # Every predictor reads a column at a time.
+        output = self.output(np.asfortranarray(values))
+        return output if self.shape is None else append_shape(output, self.shape)
+
+    @property
+    def bayes_evidence(self) -> Any:
+        """The `Evidence` behind the prediction, if it is made by Bayes' rule."""
+        return None
+
+    def with_priors(self, trained: Array, stated: Array) -> "Predictor":
+        """The model of classes for a population with other shares of them."""
+        return structs.replace(self, base=self.base + contrast(np.log(stated / trained)))
 
 
 class Additive(Predictor, frozen=True):
@@ -22,11 +50,11 @@ class Additive(Predictor, frozen=True):
         raise NotImplementedError
 
     def effect(self, term: int, *columns: Array) -> Array:
-        """One term's part of the link, given the values of its features."""
+        """One term's part of the linear predictor, given the values of its features."""
         raise NotImplementedError
 
-    def linear_predictor(self, values: Array) -> Array:
-        linear_predictor = np.tile(self.base, (len(values), 1))
-        for term, places in enumerate(self.terms()):
-            linear_predictor += self.effect(term, *(values[:, place] for place in places))
-        return linear_predictor
+    def output(self, values: Array) -> Array:
+        total = np.tile(self.base, (len(values), 1))
+        for term, indices in enumerate(self.terms()):
+            total += self.effect(term, *(values[:, index] for index in indices))
+        return total

@@ -74,7 +74,14 @@ class Evidence(Record, frozen=True):
 class Bayes(Predictor, frozen=True):
     evidence: Evidence
 
-    def linear_predictor(self, values: Array) -> Array:
+    @property
+    def bayes_evidence(self) -> Evidence:
+        return self.evidence
+
+    def with_priors(self, trained: Array, stated: Array) -> Predictor:
+        return structs.replace(self.evidence, priors=stated).predictor()
+
+    def output(self, values: Array) -> Array:
         return self.base + contrast(self.evidence.log_likelihoods(values))
 
 
@@ -83,6 +90,13 @@ class LinearBayes(Additive, frozen=True):
 
     evidence: Evidence
     slopes: Array
+
+    @property
+    def bayes_evidence(self) -> Evidence:
+        return self.evidence
+
+    def with_priors(self, trained: Array, stated: Array) -> Predictor:
+        return structs.replace(self.evidence, priors=stated).predictor()
 
     def terms(self) -> list[tuple[int, ...]]:
         return [(place,) for place in range(len(self.evidence.scores.parts))]

@@ -116,7 +116,7 @@ class Network(Predictor, frozen=True):
     def activate(self, sums: Array, _depth: int = 0) -> Array:
         return ACTIVATIONS[self.activation](sums, np)
 
-    def linear_predictor(self, values: Array) -> Array:
+    def output(self, values: Array) -> Array:
         total = np.zeros((len(values), len(self.base)))
         for outer in blocks(len(values), 32_768):
             numbers, codes = self.inputs.encode(values[outer])

@@ -77,7 +77,7 @@ class Trees(Predictor, frozen=True):
             bins[:, column] = binning.bins(values[:, binning.place])
         return bins
 
-    def linear_predictor(self, values: Array) -> Array:
+    def output(self, values: Array) -> Array:
         from rowkin.predictors.walking import add_leaves
 
         linear_predictor = np.tile(self.base, (len(values), 1))

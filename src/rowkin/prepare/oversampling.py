@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rowkin.families import Outcome
+from rowkin.outcome import Outcome
 from rowkin.prepare.features import Features
 from rowkin.prepare.imputation import column_ranges, two_valued
 from rowkin.prepare.neighbours import nearest

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
-from rowkin.families import Family, Outcome
+from rowkin.outcome import Outcome
 from rowkin.prepare.information import crossed, entropy, information
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
+from rowkin.tasks import Task
 
 _MOST_LEVELS = 1_000
 _FINER = 4
@@ -172,28 +173,10 @@ def _eliminate(columns: Sequence[Coded], target: Coded, estimator: Any) -> Array
     return (np.argsort(gone) + 1) / len(columns)
 
 
-def coded_target(outcome: Outcome, family: Family, seed: int) -> tuple[Array, Coded]:
-    """The rows to compare columns on, and their target.
-
-    Uneven weights and exposures are met by drawing rows in proportion to them. Counts over an
-    exposure then become two classes: the events, and the time at risk.
-    """
-    random, y = generator(seed), outcome.y
-
-    def drawn(mass: Array) -> Array:
-        copies = mass / max(np.quantile(mass[mass > 0], 0.9), mass.mean()) + random.random(
-            len(mass)
-        )
-        return np.repeat(np.arange(len(mass)), copies.astype(np.intp))
-
-    rows = drawn(outcome.volume)
-    if family.task == "count" and np.ptp(outcome.exposure) and y.any():
-        events = drawn(y * outcome.weight)
-        return np.append(rows, events), Coded(
-            np.repeat(np.arange(2, dtype=np.int32), [len(rows), len(events)]), None
-        )
-    values = pd.Series((y / outcome.exposure)[rows])
-    return rows, Coded.of(values.astype("category") if family.task == "classification" else values)
+def coded_target(outcome: Outcome, task: Task, seed: int) -> tuple[Array, Coded]:
+    """The rows to compare columns on, and their target."""
+    rows, values = task.association_target(outcome, generator(seed))
+    return rows, Coded.of(values)
 
 
 def redundancies(

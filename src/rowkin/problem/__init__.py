@@ -1,1 +1,1 @@
-"""From a table and a question to rows that are fit to learn from."""
+"""From a table and what is asked of it, to rows that are fit to learn from."""

@@ -10,6 +10,11 @@ from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.scoring.curves import actual_by_bin
 
+# As many labels as fit along a chart, and bands of rows enough for a rate to be worth drawing.
+MOST_LEVELS_CHARTED = 24
+_MOST_BANDS = 20
+_ROWS_A_BAND = 40
+
 
 def rates_by_band(
     problem: Problem,
@@ -23,10 +28,11 @@ def rates_by_band(
 ) -> pd.DataFrame:
     """The exposure, and the actual and any expected rates, in bands of `least` rows or more."""
     actual = problem.rates[rows]
-    most = most or (int(np.clip(len(actual) // 40, 3, 20)) if column.is_numeric else 24)
+    if most is None:
+        n_bands = int(np.clip(len(actual) // _ROWS_A_BAND, 3, _MOST_BANDS))
+        most = n_bands if column.is_numeric else MOST_LEVELS_CHARTED
     band, labels = banded(column, cells.iloc[rows], most)
-    table = actual_by_bin(problem.family, problem.outcome.take(rows), band, actual, **expected)
+    table = actual_by_bin(problem.task, problem.outcome.take(rows), band, actual, **expected)
     table.index = pd.Index(np.array(labels, object)[table.index], name=column.name)
-    return with_plot_spec(
-        table[table["rows"] >= least], "bands", unit=problem.unit, is_ordered=column.is_numeric
-    )
+    shown = table[table["rows"] >= least]
+    return with_plot_spec(shown, "bands", unit=problem.unit, is_ordered=column.is_numeric)

@@ -7,35 +7,13 @@ import numpy as np
 import pandas as pd
 
 from rowkin.errors import listing
-from rowkin.families import Family
 from rowkin.findings import Finding
 from rowkin.problem.problem import Problem
 from rowkin.reporting.page import TextTable
-from rowkin.scoring.metrics import Scores, loss_name
-from rowkin.stats.intervals import Estimate
+from rowkin.stats.intervals import Estimate, Scores
+from rowkin.tasks import Task
+from rowkin.tasks.registry import METRICS
 
-METRICS = {
-    "auc": (
-        "AUC",
-        "The chance that a row of the class outranks a row outside it. 0.5 is guessing.",
-    ),
-    "log_loss": ("log loss", "How surprising the outcomes were to the model. Lower is better."),
-    "deviance": ("deviance", "The mean misfit of a row. Lower is better."),
-    "accuracy": ("accuracy", "The share of rows whose class was predicted."),
-    "precision": ("precision", "Of the rows called positive, the share that were."),
-    "recall": ("recall", "Of the positive rows, the share that were found."),
-    "f1": ("F1", "The harmonic mean of precision and recall."),
-    "false_alarm_rate": ("false-alarm rate", "Of the negative rows, the share called positive."),
-    "miss_rate": ("miss rate", "Of the positive rows, the share that were missed."),
-    "brier": ("Brier score", "The mean squared error of the probabilities."),
-    "calibration_slope": ("calibration slope", "1 is right; below 1 is overconfident."),
-    "gini": ("Gini", "How well risks are ranked. 0 is no better than chance."),
-    "balance": ("balance", "The predicted total over the actual total. 1 is right."),
-    "rmse": ("RMSE", "The root of the mean squared error, in the target's units."),
-    "mae": ("MAE", "The mean size of an error."),
-    "r2": ("R²", "The share of the variance that is explained."),
-    "mse": ("squared error", "The mean squared error."),
-}
 _KINDS = {
     "identifier": "a telling identifier",
     "reveals_target": "a giveaway of the target",
@@ -44,17 +22,7 @@ _KINDS = {
 
 
 def metric_name(metric: str) -> str:
-    return METRICS[metric][0]
-
-
-def main_metrics(family: Family) -> list[str]:
-    if family.task == "classification":
-        return ["auc", "log_loss", "accuracy"]
-    return (
-        ["r2", "rmse", "mae"]
-        if family.name == "gaussian"
-        else [loss_name(family), "gini", "balance"]
-    )
+    return METRICS[metric].label
 
 
 def figure(estimate: Estimate) -> str:
@@ -81,10 +49,9 @@ def joined(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def score_grid(family: Family, columns: Mapping[str, Scores], caption: str) -> TextTable:
+def score_grid(task: Task, columns: Mapping[str, Scores], caption: str) -> TextTable:
     """Every metric, with its meaning, for a model or two."""
     first = next(iter(columns.values()))
-    repeated = "deviance" if family.task == "classification" or family.name == "gaussian" else None
     rows = [
         [
             name,
@@ -94,10 +61,10 @@ def score_grid(family: Family, columns: Mapping[str, Scores], caption: str) -> T
             ),
             meaning,
         ]
-        for metric, (name, meaning) in METRICS.items()
-        if metric in first and metric != repeated
+        for metric, (name, meaning) in task.metrics.items()
+        if metric in first and metric in task.reported_metrics
     ]
-    if family.n_outputs > 1:
+    if task.family.n_outputs > 1:
         caption += " Each class is scored against the rest, and the classes are averaged."
     return TextTable("Scores", pd.DataFrame(rows, columns=["score", *columns, "meaning"]), caption)
 
@@ -166,9 +133,9 @@ def text_table(title: str, table: pd.DataFrame, caption: str = "") -> TextTable:
     return TextTable(title, table.astype(object).map(text).rename(columns=names), caption)
 
 
-def score_sentences(family: Family, scores: Scores, baseline: Scores, gain: Estimate) -> list[str]:
+def score_sentences(task: Task, scores: Scores, baseline: Scores, gain: Estimate) -> list[str]:
     """The end of a sentence that gives the main score, and one that judges it."""
-    lead, loss = main_metrics(family)[0], metric_name(loss_name(family))
+    lead, loss = task.main_metrics[0], metric_name(task.loss_name)
     return [
         f"its {metric_name(lead)} is {figure(scores[lead])}, against {baseline[lead].value:.4g} "
         "for a baseline that predicts alike for every row.",

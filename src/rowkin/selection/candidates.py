@@ -1,99 +1,187 @@
-"""Which models take part in a study."""
+"""Which models take part in a study, and under which settings."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from rowkin.errors import require
-from rowkin.families import Family
+from rowkin.findings import Finding
 from rowkin.models.adapter import SklearnAdapter
 from rowkin.models.base import Model
-from rowkin.models.catalogue import CATALOGUE, default_models, model_named, with_options
-from rowkin.options.study import FitOptions
+from rowkin.models.catalogue import (
+    complexity,
+    default_models,
+    graph_models,
+    model_named,
+    with_options,
+)
+from rowkin.models.outside import OutsideModel
+from rowkin.options.study import BASELINE, BLEND, FitOptions
+from rowkin.options.task import TaskSpec
 from rowkin.prepare.features import Feature
 from rowkin.problem.problem import Problem
+from rowkin.spelling import option
+from rowkin.tasks import Task
 
 
 @dataclass(frozen=True)
 class Candidates:
     """The models to fit, simplest first; those in the blend; and those that may be chosen."""
 
-    models: dict[str, Model | SklearnAdapter]
-    blended: tuple[str, ...]
-    eligible: tuple[str, ...]
+    models: dict[str, Model | OutsideModel]
+    blended: tuple[str, ...] = ()
+    eligible: tuple[str, ...] = ()
 
     @property
     def names(self) -> list[str]:
-        return [*self.models, *["blend"] * bool(self.blended)]
+        return [*self.models, BLEND] if self.blended else list(self.models)
 
     @property
-    def saved(self) -> dict[str, Model]:
+    def own(self) -> dict[str, Model]:
+        """Those that can be saved."""
         return {name: model for name, model in self.models.items() if isinstance(model, Model)}
 
 
-def asked_models(procedure: FitOptions) -> dict[str, Any]:
-    return _named(list(procedure.options) if procedure.models is None else procedure.models)
+@dataclass(frozen=True)
+class Request:
+    """The models that the user named, with their options set, before any table is read."""
+
+    models: dict[str, Model | OutsideModel]
+    wants_blend: bool
+    wants_defaults: bool
+
+    @classmethod
+    def of(cls, options: FitOptions) -> "Request":
+        """Where no models are listed, those that are given options join the default ones."""
+        require(
+            BLEND not in options.options,
+            f"{BLEND} has no options. Choose what it holds with {option('models')}.",
+        )
+        wants_defaults = options.models is None
+        given = _by_name(list(options.options) if wants_defaults else options.models)
+        require(
+            given or wants_defaults,
+            f"{option('models')} is empty. Name at least one, or leave it out.",
+        )
+        for role in (BASELINE, BLEND):
+            require(
+                given.get(role, role) == role,
+                f"{role!r} names a part of every study. Give that model another name.",
+            )
+        wants_blend = given.pop(BLEND, None) is not None or wants_defaults
+        models = {name: _configured(name, model, options) for name, model in given.items()}
+        return cls(models, wants_blend=wants_blend, wants_defaults=wants_defaults)
+
+    def completing(self, spec: TaskSpec) -> tuple[TaskSpec, list[Finding]]:
+        """The task with any family that an estimator states: all models of a study share one."""
+        findings = []
+        for name, model in self.models.items():
+            stated = model.task_options if isinstance(model, Model) else {}
+            if stated and spec.family is None:
+                spec = replace(spec, **stated)
+                message = f"Every model takes the {spec.family} family that {name} was given."
+                findings.append(Finding("family_of_estimator", message))
+            for key, value in stated.items():
+                require(
+                    getattr(spec, key) == value,
+                    f"{name} has {key}={value!r}, but the study has {getattr(spec, key)!r}. Models "
+                    "are compared under one family, so give them the same or fit them apart.",
+                )
+        return spec, findings
+
+    def on_graph(self, task: Task, options: FitOptions) -> dict[str, Model]:
+        """The models that would learn from a graph itself, were there one."""
+        if not options.keeps_columns:
+            return {}
+        defaults = graph_models(task) if self.wants_defaults else []
+        models = {name: model_named(name) for name in defaults} | self.models
+        return {
+            name: model
+            for name, model in models.items()
+            if isinstance(model, Model) and model.capabilities.needs_graph and model.supports(task)
+        }
+
+    def candidates(
+        self, problem: Problem, options: FitOptions, info: tuple[Feature, ...]
+    ) -> Candidates:
+        """Add the baseline and any default models, and refuse those that cannot serve."""
+        names = [BASELINE, *self.models]
+        n_own = sum(
+            isinstance(self.models[name], Model) for name in self.models.keys() - {BASELINE}
+        )
+        # A blend of fewer than two models would be none, so the default ones fill it.
+        if self.wants_defaults or (self.wants_blend and n_own < 2):
+            names = [*default_models(problem.task, *problem.frame.shape), *names]
+            names += problem.side.private_columns if problem.side else []
+        for name in options.options:
+            require(
+                name in names, f"There are options for {name!r}, which is not among the models."
+            )
+        models = {
+            name: self.models[name] if name in self.models else _configured(name, name, options)
+            for name in names
+        }
+        for name, model in models.items():
+            _check(name, model, problem, info)
+
+        simplest_first = sorted(models, key=lambda name: complexity(models[name]))
+        own = [name for name in simplest_first if models[name].capabilities.is_saved]
+        eligible = [name for name in own if self.wants_defaults or name in self.models]
+        if self.wants_blend:
+            eligible.append(BLEND)
+        return Candidates(
+            {name: models[name] for name in simplest_first},
+            blended=tuple(name for name in own if name != BASELINE and self.wants_blend),
+            eligible=tuple(eligible or [BASELINE]),
+        )
 
 
-def enter(procedure: FitOptions, problem: Problem, info: tuple[Feature, ...]) -> Candidates:
-    family, votes = problem.family, bool(problem.side and problem.side.private)
-    defaults = [*default_models(family, *problem.frame.shape), *["collective"] * votes]
-    asked = (_named(defaults) if procedure.models is None else {}) | asked_models(procedure)
-    require(
-        votes or "collective" not in asked,
-        "collective needs --edges and a target of classes, and no imputing, oversampling, "
-        "selecting or projecting.",
-    )
-    require(asked, "models is empty. Name at least one, or leave it out.")
-    given = {"baseline": "baseline"} | asked
-    wants_blend = isinstance(given.get("blend"), str)
-    if wants_blend and sum(isinstance(each, str | Model) for each in given.values()) < 4:
-        given = {name: name for name in defaults} | given
-    for name in procedure.options:
-        require(name in given, f"There are options for {name!r}, which is not among the models.")
-    require(
-        "blend" not in procedure.options,
-        "blend has no options. Choose what it holds with --models.",
-    )
-    order = {name: place for place, name in enumerate(CATALOGUE)}
-    models = {
-        name: _configured(name, given[name], procedure, family, info)
-        for name in sorted(given, key=lambda name: order.get(name, len(order)))
-        if not (name == "blend" and wants_blend)
-    }
-    own = [name for name, model in models.items() if isinstance(model, Model)]
-    blended = tuple(own[1:]) if wants_blend else ()
-    eligible = [name for name in (*own, *["blend"] * wants_blend) if name in asked]
-    return Candidates(models, blended, tuple(eligible or ["baseline"]))
-
-
-def _named(models: Any) -> dict[str, Any]:
+def _by_name(models: Any) -> dict[str, Any]:
+    """Each model, as a catalogue name or an estimator, under the name that results will use."""
     if isinstance(models, Mapping):
         return dict(models)
-    if isinstance(models, str) or hasattr(models, "fit"):
-        models = models.split(",") if isinstance(models, str) else [models]
+    if isinstance(models, str):
+        models = models.split(",")
+    elif hasattr(models, "fit"):
+        models = [models]
     named: dict[str, Any] = {}
     for model in models:
         if isinstance(model, str):
-            named[model.strip().lower()] = model.strip().lower()
+            # "deep=boosted" is the model boosted, under a name that can take options of its own.
+            name, _, kind = model.lower().partition("=")
+            named[name.strip()] = (kind or name).strip()
         else:
             name = type(model).__name__
             named[f"{name} {len(named) + 1}" if name in named else name] = model
     return named
 
 
-def _configured(
-    name: str, given: Any, procedure: FitOptions, family: Family, info: tuple[Feature, ...]
-) -> Model | SklearnAdapter:
-    options = procedure.options.get(name, {})
-    if not isinstance(given, str | Model):
-        require(not options, f"Set the options of {name} on the estimator itself.")
-        SklearnAdapter(given).check(name, family)
-        return SklearnAdapter(given)
+def _configured(name: str, given: Any, options: FitOptions) -> Model | OutsideModel:
+    own_options = options.options.get(name, {})
     if isinstance(given, str):
-        tasks = CATALOGUE[given].tasks if given in CATALOGUE else (family.task,)
-        require(family.task in tasks, f"{given} serves {' and '.join(tasks)} only.")
         given = model_named(given)
-    model = with_options(replace(given, random_state=procedure.seed), name, options)
-    model.check(info, family)
-    return model
+    if isinstance(given, Model):
+        return with_options(given, name, own_options).seeded(options.seed)
+    require(not own_options, f"Set the options of {name} on the estimator itself.")
+    return OutsideModel(SklearnAdapter(given), options.seed)
+
+
+def _check(
+    name: str, model: Model | OutsideModel, problem: Problem, info: tuple[Feature, ...]
+) -> None:
+    task = problem.task
+    if isinstance(model, OutsideModel):
+        model.require_methods(name, task)
+        return
+    if model.capabilities.needs_graph:
+        require(
+            problem.side and name in problem.side.private_columns,
+            f"{name} needs {option('edges')} and a target of classes, and no imputing, "
+            "oversampling, selecting or projecting.",
+        )
+    require(
+        model.supports(task),
+        f"{name} cannot model {task.target!r} as {task.description}. Leave it out, or name "
+        f"another {option('task')}.",
+    )
+    model.check(info, task)

@@ -1,154 +1,136 @@
 """Blend, choose and set thresholds on validation rows; then predict the test rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rowkin.families import Family, Outcome
-from rowkin.models.stacking import fit_stacking_weights
-from rowkin.options.study import Threshold
-from rowkin.predictors.fitted import combine
-from rowkin.problem.problem import Problem
+from rowkin.families import Family
+from rowkin.models.stacking import Stacking, fit_stacking_weights
+from rowkin.options.study import BLEND, Threshold
+from rowkin.outcome import Outcome
 from rowkin.records import Array
 from rowkin.runtime.parallel import single_threaded
-from rowkin.scoring.metrics import OutOfFold
-from rowkin.scoring.splits import CVPlan, Holdout
 from rowkin.selection.candidates import Candidates
-from rowkin.selection.folds import FoldFit
+from rowkin.selection.cross_validation import CVPredictions, Repeats
+from rowkin.selection.plan import Holdout
+from rowkin.tasks import Task
+
+# The blend has only a few weights, so thirds judge it well enough.
+_BLEND_PARTS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Choice:
-    """What one set of validation rows decided. `mixture` is the blend's constant and weights."""
+    """What one set of validation rows decided, with each model's loss on them."""
 
     chosen: str
     losses: dict[str, float]
     thresholds: dict[str, float]
-    mixture: tuple[Array, Array] | None
+    stacking: Stacking | None = None
+
+    def best_of(self, names: Sequence[str]) -> str | None:
+        return _least(self.losses, names) if names else None
 
 
-@dataclass(frozen=True)
-class CVPredictions:
-    """The held-out predictions of every model on every split of a plan."""
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """The choice for the saved model, and test predictions under each outer fold's own choice.
 
-    problem: Problem
-    plan: CVPlan
-    candidates: Candidates
-    fits: Sequence[Mapping[str, FoldFit]]
-    threshold: Threshold
+    Attributes
+    ----------
+    procedure
+        Of whichever model each outer fold chose.
+    by_model
+        Of each model, the blend included.
+    """
 
-    def _linear_predictors(self, parts: Sequence[Holdout]) -> dict[str, Array]:
-        places = [np.searchsorted(self.plan.splits[part.split].held, part.rows) for part in parts]
-        return {
-            name: np.concatenate(
-                [
-                    self.fits[part.split][name].linear_predictor[at]
-                    for part, at in zip(parts, places, strict=True)
-                ]
-            )
-            for name in self.candidates.models
-        }
+    choice: Choice
+    procedure: Repeats
+    by_model: dict[str, Repeats]
 
-    def choose(self, parts: Sequence[Holdout]) -> Choice:
-        family, linear_predictors, mixture = (
-            self.problem.family,
-            self._linear_predictors(parts),
-            None,
+
+def choose(
+    linear_predictors: Mapping[str, Array],
+    outcome: Outcome,
+    task: Task,
+    candidates: Candidates,
+    threshold: Threshold,
+) -> Choice:
+    """The eligible model of least loss on some validation rows. A tie goes to the simpler."""
+    family = task.family
+    stacking = None
+    if members := [linear_predictors[name] for name in candidates.blended]:
+        stacking = fit_stacking_weights(members, outcome, family)
+        blend = _cross_fitted_blend(members, outcome, family)
+        linear_predictors = {**linear_predictors, BLEND: blend}
+    losses = {name: family.mean_loss(outcome, each) for name, each in linear_predictors.items()}
+    thresholds = {
+        name: task.decision_threshold(outcome, each, threshold)
+        for name, each in linear_predictors.items()
+    }
+    chosen = _least(losses, candidates.eligible)
+    return Choice(chosen=chosen, losses=losses, thresholds=thresholds, stacking=stacking)
+
+
+def _least(losses: Mapping[str, float], names: Sequence[str]) -> str:
+    return min(names, key=lambda name: np.nan_to_num(losses[name], nan=np.inf))
+
+
+def _cross_fitted_blend(members: Sequence[Array], outcome: Outcome, family: Family) -> Array:
+    """The blend with weights found on other rows, so that it competes on equal terms."""
+    part = np.unique(outcome.group, return_inverse=True)[1] % _BLEND_PARTS
+    blend = np.mean(members, axis=0)
+    if not part.any():
+        return blend
+    for number in np.unique(part):
+        is_held_out = part == number
+        others = [member[~is_held_out] for member in members]
+        stacking = fit_stacking_weights(others, outcome.take(~is_held_out), family)
+        blend[is_held_out] = stacking.apply([member[is_held_out] for member in members])
+    return blend
+
+
+def compare(predictions: CVPredictions) -> Comparison:
+    plan = predictions.plan
+    with single_threaded():
+        choices = [_choose_on(predictions, outer.validation) for outer in plan.outer_folds]
+        # A plan of three parts has one outer fold, whose validation rows are the plan's.
+        final = choices[0] if len(choices) == 1 else _choose_on(predictions, plan.validation)
+    tests = [
+        _test_predictors(predictions, outer.test, choice)
+        for outer, choice in zip(plan.outer_folds, choices, strict=True)
+    ]
+
+    def gathered(names: Sequence[str]) -> Repeats:
+        """The test predictions of the model named for each outer fold."""
+        return predictions.by_repeat(
+            [test[name] for test, name in zip(tests, names, strict=True)],
+            [choice.thresholds[name] for choice, name in zip(choices, names, strict=True)],
         )
-        rows = np.concatenate([part.rows for part in parts])
-        outcome = self.problem.outcome.take(rows)
-        # Repeats show each row several times, but that is no more evidence.
-        outcome = Outcome(
-            outcome.y, outcome.weight / np.bincount(rows)[rows], outcome.exposure, outcome.group
-        )
-        if members := [linear_predictors[name] for name in self.candidates.blended]:
-            mixture = fit_stacking_weights(members, outcome, family)
-            linear_predictors["blend"] = _cross_fitted(members, outcome, family)
-        losses = {
-            name: float(
-                np.average(
-                    family.loss(outcome.y, linear_predictor, outcome.exposure),
-                    weights=outcome.weight,
-                )
-            )
-            for name, linear_predictor in linear_predictors.items()
-        }
-        thresholds = {
-            name: self._threshold(linear_predictor, outcome)
-            for name, linear_predictor in linear_predictors.items()
-        }
-        chosen = min(
-            self.candidates.eligible, key=lambda name: np.nan_to_num(losses[name], nan=np.inf)
-        )
-        return Choice(chosen, losses, thresholds, mixture)
 
-    def _threshold(self, linear_predictor: Array, outcome: Outcome) -> float:
-        positive = outcome.y == 1
-        if not self.threshold.is_recall:
-            return self.threshold.value
-        if not positive.any():
-            return 0.0
-        chances = self.problem.family.inverse_link(linear_predictor[positive])[:, 0]
-        missed = 1 - self.threshold.value
-        return float(
-            np.quantile(chances, missed, method="inverted_cdf", weights=outcome.weight[positive])
-        )
-
-    def decide(self) -> tuple[Choice, list[OutOfFold], dict[str, list[OutOfFold]]]:
-        """The choice for the saved model, then what `test` gives under each trial's own choice."""
-        with single_threaded():
-            choices = [self.choose(outer.validation) for outer in self.plan.outer_folds]
-            final = self.choose(self.plan.validation) if choices[1:] else choices[0]
-        return final, *self.test(choices)
-
-    def test(self, choices: Sequence[Choice]) -> tuple[list[OutOfFold], dict[str, list[OutOfFold]]]:
-        """Test predictions for each repeat: of the whole procedure, and of each model."""
-        linear_predictors = []
-        for outer, choice in zip(self.plan.outer_folds, choices, strict=True):
-            linear_predictors.append(self._linear_predictors([outer.test]))
-            if choice.mixture:
-                linear_predictors[-1]["blend"] = combine(
-                    *choice.mixture,
-                    [linear_predictors[-1][name] for name in self.candidates.blended],
-                )
-
-        def gather(name: str | None, repeat: int) -> OutOfFold:
-            folds = [k for k, outer in enumerate(self.plan.outer_folds) if outer.repeat == repeat]
-            names = [name or choices[k].chosen for k in folds]
-            parts = [self.plan.outer_folds[k].test.rows for k in folds]
-            order = np.argsort(np.concatenate(parts))
-            rows = np.concatenate(parts)[order]
-            fold = np.repeat(np.arange(len(folds)), [len(part) for part in parts])[order]
-            linear_predictor = np.concatenate(
-                [linear_predictors[k][each] for k, each in zip(folds, names, strict=True)]
-            )
-            thresholds = np.array(
-                [choices[k].thresholds[each] for k, each in zip(folds, names, strict=True)]
-            )
-            return OutOfFold(
-                rows,
-                self.problem.outcome.take(rows),
-                linear_predictor[order],
-                fold,
-                thresholds[fold],
-            )
-
-        repeats = range(self.plan.repeats)
-        by_model = {
-            name: [gather(name, repeat) for repeat in repeats] for name in self.candidates.names
-        }
-        return [gather(None, repeat) for repeat in repeats], by_model
+    return Comparison(
+        choice=final,
+        procedure=gathered([choice.chosen for choice in choices]),
+        by_model={name: gathered([name] * len(choices)) for name in predictions.candidates.names},
+    )
 
 
-def _cross_fitted(members: Sequence[Array], outcome: Outcome, family: Family) -> Array:
-    """The blend's link with weights found on other rows, so that it competes on equal terms."""
-    part = np.unique(outcome.group, return_inverse=True)[1] % 3
-    linear_predictor = np.mean(members, 0)
-    for each in np.unique(part) if part.any() else ():
-        held = part == each
-        mixture = fit_stacking_weights(
-            [member[~held] for member in members], outcome.take(~held), family
-        )
-        linear_predictor[held] = combine(*mixture, [member[held] for member in members])
-    return linear_predictor
+def _choose_on(predictions: CVPredictions, holdouts: Sequence[Holdout]) -> Choice:
+    problem = predictions.problem
+    candidates = predictions.candidates
+    rows = np.concatenate([holdout.rows for holdout in holdouts])
+    outcome = problem.outcome.take(rows)
+    # Repeats show each row several times, but that is no more evidence.
+    outcome = replace(outcome, weight=outcome.weight / np.bincount(rows)[rows])
+    linear_predictors = {name: predictions.of_rows(name, holdouts) for name in candidates.models}
+    threshold = Threshold.parse(predictions.options.threshold)
+    return choose(linear_predictors, outcome, problem.task, candidates, threshold)
+
+
+def _test_predictors(predictions: CVPredictions, test: Holdout, choice: Choice) -> dict[str, Array]:
+    candidates = predictions.candidates
+    found = {name: predictions.of_rows(name, [test]) for name in candidates.models}
+    if choice.stacking:
+        found[BLEND] = choice.stacking.apply([found[name] for name in candidates.blended])
+    return found

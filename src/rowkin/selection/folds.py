@@ -1,16 +1,16 @@
-"""Fit models on some rows and predict others. This is the one place where a fold is made."""
+"""The folds of a problem. This is the one place where one is made, with all that learns in it."""
 
-import time
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from rowkin.data.files import Table
-from rowkin.models.adapter import SklearnAdapter
-from rowkin.models.base import FitResult, Model
+from rowkin.data.schema import Schema
+from rowkin.models.cross_validation import FoldData
 from rowkin.options.study import FitOptions
+from rowkin.outcome import Outcome
 from rowkin.prepare.coders import most_features
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.imputation import Donors
@@ -18,155 +18,114 @@ from rowkin.prepare.projection import Projection
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime.memory import free_bytes, require_memory
-from rowkin.runtime.parallel import count_jobs, count_slots, parallel_map
+from rowkin.runtime.parallel import count_jobs, parallel_map
 from rowkin.scoring.splits import Split
 
+# Each gap is compared with every donor, and the model file holds them all.
 _MOST_DONORS = 10_000
 # For each row, at the peak of the hungriest model.
-_BYTES_A_FEATURE, _BYTES_AN_OUTPUT = 40, 80
+_BYTES_A_FEATURE = 40
+_BYTES_AN_OUTPUT = 80
 
 
-@dataclass(frozen=True)
-class FoldFit:
-    """One model on one split: the link of the held-out rows, and what was learned."""
+@dataclass(frozen=True, kw_only=True)
+class ProblemFold:
+    """One split of a problem whose side data has been made from its training rows.
 
-    linear_predictor: Array
-    seconds: float
-    learned: FitResult | None
-    encoder: Encoder
-    frame: pd.DataFrame = field(default_factory=pd.DataFrame)
-
-
-@dataclass(frozen=True)
-class FoldJob:
-    """A unit of work that can be pickled.
-
-    Only the collective model sees the last `private` columns. `keep` says whether what is learned
-    is wanted.
+    `n_hidden` says, for each model that may not see every column, how many of the last it may not.
     """
 
     problem: Problem
-    private: int
-    procedure: FitOptions
+    options: FitOptions
     split: Split
-    models: Mapping[str, Model | SklearnAdapter]
-    jobs: int
-    keep: bool
+    n_hidden: Mapping[str, int]
 
-    def run(self) -> dict[str, FoldFit]:
-        problem, family = self.problem, self.problem.family
-        frames = problem.frame.iloc[self.split.train], problem.frame.iloc[self.split.held]
+    def prepare(self) -> FoldData:
+        problem = self.problem
+        train_frame = problem.frame.iloc[self.split.train]
+        held_out_frame = problem.frame.iloc[self.split.held]
+        encoder = learn_encoder(problem, self.options, self.split.train)
+        train = encoder.encode(train_frame)
         outcome = problem.outcome.take(self.split.train)
-        encoder = learn_encoder(problem, self.procedure, self.split.train)
-        features = encoder.encode(frames[0]), encoder.encode(frames[1])
-        if self.procedure.oversample:
+        if self.options.oversample:
             from rowkin.prepare.oversampling import oversampled
 
-            grown, outcome = oversampled(features[0], outcome, self.procedure.seed)
-            features = grown, features[1]
-        fits, shared = {}, len(features[0].info) - self.private
-        for name, model in self.models.items():
-            began, learned = time.perf_counter(), None
-            own = (
-                features
-                if name == "collective"
-                else (features[0].first(shared), features[1].first(shared))
-            )
-            if isinstance(model, SklearnAdapter):
-                linear_predictor = model.held_out_link(
-                    own,
-                    frames if self.procedure.is_plain else None,
-                    outcome,
-                    family,
-                    self.procedure.seed,
-                )
-            else:
-                learned = replace(model, n_jobs=self.jobs).learn(own[0], outcome, family)
-            seconds = time.perf_counter() - began
-            if learned:
-                linear_predictor = learned.fitted.linear_predictor(features[1].values)
-            fits[name] = FoldFit(linear_predictor, seconds, learned if self.keep else None, encoder)
-        return fits
+            train, outcome = oversampled(train, outcome, self.options.seed)
+        return FoldData(
+            train=train,
+            outcome=outcome,
+            held_out=encoder.encode(held_out_frame),
+            frames=(train_frame, held_out_frame) if self.options.keeps_columns else None,
+            encoder=encoder,
+            n_visible={name: len(train.info) - count for name, count in self.n_hidden.items()},
+        )
 
 
-def learn_encoder(problem: Problem, procedure: FitOptions, rows: Array | slice) -> Encoder:
+def make_folds(
+    problem: Problem, options: FitOptions, splits: Sequence[Split], model_names: Sequence[str]
+) -> list[ProblemFold]:
+    frames = parallel_map(
+        lambda split: problem.for_fold(split.train).frame, splits, jobs=options.jobs
+    )
+    # A fold needs neither the cells as typed nor the side data, and a cluster would be sent both.
+    no_cells = Table(pd.DataFrame(), problem.table.reading)
+    bare = replace(problem, table=no_cells, side=None, findings=())
+    n_hidden = _hidden_columns(problem, model_names)
+    return [
+        ProblemFold(
+            problem=replace(bare, frame=frame), options=options, split=split, n_hidden=n_hidden
+        )
+        for frame, split in zip(frames, splits, strict=True)
+    ]
+
+
+def _hidden_columns(problem: Problem, model_names: Sequence[str]) -> dict[str, int]:
+    """A model sees no private column, or else those up to and including its own."""
+    private = problem.side.private_columns if problem.side else {}
+    n_left = sum(map(len, private.values()))
+    n_hidden = dict.fromkeys(model_names, n_left) if private else {}
+    for name, columns in private.items():
+        n_left -= len(columns)
+        n_hidden[name] = n_left
+    return n_hidden
+
+
+def learn_encoder(
+    problem: Problem, options: FitOptions, rows: Array | slice = slice(None)
+) -> Encoder:
     """Impute, select, code and project, each learning from these rows alone."""
-    schema, frame, donors = problem.schema, problem.frame.iloc[rows], None
-    if procedure.impute:
+    schema = problem.schema
+    frame = problem.frame.iloc[rows]
+    donors = None
+    if options.impute:
         donors = Donors.learn(schema, frame.iloc[:: len(frame) // _MOST_DONORS + 1])
         frame = donors.fill(frame)
-    if procedure.select:
-        from rowkin.prepare.relevance import Coded, coded_target, relevance
-
-        used, target = coded_target(problem.outcome.take(rows), problem.family, procedure.seed)
-        scores = relevance(
-            [Coded.of(frame[name].iloc[used]) for name in schema.names], target, procedure.select_by
-        )
-        schema = schema.without(
-            {
-                schema.columns[place].name
-                for place in np.argsort(-scores, kind="stable")[procedure.select :]
-            }
-        )
-    encoder = Encoder.learn(schema, frame, bands=procedure.bands, log=procedure.log)
-    projection = (
-        Projection.learn(encoder.encode(frame), procedure.project) if procedure.project else None
-    )
+    if options.select:
+        schema = _selected(problem, options, frame, problem.outcome.take(rows))
+    encoder = Encoder.learn(schema, frame, bands=options.bands, log=options.log)
+    projection = None
+    if options.project:
+        projection = Projection.learn(encoder.encode(frame), options.project)
     return Encoder(encoder.coders, donors, projection)
 
 
-def _jobs_that_fit(problem: Problem, jobs: int | None) -> int:
+def _selected(
+    problem: Problem, options: FitOptions, frame: pd.DataFrame, outcome: Outcome
+) -> Schema:
+    from rowkin.prepare.relevance import Coded, coded_target, relevance
+
+    names = problem.schema.names
+    rows, target = coded_target(outcome, problem.task, options.seed)
+    columns = [Coded.of(frame[name].iloc[rows]) for name in names]
+    best_first = np.argsort(-relevance(columns, target, options.select_by), kind="stable")
+    return problem.schema.without({names[index] for index in best_first[options.select :]})
+
+
+def affordable_jobs(problem: Problem, jobs: int | None) -> int:
     """Run fewer fits at once where memory is short, and refuse if even one would not fit."""
-    rows = len(problem.frame)
-    features = sum(most_features(column, rows) for column in problem.schema.columns)
-    needed = rows * (
-        _BYTES_A_FEATURE * features + _BYTES_AN_OUTPUT * (problem.family.n_outputs + 1)
-    )
-    require_memory(needed, f"Fitting {rows:,} rows of {features:,} features")
+    n_rows = len(problem.frame)
+    n_features = sum(most_features(column, n_rows) for column in problem.schema.columns)
+    bytes_a_row = _BYTES_A_FEATURE * n_features + _BYTES_AN_OUTPUT * (problem.family.n_outputs + 1)
+    needed = n_rows * bytes_a_row
+    require_memory(needed, f"Fitting {n_rows:,} rows of {n_features:,} features")
     return int(np.clip(free_bytes() // needed, 1, count_jobs(jobs)))
-
-
-def fit_splits(
-    problem: Problem,
-    procedure: FitOptions,
-    splits: Sequence[Split],
-    models: Mapping[str, Model | SklearnAdapter],
-    stage: str,
-    keep: Container[int] = (),
-) -> list[dict[str, FoldFit]]:
-    """Fit every model on every split. What was learned is kept for the splits in `keep`."""
-    jobs = _jobs_that_fit(problem, procedure.jobs)
-    cores, most = count_slots(jobs)
-    shares = [models]
-    if len(splits) < 4 * cores:
-        # The slow models start first, so that the quick ones fill the gaps.
-        shares = [
-            {name: models[name]}
-            for name in sorted(models, key=lambda name: not name.startswith(("boosted", "neural")))
-        ]
-    inner = max(most // (len(splits) * max(len(shares) - 1, 1)), 1)
-    frames = parallel_map(
-        lambda split: problem.for_fold(split.train).frame, splits, jobs=procedure.jobs
-    )
-    # A task needs neither the typed cells nor the side data, and a cluster would be sent both.
-    bare = replace(problem, table=Table(pd.DataFrame(), problem.table.reading), side=None)
-    private = len(problem.side.private) if problem.side else 0
-    places = [(number, share) for share in shares for number in range(len(splits))]
-    tasks = [
-        FoldJob(
-            replace(bare, frame=frames[number]),
-            private,
-            procedure,
-            splits[number],
-            share,
-            inner,
-            number in keep,
-        )
-        for number, share in places
-    ]
-    results: list[dict[str, FoldFit]] = [{} for _ in splits]
-    for (number, _), fits in zip(
-        places, parallel_map(FoldJob.run, tasks, jobs=jobs, stage=stage, spread=True), strict=True
-    ):
-        results[number] |= {name: replace(fit, frame=frames[number]) for name, fit in fits.items()}
-    return results

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from rowkin.families import Family, Outcome
+from rowkin.families import Family
 from rowkin.models.rating.kernels import cell_totals, move_cells
 from rowkin.models.rating.priors import Independent, Ordered, ordered_shapes
+from rowkin.outcome import Outcome
 from rowkin.predictors.tables import Axis
 from rowkin.records import Array
 
@@ -53,7 +54,7 @@ def steadied(slope: Array, curvature: Array, family: Family) -> Array:
     The plain one would take a single claim on a day's exposure for overwhelming evidence.
     """
     curvature = curvature + 1e-12
-    if family.scale == "identity":
+    if not family.scale.is_multiplicative:
         return curvature
     excess = np.abs(slope) / curvature + 1e-9
     return curvature * excess / np.log1p(excess)
@@ -73,7 +74,7 @@ class Backfitting:
     def linearise(self) -> None:
         slope, curvature = self.family.gradient_hessian(self.outcome, self.linear_predictor)
         self.noise = self.family.dispersion(self.outcome, self.linear_predictor)
-        self.noise = max(self.noise, 1e-6) if self.family.task == "regression" else self.noise
+        self.noise = max(self.noise, 1e-6) if self.family.has_free_dispersion else self.noise
         self.slope, self.curvature = slope / self.noise, curvature / self.noise
 
     def totals(self, cells: Array, size: int) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from rowkin.api.study import Study
 from rowkin.reporting.charts.drawing import log_scale, new_axes, styled
 from rowkin.reporting.charts.scores import score_dots, score_line
 from rowkin.reporting.page import Chart, Section
-from rowkin.reporting.wording import figure, joined, main_metrics, metric_name, scores_grid
+from rowkin.reporting.wording import figure, joined, metric_name, scores_grid
 
 
 @styled
@@ -29,7 +29,7 @@ def degree_chart(degrees: pd.DataFrame) -> Chart:
 def network_sentence(study: Study) -> list[str]:
     if not (gain := study.network):
         return []
-    lead = main_metrics(study.problem.family)[0]
+    lead = study.problem.task.main_metrics[0]
     rest = joined(
         [
             f"{scores[lead].value:.3g} with {name}"
@@ -47,19 +47,11 @@ def network_section(study: Study) -> Section:
     if not (gain := study.network):
         return Section("", [])
     metrics, rows = (
-        main_metrics(study.problem.family),
+        study.problem.task.main_metrics,
         {**gain.controls, "the chosen model": study.scores},
     )
     lead = metric_name(metrics[0])
-    alike = (
-        f"Of the edges between labelled nodes, a share of {figure(gain.homophily)} join nodes of "
-        f"one class; chance would give {gain.by_chance:.3f}."
-        if study.problem.target.classes
-        else (
-            "Across edges between labelled nodes, the target has a correlation of "
-            f"{figure(gain.homophily)}."
-        )
-    )
+    alike = study.problem.task.homophily_sentence(figure(gain.homophily), gain.by_chance)
     return Section(
         "What the network adds",
         [

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rowkin.families import Classes
-from rowkin.problem.target import Target
+from rowkin.outcome import OutOfFold, pooled
 from rowkin.reporting.charts.drawing import (
     dot_rows,
     intervals,
@@ -20,9 +19,8 @@ from rowkin.reporting.charts.drawing import (
 )
 from rowkin.reporting.page import COLOURS, GREY, Chart, TextTable
 from rowkin.scoring import curves
-from rowkin.scoring.metrics import OutOfFold, Scores, confusion
-
-_MOST_CLASSES_DRAWN = 8
+from rowkin.stats.intervals import Scores
+from rowkin.tasks import ReportCurve, ReportTable, Task
 
 
 @styled
@@ -34,71 +32,27 @@ def _calibration_figure(table: pd.DataFrame, unit: str) -> Figure:
     return axes.figure
 
 
-def unit_of(target: Target) -> str:
-    return "share" if target.classes else "frequency" if target.family.task == "count" else "mean"
-
-
 def performance_blocks(
-    target: Target,
-    held_out: list[OutOfFold],
-    others: Mapping[str, list[OutOfFold]],
-    threshold: float,
+    task: Task, held_out: list[OutOfFold], rivals: Mapping[str, list[OutOfFold]], threshold: float
 ) -> list[Chart | TextTable]:
-    """Calibration and, for classes, the ROC curve, the threshold and the confusion counts."""
-    family = target.family
-    which = " of the likeliest class" if family.n_outputs > 1 else ""
-    blocks: list[Chart | TextTable] = [
-        Chart(
-            "Calibration",
-            _calibration_figure(
-                curves.calibration(family, curves.pooled(held_out)), unit_of(target)
-            ),
-            f"Held-out rows in groups of rising prediction{which}, with 95% intervals. Dots on the "
-            "dashed line mean that predictions can be taken at face value.",
-        )
-    ]
-    if isinstance(family, Classes):
-        blocks.append(_roc_chart(target, held_out, others))
-        if family.n_classes == 2:
-            table = curves.trade_off(family, held_out)
-            caption = (
-                f"A lower threshold finds more rows of {target.classes[1]!r}, at the cost of more "
-                f"false alarms. The dashed line is the threshold in use, {threshold:.3g}."
-            )
-            blocks.append(
-                Chart(
-                    "The threshold's trade-off",
-                    line_chart(table, "threshold", "share", mark=threshold),
-                    caption,
-                )
-            )
-        if family.n_classes <= 20:
-            counts = pd.DataFrame(
-                confusion(family, held_out), columns=[f"called {each}" for each in target.classes]
-            )
-            cells = counts.map("{:,.0f}".format)
-            cells.insert(0, "actual class", target.classes)
-            blocks.append(
-                TextTable("Confusion counts", cells, "Held-out rows, averaged over any repeats.")
-            )
-    return blocks
-
-
-def _roc_chart(
-    target: Target, held_out: list[OutOfFold], others: Mapping[str, list[OutOfFold]]
-) -> Chart:
-    family = target.family
-    if family.n_outputs > 1:
-        drawn = enumerate(target.classes[:_MOST_CLASSES_DRAWN])
-        lines = {name: curves.ranking_curve(family, held_out, output) for output, name in drawn}
-    else:
-        lines = {name: curves.ranking_curve(family, each) for name, each in others.items()}
-    return Chart(
-        "ROC curve",
-        line_chart(pd.DataFrame(lines), "false-alarm rate", "recall", diagonal=True),
-        "The share of a class that is found, against the share of other rows wrongly called. "
-        "The nearer the top left corner, the better; the straight line is guessing.",
+    """Calibration, and then whatever the task shows of its own."""
+    which = " of the likeliest class" if task.family.n_outputs > 1 else ""
+    calibration = Chart(
+        "Calibration",
+        _calibration_figure(curves.calibration(task, pooled(held_out)), task.mean_name),
+        f"Held-out rows in groups of rising prediction{which}, with 95% intervals. Dots on the "
+        "dashed line mean that predictions can be taken at face value.",
     )
+    return [calibration, *map(_drawn, task.report_blocks(held_out, rivals, threshold))]
+
+
+def _drawn(block: ReportCurve | ReportTable) -> Chart | TextTable:
+    if isinstance(block, ReportTable):
+        return TextTable(block.title, block.cells, block.caption)
+    figure = line_chart(
+        block.lines, block.x_label, block.y_label, diagonal=block.diagonal, mark=block.mark
+    )
+    return Chart(block.title, figure, block.caption)
 
 
 def _table(scores: Mapping[Any, Scores], metric: str) -> pd.DataFrame:

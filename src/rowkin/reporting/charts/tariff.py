@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from rowkin.export.tariff import Tariff, row_labels
 from rowkin.findings import counted
 from rowkin.predictors.tables import Table
-from rowkin.predictors.tariff import Tariff, row_labels
 from rowkin.reporting.charts.drawing import (
     band_axes,
     heat_map,
@@ -39,7 +39,7 @@ def tariff_sections(
         for table in tables[:most]
     ]
     grids = []
-    if cells * tariff.family.n_outputs <= _MOST_CELLS_PRINTED:
+    if cells * tariff.task.family.n_outputs <= _MOST_CELLS_PRINTED:
         for name, frame in tariff.tables.items():
             numbers = frame.select_dtypes(float).map(
                 lambda value: (
@@ -64,7 +64,7 @@ def tariff_sections(
 @styled
 def _single(tariff: Tariff, table: Table, note: str) -> Chart:
     name, feature = tariff.name(table), tariff.info[table.axes[0].place]
-    labels, outputs = row_labels(table.axes[0], feature), tariff.family.n_outputs
+    labels, outputs = row_labels(table.axes[0], feature), tariff.task.family.n_outputs
     axes = band_axes(pd.Series(table.exposure, labels), name, tariff.value_name)
     axes.axhline(tariff.shown(np.zeros(1))[0], color=GREY, linewidth=0.8)
     numbers, at = tariff.numbers(table), np.arange(len(labels))
@@ -76,7 +76,7 @@ def _single(tariff: Tariff, table: Table, note: str) -> Chart:
             own,
             tariff.value_name,
             colour,
-            str(tariff.classes[output]) if outputs > 1 else None,
+            str(tariff.task.classes[output]) if outputs > 1 else None,
         )
         if feature.is_ordered:
             bands = table.axes[0].groups[:-1].max() + 1
@@ -101,7 +101,7 @@ def _pair(tariff: Tariff, table: Table) -> Chart:
     output = int(table.values.var((0, 1)).argmax())
     link = pd.DataFrame(table.values[..., output], *labels)
     link = link if link.shape[0] >= link.shape[1] else link.T
-    which = f" for {tariff.classes[output]}" if tariff.family.n_outputs > 1 else ""
+    which = f" for {tariff.task.classes[output]}" if tariff.task.family.n_outputs > 1 else ""
     return Chart(
         f"Table: {tariff.name(table)}",
         heat_map(link, tariff.shown(link.to_numpy())),

@@ -78,7 +78,7 @@ def page(audit: Audit) -> Page:
         ),
     ]
     return Page(
-        f"An audit of the table for {problem.target.name}",
+        f"An audit of the table for {problem.task.target}",
         verdict,
         findings,
         sections,

@@ -8,22 +8,20 @@ from rowkin.reporting.wording import score_grid, score_sentences
 
 
 def page(evaluation: Evaluation) -> Page:
-    target, name, held = evaluation.model.target, evaluation.name, [evaluation.predicted]
-    first, second = score_sentences(
-        target.family, evaluation.scores, evaluation.baseline, evaluation.gain
-    )
+    task, name, held = evaluation.model.task, evaluation.name, [evaluation.predicted]
+    first, second = score_sentences(task, evaluation.scores, evaluation.baseline, evaluation.gain)
     scores = score_grid(
-        target.family,
+        task,
         {"the model": evaluation.scores, "baseline": evaluation.baseline},
         "With 95% intervals.",
     )
-    charts = performance_blocks(target, held, {name: held}, float(held[0].threshold[0]))
+    charts = performance_blocks(task, held, {name: held}, float(held[0].threshold[0]))
     verdict = [
         f"The model is {name}. On {counted(len(held[0].rows), 'row')} of this table, {first}",
         second,
     ]
     return Page(
-        f"A test of the model of {target.name}",
+        f"A test of the model of {task.target}",
         verdict,
         evaluation.findings,
         [Section("How far to trust it", [scores, *charts])],

@@ -75,7 +75,8 @@ def page(explanation: Explanation) -> Page:
             Section("Column by column", [chart(frame) for frame in frames if len(frame)]),
         ]
     method = (
-        f"Contributions are Shapley values on the {explanation.subject.family.scale} scale, and "
+        f"Contributions are Shapley values on the {explanation.subject.family.scale.name} scale, "
+        "and "
         "the average is the mean on that scale. "
         "Trees are set against the training rows that reached each node, and other models against "
         "a background of rows."

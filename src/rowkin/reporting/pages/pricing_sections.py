@@ -6,24 +6,27 @@ import numpy as np
 import pandas as pd
 
 from rowkin.api.study import Study
+from rowkin.options.study import BASELINE
 from rowkin.reporting.charts.tariff import tariff_sections
 from rowkin.reporting.page import Chart, Section
 from rowkin.reporting.plots import chart
 from rowkin.reporting.wording import figure, metric_name
-from rowkin.scoring.metrics import loss_name
+from rowkin.spelling import model_option
 
 
 def _most_charts(study: Study) -> int:
     """A tariff is checked column by column; other models by their strongest few."""
-    return 40 if study.problem.family.scale == "log" else 8
+    return 40 if "pricing" in study.problem.task.views else 8
 
 
 def ranking_charts(study: Study, leaders: Sequence[str]) -> list[str | Chart]:
     """Lift, Lorenz curves, double lift, counts and the movement between seeds."""
     views, frames = study.views, []
-    if study.problem.family.scale == "log":
+    if "pricing" in study.problem.task.views:
         rivals = [
-            name for name in ("glm", *leaders) if name in study.models and name != study.chosen
+            name
+            for name in (study.effects_model, *leaders)
+            if name in study.models and name != study.chosen
         ]
         others = filter(None, [study.problem.spec.current, *rivals[:1]])
         frames += [views.lift(), views.lorenz(*leaders), *map(views.double_lift, others)]
@@ -58,19 +61,20 @@ def _seed_sentences(study: Study) -> list[str]:
 
 
 def table_sections(study: Study) -> list[Section]:
-    loss, notes = metric_name(loss_name(study.problem.family)), {}
+    loss, notes = metric_name(study.problem.task.loss_name), {}
+    tariff_model = str(study.model.tariff_model)
     for name, zigzag in study.zigzags.items():
         notes[name] = f"The table of {name} zigzags: it turns {zigzag.turns} times."
         if zigzag.cost:
-            gain = study.models["baseline"].excess.value - study.models["tables"].excess.value
+            gain = study.models[BASELINE].excess.value - study.models[tariff_model].excess.value
             share = (
                 f", which is {zigzag.cost.value / gain:.0%} of the tables' gain over the baseline"
                 if min(gain, zigzag.cost.low) > 0
                 else ""
             )
+            monotone = model_option(tariff_model, "monotone", name, value=zigzag.direction)
             notes[name] += (
-                f" With --set tables.monotone.{name}={zigzag.direction}, the test {loss} changes "
-                f"by {figure(zigzag.cost)}{share}."
+                f" With {monotone}, the test {loss} changes by {figure(zigzag.cost)}{share}."
             )
     sections = tariff_sections(study.tariff, _most_charts(study), notes) if study.tariff else []
     effects = study.effects
@@ -90,8 +94,8 @@ def column_sections(study: Study) -> list[Section]:
         f"These are the {most} columns along which predictions vary most. study.views has the "
         "others."
     ] * (len(names) > most)
-    is_pricing = study.problem.family.scale == "log"
-    by = study.procedure.by or (names[:2] if is_pricing and names[1:] else ())
+    is_pricing = "pricing" in study.problem.task.views
+    by = study.options.by or (names[:2] if is_pricing and names[1:] else ())
     ways = [views.multi_way(*by, rebased=rebased) for rebased in (False, True)] if by else []
     return [
         Section("Actual against expected", [*rest, *(chart(fits[name]) for name in names[:most])]),

@@ -67,7 +67,7 @@ def page(selection: Selection) -> Page:
         ),
     ]
     return Page(
-        f"Columns that go with {selection.problem.target.name}",
+        f"Columns that go with {selection.problem.task.target}",
         verdict,
         selection.findings,
         sections,

@@ -4,7 +4,8 @@ import pandas as pd
 
 from rowkin.api.study import Study
 from rowkin.findings import counted
-from rowkin.options.study import Threshold
+from rowkin.options.study import BASELINE, BLEND, Threshold
+from rowkin.predictors.fitted import FittedModel
 from rowkin.reporting.charts.bayes import density_charts
 from rowkin.reporting.charts.drawing import dot_rows, line_chart
 from rowkin.reporting.charts.network import network_section, network_sentence
@@ -19,28 +20,26 @@ from rowkin.reporting.wording import (
     defect_sentences,
     figure,
     joined,
-    main_metrics,
     metric_name,
     reading_sentence,
     score_grid,
     score_sentences,
     text_table,
 )
-from rowkin.scoring.metrics import loss_name
 
 
 def page(study: Study) -> Page:
     problem, board = study.problem, _leaderboard(study)
-    best = [name for name in study.leaderboard.index if name != "baseline"][:3]
+    best = [name for name in study.leaderboard.index if name != BASELINE][:3]
     others = {name: study.views.models[name] for name in dict.fromkeys([study.chosen, *best])}
     scores = score_grid(
-        problem.family,
-        {"the procedure": study.scores, "baseline": study.models["baseline"].scores},
+        problem.task,
+        {"the procedure": study.scores, "baseline": study.models[BASELINE].scores},
         "The whole procedure, choosing included, on rows that played no part in it, with 95% "
         "intervals.",
     )
     charts = performance_blocks(
-        problem.target, study.views.procedure, others, study.model.thresholds[study.chosen]
+        problem.task, study.views.procedure, others, study.model.thresholds[study.chosen]
     )
     sections = [
         Section("The models compared", [board, _excess_chart(study)]),
@@ -55,18 +54,18 @@ def page(study: Study) -> Page:
         Section("What was done", [*_method(study), *_preparation(study), column_grid(problem)]),
     ]
     return Page(
-        f"A model of {problem.target.name}",
+        f"A model of {problem.task.target}",
         _verdict(study),
         study.findings,
         sections,
         board,
-        study.procedure.seed,
+        study.options.seed,
     )
 
 
 def _verdict(study: Study) -> list[str]:
-    family, target = study.problem.family, study.problem.target
-    judged = score_sentences(family, study.scores, study.models["baseline"].scores, study.gain)
+    task = study.problem.task
+    judged = score_sentences(task, study.scores, study.models[BASELINE].scores, study.gain)
     sentences = [
         f"The chosen model is {study.chosen}. On rows that played no part in fitting or choosing, "
         f"{judged[0]}",
@@ -78,13 +77,17 @@ def _verdict(study: Study) -> list[str]:
             f"shuffled labels, p = {study.p_value:.3g}."
         )
     sentences += [*network_sentence(study), *defect_sentences(study.findings)]
-    if study.simplest not in (study.chosen, "baseline"):
+    if study.simplest not in (study.chosen, BASELINE):
         sentences.append(f"The simplest model within its error is {study.simplest}.")
-    elif study.simplest != "baseline" and len(study.models) > 2:
+    elif study.simplest != BASELINE and len(study.models) > 2:
         sentences.append("No simpler model is within its error.")
     if neural := study.neural_gain:
-        share = study.blend_weights.get("neural", 0) / max(sum(study.blend_weights.values()), 1e-9)
-        helps = study.chosen == "blend" and share >= 0.2
+        share = sum(
+            weight
+            for name, weight in study.blend_weights.items()
+            if study.models[name].capabilities.is_neural
+        ) / max(sum(study.blend_weights.values()), 1e-9)
+        helps = study.chosen == BLEND and share >= 0.2
         sentences.append(
             "The neural network was worth it: it clearly beats the best other single model."
             if neural.low > 0
@@ -93,19 +96,13 @@ def _verdict(study: Study) -> list[str]:
             + " than the best other single model"
             + (f", though it makes up {share:.0%} of the blend." if helps else ".")
         )
-    if len(target.classes) == 2:
-        asked = Threshold.parse(study.procedure.threshold)
-        aim = f", set for a recall of {asked.value:.0%}" if asked.is_recall else ""
-        sentences.append(
-            f"The positive class is {target.classes[1]!r}, predicted from a probability of "
-            f"{study.model.thresholds[study.chosen]:.3g}{aim}. That finds "
-            f"{study.scores['recall']:.0%} of them."
-        )
+    threshold = study.model.thresholds[study.chosen]
+    sentences += task.verdict(study.scores, threshold, Threshold.parse(study.options.threshold))
     return [*sentences, leading_sentence(study.overview), reading_sentence(study.problem)]
 
 
 def _leaderboard(study: Study) -> TextTable:
-    metrics = main_metrics(study.problem.family)
+    metrics = study.problem.task.main_metrics
     rows = []
     for name in study.leaderboard.index:
         entry = study.models[name]
@@ -119,7 +116,7 @@ def _leaderboard(study: Study) -> TextTable:
                 f"{entry.fit_seconds:.2f}",
             ]
         )
-    loss = metric_name(loss_name(study.problem.family))
+    loss = metric_name(study.problem.task.loss_name)
     cells = pd.DataFrame(
         rows, columns=["model", f"validation {loss}", *map(metric_name, metrics), "seconds"]
     )
@@ -130,13 +127,11 @@ def _leaderboard(study: Study) -> TextTable:
 
 
 def _excess_chart(study: Study) -> Chart:
-    loss = metric_name(loss_name(study.problem.family))
+    loss = metric_name(study.problem.task.loss_name)
     table = study.leaderboard[["excess", "excess_low", "excess_high"]].set_axis(
         ["value", "low", "high"], axis=1
     )
-    table = (
-        table.drop(index="baseline") if len(table) > 3 and study.simplest != "baseline" else table
-    )
+    table = table.drop(index=BASELINE) if len(table) > 3 and study.simplest != BASELINE else table
     return Chart(
         f"Differences from {study.chosen}",
         dot_rows(table, f"extra {loss} on the same test rows"),
@@ -153,19 +148,15 @@ def _learned(study: Study) -> list[Chart]:
 
 
 def _segments(study: Study) -> list[TextTable]:
-    family, worst = study.problem.family, study.worst_segments
-    loss = loss_name(family)
+    task, worst = study.problem.task, study.worst_segments
+    loss = task.loss_name
     caption = (
         f"Held-out rows, with 95% intervals. Over all of them the {metric_name(loss)} is "
         f"{study.scores[loss].value:.4g}. Actual and expected are the {study.problem.unit}. "
         "These are the worst of many segments, so a z under 3 may be luck."
     )
     grids = [text_table("Segments", worst, caption)] if len(worst) else []
-    metrics = (
-        ["recall", "false_alarm_rate", "precision", "auc"]
-        if study.problem.target.classes
-        else main_metrics(family)
-    )
+    metrics = task.group_metrics
     for name, table in study.groups.items():
         shown = table.filter(["rows", "actual", "expected", *metrics]).reset_index()
         grids.append(
@@ -181,17 +172,19 @@ def _segments(study: Study) -> list[TextTable]:
 
 
 def _densities(study: Study) -> list[Chart]:
-    fitted, classes = study.model.models.get("bayes"), study.problem.target.classes
-    if not (fitted and fitted.evidence):
-        return []
-    sizes = [
-        chart(table.set_axis(classes, axis=1)) for table in study.models["bayes"].tables.values()
-    ]
-    return [*density_charts(fitted.evidence, study.model.encoder.info, classes), *sizes]
+    """Those of the best model that has any."""
+    classes = study.problem.task.classes
+    for name in study.leaderboard.index:
+        fitted = study.model.models.get(name)
+        if isinstance(fitted, FittedModel) and (evidence := fitted.predictor.bayes_evidence):
+            tables = study.models[name].tables.values()
+            sizes = [chart(table.set_axis(classes, axis=1)) for table in tables]
+            return [*density_charts(evidence, fitted.encoder.info, classes), *sizes]
+    return []
 
 
 def _preparation(study: Study) -> list[str | TextTable]:
-    procedure, encoder = study.procedure, study.model.encoder
+    procedure, encoder = study.options, study.model.baseline.encoder
     steps: list[str | TextTable] = []
     if procedure.impute:
         steps.append("Each gap was filled from the nearest training row that had a value.")
@@ -225,12 +218,8 @@ def _training_charts(study: Study) -> list[Chart]:
 
 def _method(study: Study) -> list[str]:
     problem, spec = study.problem, study.problem.spec
-    kind = (
-        counted(len(problem.target.classes), "class", "classes")
-        if problem.target.classes
-        else f"{problem.family.name.replace('_', ' ')} {problem.family.task}"
-    )
-    together = [f"rows of one {spec.group!r}"] * bool(spec.group)
+    kind = problem.task.description
+    together = [f"rows of one {problem.roles.group!r}"] * bool(problem.roles.group)
     together += (
         ["rows with identical inputs"]
         * (not problem.side)
@@ -247,5 +236,5 @@ def _method(study: Study) -> list[str]:
     ]
     if study.blend_weights:
         parts = [f"{weight:.2f} × {name}" for name, weight in study.blend_weights.items()]
-        steps.append(f"The blend adds {joined(parts)} on the {problem.family.scale} scale.")
+        steps.append(f"The blend adds {joined(parts)} on the {problem.family.scale.name} scale.")
     return steps

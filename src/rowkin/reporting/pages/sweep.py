@@ -5,13 +5,12 @@ from dataclasses import replace
 from rowkin.api.sweep import Sweep
 from rowkin.reporting.charts.scores import score_line
 from rowkin.reporting.page import Chart, Page, Section
-from rowkin.reporting.wording import column_grid, figure, main_metrics, metric_name, scores_grid
-from rowkin.scoring.metrics import loss_name
+from rowkin.reporting.wording import column_grid, figure, metric_name, scores_grid
 
 
 def page(sweep: Sweep) -> Page:
-    family = sweep.problem.family
-    loss, metrics = loss_name(family), main_metrics(family)
+    task = sweep.problem.task
+    loss, metrics = task.loss_name, task.main_metrics
     verdict = [
         f"The best validation {metric_name(loss)} of {sweep.model} is "
         f"{figure(sweep.scores[sweep.best][loss])}, "
@@ -44,5 +43,5 @@ def page(sweep: Sweep) -> Page:
         sweep.findings,
         sections,
         grid,
-        sweep.procedure.seed,
+        sweep.options.seed,
     )

@@ -1,11 +1,10 @@
 """Rating tables in the user's terms: as frames to read, and as files to hand over."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,10 @@ import pandas as pd
 from rowkin.data.output import replacing, write_table
 from rowkin.data.workbook import write_workbook
 from rowkin.errors import require
-from rowkin.families import Family
 from rowkin.predictors.tables import Axis, Table, Tables
 from rowkin.prepare.features import EMPTY, OTHER, Feature, range_label, spell
 from rowkin.records import Array
+from rowkin.tasks import Task
 
 BASE = "(base)"
 TARIFF_FILES = ("rating_tables.csv", "rating_tables.xlsx")
@@ -72,12 +71,11 @@ class Tariff:
 
     predictor: Tables
     info: tuple[Feature, ...]
-    family: Family
-    classes: Sequence[Any] = ()
+    task: Task
 
     @property
     def value_name(self) -> str:
-        return "effect" if self.family.scale == "identity" else "factor"
+        return "factor" if self.task.family.scale.is_multiplicative else "effect"
 
     def name(self, table: Table) -> str:
         return " × ".join(self.info[axis.place].name for axis in table.axes) or BASE
@@ -88,20 +86,16 @@ class Tariff:
         yield from self.predictor.tables
 
     def shown(self, linear_predictor: Array) -> Array:
-        return (
-            linear_predictor
-            if self.family.scale == "identity"
-            else np.exp(np.minimum(linear_predictor, 700))
-        )
+        return self.task.family.scale.effect(linear_predictor)
 
     def numbers(self, table: Table) -> pd.DataFrame:
         """A row for each cell and output, in the order of the table's own array."""
         values, reach, outputs = (
             table.values.ravel(),
             1.96 * table.errors.ravel(),
-            self.family.n_outputs,
+            self.task.family.n_outputs,
         )
-        columns = {"class": np.resize(self.classes, len(values))} if outputs > 1 else {}
+        columns = {"class": np.resize(self.task.classes, len(values))} if outputs > 1 else {}
         columns |= {
             "exposure": np.repeat(table.exposure.ravel(), outputs),
             self.value_name: self.shown(values),
@@ -123,7 +117,7 @@ class Tariff:
             )
             for place, axis in enumerate(table.axes):
                 name = self.info[axis.place].name
-                column = np.repeat([cell[place] for cell in labels], self.family.n_outputs)
+                column = np.repeat([cell[place] for cell in labels], self.task.family.n_outputs)
                 frame.insert(place, f"{name} (level)" if name in frame else name, column)
             frames[self.name(table)] = frame
         return frames
@@ -131,7 +125,7 @@ class Tariff:
     @property
     def lookup(self) -> pd.DataFrame:
         """All tables in one frame for programs, with a row for each level or range of a cell."""
-        frames, outputs = [], self.family.n_outputs
+        frames, outputs = [], self.task.family.n_outputs
         for table in self._all():
             keys, places = [], []
             features = [self.info[axis.place] for axis in table.axes]
@@ -185,14 +179,8 @@ class Tariff:
 
     @property
     def instructions(self) -> list[str]:
-        verb = "Add" if self.family.scale == "identity" else "Multiply"
-        result = "the prediction for one unit of exposure"
-        if self.family.task == "classification":
-            result = (
-                "the odds of the positive class"
-                if self.family.n_outputs == 1
-                else "a number for each class, in proportion to its probability"
-            )
+        verb = "Multiply" if self.task.family.scale.is_multiplicative else "Add"
+        result = self.task.tariff_result
         offset = self.predictor.offset
         imposed = f", and the row's own {self.info[offset.place].name}" if offset else ""
         return [

@@ -1,0 +1,70 @@
+"""A model file as a user holds it."""
+
+import os
+from typing import TYPE_CHECKING, Any, Unpack
+
+import pandas as pd
+
+from rowkin.api.predict import predict, takes_predict_options
+from rowkin.options.network import Edges
+from rowkin.options.public import public
+from rowkin.options.reading import Reading
+from rowkin.options.using import EXPLAIN_ALIASES, ExplainKeywords, ExplainOptions, PredictKeywords
+from rowkin.persistence.loading import as_saved, open_model
+from rowkin.persistence.saved import SavedModel
+
+if TYPE_CHECKING:
+    from rowkin.api.explanation import Explanation
+
+
+class _Verbs:
+    """The functions that take a model, as methods of whatever is one or holds one."""
+
+    __slots__ = ()
+
+    @takes_predict_options
+    def predict(self, table: Any, **options: Unpack[PredictKeywords]) -> pd.DataFrame:
+        """Predict each row of a path or a data frame, in order. See `rowkin.predict`."""
+        return predict(self, table, **options)
+
+    @public(Reading, Edges, ExplainOptions, aliases=EXPLAIN_ALIASES)
+    def explain(self, table: Any, **options: Unpack[ExplainKeywords]) -> "Explanation":
+        """Share each row's prediction out among its columns. See `rowkin.explain`."""
+        # Explaining loads numba, which predicting may not need.
+        from rowkin.api.explain import explain
+
+        return explain(self, table, **options)
+
+
+class LoadedModel(SavedModel, _Verbs, frozen=True, tag="SavedModel"):
+    """Every model that a study fitted. `chosen` names the one that is used by default."""
+
+
+class HoldsModel(_Verbs):
+    """A result that can stand in for its `model`."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file. An earlier one stays as it was until the new one is complete."""
+        as_saved(self).save(path)
+
+
+@public()
+def load(path: str | os.PathLike[str]) -> LoadedModel:
+    """Open a model file of this or any earlier version. It holds no code, so none runs.
+
+    Parameters
+    ----------
+    path
+        The model.rowkin that `fit` wrote.
+
+    Returns
+    -------
+    LoadedModel
+        It has `predict`, `explain` and `save`, and its rating tables as `tariff`.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is missing, damaged or newer than this version.
+    """
+    return open_model(path, LoadedModel)

@@ -1,0 +1,51 @@
+"""Rating tables that turn often, and what it would cost to hold them monotone."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rowkin.export.tariff import Tariff
+from rowkin.scoring.metrics import loss_difference
+from rowkin.selection.cross_validation import CVPredictions, Repeats, predict_tests
+from rowkin.stats.intervals import Estimate
+
+# Each takes a further fit on every test fold.
+_MOST_PRICED = 4
+
+
+@dataclass(frozen=True)
+class Zigzag:
+    """A table that turns often. `cost` is the test loss that holding it to `direction` adds."""
+
+    turns: int
+    direction: str
+    cost: Estimate | None
+
+
+def zigzags(
+    predictions: CVPredictions, model_name: str, tariff: Tariff, unconstrained: Repeats
+) -> dict[str, Zigzag]:
+    """Refit the tariff's model with each of its strongest zigzagging columns held monotone."""
+    problem = predictions.problem
+    found = tariff.zigzags()
+    model: Any = predictions.candidates.own[model_name]
+    priced = list(found)[:_MOST_PRICED] if model.capabilities.honours_constraints else []
+    constrained = {}
+    for column in priced:
+        _, direction = found[column]
+        monotone = {**(model.monotone or {}), column: direction}
+        # A monotone column joins no pair, so a forced one could be refused.
+        constrained[column] = replace(model, monotone=monotone, forced_pairs=())
+    costs = {}
+    if constrained:
+        stage = "Trying monotone tables"
+        tests = predict_tests(
+            problem, predictions.options, predictions.plan, constrained, stage=stage
+        )
+        costs = {
+            column: loss_difference(problem.task, repeats, unconstrained)
+            for column, repeats in tests.items()
+        }
+    return {
+        column: Zigzag(turns, direction, costs.get(column))
+        for column, (turns, direction) in found.items()
+    }

@@ -1,0 +1,20 @@
+"""Each outcome's link and likelihood, written once for numpy and JAX alike."""
+
+from rowkin.families.amounts import Gamma, Gaussian, Tweedie
+from rowkin.families.base import Family, Standardised, append_shape
+from rowkin.families.classes import Classes, contrast
+from rowkin.families.counts import NegativeBinomial, Poisson, ZeroInflated
+
+__all__ = [
+    "Classes",
+    "Family",
+    "Gamma",
+    "Gaussian",
+    "NegativeBinomial",
+    "Poisson",
+    "Standardised",
+    "Tweedie",
+    "ZeroInflated",
+    "append_shape",
+    "contrast",
+]

@@ -1,0 +1,95 @@
+"""Fit the candidates again, on all the labelled rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rowkin.models.base import FitResult, Model, completed
+from rowkin.models.cross_validation import fit_folds
+from rowkin.options.study import BLEND
+from rowkin.scoring.splits import LARGE_TABLE, Split
+from rowkin.selection.choice import Choice
+from rowkin.selection.cross_validation import CVPredictions
+from rowkin.selection.folds import affordable_jobs, make_folds
+
+# Boosters and forests number their parts upwards from the seed, so further seeds keep well clear.
+_SEED_STEP = 101
+_SEED_RANGE = 2**30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refit:
+    """The models that will be saved, the blend included.
+
+    Attributes
+    ----------
+    reseeded
+        For the models that were also fitted under further seeds, those fits.
+    seconds
+        The time of one fit of each candidate.
+    """
+
+    results: dict[str, FitResult]
+    reseeded: dict[str, list[FitResult]]
+    seconds: dict[str, float]
+
+
+def refit(predictions: CVPredictions, choice: Choice, n_seeds: int) -> Refit:
+    problem = predictions.problem
+    models = _with_refit_options(predictions)
+    copies = _reseeded_copies(predictions, models, n_seeds)
+    everything = models | {key: copy for each in copies.values() for key, copy in each.items()}
+
+    whole = Split.of_all(len(problem.frame))
+    (fits,) = fit_folds(
+        make_folds(problem, predictions.options, [whole], list(everything)),
+        everything,
+        problem.task,
+        jobs=affordable_jobs(problem, predictions.options.jobs),
+        keep=[0],
+        stage="Refitting on all rows",
+    )
+    learned = {name: fit.result for name, fit in fits.items() if fit.result}
+    results = {name: learned[name] for name in models}
+    # An outside model is never refitted, so its time is that of its first fold.
+    seconds = {name: fit.seconds for name, fit in {**predictions.fits[0], **fits}.items()}
+    if choice.stacking:
+        blended = predictions.candidates.blended
+        blend = choice.stacking.join([results[name] for name in blended])
+        # Wherever the family has anything to complete, the members know their training rows.
+        no_features = np.empty((0, 0))
+        results[BLEND] = completed(blend, no_features, problem.outcome, problem.family)
+        seconds[BLEND] = sum(seconds[name] for name in blended)
+    reseeded = {name: [learned[key] for key in each] for name, each in copies.items()}
+    return Refit(results=results, reseeded=reseeded, seconds=seconds)
+
+
+def _with_refit_options(predictions: CVPredictions) -> dict[str, Model]:
+    """On a large table, a refit takes its number of rounds from the first fit."""
+    models = predictions.candidates.own
+    if len(predictions.problem.frame) > LARGE_TABLE:
+        for name, model in models.items():
+            if first := predictions.fits[0][name].result:
+                models[name] = replace(model, **first.refit_options)
+    return models
+
+
+def _reseeded_copies(
+    predictions: CVPredictions, models: Mapping[str, Model], n_seeds: int
+) -> dict[str, dict[str, Model]]:
+    """For each model that draws random numbers, its copies under further seeds, by a key."""
+    was_asked = predictions.options.seeds is not None
+    n_rows = len(predictions.problem.frame)
+    copies = {}
+    for name, model in models.items():
+        is_affordable = was_asked or n_rows <= model.capabilities.reseeded_up_to
+        if n_seeds > 1 and model.capabilities.is_seeded and is_affordable:
+            seed = model.random_state or 0
+            copies[name] = {
+                f"{name}/{more}": replace(
+                    model, random_state=(seed + _SEED_STEP * more) % _SEED_RANGE
+                )
+                for more in range(1, n_seeds)
+            }
+    return copies

@@ -1,0 +1,315 @@
+"""What every task provides. The defaults are those of a plain number."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from rowkin.data.files import Table
+from rowkin.data.schema import Column, Schema
+from rowkin.errors import DataError, require
+from rowkin.families import Family
+from rowkin.findings import Finding
+from rowkin.options.study import Threshold
+from rowkin.options.task import TaskSpec
+from rowkin.outcome import Outcome, OutOfFold
+from rowkin.records import Array, Record
+from rowkin.spelling import option
+from rowkin.stats.intervals import Z_95, Scores, Statistic, ratio
+from rowkin.stats.ranking import mean_gain_curve
+from rowkin.tasks.reports import Metric, ReportCurve, ReportTable
+
+# The target of an estimator, or of an outside model, comes from no table.
+UNNAMED = Column("y", "number")
+
+# What each option that only some tasks take would need, for the message that refuses it.
+_NEEDS = {
+    "counts": "a model of counts",
+    "current": "counts, or amounts of the tweedie or gamma family",
+    "oversample": "a target of classes",
+    "priors": "a model of classes",
+    "threshold": "a target of two classes",
+}
+# More strata than this would no longer even out the folds.
+_MOST_STRATA = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictionRequest:
+    """What `predict` was asked for beside the prediction. `rowkin.predict` describes each."""
+
+    rate: bool = False
+    counts: int | None = None
+
+
+class BinSummary(NamedTuple):
+    """The actual rate in some bins of rows, with what an interval for it needs."""
+
+    mean: Array
+    variance_of_mean: Array
+    volume: Array
+    effective_rows: Array
+
+
+class Task(Record, frozen=True):
+    """A target column, the family that models it, and all that follows from its kind.
+
+    A subclass declares `family` again, with the types that it allows, and is passed to `register`.
+
+    Attributes
+    ----------
+    name
+        What `task=` calls it.
+    families
+        The families that `family=` may name. The first is the default.
+    metrics
+        Every score that `statistics` may give, in the order in which a report lists them.
+    classes
+        The names of the values that `y` indexes, if it is not a plain number.
+    """
+
+    name: ClassVar[str]
+    families: ClassVar[tuple[type[Family], ...]] = ()
+    metrics: ClassVar[Mapping[str, Metric]]
+    # What one row's mean is called on an axis.
+    mean_name: ClassVar[str] = "mean"
+
+    family: Family
+    column: Column = UNNAMED
+    classes: tuple[str, ...] = ()
+
+    @property
+    def target(self) -> str:
+        return self.column.name
+
+    # Reading the target
+
+    @classmethod
+    def learn(cls, table: Table, spec: TaskSpec, column: Column, family: Family | None) -> Self:
+        """The task of a table, given its target `column` as the reader found it."""
+        require(
+            spec.positive is None,
+            f"{option('positive')} needs classes, but {column.name!r} is read as numbers.",
+        )
+        if not column.is_numeric:
+            column = Column(column.name, "number")
+        return cls(family or cls.families[0](), column)
+
+    def read(self, table: Table) -> Outcome:
+        """The target in each row of this or a later table. `y` is NaN where it is empty."""
+        return Outcome.of(Schema((self.column,)).apply(table)[self.target].to_numpy(float))
+
+    def fill_blanks(self, outcome: Outcome, spec: TaskSpec, row_numbers: pd.Index) -> Outcome:
+        """Say what an empty target means in training. Rows that stay empty are predicted."""
+        if spec.blank_target == "zero":
+            return replace(outcome, y=np.nan_to_num(outcome.y))
+        return outcome
+
+    def check_variety(self, outcome: Outcome, row_numbers: pd.Index) -> list[Finding]:
+        """Refuse labelled rows that leave nothing to learn."""
+        if outcome.y.min() == outcome.y.max():
+            raise DataError(
+                f"The target {self.target!r} is {outcome.y[0]:g} in every row, so there is nothing "
+                "to learn."
+            )
+        return []
+
+    # What applies to it
+
+    @property
+    def options(self) -> frozenset[str]:
+        """Of the options that only some tasks take, those that this one does."""
+        return frozenset()
+
+    def require_option(self, name: str) -> None:
+        require(name in self.options, f"{option(name)} needs {_NEEDS[name]}.")
+
+    @property
+    def checks(self) -> frozenset[str]:
+        """Of the checks that suit only some targets, those that suit this one."""
+        return frozenset({"conflicting_duplicates", "numeric_leakage"})
+
+    @property
+    def views(self) -> frozenset[str]:
+        """Of the views that suit only some targets, those that suit this one.
+
+        "pricing" is an actuary's set: lift, Lorenz curves, one-way rates, and the movement between
+        seeds. The others are "double_lift" and "counts".
+        """
+        return frozenset()
+
+    # Splitting
+
+    def labels(self, outcome: Outcome) -> Array:
+        """A coarse kind for each row, numbered from 0, which `label_meaning` describes."""
+        return (outcome.y != 0).astype(np.intp)
+
+    @property
+    def label_meaning(self) -> str:
+        return f"whether {self.target!r} is zero"
+
+    def events(self, outcome: Outcome) -> Array:
+        """A mask of the rows that are not of the usual kind, and so carry most information."""
+        return outcome.y != 0
+
+    def strata(self, outcome: Outcome, group: Array, n_folds: int) -> Array:
+        """A stratum for each of the groups, which are numbered from 0. Folds share each out."""
+        mean = np.bincount(group, outcome.y) / np.bincount(group)
+        # Each stratum can then give about four groups to each fold.
+        n_cuts = min(len(mean) // (4 * n_folds), _MOST_STRATA)
+        cuts = np.quantile(mean, np.linspace(0, 1, n_cuts + 2)[1:-1])
+        # The least value, often zero, may fill most strata, and must not share one with the rest.
+        return 2 * np.searchsorted(cuts, mean) + (mean > mean.min())
+
+    def association_target(
+        self, outcome: Outcome, random: np.random.Generator
+    ) -> tuple[Array, pd.Series]:
+        """Rows of equal weight on which to compare columns with the target, and its values."""
+        rows = resampled(outcome.volume, random)
+        return rows, pd.Series((outcome.y / outcome.exposure)[rows])
+
+    # Scoring
+
+    @property
+    def loss_name(self) -> str:
+        """The metric that orders models as the family's loss does."""
+        return "deviance"
+
+    @property
+    def loss_units(self) -> int:
+        """That metric over the family's loss."""
+        return 2
+
+    @property
+    def main_metrics(self) -> tuple[str, ...]:
+        """The scores of the leaderboard. The first leads the verdict."""
+        return (self.loss_name,)
+
+    @property
+    def skill_metric(self) -> str:
+        """The score that can be compared between tables: higher is better, and it has no units."""
+        return self.main_metrics[0]
+
+    @property
+    def group_metrics(self) -> tuple[str, ...]:
+        """The scores by which the groups of a sensitive column are compared."""
+        return self.main_metrics
+
+    @property
+    def reported_metrics(self) -> tuple[str, ...]:
+        return tuple(self.metrics)
+
+    def row_losses(self, predicted: OutOfFold) -> Array:
+        """Each row's weighted loss: what models are chosen by."""
+        outcome = predicted.outcome
+        return outcome.weight * self.family.loss(outcome, predicted.linear_predictor)
+
+    def statistics(self, predicted: OutOfFold) -> dict[str, Statistic]:
+        """Each metric, with every row's influence on it."""
+        deviance = 2 * self.row_losses(predicted)
+        return {"deviance": ratio(deviance, predicted.outcome.weight, "positive")}
+
+    def mean_interval(self, bins: BinSummary) -> tuple[Array, Array]:
+        """The ends of a 95% interval for the actual rate in each bin."""
+        half_width = Z_95 * np.sqrt(bins.variance_of_mean)
+        return bins.mean - half_width, bins.mean + half_width
+
+    def ranking_masses(self, outcome: Outcome, output: int) -> tuple[Array, Array]:
+        """What each row holds of the thing to find, and of the thing that finding it costs."""
+        return self.family.observed(outcome)[:, output] * outcome.volume, outcome.volume
+
+    def ranking_curve(self, repeats: Sequence[OutOfFold], output: int = 0) -> pd.Series:
+        """The Lorenz curve, or the ROC curve of a class, averaged over the fits."""
+
+        def by_fit() -> Iterator[tuple[Array, Array, Array]]:
+            for predicted in repeats:
+                mean = self.family.inverse_link(predicted.linear_predictor)[:, output]
+                found, cost = self.ranking_masses(predicted.outcome, output)
+                for fold in np.unique(predicted.fold):
+                    rows = predicted.fold == fold
+                    yield mean[rows], found[rows], cost[rows]
+
+        return mean_gain_curve(by_fit())
+
+    def homophily(self, ends: Array) -> tuple[Statistic, float]:
+        """How alike the targets at the two `ends` of edges are, and what chance would give."""
+        centred = ends - ends.mean()
+        return ratio(centred[0] * centred[1], np.mean(centred**2, axis=0)), 0.0
+
+    # Predicting
+
+    def decision_threshold(
+        self, outcome: Outcome, linear_predictor: Array, wanted: Threshold
+    ) -> float:
+        """The threshold that meets the user's wish on these validation rows."""
+        return wanted.value
+
+    def prediction_columns(
+        self,
+        linear_predictor: Array,
+        *,
+        exposure: Array,
+        threshold: float,
+        request: PredictionRequest,
+    ) -> dict[str, Array]:
+        """The columns that `predict` writes, after the id."""
+        rate = self.family.inverse_link(linear_predictor)[:, 0]
+        columns = {"prediction": rate * exposure}
+        if request.rate:
+            columns["rate"] = rate
+        return columns
+
+    # Its report
+
+    @property
+    def description(self) -> str:
+        """The end of the sentence "The target was modelled as ..."."""
+        return f"{self.family.name.replace('_', ' ')} {self.name}"
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        """What each column of the mean is of."""
+        return (self.target,)
+
+    def rate_name(self, output: int, *, has_exposure: bool) -> str:
+        """What a mean of an output over some rows is."""
+        return f"{self.target} for a unit of exposure" if has_exposure else f"mean {self.target}"
+
+    @property
+    def tariff_result(self) -> str:
+        """What a base and its factors come to."""
+        return "the prediction for one unit of exposure"
+
+    def homophily_sentence(self, figure: str, by_chance: float) -> str:
+        return f"Across edges between labelled nodes, the target has a correlation of {figure}."
+
+    def verdict(self, scores: Scores, threshold: float, wanted: Threshold) -> list[str]:
+        """Sentences for the top of the report, after those that every task has."""
+        return []
+
+    def report_blocks(
+        self,
+        repeats: Sequence[OutOfFold],
+        rivals: Mapping[str, Sequence[OutOfFold]],
+        threshold: float,
+    ) -> list[ReportCurve | ReportTable]:
+        """Charts and tables of held-out predictions, after the calibration that every task has."""
+        return []
+
+    def confusion(self, repeats: Sequence[OutOfFold]) -> pd.DataFrame | None:
+        """Held-out rows by actual class (down) and predicted class (across), if it has classes."""
+        return None
+
+    def summary(self, repeats: Sequence[OutOfFold], threshold: float) -> dict[str, Any]:
+        """Its own keys of results.json."""
+        return {}
+
+
+def resampled(mass: Array, random: np.random.Generator) -> Array:
+    """Row indices, each repeated in proportion to its mass, with random rounding."""
+    # Nine rows in ten are then drawn at most once, so that few copies pass for evidence.
+    unit = max(np.quantile(mass[mass > 0], 0.9), mass.mean())
+    copies = mass / unit + random.random(len(mass))
+    return np.repeat(np.arange(len(mass)), copies.astype(np.intp))

@@ -1,0 +1,70 @@
+"""Find the classes of a target, and know them again in any spelling."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from rowkin.data.cells import NO, YES, Texts, category_keys, parse_numbers
+from rowkin.data.files import Table
+from rowkin.data.schema import Column, Schema
+from rowkin.errors import DataError, listing
+from rowkin.records import Array
+from rowkin.spelling import option
+
+MOST_CLASSES = 100
+
+
+def find_classes(table: Table, found: Column) -> tuple[Column, tuple[str, ...]]:
+    """The column as it is read for classes, and those classes.
+
+    Of two, the second is the positive one: yes, true or the larger number, or else the rarer.
+    """
+    name = found.name
+    texts = Texts.of(table.cells[name], table.reading.missing).as_values()
+    is_yes_no = bool(texts.distinct.str.lower().isin(YES + NO).all())
+    if is_yes_no:
+        column = Column(name, "boolean")
+    else:
+        column = Column(name, "code" if found.is_numeric else "category")
+    counts = Schema((column,)).apply(table)[name].value_counts(sort=False)
+    classes = counts.index.tolist()
+    _require_some_classes(name, classes)
+    if found.is_numeric:
+        numbers = parse_numbers(pd.Series(classes, dtype="str"), found.notation or ".")
+        classes = [classes[index] for index in np.argsort(numbers)]
+    elif len(classes) == 2 and not is_yes_no and counts.iloc[1] > counts.iloc[0]:
+        classes.reverse()
+    return column, tuple(classes)
+
+
+def _require_some_classes(name: str, classes: list[str]) -> None:
+    if len(classes) < 2:
+        raise DataError(
+            f"The target {name!r} holds only {listing(classes)}, and a model needs two classes. "
+            "If a blank means the other class, write that class in."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise DataError(
+            f"The target {name!r} has {len(classes):,} classes, and the limit is {MOST_CLASSES}. "
+            f"Merge rare classes or, for numbers, say {option('task', 'regression')}."
+        )
+
+
+def class_indices(column: Column, classes: Iterable[str], spellings: Iterable[str]) -> Array:
+    """The index of the class that each spelling names, or -1."""
+
+    def keys(texts: Iterable[str]) -> pd.Series:
+        return category_keys(pd.Series(list(texts), dtype="str"), yes_no=column.kind == "boolean")
+
+    return pd.Index(keys(classes)).get_indexer(keys(spellings))
+
+
+def class_values(classes: tuple[str, ...]) -> Array:
+    """The classes as values: whole numbers or booleans if that loses nothing, else text."""
+    if set(classes) == {"False", "True"}:
+        return np.array(classes) == "True"
+    # Up to 18 digits fit a 64-bit integer.
+    if pd.Series(classes, dtype="str").str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
+        return np.array(classes).astype(np.int64)
+    return np.array(classes, object)

@@ -1,0 +1,325 @@
+"""Two or more classes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rowkin.data.files import Table
+from rowkin.data.schema import Column, Schema
+from rowkin.errors import DataError, listing, require, suggestion
+from rowkin.families import Classes, Family
+from rowkin.findings import Finding, counted
+from rowkin.options.study import Threshold
+from rowkin.options.task import TaskSpec
+from rowkin.outcome import Outcome, OutOfFold
+from rowkin.records import Array
+from rowkin.spelling import option
+from rowkin.stats.intervals import Scores, Statistic, ratio, wilson
+from rowkin.tasks import class_metrics
+from rowkin.tasks.base import BinSummary, PredictionRequest, Task
+from rowkin.tasks.class_labels import class_indices, class_values, find_classes
+from rowkin.tasks.registry import register
+from rowkin.tasks.reports import ReportCurve, ReportTable
+
+# One row each to train, to choose and to test on.
+_FEWEST_ROWS_OF_A_CLASS = 3
+# A class of fewer rows than there are folds is absent from some of them.
+_RARE_BELOW = 5
+# A report has eight colours that stay apart, and a page is too narrow for a wider table.
+_MOST_CLASSES_DRAWN = 8
+_MOST_CLASSES_TABULATED = 20
+
+
+@register
+class Classification(Task, frozen=True):
+    """Of two `classes`, the second is the positive one."""
+
+    name = "classification"
+    metrics = class_metrics.METRICS
+    mean_name = "share"
+
+    family: Classes
+
+    def __post_init__(self) -> None:
+        if len(self.classes) != self.family.n_classes:
+            raise ValueError("the classes do not match their family")
+
+    @classmethod
+    def of(cls, classes: Iterable[object]) -> Self:
+        """The task of a target that comes from no table."""
+        names = tuple(map(str, classes))
+        return cls(Classes(len(names)), classes=names)
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.classes) == 2
+
+    @classmethod
+    def learn(cls, table: Table, spec: TaskSpec, column: Column, family: Family | None) -> Self:
+        require(
+            not spec.exposure,
+            f"Classes take no {option('exposure')}. Leave it out, or say "
+            f"{option('task', 'count')}.",
+        )
+        require(
+            spec.blank_target != "zero",
+            f"{option('blank_target', 'zero')} is for counts and amounts.",
+        )
+        column, classes = find_classes(table, column)
+        task = cls(Classes(len(classes)), column, classes)
+        if spec.positive is None:
+            return task
+        require(
+            task.is_binary,
+            f"{option('positive')} needs two classes, and {column.name!r} has {len(classes)}.",
+        )
+        if task.class_index(spec.positive, option("positive")) == 0:
+            return cls(task.family, column, classes[::-1])
+        return task
+
+    def class_index(self, name: object, role: str) -> int:
+        """The index of the class that the user names, in any spelling."""
+        (index,) = class_indices(self.column, self.classes, [str(name).strip()])
+        hint = suggestion(str(name), self.classes)
+        require(index >= 0, f"{self.target!r} has no class {name!r} ({role}). {hint}")
+        return int(index)
+
+    def read(self, table: Table) -> Outcome:
+        cells = Schema((self.column,)).apply(table)[self.target]
+        spellings = cells.array.categories
+        indices = class_indices(self.column, self.classes, spellings)
+        if (indices < 0).any():
+            unknown = spellings[np.argmin(indices)]
+            raise DataError(
+                f"Row {cells.index[cells == unknown][0]} of {self.target!r} holds {unknown!r}, "
+                f"which is not among the classes {listing(self.classes)}. Mend or delete that row."
+            )
+        # An empty cell has the code -1, which picks the appended NaN.
+        return Outcome.of(np.append(indices, np.nan)[cells.array.codes])
+
+    def check_variety(self, outcome: Outcome, row_numbers: pd.Index) -> list[Finding]:
+        counts = np.bincount(self.labels(outcome), minlength=len(self.classes))
+        if np.sort(counts)[-2] < _FEWEST_ROWS_OF_A_CLASS:
+            first_few = zip(self.classes[:8], counts, strict=False)
+            sizes = ", ".join(f"{name!r} {count}" for name, count in first_few)
+            raise DataError(
+                f"{self.target!r} needs two classes with at least {_FEWEST_ROWS_OF_A_CLASS} rows "
+                f"each, but has {sizes}. Add rows, or merge classes."
+            )
+        rare = np.flatnonzero(counts < _RARE_BELOW)
+        if not len(rare):
+            return []
+        message = (
+            f"{listing(self.classes[index] for index in rare)} of {self.target!r} has under "
+            f"{_RARE_BELOW} rows, too few to learn or to score. Check the spelling, or merge it "
+            "with another class."
+        )
+        rows = tuple(row_numbers[np.isin(outcome.y, rare)].tolist())
+        return [Finding("rare_class", message, "medium", columns=(self.target,), rows=rows)]
+
+    @property
+    def options(self) -> frozenset[str]:
+        options = frozenset({"oversample", "priors"})
+        return options | {"threshold"} if self.is_binary else options
+
+    @property
+    def checks(self) -> frozenset[str]:
+        return frozenset({"class_imbalance", "conflicting_duplicates", "synthetic_rows"})
+
+    @property
+    def views(self) -> frozenset[str]:
+        return frozenset({"double_lift"})
+
+    def labels(self, outcome: Outcome) -> Array:
+        return outcome.y.astype(np.intp)
+
+    @property
+    def label_meaning(self) -> str:
+        return f"the class of {self.target!r}"
+
+    def events(self, outcome: Outcome) -> Array:
+        labels = self.labels(outcome)
+        return labels != np.bincount(labels).argmax()
+
+    def strata(self, outcome: Outcome, group: Array, n_folds: int) -> Array:
+        """The rarest class that each group holds."""
+        labels = self.labels(outcome)
+        rank_by_size = np.argsort(np.argsort(np.bincount(labels), kind="stable"))
+        stratum = np.full(group.max() + 1, labels.max())
+        np.minimum.at(stratum, group, rank_by_size[labels])
+        return stratum
+
+    def association_target(
+        self, outcome: Outcome, random: np.random.Generator
+    ) -> tuple[Array, pd.Series]:
+        rows, values = super().association_target(outcome, random)
+        return rows, values.astype("category")
+
+    @property
+    def loss_name(self) -> str:
+        return "log_loss"
+
+    @property
+    def loss_units(self) -> int:
+        return 1
+
+    @property
+    def main_metrics(self) -> tuple[str, ...]:
+        return ("auc", "log_loss", "accuracy")
+
+    @property
+    def group_metrics(self) -> tuple[str, ...]:
+        return ("recall", "false_alarm_rate", "precision", "auc")
+
+    @property
+    def reported_metrics(self) -> tuple[str, ...]:
+        # The deviance is just twice the log loss.
+        return tuple(name for name in self.metrics if name != "deviance")
+
+    def statistics(self, predicted: OutOfFold) -> dict[str, Statistic]:
+        log_loss = ratio(self.row_losses(predicted), predicted.outcome.weight, "positive")
+        return class_metrics.class_statistics(self.family, predicted) | {
+            "log_loss": log_loss,
+            "deviance": log_loss.reported_as(scale=2),
+        }
+
+    def mean_interval(self, bins: BinSummary) -> tuple[Array, Array]:
+        intervals = list(map(wilson, bins.mean, bins.effective_rows))
+        low = np.array([interval.low for interval in intervals])
+        high = np.array([interval.high for interval in intervals])
+        return low, high
+
+    def ranking_masses(self, outcome: Outcome, output: int) -> tuple[Array, Array]:
+        positives, volume = super().ranking_masses(outcome, output)
+        return positives, volume - positives
+
+    def homophily(self, ends: Array) -> tuple[Statistic, float]:
+        shares = np.bincount(ends.ravel().astype(np.intp)) / ends.size
+        is_alike = (ends[0] == ends[1]).astype(float)
+        return ratio(is_alike, np.ones(len(is_alike)), "share"), float(shares @ shares)
+
+    def decision_threshold(
+        self, outcome: Outcome, linear_predictor: Array, wanted: Threshold
+    ) -> float:
+        if not wanted.is_recall:
+            return wanted.value
+        is_positive = outcome.y == 1
+        if not is_positive.any():
+            return 0.0
+        probability = self.family.inverse_link(linear_predictor[is_positive])[:, 0]
+        miss_rate = 1 - wanted.value
+        weight = outcome.weight[is_positive]
+        return float(np.quantile(probability, miss_rate, method="inverted_cdf", weights=weight))
+
+    def prediction_columns(
+        self,
+        linear_predictor: Array,
+        *,
+        exposure: Array,
+        threshold: float,
+        request: PredictionRequest,
+    ) -> dict[str, Array]:
+        decision = class_metrics.decide(self.family, linear_predictor, threshold)
+        probabilities = self.family.probabilities(linear_predictor)
+        columns = {"prediction": class_values(self.classes)[decision]}
+        for name, probability in zip(self.classes, probabilities.T, strict=True):
+            columns[f"p_{name}"] = probability
+        return columns
+
+    @property
+    def description(self) -> str:
+        return counted(len(self.classes), "class", "classes")
+
+    @property
+    def _modelled_classes(self) -> tuple[str, ...]:
+        return self.classes[-self.family.n_outputs :]
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(f"{self.target} = {name}" for name in self._modelled_classes)
+
+    def rate_name(self, output: int, *, has_exposure: bool) -> str:
+        return f"share of {self._modelled_classes[output]}"
+
+    @property
+    def tariff_result(self) -> str:
+        if self.is_binary:
+            return "the odds of the positive class"
+        return "a number for each class, in proportion to its probability"
+
+    def homophily_sentence(self, figure: str, by_chance: float) -> str:
+        return (
+            f"Of the edges between labelled nodes, a share of {figure} join nodes of one class; "
+            f"chance would give {by_chance:.3f}."
+        )
+
+    def verdict(self, scores: Scores, threshold: float, wanted: Threshold) -> list[str]:
+        if not self.is_binary:
+            return []
+        aim = f", set for a recall of {wanted.value:.0%}" if wanted.is_recall else ""
+        return [
+            f"The positive class is {self.classes[1]!r}, predicted from a probability of "
+            f"{threshold:.3g}{aim}. That finds {scores['recall']:.0%} of them."
+        ]
+
+    def report_blocks(
+        self,
+        repeats: Sequence[OutOfFold],
+        rivals: Mapping[str, Sequence[OutOfFold]],
+        threshold: float,
+    ) -> list[ReportCurve | ReportTable]:
+        blocks: list[ReportCurve | ReportTable] = [self._roc_curve(repeats, rivals)]
+        if self.is_binary:
+            blocks.append(self._trade_off_curve(repeats, threshold))
+        if len(self.classes) <= _MOST_CLASSES_TABULATED:
+            cells = self.confusion(repeats).map("{:,.0f}".format).add_prefix("called ")
+            blocks.append(
+                ReportTable(
+                    title="Confusion counts",
+                    cells=cells.reset_index(names="actual class"),
+                    caption="Held-out rows, averaged over any repeats.",
+                )
+            )
+        return blocks
+
+    def _roc_curve(
+        self, repeats: Sequence[OutOfFold], rivals: Mapping[str, Sequence[OutOfFold]]
+    ) -> ReportCurve:
+        """A line for each model or, of several classes, for each class."""
+        if self.is_binary:
+            lines = {name: self.ranking_curve(predicted) for name, predicted in rivals.items()}
+        else:
+            drawn = enumerate(self.classes[:_MOST_CLASSES_DRAWN])
+            lines = {name: self.ranking_curve(repeats, output) for output, name in drawn}
+        return ReportCurve(
+            title="ROC curve",
+            lines=pd.DataFrame(lines),
+            x_label="false-alarm rate",
+            y_label="recall",
+            caption="The share of a class that is found, against the share of other rows wrongly "
+            "called. The nearer the top left corner, the better; the straight line is guessing.",
+            diagonal=True,
+        )
+
+    def _trade_off_curve(self, repeats: Sequence[OutOfFold], threshold: float) -> ReportCurve:
+        return ReportCurve(
+            title="The threshold's trade-off",
+            lines=class_metrics.threshold_trade_off(self.family, repeats),
+            x_label="threshold",
+            y_label="share",
+            caption=f"A lower threshold finds more rows of {self.classes[1]!r}, at the cost of "
+            f"more false alarms. The dashed line is the threshold in use, {threshold:.3g}.",
+            mark=threshold,
+        )
+
+    def confusion(self, repeats: Sequence[OutOfFold]) -> pd.DataFrame:
+        counts = class_metrics.confusion_counts(self.family, repeats)
+        return pd.DataFrame(counts, index=list(self.classes), columns=list(self.classes))
+
+    def summary(self, repeats: Sequence[OutOfFold], threshold: float) -> dict[str, Any]:
+        summary = {"classes": self.classes, "confusion": self.confusion(repeats).to_numpy()}
+        if self.is_binary:
+            summary |= {"positive": self.classes[1], "threshold": threshold}
+        return summary

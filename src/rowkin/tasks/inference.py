@@ -1,0 +1,69 @@
+"""Which task a target has, where the user did not say."""
+
+import pandas as pd
+
+from rowkin.data.files import Table
+from rowkin.data.schema import Column, Schema
+from rowkin.errors import DataError, OptionError, require
+from rowkin.families import Tweedie
+from rowkin.options.task import TWEEDIE_POWER, TaskSpec
+from rowkin.spelling import option
+from rowkin.tasks.base import Task
+from rowkin.tasks.classification import Classification
+from rowkin.tasks.count import Count
+from rowkin.tasks.registry import task_named, task_of_family
+from rowkin.tasks.regression import Regression
+
+# Grades, codes and small counts all look like this many whole numbers or fewer.
+_AMBIGUOUS_UP_TO = 20
+
+
+def infer_task(table: Table, spec: TaskSpec) -> Task:
+    """The task that the options name, or else the one that the target's values leave."""
+    name = spec.target
+    schema, typed = Schema.learn(table, [name], spec.category)
+    column = schema[name]
+    cells = typed[name].dropna()
+    if not len(cells):
+        raise DataError(f"The target {name!r} is empty in every row, so there is nothing to learn.")
+    if column.kind == "date":
+        raise DataError(f"The target {name!r} holds dates. Turn them into a number, such as days.")
+    require(
+        spec.family == Tweedie.name or spec.tweedie_power == TWEEDIE_POWER,
+        f"{option('tweedie_power')} does nothing without {option('family', Tweedie.name)}.",
+    )
+    if spec.family is None:
+        task = task_named(spec.task) if spec.task else _from_values(spec, column, cells)
+        return task.learn(table, spec, column, None)
+    usual = task_of_family(spec.family, tweedie_power=spec.tweedie_power)
+    task = task_named(spec.task or usual.name)
+    require(
+        type(usual.family) in task.families,
+        f"{option('family', spec.family)} needs {option('task', usual.name)}.",
+    )
+    return task.learn(table, spec, column, usual.family)
+
+
+def _from_values(spec: TaskSpec, column: Column, cells: pd.Series) -> type[Task]:
+    if not column.is_numeric:
+        return Count if spec.exposure else Classification
+    fractions = cells[cells != cells.round()]
+    if spec.exposure and len(fractions):
+        raise DataError(
+            f"With an exposure, {column.name!r} should be a count, but row {fractions.index[0]} "
+            f"holds {fractions.iloc[0]:g}. Mend it or, for amounts, say "
+            f"{option('family', 'tweedie')} or {option('family', 'gamma')}."
+        )
+    if spec.exposure:
+        return Count
+    n_distinct = cells.nunique()
+    if n_distinct <= 2:
+        return Classification
+    if n_distinct <= _AMBIGUOUS_UP_TO and not len(fractions):
+        raise OptionError(
+            f"{column.name!r} holds {n_distinct} different whole numbers, from {cells.min():g} to "
+            f"{cells.max():g}, which could be classes, counts or amounts. Say "
+            f"{option('task', 'classification')}, {option('task', 'count')} or "
+            f"{option('task', 'regression')}."
+        )
+    return Regression
