@@ -30,10 +30,14 @@ def rounds(least):
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_model_of_any_format_predicts_as_it_did(path):
     rows = pd.read_csv(path.with_suffix(".csv"))
+    model = rowkin.load(path)
     for name, expected in rows.filter(like="expected ").items():
-        assert_allclose(
-            rowkin.predict(path, rows, use=name.split()[1]).iloc[:, -1], expected, rtol=1e-3
-        )
+        # A network's columns are in single precision, whose last digits vary with the processor.
+        tolerance = 1e-3 if model.network else 1e-9
+        assert_allclose(model.predict(rows, use=name.split()[1]).iloc[:, -1], expected, tolerance)
+    for name, expected in rows.filter(regex="^class ").items():
+        predicted = model.predict(rows, use=name.split()[1])["prediction"]
+        assert predicted.astype("str").tolist() == expected.astype("str").tolist()
 
 
 def test_the_present_format_has_its_fixtures():

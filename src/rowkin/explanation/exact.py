@@ -24,7 +24,7 @@ def of_additive(
         assert isinstance(model, Tables)
         table = model.tables[term]
         own, others = (
-            [axis.rows(rows[:, axis.place]) for axis in table.axes] for rows in (values, background)
+            [axis.rows(rows[:, axis.index]) for axis in table.axes] for rows in (values, background)
         )
         lead = table.values[:, others[1]].mean(1)[own[0]] - table.values[others[0]].mean(0)[own[1]]
         shares[:, player[places[0]]] += (whole + lead) / 2
@@ -39,7 +39,7 @@ def of_trees(trees: Trees, values: Array, player: Array, shares: Array) -> Array
     bins = np.zeros((len(trees.binnings), -(-len(values) // BLOCK) * BLOCK), np.uint32)
     bins[:, : len(values)] = trees.bins(values).T
     used, slot = np.unique(
-        player[[binning.place for binning in trees.binnings]], return_inverse=True
+        player[[binning.index for binning in trees.binnings]], return_inverse=True
     )
     cover, deepest = node_covers(trees.children, trees.cover)
     rules = np.zeros((min(deepest, len(used)) // 2 + 2, 2, min(deepest, len(used)) // 2 + 1))

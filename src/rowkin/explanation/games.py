@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rowkin.predictors.neural import Network, forward, ramps
+from rowkin.predictors.neural import NeuralNetwork, forward, ramps
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks
 
@@ -41,7 +41,7 @@ class Game:
 class NetworkGame(Game):
     """A network's first layer is a sum over the columns, so a switch is one addition."""
 
-    network: Network
+    network: NeuralNetwork
 
     @cached_property
     def _layers(self) -> list[tuple[Array, Array]]:
@@ -65,7 +65,7 @@ class NetworkGame(Game):
         ramped = ramps(numbers, inputs.pieces).astype(np.float32)
         parts = np.zeros((self.players, len(weights), len(values), weights.shape[2]), np.float32)
         spans = [
-            (ranked.place, number * inputs.pieces, inputs.pieces)
+            (ranked.index, number * inputs.pieces, inputs.pieces)
             for number, ranked in enumerate(inputs.ranked)
         ]
         if inputs.design:
@@ -79,7 +79,7 @@ class NetworkGame(Game):
         embeddings = np.array([member.embeddings for member in self.network.members], np.float32)
         for number, embedded in enumerate(inputs.embedded):
             first = ramped.shape[1] + number * embeddings.shape[2]
-            parts[self.player[embedded.place]] += (
+            parts[self.player[embedded.index]] += (
                 embeddings[:, codes[:, number]] @ weights[:, first : first + embeddings.shape[2]]
             )
         return parts

@@ -13,7 +13,7 @@ from rowkin.explanation.games import Game, NetworkGame
 from rowkin.explanation.subject import Subject
 from rowkin.options.using import DRAWS
 from rowkin.predictors.base import Additive, Predictor
-from rowkin.predictors.neural import Network
+from rowkin.predictors.neural import NeuralNetwork
 from rowkin.predictors.stack import Stack
 from rowkin.predictors.tables import Tables
 from rowkin.predictors.trees import Trees
@@ -50,7 +50,7 @@ def parts_of(predictor: Predictor, weight: float = 1.0) -> Iterator[tuple[float,
 
 def game_of(subject: Subject, predictor: Predictor | None) -> Game:
     shared = (subject.background, subject.player, len(subject.columns))
-    if isinstance(predictor, Network):
+    if isinstance(predictor, NeuralNetwork):
         return NetworkGame(predictor.linear_predictor, *shared, predictor)
     return Game(predictor.linear_predictor if predictor else subject.linear_predictor, *shared)
 

@@ -12,7 +12,7 @@ import pandas as pd
 from rowkin.data.output import replacing, write_table
 from rowkin.data.workbook import write_workbook
 from rowkin.errors import require
-from rowkin.predictors.tables import Axis, Table, Tables
+from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.prepare.features import EMPTY, OTHER, Feature, range_label, spell
 from rowkin.records import Array
 from rowkin.tasks import Task
@@ -77,18 +77,18 @@ class Tariff:
     def value_name(self) -> str:
         return "factor" if self.task.family.scale.is_multiplicative else "effect"
 
-    def name(self, table: Table) -> str:
-        return " × ".join(self.info[axis.place].name for axis in table.axes) or BASE
+    def name(self, table: RatingTable) -> str:
+        return " × ".join(self.info[axis.index].name for axis in table.axes) or BASE
 
-    def _all(self) -> Iterator[Table]:
+    def _all(self) -> Iterator[RatingTable]:
         base = self.predictor.base
-        yield Table((), base, np.full(len(base), np.nan), np.array(np.nan))
+        yield RatingTable((), base, np.full(len(base), np.nan), np.array(np.nan))
         yield from self.predictor.tables
 
     def shown(self, linear_predictor: Array) -> Array:
         return self.task.family.scale.effect(linear_predictor)
 
-    def numbers(self, table: Table) -> pd.DataFrame:
+    def numbers(self, table: RatingTable) -> pd.DataFrame:
         """A row for each cell and output, in the order of the table's own array."""
         values, reach, outputs = (
             table.values.ravel(),
@@ -113,12 +113,12 @@ class Tariff:
         for table in self._all():
             frame = self.numbers(table)
             labels = list(
-                product(*(row_labels(axis, self.info[axis.place]) for axis in table.axes))
+                product(*(row_labels(axis, self.info[axis.index]) for axis in table.axes))
             )
-            for place, axis in enumerate(table.axes):
-                name = self.info[axis.place].name
-                column = np.repeat([cell[place] for cell in labels], self.task.family.n_outputs)
-                frame.insert(place, f"{name} (level)" if name in frame else name, column)
+            for index, axis in enumerate(table.axes):
+                name = self.info[axis.index].name
+                column = np.repeat([cell[index] for cell in labels], self.task.family.n_outputs)
+                frame.insert(index, f"{name} (level)" if name in frame else name, column)
             frames[self.name(table)] = frame
         return frames
 
@@ -127,8 +127,8 @@ class Tariff:
         """All tables in one frame for programs, with a row for each level or range of a cell."""
         frames, outputs = [], self.task.family.n_outputs
         for table in self._all():
-            keys, places = [], []
-            features = [self.info[axis.place] for axis in table.axes]
+            keys, indices = [], []
+            features = [self.info[axis.index] for axis in table.axes]
             for cell, parts in enumerate(product(*map(parts_by_row, table.axes, features))):
                 for chosen, output in product(product(*parts), range(outputs)):
                     keys.append(
@@ -138,14 +138,14 @@ class Tariff:
                             *(key for each in map(_keys, features, chosen) for key in each),
                         ]
                     )
-                    places.append(cell * outputs + output)
+                    indices.append(cell * outputs + output)
             names = ["table", "cell", *_KEYS, *(f"{key}_2" for key in _KEYS)]
             frame = pd.DataFrame(
                 [row + [None] * (len(names) - len(row)) for row in keys], columns=names
             )
             frames.append(
                 frame.astype(dict.fromkeys(names[2:], "str")).join(
-                    self.numbers(table).iloc[places].reset_index(drop=True)
+                    self.numbers(table).iloc[indices].reset_index(drop=True)
                 )
             )
         return pd.concat(frames, ignore_index=True)
@@ -154,7 +154,7 @@ class Tariff:
         """The ordered tables that turn three times or more: how often, and their overall trend."""
         found = {}
         for table in self.predictor.tables:
-            axis, feature = table.axes[0], self.info[table.axes[0].place]
+            axis, feature = table.axes[0], self.info[table.axes[0].index]
             if table.values.shape[1:] == (1,) and feature.is_ordered:
                 bands = np.unique(axis.groups[:-1])
                 values, weight = table.values[bands, 0], table.exposure[bands]
@@ -182,7 +182,7 @@ class Tariff:
         verb = "Multiply" if self.task.family.scale.is_multiplicative else "Add"
         result = self.task.tariff_result
         offset = self.predictor.offset
-        imposed = f", and the row's own {self.info[offset.place].name}" if offset else ""
+        imposed = f", and the row's own {self.info[offset.index].name}" if offset else ""
         return [
             f"{verb} the base and one {self.value_name} from each table{imposed}. That gives "
             f"{result}.",

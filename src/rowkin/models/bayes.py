@@ -21,7 +21,7 @@ from rowkin.plot_spec import with_plot_spec
 from rowkin.predictors.bayes import Evidence
 from rowkin.predictors.densities import Density, Kernels, Mixture, SharedGaussian
 from rowkin.prepare.features import Feature, Features
-from rowkin.prepare.normal_scores import Scores
+from rowkin.prepare.normal_scores import NormalScores
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 from rowkin.scoring.splits import holdouts
@@ -92,7 +92,7 @@ class Bayes(Model):
         assert isinstance(family, Classes)
         priors = np.bincount(outcome.y.astype(np.intp), outcome.weight, family.n_classes) + 1e-9
         features, outcome = _thinned(features, outcome, self._seed)
-        scores = Scores.learn(features, outcome.weight, self.scores)
+        scores = NormalScores.learn(features, outcome.weight, self.scores)
         rows, y, priors = (
             scores.of(features.values),
             outcome.y.astype(np.intp),
@@ -101,7 +101,7 @@ class Bayes(Model):
         candidates, tables = self._candidates(rows, y, outcome.weight, family.n_classes)
         is_cheap = len(y) < 5 * _MOST_HELD and min(rows.shape) < 600
         splits = holdouts(outcome, task, n_splits=5 if is_cheap else 1, n_folds=5, seed=self._seed)
-        best, trust, bias, floor = -1, 1.0, np.zeros(len(priors)), -1e300
+        best, inverse_temperature, bias, floor = -1, 1.0, np.zeros(len(priors)), -1e300
         if splits:
             held = [
                 split.held[:: len(y) // _MOST_HELD // (1 if splits[1:] else 5) + 1]
@@ -119,7 +119,9 @@ class Bayes(Model):
                 fit_temperature(each, priors, outcome.take(np.concatenate(held))) for each in logs
             ]
             best = int(np.argmin([loss for loss, *_ in tempered]))
-            trust, bias = tempered[best][1:] if self.calibrate else (trust, bias)
+            inverse_temperature, bias = (
+                tempered[best][1:] if self.calibrate else (inverse_temperature, bias)
+            )
             probes = [own[:300] for own in held]
             extended = scores.of(features.values[np.concatenate(probes)], extended=True)
             parts = np.split(extended, np.cumsum(list(map(len, probes)))[:-1])
@@ -127,7 +129,9 @@ class Bayes(Model):
                 fit[best].log_densities(own).max(1) for fit, own in zip(fits, parts, strict=True)
             ]
             floor = float(np.quantile(np.concatenate(usual), _UNUSUAL, method="weibull"))
-        evidence = Evidence(scores, candidates(slice(None))[best], priors, trust, bias, floor)
+        evidence = Evidence(
+            scores, candidates(slice(None))[best], priors, inverse_temperature, bias, floor
+        )
         return FitResult(evidence.predictor(), tables=tables)
 
     def _candidates(

@@ -8,7 +8,7 @@ from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.options.network import Iteration, Pooling, Updates
 from rowkin.outcome import Outcome
 from rowkin.predictors.linear import Linear
-from rowkin.prepare.design import Design, Term
+from rowkin.prepare.design import Design, DesignTerm
 from rowkin.prepare.features import Features
 from rowkin.tasks import Task
 
@@ -40,6 +40,6 @@ class Collective(Model):
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         n_features = len(features.info)
         n_outputs = task.family.n_outputs
-        unscaled = Design(tuple(Term(index, 1, 0.0) for index in range(n_features)))
+        unscaled = Design(tuple(DesignTerm(index, 1, 0.0) for index in range(n_features)))
         picks_the_last = np.eye(n_features, n_outputs, n_outputs - n_features)
         return FitResult(Linear(np.zeros(n_outputs), unscaled, picks_the_last))

@@ -104,7 +104,7 @@ def _better_logged(
 ) -> list[int]:
     slope, curvature = family.gradient_hessian(outcome, linear_predictor)
     logged = []
-    for place, (feature, column) in enumerate(zip(features.info, features.values.T, strict=True)):
+    for index, (feature, column) in enumerate(zip(features.info, features.values.T, strict=True)):
         known = ~np.isnan(column)
         values, weight = column[known], curvature[known].sum(1)
         if feature.levels is not None or feature.is_date or not len(values) or values.min() < 0:
@@ -118,7 +118,7 @@ def _better_logged(
             # With few rows the comparison is noisy, and the logarithm is the safer guess.
             gain = [np.sum((each @ slope[known]) ** 2) / weight.sum() for each in (raw, log)]
             if gain[1] + 4 > gain[0]:
-                logged.append(place)
+                logged.append(index)
     return logged
 
 
@@ -239,13 +239,13 @@ def _effects(linear: Linear, covariance: Array, info: tuple[Feature, ...]) -> pd
     for feature, term in zip(info, linear.design.terms, strict=True):
         first = term.start
         if feature.levels is not None:
-            for place, level in enumerate(feature.levels[: term.width], first):
+            for index, level in enumerate(feature.levels[: term.width], first):
                 variance = (
-                    covariance[place, place]
+                    covariance[index, index]
                     + covariance[first, first]
-                    - 2 * covariance[place, first]
+                    - 2 * covariance[index, first]
                 )
-                effect = coefficients[place] - coefficients[first]
+                effect = coefficients[index] - coefficients[first]
                 rows.append((feature.name, level, effect, np.sqrt(max(variance, 0)), abs(effect)))
             continue
         # A factor for one euro of income would round to 1, and one for a mole would overflow.
@@ -254,15 +254,15 @@ def _effects(linear: Linear, covariance: Array, info: tuple[Feature, ...]) -> pd
         if term.floor is not None:
             unit = np.log(2) / term.scale
             label = "doubled" if term.floor else "doubled, after adding 1"
-        for place, name, size in [(first, label, unit), (first + 1, "(empty)", 1)][: term.width]:
-            error = np.sqrt(covariance[place, place])
+        for index, name, size in [(first, label, unit), (first + 1, "(empty)", 1)][: term.width]:
+            error = np.sqrt(covariance[index, index])
             rows.append(
                 (
                     feature.name,
                     name,
-                    size * coefficients[place],
+                    size * coefficients[index],
                     size * error,
-                    abs(coefficients[place]),
+                    abs(coefficients[index]),
                 )
             )
     table = pd.DataFrame(rows, columns=["column", "level", "effect", "error", "size"])

@@ -37,7 +37,7 @@ def common_options(
 
 def dataset(features: Features, label: Array, weight: Array, options: dict[str, Any]) -> Any:
     values, categorical = features.values, np.flatnonzero(features.categorical)
-    if any(len(features.info[place].levels or ()) > _MOST_LEVELS for place in categorical):
+    if any(len(features.info[index].levels or ()) > _MOST_LEVELS for index in categorical):
         values = np.where(features.categorical & (values >= _MOST_LEVELS), np.nan, values)
     return lightgbm.Dataset(
         values, label, weight=weight, categorical_feature=categorical.tolist(), params=options
@@ -96,26 +96,26 @@ def _category_sets(counts: Array, boundaries: Array, words: Array) -> Array:
 
 
 def _turns(
-    places: Array, thresholds: Array, kinds: Array, sets: Array
+    indices: Array, thresholds: Array, kinds: Array, sets: Array
 ) -> tuple[tuple[Binning, ...], Array, Array, Array]:
     """Tabulate, for each distinct split, which bins turn right."""
     is_category = (kinds & 1) == 1
     set_number = np.cumsum(is_category) - 1
     # Bits 2 and 3 say whether training saw gaps. If not, LightGBM reads a gap as zero.
     gap_right = np.where(kinds >> 2 == 2, (kinds & 2) == 0, thresholds < 0)
-    used, feature = np.unique(places, return_inverse=True)
-    binnings, tables, start, filled = [], [np.zeros(0, bool)], np.zeros(len(places), np.int64), 0
-    for number, place in enumerate(used.tolist()):
+    used, feature = np.unique(indices, return_inverse=True)
+    binnings, tables, start, filled = [], [np.zeros(0, bool)], np.zeros(len(indices), np.int64), 0
+    for number, index in enumerate(used.tolist()):
         splits = np.flatnonzero(feature == number)
         if is_category[splits[0]]:
             left = sets[set_number[splits]]
             levels = int(np.flatnonzero(left.any(0)).max(initial=0)) + 1
-            binnings.append(Binning(place, np.zeros(0), levels))
+            binnings.append(Binning(index, np.zeros(0), levels))
             table = ~np.column_stack([left[:, :levels], np.zeros(len(splits), bool)])
             row = np.arange(len(splits))
         else:
             edges, rank = np.unique(thresholds[splits], return_inverse=True)
-            binnings.append(Binning(place, edges))
+            binnings.append(Binning(index, edges))
             keys, row = np.unique(2 * rank + gap_right[splits], return_inverse=True)
             table = np.column_stack([np.arange(len(edges) + 1) > keys[:, None] // 2, keys % 2 == 1])
         start[splits] = filled + row * table.shape[1]

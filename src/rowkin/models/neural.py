@@ -13,7 +13,14 @@ from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.network_steps import Recipe
 from rowkin.models.network_training import MemberTrainer, TrainingData, rounded_up
 from rowkin.outcome import Outcome
-from rowkin.predictors.neural import ACTIVATIONS, Embedded, Inputs, Member, Network, Ranked
+from rowkin.predictors.neural import (
+    ACTIVATIONS,
+    EmbeddedInput,
+    Member,
+    NetworkInputs,
+    NeuralNetwork,
+    RankedInput,
+)
 from rowkin.prepare.design import Design
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
@@ -110,7 +117,7 @@ class Neural(Model):
         inputs = (
             _find_inputs(features)
             if self.encoding == "learned"
-            else Inputs(design=Design.learn(features, outcome.weight))
+            else NetworkInputs(design=Design.learn(features, outcome.weight))
         )
         course = self._course(inputs, features, outcome, task)
         count = 1 if len(outcome) > _LARGE else min(self.members, 8)
@@ -127,7 +134,7 @@ class Neural(Model):
         members, losses, best = self._train(
             trainees, [outcome.take(split.held) for split in splits], family
         )
-        network = Network(
+        network = NeuralNetwork(
             np.full(len(course.start), shift), inputs, members, self.activation, scale
         )
         curve = loss_curve(np.arange(len(losses)) + 1, np.array(losses), "epochs")
@@ -138,7 +145,7 @@ class Neural(Model):
         return FitResult(network, not still_gaining, curve, settled)
 
     def _course(
-        self, inputs: Inputs, features: Features, outcome: Outcome, task: Task
+        self, inputs: NetworkInputs, features: Features, outcome: Outcome, task: Task
     ) -> TrainingData:
         family = task.family
         start = family.null_predictor(outcome)
@@ -231,27 +238,29 @@ def _held_out_loss(
     return total / weight if weight else np.nan
 
 
-def _find_inputs(features: Features) -> Inputs:
-    ranked: list[Ranked] = []
-    embedded: list[Embedded] = []
-    for place, (feature, column) in enumerate(zip(features.info, features.values.T, strict=True)):
+def _find_inputs(features: Features) -> NetworkInputs:
+    ranked: list[RankedInput] = []
+    embedded: list[EmbeddedInput] = []
+    for index, (feature, column) in enumerate(zip(features.info, features.values.T, strict=True)):
         start = embedded[-1].start + embedded[-1].size if embedded else 0
         if feature.levels is not None:
             embedded.append(
-                Embedded(place, start, np.zeros(0), min(len(feature.levels), _MOST_LEVELS))
+                EmbeddedInput(index, start, np.zeros(0), min(len(feature.levels), _MOST_LEVELS))
             )
             continue
         known = np.sort(column[~np.isnan(column)])
         values, counts = np.unique(known if len(known) else 0.0, return_counts=True)
         at = np.searchsorted(np.cumsum(counts), np.linspace(0, counts.sum(), _KNOTS))
-        ranked.append(Ranked(place, values[np.unique(at)]))
+        ranked.append(RankedInput(index, values[np.unique(at)]))
         # A tariff's own steps, such as a bonus level, can jump from one whole number to the next.
         is_short = 2 < len(values) <= _SHORT and (values == np.round(values)).all()
         is_short &= len(known) >= _ROWS_A_VALUE * len(values)
         if is_short or len(known) < len(column):
-            embedded.append(Embedded(place, start, values[is_short & (counts >= _ROWS_A_VALUE)]))
+            embedded.append(
+                EmbeddedInput(index, start, values[is_short & (counts >= _ROWS_A_VALUE)])
+            )
     pieces = 8 if len(features) > _LARGE else 4
-    return Inputs(
+    return NetworkInputs(
         tuple(ranked), tuple(embedded), int(np.clip(160 // max(len(ranked), 1), 1, pieces))
     )
 

@@ -75,7 +75,7 @@ class Tabular(Model):
             "monotone and offset need a number or two classes as the target.",
         )
         for pair in rules.forced:
-            names = " and ".join(repr(info[place].name) for place in pair)
+            names = " and ".join(repr(info[index].name) for index in pair)
             require(
                 pair not in rules.forbidden, f"The pair of {names} is both forced and forbidden."
             )
@@ -83,27 +83,27 @@ class Tabular(Model):
                 not set(pair) & {*rules.directions, rules.offset},
                 f"The pair of {names} cannot be forced: a monotone or offset column joins no pair.",
             )
-        for place, value in rules.bases.items():
-            _base_value(info[place], value)
+        for index, value in rules.bases.items():
+            _base_value(info[index], value)
 
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         family = task.family
         rules, info = _Rules(self, features.info), features.info
         scaled, shift, scale = family.standardise(outcome)
         offset = None if rules.offset is None else _offset(features, rules.offset, family)
-        imposed = offset.effect(features.values[:, offset.place]) if offset else 0.0
+        imposed = offset.effect(features.values[:, offset.index]) if offset else 0.0
         fitting = Backfitting(scaled, family.for_mean(), imposed / scale)
         fitting.terms = [
-            _term(features, place, rules, family)
-            for place in range(len(info))
-            if place != rules.offset
+            _term(features, index, rules, family)
+            for index in range(len(info))
+            if index != rules.offset
         ]
         fitting.shortlist(rules.named)
         fitting.settle(choosing_rounds=3, looseness=30)
         if family.shape_moves_mean:
             fitting.family = family.for_mean(family.fit_shape(scaled, fitting.linear_predictor))
             fitting.linearise()
-        singles = {term.axes[0].place: term for term in fitting.terms}
+        singles = {term.axes[0].index: term for term in fitting.terms}
         forced = [(singles[first], singles[second]) for first, second in rules.forced]
         add_pairs(fitting, forced, _open_pairs(singles, rules, len(outcome)), self.pairs)
         converged = fitting.settle(choosing_rounds=2)
@@ -111,10 +111,10 @@ class Tabular(Model):
         for term in sorted(fitting.terms, key=lambda term: (len(term.axes), -term.gain)):
             axis, is_single = term.axes[0], len(term.axes) == 1
             cell = None
-            if is_single and axis.place in rules.bases:
-                cell = int(axis.rows(_base_value(info[axis.place], rules.bases[axis.place]))[0])
+            if is_single and axis.index in rules.bases:
+                cell = int(axis.rows(_base_value(info[axis.index], rules.bases[axis.index]))[0])
             table, constant = finish(
-                term, outcome.volume, is_single and info[axis.place].is_ordered, cell
+                term, outcome.volume, is_single and info[axis.index].is_ordered, cell
             )
             base = base + constant
             if table.exposure.size > 1 and term.is_used:
@@ -156,7 +156,7 @@ class _Rules:
             *self.directions,
             *self.cuts,
             *self.bases,
-            *(place for pair in self.forced for place in pair),
+            *(index for pair in self.forced for index in pair),
         }
 
     def _place(self, name: object, option: str) -> int:
@@ -169,14 +169,14 @@ class _Rules:
         )
 
     def _number(self, name: object, option: str, *, banded: bool = False) -> int:
-        place = self._place(name, option)
-        feature = self.info[place]
+        index = self._place(name, option)
+        feature = self.info[index]
         is_plain = feature.levels is None and feature.name == feature.source
         require(
             is_plain or (banded and feature.is_ordered and not feature.is_word),
             f"{option} needs a column of plain numbers, and {name!r} is not one.",
         )
-        return place
+        return index
 
     def _pair(self, pair: str | Sequence[str]) -> tuple[int, int]:
         names = pair.split(":") if isinstance(pair, str) else pair
@@ -205,39 +205,39 @@ def _base_value(feature: Feature, value: object) -> Array:
     return number if feature.cuts is None else 1.0 * np.searchsorted(feature.cuts, number, "right")
 
 
-def _offset(features: Features, place: int, family: Family) -> Offset:
-    offset, column = Offset(place, family.scale.is_multiplicative), features.values[:, place]
+def _offset(features: Features, index: int, family: Family) -> Offset:
+    offset, column = Offset(index, family.scale.is_multiplicative), features.values[:, index]
     if np.isnan(column).any() or (offset.is_factor and column.min() <= 0):
         rule = "a factor above zero" if offset.is_factor else "a number"
-        raise DataError(f"The offset {features.info[place].name!r} must hold {rule} in every row.")
+        raise DataError(f"The offset {features.info[index].name!r} must hold {rule} in every row.")
     return offset
 
 
-def _term(features: Features, place: int, rules: _Rules, family: Family) -> Term:
+def _term(features: Features, index: int, rules: _Rules, family: Family) -> Term:
     """A table with a cell for each level, each value of a short column, or each narrow band."""
-    feature, column = features.info[place], features.values[:, place]
-    fixed = place in rules.cuts or feature.cuts is not None
+    feature, column = features.info[index], features.values[:, index]
+    fixed = index in rules.cuts or feature.cuts is not None
     if not feature.is_ordered:
-        axis = Axis(place, None, np.arange(len(feature.levels or ()) + 1))
+        axis = Axis(index, None, np.arange(len(feature.levels or ()) + 1))
         return Term(
             (axis,), axis.bins(column).astype(np.uint32), np.zeros((axis.size, family.n_outputs))
         )
     if feature.cuts is not None:
         cuts = np.array(feature.cuts)
     elif fixed:
-        cuts = rules.cuts[place]
+        cuts = rules.cuts[index]
     else:
         known = column[~np.isnan(column)]
         most = _SHORT if feature.is_whole and len(known) and np.ptp(known) < 2 * _SHORT else 64
         cuts = quantile_cuts(known, int(np.clip(len(known) ** 0.5 / 1.5, 6, most)))
-    axis = Axis(place, cuts if feature.cuts is None else None, np.arange(len(cuts) + 2))
+    axis = Axis(index, cuts if feature.cuts is None else None, np.arange(len(cuts) + 2))
     cells = axis.bins(column).astype(np.uint32)
     counts = np.bincount(cells, minlength=len(cuts) + 2)
     centres = np.bincount(cells, np.nan_to_num(column), len(counts))[:-1] / np.maximum(
         counts[:-1], 1
     )
     values = np.zeros((len(counts), family.n_outputs))
-    direction = rules.directions.get(place, 0)
+    direction = rules.directions.get(index, 0)
     centres = np.arange(len(centres), dtype=float) if fixed else centres
     if not counts[-1]:
         # Training saw no gap, so one will go to the middle band.
@@ -250,11 +250,11 @@ def _open_pairs(singles: Mapping[int, Term], rules: _Rules, rows: int) -> list[t
     if rows < _FEWEST_ROWS_FOR_PAIRS:
         return []
     free = [
-        place
-        for place, term in singles.items()
-        if place not in rules.directions and len(term.values) > 2
+        index
+        for index, term in singles.items()
+        if index not in rules.directions and len(term.values) > 2
     ]
-    strongest = sorted(free, key=lambda place: -singles[place].gain)[: 8 if rows < 5_000 else 16]
+    strongest = sorted(free, key=lambda index: -singles[index].gain)[: 8 if rows < 5_000 else 16]
     pairs = [
         pair
         for pair in combinations(sorted(strongest), 2)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from rowkin.data.schema import Schema
 from rowkin.prepare.encoding import Encoder
-from rowkin.prepare.normal_scores import Scores
+from rowkin.prepare.normal_scores import NormalScores
 from rowkin.records import Array, Record
 
 _MOST_WORDS = 10_000
@@ -63,7 +63,7 @@ class Attributes(Record, frozen=True):
     """Normal scores of numbers and centred levels of categories, and then topics of text."""
 
     encoder: Encoder
-    scores: Scores
+    scores: NormalScores
     topics: tuple[Topics, ...]
 
     @classmethod
@@ -72,7 +72,9 @@ class Attributes(Record, frozen=True):
         encoder = Encoder.learn(schema.without(texts), frame)
         most = int(np.clip(_MOST_CELLS // len(frame) // max(len(texts), 1), 8, 256))
         topics = filter(None, (Topics.learn(frame[name], most) for name in texts))
-        return cls(encoder, Scores.learn(encoder.encode(frame), np.ones(len(frame))), tuple(topics))
+        return cls(
+            encoder, NormalScores.learn(encoder.encode(frame), np.ones(len(frame))), tuple(topics)
+        )
 
     def of(self, frame: pd.DataFrame, nodes: Array, size: int) -> Array:
         """A row for each of `size` nodes; zeros for those that the frame lacks."""

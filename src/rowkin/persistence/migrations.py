@@ -13,8 +13,27 @@ Document = dict[str, Any]
 ArrayReader = Callable[[str], Array]
 
 # By their names in format 1.
-_RENAMED_RECORDS = {"Blend": "Stack"}
-_RENAMED_FIELDS = {"NegativeBinomial": {"a": "alpha"}}
+_RENAMED_RECORDS = {
+    "Bayes": "BayesRule",
+    "Blend": "Stack",
+    "Donors": "ImputerState",
+    "Embedded": "EmbeddedInput",
+    "Inputs": "NetworkInputs",
+    "Network": "NeuralNetwork",
+    "Ranked": "RankedInput",
+    "Scores": "NormalScores",
+    "Table": "RatingTable",
+    "Term": "DesignTerm",
+}
+_RENAMED_FIELDS = {
+    "Axis": {"place": "index"},
+    "Binning": {"place": "index"},
+    "Embedded": {"place": "index"},
+    "Evidence": {"trust": "inverse_temperature"},
+    "NegativeBinomial": {"a": "alpha"},
+    "Offset": {"place": "index"},
+    "Ranked": {"place": "index"},
+}
 _TASK_OF_FAMILY = {
     "Classes": "Classification",
     "Poisson": "Count",

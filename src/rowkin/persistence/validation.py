@@ -28,6 +28,9 @@ def validate(model: SavedModel) -> None:
         "threshold" not in model.task.options or model.thresholds.keys() >= model.models.keys()
     )
     gaps = _rows_of_gaps(model)
+    if network := model.network:
+        attributes = network.layout.attributes.of(gaps, np.arange(_N_ROWS), _N_ROWS)
+        _require(attributes.shape[1:] == network.attributes.shape[1:])
     family = model.task.family
     # Models mostly have the same encoder, and that of a wide table is slow to try.
     tried: dict[bytes, tuple[Array, int]] = {}
@@ -69,7 +72,7 @@ def _can_try(predictor: Predictor, values: Array) -> bool:
     """Whether it holds no trees, which would load numba. What it does hold is checked here."""
     if isinstance(predictor, Trees):
         # Trees check all else as they are read.
-        _require(all(0 <= binning.place < values.shape[1] for binning in predictor.binnings))
+        _require(all(0 <= binning.index < values.shape[1] for binning in predictor.binnings))
         return False
     if isinstance(predictor, Stack):
         _require(bool(predictor.parts) and predictor.weights.shape == (len(predictor.parts),))

@@ -9,25 +9,28 @@ from msgspec import structs
 from rowkin.families import Classes, contrast
 from rowkin.predictors.base import Additive, Predictor
 from rowkin.predictors.densities import Density, SharedGaussian
-from rowkin.prepare.normal_scores import Scores
+from rowkin.prepare.normal_scores import NormalScores
 from rowkin.records import Array, Record
 
 
 class Evidence(Record, frozen=True):
-    """A class's calibrated log likelihood is `trust` times its log density, plus its `bias`.
+    """A class's calibrated log likelihood is its log density, tempered, plus its `bias`.
 
     A row is unusual if no class gives it a log density of `floor`.
     """
 
-    scores: Scores
+    scores: NormalScores
     density: Density
     priors: Array
-    trust: float
+    inverse_temperature: float
     bias: Array
     floor: float
 
     def log_likelihoods(self, values: Array) -> Array:
-        return self.trust * self.density.log_densities(self.scores.of(values)) + self.bias
+        return (
+            self.inverse_temperature * self.density.log_densities(self.scores.of(values))
+            + self.bias
+        )
 
     def table(self, values: Array, classes: Sequence[object]) -> pd.DataFrame:
         """Each row's steps from prior to posterior.
@@ -61,17 +64,19 @@ class Evidence(Record, frozen=True):
             priors=masses / masses.sum(),
         )
 
-    def predictor(self) -> "Bayes | LinearBayes":
+    def predictor(self) -> "BayesRule | LinearBayes":
         base = contrast(np.log(self.priors))
         if not isinstance(self.density, SharedGaussian):
-            return Bayes(base, self)
+            return BayesRule(base, self)
         slopes, constants = self.density.linear()
         return LinearBayes(
-            base + contrast(self.trust * constants + self.bias), self, self.trust * contrast(slopes)
+            base + contrast(self.inverse_temperature * constants + self.bias),
+            self,
+            self.inverse_temperature * contrast(slopes),
         )
 
 
-class Bayes(Predictor, frozen=True):
+class BayesRule(Predictor, frozen=True):
     evidence: Evidence
 
     @property
@@ -99,7 +104,7 @@ class LinearBayes(Additive, frozen=True):
         return structs.replace(self.evidence, priors=stated).predictor()
 
     def terms(self) -> list[tuple[int, ...]]:
-        return [(place,) for place in range(len(self.evidence.scores.parts))]
+        return [(index,) for index in range(len(self.evidence.scores.parts))]
 
     def effect(self, term: int, *columns: Array) -> Array:
         part, start = self.evidence.scores.parts[term], self.evidence.scores.starts[term]

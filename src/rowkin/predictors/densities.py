@@ -89,11 +89,11 @@ class SharedGaussian(Record, frozen=True):
             random.normal(size=(count, self.means.shape[1])), 0.5
         )
 
-    def marginal(self, label: int, place: int) -> Marginal:
+    def marginal(self, label: int, index: int) -> Marginal:
         variance = (
-            self.shrinkage + (1 - self.shrinkage) * self.variances @ self.directions[:, place] ** 2
+            self.shrinkage + (1 - self.shrinkage) * self.variances @ self.directions[:, index] ** 2
         )
-        return np.ones(1), self.means[label, place, None], np.array([variance])
+        return np.ones(1), self.means[label, index, None], np.array([variance])
 
 
 class Mixture(Record, frozen=True):
@@ -160,9 +160,9 @@ class Mixture(Record, frozen=True):
             np.vstack(list(map(random.multivariate_normal, self.means, self.covariances, counts)))
         )
 
-    def marginal(self, label: int, place: int) -> Marginal:
+    def marginal(self, label: int, index: int) -> Marginal:
         own = self.labels == label
-        return self.masses[own], self.means[own, place], self.covariances[own, place, place]
+        return self.masses[own], self.means[own, index], self.covariances[own, index, index]
 
 
 class Kernels(Record, frozen=True):
@@ -210,8 +210,8 @@ class Kernels(Record, frozen=True):
         # Shrinking takes back the variance that the kernels add (Silverman, 1986).
         return mean + random.normal(centres - mean, self.bandwidth) / np.hypot(1, self.bandwidth)
 
-    def marginal(self, label: int, place: int) -> Marginal:
-        return self.weights[label], self.points[label][:, place], np.array([self.bandwidth**2])
+    def marginal(self, label: int, index: int) -> Marginal:
+        return self.weights[label], self.points[label][:, index], np.array([self.bandwidth**2])
 
 
 Density = SharedGaussian | Mixture | Kernels

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rowkin.predictors.tables import Axis, Table, Tables
+from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.records import Array
 
 
 def join(parts: Sequence[Tables], values: Array, volume: Array) -> Tables:
     """The sum of the parts' links. Exposures and base cells are those of the given rows."""
-    alike: dict[tuple[int, ...], list[Table]] = {}
+    alike: dict[tuple[int, ...], list[RatingTable]] = {}
     for table in (table for part in parts for table in part.tables):
-        alike.setdefault(tuple(axis.place for axis in table.axes), []).append(table)
+        alike.setdefault(tuple(axis.index for axis in table.axes), []).append(table)
     joined = [_join_tables(alike[key], values, volume) for key in sorted(alike, key=len)]
     base = sum(part.base for part in parts) + sum(constant for _, constant in joined)
     offset = next((part.offset for part in parts if part.offset), None)
@@ -28,15 +28,17 @@ def _join_axes(axes: Sequence[Axis]) -> tuple[Axis, Array]:
         probes = np.concatenate([[-np.inf], cuts, [np.nan]])
     rows = np.array([axis.rows(probes) for axis in axes])
     groups = pd.factorize(np.ravel_multi_index(tuple(rows), [axis.size for axis in axes]))[0]
-    return Axis(axes[0].place, cuts, groups), rows[:, np.unique(groups, return_index=True)[1]]
+    return Axis(axes[0].index, cuts, groups), rows[:, np.unique(groups, return_index=True)[1]]
 
 
-def _join_tables(tables: Sequence[Table], values: Array, volume: Array) -> tuple[Table, Array]:
+def _join_tables(
+    tables: Sequence[RatingTable], values: Array, volume: Array
+) -> tuple[RatingTable, Array]:
     axes, origins = zip(
         *map(_join_axes, zip(*(table.axes for table in tables), strict=True)), strict=True
     )
     exposure = np.zeros([axis.size for axis in axes])
-    np.add.at(exposure, tuple(axis.rows(values[:, axis.place]) for axis in axes), volume)
+    np.add.at(exposure, tuple(axis.rows(values[:, axis.index]) for axis in axes), volume)
     base = np.unravel_index(exposure.argmax(), exposure.shape)
     total, variance = np.zeros((2, *exposure.shape, 1))
     for number, table in enumerate(tables):
@@ -45,4 +47,4 @@ def _join_tables(tables: Sequence[Table], values: Array, volume: Array) -> tuple
         total += own
         # Exact where the base cell stays; otherwise the two errors are taken as independent.
         variance += np.where(own == own[base], 0, errors**2 + errors[base] ** 2)
-    return Table(axes, total - total[base], np.sqrt(variance), exposure), total[base]
+    return RatingTable(axes, total - total[base], np.sqrt(variance), exposure), total[base]

@@ -17,8 +17,8 @@ class Linear(Additive, frozen=True):
             raise ValueError("the coefficients do not match their design")
 
     def terms(self) -> list[tuple[int, ...]]:
-        return [(place,) for place in range(len(self.design.terms))]
+        return [(index,) for index in range(len(self.design.terms))]
 
     def effect(self, term: int, *columns: Array) -> Array:
-        places, numbers = self.design.terms[term].entries(columns[0])
-        return self.coefficients[places] * numbers[:, None]
+        indices, numbers = self.design.terms[term].entries(columns[0])
+        return self.coefficients[indices] * numbers[:, None]

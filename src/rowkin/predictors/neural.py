@@ -22,10 +22,10 @@ ACTIVATIONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-class Ranked(Record, frozen=True):
+class RankedInput(Record, frozen=True):
     """A number as its rank from 0 to 1, interpolated between `knots`. A gap is the middle."""
 
-    place: int
+    index: int
     knots: Array
 
     def ranks(self, column: Array) -> Array:
@@ -33,14 +33,14 @@ class Ranked(Record, frozen=True):
         return np.where(np.isnan(column), 0.5, ranks)
 
 
-class Embedded(Record, frozen=True):
+class EmbeddedInput(Record, frozen=True):
     """A feature's rows in the table of embeddings, from `start` on.
 
     There is a row for each of its `levels`, or else each of its common `values` and one for gaps.
     A last row serves for anything else.
     """
 
-    place: int
+    index: int
     start: int
     values: Array
     levels: int | None = None
@@ -58,23 +58,23 @@ class Embedded(Record, frozen=True):
         return self.start + np.where(is_common, position, count + ~np.isnan(column))
 
 
-class Inputs(Record, frozen=True):
+class NetworkInputs(Record, frozen=True):
     """Ranks, each cut into `pieces` linear ramps, and embeddings; or else a one-hot `design`."""
 
-    ranked: tuple[Ranked, ...] = ()
-    embedded: tuple[Embedded, ...] = ()
+    ranked: tuple[RankedInput, ...] = ()
+    embedded: tuple[EmbeddedInput, ...] = ()
     pieces: int = 0
     design: Design | None = None
 
     def encode(self, values: Array, dtype: type = float) -> tuple[Array, Array]:
         codes = np.empty((len(values), len(self.embedded)), np.int32)
         for column, embedded in enumerate(self.embedded):
-            codes[:, column] = embedded.codes(values[:, embedded.place])
+            codes[:, column] = embedded.codes(values[:, embedded.index])
         if self.design:
             return self.design.dense(values, dtype), codes
         numbers: Array = np.empty((len(values), len(self.ranked)), dtype)
         for column, ranked in enumerate(self.ranked):
-            numbers[:, column] = ranked.ranks(values[:, ranked.place])
+            numbers[:, column] = ranked.ranks(values[:, ranked.index])
         return numbers, codes
 
 
@@ -105,10 +105,10 @@ class Member(Record, frozen=True):
     layers: tuple[tuple[Array, Array], ...]
 
 
-class Network(Predictor, frozen=True):
+class NeuralNetwork(Predictor, frozen=True):
     """The link is `base` plus `scale` times the mean output of the members."""
 
-    inputs: Inputs
+    inputs: NetworkInputs
     members: tuple[Member, ...]
     activation: str
     scale: float = 1.0

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rowkin.predictors.base import Predictor
-from rowkin.predictors.bayes import Bayes, LinearBayes
+from rowkin.predictors.bayes import BayesRule, LinearBayes
 from rowkin.predictors.linear import Linear
-from rowkin.predictors.neural import Network
+from rowkin.predictors.neural import NeuralNetwork
 from rowkin.predictors.tables import Tables
 from rowkin.predictors.trees import Trees
 from rowkin.records import Array
@@ -35,4 +35,4 @@ class Stack(Predictor, frozen=True):
 
 
 # Every predictor that a model file may hold.
-AnyPredictor = Linear | LinearBayes | Bayes | Tables | Trees | Network | Stack
+AnyPredictor = Linear | LinearBayes | BayesRule | Tables | Trees | NeuralNetwork | Stack

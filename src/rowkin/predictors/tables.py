@@ -14,7 +14,7 @@ class Axis(Record, frozen=True):
     level. The last bin is for gaps or other categories. `groups` gives each bin's row.
     """
 
-    place: int
+    index: int
     cuts: Array | None
     groups: Array
 
@@ -31,7 +31,7 @@ class Axis(Record, frozen=True):
         return self.groups[self.bins(column)]
 
 
-class Table(Record, frozen=True):
+class RatingTable(Record, frozen=True):
     """`values` and their standard `errors` have a dimension for each axis, and one for outputs."""
 
     axes: tuple[Axis, ...]
@@ -43,7 +43,7 @@ class Table(Record, frozen=True):
 class Offset(Record, frozen=True):
     """A column of imposed factors or, on the identity scale, of amounts to add."""
 
-    place: int
+    index: int
     is_factor: bool
 
     def effect(self, column: Array) -> Array:
@@ -53,12 +53,12 @@ class Offset(Record, frozen=True):
 class Tables(Additive, frozen=True):
     """With no tables, this is the constant model."""
 
-    tables: tuple[Table, ...] = ()
+    tables: tuple[RatingTable, ...] = ()
     offset: Offset | None = None
 
     def terms(self) -> list[tuple[int, ...]]:
-        terms = [tuple(axis.place for axis in table.axes) for table in self.tables]
-        return [*terms, (self.offset.place,)] if self.offset else terms
+        terms = [tuple(axis.index for axis in table.axes) for table in self.tables]
+        return [*terms, (self.offset.index,)] if self.offset else terms
 
     def effect(self, term: int, *columns: Array) -> Array:
         if self.offset and term == len(self.tables):

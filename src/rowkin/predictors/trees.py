@@ -13,7 +13,7 @@ class Binning(Record, frozen=True):
     The last bin is for gaps and for categories that no split names.
     """
 
-    place: int
+    index: int
     thresholds: Array
     levels: int = 0
 
@@ -74,7 +74,7 @@ class Trees(Predictor, frozen=True):
     def bins(self, values: Array) -> Array:
         bins = np.empty((len(values), len(self.binnings)), np.uint32)
         for column, binning in enumerate(self.binnings):
-            bins[:, column] = binning.bins(values[:, binning.place])
+            bins[:, column] = binning.bins(values[:, binning.index])
         return bins
 
     def output(self, values: Array) -> Array:

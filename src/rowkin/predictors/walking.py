@@ -35,8 +35,8 @@ def add_leaves(
             count = len(block) if roots[tree] < splits else 0
             while count:
                 still = np.uint64(0)
-                for place in range(count):
-                    row = moving[place]
+                for index in range(count):
+                    row = moving[index]
                     node = at[row]
                     node = children[node, turns[start[node] + block[row, feature[node]]]]
                     at[row], moving[still] = node, row

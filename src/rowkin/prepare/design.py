@@ -12,7 +12,7 @@ _MOST_LEVELS = 500
 _DENSE_CELLS = 4_000_000
 
 
-class Term(Record, frozen=True):
+class DesignTerm(Record, frozen=True):
     """A feature's columns: one for each level, or one for the number and one for its gaps.
 
     Numbers are divided by two standard deviations, which puts them on a par with yes/no columns
@@ -43,17 +43,17 @@ def logarithm(column: Array, floor: float) -> Array:
 
 
 class Design(Record, frozen=True):
-    terms: tuple[Term, ...]
+    terms: tuple[DesignTerm, ...]
 
     @classmethod
     def learn(cls, features: Features, weight: Array, logged: Collection[int] = ()) -> "Design":
-        terms: list[Term] = []
+        terms: list[DesignTerm] = []
         start = 0
         for place, (feature, column) in enumerate(
             zip(features.info, features.values.T, strict=True)
         ):
             if feature.levels is not None:
-                terms.append(Term(start, min(max(len(feature.levels), 1), _MOST_LEVELS)))
+                terms.append(DesignTerm(start, min(max(len(feature.levels), 1), _MOST_LEVELS)))
             else:
                 terms.append(_number_term(start, column, weight, place in logged))
             start += terms[-1].width
@@ -88,10 +88,10 @@ class Design(Record, frozen=True):
         return self.dense(values) if is_full or is_small else self.sparse(values)
 
 
-def _number_term(start: int, column: Array, weight: Array, logged: bool) -> Term:
+def _number_term(start: int, column: Array, weight: Array, logged: bool) -> DesignTerm:
     known = ~np.isnan(column)
     if not known.any():
-        return Term(start, 1, 0.0)
+        return DesignTerm(start, 1, 0.0)
     values, weight = column[known], weight[known]
     floor = float(values.min()) if logged else None
     if floor is not None:
@@ -100,4 +100,4 @@ def _number_term(start: int, column: Array, weight: Array, logged: bool) -> Term
     spread = float(np.sqrt(weight @ (values - centre) ** 2 / weight.sum()))
     # A constant column gets a scale so large that no later value of it can matter.
     scale = 2 * spread if values.min() < values.max() else 1e300
-    return Term(start, 1 if known.all() else 2, centre, scale, floor)
+    return DesignTerm(start, 1 if known.all() else 2, centre, scale, floor)

@@ -19,7 +19,7 @@ from rowkin.prepare.features import (
     Features,
     checked_cuts,
 )
-from rowkin.prepare.imputation import Donors
+from rowkin.prepare.imputation import ImputerState
 from rowkin.prepare.projection import Projection
 from rowkin.records import Array, Record
 from rowkin.runtime.seeding import generator
@@ -29,7 +29,7 @@ class Encoder(Record, frozen=True):
     """Fill gaps from `donors`, if any; code each column; then project, if asked."""
 
     coders: tuple[Coder, ...]
-    donors: Donors | None = None
+    donors: ImputerState | None = None
     projection: Projection | None = None
 
     @classmethod

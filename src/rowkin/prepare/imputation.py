@@ -23,7 +23,7 @@ def two_valued(values: Array) -> Array:
     return (ends | np.isnan(values)).all(0)
 
 
-class Donors(Record, frozen=True):
+class ImputerState(Record, frozen=True):
     """Training rows as numbers and level positions. A column's coder is None for numbers."""
 
     names: tuple[str, ...]
@@ -51,7 +51,7 @@ class Donors(Record, frozen=True):
     @classmethod
     def learn(
         cls, schema: Schema, frame: pd.DataFrame, count: int = 1, nominal: Collection[str] = ()
-    ) -> "Donors":
+    ) -> "ImputerState":
         """`nominal` names number columns that stand for categories. Free text takes no part."""
         columns = [column for column in schema.columns if column.kind != "text"]
         coders = tuple(

@@ -56,11 +56,11 @@ class LevelScore(Record, frozen=True):
         return 1.0 * (scores / 1.5 + self.shares).argmax(1)
 
 
-class Scores(Record, frozen=True, dict=True):
+class NormalScores(Record, frozen=True, dict=True):
     parts: tuple[NumberScore | LevelScore, ...]
 
     @classmethod
-    def learn(cls, features: Features, weight: Array, kind: str = "normal") -> "Scores":
+    def learn(cls, features: Features, weight: Array, kind: str = "normal") -> "NormalScores":
         """Numbers become "normal" scores of their ranks, "standard" scores, or stay "raw"."""
         parts: list[NumberScore | LevelScore] = []
         for feature, column in zip(features.info, features.values.T, strict=True):

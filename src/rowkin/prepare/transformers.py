@@ -22,7 +22,7 @@ from rowkin.options.study import SelectionMethod
 from rowkin.options.validation import check_choices
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.frames import as_table, column_names
-from rowkin.prepare.imputation import Donors
+from rowkin.prepare.imputation import ImputerState
 from rowkin.prepare.oversampling import SyntheticSamples
 from rowkin.prepare.projection import Projection
 from rowkin.prepare.relevance import Coded
@@ -97,7 +97,7 @@ class HEOMImputer(OneToOneFeatureMixin, TransformerMixin, _Step, auto_wrap_outpu
     def fit(self, X: Any, y: Any = None) -> Self:
         require(1 <= self.n_neighbors <= 100, "n_neighbors must be from 1 to 100.")
         table, frame = self._read(X)
-        donors = Donors.learn(
+        donors = ImputerState.learn(
             self.schema_, frame, self.n_neighbors, _named(table, self.categorical)
         )
         self.donors_ = structs.replace(donors, is_lenient=self.lenient)
@@ -155,7 +155,7 @@ class SMOTE(_Step):
         require(self.k_neighbors >= 1, "k_neighbors must be at least 1.")
         table, frame = self._read(X)
         labels = _target(table, y)
-        donors = Donors.learn(self.schema_, frame, nominal=_named(table, self.categorical))
+        donors = ImputerState.learn(self.schema_, frame, nominal=_named(table, self.categorical))
         new = SyntheticSamples.draw(
             donors.values,
             donors.nominal,

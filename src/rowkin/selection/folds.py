@@ -13,7 +13,7 @@ from rowkin.options.study import FitOptions
 from rowkin.outcome import Outcome
 from rowkin.prepare.coders import most_features
 from rowkin.prepare.encoding import Encoder
-from rowkin.prepare.imputation import Donors
+from rowkin.prepare.imputation import ImputerState
 from rowkin.prepare.projection import Projection
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
@@ -98,7 +98,7 @@ def learn_encoder(
     frame = problem.frame.iloc[rows]
     donors = None
     if options.impute:
-        donors = Donors.learn(schema, frame.iloc[:: len(frame) // _MOST_DONORS + 1])
+        donors = ImputerState.learn(schema, frame.iloc[:: len(frame) // _MOST_DONORS + 1])
         frame = donors.fill(frame)
     if options.select:
         schema = _selected(problem, options, frame, problem.outcome.take(rows))

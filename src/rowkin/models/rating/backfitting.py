@@ -91,13 +91,13 @@ class Backfitting:
         self.terms = [
             term
             for term, own in zip(self.terms, promise, strict=True)
-            if own >= max(least, 1e-9) or term.fixed or term.axes[0].place in named
+            if own >= max(least, 1e-9) or term.fixed or term.axes[0].index in named
         ]
 
         for term in self.terms:
             # The best of many columns of noise gains about the logarithm of their number.
             term.least_gain += (
-                0 if term.axes[0].place in named else np.log(len(promise) / _MANY_COLUMNS)
+                0 if term.axes[0].index in named else np.log(len(promise) / _MANY_COLUMNS)
             )
 
     def _promise(self, term: Term) -> float:

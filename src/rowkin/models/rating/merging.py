@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.models.rating.backfitting import Term
-from rowkin.predictors.tables import Table
+from rowkin.predictors.tables import RatingTable
 from rowkin.records import Array
 
 # The deviance that merging two cells may cost: a fraction of what noise alone puts in one.
@@ -50,7 +50,7 @@ def _groups(term: Term, is_banded: bool) -> Array:
 
 def finish(
     term: Term, volume: Array, is_banded: bool, base_cell: int | None
-) -> tuple[Table, Array]:
+) -> tuple[RatingTable, Array]:
     """The table with 0 in its base cell, by default its largest, and what that adds to the base."""
     groups, axes = _groups(term, is_banded), term.axes
     fine_exposure = np.bincount(term.cells, volume, len(groups))
@@ -73,6 +73,6 @@ def finish(
         axes = (structs.replace(axes[0], groups=groups[axes[0].groups]),)
     shape = [axis.size for axis in axes]
     errors = np.sqrt(np.column_stack(variances)).reshape(*shape, -1)
-    return Table(
+    return RatingTable(
         axes, (values - values[base]).reshape(*shape, -1), errors, exposure.reshape(shape)
     ), values[base]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rowkin.export.tariff import Tariff, row_labels
 from rowkin.findings import counted
-from rowkin.predictors.tables import Table
+from rowkin.predictors.tables import RatingTable
 from rowkin.reporting.charts.drawing import (
     band_axes,
     heat_map,
@@ -62,8 +62,8 @@ def tariff_sections(
 
 
 @styled
-def _single(tariff: Tariff, table: Table, note: str) -> Chart:
-    name, feature = tariff.name(table), tariff.info[table.axes[0].place]
+def _single(tariff: Tariff, table: RatingTable, note: str) -> Chart:
+    name, feature = tariff.name(table), tariff.info[table.axes[0].index]
     labels, outputs = row_labels(table.axes[0], feature), tariff.task.family.n_outputs
     axes = band_axes(pd.Series(table.exposure, labels), name, tariff.value_name)
     axes.axhline(tariff.shown(np.zeros(1))[0], color=GREY, linewidth=0.8)
@@ -92,8 +92,8 @@ def _single(tariff: Tariff, table: Table, note: str) -> Chart:
     return Chart(f"Table: {name}", axes.figure, caption + " It zigzags." * bool(note))
 
 
-def _pair(tariff: Tariff, table: Table) -> Chart:
-    features = [tariff.info[axis.place] for axis in table.axes]
+def _pair(tariff: Tariff, table: RatingTable) -> Chart:
+    features = [tariff.info[axis.index] for axis in table.axes]
     labels = [
         pd.Index(row_labels(axis, each), name=each.name)
         for axis, each in zip(table.axes, features, strict=True)
