@@ -10,36 +10,33 @@ from benchmarks.data import graph_with_hubs
 from benchmarks.measuring import command, row
 from rowkin.data.output import write_table
 
-NODES = 1_000_000
-with tempfile.TemporaryDirectory() as name:
-    folder, random = Path(name), np.random.default_rng(1)
-    write_table(graph_with_hubs(NODES, 10 * NODES), folder / "edges.csv")
-    age = random.normal(40, 12, NODES).round(1)
-    label = pd.Series(
-        random.logistic(np.arange(NODES) // 100 % 3 - 1 + (age - 40) / 20) > 0, dtype="boolean"
+N_NODES = 1_000_000
+N_EDGES = 10 * N_NODES
+
+
+def node_table():
+    """A label that follows a node's age and its block of 100 ids, and is known for half."""
+    random = np.random.default_rng(1)
+    age = random.normal(40, 12, N_NODES).round(1)
+    block_effect = np.arange(N_NODES) // 100 % 3 - 1
+    log_odds = block_effect + (age - 40) / 20
+    label = pd.Series(random.logistic(log_odds) > 0, dtype="boolean")
+    is_unknown = random.random(N_NODES) < 0.5
+    return pd.DataFrame({"id": range(N_NODES), "age": age, "label": label.mask(is_unknown)})
+
+
+def measure(name, *arguments):
+    seconds, gigabytes = command(name, *arguments)
+    row(
+        f"`{name}` on a million nodes and ten million edges", f"{seconds:.0f} s, {gigabytes:.1f} GB"
     )
-    write_table(
-        pd.DataFrame(
-            {"id": range(NODES), "age": age, "label": label.mask(random.random(NODES) < 0.5)}
-        ),
-        folder / "nodes.csv",
-    )
-    for title, arguments in (
-        ("links", [folder / "edges.csv"]),
-        (
-            "fit",
-            [
-                folder / "nodes.csv",
-                "--target",
-                "label",
-                "--id",
-                "id",
-                "--edges",
-                folder / "edges.csv",
-            ],
-        ),
-    ):
-        row(
-            f"`{title}` on a million nodes and ten million edges",
-            "{:.0f} s, {:.1f} GB".format(*command(title, *arguments, "--out", folder)),
-        )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        edges = Path(folder, "edges.csv")
+        nodes = Path(folder, "nodes.csv")
+        write_table(graph_with_hubs(N_NODES, N_EDGES), edges)
+        write_table(node_table(), nodes)
+        measure("links", edges, "--out", folder)
+        measure("fit", nodes, "--target", "label", "--id", "id", "--edges", edges, "--out", folder)

@@ -24,7 +24,7 @@ from .mining.centrality import centrality as centrality
 from .mining.covers import set_cover as set_cover
 from .mining.itemsets import itemsets as itemsets
 from .mining.subgraphs import mine as mine
-from .network.linking import links as links
+from .network.links.prediction import links as links
 from .reporting.folders import write as write
 from .reporting.plots import plot as plot
 from .reporting.report import report as report

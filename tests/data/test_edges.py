@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 import rowkin
 from rowkin import OptionError
 from rowkin.network import similarity
-from rowkin.network.measures import MEASURES
+from rowkin.network.links.measures import MEASURES
 
 PATH = nx.path_graph(3)
 

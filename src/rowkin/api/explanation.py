@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rowkin.data.graphs import id_texts
-from rowkin.data.ids import entity_keys
+from rowkin.data.ids import entity_keys, id_texts
 from rowkin.data.output import Spool
 from rowkin.errors import OptionError, require
 from rowkin.explanation.overview import Overview

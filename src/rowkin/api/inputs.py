@@ -67,7 +67,7 @@ def screened(source: Any, target: str, given: Mapping[str, Any]) -> Setup:
 
 
 def _on_graph(problem: Problem, graph: Graph, request: Request, options: FitOptions) -> Problem:
-    from rowkin.network.side import with_network
+    from rowkin.network.nodes.side import with_network
 
     announce("Describing the network")
     voters: Mapping[str, Any] = request.on_graph(problem.task, options)

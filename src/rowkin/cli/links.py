@@ -1,13 +1,14 @@
 """The command that predicts links."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import rowkin
 from rowkin.cli.options import Header, Jobs, ReadingOptions, Seed, given, listed_values
 from rowkin.cli.terminal import run_into
+from rowkin.options.network import LinkSweep
 
 
 def links(
@@ -27,7 +28,7 @@ def links(
     classifier: str = "boosted",
     negatives: float = 2.0,
     test_negatives: float = 1.0,
-    sweep: Literal["measures", "classifier", "negatives", "test-negatives"] | None = None,
+    sweep: LinkSweep | None = None,
     values: str = "",
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -73,5 +74,6 @@ def links(
         Its values, separated by commas; by semicolons if each is itself a list.
     """
     options = given(locals())
-    options |= {"sweep": sweep and sweep.replace("-", "_"), "values": listed_values(values)}
-    run_into(out, lambda: rowkin.links(**options), [edges, pairs, nodes], ["scores.csv", "top.csv"])
+    options["values"] = listed_values(values)
+    inputs = [edges, pairs, nodes]
+    run_into(out, lambda: rowkin.links(**options), inputs, ["scores.csv", "top.csv"])

@@ -12,7 +12,8 @@ import pandas as pd
 from rowkin.data.edge_files import END_NAMES, read_edge_file, with_numbered_columns
 from rowkin.data.events import numbers_or_dates
 from rowkin.data.files import Table, is_text, read_table
-from rowkin.data.graphs import Graph, id_texts, lookalikes, number_ids
+from rowkin.data.graphs import Graph
+from rowkin.data.ids import id_texts, lookalikes, number_ids
 from rowkin.errors import DataError, OptionError, listing, require
 from rowkin.findings import Finding, counted
 from rowkin.options.network import Edges

@@ -13,7 +13,7 @@ import pandas as pd
 
 from rowkin.data.cells import from_days
 from rowkin.data.files import Table
-from rowkin.data.graphs import id_texts
+from rowkin.data.ids import id_texts
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require
 from rowkin.records import Array

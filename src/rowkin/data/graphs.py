@@ -7,61 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rowkin.data.cells import as_text
+from rowkin.data.ids import INTEGER_ID, as_integers, id_texts
 from rowkin.findings import Finding, counted
 from rowkin.records import Array
 
-# An integer as it prints, so that "007" stays text. Eighteen digits always fit in 64 bits.
-_INTEGER = r"0|-?[1-9][0-9]{0,17}"
 # A pair's key holds one node in its upper half and the other in its lower half.
 _NODE_BITS = 32
 _LOWER_HALF = 2**_NODE_BITS - 1
 # A lookup table has an entry for every integer up to the largest id, so sparse ids go without one.
 _LOOKUP_ENTRIES_PER_NODE = 20
 _LOOKUP_SPARE_ENTRIES = 1_000
-
-
-def id_texts(ids: Any) -> pd.Series:
-    """Ids as opaque text, but for surrounding spaces. The number 7 is the id "7"."""
-    series = ids if isinstance(ids, pd.Series) else pd.Series(ids)
-    if series.dtype != "str" and series.dtype.kind not in "iu":
-        series = series.astype(object).map(as_text, na_action="ignore")
-    return series.astype("str").fillna("").str.strip().reset_index(drop=True)
-
-
-def number_ids(texts: pd.Series) -> tuple[Array, pd.Index]:
-    """Each text's index among the distinct ids, and those ids, sorted so as to ignore row order."""
-    codes, distinct = pd.factorize(texts)
-    if distinct.str.fullmatch(_INTEGER).all():
-        order = np.argsort(_as_integers(distinct))
-    else:
-        order = distinct.argsort()
-    rank = np.argsort(order).astype(np.int32)
-    return rank[codes], distinct[order]
-
-
-def _as_integers(ids: pd.Index) -> Array:
-    # Arrow parses the text without making a Python object of each id.
-    return ids.astype("int64[pyarrow]").to_numpy(np.int64)
-
-
-def lookalikes(ids: pd.Index) -> list[Finding]:
-    """Ids stay as they were typed, so a slip in typing one makes a second node.
-
-    >>> lookalikes(pd.Index(["Ann", "Bob", "ann."]))[0].message[:30]
-    "'Ann' and 'ann.' look like one"
-    """
-    texts = ids[~ids.str.isdecimal()].unique()
-    folded = texts.str.normalize("NFKC").str.lower().str.rstrip(".")
-    is_repeat = folded.duplicated()
-    if not is_repeat.any():
-        return []
-    first, second = texts[folded == folded[is_repeat][0]][:2]
-    message = (
-        f"{first!r} and {second!r} look like one id, but count as two "
-        f"({counted(is_repeat.sum(), 'such id')} in all). If they are the same, spell them alike."
-    )
-    return [Finding("similar_ids", message, "medium")]
 
 
 def pair_keys(first: Array, second: Array) -> Array:
@@ -248,10 +203,10 @@ class Graph:
     @cached_property
     def _node_by_integer(self) -> Array | None:
         """A lookup table that ends in -1, so that arrays of integers need not become text."""
-        nodes = np.flatnonzero(self.ids.str.fullmatch(_INTEGER))
+        nodes = np.flatnonzero(self.ids.str.fullmatch(INTEGER_ID))
         if not len(nodes) or not self.ids.is_unique:
             return None
-        integers = _as_integers(self.ids[nodes])
+        integers = as_integers(self.ids[nodes])
         limit = _LOOKUP_ENTRIES_PER_NODE * len(self) + _LOOKUP_SPARE_ENTRIES
         if integers.min() < 0 or integers.max() > limit:
             return None

@@ -9,7 +9,8 @@ import pandas as pd
 
 from rowkin.data.edges import edge_column, end_ids, graph_of, if_edge_list, read_edges, read_graph
 from rowkin.data.files import Table, read_table
-from rowkin.data.graphs import Graph, id_texts, number_ids, pair_keys
+from rowkin.data.graphs import Graph, pair_keys
+from rowkin.data.ids import id_texts, number_ids
 from rowkin.data.lg import is_lg, read_lg
 from rowkin.data.nodes import join_nodes
 from rowkin.data.schema import Column, Schema

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rowkin.data.delimited import open_text
-from rowkin.data.graphs import number_ids
+from rowkin.data.ids import number_ids
 from rowkin.errors import DataError
 from rowkin.records import Array
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.files import Table
-from rowkin.data.graphs import Graph, id_texts
+from rowkin.data.graphs import Graph
+from rowkin.data.ids import id_texts
 from rowkin.errors import DataError, OptionError, listing
 from rowkin.findings import Finding, counted
 from rowkin.records import Array

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rowkin.models.catalogue import model_named
-from rowkin.network.context import DEGREE
-from rowkin.network.side import NodeSide
+from rowkin.network.nodes.context import DEGREE
+from rowkin.network.nodes.side import NodeSide
 from rowkin.options.study import BASELINE
 from rowkin.problem.problem import Problem
 from rowkin.scoring.metrics import score

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rowkin.data.cells import YES, Texts
 from rowkin.data.files import Table, read_table
-from rowkin.data.graphs import id_texts
+from rowkin.data.ids import id_texts
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError
 from rowkin.prepare.bands import banded

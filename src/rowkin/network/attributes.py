@@ -1,19 +1,35 @@
 """The columns of a node table as numbers that can be averaged over neighbours."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
+from rowkin.data.files import Table
 from rowkin.data.schema import Schema
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.normal_scores import NormalScores
 from rowkin.records import Array, Record
 
+# A word in fewer rows than this tells nothing of a topic.
+_FEWEST_ROWS_OF_A_WORD = 3
+# These bound the size of the decomposition, and of the model file that holds its directions.
 _MOST_WORDS = 10_000
-_MOST_CELLS = 30_000_000
+_MOST_ROWS_LEARNED_FROM = 50_000
+# Every node holds every topic, so a larger table gets fewer, within these limits.
+_TOPIC_CELL_BUDGET = 30_000_000
+_FEWEST_TOPICS = 8
+_MOST_TOPICS = 256
+# A text has unit length, and this factor puts it on a par with a few standardised numbers.
+_TEXT_SCALE = 6
+_WORDS_IN_A_NAME = 2
 
 
 class Topics(Record, frozen=True):
-    """Free text as its leading directions in tf-idf space."""
+    """Free text as its leading directions in tf-idf space: latent semantic analysis.
+
+    `rarity` is each word's inverse document frequency, and `directions` has a row for each topic.
+    """
 
     column: str
     words: tuple[str, ...]
@@ -21,42 +37,46 @@ class Topics(Record, frozen=True):
     directions: Array
 
     @classmethod
-    def learn(cls, cells: pd.Series, most: int) -> "Topics | None":
+    def learn(cls, cells: pd.Series, n_topics: int) -> "Topics | None":
+        """None if no word is common enough."""
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.utils.extmath import randomized_svd
 
-        counter = TfidfVectorizer(binary=True, min_df=3, max_features=_MOST_WORDS)
+        stride = len(cells) // _MOST_ROWS_LEARNED_FROM + 1
+        vectoriser = TfidfVectorizer(
+            binary=True, min_df=_FEWEST_ROWS_OF_A_WORD, max_features=_MOST_WORDS
+        )
         try:
-            matrix = counter.fit_transform(cells.dropna().iloc[:: len(cells) // 50_000 + 1])
-        except ValueError:  # No word occurs in three rows.
+            tf_idf = vectoriser.fit_transform(cells.dropna().iloc[::stride])
+        except ValueError:
             return None
-        directions = randomized_svd(matrix, min(most, *matrix.shape), random_state=0)[2]
+        _, _, directions = randomized_svd(tf_idf, min(n_topics, *tf_idf.shape), random_state=0)
         return cls(
-            str(cells.name),
-            tuple(counter.get_feature_names_out()),
-            counter.idf_,
-            directions.astype(np.float32),
+            column=str(cells.name),
+            words=tuple(vectoriser.get_feature_names_out()),
+            rarity=vectoriser.idf_,
+            directions=directions.astype(np.float32),
         )
 
     def of(self, cells: pd.Series) -> Array:
         from sklearn.feature_extraction.text import CountVectorizer
         from sklearn.preprocessing import normalize
 
-        found = CountVectorizer(vocabulary=self.words, binary=True).transform(
-            [*cells.array.categories, ""]
-        )
-        # The factor puts a text on a par with a few standardised numbers.
-        return (6 * normalize(found.multiply(self.rarity).tocsr()) @ self.directions.T).astype(
-            np.float32
-        )[cells.array.codes]
+        # Each distinct text is read once. A missing one has the code -1, which picks the last.
+        texts = [*cells.array.categories, ""]
+        has_word = CountVectorizer(vocabulary=self.words, binary=True).transform(texts)
+        tf_idf = normalize(has_word.multiply(self.rarity).tocsr())
+        topics = _TEXT_SCALE * tf_idf @ self.directions.T
+        return topics.astype(np.float32)[cells.array.codes]
 
     @property
     def names(self) -> list[str]:
-        return [
-            f"{self.column} topic {number + 1} "
-            f"({', '.join(self.words[at] for at in np.argsort(-np.abs(row))[:2])})"
-            for number, row in enumerate(self.directions)
-        ]
+        names = []
+        for number, direction in enumerate(self.directions, start=1):
+            heaviest = np.argsort(-np.abs(direction))[:_WORDS_IN_A_NAME]
+            words = ", ".join(self.words[index] for index in heaviest)
+            names.append(f"{self.column} topic {number} ({words})")
+        return names
 
 
 class Attributes(Record, frozen=True):
@@ -68,32 +88,62 @@ class Attributes(Record, frozen=True):
 
     @classmethod
     def learn(cls, schema: Schema, frame: pd.DataFrame) -> "Attributes":
-        texts = [column.name for column in schema.columns if column.kind == "text"]
-        encoder = Encoder.learn(schema.without(texts), frame)
-        most = int(np.clip(_MOST_CELLS // len(frame) // max(len(texts), 1), 8, 256))
-        topics = filter(None, (Topics.learn(frame[name], most) for name in texts))
-        return cls(
-            encoder, NormalScores.learn(encoder.encode(frame), np.ones(len(frame))), tuple(topics)
-        )
+        text_columns = [column.name for column in schema.columns if column.kind == "text"]
+        encoder = Encoder.learn(schema.without(text_columns), frame)
+        scores = NormalScores.learn(encoder.encode(frame), np.ones(len(frame)))
+        affordable = _TOPIC_CELL_BUDGET // len(frame) // max(len(text_columns), 1)
+        n_topics = int(np.clip(affordable, _FEWEST_TOPICS, _MOST_TOPICS))
+        topics = (Topics.learn(frame[name], n_topics) for name in text_columns)
+        return cls(encoder, scores, tuple(filter(None, topics)))
 
-    def of(self, frame: pd.DataFrame, nodes: Array, size: int) -> Array:
-        """A row for each of `size` nodes; zeros for those that the frame lacks."""
-        parts = [self.scores.of(self.encoder.values(frame))] if self.scores.parts else []
-        parts += [each.of(frame[each.column]) for each in self.topics]
-        matrix = np.zeros((size, sum(part.shape[1] for part in parts)), np.float32)
-        matrix[nodes] = np.hstack([np.zeros((len(frame), 0), np.float32), *parts], dtype=np.float32)
+    @property
+    def n_scores(self) -> int:
+        """The number of columns before the topics."""
+        return int(self.scores.starts[-1])
+
+    def of_rows(self, frame: pd.DataFrame) -> Array:
+        # The empty block gives the result its rows, even if there are no attributes.
+        blocks = [np.zeros((len(frame), 0), np.float32)]
+        if self.scores.parts:
+            blocks.append(self.scores.of(self.encoder.values(frame)))
+        blocks += [topics.of(frame[topics.column]) for topics in self.topics]
+        return np.hstack(blocks, dtype=np.float32)
+
+    def of(self, frame: pd.DataFrame, nodes: Array, n_nodes: int) -> Array:
+        """A row for each node, given the node of each row; zeros for those that have none."""
+        rows = self.of_rows(frame)
+        matrix = np.zeros((n_nodes, rows.shape[1]), np.float32)
+        matrix[nodes] = rows
         return matrix
 
     def leading(self, most: int) -> dict[str, int]:
-        """The names and places of the numbers, commonest levels and first topics."""
-        groups = [
-            [feature.name]
-            if feature.levels is None
-            else [f"{feature.name} = {level}" for level in (*feature.levels, "")][: part.width]
-            for feature, part in zip(self.encoder.info, self.scores.parts, strict=True)
-        ]
-        groups += [each.names for each in self.topics]
-        named = [(rank, name) for group in groups for rank, name in enumerate(group)]
-        wanted = [rank == 0 or len(group) > 2 for group in groups for rank in range(len(group))]
-        order = sorted(np.flatnonzero(wanted).tolist(), key=lambda place: named[place][0])
-        return {named[place][1]: place for place in sorted(order[:most])}
+        """The names and indices of the `most` telling columns, in their own order.
+
+        Each attribute's first column (its number, commonest level or first topic) comes before any
+        attribute's second, and so on.
+        """
+        names: list[str] = []
+        rank_by_index: dict[int, int] = {}
+        for group in self._names_by_attribute():
+            # The second of two levels only mirrors the first.
+            n_useful = len(group) if len(group) > 2 else min(len(group), 1)
+            rank_by_index |= {len(names) + rank: rank for rank in range(n_useful)}
+            names += group
+        chosen = sorted(rank_by_index, key=rank_by_index.__getitem__)[:most]
+        return {names[index]: index for index in sorted(chosen)}
+
+    def _names_by_attribute(self) -> list[list[str]]:
+        groups = []
+        for feature, part in zip(self.encoder.info, self.scores.parts, strict=True):
+            if feature.levels is None:
+                groups.append([feature.name])
+            else:
+                levels = (*feature.levels, "")[: part.width]
+                groups.append([f"{feature.name} = {level}" for level in levels])
+        return groups + [topics.names for topics in self.topics]
+
+
+def attribute_matrix(table: Table, columns: Sequence[str], nodes: Array, n_nodes: int) -> Array:
+    """Some columns of a table as a row for each node, where the coding need not be kept."""
+    schema, frame = Schema.learn(table, columns)
+    return Attributes.learn(schema, frame).of(frame, nodes, n_nodes)

@@ -1,4 +1,4 @@
-"""What a node's place in the graph says about it."""
+"""What a node's position in the graph says about it."""
 
 from typing import Any
 
@@ -6,132 +6,133 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
+from rowkin.data.edges import read_graph
 from rowkin.data.graphs import Graph
+from rowkin.network.diffusion import positive_strength
+from rowkin.options.public import public
 from rowkin.records import Array
-from rowkin.runtime.seeding import generator
 
-_DAMPING = 0.85
-_DENSE_NODES = 300
+# The probability that a random walker goes on, as in Brin and Page (1998).
+DAMPING = 0.85
+_PAGERANK_TOLERANCE = 1e-7
+# The error shrinks by the damping at each step, so this many always reach the tolerance.
+_MOST_PAGERANK_STEPS = 150
 
 
-def node_measures(graph: Graph, clustering: Array | None = None) -> pd.DataFrame:
-    """Each node's degree, local clustering, core number and PageRank, by id.
+@public()
+def node_measures(graph: Any, clustering: Array | None = None) -> pd.DataFrame:
+    """Each node's degree, local clustering, core number and PageRank.
 
-    PageRank follows the weights, if any, and adds up to 1. `clustering` is used if known already.
+    Parameters
+    ----------
+    graph
+        Anything that `read_graph` opens.
+    clustering
+        Each node's local clustering, in the order of the graph's ids, if it is known already.
+
+    Returns
+    -------
+    DataFrame
+        A row for each node, by id. Only `pagerank` follows the weights, if there are any.
+
+        - `degree`: the number of neighbours, d.
+        - `clustering`: the triangles through the node over d (d - 1) / 2, or 0 if d < 2.
+        - `core`: the largest k such that the node is in a subgraph whose degrees are all k or more.
+        - `pagerank`: the share of time spent there by a walker who follows an edge with
+          probability 0.85, and otherwise jumps to any node. It adds up to 1.
+
+    References
+    ----------
+    Watts and Strogatz (1998), Collective dynamics of 'small-world' networks.
+    Batagelj and Zaveršnik (2003), An O(m) algorithm for cores decomposition of networks.
+    Brin and Page (1998), The anatomy of a large-scale hypertextual web search engine.
+
+    Examples
+    --------
+    >>> node_measures([("a", "b"), ("b", "c"), ("c", "a"), ("c", "d")])["core"].to_dict()
+    {'a': 2, 'b': 2, 'c': 2, 'd': 1}
     """
-    pairs = graph.degree * (graph.degree - 1) / 2
+    graph = read_graph(graph)
     columns = {
         "degree": graph.degree,
-        "clustering": _triangles(graph.indptr, graph.indices) / np.maximum(pairs, 1)
-        if clustering is None
-        else clustering,
-        "core": _cores(graph.indptr, graph.indices),
+        "clustering": _local_clustering(graph) if clustering is None else clustering,
+        "core": _core_numbers(graph.indptr, graph.indices),
         "pagerank": _pagerank(graph),
     }
-    return pd.DataFrame(columns, graph.ids.rename("id"))
+    return pd.DataFrame(columns, index=graph.ids.rename("id"))
 
 
-def strength(graph: Graph) -> Array:
-    return graph.matrix @ np.ones(len(graph))
-
-
-def neighbour_mean(graph: Graph, values: Array) -> Array:
-    """Of each column, weighted by the edges; 0 for a node with none."""
-    return graph.matrix @ values / np.maximum(strength(graph), 1e-30)[:, None].astype(values.dtype)
-
-
-def normalised(graph: Graph, softening: float = 0.0) -> Any:
-    """The adjacency matrix over the root of both ends' strengths, each raised by `softening`."""
-    root = np.maximum(strength(graph) + softening, 1e-30).astype(np.float32) ** -0.5
-    matrix = graph.matrix.copy()
-    matrix.data *= root[graph.owners] * root[graph.indices]
-    return matrix
-
-
-def diffused(matrix: Any, values: Array, share: float, steps: int) -> Array:
-    """Steps towards the fixed point of x = (1 - share) values + share matrix x."""
-    spread = values
-    for _ in range(steps):
-        spread = (1 - share) * values + share * (matrix @ spread)
-    return spread
-
-
-def spectrum(graph: Graph, rank: int, steps: int) -> tuple[Array, Array]:
-    """The largest eigenvalues, by size, and vectors of the regularised normalised adjacency.
-
-    Softening by the mean strength keeps small components from taking the leading vectors (Qin and
-    Rohe, 2013). They come from so many steps of subspace iteration, or exactly for a small graph.
-    """
-    matrix = normalised(graph, strength(graph).mean())
-    if len(graph) <= _DENSE_NODES:
-        values, vectors = np.linalg.eigh(matrix.toarray())
-    else:
-        basis = generator(0).standard_normal((len(graph), rank + 8), np.float32)
-        for _ in range(steps):
-            basis = matrix @ (matrix @ basis)
-            spreads, turn = np.linalg.eigh((basis.T @ basis).astype(float))
-            basis = basis @ (
-                turn / np.sqrt(np.maximum(spreads, 1e-6 * spreads.max() + 1e-30))
-            ).astype(np.float32)
-        values, turn = np.linalg.eigh(basis.T @ (matrix @ basis))
-        vectors = basis @ turn
-    order = np.argsort(-np.abs(values), kind="stable")[:rank]
-    return values[order], np.ascontiguousarray(vectors[:, order]) * np.float32(len(graph) ** 0.5)
+def _local_clustering(graph: Graph) -> Array:
+    neighbour_pairs = graph.degree * (graph.degree - 1) / 2
+    return _count_triangles(graph.indptr, graph.indices) / np.maximum(neighbour_pairs, 1)
 
 
 def _pagerank(graph: Graph) -> Array:
-    """The error shrinks by the damping at each step, so 150 steps always settle it."""
-    out, rank = np.maximum(strength(graph), 1e-30), np.full(len(graph), 1 / len(graph))
-    for _ in range(150):
-        passed = _DAMPING * (graph.matrix @ (rank / out * (graph.degree > 0)))
-        rank, before = passed + (1 - passed.sum()) / len(graph), rank
-        if np.abs(rank - before).sum() < 1e-7:
+    strength = positive_strength(graph)
+    has_edges = graph.degree > 0
+    rank = np.full(len(graph), 1 / len(graph))
+    for _ in range(_MOST_PAGERANK_STEPS):
+        previous = rank
+        followed = DAMPING * (graph.matrix @ (previous / strength * has_edges))
+        # What follows no edge, an isolated node's whole rank included, is shared among all.
+        teleported = (1 - followed.sum()) / len(graph)
+        rank = followed + teleported
+        if np.abs(rank - previous).sum() < _PAGERANK_TOLERANCE:
             break
     return rank
 
 
 @njit(cache=True, nogil=True)
-def _triangles(indptr: Array, indices: Array) -> Array:
-    """Edges point to the end of higher degree, so no hub's list is walked from each neighbour."""
-    size, degree = len(indptr) - 1, np.diff(indptr)
-    starts, higher = np.zeros(size + 1, np.int64), np.empty(len(indices) // 2, np.int32)
-    for node in range(size):
-        filled = starts[node]
-        for other in indices[indptr[node] : indptr[node + 1]]:
-            if (degree[other], other) > (degree[node], np.int32(node)):
-                higher[filled] = other
-                filled += 1
-        starts[node + 1] = filled
-    counts, marked = np.zeros(size), np.full(size, -1, np.int32)
-    for node in range(size):
-        own = higher[starts[node] : starts[node + 1]]
-        marked[own] = node
-        for second in own:
-            for third in higher[starts[second] : starts[second + 1]]:
-                if marked[third] == node:
-                    counts[node] += 1
-                    counts[second] += 1
-                    counts[third] += 1
-    return counts
+def _count_triangles(indptr: Array, indices: Array) -> Array:
+    """The triangles through each node."""
+    n_nodes = len(indptr) - 1
+    degree = np.diff(indptr)
+    # Each edge is made to point at its end of higher degree. So a triangle is met once, and no
+    # hub's list is walked from each of its neighbours.
+    out_indptr = np.zeros(n_nodes + 1, np.int64)
+    out_indices = np.empty(len(indices) // 2, np.int32)
+    for node in range(n_nodes):
+        entry = out_indptr[node]
+        for neighbour in indices[indptr[node] : indptr[node + 1]]:
+            if (degree[neighbour], neighbour) > (degree[node], np.int32(node)):
+                out_indices[entry] = neighbour
+                entry += 1
+        out_indptr[node + 1] = entry
+
+    triangles = np.zeros(n_nodes)
+    # A mark is the node that made it, so marks need no clearing.
+    marked_by = np.full(n_nodes, -1, np.int32)
+    for node in range(n_nodes):
+        successors = out_indices[out_indptr[node] : out_indptr[node + 1]]
+        marked_by[successors] = node
+        for second in successors:
+            for third in out_indices[out_indptr[second] : out_indptr[second + 1]]:
+                if marked_by[third] == node:
+                    triangles[node] += 1
+                    triangles[second] += 1
+                    triangles[third] += 1
+    return triangles
 
 
 @njit(cache=True, nogil=True)
-def _cores(indptr: Array, indices: Array) -> Array:
-    """Peel nodes in order of their remaining degree (Batagelj and Zaveršnik, 2003)."""
+def _core_numbers(indptr: Array, indices: Array) -> Array:
+    """Peel nodes in order of their remaining degree, which ends as their core number."""
     degree = np.diff(indptr)
+    # The nodes stay sorted by remaining degree, in a bucket for each degree.
     order = np.argsort(degree, kind="mergesort")
-    place, first = (
-        np.argsort(order, kind="mergesort"),
-        np.searchsorted(degree[order], np.arange(degree.max() + 1)),
-    )
-    for at in range(len(order)):
-        node = order[at]
-        for other in indices[indptr[node] : indptr[node + 1]]:
-            if degree[other] > degree[node]:
-                front = first[degree[other]]
-                swapped = order[front]
-                order[place[other]], order[front] = swapped, other
-                place[swapped], place[other] = place[other], front
-                first[degree[other]] += 1
-                degree[other] -= 1
+    position = np.argsort(order, kind="mergesort")
+    bucket_start = np.searchsorted(degree[order], np.arange(degree.max() + 1))
+    for n_peeled in range(len(order)):
+        node = order[n_peeled]
+        for neighbour in indices[indptr[node] : indptr[node + 1]]:
+            if degree[neighbour] > degree[node]:
+                # Swapped to the front of its bucket, it joins the one below as the border moves.
+                front = bucket_start[degree[neighbour]]
+                displaced = order[front]
+                order[position[neighbour]] = displaced
+                order[front] = neighbour
+                position[displaced] = position[neighbour]
+                position[neighbour] = front
+                bucket_start[degree[neighbour]] += 1
+                degree[neighbour] -= 1
     return degree

@@ -7,9 +7,9 @@ from rowkin.errors import require
 from rowkin.options.validation import check_choices
 
 Pooling = Literal["count", "sum", "mean", "max", "mode"]
-
-
 Updates = Literal["synchronous", "random"]
+# The last is spelled both as a keyword and as a flag is.
+LinkSweep = Literal["measures", "classifier", "negatives", "test_negatives", "test-negatives"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from rowkin.errors import DataError, require, suggestion
 from rowkin.explanation.subject import Subject
 from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding
-from rowkin.network.kept import KeptNetwork
+from rowkin.network.nodes.kept import KeptNetwork
 from rowkin.options.network import Edges
 from rowkin.options.study import BASELINE
 from rowkin.persistence.archive import write_archive

@@ -12,7 +12,7 @@ import pandas as pd
 from rowkin.data.cells import as_text
 from rowkin.data.events import integers_if_whole, read_ids, read_numbers, read_times
 from rowkin.data.files import Table, read_table
-from rowkin.data.graphs import number_ids
+from rowkin.data.ids import number_ids
 from rowkin.dynamics.fitting import Search, fit_agent_model
 from rowkin.dynamics.housing.model import HousingModel
 from rowkin.dynamics.housing.settings import HousingFitOptions, Market

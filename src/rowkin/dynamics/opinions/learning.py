@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import expit
 
 from rowkin.data.files import Table, read_table
-from rowkin.data.graphs import id_texts, lookalikes
+from rowkin.data.ids import id_texts, lookalikes
 from rowkin.dynamics.fitting import Search
 from rowkin.dynamics.model import Values
 from rowkin.dynamics.opinions import validation

@@ -14,7 +14,7 @@ from rowkin.data.events import (
     read_times,
 )
 from rowkin.data.files import Table
-from rowkin.data.graphs import number_ids
+from rowkin.data.ids import number_ids
 from rowkin.errors import DataError, require
 from rowkin.records import Array
 from rowkin.spelling import option

@@ -11,7 +11,7 @@ from jax.nn import sigmoid
 
 from rowkin.data.events import find_column, read_numbers, read_times
 from rowkin.data.files import Table, read_table
-from rowkin.data.graphs import id_texts
+from rowkin.data.ids import id_texts
 from rowkin.dynamics.fitting import Search, fit_agent_model
 from rowkin.dynamics.model import AgentModel, Parameter, Values
 from rowkin.dynamics.results import AgentModelFit, ParameterEstimate

@@ -11,8 +11,8 @@ from rowkin.data.schema import Column, Schema
 from rowkin.errors import listing, require
 from rowkin.findings import Finding
 from rowkin.network.attributes import Attributes
-from rowkin.network.context import Context
-from rowkin.network.layout import Layout
+from rowkin.network.nodes.context import Context
+from rowkin.network.nodes.layout import Layout
 from rowkin.options.network import Iteration
 from rowkin.problem.problem import Problem
 from rowkin.records import Array

@@ -5,6 +5,9 @@ from rowkin.options.network import Iteration
 from rowkin.records import Record
 from rowkin.tasks import StoredTask
 
+NEAR_SOURCES = ("among neighbours", "two steps away")
+FAR_SOURCES = ("further off", "in similar neighbourhoods")
+
 
 class Layout(Record, frozen=True, kw_only=True):
     """Which network columns there are.
@@ -36,11 +39,11 @@ class Layout(Record, frozen=True, kw_only=True):
         return columns
 
     @property
-    def reaches(self) -> tuple[str, ...]:
-        near = ("among neighbours", "two steps away")
-        far = ("further off", "in similar neighbourhoods")
-        return far if self.is_sparse else near + far
+    def label_sources(self) -> tuple[str, ...]:
+        """Where the labels are that a node's label columns average."""
+        return FAR_SOURCES if self.is_sparse else (*NEAR_SOURCES, *FAR_SOURCES)
 
     @property
     def label_columns(self) -> list[str]:
-        return [f"{output} {reach}" for reach in self.reaches for output in self.task.output_names]
+        outputs = self.task.output_names
+        return [f"{output} {source}" for source in self.label_sources for output in outputs]

@@ -4,17 +4,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-import rowkin
-from rowkin.network import node_measures, similarity, top_links
-from rowkin.network.measures import LOCAL, MEASURES
-
-
-@pytest.fixture(scope="module")
-def club():
-    graph = nx.karate_club_graph()
-    graph.add_nodes_from([34, 35])
-    graph.add_edge(35, 0, weight=1)
-    return graph
+from rowkin import OptionError
+from rowkin.network import similarity, top_links
+from rowkin.network.links.measures import LOCAL_MEASURES, MEASURES
 
 
 def test_measures_match_networkx_and_matrix_powers(club):
@@ -38,12 +30,12 @@ def test_measures_match_networkx_and_matrix_powers(club):
     ):
         assert_allclose(found[name], theirs[tuple(pairs.T)], rtol=1e-4)
     assert_array_equal(
-        similarity(nx.to_scipy_sparse_array(club), pairs.astype(str)), found[list(LOCAL)]
+        similarity(nx.to_scipy_sparse_array(club), pairs.astype(str)), found[list(LOCAL_MEASURES)]
     )
     assert not similarity(club, [(0, "stranger"), (35, 35 + 99)], MEASURES).any(axis=None)
 
 
-@pytest.mark.parametrize("measure", [*LOCAL, "katz"])
+@pytest.mark.parametrize("measure", [*LOCAL_MEASURES, "katz"])
 def test_top_lists_match_scoring_every_pair(club, measure):
     pairs = pd.DataFrame([(a, b) for a in club for b in nx.non_neighbors(club, a)])
     expected = similarity(club, pairs, measure)[measure].groupby(pairs[0]).nlargest(4)
@@ -51,11 +43,6 @@ def test_top_lists_match_scoring_every_pair(club, measure):
     assert_allclose(found["score"], expected, rtol=1e-5)
 
 
-def test_node_measures_match_networkx(club):
-    found = node_measures(rowkin.read_graph(club, weight="weight")).loc[list(map(str, club))]
-    for name, theirs in (
-        ("clustering", nx.clustering(club)),
-        ("core", nx.core_number(club)),
-        ("pagerank", nx.pagerank(club, tol=1e-10)),
-    ):
-        assert_allclose(found[name], [theirs[node] for node in club], atol=1e-6)
+def test_a_length_is_refused_where_no_measure_walks(club):
+    with pytest.raises(OptionError, match="`length` applies only to katz"):
+        similarity(club, [(0, 1)], "jaccard", length=3)

@@ -3,40 +3,24 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.metrics import average_precision_score
 from sklearn.tree import DecisionTreeClassifier
 
 import rowkin
 from rowkin.data.examples import community
-from rowkin.network.link_model import Recipe
-from rowkin.network.link_scores import average_precision, try_out
-from rowkin.network.pair_features import INPUTS
-
-
-def test_average_precision_matches_scikit_learn(random):
-    is_edge = random.random(300) < 0.3
-    scores = random.normal(is_edge).round(1)
-    assert average_precision(scores, is_edge).value == pytest.approx(
-        average_precision_score(is_edge, scores)
-    )
-
-
-def test_no_pair_is_in_two_sets_and_no_negative_is_a_known_edge():
-    graph = rowkin.read_graph(community(300)[1])
-    trial = try_out(graph, Recipe(INPUTS, "glm", 2, 4, None, 0, 1), 5, 3)
-    negatives = np.append(trial.model.negatives, trial.negatives)
-    assert len(np.unique(negatives)) == len(negatives)
-    assert not np.isin(trial.negatives, graph.keys).any()
-    assert not np.isin(trial.model.negatives, np.setdiff1d(graph.keys, trial.hidden)).any()
-    # Training knows nothing of the hidden edges, so it draws some of them by chance.
-    assert np.isin(trial.model.negatives, trial.hidden).any()
 
 
 def test_links_cannot_be_predicted_in_a_random_graph_given_both_ways():
     edges = np.array(nx.gnm_random_graph(600, 4_000, seed=1).edges)
-    assert rowkin.links(np.vstack([edges, edges[:, ::-1]]), top=1).scores[
-        "auc"
-    ].value == pytest.approx(0.5, abs=0.06)
+    found = rowkin.links(np.vstack([edges, edges[:, ::-1]]), top=1)
+    assert found.scores["auc"].value == pytest.approx(0.5, abs=0.06)
+
+
+def test_python_takes_the_spellings_of_the_command_line(club):
+    found = rowkin.links(
+        club, edge_weight="weight", classifier="bayes", sweep="test-negatives", values=[2]
+    )
+    assert found.graph.weights is not None
+    assert (found.sweep, list(found.swept)) == ("test_negatives", ["2"])
 
 
 def test_the_command_scores_pairs_in_order_and_lists_new_links(cli, results):
@@ -51,18 +35,14 @@ def test_the_command_scores_pairs_in_order_and_lists_new_links(cli, results):
     )
     for name, frame in (("edges", edges.drop(hidden.index)), ("pairs", pairs), ("people", people)):
         frame.to_csv(name, index=False)
-    assert (
-        cli(
-            "links edges --pairs pairs --top 3 --nodes people --id person --sweep test-negatives "
-            "--values 1,9 --out out"
-        ).status
-        == 0
+    ran = cli(
+        "links edges --pairs pairs --top 3 --nodes people --id person --sweep test-negatives "
+        "--values 1,9 --out out"
     )
-    scores, top, friends = (
-        pd.read_csv("out/scores.csv"),
-        pd.read_csv("out/top.csv"),
-        nx.from_pandas_edgelist(pd.read_csv("edges")),
-    )
+    assert ran.status == 0
+    scores = pd.read_csv("out/scores.csv")
+    top = pd.read_csv("out/top.csv")
+    friends = nx.from_pandas_edgelist(pd.read_csv("edges"))
     assert_array_equal(scores[["source", "target"]], pairs)
     assert scores["score"][:150].mean() > 2 * scores["score"][150:].mean()
     assert len(top) == 1_500

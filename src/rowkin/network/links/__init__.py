@@ -1,0 +1,1 @@
+"""Link prediction: similarity measures, and a model that learns to combine them."""

@@ -1,0 +1,1 @@
+"""Node classification: on its own, and as columns for any model of a table."""
