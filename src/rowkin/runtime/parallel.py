@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 from rowkin.errors import require
 from rowkin.runtime.progress import announce
+from rowkin.spelling import option
 
 if TYPE_CHECKING:
     from rowkin.runtime.cluster import Cluster
@@ -38,12 +39,24 @@ _blas_limit = ExitStack()
 
 
 def count_jobs(jobs: int | None) -> int:
-    """The number of threads to use: `jobs`, or every core that this process may run on."""
+    """The number of threads to use.
+
+    As in scikit-learn, -1 is every core, -2 is all but one, and so on down to one thread. None is
+    every core too.
+    """
     if jobs is None:
-        cores = getattr(os, "sched_getaffinity", None)
-        return len(cores(0)) if cores else os.cpu_count() or 1
-    require(jobs >= 1, f"jobs must be at least 1, not {jobs}. Leave it out to use every core.")
+        return _count_cores()
+    require(jobs != 0, f"{option('jobs')} cannot be 0. Leave it out to use every core.")
+    if jobs < 0:
+        return max(_count_cores() + 1 + jobs, 1)
     return jobs
+
+
+def _count_cores() -> int:
+    """The cores that this process may run on, which a batch system may have limited."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @lru_cache(maxsize=1)
