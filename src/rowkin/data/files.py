@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,10 +18,12 @@ from rowkin.data.delimited import (
     as_data,
     failing_clearly,
     header_row,
+    layout,
     open_text,
     read_delimited,
 )
 from rowkin.errors import DataError, listing, suggestion
+from rowkin.findings import Finding
 from rowkin.options.reading import Reading
 from rowkin.options.validation import split_options
 from rowkin.records import Array
@@ -37,6 +39,14 @@ class Table:
     The frame's index counts data rows from 1 and follows a row into any subset, so that
     messages name the user's own rows. `labels` is the index of a data frame, if it came as one.
     `stream` is the whole file, if this is a part of it.
+
+    A column has dtype "str" only for text that still needs typing, where a gap is "" or NaN.
+    Typed sources keep their dtypes. A column that mixes typed cells and text, or holds clock
+    times, has dtype object, with each cell's own Python value.
+
+    `is_text` says that the source was delimited text, and `separator` is its separator. `units`
+    comes from a row of units, `row_labels` names the columns that only label rows, and `findings`
+    lists what opening the source decided.
     """
 
     cells: pd.DataFrame
@@ -44,6 +54,11 @@ class Table:
     path: Path | None = None
     labels: pd.Index | None = None
     stream: "Stream | None" = None
+    separator: str | None = None
+    is_text: bool = False
+    units: Mapping[str, str] = field(default_factory=dict)
+    row_labels: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -110,7 +125,13 @@ def read_table(source: Any, **options: Any) -> Table:
 
 def _table(cells: pd.DataFrame, reading: Reading, path: Path | None, first: int = 1) -> Table:
     cells = cells.set_axis(_column_names(cells.columns), axis=1)
-    return Table(cells.set_axis(pd.RangeIndex(first, first + len(cells))), reading, path)
+    table = Table(cells.set_axis(pd.RangeIndex(first, first + len(cells))), reading, path)
+    if path is None or not is_text(path):
+        return table
+    if not path.is_file():
+        return replace(table, is_text=True)
+    with open_text(path) as file:
+        return replace(table, is_text=True, separator=layout(file.read(2**20))[0])
 
 
 @dataclass(frozen=True, eq=False)
