@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from rowkin.errors import ClusterError, OptionError, require
+from rowkin.spelling import option
 
 try:
     import cloudpickle
@@ -17,10 +18,13 @@ try:
     import distributed
 except ImportError:
     raise OptionError(
-        "--cluster needs the cluster extra. In rowkin's folder, run: pip install '.[cluster]'"
+        f"{option('cluster')} needs the cluster extra. In rowkin's folder, run: "
+        "pip install '.[cluster]'"
     ) from None
 
+# A running scheduler answers at once, so a longer wait would only hide a wrong address.
 _CONNECT_SECONDS = 5
+# Time for dask to start a worker again after one has died.
 _WORKERLESS_SECONDS = 60
 # Another version of any of these could misread a task, or change its answer.
 _PACKAGES = (
@@ -40,14 +44,14 @@ _PACKAGES = (
 )
 
 
-class _Parcel:
+class _PickledFunction:
     """A function with its data. It travels as bytes, and each worker opens it once."""
 
     def __init__(self, content: bytes) -> None:
         self.content = content
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
-        return _Parcel, (self.content,)
+        return _PickledFunction, (self.content,)
 
     def __sizeof__(self) -> int:
         return len(self.content)
@@ -61,10 +65,11 @@ class _Parcel:
 
 
 class Cluster:
-    """`threads` is how many tasks its workers can run at once."""
+    """A connected cluster. `threads` is how many tasks its workers can run at once."""
 
     def __init__(self, client: Any) -> None:
-        self.client, self.address = client, client.scheduler.address
+        self.client = client
+        self.address = client.scheduler.address
         self._checked: set[str] = set()
         try:
             client.wait_for_workers(1, _CONNECT_SECONDS)
@@ -89,18 +94,21 @@ class Cluster:
                 f"The cluster at {self.address} has had no workers for {_WORKERLESS_SECONDS} "
                 "seconds"
             )
-        if workers <= self._checked:
-            return
+        if not workers <= self._checked:
+            self._check_versions()
+            self._checked |= workers
+
+    def _check_versions(self) -> None:
         versions = self.client.get_versions(packages=_PACKAGES)
-        ours = _compared(versions["client"])
-        for worker, found in versions["workers"].items():
-            for name, theirs in _compared(found).items():
+        ours = _versions_that_matter(versions["client"])
+        for worker, reported in versions["workers"].items():
+            for name, theirs in _versions_that_matter(reported).items():
+                installed = f"{name} {theirs}" if theirs else f"no {name}"
                 require(
                     theirs == ours[name],
-                    f"The worker at {worker} has {f'{name} {theirs}' if theirs else f'no {name}'}, "
-                    f"and this machine has {ours[name]}. Install the same versions on both.",
+                    f"The worker at {worker} has {installed}, and this machine has {ours[name]}. "
+                    "Install the same versions on both.",
                 )
-        self._checked |= workers
 
     def _lost(self) -> ClusterError:
         return ClusterError(f"The connection to the cluster at {self.address} was lost")
@@ -110,10 +118,12 @@ class Cluster:
         """Start the calls from 0 to `count`, and cancel any that the block leaves unfinished."""
         pool = self.client.get_executor(pure=False)
         try:
-            # As a task, unlike scattered data, the parcel outlives any worker that holds it.
+            # It holds the table, so dask's warning of a large task would come every time.
+            # As a task, unlike scattered data, the function outlives any worker that holds it.
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
-                parcel = self.client.submit(_Parcel, cloudpickle.dumps(function), pure=False)
-            yield [pool.submit(_Parcel.call, parcel, number) for number in range(count)]
+                content = cloudpickle.dumps(function)
+                shared = self.client.submit(_PickledFunction, content, pure=False)
+            yield [pool.submit(_PickledFunction.call, shared, number) for number in range(count)]
         except distributed.KilledWorker as error:
             raise ClusterError(
                 "One task killed several workers in turn, most likely by running them out of memory"
@@ -125,31 +135,34 @@ class Cluster:
                 pool.shutdown(wait=False)
 
 
-def _compared(versions: Any) -> dict[str, str | None]:
+def _versions_that_matter(versions: Any) -> dict[str, str | None]:
     packages = versions["packages"]
+    # Pickled code suits every patch release of one Python.
     python = ".".join(packages["python"].split(".")[:2])
     return {"Python": python} | {name: packages.get(name) for name in _PACKAGES}
 
 
 @contextmanager
-def connected(given: Any) -> Iterator[Cluster]:
+def connected(cluster: Any) -> Iterator[Cluster]:
     """A `Client` stays open afterwards, and a connection to an address is closed."""
     with ExitStack() as stack:
-        if isinstance(given, str):
-            try:
-                with warnings.catch_warnings(
-                    action="ignore", category=distributed.versions.VersionMismatchWarning
-                ):
-                    given = stack.enter_context(
-                        distributed.Client(given, timeout=_CONNECT_SECONDS, set_as_default=False)
-                    )
-            except (OSError, ValueError, TypeError) as error:
-                raise OptionError(
-                    f"No Dask scheduler answers at {given} ({error}). Check the address that `dask "
-                    "scheduler` printed."
-                ) from error
+        client = stack.enter_context(_connect(cluster)) if isinstance(cluster, str) else cluster
         require(
-            isinstance(given, distributed.Client) and given.status == "running",
-            "cluster must be a scheduler's address or an open dask.distributed.Client.",
+            isinstance(client, distributed.Client) and client.status == "running",
+            f"{option('cluster')} must be a scheduler's address or an open "
+            "dask.distributed.Client.",
         )
-        yield Cluster(given)
+        yield Cluster(client)
+
+
+def _connect(address: str) -> Any:
+    # `Cluster.check` names a version that matters, and no other is worth a warning.
+    mismatch = distributed.versions.VersionMismatchWarning
+    try:
+        with warnings.catch_warnings(action="ignore", category=mismatch):
+            return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise OptionError(
+            f"No Dask scheduler answers at {address} ({error}). Check the address that `dask "
+            "scheduler` printed."
+        ) from error

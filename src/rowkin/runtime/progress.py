@@ -13,7 +13,8 @@ def announce(stage: str, done: int = 0, total: int = 0) -> None:
 
     A `total` of 0 is not known.
     """
-    if listener := _listener.get():
+    listener = _listener.get()
+    if listener:
         listener(stage, done, total)
 
 

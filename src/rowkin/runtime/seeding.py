@@ -2,6 +2,7 @@
 
 import numpy as np
 
+# Any fixed number would serve; this one spells "rowk". Changing it changes every seeded result.
 _OWN_STREAM = 0x726F776B
 
 
