@@ -149,7 +149,12 @@ def test_a_new_run_leaves_no_stale_predictions(cli, policies):
     cli(FIT)
     policies.dropna().to_csv("policies.csv", index=False)
     cli(FIT)
-    assert contents("out").keys() == {"model.rowkin", "report.html", "results.json"}
+    assert contents("out").keys() == {
+        ".rowkin-files.json",
+        "model.rowkin",
+        "report.html",
+        "results.json",
+    }
 
 
 def test_help_loads_no_heavy_library():

@@ -3,9 +3,10 @@
 import gc
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from inspect import Signature
-from typing import Any
+from typing import Any, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -13,12 +14,28 @@ from rowkin import __version__
 from rowkin.cli import demo, dynamics, links, mining, models, tables
 from rowkin.cli.terminal import complain, typed_command
 from rowkin.errors import InputError
+from rowkin.runtime.interruption import Watchdog, output_state
 from rowkin.spelling import command_line
+
+_FAILED = 1
+_BAD_INPUT = 2
+# As a shell reports it: 128 and the number of SIGINT.
+_INTERRUPTED = 130
+# Importing makes many objects and no garbage, and collecting would slow it by a fifth.
+_ALLOCATIONS_A_COLLECTION = 300_000
+# Clear the progress line, and show the cursor that it hid.
+_RESTORE_TERMINAL = "\r\x1b[2K\x1b[?25h"
+# These take Ctrl-C as the sign to stop searching, and go on to write what they have found.
+_FINISH_AFTER_CTRL_C = {"mine"}
+
+_running_command = ""
+_exit_lock = threading.Lock()
 
 
 def _shown_default(default: object) -> Any:
     """Help leaves out a default that only says that the option is off."""
-    return None if default in (None, (), "", Signature.empty) or default is False else str(default)
+    is_off = default is False or default in (None, (), "", Signature.empty)
+    return None if is_off else str(default)
 
 
 app = App(
@@ -27,6 +44,8 @@ app = App(
     help="Explainable models of tables, with an honest account of how far to trust them.",
     default_parameter=Parameter(negative=(), show_default=_shown_default),
     result_action="return_value",
+    # cyclopts would exit without a word, and then wait for every thread that is still fitting.
+    suppress_keyboard_interrupt=False,
 )
 _COMMANDS: tuple[Callable[..., object], ...] = (
     demo.demo,
@@ -44,41 +63,72 @@ _COMMANDS: tuple[Callable[..., object], ...] = (
     dynamics.simulate,
     dynamics.learn,
 )
-for _place, _command in enumerate(_COMMANDS):
+for _position, _command in enumerate(_COMMANDS):
     if isinstance(_command, App):
         app.command(_command)
     else:
-        app.command(_command, sort_key=_place)
+        app.command(_command, sort_key=_position)
 
 
 @command_line()
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit status."""
+    output_state.has_changed = False
     try:
-        while True:
-            typed_command.set(["rowkin", *arguments])
-            # The demo returns the real command that it has prepared.
-            if not (arguments := app(list(arguments), exit_on_error=False)):
-                return 0
+        # The demo returns the real command that it has prepared.
+        while prepared := _run_command(arguments):
+            arguments = prepared
     except CycloptsError:
-        return 2
+        return _BAD_INPUT
     except InputError as error:
         complain(str(error))
-        return 2
+        return _BAD_INPUT
     except (OSError, MemoryError) as error:
-        complain(f"{str(error) or 'Out of memory'}. Earlier output is unchanged.")
-        return 1
+        reason = str(error) or "Out of memory"
+        reassurance = "" if output_state.has_changed else " Earlier output is unchanged."
+        complain(f"{reason}.{reassurance}")
+        return _FAILED
+    return 0
 
 
-def main() -> None:
-    # Importing makes many objects and no garbage, and collecting would slow it by a fifth.
-    gc.set_threshold(300_000)
+def _run_command(arguments: Sequence[str]) -> Sequence[str] | None:
+    global _running_command
+    _running_command = arguments[0] if arguments else ""
+    typed_command.set(["rowkin", *arguments])
+    return app(list(arguments), exit_on_error=False)
+
+
+def main() -> NoReturn:
+    """Run the process's own command line, and end the process."""
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    watchdog = Watchdog(_exit_if_overdue)
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
-        complain("Interrupted. No output was left half written.")
-        status = 130
+        _exit_interrupted()
+    except Exception:
+        # Compiled code, or an import, may turn a KeyboardInterrupt into an error of its own.
+        if watchdog.has_heard and _running_command not in _FINISH_AFTER_CTRL_C:
+            _exit_interrupted()
+        raise
     sys.stdout.flush()
     sys.stderr.flush()
     # A normal exit would take the libraries apart, and wait for any thread that is still fitting.
     os._exit(status)
+
+
+def _exit_if_overdue() -> None:
+    if _running_command not in _FINISH_AFTER_CTRL_C:
+        _exit_interrupted()
+
+
+def _exit_interrupted() -> NoReturn:
+    """Either thread may come here, and the other may hold the locks of `sys.stderr` and rich."""
+    stderr = 2
+    with _exit_lock:
+        start = _RESTORE_TERMINAL if os.isatty(stderr) else ""
+        message = f"{start}rowkin: Interrupted. No output was left half written.\n"
+        try:
+            os.write(stderr, message.encode())
+        finally:
+            os._exit(_INTERRUPTED)

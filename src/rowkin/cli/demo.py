@@ -2,53 +2,75 @@
 
 import shlex
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import rowkin
-from rowkin.cli.terminal import say
-
-Demo = tuple[dict[str, Any], str]
+from rowkin.cli.terminal import say, show_changes
 
 
-def _tables(seed: int) -> Demo:
+class Example(NamedTuple):
+    """Frames by the names of their files, and a command line that names those files."""
+
+    files: dict[str, Any]
+    command: str
+
+
+def _tables(seed: int) -> Example:
     from rowkin.data.examples import motor_portfolio, motor_truth
 
     policies = motor_portfolio(seed=seed)
-    files = {
-        "policies.csv": policies,
-        "true_factors.csv": policies[["policy_id"]].join(motor_truth(policies)),
-    }
-    return files, "fit policies.csv --target claims --exposure years"
+    truth = policies[["policy_id"]].join(motor_truth(policies))
+    return Example(
+        files={"policies.csv": policies, "true_factors.csv": truth},
+        command="fit policies.csv --target claims --exposure years",
+    )
 
 
-def _clinical(seed: int) -> Demo:
+def _clinical(seed: int) -> Example:
     from rowkin.data.examples import clinic
 
-    return {"patients.csv": clinic(seed=seed)}, "fit patients.csv --target outcome"
+    return Example(
+        files={"patients.csv": clinic(seed=seed)}, command="fit patients.csv --target outcome"
+    )
 
 
-def _network(seed: int) -> Demo:
+def _network(seed: int) -> Example:
     from rowkin.data.examples import community
 
-    files = dict(zip(("people.csv", "friendships.csv"), community(seed=seed), strict=True))
-    return files, "fit people.csv --target adopted --id person --edges friendships.csv"
+    people, friendships = community(seed=seed)
+    return Example(
+        files={"people.csv": people, "friendships.csv": friendships},
+        command="fit people.csv --target adopted --id person --edges friendships.csv",
+    )
 
 
-def _mining(seed: int) -> Demo:
+def _mining(seed: int) -> Example:
     from rowkin.data.examples import workplace
 
-    files = dict(zip(("staff.csv", "colleagues.csv"), workplace(seed=seed), strict=True))
-    return (
-        files,
-        "mine colleagues.csv --nodes staff.csv --id person --label role --min-support 200 "
+    staff, colleagues = workplace(seed=seed)
+    return Example(
+        files={"staff.csv": staff, "colleagues.csv": colleagues},
+        command="mine colleagues.csv --nodes staff.csv --id person --label role --min-support 200 "
         "--max-size 4 --shuffles 5",
     )
 
 
-def _opinions(seed: int) -> Demo:
+def _opinions(seed: int) -> Example:
     tables = rowkin.simulate("opinions", seed=seed).tables
-    files = {f"{name}.csv": tables[name] for name in ("interactions", "actions", "truth_opinions")}
-    return files, "learn opinions interactions.csv --actions actions.csv --truth truth_opinions.csv"
+    names = ("interactions", "actions", "truth_opinions")
+    return Example(
+        files={f"{name}.csv": tables[name] for name in names},
+        command="learn opinions interactions.csv --actions actions.csv --truth truth_opinions.csv",
+    )
+
+
+_EXAMPLES = {
+    "tables": _tables,
+    "clinical": _clinical,
+    "network": _network,
+    "mining": _mining,
+    "opinions": _opinions,
+}
 
 
 def demo(
@@ -69,24 +91,17 @@ def demo(
     seed
         The seed of the simulation.
     """
-    from rowkin.data.output import check_destination, staged, write_table
+    from rowkin.data.output import check_folder, staged, write_table
 
-    files, command = {
-        "tables": _tables,
-        "clinical": _clinical,
-        "network": _network,
-        "mining": _mining,
-        "opinions": _opinions,
-    }[topic](seed)
-    check_destination([out / name for name in files])
-    with staged(out) as scratch:
+    out = out.expanduser()
+    show_changes(check_folder(out), out)
+    files, command = _EXAMPLES[topic](seed)
+    with staged(out, is_example=True) as staging:
         for name, frame in files.items():
-            write_table(frame, scratch / name)
-    arguments = [
-        *(str(out / word) if word in files else word for word in command.split()),
-        "--out",
-        str(out),
-    ]
+            write_table(frame, staging / name)
+    show_changes(staging.changes, out)
+    arguments = [str(out / word) if word in files else word for word in command.split()]
+    arguments += ["--out", str(out)]
     say(f"Wrote {' and '.join(str(out / name) for name in files)}. Now running:")
     say(f"  rowkin {shlex.join(arguments)}", style="bold")
     return arguments

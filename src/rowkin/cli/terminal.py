@@ -1,5 +1,6 @@
 """What the terminal shows: progress on stderr, then a short summary."""
 
+import os
 import shlex
 import sys
 import time
@@ -10,15 +11,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
+from rich.text import Text
 
-import rowkin
 from rowkin.findings import Finding
+from rowkin.provenance import collecting_inputs
 from rowkin.runtime.progress import listening
 
 if TYPE_CHECKING:
+    # These load pandas, which `--help` must not wait for.
+    from rowkin.data.output import Changes
     from rowkin.reporting.page import Page
 
+# The summary should fit one screen. The report has the rest.
 _MOST_FINDINGS = 12
+_MOST_HEADLINE_ROWS = 15
+# A log has no width, and rich's default of 80 would fold a table's cells.
+_LOG_WIDTH = 200
+# Often enough to show that a run is alive, without flooding its log.
+_LOG_SECONDS = 10
+_SEVERITY_STYLES = {"high": "red", "medium": "yellow"}
+
 typed_command: ContextVar[Sequence[str]] = ContextVar("typed_command", default=())
 
 
@@ -29,11 +41,11 @@ def _console(*, errors: bool = False) -> Console:
         markup=False,
         emoji=False,
         highlight=False,
-        width=None if stream.isatty() else 200,
+        width=None if stream.isatty() else _LOG_WIDTH,
     )
 
 
-def _plain(text: str) -> str:
+def _printable(text: str) -> str:
     """A user's cell must not be able to send the terminal an escape code, or fail to print."""
     shown = "".join(each if each.isprintable() else "?" for each in text)
     encoding = sys.stdout.encoding or "utf-8"
@@ -42,7 +54,7 @@ def _plain(text: str) -> str:
 
 def say(text: str, *, errors: bool = False, style: str | None = None) -> None:
     console = _console(errors=errors)
-    console.print(_plain(text), style=style, soft_wrap=not console.is_terminal)
+    console.print(_printable(text), style=style, soft_wrap=not console.is_terminal)
 
 
 def complain(message: str) -> None:
@@ -52,34 +64,45 @@ def complain(message: str) -> None:
 @contextmanager
 def progress() -> Iterator[None]:
     """A live line on a terminal; in a log, a line for each stage and one every ten seconds."""
-    console, latest = _console(errors=True), ("", 0.0)
+    console = _console(errors=True)
+    logged_stage = ""
+    logged_at = 0.0
 
     def show(stage: str, done: int, total: int) -> None:
-        nonlocal latest
-        text = _plain(
-            f"{stage} ({done:,} {f'of {total:,}' if total else 'so far'})" if done else stage
-        )
+        nonlocal logged_stage, logged_at
+        text = _printable(_progress_line(stage, done, total))
         if console.is_terminal:
-            from rich.text import Text
-
             status.update(Text(text))
-        elif stage != latest[0] or time.monotonic() > latest[1] + 10:
+        elif stage != logged_stage or time.monotonic() > logged_at + _LOG_SECONDS:
             console.print(text)
-            latest = stage, time.monotonic()
+            logged_stage = stage
+            logged_at = time.monotonic()
 
     with console.status("Starting") as status, listening(show):
         yield
 
 
+def _progress_line(stage: str, done: int, total: int) -> str:
+    if not done:
+        return stage
+    if not total:
+        return f"{stage} ({done:,} so far)"
+    return f"{stage} ({done:,} of {total:,})"
+
+
 def show_findings(findings: Sequence[Finding], *, errors: bool = False) -> None:
     for finding in findings[:_MOST_FINDINGS]:
-        say(
-            f"- {finding.message}",
-            errors=errors,
-            style={"high": "red", "medium": "yellow"}.get(finding.severity),
-        )
-    if rest := findings[_MOST_FINDINGS:]:
-        say(f"- And {len(rest)} more.", errors=errors)
+        say(f"- {finding.message}", errors=errors, style=_SEVERITY_STYLES.get(finding.severity))
+    if len(findings) > _MOST_FINDINGS:
+        say(f"- And {len(findings) - _MOST_FINDINGS} more.", errors=errors)
+
+
+def show_changes(changes: "Changes", folder: Path) -> None:
+    """Say what became of the files that were in an output folder."""
+    if changes.removed:
+        say(f"Removed {', '.join(changes.removed)}, which an earlier run wrote.")
+    for notice in changes.notices(folder):
+        say(notice, style="yellow")
 
 
 def _show_page(page: "Page") -> None:
@@ -89,12 +112,11 @@ def _show_page(page: "Page") -> None:
     for sentence in page.verdict:
         say(sentence)
     if page.headline:
-        table = Table(*map(_plain, page.headline.cells.columns), box=box.SIMPLE_HEAD)
-        for row in page.headline.cells.head(15).itertuples(index=False):
-            table.add_row(
-                *(_plain(str(cell)) for cell in row),
-                style="bold" if row[0] == page.headline.marked else None,
-            )
+        cells = page.headline.cells.head(_MOST_HEADLINE_ROWS)
+        table = Table(*map(_printable, cells.columns), box=box.SIMPLE_HEAD)
+        for row in cells.itertuples(index=False):
+            style = "bold" if row[0] == page.headline.marked else None
+            table.add_row(*(_printable(str(cell)) for cell in row), style=style)
         _console().print(table)
     show_findings(page.findings)
 
@@ -102,13 +124,28 @@ def _show_page(page: "Page") -> None:
 def run_into(
     out: Path, compute: Callable[[], Any], inputs: Iterable[Path | None], files: Iterable[str] = ()
 ) -> None:
-    """Check the destination, compute a result, write its folder and summarise it."""
-    with progress():
-        from rowkin.data.output import check_destination
+    """Check the destination, compute a result, write its folder and summarise it.
 
-        check_destination([out / name for name in ("results.json", "report.html", *files)], inputs)
+    `files` is not used: the result alone names its files.
+    """
+    out = out.expanduser()
+    with progress(), collecting_inputs([*inputs, *_typed_files()]) as read:
+        from rowkin.data.output import check_folder
+        from rowkin.data.output.manifest import REPORT, RESULTS
+        from rowkin.reporting.folders import write_folder
+
+        show_changes(check_folder(out, read), out)
         result = compute()
-        report = rowkin.write(result, out, command=shlex.join(typed_command.get()))
-    _show_page(report.page)
-    written = [name for name, content in result.files().items() if content is not None]
-    say(f"Wrote {out / 'report.html'}, with {', '.join(['results.json', *written])}.")
+        written = write_folder(result, out, command=shlex.join(typed_command.get()), inputs=read)
+    _show_page(written.page)
+    show_changes(written.changes, out)
+    say(f"Wrote {out / REPORT}, with {', '.join([RESULTS, *written.files])}.")
+
+
+def _typed_files() -> list[str]:
+    """Any file on the command line of a command that writes a folder is one of its inputs."""
+    words = [
+        word.partition("=")[2] if word.startswith("--") else word for word in typed_command.get()
+    ]
+    # A word may be any text, and pathlib raises on some of it.
+    return [word for word in words if os.path.isfile(os.path.expanduser(word))]  # noqa: PTH111, PTH113

@@ -8,6 +8,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar, get_args
 
 from rowkin.errors import OptionError, suggestion
+from rowkin.provenance import traced
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -37,6 +38,7 @@ def public(
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         own, shared = _parameters(function, groups)
         signature = inspect.signature(function).replace(parameters=[*own, *shared])
+        remembering_inputs = traced(function)
 
         @wraps(function)
         def call(*arguments: Any, **options: Any) -> Any:
@@ -45,7 +47,7 @@ def public(
                 if name not in signature.parameters:
                     hint = suggestion(name, signature.parameters)
                     raise OptionError(f"{function.__name__} has no option {name!r}. {hint}")
-            return function(*arguments, **options)
+            return remembering_inputs(*arguments, **options)
 
         call.__signature__ = signature  # type: ignore[attr-defined]
         call.__doc__ = _documented(function, shared, groups)

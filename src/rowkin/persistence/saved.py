@@ -282,7 +282,7 @@ class _Findings(tuple[Finding, ...]):
 
 def load(path: str | os.PathLike[str]) -> SavedModel:
     """Open a model file. It holds no code, so none runs."""
-    model = read_archive(Path(path), SavedModel)
+    model = read_archive(Path(path).expanduser(), SavedModel)
     # Types are checked in reading. Shapes and positions that do not fit show only in use.
     try:
         with np.errstate(all="ignore"):

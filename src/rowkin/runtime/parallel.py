@@ -7,35 +7,35 @@ ordered by the number of cores, and so would the last digits of every result.
 import os
 import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import lru_cache, wraps
-from threading import Lock
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from rowkin.errors import require
+from rowkin.provenance import traced
+from rowkin.runtime.interruption import Tasks
 from rowkin.runtime.progress import announce
 from rowkin.spelling import option
 
 if TYPE_CHECKING:
+    # dask is an optional extra, and slow to import.
     from rowkin.runtime.cluster import Cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
 Arguments = ParamSpec("Arguments")
 
 # Many small items are bundled, since a task costs a millisecond on a cluster.
 _TASKS_A_WORKER = 64
-_POLL_SECONDS = 0.5
+# A wait cannot always be interrupted, so this bounds how long Ctrl-C goes unheard.
+_POLL_SECONDS = 0.2
 _cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
-_lock = Lock()
-_holders: list[None] = []
-_blas_limit = ExitStack()
 
 
 def count_jobs(jobs: int | None) -> int:
@@ -59,29 +59,59 @@ def _count_cores() -> int:
     return os.cpu_count() or 1
 
 
+class Slots(NamedTuple):
+    """How many spread tasks can run at once, and the most threads that one of them may use."""
+
+    tasks: int
+    threads: int
+
+
+def count_slots(jobs: int | None) -> Slots:
+    cluster = _cluster.get()
+    if cluster:
+        return Slots(tasks=cluster.threads, threads=1)
+    return Slots(tasks=count_jobs(jobs), threads=count_jobs(jobs))
+
+
 @lru_cache(maxsize=1)
 def _libraries(_modules_loaded: int) -> Any:
     # The search is slow, and only an import can change its answer.
     return ThreadpoolController()
 
 
+class _BlasLimit:
+    """BLAS has one limit for the process, so the first block sets it and the last one lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders: set[object] = set()
+        self._limit = ExitStack()
+
+    @contextmanager
+    def held(self, libraries: Any) -> Iterator[None]:
+        holder = object()
+        try:
+            with self._lock:
+                if not self._holders:
+                    self._limit.enter_context(libraries.select(user_api="blas").limit(limits=1))
+                self._holders.add(holder)
+            yield
+        finally:
+            with self._lock:
+                self._holders.discard(holder)
+                if not self._holders:
+                    self._limit.close()
+
+
+_blas_limit = _BlasLimit()
+
+
 @contextmanager
 def single_threaded() -> Iterator[None]:
     """Hold BLAS and OpenMP to one thread. Blocks may nest, and overlap between threads."""
     libraries = _libraries(len(sys.modules))
-    # BLAS has one limit for the process, so the last block to end lifts it.
-    with _lock:
-        if not _holders:
-            _blas_limit.enter_context(libraries.select(user_api="blas").limit(limits=1))
-        _holders.append(None)
-    try:
-        with libraries.select(user_api="openmp").limit(limits=1):
-            yield
-    finally:
-        with _lock:
-            _holders.pop()
-            if not _holders:
-                _blas_limit.close()
+    with _blas_limit.held(libraries), libraries.select(user_api="openmp").limit(limits=1):
+        yield
 
 
 @contextmanager
@@ -108,13 +138,7 @@ def clustered(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
         with on_cluster(options.pop("cluster", None)):
             return function(*arguments, **options)
 
-    return call
-
-
-def count_slots(jobs: int | None) -> tuple[int, int]:
-    """How many spread tasks can run at once, and the most threads that one of them may use."""
-    cluster = _cluster.get()
-    return (cluster.threads, 1) if cluster else (count_jobs(jobs), count_jobs(jobs))
+    return traced(call)
 
 
 def parallel_map(
@@ -128,59 +152,134 @@ def parallel_map(
 ) -> list[Result]:
     """Apply `function` to each item, keeping their order. Items start in the order given.
 
-    With `spread`, the work goes to the cluster if there is one. The function then gets copies, so
-    it must give all that it does as its result. While waiting, `poll` may raise to end the map.
+    Parameters
+    ----------
+    function, items
+        The work.
+    jobs
+        How many threads to use, as `count_jobs` reads it.
+    stage
+        The name under which to announce progress. Give one to any map that may take long.
+    spread
+        Whether the work goes to the cluster, if there is one. The function then gets copies, so it
+        must give all that it does as its result.
+    poll
+        Called while waiting for several workers. It may raise to end the map.
     """
-    items, cluster = list(items), _cluster.get() if spread else None
+    items = list(items)
+    cluster = _cluster.get() if spread and items else None
     workers = min(cluster.threads if cluster else count_jobs(jobs), len(items))
-    parts = blocks(len(items), len(items) // (_TASKS_A_WORKER * max(workers, 1)) + 1)
+    bundle_size = len(items) // (_TASKS_A_WORKER * max(workers, 1)) + 1
+    bundles = [items[part] for part in blocks(len(items), bundle_size)]
+    progress = _Progress(stage, [len(bundle) for bundle in bundles])
 
     def run(number: int) -> list[Result]:
+        return [function(item) for item in bundles[number]]
+
+    if cluster:
+        results = _run_on_cluster(run, cluster, progress, poll)
+    elif workers > 1:
+        with _running(run, len(bundles), workers) as futures:
+            results = _gather(futures, progress, [poll])
+    elif stage and threading.current_thread() is threading.main_thread():
+        results = _run_beside_main_thread(run, progress)
+    else:
+        results = _run_in_turn(run, progress)
+    return [result for bundle in results for result in bundle]
+
+
+class _Progress:
+    """Announces how many items are done, from the `sizes` of their bundles."""
+
+    def __init__(self, stage: str | None, sizes: list[int]) -> None:
+        self.n_bundles = len(sizes)
+        self._stage = stage
+        self._sizes = sizes
+        self._done = 0
+        self._announce()
+
+    def finish(self, number: int) -> None:
+        self._done += self._sizes[number]
+        self._announce()
+
+    def _announce(self) -> None:
+        if self._stage:
+            announce(self._stage, self._done, sum(self._sizes))
+
+
+def _run_in_turn(run: Callable[[int], Result], progress: _Progress) -> list[Result]:
+    results = []
+    for number in range(progress.n_bundles):
         with single_threaded():
-            return [function(item) for item in items[parts[number]]]
+            results.append(run(number))
+        progress.finish(number)
+    return results
 
-    def tell(done: int) -> None:
-        if stage:
-            announce(stage, done, len(items))
 
-    tell(0)
-    if workers <= (0 if cluster else 1):
-        results: list[Result] = []
-        for number in range(len(parts)):
-            results += run(number)
-            tell(len(results))
-        return results
-    with (
-        cluster.running(run, len(parts))
-        if cluster
-        else _running(run, len(parts), workers) as futures
-    ):
-        waiting, done = (
-            {future: len(items[part]) for future, part in zip(futures, parts, strict=True)},
-            0,
-        )
-        while waiting:
-            finished = wait(waiting, _POLL_SECONDS, FIRST_COMPLETED).done
-            if poll:
-                poll()
-            if cluster:
-                cluster.check()
-            for future in finished:
-                future.result()
-                tell(done := done + waiting.pop(future))
-        found: list[Any] = [future.result() for future in futures]
-    return [result for each in found for result in (pickle.loads(each) if cluster else each)]
+def _run_beside_main_thread(run: Callable[[int], Result], progress: _Progress) -> list[Result]:
+    """Only the main thread hears Ctrl-C, so it must stay out of long calls into compiled code."""
+    context = copy_context()
+
+    def run_all(_number: int) -> list[Result]:
+        return context.run(_run_in_turn, run, progress)
+
+    with _running(run_all, count=1, threads=1) as futures:
+        while not futures[0].done():
+            wait(futures, _POLL_SECONDS)
+        return futures[0].result()
+
+
+def _run_on_cluster(
+    run: Callable[[int], Result],
+    cluster: "Cluster",
+    progress: _Progress,
+    poll: Callable[[], None] | None,
+) -> list[Result]:
+    def task(number: int) -> Result:
+        with single_threaded():
+            return run(number)
+
+    with cluster.running(task, progress.n_bundles) as futures:
+        pickled = _gather(futures, progress, [poll, cluster.check])
+    return [pickle.loads(each) for each in pickled]
 
 
 @contextmanager
 def _running(
-    function: Callable[[int], Any], count: int, threads: int
-) -> Iterator[list[Future[Any]]]:
+    run: Callable[[int], Result], count: int, threads: int
+) -> Iterator[list[Future[Result]]]:
+    """Start the calls from 0 to `count`. Ctrl-C in the block stops those that are running too."""
+    tasks = Tasks()
+
+    def task(number: int) -> Result:
+        with single_threaded(), tasks.interruptible():
+            return run(number)
+
     pool = ThreadPoolExecutor(threads)
     try:
-        yield [pool.submit(function, number) for number in range(count)]
+        yield [pool.submit(task, number) for number in range(count)]
+    except KeyboardInterrupt:
+        tasks.interrupt()
+        raise
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _gather(
+    futures: Sequence[Future[Result]],
+    progress: _Progress,
+    checks: Sequence[Callable[[], None] | None],
+) -> list[Result]:
+    """Wait for all the results, but raise the first error as soon as it comes."""
+    waiting = {future: number for number, future in enumerate(futures)}
+    while waiting:
+        finished = wait(waiting, _POLL_SECONDS, FIRST_COMPLETED).done
+        for check in filter(None, checks):
+            check()
+        for future in finished:
+            future.result()
+            progress.finish(waiting.pop(future))
+    return [future.result() for future in futures]
 
 
 def blocks(length: int, size: int) -> list[slice]:
