@@ -57,3 +57,10 @@ def test_a_workbook_holds_formulas_as_text(tmp_path):
         texts = book.read("xl/sharedStrings.xml").decode()
     assert not any(b"<f" in sheet for sheet in sheets)
     assert all(f">{text}<" in texts for text in ("=1+2", "=3+4", "{=5+6}", "=7+8", "=9+10"))
+
+
+@pytest.mark.parametrize("formula", ["=1+2", " =1+2", "\N{FULLWIDTH PLUS SIGN}1+2"])
+def test_a_single_formula_is_found_in_any_slice_of_a_column(tmp_path, formula):
+    frame = pd.DataFrame({"id": ["a", "b", None, formula, ""], "blank": ""})
+    write_table(frame[2:], tmp_path / "a.csv")
+    assert pd.read_csv(tmp_path / "a.csv")["id"][1] == f"'{formula}"

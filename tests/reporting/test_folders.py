@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -169,6 +170,8 @@ def write_as_first_release(files):
     Path("scratch").mkdir()
     for name, text in {"results.json": listing, "report.html": "old", **files}.items():
         Path("scratch", name).write_text(text)
+    # It then waited for the disk, for longer than a tick of the file system's clock.
+    time.sleep(0.02)
     for path in list(Path("scratch").iterdir()):
         shutil.move(path, "out")
 
@@ -190,6 +193,15 @@ def test_a_file_of_the_first_release_from_another_time_is_kept(write, seconds):
     with pytest.warns(UserWarning, match="rating_tables.kept.csv"):
         write({"model.rowkin": "second"})
     assert texts() == {"model.rowkin": "second", "rating_tables.kept.csv": "tariff"}
+
+
+def test_a_copy_of_a_folder_of_the_first_release_is_in_doubt(write):
+    write_as_first_release(TARIFF)
+    for path in Path("out").iterdir():
+        path.write_bytes(path.read_bytes())
+    with pytest.warns(UserWarning, match="kept as"):
+        write({"model.rowkin": "second"})
+    assert texts()["rating_tables.kept.csv"] == "tariff"
 
 
 def test_a_tariff_that_the_first_release_no_longer_lists_is_set_aside(write):

@@ -5,6 +5,7 @@ ids and levels such as ``@ann`` and ``-5 to under 0``, so the last three must al
 formula does.
 """
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,7 +15,7 @@ _BLANKS = " \t\r\n\v\f\N{NO-BREAK SPACE}"
 _EQUALS = "=\N{FULLWIDTH EQUALS SIGN}"
 _SIGNS = "-+\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH PLUS SIGN}"
 _AT = "@\N{FULLWIDTH COMMERCIAL AT}"
-_FIRST_CHARACTERS = list(_BLANKS + _EQUALS + _SIGNS + _AT)
+_FIRST_BYTES = [each.encode()[0] for each in _BLANKS + _EQUALS + _SIGNS + _AT]
 
 _NAME = r"[\pL_][\pL\pN_.]*"
 _CELL = r"\$?[A-Za-z]{1,3}\$?\d+\b"
@@ -59,9 +60,19 @@ def _escape(cells: pa.Array) -> pa.Array:
         cells = cells.cast(pa.large_string())
     if cells.type not in (pa.string(), pa.large_string()):
         return cells
-    # Most columns have no cell that starts like a formula, and that is far quicker to find out.
-    first = pc.utf8_slice_codeunits(cells, 0, 1)
-    if set(first.unique().to_pylist()).isdisjoint(_FIRST_CHARACTERS):
+    if not _may_hold_formula(cells):
         return cells
     is_formula = pc.match_substring_regex(cells, _FORMULA)
     return pc.if_else(is_formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+
+
+def _may_hold_formula(cells: pa.Array) -> bool:
+    """Whether any text starts as a formula might. One byte of each clears most columns at once."""
+    _, offsets, data = cells.buffers()
+    if not len(cells) or not data:
+        return False
+    offset_type = np.int64 if pa.types.is_large_string(cells.type) else np.int32
+    starts = np.frombuffer(offsets, offset_type, count=cells.offset + len(cells))[cells.offset :]
+    # An empty cell shows the byte of its neighbour, which at worst costs the full search.
+    first_bytes = np.frombuffer(data, np.uint8).take(starts, mode="clip")
+    return bool(np.bincount(first_bytes, minlength=256)[_FIRST_BYTES].any())

@@ -121,8 +121,11 @@ def _infer_manifest(folder: Path) -> Manifest:
 def _was_written_with_results(path: Path) -> bool:
     """Version 0.1 wrote results.json first, then the rest, and then moved them all into place.
 
-    The move set the change time of results.json, so that is when the writing had ended.
+    The move set the change time of results.json, so that is when the writing had ended. A copy
+    that resets the times gives both the same value, and then they say nothing.
     """
     results = path.with_name(RESULTS).stat()
+    if results.st_ctime == results.st_mtime:
+        return False
     end = min(results.st_ctime, results.st_mtime + _OLD_WRITING_SECONDS)
     return results.st_mtime <= path.lstat().st_mtime <= end
