@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from rowkin.runtime.parallel import parallel_map
+from rowkin.runtime.parallel import clustered, parallel_map
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C is sent as a POSIX signal")
 # The promise is a second, but a busy machine must not fail the test. The work takes far longer.
@@ -100,3 +100,45 @@ def test_ctrl_c_is_heard_while_the_only_job_is_in_compiled_code():
         parallel_map(work, [0], jobs=1, stage="Fitting")
     assert not returned.is_set()
     returned.wait(PATIENCE)
+
+
+def test_an_interrupted_task_finishes_its_import_first(tmp_path, monkeypatch):
+    (tmp_path / "slow_library.py").write_text(
+        "import os, signal, time\n"
+        "os.kill(os.getpid(), signal.SIGINT)\n"
+        "for _ in range(50):\n"
+        "    time.sleep(0.01)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    stopped = threading.Event()
+
+    def work(_):
+        try:
+            import slow_library  # noqa: F401
+
+            for _ in range(6_000):
+                time.sleep(0.01)
+        finally:
+            stopped.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        parallel_map(work, [0], jobs=1, stage="Fitting")
+    assert stopped.wait(PATIENCE)
+    assert sys.modules.pop("slow_library", None)
+
+
+def test_ctrl_c_that_lands_in_a_finaliser_is_not_lost():
+    class Garbage:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    @clustered
+    def fit():
+        Garbage()
+        for _ in range(PATIENCE * 100):
+            time.sleep(0.01)
+
+    hook = sys.unraisablehook
+    with pytest.raises(KeyboardInterrupt):
+        fit()
+    assert sys.unraisablehook is hook

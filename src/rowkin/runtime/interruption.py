@@ -1,16 +1,21 @@
 """Make Ctrl-C stop work soon, though Python hears it only between calls into compiled code."""
 
+import _thread
 import ctypes
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-# Long enough for a main thread that heard Ctrl-C to unwind, and short enough to feel prompt.
+# Long enough for a thread that heard Ctrl-C to unwind, and short enough to feel prompt.
 _GRACE_SECONDS = 0.4
 _POLL_SECONDS = 0.02
+# An import that is cut short leaves a library such as JAX broken for the rest of the session, and
+# numba's compiler calls back from C, where an exception is lost. So tasks finish these first.
+_LOADERS = ("importlib._bootstrap", "numba.core.dispatcher")
 
 
 class OutputState:
@@ -65,10 +70,59 @@ class Tasks:
         """
         with self._lock:
             self._is_interrupted = True
-            for thread in self._threads - {threading.get_ident()}:
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt)
-                )
+        threading.Thread(target=self._interrupt_each, daemon=True).start()
+
+    def _interrupt_each(self) -> None:
+        due: dict[int, float] = {}
+        while self._threads:
+            # With the lock held, no thread can leave its task and be interrupted outside it.
+            with self._lock:
+                for thread in self._threads:
+                    if time.monotonic() >= due.get(thread, 0) and not _is_loading_code(thread):
+                        _raise_interrupt_in(thread)
+                        # A callback may swallow it, so it comes again until the task has ended.
+                        due[thread] = time.monotonic() + _GRACE_SECONDS
+            time.sleep(_POLL_SECONDS)
+
+
+def _raise_interrupt_in(thread: int) -> None:
+    exception = ctypes.py_object(KeyboardInterrupt)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), exception)
+
+
+def _is_loading_code(thread: int) -> bool:
+    frame = sys._current_frames().get(thread)
+    while frame:
+        if frame.f_globals.get("__name__") in _LOADERS:
+            return True
+        frame = frame.f_back
+    return False
+
+
+@contextmanager
+def repeating_lost_interrupts() -> Iterator[None]:
+    """Inside the block, a Ctrl-C that Python would print and ignore is raised again.
+
+    JAX runs a callback at each garbage collection. That is often the first Python code after a long
+    compiled call, so it gets the KeyboardInterrupt, which cannot leave it.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier_hook = sys.unraisablehook
+
+    def hook(lost: "sys.UnraisableHookArgs") -> None:
+        if lost.exc_type is not KeyboardInterrupt:
+            earlier_hook(lost)
+        elif threading.current_thread() is threading.main_thread():
+            # Raised at once, it would land in this hook and be lost again.
+            threading.Timer(_POLL_SECONDS, _thread.interrupt_main).start()
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = earlier_hook
 
 
 class Watchdog:

@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 from rowkin.errors import require
 from rowkin.provenance import traced
-from rowkin.runtime.interruption import Tasks
+from rowkin.runtime.interruption import Tasks, repeating_lost_interrupts
 from rowkin.runtime.progress import announce
 from rowkin.spelling import option
 
@@ -131,11 +131,11 @@ def on_cluster(cluster: Any) -> Iterator[None]:
 
 
 def clustered(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Run a public function on the cluster that its `cluster` keyword names."""
+    """Run a long public function on the cluster that its `cluster` keyword names, if any."""
 
     @wraps(function)
     def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        with on_cluster(options.pop("cluster", None)):
+        with repeating_lost_interrupts(), on_cluster(options.pop("cluster", None)):
             return function(*arguments, **options)
 
     return traced(call)
