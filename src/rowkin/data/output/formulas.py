@@ -71,7 +71,7 @@ def _may_hold_formula(cells: pa.Array) -> bool:
     _, offsets, data = cells.buffers()
     if not len(cells) or not data:
         return False
-    offset_type = np.int64 if pa.types.is_large_string(cells.type) else np.int32
+    offset_type = "int64" if pa.types.is_large_string(cells.type) else "int32"
     starts = np.frombuffer(offsets, offset_type, count=cells.offset + len(cells))[cells.offset :]
     # An empty cell shows the byte of its neighbour, which at worst costs the full search.
     first_bytes = np.frombuffer(data, np.uint8).take(starts, mode="clip")
