@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 NAMES = (
+    "reading",
     "french_fit",
     "network",
     "small_tables",

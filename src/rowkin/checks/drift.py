@@ -60,7 +60,8 @@ def _stacked(column: Column, ours: pd.Series, theirs: pd.Series) -> pd.Series:
     if column.is_numeric:
         return pd.concat([ours, theirs], ignore_index=True)
     names = pd.Series([*ours.array.categories, *theirs.array.categories], dtype="str")
-    merged = np.append(pd.factorize(category_keys(names, yes_no=column.kind == "boolean"))[0], -1)
+    keys = names if column.is_exact else category_keys(names, yes_no=column.kind == "boolean")
+    merged = np.append(pd.factorize(keys)[0], -1)
     codes = np.append(
         ours.array.codes,
         np.where(

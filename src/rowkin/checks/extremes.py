@@ -1,4 +1,7 @@
-"""Codes that stand for a gap, and values far from all others."""
+"""Codes that may stand for a gap, and values far from all others.
+
+The reader has already taken as missing the codes that plainly are. These are the less sure ones.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,79 +9,117 @@ from collections.abc import Iterator
 import numpy as np
 
 from rowkin.checks.defect import Defect, numbers, sampled, with_cells
+from rowkin.data.kinds.number_text import parse_codes
 from rowkin.findings import counted
 from rowkin.prepare.features import spell
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
+from rowkin.spelling import option
 
-_CODE = re.compile(r"-?9+[789](\.9+)?|-?9\.9+|-[1789]|-?(777+|888+)|-1000+")
+_CODE = re.compile(r"0|-?9+[789](\.9+)?|-?9\.9+|-[1789]|-?(777+|888+)|-1000+")
+# Enough rows to measure a column's range, and its quantiles.
+_ROWS_FOR_RANGE = 20_000
+_ROWS_FOR_QUANTILES = 50_000
+# Zero and -1 are often real, so they must recur, among many other values.
+_FEWEST_REPEATS = 3
+_FEWEST_VALUES_BESIDE_ZERO = 20
+_FEWEST_VALUES_BESIDE_SMALL_CODE = 10
+# How far a code lies from the other values, as a share of their range.
+_DISTANCE_OF_ZERO = 0.25
+_DISTANCE_OF_REPEATED = 0.5
+_DISTANCE_OF_SINGLE = 2
+
+_FEWEST_ROWS_FOR_OUTLIERS = 30
+# How far out a value must be, in widths of the middle nine tenths, and the same on the log scale
+# in distances from the median to the top of that range.
+_FAR = 8
+_FAR_IN_LOGS = 2.5
+# More far values than this share are the column's own tail.
+_OUTLIER_SHARE = 0.01
 
 
 def sentinels(problem: Problem) -> Iterator[Defect]:
     for name, values in numbers(problem).items():
-        for code in {np.fmin.reduce(values), np.fmax.reduce(values)}:
-            if not (code == 0 or _CODE.fullmatch(spell(code))):
+        real = parse_codes(problem.schema[name].not_missing)
+        for code in sorted({np.fmin.reduce(values), np.fmax.reduce(values)}):
+            if code in real or not _CODE.fullmatch(spell(code + 0.0)):
                 continue
             is_code = values == code
-            if _stands_apart(code, values[~is_code & ~np.isnan(values)], int(is_code.sum())):
-                remedy = "empty those cells" if code == 0 else f"say --missing={spell(code)}"
-                message = (
-                    f"{name!r} holds {spell(code)} in {counted(is_code.sum(), 'row')}, apart from "
-                    f"all its other values. If that means unknown, {remedy}."
-                )
-                mended = with_cells(name, problem.frame[name].mask(is_code))
-                yield Defect(
-                    "sentinel",
-                    message,
-                    "medium" if code else "low",
-                    (name,),
-                    problem.row_numbers(is_code),
-                    mended=mended,
-                )
+            rest = values[~is_code & ~np.isnan(values)]
+            if not _stands_apart(code, rest, int(is_code.sum())):
+                continue
+            message = (
+                f"{name!r} holds {spell(code)} in {counted(is_code.sum(), 'row')}, apart from all "
+                "its other values. If that means unknown, say "
+                f"{option('missing', f'{name}={spell(code)}')}."
+            )
+            yield Defect(
+                kind="sentinel",
+                message=message,
+                severity="medium" if code else "low",
+                columns=(name,),
+                rows=problem.row_numbers(is_code),
+                mended=with_cells(name, problem.frame[name].mask(is_code)),
+            )
 
 
 def _stands_apart(code: float, rest: Array, count: int) -> bool:
-    distinct = np.unique(rest[sampled(len(rest), 20_000)])
+    distinct = np.unique(rest[sampled(len(rest), _ROWS_FOR_RANGE)])
     if len(distinct) < 2:
         return False
-    gap, spread = np.abs(rest - code).min(), np.ptp(distinct)
+    distance = np.abs(rest - code).min() / np.ptp(distinct)
     if code == 0:
-        return bool(
-            count >= 3 and count < len(rest) and len(distinct) >= 20 and gap > 0.25 * spread
+        is_among_many = len(distinct) >= _FEWEST_VALUES_BESIDE_ZERO
+        return (
+            _FEWEST_REPEATS <= count < len(rest) and is_among_many and distance > _DISTANCE_OF_ZERO
         )
+    is_only_negative = code < 0 <= rest.min()
     if -10 < code < 0:
-        return bool(
-            count >= 3
-            and len(distinct) >= 10
-            and rest.min() >= 0
-            and (rest.min() > 0 or (rest % 1).any() or count > 2 * np.sum(rest == 0))
-        )
-    return bool(gap > (0.5 if count > 1 else 2) * spread or (code < 0 <= rest.min() and count > 1))
+        is_among_many = len(distinct) >= _FEWEST_VALUES_BESIDE_SMALL_CODE
+        # Among whole numbers from zero up, -1 may just be the next step down.
+        is_next_step = rest.min() == 0 and not (rest % 1).any() and count <= 2 * np.sum(rest == 0)
+        return count >= _FEWEST_REPEATS and is_among_many and is_only_negative and not is_next_step
+    if count == 1:
+        return distance > _DISTANCE_OF_SINGLE
+    return distance > _DISTANCE_OF_REPEATED or is_only_negative
 
 
 def outliers(problem: Problem, explained: set[str]) -> Iterator[Defect]:
-    """A skewed column is judged on the log scale too, so that its long tail is no defect."""
+    """A skewed column is judged on the log scale too, so that its long tail is no defect.
+
+    The message names the row and not its value, since a report gets passed around.
+    """
     for name, values in numbers(problem).items():
         known = values[~np.isnan(values)]
-        if name in explained or len(known) < 30:
+        if name in explained or len(known) < _FEWEST_ROWS_FOR_OUTLIERS:
             continue
-        low, middle, high = np.quantile(known[sampled(len(known), 50_000)], [0.05, 0.5, 0.95])
-        far = (values > high + 8 * (high - low)) | (values < low - 8 * (high - low))
+        sample = known[sampled(len(known), _ROWS_FOR_QUANTILES)]
+        low, middle, high = np.quantile(sample, [0.05, 0.5, 0.95])
+        reach = _FAR * (high - low)
+        is_far = (values > high + reach) | (values < low - reach)
         if low >= 0 and high > middle > 0:
-            far &= (values < 0) | (values > high * (high / middle) ** 2.5)
-        if high > middle > low and 0 < far.sum() <= 0.01 * len(known) + 1:
-            rows = problem.row_numbers(far)
-            worst = np.argmax(np.abs(values[far] - middle))
-            message = (
-                f"{name!r} is far out in {counted(len(rows), 'row')}: {spell(values[far][worst])} "
-                f"in row {rows[worst]}, where nine in ten lie from {low:.4g} to {high:.4g}. Check "
-                "for slips; --bands tames real ones."
-            )
-            yield Defect(
-                "outliers",
-                message,
-                "low",
-                (name,),
-                rows,
-                mended=with_cells(name, problem.frame[name].mask(far)),
-            )
+            with np.errstate(over="ignore"):
+                is_far &= (values < 0) | (values > high * (high / middle) ** _FAR_IN_LOGS)
+        if not (high > middle > low and 0 < is_far.sum() <= _OUTLIER_SHARE * len(known) + 1):
+            continue
+        rows = problem.row_numbers(is_far)
+        worst = np.argmax(np.abs(values[is_far] - middle))
+        side = "above" if values[is_far][worst] > middle else "below"
+        message = (
+            f"{name!r} is far out in {counted(len(rows), 'row')}. Row {rows[worst]} is furthest "
+            f"{side} the rest, of which nine in ten lie from about {_roughly(low, high - low)} to "
+            f"{_roughly(high, high - low)}. Check for slips; {option('bands')} tames real ones."
+        )
+        yield Defect(
+            kind="outliers",
+            message=message,
+            severity="low",
+            columns=(name,),
+            rows=rows,
+            mended=with_cells(name, problem.frame[name].mask(is_far)),
+        )
+
+
+def _roughly(value: float, width: float) -> str:
+    """A value to the second digit of the range that it bounds."""
+    return spell(round(float(value), 1 - int(np.floor(np.log10(width)))))

@@ -9,9 +9,9 @@ import pandas as pd
 
 from rowkin.data.schema import Column
 from rowkin.explanation.subject import Subject
+from rowkin.explanation.words import spell_cell
 from rowkin.plot_spec import with_plot_spec
 from rowkin.prepare.bands import FEWEST_ROWS, banded
-from rowkin.prepare.features import spell
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map, single_threaded
 from rowkin.stats.intervals import estimate, ratio
@@ -51,7 +51,7 @@ class Sample:
         index = [labels[band[row]] for row in donors]
         if column.is_numeric:
             index = [
-                label if np.isnan(value) else spell(value, is_date=column.kind == "date")
+                label if np.isnan(value) else spell_cell(column, value)
                 for label, value in zip(index, cells.iloc[donors], strict=True)
             ]
         if not donors:

@@ -106,7 +106,7 @@ class Overview:
             self._sample.individual_curves(own, output),
             "curves",
             unit=unit,
-            is_ordered=own.is_numeric,
+            is_ordered=own.is_ordered,
         )
 
     def partial_dependence(self, column: str, *, of: object = None) -> pd.DataFrame:

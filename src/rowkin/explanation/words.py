@@ -10,7 +10,13 @@ from rowkin.prepare.features import spell
 def spell_cell(column: Column, value: object) -> str:
     if pd.isna(value):
         return "empty"
-    return spell(float(value), is_date=column.kind == "date") if column.is_numeric else str(value)  # type: ignore[arg-type]
+    if not column.is_numeric:
+        return str(value)
+    number = float(value)  # type: ignore[arg-type]
+    label = spell(number, is_date=column.kind == "date", is_time=column.kind == "time")
+    if column.kind == "date" and number % 1:
+        return f"{label} {spell(number % 1, is_time=True)}"
+    return label
 
 
 def times(linear_predictor: float) -> str:

@@ -184,7 +184,7 @@ class _Rules:
 
 def _base_value(feature: Feature, value: object) -> Array:
     """A base level as the feature holds it."""
-    if feature.levels is not None and not feature.is_ordered:
+    if feature.levels is not None and (feature.is_ranked or not feature.is_ordered):
         levels = list(map(fold, feature.levels))
         require(
             fold(as_text(value)) in levels,

@@ -28,6 +28,7 @@ class Reading(Notation):
     short_rows: Literal["stop", "pad"] = "stop"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         normalise(self)
         require((self.footer or 0) >= 0, "footer cannot be negative.")
 

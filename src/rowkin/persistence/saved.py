@@ -211,7 +211,7 @@ class SavedModel(Record, frozen=True, dict=True):
                 )
             }
             own |= {column.name for column in self.schema.columns if column.kind == "text"}
-            frame, exposure = self._own_columns(
+            frame, exposure, changes = self._own_columns(
                 table, self.schema.without(set(self.schema.names) - own), needs_exposure
             )
             with single_threaded():
@@ -222,15 +222,16 @@ class SavedModel(Record, frozen=True, dict=True):
                 )
             frame = frame.join(added)
             findings += [each for each in self.encoder.fallbacks(frame) if each.columns[0] in own]
-            return frame, exposure, findings
-        frame, exposure = self._own_columns(table, self.schema, needs_exposure)
-        return frame, exposure, self.encoder.fallbacks(frame)
+            return frame, exposure, changes + findings
+        frame, exposure, changes = self._own_columns(table, self.schema, needs_exposure)
+        return frame, exposure, changes + self.encoder.fallbacks(frame)
 
     def _own_columns(
         self, table: Table, schema: Schema, needs_exposure: bool
-    ) -> tuple[pd.DataFrame, Array]:
+    ) -> tuple[pd.DataFrame, Array, list[Finding]]:
         if self.exposure is None:
-            return schema.apply(table), np.ones(len(table))
+            frame, changes = schema.read_later(table)
+            return frame, np.ones(len(table)), changes
         name, remedy = self.exposure.name, "or ask for rates with --rate."
         if table.find(name):
             exposure = Schema((self.exposure,)).apply(table)[name].to_numpy()
@@ -244,10 +245,10 @@ class SavedModel(Record, frozen=True, dict=True):
                 f"The exposure {name!r} {value} in row {table.cells.index[bad][0]}. "
                 f"Give it a number, zero or more, {remedy}"
             )
-        frame = schema.without([name]).apply(table)
+        frame, changes = schema.without([name]).read_later(table)
         if name in schema.names:
             frame[name] = np.nan_to_num(exposure, nan=1.0)
-        return frame, exposure
+        return frame, exposure, changes
 
     def linear_predictor(self, frame: pd.DataFrame, name: str, jobs: int | None = None) -> Array:
         encoder, fitted = self.encoder, self.models[name]

@@ -37,6 +37,11 @@ def parts_by_row(axis: Axis, feature: Feature) -> list[list[Part]]:
     rows: list[list[Part]] = [[] for _ in range(axis.size)]
     groups = axis.groups.tolist()
     cuts = feature.cuts if feature.cuts is not None else axis.cuts
+    if feature.is_ranked:
+        ranked = [level for level in feature.levels or () if level != EMPTY]
+        for level, row in zip([*ranked, EMPTY if feature.has_gaps else OTHER], groups, strict=True):
+            rows[row].append(Part(level))
+        return rows
     if cuts is None:
         for level, row in zip(
             [*(feature.levels or ())[: len(groups) - 1], OTHER], groups, strict=True
@@ -56,7 +61,11 @@ def parts_by_row(axis: Axis, feature: Feature) -> list[list[Part]]:
 def row_labels(axis: Axis, feature: Feature) -> list[str]:
     def label(part: Part) -> str:
         return part.level or range_label(
-            part.low, part.high, is_date=feature.is_date, is_whole=feature.is_whole
+            part.low,
+            part.high,
+            is_date=feature.is_date,
+            is_time=feature.is_time,
+            is_whole=feature.is_whole,
         )
 
     return [", ".join(map(label, parts)) for parts in parts_by_row(axis, feature)]

@@ -12,17 +12,14 @@ from rowkin.data.schema import Schema
 from rowkin.errors import DataError, require
 from rowkin.findings import Finding, counted
 from rowkin.prepare.background import SOURCE_ROWS, synthetic_background
-from rowkin.prepare.coders import Bands, CategoryCoder, Coder, NumberCoder, learn_coder
-from rowkin.prepare.features import (
-    EMPTY,
-    Feature,
-    Features,
-    checked_cuts,
-)
+from rowkin.prepare.coder_learning import Bands, learn_coder
+from rowkin.prepare.coders import CategoryCoder, Coder, NumberCoder
+from rowkin.prepare.features import EMPTY, MOST_BANDS, Feature, Features, checked_cuts
 from rowkin.prepare.imputation import Donors
 from rowkin.prepare.projection import Projection
 from rowkin.records import Array, Record
 from rowkin.runtime.seeding import generator
+from rowkin.spelling import option
 
 
 class Encoder(Record, frozen=True):
@@ -63,28 +60,28 @@ class Encoder(Record, frozen=True):
         return self.donors.fill(frame) if self.donors else frame
 
     def encode(self, frame: pd.DataFrame) -> Features:
-        info, frame = self.unprojected.info, self._filled(frame)
+        frame = self._filled(frame)
+        info = self.unprojected.info
         values = np.empty((len(frame), len(info)), order="F")
         columns = (each for coder in self.coders for each in coder.encode(frame[coder.column]))
-        for place, column in enumerate(columns):
-            values[:, place] = column
-        return (
-            Features(self.projection.apply(values), self.info)
-            if self.projection
-            else Features(values, info)
-        )
+        for index, column in enumerate(columns):
+            values[:, index] = column
+        if self.projection:
+            return Features(self.projection.apply(values), self.info)
+        return Features(values, info)
 
     def decode(self, values: Array) -> pd.DataFrame:
-        """Plain numbers, dates and categories back from their features."""
-        columns, place = {}, 0
+        """Plain numbers, dates, times and categories back from their features."""
+        columns = {}
+        first_feature = 0
         for coder in self.coders:
             if isinstance(coder, NumberCoder):
-                numbers = values[:, place].round() if coder.is_whole else values[:, place]
-                columns[coder.column] = from_days(numbers) if coder.is_date else numbers
+                columns[coder.column] = _decoded_numbers(coder, values[:, first_feature])
             elif isinstance(coder, CategoryCoder):
                 levels = [None if level == EMPTY else level for level in coder.levels] or [None]
-                columns[coder.column] = np.array(levels, object)[values[:, place].astype(np.intp)]
-            place += len(coder.features())
+                indices = values[:, first_feature].astype(np.intp)
+                columns[coder.column] = np.array(levels, object)[indices]
+            first_feature += len(coder.features())
         return pd.DataFrame(columns)
 
     def values(self, frame: pd.DataFrame) -> Array:
@@ -96,14 +93,23 @@ class Encoder(Record, frozen=True):
 
     def fallbacks(self, frame: pd.DataFrame) -> list[Finding]:
         """Count the cells that training gave no guidance on, and say what is done with them."""
-        found, frame = [], self._filled(frame)
+        frame = self._filled(frame)
+        findings = []
         for coder in self.coders:
-            for kind, mask, what in coder.fallbacks(frame[coder.column]):
-                if mask.any():
-                    rows = tuple(frame.index[mask].tolist())
-                    message = f"In {counted(len(rows), 'row')}, {coder.column!r} holds {what}."
-                    found.append(Finding(kind, message, columns=(coder.column,), rows=rows))
-        return found
+            for kind, mask, description in coder.fallbacks(frame[coder.column]):
+                if not mask.any():
+                    continue
+                rows = tuple(frame.index[mask].tolist())
+                message = f"In {counted(len(rows), 'row')}, {coder.column!r} holds {description}."
+                findings.append(Finding(kind, message, columns=(coder.column,), rows=rows))
+        return findings
+
+
+def _decoded_numbers(coder: NumberCoder, feature: Array) -> Array:
+    numbers = feature.round() if coder.is_whole else feature / 10.0**coder.exponent
+    if coder.is_time:
+        return pd.to_timedelta(numbers, unit="D").round("us").to_numpy()
+    return from_days(numbers) if coder.is_date else numbers
 
 
 def check_preparation(
@@ -112,18 +118,24 @@ def check_preparation(
     """Refuse bands and logs that cannot be applied."""
     for name in (*bands, *log):
         require(name in schema.names, f"{name!r} is not an input, so it takes no bands or log.")
-        kind = schema[name].kind
-        allowed = ("number",) if name in log else ("number", "date")
-        require(kind in allowed, f"{name!r} is a {kind} column. Bands and logs need numbers.")
+        column = schema[name]
+        require(
+            column.kind == "number" if name in log else column.is_numeric,
+            f"{name!r} is a {column.kind} column. Bands and logs need numbers.",
+        )
         require(not (name in bands and name in log), f"Give {name!r} bands or a log, not both.")
     for name in log:
-        if len(negative := frame[name][frame[name] < 0]):
+        negative = frame[name][frame[name] < 0]
+        if len(negative):
             raise DataError(
                 f"{name!r} has no logarithm: row {negative.index[0]} holds {negative.iloc[0]:g}. "
-                "Mend that cell, or leave the column out of --log."
+                f"Mend that cell, or leave the column out of {option('log')}."
             )
     for name, cuts in bands.items():
         if isinstance(cuts, int | Integral):
-            require(2 <= int(cuts) <= 250, f"{name!r} can have 2 to 250 bands, not {cuts}.")
+            require(
+                2 <= int(cuts) <= MOST_BANDS,
+                f"{name!r} can have 2 to {MOST_BANDS} bands, not {cuts}.",
+            )
         else:
             checked_cuts(name, cuts)

@@ -2,22 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from rowkin.data.kinds.column import FEWEST_ROWS
+from rowkin.data.kinds.time_text import spell_time
 from rowkin.errors import OptionError, require
+from rowkin.prepare.rounding import roundest
 from rowkin.records import Array, Record
 
 EMPTY = "(empty)"
 OTHER = "(other)"
+# With one more for gaps, the index of a band still fits in a byte.
+MOST_BANDS = 250
+# Capping one value lowers the size of a band, and so the cap. A few rounds come close enough.
+_CAPPING_ROUNDS = 4
 
 
 class Feature(Record, frozen=True):
     """One input of a model, and the user's column that it came from.
 
-    A feature with `levels` holds positions among them, and NaN for any other category. Levels run
-    from the commonest down, unless they are the bands around `cuts`.
+    A feature with `levels` holds indices into them, and NaN for any other category. Levels run
+    from the commonest down, unless they are the bands around `cuts`. The levels of an ordered
+    category are such bands of its rank, and it `is_ranked`.
     """
 
     name: str
@@ -28,6 +37,8 @@ class Feature(Record, frozen=True):
     is_whole: bool = False
     has_gaps: bool = False
     is_word: bool = False
+    is_time: bool = False
+    is_ranked: bool = False
 
     @property
     def is_ordered(self) -> bool:
@@ -52,37 +63,49 @@ class Features:
 
     @property
     def categorical(self) -> Array:
-        return np.array([feature.levels is not None for feature in self.info], bool)
+        """Which features a tree may split into any two sets of levels."""
+        return np.array(
+            [each.levels is not None and not each.is_ranked for each in self.info], bool
+        )
 
 
 def level_codes(column: Array, count: int) -> Array:
-    """Positions among the first `count` levels, and `count` itself for any other category."""
+    """Indices among the first `count` levels, and `count` itself for any other category."""
     return np.where(column < count, column, count).astype(np.intp)
 
 
-def spell(number: float, *, is_date: bool = False) -> str:
-    """A number, or days since 1970, as a label.
+def spell(number: float, *, is_date: bool = False, is_time: bool = False) -> str:
+    """A number, days since 1970, or a time in days, as a label.
 
-    >>> spell(1234567.0), spell(0.123456789), spell(365, is_date=True)
-    ('1234567', '0.123457', '1971-01-01')
+    >>> spell(1234567.0), spell(0.123456789), spell(365, is_date=True), spell(0.5, is_time=True)
+    ('1234567', '0.123457', '1971-01-01', '12:00')
     """
     if is_date:
         return str(np.datetime64(int(np.floor(number)), "D"))
+    if is_time:
+        return spell_time(number)
+    # Six digits would turn a large amount into an exponent.
     return f"{number:.15g}" if abs(number) >= 1e5 else f"{number:.6g}"
 
 
-def range_label(low: float, high: float, *, is_date: bool = False, is_whole: bool = False) -> str:
+def range_label(
+    low: float, high: float, *, is_date: bool = False, is_time: bool = False, is_whole: bool = False
+) -> str:
     """Name the numbers from `low` up to but not including `high`.
 
     >>> range_label(-np.inf, 18), range_label(18, 25), range_label(18, 25, is_whole=True)
     ('under 18', '18 to under 25', '18 to 24')
     """
-    first, end = (spell(each, is_date=is_date) if np.isfinite(each) else "" for each in (low, high))
-    if not first or not end:
-        return f"{first} and over" if first else f"under {end}" if end else "all"
+    spelled = partial(spell, is_date=is_date, is_time=is_time)
+    if not np.isfinite(low):
+        return f"under {spelled(high)}" if np.isfinite(high) else "all"
+    if not np.isfinite(high):
+        return f"{spelled(low)} and over"
     if is_whole and low % 1 == high % 1 == 0:
-        return first if high == low + 1 else f"{first} to {spell(high - 1, is_date=is_date)}"
-    return f"{first} to under {end}" if first != end else f"{float(low)} to under {float(high)}"
+        return spelled(low) if high == low + 1 else f"{spelled(low)} to {spelled(high - 1)}"
+    if spelled(low) == spelled(high):
+        return f"{float(low)} to under {float(high)}"
+    return f"{spelled(low)} to under {spelled(high)}"
 
 
 def band_labels(cuts: Array | Sequence[float], **kind: bool) -> list[str]:
@@ -91,27 +114,26 @@ def band_labels(cuts: Array | Sequence[float], **kind: bool) -> list[str]:
 
 
 def quantile_cuts(values: Array, bands: int) -> Array:
-    """Round cut points for at most so many bands of about equal size. Values hold no gaps."""
+    """Round cut points for at most so many bands of about equal size. Values hold no gaps.
+
+    At least five rows lie on either side of each cut, so none tells a row's extreme value.
+    """
     distinct, counts = np.unique(values, return_counts=True)
+    # The index of the first distinct value above each cut.
     above = np.arange(1, len(distinct))
     if len(distinct) > bands:
+        sizes = counts
         # A value that fills many bands alone leaves its spare bands to the other values.
-        for _ in range(4):
-            counts = np.minimum(counts, counts.sum() / bands)
-        middle = np.cumsum(counts) - counts / 2
-        above = np.flatnonzero(np.diff((middle / counts.sum() * bands).astype(int))) + 1
-    return _roundest(distinct[above - 1], distinct[above])
-
-
-def _roundest(low: Array, high: Array) -> Array:
-    """The number with the fewest digits that is above each `low` and at most its `high`."""
-    best = high.copy()
-    power = np.floor(np.log10(high - low))
-    for coarser in (0, 1, 2):
-        up, down = 10 ** np.maximum(-power - coarser, 0), 10 ** np.maximum(power + coarser, 0)
-        candidate = np.floor(high * up / down + 1e-9) * down / up + 0.0
-        best = np.where((candidate > low) & (candidate <= high), candidate, best)
-    return best
+        for _ in range(_CAPPING_ROUNDS):
+            sizes = np.minimum(sizes, sizes.sum() / bands)
+        middles = np.cumsum(sizes) - sizes / 2
+        band_of_value = (middles / sizes.sum() * bands).astype(int)
+        above = np.flatnonzero(np.diff(band_of_value)) + 1
+    is_yes_no = np.array_equal(distinct, [0, 1])
+    if not is_yes_no:
+        rows_below = np.cumsum(counts)[above - 1]
+        above = above[np.minimum(rows_below, len(values) - rows_below) >= FEWEST_ROWS]
+    return roundest(distinct[above - 1], distinct[above])
 
 
 def checked_cuts(name: str, cuts: Sequence[float] | float) -> Array:
@@ -120,8 +142,10 @@ def checked_cuts(name: str, cuts: Sequence[float] | float) -> Array:
         points = np.array(cuts, float).ravel()
     except (TypeError, ValueError):
         raise OptionError(f"The bands of {name!r} must be numbers, not {cuts!r}.") from None
+    is_rising = np.isfinite(points).all() and (np.diff(points) > 0).all()
     require(
-        0 < len(points) < 250 and np.isfinite(points).all() and (np.diff(points) > 0).all(),
-        f"The cut points of {name!r} must be up to 249 numbers in rising order, not {cuts}.",
+        0 < len(points) < MOST_BANDS and is_rising,
+        f"The cut points of {name!r} must be up to {MOST_BANDS - 1} numbers in rising order, "
+        f"not {cuts}.",
     )
     return points

@@ -61,6 +61,7 @@ class Donors(Record, frozen=True):
                 each.name,
                 tuple(frame[each.name].array.remove_unused_categories().categories),
                 each.kind == "boolean",
+                each.is_exact,
             )
             for each in columns
         )

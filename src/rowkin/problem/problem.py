@@ -10,7 +10,7 @@ import pandas as pd
 
 from rowkin.data.cells import Texts, category_keys
 from rowkin.data.files import Table
-from rowkin.data.schema import Column, Schema
+from rowkin.data.schema import Column, Schema, TypedTable
 from rowkin.errors import DataError, listing, require
 from rowkin.families import Family, Outcome, impossible_rows
 from rowkin.findings import Finding, counted
@@ -117,15 +117,6 @@ def build_problem(table: Table, spec: TaskSpec) -> Problem:
             f"The table has {table.cells.shape[1]:,} columns; the limit is {MOST_COLUMNS:,}."
         )
     spec = _resolved(table, spec)
-    target, y = learn_target(table, spec)
-    exposure_column, exposure = read_amounts(table, spec.exposure)
-    weight = read_amounts(table, spec.weight)[1]
-    time = _read_time(table, spec.time)
-    usable, findings = usable_rows(
-        table, spec, target.family, Outcome(y, weight, exposure, y), time
-    )
-    rows = np.flatnonzero(usable)
-    findings += _check_variety(target, y[rows], table.cells.index[rows])
     roles = {getattr(spec, role): role for role in reversed(_ROLES)}
     left_out = {
         name: f"the {role}{' price' * (role == 'current')}"
@@ -134,9 +125,26 @@ def build_problem(table: Table, spec: TaskSpec) -> Problem:
     }
     left_out |= {name: "sensitive" for name in spec.sensitive if name not in spec.keep}
     left_out |= {name: "dropped on request" for name in spec.drop if name not in left_out}
-    schema, frame = Schema.learn(
-        table, [c for c in table.cells if c not in left_out], spec.category
+    inputs = [name for name in table.cells if name not in left_out]
+    amounts = [name for name in (spec.exposure, spec.weight) if name]
+    typed = TypedTable.of(
+        table,
+        [*inputs, spec.target, *amounts, *filter(None, [spec.time])],
+        dict.fromkeys(spec.category, "category") | dict.fromkeys(amounts, "number"),
     )
+    target, y = learn_target(table, spec, typed)
+    exposure_column = typed.schema[spec.exposure] if spec.exposure else None
+    exposure = typed.frame[spec.exposure].to_numpy() if spec.exposure else np.ones(len(table))
+    weight = typed.frame[spec.weight].to_numpy() if spec.weight else np.ones(len(table))
+    time = _read_time(table, spec.time)
+    usable, findings = usable_rows(
+        table, spec, target.family, Outcome(y, weight, exposure, y), time
+    )
+    rows = np.flatnonzero(usable)
+    findings += _check_variety(target, y[rows], table.cells.index[rows])
+    findings += typed.findings
+    schema = typed.schema.without(left_out)
+    frame = typed.frame[inputs]
     group = read_groups(table, spec.group)[rows]
     return Problem(
         table,

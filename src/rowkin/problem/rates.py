@@ -28,5 +28,5 @@ def rates_by_band(
     table = actual_by_bin(problem.family, problem.outcome.take(rows), band, actual, **expected)
     table.index = pd.Index(np.array(labels, object)[table.index], name=column.name)
     return with_plot_spec(
-        table[table["rows"] >= least], "bands", unit=problem.unit, is_ordered=column.is_numeric
+        table[table["rows"] >= least], "bands", unit=problem.unit, is_ordered=column.is_ordered
     )

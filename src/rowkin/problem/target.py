@@ -1,11 +1,14 @@
 """What kind of thing the target is."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from rowkin.data.cells import NO, YES, Texts, category_keys, parse_numbers
+from rowkin.data.cells import NO, YES, match_levels, parse_numbers
 from rowkin.data.files import Table
-from rowkin.data.schema import Column, Schema
+from rowkin.data.schema import Column, Schema, TypedTable
 from rowkin.errors import DataError, OptionError, listing, require, suggestion
 from rowkin.families import AnyFamily, Classes, Family, family_named
 from rowkin.options.study import TaskSpec
@@ -37,18 +40,23 @@ class Target(Record, frozen=True):
 
     def position(self, name: object, role: str) -> int:
         """The place of the class that the user names, in any spelling."""
-        keys = _keys([*self.classes, str(name).strip()], self.column).tolist()
+        index = int(self._matched([str(name).strip()])[0])
         hint = suggestion(str(name), self.classes)
-        require(keys[-1] in keys[:-1], f"{self.name!r} has no class {name!r} ({role}). {hint}")
-        return keys.index(keys[-1])
+        require(index >= 0, f"{self.name!r} has no class {name!r} ({role}). {hint}")
+        return index
+
+    def _matched(self, spellings: Iterable[str]) -> Array:
+        yes_no = self.column.kind == "boolean"
+        return match_levels(spellings, self.classes, yes_no=yes_no, is_exact=self.column.is_exact)
 
     def read(self, table: Table) -> Array:
         """Each row's number, or its class's position. NaN where the target is empty."""
         cells = Schema((self.column,)).apply(table)[self.name]
         if not self.classes:
             return cells.to_numpy(float)
+        cells = cells.cat.remove_unused_categories()
         spelled = cells.array.categories
-        known = pd.Index(_keys(self.classes, self.column)).get_indexer(_keys(spelled, self.column))
+        known = self._matched(spelled)
         if (known < 0).any():
             stranger = spelled[np.argmin(known)]
             raise DataError(
@@ -58,15 +66,10 @@ class Target(Record, frozen=True):
         return np.append(known, np.nan)[cells.array.codes]
 
 
-def _keys(spellings: object, column: Column) -> pd.Series:
-    return category_keys(pd.Series(spellings, dtype="str"), yes_no=column.kind == "boolean")
-
-
-def learn_target(table: Table, spec: TaskSpec) -> tuple[Target, Array]:
+def learn_target(table: Table, spec: TaskSpec, typed: TypedTable) -> tuple[Target, Array]:
     """Decide the task and the family; return them with each row's value."""
     name = spec.target
-    schema, typed = Schema.learn(table, [name], spec.category)
-    column, cells = schema[name], typed[name]
+    column, cells = typed.schema[name], typed.frame[name]
     if not cells.notna().any():
         raise DataError(f"The target {name!r} is empty in every row, so there is nothing to learn.")
     if column.kind == "date":
@@ -76,7 +79,7 @@ def learn_target(table: Table, spec: TaskSpec) -> tuple[Target, Array]:
         require(not spec.exposure, "Classes take no --exposure. Leave it out, or say --task count.")
         return _learn_classes(table, spec, column)
     require(spec.positive is None, f"--positive needs classes, but {name!r} is read as numbers.")
-    target = Target(column if column.is_numeric else Column(name, "number"), family)  # type: ignore[arg-type]
+    target = Target(column if column.is_numeric else replace(column, kind="number"), family)  # type: ignore[arg-type]
     y = target.read(table)
     if spec.blank_target == "zero":
         y = np.nan_to_num(y)
@@ -124,10 +127,12 @@ def _family(spec: TaskSpec, numbers: pd.Series | None) -> Family | None:
 def _learn_classes(table: Table, spec: TaskSpec, found: Column) -> tuple[Target, Array]:
     name = spec.target
     require(spec.blank_target != "zero", "--blank-target zero is for counts and amounts.")
-    texts = Texts.of(table.cells[name], table.reading.missing).as_values()
-    is_yes_no = bool(texts.distinct.str.lower().isin(YES + NO).all())
-    column = Column(name, "boolean" if is_yes_no else "code" if found.is_numeric else "category")
+    as_codes = Schema((replace(found, kind="code"),)).apply(table)[name]
+    is_yes_no = bool(as_codes.cat.categories.str.lower().isin(YES + NO).all())
+    kind = "code" if found.is_numeric else "ordered" if found.kind == "ordered" else "category"
+    column = replace(found, kind="boolean" if is_yes_no else kind)
     counts = Schema((column,)).apply(table)[name].value_counts(sort=False)
+    counts = counts[counts > 0]
     classes = counts.index.tolist()
     if len(classes) < 2:
         raise DataError(

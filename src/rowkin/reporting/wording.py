@@ -128,7 +128,9 @@ def reading_sentence(problem: Problem) -> str:
         "category": "categories",
         "code": "categories",
         "boolean": "yes/no",
+        "ordered": "ordered categories",
         "date": "dates",
+        "time": "times",
         "text": "free text",
     }
     parts = []

@@ -11,7 +11,7 @@ from rowkin.data.files import Table
 from rowkin.models.adapter import SklearnAdapter
 from rowkin.models.base import FitResult, Model
 from rowkin.options.study import FitOptions
-from rowkin.prepare.coders import most_features
+from rowkin.prepare.coder_learning import most_features
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.imputation import Donors
 from rowkin.prepare.projection import Projection

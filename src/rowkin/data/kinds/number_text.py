@@ -1,0 +1,145 @@
+"""Numbers as people write them: with thousands marks, a currency, a unit or a detection limit."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rowkin.data.kinds.texts import extract, matches, to_floats
+from rowkin.records import Array
+
+DECIMAL_MARKS = (".", ",")
+CURRENCY_SIGNS = "$€£¥₹"
+
+_PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
+_SPACE = "['’ \u00a0\u202f]"
+_QUANTITY = (
+    r"^(?P<limit>[<>≤≥]=?)?\s*(?P<currency>USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR)?\s*"
+    rf"(?P<number>[^\pL<>]*?\d(?:[eE][+-]?\d+)?(?:{_SPACE}?[.%){CURRENCY_SIGNS}])?)"
+    r"(?P<space>[\s\x{a0}\x{202f}]*)(?P<unit>[\pL°/‰][\pL\pN°/%^.*· -]{0,15})?$"
+)
+_MEASURE = (
+    r"[kdcmµμunpf]?(?:g|l|m|mol|eq|iu|s)|[kmg]?(?:wh?|hz|pa|j)|[km]v|[kmgt]b|k?cal|mmhg|bpm|rpm|ppm"
+    r"|ppb|psi|bar|°[cf]?|lbs?|oz|ft|in|mi|mph|kph|ha|cc|hp|h|hrs?|mins?|secs?|yrs?"
+    r"|(?:second|minute|hour|day|week|month|year|mile|acre|inche?)s?|usd|eur|gbp|chf"
+)
+# A measure, perhaps squared or cubed, or anything for each of something.
+_KNOWN_UNIT = rf"(?i)^(?:(?:{_MEASURE})[23²³]?\.?|.*/[\pLµ].*|[%{CURRENCY_SIGNS}])$"
+_BLANK_OR_NA = pa.array(["", "NA"], pa.large_string())
+_PROBE_ROWS = 100
+_HEAD_ROWS = 1_000
+
+
+def looks_like_number(text: str) -> bool:
+    return re.fullmatch(_PLAIN, text.strip().replace(",", ".")) is not None
+
+
+def parse_numbers(texts: pd.Series, decimal: str) -> Array:
+    """Numbers under one decimal mark, with thousands marks, currency and percent. NaN if not.
+
+    >>> parse_numbers(pd.Series(["1.234,5 €", "(7)", "12%", "1.5"]), ",").tolist()
+    [1234.5, -7.0, 0.12, nan]
+    """
+    if decimal == "." and texts.str.fullmatch(_PLAIN).all():
+        return to_floats(texts)
+    bare = texts.str.replace("−", "-")
+    bare = bare.str.replace(rf"{_SPACE}?[{CURRENCY_SIGNS}%]{_SPACE}?", "", regex=True)
+    # Accountants put a negative amount in brackets.
+    bare = bare.str.replace(r"^\(([\d.,]+)\)$", r"-\1", regex=True)
+    bare = _without_thousands_marks(bare, decimal)
+    if decimal == ",":
+        bare = bare.mask(bare.str.contains(".", regex=False), "").str.replace(",", ".")
+    numbers = to_floats(bare.where(bare.str.fullmatch(_PLAIN), ""))
+    return np.where(texts.str.endswith("%"), numbers / 100, numbers)
+
+
+def _without_thousands_marks(texts: pd.Series, decimal: str) -> pd.Series:
+    other_mark = "," if decimal == "." else r"\."
+    mark = f"(?:{_SPACE}|{other_mark})"
+    # Groups of two digits are India's lakhs and crores.
+    groups = rf"[1-9]\d{{0,2}}(?:{mark}\d{{2,3}})*{mark}\d{{3}}"
+    is_grouped = texts.str.fullmatch(rf"[+-]?{groups}(?:{re.escape(decimal)}\d*)?")
+    return texts.mask(is_grouped, texts.str.replace(mark, "", regex=True))
+
+
+def plain_numbers(column: pd.Series) -> tuple[Array, str | None] | None:
+    """A column of text as numbers, with its decimal mark, if it can be read in only one way.
+
+    Most columns are, and one cast reads them several times faster than `parse_numbers`.
+    """
+    texts = pa.array(column)
+    try:
+        # A failing cast reads on to the end, so the first rows are tried alone.
+        for part in (texts[:_PROBE_ROWS], texts):
+            filled = pc.if_else(pc.is_in(part, _BLANK_OR_NA), None, part)
+            numbers = np.asarray(filled.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    if np.isnan(numbers).all():
+        return None
+    has_fractions = (np.floor(numbers[:_HEAD_ROWS]) < numbers[:_HEAD_ROWS]).any()
+    if has_fractions or pc.any(pc.match_substring(texts, ".")).as_py():
+        # 1.234 may be in the thousands, unless another cell shows that the point is decimal.
+        proof = pc.match_substring_regex(texts[:_HEAD_ROWS], r"(^|-)0\.|\.(\d\d?|\d{4,})$")
+        return (numbers, ".") if pc.any(proof).as_py() else None
+    # A leading zero, in any row, may mark a code.
+    is_padded = pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))
+    return None if pc.any(is_padded).as_py() else (numbers, None)
+
+
+@dataclass(frozen=True)
+class Quantities:
+    """Texts such as "<1.2 mg/L", each taken apart. A part that a text lacks is empty."""
+
+    limits: pd.Series
+    numbers: pd.Series
+    units: pd.Series
+    is_spaced: Array
+
+    @classmethod
+    def of(cls, texts: pd.Series) -> "Quantities":
+        if matches(texts, r"^[-+\d.,]*$").all():
+            nothing = pd.Series("", texts.index, "str")
+            return cls(nothing, texts, nothing, np.zeros(len(texts), bool))
+        parts = extract(texts, _QUANTITY)
+        numbers = parts["number"].mask(parts["number"] == "", texts)
+        signs = extract(parts["number"], f"(?P<sign>[%{CURRENCY_SIGNS}])")["sign"]
+        currencies = parts["currency"].mask(parts["currency"] == "", signs)
+        units = parts["unit"].mask(parts["unit"] == "", currencies)
+        is_spaced = (parts["space"] != "") | (parts["currency"] != "")
+        return cls(parts["limit"], numbers, units, is_spaced.to_numpy())
+
+    @property
+    def has_known_unit(self) -> Array:
+        # Alone and unspaced, a capital is a grade or a magnitude: 12L, 5M, 4G.
+        is_capital = matches(self.units, "^[A-Z]$") & ~self.is_spaced
+        return matches(self.units, _KNOWN_UNIT) & ~is_capital
+
+    def values(self, decimal: str) -> Array:
+        """The numbers. One below a detection limit is half the limit, as is customary."""
+        numbers = parse_numbers(self.numbers, decimal)
+        is_below = (self.limits == "<").to_numpy() & (numbers > 0)
+        return np.where(is_below, numbers / 2, numbers)
+
+
+def unit_key(unit: str) -> str:
+    """The form under which spellings of one unit match.
+
+    >>> unit_key("mg/L") == unit_key("MG/l"), unit_key("days") == unit_key("day")
+    (True, True)
+    >>> unit_key("mW") == unit_key("MW")
+    False
+    """
+    spelled = re.sub(r"^M(?=W|V|Pa|Hz|J)", "mega", unit)
+    key = spelled.casefold().replace("μ", "u").replace(" ", "").rstrip(".")
+    singular = re.sub(r"(?<=[a-z]{2})s$", "", key)
+    return {"eur": "€", "gbp": "£", "usd": "$"}.get(singular, singular)
+
+
+def parse_codes(spellings: tuple[str, ...]) -> Array:
+    """Those of some spellings that are numbers, by value."""
+    numbers = [each.replace(",", ".") for each in spellings if looks_like_number(each)]
+    return np.array([float(each) for each in numbers])
