@@ -7,7 +7,6 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import rowkin
-from rowkin.data import delimited, parquet
 
 
 @pytest.fixture
@@ -18,9 +17,9 @@ def model(patients, cli):
 
 @pytest.fixture(autouse=True)
 def tiny_parts(monkeypatch):
-    monkeypatch.setattr(delimited, "PART_CHARACTERS", 2_000)
-    monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 1_000)
-    monkeypatch.setattr(parquet, "PART_ROWS", 64)
+    monkeypatch.setattr("rowkin.data.sources.text.PART_CHARACTERS", 2_000)
+    monkeypatch.setattr("rowkin.data.sources.text._HEAD_CHARACTERS", 1_000)
+    monkeypatch.setattr("rowkin.data.sources.part.PART_CELLS", 1_024)
 
 
 @pytest.mark.parametrize("source", ["a.csv.gz", "a.parquet", "folder"])

@@ -71,7 +71,7 @@ def test_a_random_table_in_a_random_dialect_reads_back(seed, tmp_path):
     ]
     table = rowkin.read_table(
         written(cells, random, pick(random, ",", ";", "\t", "|"), tmp_path / "a.csv")
-    )
+    ).without_empty_rows()
     typed = (
         Schema.learn(table, table.cells.columns)[1].rename(columns=str.lower).reset_index(drop=True)
     )
@@ -96,10 +96,10 @@ BODY = "name,a,b\n" + "".join(f"n{number},{number},2\n" for number in range(1, 9
 @pytest.mark.parametrize(
     ("end", "message", "option", "rows"),
     [
-        ("Total,36,16\n", "--footer 1", {"footer": 1}, 8),
-        (",36,16\n\n", "--footer 0", {"footer": 0}, 9),
-        ("n9,9\nn10,1,1\n", "Line 10 .* --short-rows pad", {"short_rows": "pad"}, 10),
-        ("Source: our survey\n", "Line 10 .* --footer 1", {"footer": 1}, 8),
+        ("Total,36,16\n", "footer=1", {"footer": 1}, 8),
+        (",36,16\n\n", "footer=0", {"footer": 0}, 9),
+        ("n9,9\nn10,1,1\n", "Line 10 .* short_rows='pad'", {"short_rows": "pad"}, 10),
+        ("Source: our survey\n", "Line 10 .* footer=1", {"footer": 1}, 8),
     ],
 )
 def test_an_ambiguous_row_names_the_option_that_settles_it(end, message, option, rows, tmp_path):
@@ -124,5 +124,5 @@ def test_joined_files_a_separator_hint_and_trailing_commas_are_read(text, tmp_pa
 
 def test_a_row_of_dashes_is_no_row_and_a_header_may_be_retyped_in_words(tmp_path):
     (tmp_path / "a.csv").write_text("Patient Id,age\n,-\n-----,---\n7,-3\n")
-    table = rowkin.read_table(tmp_path / "a.csv")
+    table = rowkin.read_table(tmp_path / "a.csv").without_empty_rows()
     assert table.cells[table.find("patient_id")].tolist() == ["7"]

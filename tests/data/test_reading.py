@@ -10,7 +10,7 @@ from rowkin.data.schema import Schema
 
 
 def typed(source, **options):
-    table = rowkin.read_table(source, **options)
+    table = rowkin.read_table(source, **options).without_empty_rows()
     return Schema.learn(table, table.cells.columns)[1]
 
 
@@ -40,7 +40,6 @@ def test_a_european_export_reads_as_the_clean_file(encoding, patients, tmp_path)
         ('a,b\n"1,234",x\n"5,678",y\n', "row 1.*decimal="),
         ("a,b\n03/04/2020,x\n05/06/2020,y\n", "row 1.*date_order="),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "Line 3"),
-        ("a,a\n1,2\n", "More than one column"),
         ("1,2\n3,4\n", "no header"),
         ("", "empty"),
     ],

@@ -4,15 +4,15 @@ import pandas as pd
 import pytest
 
 import rowkin
-from rowkin.data import delimited, parquet
+from rowkin.data.sources import part, text
 from rowkin.runtime import memory
 
 
 @pytest.fixture(autouse=True)
 def tiny_parts(monkeypatch):
-    monkeypatch.setattr(delimited, "PART_CHARACTERS", 2_000)
-    monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 1_000)
-    monkeypatch.setattr(parquet, "PART_ROWS", 64)
+    monkeypatch.setattr(text, "PART_CHARACTERS", 2_000)
+    monkeypatch.setattr(text, "_HEAD_CHARACTERS", 1_000)
+    monkeypatch.setattr(part, "PART_CELLS", 1_024)
 
 
 def test_a_fit_that_memory_cannot_hold_is_refused(random, monkeypatch):

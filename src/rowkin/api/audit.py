@@ -118,9 +118,8 @@ def audit(table: Any, target: str, *, against: Any = None, **options: Any) -> Au
             *proxies(problem),
         ]
         if against is not None:
-            findings += drift(
-                problem, read_table(against, **for_other_files(asdict(problem.table.reading)))
-            )
+            later = read_table(against, **for_other_files(asdict(problem.table.reading)))
+            findings += drift(problem, later.without_empty_rows())
     ordered = worst_first(findings)
     measurable = [
         (place, each)

@@ -76,7 +76,8 @@ def evaluate(
         Whether an impossible row stops the run or is left out.
     """
     saved = as_saved(model)
-    name, known = saved.pick(use), labelled(saved, read_table(table, **reading), bad_rows)
+    name = saved.pick(use)
+    known = labelled(saved, read_table(table, **reading).without_empty_rows(), bad_rows)
     kept, findings = _unseen(known, saved.id, all_rows)
     frame, outcome, family = known.frame[kept], known.outcome.take(kept), saved.target.family
     ours, baseline = (

@@ -11,7 +11,7 @@ from rowkin.data.nodes import join_nodes
 from rowkin.diagnostics.views import Views
 from rowkin.errors import DataError, require
 from rowkin.options.network import Edges
-from rowkin.options.reading import Reading, for_other_files
+from rowkin.options.reading import Reading, for_other_files, share_header
 from rowkin.options.study import FitOptions, TaskSpec
 from rowkin.options.validation import split_options
 from rowkin.prepare.encoding import check_preparation
@@ -27,7 +27,8 @@ def screened(table: Any, target: str, options: Mapping[str, Any]) -> tuple[Probl
     )
     spec, procedure, edges = TaskSpec(**asked), FitOptions(**how), Edges(**linked)
     announce("Reading and checking the table")
-    table, graph = read_table(table, **reading), edges_graph(edges, **for_other_files(reading))
+    table = read_table(table, **share_header(reading, edges.edges)[0]).without_empty_rows()
+    graph = edges_graph(edges, **for_other_files(reading))
     if graph:
         graph, table, _ = join_nodes(graph, table, spec.id, table.column(target, "--target"))
     rows, columns = table.cells.shape

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rowkin.data.output import Spool, check_destination, check_table_suffix
 from rowkin.findings import Finding, merged
-from rowkin.options.reading import Reading
+from rowkin.options.reading import Reading, share_header
 from rowkin.persistence.saved import as_saved
 from rowkin.prepare.priors import Priors
 from rowkin.runtime.parallel import clustered
@@ -95,6 +95,7 @@ def predict_into(model: Any, table: Any, out: str | os.PathLike[str], **options:
     )
     saved, spool, rows = as_saved(model), Spool(out), 0
     reading = {name: options.pop(name) for name in Reading.__dataclass_fields__ if name in options}
+    reading, options["header"] = share_header(reading, options.get("edges"))
     name, findings = saved.pick(options.get("use")), list[Finding]()
     announce("Predicting rows")
     for part in saved.parts(table, **reading):

@@ -115,7 +115,8 @@ def premium(
     require(not (severity and severity.offset), "Give the offset to the frequency model.")
     require(not options.get("weight"), "A premium takes no weight: it balances on actual amounts.")
     reading = {key: options[key] for key in vars(Reading()) if key in options}
-    policies, claims = read_table(policies, **reading), read_table(claims, **reading)
+    policies = read_table(policies, **reading).without_empty_rows()
+    claims = read_table(claims, **reading).without_empty_rows()
     owner, amounts, findings = _match(policies, claims, id, amount)
     counts = np.bincount(owner, minlength=len(policies))
     if count:

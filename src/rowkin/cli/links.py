@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import Header, Jobs, ReadingOptions, Seed, given, listed_values
+from rowkin.cli.options import Jobs, ReadingOptions, Seed, given, listed_values
 from rowkin.cli.terminal import run_into
 
 
@@ -22,7 +22,6 @@ def links(
     weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
     time: str | None = None,
     two_mode: Annotated[bool | None, Parameter(negative="--one-mode")] = None,
-    header: Header = None,
     measures: str | None = None,
     classifier: str = "boosted",
     negatives: float = 2.0,
@@ -55,8 +54,6 @@ def links(
         The edges' column of times. The latest edges are then the ones hidden.
     two_mode
         Whether the two columns hold different kinds of node. By default, if no id is in both.
-    header
-        Whether the files start with column names, where that is ambiguous.
     measures
         What the model sees, separated by commas: common_neighbours, jaccard, adamic_adar,
         resource_allocation, preferential_attachment, katz, rooted_pagerank, structure, spectral,

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import Cluster, Header, Jobs, ReadingOptions, Seed, given
+from rowkin.cli.options import Cluster, Jobs, ReadingOptions, Seed, given
 from rowkin.cli.terminal import run_into
 from rowkin.options.mining import Bound
 
@@ -24,7 +24,6 @@ def mine(
     id: str | None = None,
     label: str | None = None,
     edge_label: str | None = None,
-    header: Header = None,
     sample: int | None = None,
     error: float | None = None,
     alpha: float = 0.9,
@@ -62,8 +61,6 @@ def mine(
         Its column of labels.
     edge_label
         The edge list's column of edge labels, by name or number; 3 for an .lg file.
-    header
-        Whether the edge list starts with column names, where that is ambiguous.
     sample
         How many vertices to test.
     error
@@ -95,7 +92,6 @@ def centrality(
     delta: float = 0.1,
     bound: Bound = "proved",
     weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
-    header: Header = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     reading: ReadingOptions = None,
@@ -118,8 +114,6 @@ def centrality(
         The proved bound, or the VC one, which rests on an unproved constant.
     weight
         The edges' column of weights, for PageRank.
-    header
-        Whether the edge list starts with column names, where that is ambiguous.
     """
     options = given(locals())
     run_into(out, lambda: rowkin.centrality(**options), [edges], ["centrality.csv"])

@@ -9,7 +9,7 @@ from rowkin.cli.options import (
     Jobs,
     ReadingOptions,
     Seed,
-    keywords,
+    network_and_reading,
     pairs,
 )
 from rowkin.cli.terminal import progress, run_into, say, show_findings
@@ -51,17 +51,18 @@ def predict(
     prior
         A class's share where the model is used, as in ill=0.02. Repeatable.
     """
+    for_edges, for_table = network_and_reading(network, reading)
     options = {
         "use": use,
         "rate": rate,
         "counts": counts,
         "priors": pairs(prior, "--prior"),
-    } | keywords(reading)
+    } | for_table
     with progress():
         from rowkin.data.output import check_destination
 
         check_destination([out], [model, network.edges if network else None])
-        saved = rowkin.load(model).on_network(**keywords(network))
+        saved = rowkin.load(model).on_network(**for_edges)
         written = rowkin.predict_into(saved, table, out, jobs=jobs, cluster=cluster, **options)
     show_findings(written.findings)
     say(f"Wrote {out}: {counted(written.rows, 'prediction')} by {written.model}.")
@@ -113,7 +114,8 @@ def explain(
     """
 
     def compute() -> object:
-        saved = rowkin.load(model).on_network(**keywords(network))
+        for_edges, for_table = network_and_reading(network, reading)
+        saved = rowkin.load(model).on_network(**for_edges)
         return rowkin.explain(
             saved,
             table,
@@ -128,7 +130,7 @@ def explain(
             jobs=jobs,
             cluster=cluster,
             spool=out,
-            **keywords(reading),
+            **for_table,
         )
 
     run_into(
@@ -172,7 +174,8 @@ def evaluate(
     """
 
     def compute() -> object:
-        saved = rowkin.load(model).on_network(**keywords(network))
+        for_edges, for_table = network_and_reading(network, reading)
+        saved = rowkin.load(model).on_network(**for_edges)
         return rowkin.evaluate(
             saved,
             table,
@@ -181,7 +184,7 @@ def evaluate(
             bad_rows=bad_rows,
             jobs=jobs,
             cluster=cluster,
-            **keywords(reading),
+            **for_table,
         )
 
     run_into(out, compute, [model, table])

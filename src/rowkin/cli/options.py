@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from rowkin.errors import require
 from rowkin.options.network import Edges
-from rowkin.options.reading import Reading
+from rowkin.options.reading import Reading, share_header
 from rowkin.options.study import Steps, TaskSpec
 
 Jobs = Annotated[
@@ -27,7 +27,16 @@ Cluster = Annotated[
         help="The address of a Dask scheduler, to spread the work over its workers.",
     ),
 ]
-ReadingOptions = Annotated[Reading | None, Parameter(name="*", group="Reading the file")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingFlags(Reading):
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+    unit_row: Annotated[bool | None, Parameter(negative="--no-unit-row")] = None
+
+
+ReadingFlags.__doc__ = Reading.__doc__
+ReadingOptions = Annotated[ReadingFlags | None, Parameter(name="*", group="Reading the file")]
 QuestionOptions = Annotated[TaskSpec, Parameter(name="*", group="Columns and task")]
 
 
@@ -77,13 +86,12 @@ class Modelling(Steps):
 ModellingOptions = Annotated[Modelling | None, Parameter(name="*", group="Models")]
 
 
-Header = Annotated[bool | None, Parameter(negative="--no-header")]
-
-
 @dataclass(frozen=True, kw_only=True)
-class EdgeFile(Edges):
+class EdgeFile:
+    """`Edges`, but for `header`, which is among the options for reading."""
+
     edges: Path | None = None
-    header: Header = None
+    edge_weight: str | None = None
 
 
 EdgeFile.__doc__ = Edges.__doc__
@@ -140,3 +148,11 @@ def keywords(*groups: Any) -> dict[str, Any]:
     for group in filter(None, groups):
         merged |= group.keywords() if hasattr(group, "keywords") else asdict(group)
     return merged
+
+
+def network_and_reading(
+    network: EdgeFile | None, reading: Reading | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The keywords for a model's edge list, and those for its table."""
+    for_table, header = share_header(keywords(reading), network and network.edges)
+    return keywords(network) | {"header": header}, for_table

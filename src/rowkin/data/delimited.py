@@ -1,265 +1,201 @@
-"""From the bytes of a text file to a grid of cells."""
+"""From delimited text to a grid of cells, for tables and edge lists alike."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from itertools import filterfalse, islice
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
-import charset_normalizer
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from rowkin.data.cells import looks_like_number, parse_numbers
-from rowkin.errors import DataError
+from rowkin.data.sources.body import ask, is_blank, rows_where, without_rows
+from rowkin.data.sources.decoding import decoded, encoding_of
+from rowkin.data.sources.header import HEAD_ROWS, header_row as header_row
+from rowkin.data.sources.storage import Source
 from rowkin.options.reading import Reading
+from rowkin.spelling import option
 
-HEAD_ROWS = 200
-PART_CHARACTERS = 2**24
-_HEAD_CHARACTERS = 2**22
 _SEPARATORS = ("\t", ";", ",", "|")
-_TOTAL = r"(?i)\s*(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totale|totaal|somme):?\s*"
+# The most that the csv module takes as a cell's length, and Arrow as a block's, on every platform.
+_LARGEST_SIZE = 2**31 - 1
+_EMPTY_LINE = '\r\n \t",;|'
 
 
 @contextmanager
-def failing_clearly(path: Path) -> Iterator[None]:
-    """A failure to read or parse a file becomes a message."""
+def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
+    """A file as text, unpacked if need be, with its line ends as they are."""
+    source = Source.at(path.expanduser())
+    with decoded(source, encoding or encoding_of(source)) as file:
+        yield file
+
+
+def text_after(file: TextIO, n_lines: int) -> str:
+    return next(islice(file, n_lines, None), "") + file.read()
+
+
+def first_rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    head = []
+    line_ends = []
+    lines = (found[0] for found in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+    reader = csv.reader(lines, delimiter=separator)
+    # The limit is the whole process's. Under a wrong separator, a wide row is one long cell.
+    limit = csv.field_size_limit(_LARGEST_SIZE)
     try:
-        yield
-    except UnicodeError as error:
-        raise DataError(
-            f"{path} is not text in one encoding. Save it as CSV (UTF-8), Parquet or xlsx."
-        ) from error
-    except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise DataError(f"Cannot read {path}: {reason}. Check the name and the file.") from error
-
-
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """A file as text, unzipped if need be, with its line ends as they are."""
-    with failing_clearly(path), path.open("rb") as raw:
-        file: Any = raw if raw.seekable() else io.BytesIO(raw.read())
-        file = gzip.open(file) if path.suffix.lower() == ".gz" else file  # noqa: SIM115
-        # Plain ASCII says nothing of the encoding. Ending on a line end cuts no character in two.
-        sample = next(
-            filterfalse(bytes.isascii, iter(lambda: file.read(2**20) + file.readline(), b"")), b""
-        )
-        sample = sample[:-1] if len(sample) % 2 and sample.endswith(b"\n") else sample
-        found = charset_normalizer.from_bytes(
-            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-        ).best()
-        if found is None:
-            raise UnicodeError
-        file.seek(0)
-        yield io.TextIOWrapper(file, found.encoding.replace("utf_8", "utf_8_sig"), newline="")
-
-
-def read_delimited(
-    file: TextIO, path: Path, reading: Reading
-) -> Iterator[tuple[pd.DataFrame, bool]]:
-    """The cells under the header, a part of the file at a time, and whether each is the last."""
-    text = file.read(_HEAD_CHARACTERS)
-    separator, head, lines = layout(text)
-    header = header_row(head, path)
-    names = _names(
-        head[header],
-        [row for row in head[header + 1 : len(head) - (len(text) == _HEAD_CHARACTERS)] if any(row)],
-        path,
-    )
-    # Each part costs a little for every column, so a wide table gets larger ones.
-    size = min(max(PART_CHARACTERS, len(names) * PART_CHARACTERS // 128), 8 * PART_CHARACTERS)
-    text, skipped, before = (
-        _to_end_of_row(text + file.read(max(size - len(text), 0)), file, separator),
-        lines[header],
-        0,
-    )
-    while text:
-        following = _to_end_of_row(file.read(size), file, separator)
-        if len(following) < size // 8:
-            # The last part must be long enough to hold the footer.
-            text, following = text + following, ""
-        own = replace(reading, footer=0) if following else reading
-        yield (
-            split_cells(text, separator, skipped, len(names), path, own, before).set_axis(
-                names, axis=1
-            ),
-            not following,
-        )
-        text, skipped, before = following, 0, before + (text.count("\n") or text.count("\r"))
-
-
-def _names(names: list[str], rows: Sequence[Sequence[str]], path: Path) -> list[str]:
-    """The header, with or without a last blank to match a separator that ends each row."""
-    filled = [cell for cell in names if cell.strip()]
-    if all(map(looks_like_number, filled)) and filled != [str(n) for n in range(len(filled))]:
-        raise DataError(
-            f"The first row of {path} holds only numbers, so it seems to have no header. Add a "
-            "line of column names."
-        )
-    widths = {len(row) for row in rows}
-    if widths == {len(names) + 1} and not any(row[-1].strip() for row in rows):
-        return [*names, ""]
-    return names[:-1] if widths == {len(names) - 1} and not names[-1].strip() else names
-
-
-def _to_end_of_row(text: str, file: TextIO, separator: str) -> str:
-    """Read on to the first line end that is not inside a quoted cell."""
-    inner = rf"[^{separator}\r\n]"
-    closed = re.compile(rf'(?:[^"]++|(?<={inner})"|"(?:[^"]++|"")*+")*+')
-    pieces = [text + file.readline()]
-    is_open = '"' in pieces[0] and not closed.fullmatch(pieces[0])
-    while is_open and (line := file.readline()):
-        pieces.append(line)
-        is_open = not closed.fullmatch(f'"{line}')
-    return "".join(pieces)
-
-
-def split_cells(
-    text: str,
-    separator: str,
-    skipped: int,
-    width: int,
-    path: Path,
-    reading: Reading,
-    before: int = 0,
-) -> pd.DataFrame:
-    """The cells, as text, of the rows between the first `skipped` lines and the footer.
-
-    The file has so many lines `before` this text.
-    """
-    text, ragged = text.rstrip("\r\n \x1a"), list[Any]()
-    for _ in range(min(reading.footer or 0, len(text))):
-        text = text.rstrip(f'\r\n "{separator}')
-        text = text[: max(text.rfind("\n"), text.rfind("\r"), 0)]
-
-    def skip_blank(row: Any) -> str:
-        if row.text.strip(f'{separator} \t"'):
-            ragged.append(row)
-        return "skip"
-
-    positions = [str(position) for position in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader((text + "\n").encode()),
-        pyarrow.csv.ReadOptions(
-            column_names=positions, skip_rows=skipped, use_threads=False, block_size=1 << 24
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            invalid_row_handler=skip_blank,
-            pad_short_rows=reading.short_rows == "pad",
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.large_string())),
-    )
-    if not ragged:
-        return table.to_pandas().fillna("")
-    long = [row for row in ragged if row.actual_columns > width]
-    row = (long or ragged)[0]
-    start = row.text.splitlines()[0]
-    line = next(
-        (
-            number
-            for number, each in enumerate(io.StringIO(text, newline=""), 1)
-            if number > skipped and each.rstrip("\r\n") == start
-        ),
-        row.number,
-    )
-    remedy = (
-        "Put quotes around any cell that holds the separator."
-        if long
-        else "If it ends in gaps, say --short-rows pad; if it is a closing note, --footer 1."
-    )
-    raise DataError(
-        f"Line {before + line} of {path} has {row.actual_columns} cells, but the first row has "
-        f"{width}: "
-        f"{row.text[:60]!r}. {remedy}"
-    )
+        for row in islice(reader, HEAD_ROWS):
+            head.append(row)
+            line_ends.append(reader.line_num)
+    finally:
+        csv.field_size_limit(limit)
+    return head, line_ends
 
 
 def layout(text: str) -> tuple[str, list[list[str]], list[int]]:
     """Choose the separator; give the first rows under it and the line on which each ends."""
-    layouts = []
-    for separator in _SEPARATORS:
-        reader = csv.reader(io.StringIO(text[:_HEAD_CHARACTERS], newline=""), delimiter=separator)
-        head, lines = [], []
-        for row in islice(reader, HEAD_ROWS):
-            head.append(row)
-            lines.append(reader.line_num)
-        widths = Counter(len(row) for row in head if row)
-        width, agreeing = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-        # Decimal commas split the data evenly too, but not the header.
-        layouts.append(((agreeing * (width > 1), width), separator, head, lines))
-    best = max(layouts, key=lambda layout: layout[0])
-    return best[1:]
+    layouts = [(separator, *first_rows(text, separator)) for separator in _SEPARATORS]
+    return max(layouts, key=lambda each: _evenness(each[1]))
 
 
-def header_row(head: Sequence[Sequence[str]], path: Path) -> int:
-    """The first row that spans the table: a title above it fills only a cell or two."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
-    if not any(filled):
-        raise DataError(f"{path} is empty. It needs a header and rows of data.")
-    # The cell above an exported index is blank, yet that row spans the table.
-    spans = [
-        count + (count > 0 and not row[0].strip()) for row, count in zip(head, filled, strict=True)
-    ]
-    return next(row for row, span in enumerate(spans) if span > 0.7 * max(filled))
+def _evenness(head: Sequence[Sequence[str]]) -> tuple[float, int]:
+    """The share of rows that have the commonest width, if it is above one, and that width."""
+    widths = [len(row) for row in head if row]
+    if not widths:
+        return 0, 0
+    width, n_rows = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
+    # Decimal commas split the data evenly too, but not the header. R's header is one cell short.
+    has_short_header = widths[0] == width - 1 > 1
+    share = (n_rows + has_short_header) / len(widths)
+    return (share if width > 1 else 0), width
+
+
+def without_footer(text: str, n_lines: int) -> str:
+    """Cut blank lines from the end, and so many others with the empty rows around them."""
+    for _ in range(min(n_lines, len(text))):
+        text = _without_empty_rows(text)
+        text = text[: max(text.rfind("\n"), text.rfind("\r"), 0)]
+    if n_lines:
+        text = _without_empty_rows(text)
+    text = text.rstrip("\r\n \x1a")
+    return f"{text}\n" if text else ""
+
+
+def _without_empty_rows(text: str) -> str:
+    end = len(text.rstrip(f"{_EMPTY_LINE}\x1a"))
+    rest_of_line = re.split(r"[\r\n]", text[end:], maxsplit=1)[0]
+    return text[:end] + rest_of_line
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows of a text that have the right number of cells, and Arrow's account of the others."""
+
+    text: str
+    cells: pd.DataFrame
+    ragged: list[Any]
+
+    @property
+    def n_short_at_end(self) -> int:
+        """How many of the last lines have too few cells, as closing notes do."""
+        end = len(self.text)
+        for count, row in enumerate(reversed(self.ragged)):
+            before = self.text[:end].rstrip(_EMPTY_LINE)
+            line = row.text.rstrip(_EMPTY_LINE)
+            is_short = row.actual_columns < row.expected_columns
+            if not (is_short and before.endswith(line)) or count == HEAD_ROWS:
+                return count
+            end = len(before) - len(line)
+        return len(self.ragged)
+
+    def questions(
+        self, source: object, lines_before: int, *, is_footer_asked: bool = False
+    ) -> dict[str, list[str]]:
+        """About the first "long" row and the first "short" one."""
+        n_notes = self.n_short_at_end
+        ragged = self.ragged[: len(self.ragged) - n_notes] if is_footer_asked else self.ragged
+        long = [row for row in ragged if row.actual_columns > row.expected_columns]
+        short = [row for row in ragged if row.actual_columns < row.expected_columns]
+        questions = {}
+        if long:
+            where = self._described(long[0], source, lines_before)
+            questions["long"] = [f"{where} Put quotes around any cell that holds the separator."]
+        if short:
+            where = self._described(short[0], source, lines_before)
+            questions["short"] = [
+                f"{where} If it ends in gaps, say {option('short_rows', 'pad')}; if it is a "
+                f"closing note, {option('footer', max(n_notes, 1))}."
+            ]
+        return questions
+
+    def _described(self, row: Any, source: object, lines_before: int) -> str:
+        # Arrow numbers rows, which differ from lines where a cell holds a line end.
+        start = re.split(r"[\r\n]", row.text, maxsplit=1)[0]
+        lines = enumerate(io.StringIO(self.text, newline=""), 1)
+        line = next((number for number, each in lines if each.rstrip("\r\n") == start), row.number)
+        return (
+            f"Line {lines_before + line} of {source} has {row.actual_columns} cells, but the first "
+            f"row has {row.expected_columns}: {row.text[:60]!r}."
+        )
+
+
+def split_rows(text: str, separator: str, names: Sequence[str], *, pad: bool) -> Split:
+    """Split whole rows. A blank line is a row only where there is just one column."""
+    if not text:
+        return Split(text, pd.DataFrame(columns=names, dtype="str"), [])
+    ragged = []
+
+    def set_aside(row: Any) -> str:
+        if row.text.strip(f'{separator} \t"'):
+            ragged.append(row)
+        return "skip"
+
+    content = text.encode()
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(content),
+        # One block, since no cell may be longer than a block.
+        pyarrow.csv.ReadOptions(
+            column_names=names, use_threads=False, block_size=min(len(content) + 1, _LARGEST_SIZE)
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=len(names) > 1,
+            invalid_row_handler=set_aside,
+            pad_short_rows=pad,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    cells = table.to_pandas()
+    return Split(text, cells.fillna("") if pad else cells, ragged)
+
+
+def split_cells(
+    text: str, separator: str, skipped: int, width: int, path: Path, reading: Reading
+) -> pd.DataFrame:
+    """The cells, as text, of the rows between the first `skipped` lines and the footer."""
+    body = text_after(io.StringIO(text, newline=""), skipped)
+    split = split_rows(
+        without_footer(body, reading.footer or 0),
+        separator,
+        names=[str(position) for position in range(width)],
+        pad=reading.short_rows == "pad",
+    )
+    questions = split.questions(path, skipped).values()
+    ask([question for group in questions for question in group], path)
+    return split.cells
 
 
 def without_blanks(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """Name the columns, and drop rows of blanks or dashes, and columns with no name or content."""
-    blank = np.arange(len(cells))
-    for _, column in cells.items():
-        blank = blank[(column.iloc[blank].str.strip(" \t\u00a0-–—") == "").to_numpy()]
+    blank_rows = rows_where(cells, lambda column: is_blank(column, "-–—"))
     wanted = [
-        bool(name.strip() or (column.str.strip() != "").any())
+        bool(name.strip()) or not is_blank(column).all()
         for name, (_, column) in zip(names, cells.items(), strict=True)
     ]
-    cells = cells.set_axis(names, axis=1).loc[:, wanted]
-    return cells.drop(index=cells.index[blank]) if len(blank) else cells
-
-
-def as_data(cells: pd.DataFrame, path: Path, reading: Reading) -> pd.DataFrame:
-    """Drop blanks and repeats of the header, and refuse a last row that looks like a total."""
-    cells = without_blanks(cells, list(cells))
-    repeats = np.arange(len(cells) * (cells.shape[1] > 1))
-    for name, column in cells.items():
-        repeats = repeats[(column.iloc[repeats] == name).to_numpy()]
-    cells = cells.drop(index=cells.index[repeats]) if len(repeats) else cells
-    if reading.footer is None and len(cells) > 2 and _ends_in_total(cells):
-        raise DataError(
-            f"The last row of {path} looks like a total. Say --footer 1 "
-            "to leave it out, or --footer 0 if it is data."
-        )
-    return cells
-
-
-def _ends_in_total(cells: pd.DataFrame) -> bool:
-    last = cells.iloc[-1].str.strip()
-    if any(
-        cells.iloc[:-1, place].str.fullmatch(_TOTAL).sum() == 0
-        for place in np.flatnonzero(last.str.fullmatch(_TOTAL))
-    ):
-        return True
-    # With no label, a total row has a blank, and some cell in it that adds up its column.
-    for place in np.flatnonzero(last.map(looks_like_number))[
-        : 20 * ((last == "").any() and 5 < len(cells) < 100_000)
-    ]:
-        for mark in ".,":
-            *rest, total = parse_numbers(cells.iloc[:, place].str.strip(), mark)
-            if (
-                np.count_nonzero(np.nan_to_num(rest) > 0) > 4
-                and np.nanmin(rest) >= 0
-                and abs(np.nansum(rest) - total) <= 1e-6 * total
-            ):
-                return True
-    return False
+    return without_rows(cells.set_axis(names, axis=1).loc[:, wanted], blank_rows)

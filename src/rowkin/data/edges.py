@@ -10,9 +10,16 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.cells import fold, looks_like_number
-from rowkin.data.delimited import header_row, layout, open_text, split_cells, without_blanks
+from rowkin.data.delimited import (
+    header_row,
+    layout,
+    open_text,
+    split_cells,
+    text_after,
+    without_blanks,
+)
 from rowkin.data.events import numbers_or_dates
-from rowkin.data.files import Table, is_text, read_table
+from rowkin.data.files import Table, is_text, read_table, text_table
 from rowkin.data.graphs import Graph, id_texts, lookalikes, number_ids
 from rowkin.errors import DataError, listing, require
 from rowkin.findings import Finding, counted
@@ -34,9 +41,10 @@ def read_edges(source: Any, header: bool | None = None, **reading: Any) -> Table
     if isinstance(source, np.ndarray | list | tuple):
         source = pd.DataFrame(source).rename(columns=lambda place: str(place + 1))
     if not isinstance(source, str | os.PathLike) or not is_text(path := Path(source)):
-        return read_table(source, **reading)
-    with open_text(path) as file:
-        text = _without_comments(file.read())
+        return read_table(source, header=header, **reading).without_empty_rows()
+    options = Reading(**split_options(reading, Reading)[0])
+    with open_text(path, options.encoding) as file:
+        text = _without_comments(text_after(file, options.skip or 0))
         separator, head, lines = layout(text)
         if sum(len(row) > 1 for row in head) <= sum(len(row) == 1 for row in head):
             text = (
@@ -56,7 +64,7 @@ def read_edges(source: Any, header: bool | None = None, **reading: Any) -> Table
                 [0, *lines][first],
                 width,
                 path,
-                Reading(**split_options(reading, Reading)[0]),
+                options,
             ),
             [""] * width,
         )
@@ -64,7 +72,7 @@ def read_edges(source: Any, header: bool | None = None, **reading: Any) -> Table
     if _has_header(cells, path) if header is None else header:
         names = cells.iloc[0].tolist()
         cells = cells[(cells.iloc[:, 0] != names[0]) | (cells.iloc[:, -1] != names[-1])]
-    return replace(read_table(cells.set_axis(names, axis=1), **reading), path=path, labels=None)
+    return text_table(cells.set_axis(names, axis=1), options, path, separator)
 
 
 def _without_comments(text: str) -> str:

@@ -1,52 +1,52 @@
 """Open a table, whatever it was saved as. Cells stay as they were typed; `schema` reads them."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
-import pyarrow as pa
 
-from rowkin.data import parquet
 from rowkin.data.cells import fold
-from rowkin.data.delimited import (
-    HEAD_ROWS,
-    as_data,
-    failing_clearly,
-    header_row,
-    layout,
-    open_text,
-    read_delimited,
-)
-from rowkin.errors import DataError, listing, suggestion
-from rowkin.findings import Finding
-from rowkin.options.reading import Reading
+from rowkin.data.sources.body import empty_rows, without_rows
+from rowkin.data.sources.dispatch import file_parts, frame_part
+from rowkin.data.sources.formats import format_by_suffix, format_of
+from rowkin.data.sources.part import Part, position_name, typed_part
+from rowkin.data.sources.storage import Source, format_suffix
+from rowkin.errors import DataError, suggestion
+from rowkin.findings import Finding, counted, merged
+from rowkin.options.public import public
+from rowkin.options.reading import LAYOUT_OPTIONS, Reading, ReadingKeywords
 from rowkin.options.validation import split_options
 from rowkin.records import Array
 from rowkin.runtime.memory import require_memory
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 @dataclass(frozen=True)
 class Table:
     """Cells as the user gave them, with the options that say how to read them.
 
-    The frame's index counts data rows from 1 and follows a row into any subset, so that
-    messages name the user's own rows. `labels` is the index of a data frame, if it came as one.
-    `stream` is the whole file, if this is a part of it.
-
-    A column has dtype "str" only for text that still needs typing, where a gap is "" or NaN.
-    Typed sources keep their dtypes. A column that mixes typed cells and text, or holds clock
-    times, has dtype object, with each cell's own Python value.
-
-    `is_text` says that the source was delimited text, and `separator` is its separator. `units`
-    comes from a row of units, `row_labels` names the columns that only label rows, and `findings`
-    lists what opening the source decided.
+    Attributes
+    ----------
+    cells
+        The index counts data rows from 1 and follows a row into any subset, so that messages name
+        the user's own rows. A column has dtype "str" only for text that still needs typing, where
+        a gap is "" or NaN. Typed sources keep their dtypes. A column that mixes typed cells and
+        text, or holds clock times, has dtype object, with each cell's own Python value.
+    labels
+        The index of a data frame, if the table came as one.
+    stream
+        The whole file, if this is a part of it.
+    is_text, separator
+        Whether the source was delimited text, and its separator if it has several columns.
+    units
+        The unit of each column that has one in a row of units.
+    row_labels
+        The columns that only label rows, such as R's row names. They are never inputs.
+    findings
+        What opening the source decided.
     """
 
     cells: pd.DataFrame
@@ -77,9 +77,14 @@ class Table:
         return found
 
     def find(self, name: object) -> str | None:
-        """The column with this name, exactly or but for letter case, spacing and underscores."""
+        """The column with this name, exactly or but for letter case, spacing and underscores.
+
+        In a file with no header, a column's number will do.
+        """
         if str(name) in self.cells:
             return str(name)
+        if self.reading.header is False and str(name).isdecimal():
+            name = position_name(int(str(name)))
         alike = self._by_key.get(_key(name), [])
         return alike[0] if len(alike) == 1 else None
 
@@ -93,45 +98,101 @@ class Table:
     def take(self, rows: Array | slice) -> "Table":
         return replace(self, cells=self.cells.iloc[rows])
 
+    def without_empty_rows(self) -> "Table":
+        """The rows to learn from. They keep their numbers, and a finding lists the others."""
+        empty = empty_rows(self.cells.drop(columns=list(self.row_labels), errors="ignore"))
+        if not len(empty):
+            return self
+        finding = Finding(
+            "empty_rows",
+            f"Skipped {counted(len(empty), 'row')} with nothing in any cell.",
+            rows=tuple(self.cells.index[empty].tolist()),
+        )
+        cells = without_rows(self.cells, empty)
+        return replace(self, cells=cells, findings=(*self.findings, finding))
+
 
 def _key(name: object) -> str:
     return fold(str(name).replace("_", " "))
 
 
-def read_table(source: Any, **options: Any) -> Table:
-    """Open a CSV (gzip too), Parquet or Excel file, or wrap a pandas, polars or Arrow frame.
+@public(Reading)
+def read_table(source: Any, **options: Unpack[ReadingKeywords]) -> Table:
+    """Open a table, with one row for each row of its source, even an empty one.
 
     Every function that takes a table takes a path or a frame too. Call this one to settle a
-    file that is ambiguous.
+    file that is ambiguous, or to see in `findings` what opening it decided.
 
     Parameters
     ----------
     source
-        A file, a folder of Parquet files, or a data frame.
-    **options
-        The fields of `rowkin.options.reading.Reading`, such as `decimal` and `sheet`.
+        A pandas, polars or Arrow frame, a table that was read before, a folder of Parquet files,
+        or a file: delimited text, a workbook, Parquet, Feather, JSON, JSON Lines, SPSS, Stata or
+        SAS. A file may be compressed (gz, bz2, xz, zst), or in a zip archive.
+
+    Returns
+    -------
+    Table
+        Its `cells` are a data frame. Text is as it was typed, and typed cells keep their types.
+
+    Examples
+    --------
+    >>> read_table(pd.DataFrame({"claims": [2, 1, 3]}), footer=1).cells["claims"].tolist()
+    [2, 1]
     """
+    reading = _reading(options)
     if isinstance(source, Table):
-        return source
-    reading = Reading(**split_options(options, Reading)[0])
+        return _with_options(source, reading)
     if isinstance(source, str | os.PathLike):
-        return _table(_read_file(Path(source), reading), reading, Path(source))
-    if isinstance(source, pd.DataFrame):
-        return replace(_table(source, reading, None), labels=source.index)
-    if hasattr(source, "__arrow_c_stream__"):
-        return _table(parquet.from_arrow(pa.table(source)), reading, None)
-    raise DataError(f"A table must be a path or a data frame, not {type(source).__name__}.")
+        path = _expanded(source)
+        return _table_of(_joined(file_parts(path, reading), path), reading, path)
+    table = _table_of(frame_part(source, reading), reading, None)
+    return replace(table, labels=source.index) if isinstance(source, pd.DataFrame) else table
 
 
-def _table(cells: pd.DataFrame, reading: Reading, path: Path | None, first: int = 1) -> Table:
-    cells = cells.set_axis(_column_names(cells.columns), axis=1)
-    table = Table(cells.set_axis(pd.RangeIndex(first, first + len(cells))), reading, path)
-    if path is None or not is_text(path):
+def _table_of(part: Part, reading: Reading, path: Path | None, first_row: int = 1) -> Table:
+    return Table(
+        cells=part.cells.set_axis(pd.RangeIndex(first_row, first_row + len(part.cells))),
+        reading=reading,
+        path=path,
+        separator=part.separator,
+        is_text=part.is_text,
+        units=part.units,
+        row_labels=part.row_labels,
+        findings=part.findings,
+    )
+
+
+def text_table(cells: pd.DataFrame, reading: Reading, path: Path, separator: str) -> Table:
+    """A table of the cells that another reader split from a text file, and cut the footer from."""
+    return _table_of(replace(typed_part(cells), is_text=True, separator=separator), reading, path)
+
+
+def _reading(options: Mapping[str, Any]) -> Reading:
+    return Reading(**split_options(options, Reading)[0])
+
+
+def _expanded(path: str | os.PathLike[str]) -> Path:
+    # Unlike `Path.expanduser`, this leaves a name such as ~$book.xlsx alone.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def _with_options(table: Table, further: Reading) -> Table:
+    """Add options to a table's own. Those that move its header or its end open its file again."""
+    defaults = vars(Reading())
+    changes = {
+        name: value
+        for name, value in vars(further).items()
+        if value not in (defaults[name], getattr(table.reading, name))
+    }
+    if not changes:
         return table
-    if not path.is_file():
-        return replace(table, is_text=True)
-    with open_text(path) as file:
-        return replace(table, is_text=True, separator=layout(file.read(2**20))[0])
+    reading = replace(table.reading, **changes)
+    can_reopen = table.path and table.path.exists() and not table.path.is_fifo()
+    if can_reopen and not table.stream and not LAYOUT_OPTIONS.isdisjoint(changes):
+        return read_table(table.path, **vars(reading))
+    n_cut = max((reading.footer or 0) - (table.reading.footer or 0), 0)
+    return replace(table, reading=reading).take(slice(max(len(table) - n_cut, 0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,104 +209,50 @@ class Stream:
 
     def __iter__(self) -> Iterator[Table]:
         """Only a file with no rows gives a table with none."""
-        done = 0
-        for cells in self._parts():
-            table = replace(_table(cells, self.reading, self.path, done + 1), stream=self)
-            done += len(table)
+        n_rows = 0
+        for part in file_parts(self.path, self.reading):
+            table = replace(_table_of(part, self.reading, self.path, n_rows + 1), stream=self)
+            n_rows += len(table)
             if len(table):
                 yield table
-        if not done:
+        if not n_rows:
             yield table
-
-    def _parts(self) -> Iterator[pd.DataFrame]:
-        if _is_parquet(self.path):
-            yield from parquet.read_parquet(self.path)
-        elif not is_text(self.path):
-            yield _read_workbook(self.path, self.reading)
-        else:
-            with open_text(self.path) as file:
-                for cells, is_last in read_delimited(file, self.path, self.reading):
-                    yield as_data(
-                        cells,
-                        self.path,
-                        self.reading if is_last else replace(self.reading, footer=0),
-                    )
 
 
 def table_parts(source: Any, **options: Any) -> Iterable[Table]:
     """A file a part at a time. What is in memory already, or can be read only once, is one part."""
-    if isinstance(source, str | os.PathLike) and (Path(source).is_file() or Path(source).is_dir()):
-        return Stream(Path(source), Reading(**split_options(options, Reading)[0]))
+    if isinstance(source, str | os.PathLike):
+        path = _expanded(source)
+        if path.is_file() or path.is_dir():
+            return Stream(path, _reading(options))
     return [read_table(source, **options)]
 
 
-def _is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in parquet.SUFFIXES or path.is_dir()
-
-
 def is_text(path: Path) -> bool:
-    return not _is_parquet(path) and path.suffix.lower() not in _WORKBOOKS
+    """Whether a path holds delimited text. A pipe is judged by its name, to leave it unread."""
+    path = _expanded(path)
+    if path.is_file():
+        return format_of(Source.at(path)) == "text"
+    return not path.is_dir() and format_by_suffix(format_suffix(path)) == "text"
 
 
-def _read_file(path: Path, reading: Reading) -> pd.DataFrame:
-    if _is_parquet(path):
-        return _joined(parquet.read_parquet(path), path)
-    if not is_text(path):
-        return _read_workbook(path, reading)
-    with open_text(path) as file:
-        return as_data(
-            _joined((cells for cells, _ in read_delimited(file, path, reading)), path),
-            path,
-            reading,
-        )
-
-
-def _joined(parts: Iterable[pd.DataFrame], path: Path) -> pd.DataFrame:
+def _joined(parts: Iterable[Part], path: Path) -> Part:
     """Stop as soon as what has been read leaves no room to work on it."""
-    kept: list[pd.DataFrame] = []
-    size = 0
+    kept: list[Part] = []
+    n_bytes = 0
+    n_rows = 0
     for part in parts:
         if kept:
-            size += part.memory_usage().sum()
+            n_bytes += part.cells.memory_usage().sum()
             require_memory(
-                size,
-                f"Working on the first {sum(map(len, kept)):,} rows of {path}",
+                n_bytes,
+                f"Working on the first {n_rows:,} rows of {path}",
                 "Take a sample of the rows. Only predict and explain read a file in parts.",
             )
         kept.append(part)
-    return pd.concat(kept, ignore_index=True)
-
-
-def _read_workbook(path: Path, reading: Reading) -> pd.DataFrame:
-    import fastexcel
-
-    sheet = reading.sheet
-    with failing_clearly(path):
-        content = path.read_bytes()
-    try:
-        book = fastexcel.read_excel(content)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise DataError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
-        grids = {
-            name: book.load_sheet(name, header_row=None, dtypes="string", eager=True)
-            for name in ([sheet] if sheet else book.sheet_names)
-        }
-    except fastexcel.FastExcelError as error:
-        raise DataError(f"Cannot read {path} as a workbook. Save it again as xlsx.") from error
-    tables = [name for name, grid in grids.items() if min(grid.shape) > 1] or list(grids)[:1]
-    if len(tables) > 1:
-        raise DataError(
-            f"{path} has tables on the sheets {listing(tables)}. Pick one with --sheet."
-        )
-    grid = grids[tables[0]].to_pandas().astype("str").fillna("")
-    head = grid.head(HEAD_ROWS).to_numpy().tolist()
-    header = header_row(head, path)
-    cells = grid.iloc[header + 1 : len(grid) - (reading.footer or 0)]
-    return as_data(cells.set_axis(head[header], axis=1), path, reading)
-
-
-def _column_names(columns: Sequence[object]) -> list[str]:
-    names = [str(name).strip() or f"column {place}" for place, name in enumerate(columns, 1)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise DataError(f"More than one column is named {listing(repeated)}. Rename one of each.")
-    return names
+        n_rows += len(part.cells)
+    if len(kept) == 1:
+        return kept[0]
+    frames = [part.cells for part in kept if len(part.cells)] or [kept[0].cells]
+    findings = merged(finding for part in kept for finding in part.findings)
+    return replace(kept[0], cells=pd.concat(frames, ignore_index=True), findings=tuple(findings))

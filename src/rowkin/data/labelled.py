@@ -105,7 +105,7 @@ def read_labelled_graph(
             nodes is None and label is None,
             "An .lg file has its own labels. Leave out --nodes and --label.",
         )
-        with open_text(Path(source)) as file:
+        with open_text(Path(source), reading.get("encoding")) as file:
             return _of_lg(file.read(), Path(source), bool(edge_label))
     kinds: tuple[Any, ...] = ()
     if edge_label:

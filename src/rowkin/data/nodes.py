@@ -27,6 +27,7 @@ def join_nodes(
 
     Rows of one id must not differ in the `agreeing` columns.
     """
+    table = table.without_empty_rows()
     name = None if id is None else table.column(id, "--id")
     if name is None or _share_named(graph, table.cells[name]) < 0.5:
         best = max(table.cells, key=lambda other: _share_named(graph, table.cells[other]))

@@ -71,7 +71,7 @@ class Housing(AgentModel):
 def _series(
     source: Any, trace: Any, reading: dict[str, Any]
 ) -> tuple[Array, pd.Index, Array, Array]:
-    table = read_table(source, **reading)
+    table = read_table(source, **reading).without_empty_rows()
     if name := table.find("trace"):
         traces = ids_in(table, name)
         require(

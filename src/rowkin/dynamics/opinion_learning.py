@@ -74,13 +74,15 @@ def learn_opinions(
     )
     announce("Reading the log")
     log = OpinionLog.of(
-        read_table(interactions, **reading),
-        None if actions is None else read_table(actions, **for_other_files(reading)),
+        read_table(interactions, **reading).without_empty_rows(),
+        None
+        if actions is None
+        else read_table(actions, **for_other_files(reading)).without_empty_rows(),
         influenced,
         steps,
     )
     outside, known = (
-        None if each is None else read_table(each, **for_other_files(reading))
+        None if each is None else read_table(each, **for_other_files(reading)).without_empty_rows()
         for each in (scores, truth)
     )
     model, is_held = (

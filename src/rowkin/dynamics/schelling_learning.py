@@ -55,7 +55,7 @@ class Schelling(AgentModel):
 
 
 def _grids(source: Any, reading: dict[str, Any]) -> Array:
-    table = read_table(source, **reading)
+    table = read_table(source, **reading).without_empty_rows()
     where = [np.unique(times_in(table, "grids")[0], return_inverse=True)[1]]
     where += [
         (cells - cells.min()).astype(int)

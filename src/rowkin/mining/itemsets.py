@@ -115,7 +115,7 @@ def itemsets(
     if isinstance(table, list):
         count, names, members = _of_lists(pd.Series(table, dtype=object).map(list))
     else:
-        table = read_table(table, **reading)
+        table = read_table(table, **reading).without_empty_rows()
         count, names, members = (
             _of_items(table, items, basket)
             if items

@@ -20,6 +20,7 @@ from rowkin.families import Classes, Poisson, ZeroInflated
 from rowkin.findings import Finding
 from rowkin.network.kept import KeptNetwork
 from rowkin.options.network import Edges
+from rowkin.options.reading import share_header
 from rowkin.persistence.archive import damaged, read_archive, write_archive
 from rowkin.persistence.fingerprints import HashSet, content_hashes, id_hashes
 from rowkin.persistence.validation import try_out
@@ -161,8 +162,10 @@ class SavedModel(Record, frozen=True, dict=True):
         require(not rate or self.exposure, "--rate needs a model that was fitted with an exposure.")
         require(counts is None or isinstance(family, Poisson), "--counts needs a model of counts.")
         require(counts is None or 1 <= counts <= 100, "--counts must be from 1 to 100.")
+        reading, header = share_header(reading, edges)
         table = read_table(table, **reading)
-        frame, exposure, findings = self.on_network(edges).read(table, needs_exposure=not rate)
+        model = self.on_network(edges, header=header)
+        frame, exposure, findings = model.read(table, needs_exposure=not rate)
         linear_predictor = self.with_priors(priors).linear_predictor(frame, name, jobs)
         if isinstance(family, Classes):
             chances = family.probabilities(linear_predictor)

@@ -1,0 +1,1 @@
+"""From a file or a frame to parts of a table: one module for each family of formats."""

@@ -1,0 +1,197 @@
+"""A delimited text file, a part at a time."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TextIO
+
+import pandas as pd
+
+from rowkin.data.delimited import Split, first_rows, layout, split_rows, without_footer
+from rowkin.data.sources.body import ask, empty_columns, footer_questions, without_layout
+from rowkin.data.sources.decoding import decoded, encoding_findings, encoding_of
+from rowkin.data.sources.header import HEAD_ROWS, Header, Rows, is_value, read_header
+from rowkin.data.sources.part import Part
+from rowkin.data.sources.storage import Source
+from rowkin.options.reading import Reading
+
+PART_CHARACTERS = 2**24
+_HEAD_CHARACTERS = 2**22
+# Stands in for the separator of a file with one column: ASCII's unit separator, which nobody types.
+_NO_SEPARATOR = "\x1f"
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?[\d.]+(,\d+)?\s*|[^,]*")
+_QUOTED_OR_SPACES = re.compile(r'("[^"]*")|(?<![^\r\n])[ \t]+|[ \t]+(?![^\r\n])|([ \t])[ \t]*')
+
+
+def read_text(source: Source, reading: Reading) -> Iterator[Part]:
+    """Once something is open, the rest of the file is read only to find what else is."""
+    encoding = reading.encoding or encoding_of(source)
+    findings = [] if reading.encoding else encoding_findings(source, encoding)
+    file = _TextFile.open(source, encoding, reading)
+    header = file.header
+    unused = file.unused_columns()
+    questions = {"header": list(header.questions)}
+    for chunk, split in file.splits():
+        cells, skipped = without_layout(split.cells.drop(columns=unused), header)
+        closing = []
+        if chunk.is_last and reading.footer is None:
+            closing = footer_questions(cells, source, split.n_short_at_end)
+        ragged = split.questions(source, chunk.lines_before, is_footer_asked=bool(closing))
+        questions = {**ragged, **questions, "footer": closing}
+        if not any(questions.values()):
+            yield Part(
+                cells=cells,
+                separator=None if file.separator == _NO_SEPARATOR else file.separator,
+                is_text=True,
+                units=header.units,
+                row_labels=header.row_labels,
+                findings=(*findings, *header.findings, *skipped),
+            )
+    order = ("header", "long", "short", "footer")
+    ask([question for kind in order for question in questions.get(kind, [])], source)
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    """Whole rows of text, which follow so many lines of the file."""
+
+    text: str
+    lines_before: int
+    is_last: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TextFile:
+    """A file whose layout is known. Its data start after `lines_before` lines."""
+
+    source: Source
+    encoding: str
+    reading: Reading
+    separator: str
+    header: Header
+    lines_before: int
+
+    @classmethod
+    def open(cls, source: Source, encoding: str, reading: Reading) -> "_TextFile":
+        skip = reading.skip or 0
+        with decoded(source, encoding) as file:
+            text = "".join(_head_lines(file, skip))
+            is_cut = bool(file.read(1))
+        if not is_cut:
+            text = without_footer(text, reading.footer or 0)
+        separator = _separator(text)
+        head, line_ends = first_rows(*_ready(text, separator))
+        if is_cut and len(head) > 2:
+            # The text may end inside a quoted cell.
+            head = head[:-1]
+        header = read_header(head, reading, source)
+        return cls(
+            source=source,
+            encoding=encoding,
+            reading=reading,
+            separator=separator,
+            header=header,
+            lines_before=skip + [0, *line_ends][header.first_row],
+        )
+
+    def splits(self) -> Iterator[tuple[_Chunk, Split]]:
+        for chunk in self._chunks():
+            text, separator = _ready(chunk.text, self.separator)
+            if chunk.is_last:
+                text = without_footer(text, self.reading.footer or 0)
+            pad = self.reading.short_rows == "pad"
+            yield chunk, split_rows(text, separator, self.header.names, pad=pad)
+
+    def unused_columns(self) -> list[str]:
+        """Those with neither a name nor any content, as a separator at the end of a row makes."""
+        if len(self.header.names) == 1:
+            return []
+        candidates = self.header.unnamed
+        if self.header.cells is None:
+            # An empty column keeps its number, so that a later file has the same names.
+            candidates = candidates[-1:]
+        return empty_columns(self._frames(), candidates)
+
+    def _frames(self) -> Iterator[pd.DataFrame]:
+        return (split.cells for _, split in self.splits())
+
+    @cached_property
+    def _part_size(self) -> int:
+        # Each part costs a little for every column, so a wide table gets larger ones.
+        return int(PART_CHARACTERS * min(max(len(self.header.names) / 128, 1), 8))
+
+    def _chunks(self) -> Iterator[_Chunk]:
+        with decoded(self.source, self.encoding) as file:
+            for _ in range(self.lines_before):
+                file.readline()
+            lines_before = self.lines_before
+            text = self._read_rows(file)
+            while True:
+                following = self._read_rows(file)
+                if len(following) < self._part_size // 8:
+                    # The last part must be long enough to hold the footer.
+                    yield _Chunk(text + following, lines_before, is_last=True)
+                    return
+                yield _Chunk(text, lines_before, is_last=False)
+                lines_before += text.count("\n") or text.count("\r")
+                text = following
+
+    def _read_rows(self, file: TextIO) -> str:
+        """Read a part, and on to the first line end that is not inside a quoted cell."""
+        inside_cell = rf"[^{self.separator}\r\n]"
+        closed = re.compile(rf'(?:[^"]++|(?<={inside_cell})"|"(?:[^"]++|"")*+")*+')
+        pieces = [file.read(self._part_size) + file.readline()]
+        is_open = '"' in pieces[0] and not closed.fullmatch(pieces[0])
+        while is_open and (line := file.readline()):
+            pieces.append(line)
+            is_open = not closed.fullmatch(f'"{line}')
+        return "".join(pieces)
+
+
+def _head_lines(file: TextIO, skip: int) -> Iterator[str]:
+    """Lines enough for the first rows, though each take several, and to the end of a cell."""
+    size = 0
+    is_quoted = False
+    for n_lines, line in enumerate(islice(file, skip, None), 1):
+        yield line
+        size += len(line)
+        is_quoted ^= line.count('"') % 2 == 1
+        is_enough = n_lines >= 10 * HEAD_ROWS or size >= _HEAD_CHARACTERS
+        # A stray quote must not draw in the whole file.
+        if (is_enough and not is_quoted) or size >= 4 * _HEAD_CHARACTERS:
+            return
+
+
+def _separator(text: str) -> str:
+    separator, head, _ = layout(text)
+    rows = [row for row in head if row]
+    if not any(len(row) > 1 for row in rows):
+        return " " if _is_spaced(text) else _NO_SEPARATOR
+    if separator == "," and len(rows[0]) == 1:
+        lines = islice(io.StringIO(text, newline=""), HEAD_ROWS)
+        if all(map(_DECIMAL_COMMA.fullmatch, lines)):
+            return _NO_SEPARATOR
+    return separator
+
+
+def _is_spaced(text: str) -> bool:
+    """Whether spaces part the columns, as R writes them, and not the words of a single column."""
+    rows: Rows = [row for row in first_rows(*_ready(text, " "))[0] if row]
+    if len(rows) < 3 or len(rows[0]) < 2 or len({len(row) for row in rows[1:]}) > 1:
+        return False
+    if len(rows[1]) - len(rows[0]) not in (0, 1):
+        return False
+    has_quoted_names = '" "' in text.lstrip().partition("\n")[0]
+    n_numeric = sum(all(map(is_value, column)) for column in zip(*rows[1:], strict=True))
+    # A lone number beside words may be a dose with its unit, or an address.
+    return has_quoted_names or n_numeric > 1
+
+
+def _ready(text: str, separator: str) -> tuple[str, str]:
+    """The text with one separator between cells, and that separator."""
+    if separator != " ":
+        return text, separator
+    return _QUOTED_OR_SPACES.sub(lambda found: found[1] or ("\t" if found[2] else ""), text), "\t"

@@ -1,0 +1,83 @@
+import csv
+
+import pandas as pd
+import pytest
+
+import rowkin
+from rowkin import DataError
+
+BODY = "".join(f"n{row},{row},2\n" for row in range(1, 200))
+
+
+def test_empty_rows_keep_their_place_until_a_learner_drops_them(read_text):
+    table = read_text("a,b\n+,+\n-,-\n\n,\n-,+\n+,-\n,\n\n")
+    assert table.cells["a"].tolist() == ["+", "-", "", "-", "+", ""]
+    kept = table.without_empty_rows()
+    assert (kept.cells.index.tolist(), kept.findings[0].rows) == ([1, 2, 4, 5], (3, 6))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_blank_line_of_one_column_is_a_row_unless_it_trails(end, read_text):
+    cells = ["", "1,5", "", "", "2,25"] * 99
+    table = read_text(end.join(["dose", *cells, "", "", ""]))
+    assert (table.cells["dose"].tolist(), table.separator) == (cells, None)
+
+
+def test_predict_and_explain_answer_each_row_while_fit_skips_empty_ones(patients, cli, results):
+    patients = patients[["age", "smoker", "outcome"]].reindex([*range(200), 999, *range(200, 400)])
+    patients.to_csv("a.csv", index=False)
+    assert cli("fit a.csv --target outcome --models bayes --out fit").status == 0
+    assert results("fit")["rows"]["all"] == 400
+    assert "401 predictions" in cli("predict fit/model.rowkin a.csv --out p.csv").out
+    assert cli("explain fit/model.rowkin a.csv --out why").status == 0
+    assert len(pd.read_csv("why/contributions.csv")) == 401
+
+
+def test_an_unnamed_column_stays_if_any_part_fills_it(read_text):
+    rows = BODY.replace("\n", ",\n")
+    assert list(read_text(f"name,a,b,\n{rows}").cells) == ["name", "a", "b"]
+    assert read_text(f"name,a,b,\n{rows}z,1,2,late\n").cells["column 4"].iloc[-1] == "late"
+
+
+@pytest.mark.parametrize(
+    ("end", "n_lines"),
+    [
+        ("Total,,\n\nSource: our survey\nMade by us\n", 3),
+        (",,\nSource: our survey,,\n,,\n", 1),
+        ("Source: our survey\nMade by us\n", 2),
+    ],
+)
+def test_the_footer_that_a_message_offers_leaves_just_the_data(end, n_lines, read_text):
+    with pytest.raises(DataError, match=f"footer={n_lines}"):
+        read_text(f"name,a,b\n{BODY}{end}")
+    assert len(read_text(f"name,a,b\n{BODY}{end}", footer=n_lines)) == 199
+
+
+def test_aligned_columns_are_split_but_the_words_of_one_column_are_not(read_text):
+    table = read_text('  x    y  z\n  1  2.5  "a b"\n 10   -3  c \n')
+    assert table.cells.to_dict("list") == {"x": ["1", "10"], "y": ["2.5", "-3"], "z": ["a b", "c"]}
+    assert list(read_text("daily dose\n5 mg\n10 mg\n15 mg\n").cells) == ["daily dose"]
+
+
+def test_columns_are_read_up_to_the_limit_and_refused_past_it(tmp_path):
+    def wide(n_columns):
+        names = ",".join(f"g{number}" for number in range(n_columns))
+        row = ",".join(["0.123456789012345"] * n_columns)
+        (tmp_path / "a.csv").write_text(f"{names}\n{row}\n{row}\n")
+        return rowkin.read_table(tmp_path / "a.csv")
+
+    assert wide(10_000).cells.shape == (2, 10_000)
+    with pytest.raises(DataError, match="10,001 columns; the limit is 10,000"):
+        wide(10_001)
+
+
+def test_a_very_long_cell_is_read_and_the_csv_module_is_left_as_it_was(read_text, monkeypatch):
+    monkeypatch.setattr("rowkin.data.sources.text._HEAD_CHARACTERS", 200_000)
+    limit = csv.field_size_limit()
+    for cell in ("word " * 60_000, "word, word; word\n" * 20_000):
+        assert read_text(f'y,text,z\n1,"{cell}",5\n2,b,6\n').cells["text"].tolist() == [cell, "b"]
+    assert csv.field_size_limit() == limit
+
+
+def test_a_header_alone_gives_columns_and_no_rows(read_text):
+    assert read_text("a,b\n").cells.shape == (0, 2)
