@@ -1,7 +1,7 @@
 """How the columns of public tables are typed, when saved as CSV and as xlsx.
 
-``python -m benchmarks.reading SEED`` takes another draw, and lists every disagreement and question.
-The rules were developed on the tables of draw 1, which the reported draw leaves out.
+``python -m benchmarks.reading NUMBER`` takes another draw, and lists every disagreement and question.
+The rules were developed on draws 1 to 5, which share no table with the reported one.
 """
 
 import sys

@@ -59,7 +59,8 @@ def is_telling(words: pd.Index) -> Array:
 
 
 def _has_unspaced(texts: pa.Array) -> bool:
-    return bool(pc.any(pc.match_substring_regex(texts, _UNSPACED)).as_py())
+    others = texts.filter(pc.invert(pc.string_is_ascii(texts)))
+    return bool(len(others) and pc.any(pc.match_substring_regex(others, _UNSPACED)).as_py())
 
 
 def _with_ngrams(indices: Array, words: pa.Array) -> tuple[Array, pa.Array]:

@@ -145,7 +145,7 @@ def _is_in_dotted_thousands(texts: pd.Series) -> bool:
 
 def proved_order(texts: pd.Series) -> str | None:
     """The one order of day and month under which every text is a date, if there is just one."""
-    if not matches(texts[:_PROBE_TEXTS], r"\d[-/. ]|\pL").all():
+    if not matches(texts[:_PROBE_TEXTS], r"\d\d").all():
         return None
     if not matches(texts, r"^\d\d?[-/]\d\d?[-/]\d\d").any():
         return None

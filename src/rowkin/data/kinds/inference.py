@@ -9,11 +9,11 @@ import pandas as pd
 from rowkin.data.kinds.column import Kind
 from rowkin.data.kinds.date_text import DateParts, days_of_serials
 from rowkin.data.kinds.evidence import FEW_VALUES, are_lists_of_choices
-from rowkin.data.kinds.number_text import Quantities, parse_numbers, unit_key
+from rowkin.data.kinds.number_text import Quantities, parse_numbers
 from rowkin.data.kinds.numbers import typed_numbers
 from rowkin.data.kinds.source import ColumnSource
 from rowkin.data.kinds.spellings import NO, YES
-from rowkin.data.kinds.texts import Texts, extract, is_among, matches, to_floats
+from rowkin.data.kinds.texts import LETTERS, Texts, extract, is_among, matches, to_floats
 from rowkin.data.kinds.time_text import TIME_TYPES, is_surely_time, parse_times
 from rowkin.data.words import count_words
 from rowkin.records import Array
@@ -26,6 +26,9 @@ _NEARLY_ALL_ROWS = 0.95
 _MOST_STEPS = 30
 _PROBE_TEXTS = 200
 _PADDED_SHARE = 0.2
+
+# A digit comes first, or after a sign, a currency, a weekday, a month, a quarter or ISO's "PT".
+_START_OF_VALUE = r"(?i)^(?:[^a-z]*|[a-z]{3,}[-.,/ ]*(?:[a-z]{3,}[.,]? )?|q|pt?)\d|^[+-]?inf"
 
 _FEWEST_TEXTS = 30
 # Free text has a few words and seldom repeats, or else it has many words.
@@ -53,26 +56,37 @@ def infer_kind(source: ColumnSource) -> Kind:
     if source.plain_numbers:
         return "number"
     values = source.values
-    if values.distinct.empty or _are_padded_codes(values):
+    if values.distinct.empty:
         return "category"
-    if is_among(values.distinct, source.not_missing)[~matches(values.distinct, r"\d")].any():
-        # The user says that a word is a value, so the column holds no numbers.
-        return "category"
-    if _are_numbers(source, values):
-        return "number"
-    if _are_dates(values):
-        return "date"
-    if _are_times(values):
-        return "time"
+    if measured := _measured_kind(source, values):
+        return measured
     if _are_yes_no(values.distinct):
         return "boolean"
     return "text" if _is_free_text(values) else "category"
 
 
+def _measured_kind(source: ColumnSource, values: Texts) -> Kind | None:
+    """Whether a column with text in it holds numbers, dates or times."""
+    may_be_value = matches(values.distinct, _START_OF_VALUE)
+    # Most categories end here, and are spared the slower tests.
+    if may_be_value.mean() <= 1 / 2:
+        return None
+    # A word that the user declares to be a value makes the column a category.
+    if is_among(values.distinct[~may_be_value], source.not_missing).any():
+        return None
+    if _are_padded_codes(values):
+        return None
+    if _are_numbers(source, values):
+        return "number"
+    if _are_dates(values):
+        return "date"
+    return "time" if _are_times(values) else None
+
+
 def _are_padded_codes(values: Texts) -> bool:
     """Whether leading zeros mark codes, such as postcodes, rather than a slip among amounts."""
     is_padded = matches(values.distinct, r"^0\d+$")
-    if not is_padded.any() or not matches(values.distinct, r"^\d+$").all():
+    if not is_padded.any() or not matches(values.distinct, r"^\d+[A-Z]?$").all():
         return False
     if values.distinct.str.len().nunique() == 1 or is_padded.sum() >= FEW_VALUES:
         return True
@@ -108,11 +122,7 @@ def _is_number(values: Texts) -> Array:
     is_number = ~np.isnan(quantities.values("."))
     if not is_number.all():
         is_number |= ~np.isnan(quantities.values(","))
-    has_unit = (quantities.units != "").to_numpy()
-    # Any word can be a unit if it stands apart, and every row has the same.
-    is_shared = has_unit.all() and len(set(map(unit_key, quantities.units.unique()))) == 1
-    is_unit_plausible = quantities.has_known_unit | (quantities.is_spaced & is_shared)
-    return (is_number & (~has_unit | is_unit_plausible)) | ~np.isnan(typed_numbers(values))
+    return (is_number & ~quantities.has_odd_suffix) | ~np.isnan(typed_numbers(values))
 
 
 def _are_numbers(source: ColumnSource, values: Texts) -> bool:
@@ -125,12 +135,12 @@ def _are_numbers(source: ColumnSource, values: Texts) -> bool:
         return False
     if source.table.separator == "," and _are_choices(source, values):
         return False
-    is_decorated = readable & matches(values.written, r"^[<>≤≥]|\pL\pL|\pL\.?$")
+    is_decorated = readable & matches(values.written, rf"^[<>≤≥]|[{LETTERS}]([{LETTERS}]|\.?$)")
     if not is_decorated.any() or readable.sum() > _MOST_STEPS:
         return True
     # A few recurring texts, such as "<=50K" or "36 months", are the levels of a category.
     is_varied = len(counts) > min(FEW_VALUES, counts.sum() / 2)
-    is_measured = matches(values.distinct, r"\d[.,]\d").mean() > 1 / 2
+    is_measured = matches(values.distinct, r"^[^<>≤≥]*\d[.,]\d").mean() > 1 / 2
     return bool(readable.all() and (is_varied or is_measured))
 
 
@@ -162,7 +172,7 @@ def _is_date(values: Texts) -> Array:
 
 
 def _are_dates(values: Texts) -> bool:
-    is_date = _is_date(values) if matches(values.distinct, r"\d\d").mean() > 1 / 2 else None
+    is_date = _readable(values, _is_date)
     if is_date is None or not is_date.any() or _are_seasons(values.written[is_date]):
         return False
     counts = values.counts()

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from rowkin.data.kinds.texts import extract, matches, to_floats
+from rowkin.data.kinds.texts import LETTERS, extract, matches, to_floats
 from rowkin.records import Array
 
 DECIMAL_MARKS = (".", ",")
@@ -18,8 +16,8 @@ _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
 _SPACE = "['’ \u00a0\u202f]"
 _QUANTITY = (
     r"^(?P<limit>[<>≤≥]=?)?\s*(?P<currency>USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR)?\s*"
-    rf"(?P<number>[^\pL<>]*?\d(?:[eE][+-]?\d+)?(?:{_SPACE}?[.%){CURRENCY_SIGNS}])?)"
-    r"(?P<space>[\s\x{a0}\x{202f}]*)(?P<unit>[\pL°/‰][\pL\pN°/%^.*· -]{0,15})?$"
+    rf"(?P<number>[^{LETTERS}<>]*?\d(?:[eE][+-]?\d+)?(?:{_SPACE}?[.%){CURRENCY_SIGNS}])?)"
+    rf"(?P<space>[ \x{{a0}}\x{{202f}}]*)(?P<unit>[{LETTERS}/‰][{LETTERS}\d/%^.* -]*)?$"
 )
 _MEASURE = (
     r"[kdcmµμunpf]?(?:g|l|m|mol|eq|iu|s)|[kmg]?(?:wh?|hz|pa|j)|[km]v|[kmgt]b|k?cal|mmhg|bpm|rpm|ppm"
@@ -27,10 +25,9 @@ _MEASURE = (
     r"|(?:second|minute|hour|day|week|month|year|mile|acre|inche?)s?|usd|eur|gbp|chf"
 )
 # A measure, perhaps squared or cubed, or anything for each of something.
-_KNOWN_UNIT = rf"(?i)^(?:(?:{_MEASURE})[23²³]?\.?|.*/[\pLµ].*|[%{CURRENCY_SIGNS}])$"
-_BLANK_OR_NA = pa.array(["", "NA"], pa.large_string())
-_PROBE_ROWS = 100
-_HEAD_ROWS = 1_000
+_KNOWN_UNIT = rf"(?i)^(?:(?:{_MEASURE})[23²³]?\.?|.*/[{LETTERS}].*|[%{CURRENCY_SIGNS}])$"
+_SHARED_UNIT = 0.8
+_LONGEST_UNIT = 16
 
 
 def looks_like_number(text: str) -> bool:
@@ -65,31 +62,6 @@ def _without_thousands_marks(texts: pd.Series, decimal: str) -> pd.Series:
     return texts.mask(is_grouped, texts.str.replace(mark, "", regex=True))
 
 
-def plain_numbers(column: pd.Series) -> tuple[Array, str | None] | None:
-    """A column of text as numbers, with its decimal mark, if it can be read in only one way.
-
-    Most columns are, and one cast reads them several times faster than `parse_numbers`.
-    """
-    texts = pa.array(column)
-    try:
-        # A failing cast reads on to the end, so the first rows are tried alone.
-        for part in (texts[:_PROBE_ROWS], texts):
-            filled = pc.if_else(pc.is_in(part, _BLANK_OR_NA), None, part)
-            numbers = np.asarray(filled.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        return None
-    if np.isnan(numbers).all():
-        return None
-    has_fractions = (np.floor(numbers[:_HEAD_ROWS]) < numbers[:_HEAD_ROWS]).any()
-    if has_fractions or pc.any(pc.match_substring(texts, ".")).as_py():
-        # 1.234 may be in the thousands, unless another cell shows that the point is decimal.
-        proof = pc.match_substring_regex(texts[:_HEAD_ROWS], r"(^|-)0\.|\.(\d\d?|\d{4,})$")
-        return (numbers, ".") if pc.any(proof).as_py() else None
-    # A leading zero, in any row, may mark a code.
-    is_padded = pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))
-    return None if pc.any(is_padded).as_py() else (numbers, None)
-
-
 @dataclass(frozen=True)
 class Quantities:
     """Texts such as "<1.2 mg/L", each taken apart. A part that a text lacks is empty."""
@@ -113,10 +85,19 @@ class Quantities:
         return cls(parts["limit"], numbers, units, is_spaced.to_numpy())
 
     @property
-    def has_known_unit(self) -> Array:
+    def has_odd_suffix(self) -> Array:
+        """Which texts end in something other than a unit, as "136A" and "12 or so" do."""
+        has_suffix = (self.units != "").to_numpy()
+        if not has_suffix.any():
+            return has_suffix
         # Alone and unspaced, a capital is a grade or a magnitude: 12L, 5M, 4G.
         is_capital = matches(self.units, "^[A-Z]$") & ~self.is_spaced
-        return matches(self.units, _KNOWN_UNIT) & ~is_capital
+        is_known = matches(self.units, _KNOWN_UNIT) & ~is_capital
+        # Any word can be a unit if it stands apart, and nearly every text has the same.
+        is_shared = (self.units == self.units.mode()[0]).to_numpy()
+        is_customary = self.is_spaced & is_shared & (is_shared.mean() >= _SHARED_UNIT)
+        is_short = (self.units.str.len() <= _LONGEST_UNIT).to_numpy()
+        return has_suffix & ~(is_short & (is_known | is_customary))
 
     def values(self, decimal: str) -> Array:
         """The numbers. One below a detection limit is half the limit, as is customary."""

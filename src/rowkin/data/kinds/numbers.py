@@ -131,6 +131,9 @@ def _parse(source: ColumnSource, column: Column) -> tuple[Array, str | None, str
     is_marked = matches(quantities.numbers, "[.,]").any()
     mark, numbers = _with_decimal_mark(source, column, quantities)
     numbers = np.where(texts.is_typed, typed, numbers)
+    # The user's word, or the model's, makes any suffix a unit.
+    if source.declared.kind != "number" and not column.unit:
+        numbers[quantities.has_odd_suffix] = np.nan
     if np.isnan(numbers).any():
         answers = category_keys(texts.distinct, yes_no=True)
         if answers.isin(["yes", "no"]).all():

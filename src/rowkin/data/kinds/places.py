@@ -41,7 +41,9 @@ def judge_na(source: ColumnSource, others: pd.Series) -> Literal["level", "missi
         return "missing"
     style = source.evidence.missing_style()
     if style == "NA":
-        return "ask" if is_regions else "missing"
+        # Beside "Europe", North America would be spelled out too.
+        are_abbreviated = set(others) - {""} == codes
+        return "ask" if is_regions and are_abbreviated else "missing"
     has_blanks = (others == "").any() or source.cells.isna().any()
     # Only a text file needs a word for a missing value.
     if is_regions or style == "blank" or has_blanks or not source.table.is_text:

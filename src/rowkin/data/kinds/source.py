@@ -10,7 +10,8 @@ from rowkin.data.files import Table
 from rowkin.data.kinds.column import Column
 from rowkin.data.kinds.declared import Declared
 from rowkin.data.kinds.evidence import Evidence
-from rowkin.data.kinds.number_text import parse_codes, parse_numbers, plain_numbers
+from rowkin.data.kinds.number_text import parse_codes, parse_numbers
+from rowkin.data.kinds.plain import plain_numbers
 from rowkin.data.kinds.texts import MISSING_AMONG_VALUES, MISSING_MARKERS, Texts, is_among, matches
 from rowkin.errors import listing
 from rowkin.findings import Finding, Severity, counted

@@ -18,6 +18,10 @@ _STATA_CODES = tuple(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz_")
 # These may be real categories, but among numbers or dates they can only be missing values.
 MISSING_AMONG_VALUES = (*_MISSING_WORDS, *_SPREADSHEET_ERRORS, *_STATA_CODES)
 
+# For a character class: letters, with signs such as ° and ². RE2 takes milliseconds to compile the
+# exact class, \pL, which a table of many columns would pay for each.
+LETTERS = r"A-Za-z\x{aa}-\x{1fff}\x{3040}-\x{9fff}"
+
 
 def fold(text: str) -> str:
     """The form under which spellings of one name match: no letter case, single spaces."""
@@ -54,6 +58,8 @@ def to_floats(digits: pd.Series, *, empty: float = np.nan) -> Array:
 
 def is_among(texts: pd.Series, spellings: Collection[str]) -> Array:
     """Which texts are among some spellings, letter case aside."""
+    if not spellings:
+        return np.zeros(len(texts), bool)
     lowered = pa.array([each.lower() for each in spellings], pa.large_string())
     return np.array(pc.is_in(pc.utf8_lower(pa.array(texts)), lowered), bool)
 
