@@ -18,7 +18,7 @@ import pyarrow.csv
 from rowkin.data.sources.body import ask, is_blank, rows_where, without_rows
 from rowkin.data.sources.decoding import decoded, encoding_of
 from rowkin.data.sources.header import HEAD_ROWS, header_row as header_row
-from rowkin.data.sources.storage import Source
+from rowkin.data.sources.storage import Source, expanded
 from rowkin.options.reading import Reading
 from rowkin.spelling import option
 
@@ -29,15 +29,14 @@ _EMPTY_LINE = '\r\n \t",;|'
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
-    """A file as text, unpacked if need be, with its line ends as they are."""
-    source = Source.at(path.expanduser())
-    with decoded(source, encoding or encoding_of(source)) as file:
+def open_text(path: Path, reading: Reading | None = None) -> Iterator[TextIO]:
+    """A file as text, unpacked if need be, with its line ends as they are, after any `skip`."""
+    reading = reading or Reading()
+    source = Source.at(expanded(path), reading.sheet)
+    with decoded(source, reading.encoding or encoding_of(source)) as file:
+        for _ in islice(file, reading.skip or 0):
+            pass
         yield file
-
-
-def text_after(file: TextIO, n_lines: int) -> str:
-    return next(islice(file, n_lines, None), "") + file.read()
 
 
 def first_rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
@@ -179,14 +178,14 @@ def split_cells(
     text: str, separator: str, skipped: int, width: int, path: Path, reading: Reading
 ) -> pd.DataFrame:
     """The cells, as text, of the rows between the first `skipped` lines and the footer."""
-    body = text_after(io.StringIO(text, newline=""), skipped)
+    body = "".join(islice(io.StringIO(text, newline=""), skipped, None)) if skipped else text
     split = split_rows(
         without_footer(body, reading.footer or 0),
         separator,
         names=[str(position) for position in range(width)],
         pad=reading.short_rows == "pad",
     )
-    questions = split.questions(path, skipped).values()
+    questions = split.questions(path, skipped + (reading.skip or 0)).values()
     ask([question for group in questions for question in group], path)
     return split.cells
 

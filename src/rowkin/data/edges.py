@@ -15,7 +15,6 @@ from rowkin.data.delimited import (
     layout,
     open_text,
     split_cells,
-    text_after,
     without_blanks,
 )
 from rowkin.data.events import numbers_or_dates
@@ -40,11 +39,13 @@ def read_edges(source: Any, header: bool | None = None, **reading: Any) -> Table
     """An edge list as a table. Without a header its columns are named 1, 2, 3..."""
     if isinstance(source, np.ndarray | list | tuple):
         source = pd.DataFrame(source).rename(columns=lambda place: str(place + 1))
-    if not isinstance(source, str | os.PathLike) or not is_text(path := Path(source)):
+    if not isinstance(source, str | os.PathLike) or not is_text(
+        path := Path(source), reading.get("sheet")
+    ):
         return read_table(source, header=header, **reading).without_empty_rows()
     options = Reading(**split_options(reading, Reading)[0])
-    with open_text(path, options.encoding) as file:
-        text = _without_comments(text_after(file, options.skip or 0))
+    with open_text(path, options) as file:
+        text = _without_comments(file.read())
         separator, head, lines = layout(text)
         if sum(len(row) > 1 for row in head) <= sum(len(row) == 1 for row in head):
             text = (

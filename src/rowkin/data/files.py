@@ -14,7 +14,7 @@ from rowkin.data.sources.body import empty_rows, without_rows
 from rowkin.data.sources.dispatch import file_parts, frame_part
 from rowkin.data.sources.formats import format_by_suffix, format_of
 from rowkin.data.sources.part import Part, position_name, typed_part
-from rowkin.data.sources.storage import Source, format_suffix
+from rowkin.data.sources.storage import Source, expanded, format_suffix
 from rowkin.errors import DataError, suggestion
 from rowkin.findings import Finding, counted, merged
 from rowkin.options.public import public
@@ -144,7 +144,7 @@ def read_table(source: Any, **options: Unpack[ReadingKeywords]) -> Table:
     if isinstance(source, Table):
         return _with_options(source, reading)
     if isinstance(source, str | os.PathLike):
-        path = _expanded(source)
+        path = expanded(source)
         return _table_of(_joined(file_parts(path, reading), path), reading, path)
     table = _table_of(frame_part(source, reading), reading, None)
     return replace(table, labels=source.index) if isinstance(source, pd.DataFrame) else table
@@ -170,11 +170,6 @@ def text_table(cells: pd.DataFrame, reading: Reading, path: Path, separator: str
 
 def _reading(options: Mapping[str, Any]) -> Reading:
     return Reading(**split_options(options, Reading)[0])
-
-
-def _expanded(path: str | os.PathLike[str]) -> Path:
-    # Unlike `Path.expanduser`, this leaves a name such as ~$book.xlsx alone.
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _with_options(table: Table, further: Reading) -> Table:
@@ -222,17 +217,17 @@ class Stream:
 def table_parts(source: Any, **options: Any) -> Iterable[Table]:
     """A file a part at a time. What is in memory already, or can be read only once, is one part."""
     if isinstance(source, str | os.PathLike):
-        path = _expanded(source)
+        path = expanded(source)
         if path.is_file() or path.is_dir():
             return Stream(path, _reading(options))
     return [read_table(source, **options)]
 
 
-def is_text(path: Path) -> bool:
+def is_text(path: Path, member: str | None = None) -> bool:
     """Whether a path holds delimited text. A pipe is judged by its name, to leave it unread."""
-    path = _expanded(path)
+    path = expanded(path)
     if path.is_file():
-        return format_of(Source.at(path)) == "text"
+        return format_of(Source.at(path, member)) == "text"
     return not path.is_dir() and format_by_suffix(format_suffix(path)) == "text"
 
 

@@ -17,7 +17,7 @@ from rowkin.data.graphs import Graph, id_texts, number_ids, pair_keys
 from rowkin.data.nodes import join_nodes
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require
-from rowkin.options.reading import for_other_files
+from rowkin.options.reading import Reading, for_other_files
 from rowkin.records import Array
 
 _UNLABELLED = "(empty)"
@@ -105,7 +105,7 @@ def read_labelled_graph(
             nodes is None and label is None,
             "An .lg file has its own labels. Leave out --nodes and --label.",
         )
-        with open_text(Path(source), reading.get("encoding")) as file:
+        with open_text(Path(source), Reading(encoding=reading.get("encoding"))) as file:
             return _of_lg(file.read(), Path(source), bool(edge_label))
     kinds: tuple[Any, ...] = ()
     if edge_label:

@@ -18,6 +18,7 @@ BODY = "\n".join(ROWS) + "\n"
         "P001,Ann\nP002,Bob\nP003,Cy\n",
         "0,1\n1,0\n0,1\n",
         "red\nblue\nred\n",
+        "ill,yes\n" * 5 + "well,no\n" * 5,
     ],
 )
 def test_a_row_of_data_never_becomes_the_header_unasked(body, read_text):
@@ -34,7 +35,6 @@ def test_a_row_of_data_never_becomes_the_header_unasked(body, read_text):
         "country,2019,2020\nChad,12,14\nPeru,7,9\n",
         "sample,900,902,904\nx,0.1,0.2,0.3\ny,0.2,0.1,0.5\n",
         "region,2020-01,2020-02,2020-03\nNorth,1,2,3\nSouth,4,5,6\n",
-        "0,1,2\n5,6,7\n8,9,1\n",
         "other,age\nother,3\nmain,4\n",
         "name,town\nAnn,Leeds\nBob,York\n",
     ],
@@ -57,6 +57,17 @@ def test_row_names_from_r_only_label_the_rows(separator, corner, read_text):
         "kind": "v",
         "y": "hi",
     }
+
+
+def test_a_header_that_is_sparse_or_numeric_is_still_the_header(read_text, findings):
+    table = read_text("age,,,,y\n" + "".join(f"{row},1,2,3,{row % 2}\n" for row in range(9)))
+    assert (table.find("y"), len(table)) == ("y", 9)
+    table = read_text("0,1,2\n5,6,7\n8,9,1\n")
+    assert (len(table), list(findings(table))) == (2, ["numeric_names"])
+
+
+def test_a_first_row_with_an_id_is_data_whatever_stands_for_its_number(read_text):
+    assert len(read_text("id,rain\nP1,T\nP2,0.5\nP3,1.5\n")) == 3
 
 
 def test_row_names_beside_two_columns_do_not_make_the_header_a_title(read_text):

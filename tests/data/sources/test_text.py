@@ -79,5 +79,13 @@ def test_a_very_long_cell_is_read_and_the_csv_module_is_left_as_it_was(read_text
     assert csv.field_size_limit() == limit
 
 
+@pytest.mark.parametrize(
+    ("line", "words"), [('z,1,"open\n', "'\"open.*never closed"), ("z,1,a,b,c,d\n", "^Line 3 ")]
+)
+def test_a_stray_quote_or_separator_loses_no_row_unseen(line, words, read_text):
+    with pytest.raises(DataError, match=words):
+        read_text(f"name,a,b\ny,1,2\n{line}{BODY}")
+
+
 def test_a_header_alone_gives_columns_and_no_rows(read_text):
     assert read_text("a,b\n").cells.shape == (0, 2)

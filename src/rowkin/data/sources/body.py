@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from rowkin.data.cells import looks_like_number, parse_numbers
-from rowkin.data.sources.header import HEAD_ROWS, Header, is_value
+from rowkin.data.kinds.texts import matches
+from rowkin.data.sources.header import HEAD_ROWS, Header
+from rowkin.data.sources.likeness import is_value
 from rowkin.errors import DataError
 from rowkin.findings import Finding, counted
 from rowkin.records import Array
@@ -16,7 +17,7 @@ from rowkin.spelling import option
 
 _BLANKS = " \t\u00a0"
 _DASHES = "-–—"
-_TOTAL = r"(?i)\s*(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totale|totaal|somme):?\s*"
+_TOTAL = r"(?i)^\s*(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totale|totaal|somme):?\s*$"
 _NOTE = re.compile(r"[*†#].+|\w[\w ]*: .+|\S+( \S+){2,}")
 # A total with no label is sought by adding up columns, which is worth it only in a typed-up table.
 _MOST_ROWS_ADDED = 100_000
@@ -34,13 +35,13 @@ def ask(questions: Sequence[str], source: object) -> None:
         raise DataError(f"{len(questions)} things about {source} are open:{listed}")
 
 
-def rows_where(cells: pd.DataFrame, test: Callable[[pd.Series], pd.Series]) -> Array:
+def rows_where(cells: pd.DataFrame, test: Callable[[pd.Series], pd.Series | Array]) -> Array:
     """The positions of the rows whose every cell passes. Each column tests those still left."""
     rows = np.arange(len(cells) if cells.shape[1] else 0)
     for position in range(cells.shape[1]):
         column = cells.iloc[:, position]
         passed = test(column if len(rows) == len(cells) else column.iloc[rows])
-        rows = rows[passed.to_numpy(bool)]
+        rows = rows[np.asarray(passed, bool)]
         if not len(rows):
             break
     return rows
@@ -81,11 +82,10 @@ def without_rows(cells: pd.DataFrame, positions: Array) -> pd.DataFrame:
 def empty_columns(parts: Iterable[pd.DataFrame], names: Sequence[str]) -> list[str]:
     """Those of the columns that are blank in every part. No more parts are read than need be."""
     empty = list(names)
-    remaining = iter(parts)
-    with suppress(StopIteration):
-        while empty:
-            cells = next(remaining)
-            empty = [name for name in empty if is_blank(cells[name]).all()]
+    for cells in parts if empty else []:
+        empty = [name for name in empty if is_blank(cells[name]).all()]
+        if not empty:
+            break
     return empty
 
 
@@ -93,11 +93,11 @@ def without_layout(cells: pd.DataFrame, header: Header) -> tuple[pd.DataFrame, l
     """Drop the lines that are drawn across a table, and the headers of files that were joined."""
     if cells.shape[1] < 2:
         return cells, []
-    rules = rows_where(cells, lambda column: column.astype("str").str.fullmatch(r"\s*[-=]{2,}\s*"))
+    rules = rows_where(cells, lambda column: matches(_as_text(column), r"^\s*[-=]{2,}\s*$"))
     # Two dashes may be a value, or stand for a missing one.
     layout = [row for row in rules if max(map(len, cells.iloc[row])) > 2]
-    # Where the names are numbers, a row of data may equal them.
-    if header.cells and not all(map(is_value, header.cells)):
+    may_equal_data = header.is_like_data or header.is_numeric
+    if header.cells and not may_equal_data:
         typed = dict(zip(header.names, header.cells, strict=True))
         layout += list(rows_where(cells, lambda column: _spells(column, typed[str(column.name)])))
     if not layout:
@@ -108,9 +108,13 @@ def without_layout(cells: pd.DataFrame, header: Header) -> tuple[pd.DataFrame, l
     return without_rows(cells, np.array(layout)), [Finding("layout_rows", message)]
 
 
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.astype("str").fillna("")
+
+
 def _spells(column: pd.Series, name: str) -> pd.Series:
     # A file that was joined on brings its byte order mark along.
-    return column.astype("str").fillna("").str.strip(f'{_BLANKS}\ufeff"') == name
+    return _as_text(column).str.strip(f'{_BLANKS}\ufeff"') == name
 
 
 def footer_questions(cells: pd.DataFrame, source: object, n_short: int = 0) -> list[str]:
@@ -152,9 +156,9 @@ def _n_notes(tail: pd.DataFrame, filled: Array) -> int:
 
 
 def _ends_in_total(cells: pd.DataFrame) -> bool:
-    last = cells.iloc[-1].astype("str").fillna("").str.strip()
-    for position in np.flatnonzero(last.str.fullmatch(_TOTAL)):
-        if not cells.iloc[:-1, position].astype("str").str.fullmatch(_TOTAL).any():
+    last = _as_text(cells.iloc[-1]).str.strip()
+    for position in np.flatnonzero(matches(last, _TOTAL)):
+        if not matches(_as_text(cells.iloc[:-1, position]), _TOTAL).any():
             return True
     # With no label, a total row has a blank, and some cell in it that adds up its column.
     if (last != "").all() or len(cells) >= _MOST_ROWS_ADDED:
@@ -164,7 +168,7 @@ def _ends_in_total(cells: pd.DataFrame) -> bool:
 
 
 def _adds_up(column: pd.Series, decimal: str) -> bool:
-    numbers = parse_numbers(column.astype("str").fillna("").str.strip(), decimal)
+    numbers = parse_numbers(_as_text(column).str.strip(), decimal)
     terms = np.nan_to_num(numbers[:-1])
     if np.count_nonzero(terms) < _FEWEST_TERMS or terms.min() < 0:
         return False

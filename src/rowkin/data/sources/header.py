@@ -1,13 +1,21 @@
 """What the first rows of a text file or a sheet are: a title, names, units, or data."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
 
-from rowkin.data.cells import looks_like_number
+from rowkin.data.sources.likeness import (
+    Rows,
+    columns_of,
+    is_gap,
+    is_value,
+    looks_like_data,
+    looks_like_units,
+)
 from rowkin.data.sources.part import (
     distinct_names,
+    position_name,
     require_width,
     row_label_findings,
     row_labels_among,
@@ -17,30 +25,9 @@ from rowkin.findings import Finding, counted
 from rowkin.options.reading import Reading
 from rowkin.spelling import option
 
-Rows = Sequence[Sequence[str]]
-
 HEAD_ROWS = 200
 # A header may leave a few columns unnamed, while a title or a note fills only a cell or two.
 _SPANNING_SHARE = 0.7
-# A column of numbers may hold a few words, such as "pending".
-_VALUE_SHARE = 0.8
-# Below this, a name that is absent from its column says nothing.
-_FEWEST_FOR_LEVELS = 10
-# A number, date or time in any notation, with at most a short unit after it.
-_VALUE = re.compile(r"[-+−<>≤≥$€£¥( ]*[.,]?\d[-+\d.,:/'’TZeE\s]*(%|[$€£¥)]|\s[\w/]{1,6})?")
-_GAP = re.compile(
-    r"[-–—?.]*|\.[a-z]|#?n[./]?[ad]\.?|nan|nat|<na>|null|none|missing|unknown|-?inf|#\S+[!?]",
-    re.IGNORECASE,
-)
-_YEAR = re.compile(r"(19|20)\d\d")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[^\s/]{0,8}(/[^\s/]{1,8}){1,2}|.{0,8}[%‰°µμ²³^$€£¥].{0,6}"
-    r"|[kcdmnpu]?(g|m|l|s|mol|pa|j|w|wh|v|hz|cal|u|iu)[23]?|mmhg|bpm|rpm|ppm|ppb|psi|m?bar|mph"
-    r"|(year|yr|month|week|day|hour|hr|minute|min|second|sec|lb|unit|count|point|dollar|euro)s?"
-    r"|(kilo|centi|milli)?(gram|metre|meter|litre|liter)s?|percent|deg ?[cf]?|[cfkhdty]|in|ft|oz"
-    r"|ha|usd|eur|gbp|chf|jpy|(yyyy|dd|mm|hh)[-/.:][-/.:a-z ]+",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,10 +42,12 @@ class Header:
     cells: list[str] | None
     unnamed: list[str]
     first_row: int
-    units: dict[str, str]
+    is_like_data: bool = False
+    is_numeric: bool = False
     row_labels: tuple[str, ...]
     findings: tuple[Finding, ...]
-    questions: tuple[str, ...]
+    units: dict[str, str] = field(default_factory=dict)
+    questions: tuple[str, ...] = ()
 
 
 def header_row(head: Rows, source: object) -> int:
@@ -70,64 +59,90 @@ def header_row(head: Rows, source: object) -> int:
     spans = [
         count + (count > 0 and not row[0].strip()) for row, count in zip(head, filled, strict=True)
     ]
-    return next(row for row, span in enumerate(spans) if span > _SPANNING_SHARE * max(filled))
+    # A stray separator makes one row longer than the table is wide.
+    usual_length = Counter(len(row) for row in head if row).most_common(1)[0][0]
+    width = min(max(filled), usual_length) if usual_length > 2 else max(filled)
+    return next(row for row, span in enumerate(spans) if span > _SPANNING_SHARE * width)
 
 
 def read_header(head: Rows, reading: Reading, source: object) -> Header:
     """Make sense of the first rows, which start after those that the user skips."""
     head = [[cell.strip() for cell in row] for row in head]
     top = _top_row(head, reading, source)
-    findings = _title_findings(head[:top])
-    below = [row for row in head[top + 1 :] if any(row)]
-    has_header = reading.header is not False
-    cells = _matched_to_rows(head[top], below) if has_header else [""] * len(head[top])
-    require_width(len(cells) - cells.count("") if has_header else len(cells), source)
-    names, renamings = distinct_names(cells)
-    columns = _columns(_without_repeats(head[top], below), len(cells))
+    if reading.header is False:
+        width = len(head[top])
+        require_width(width, source)
+        names = [position_name(number) for number in range(1, width + 1)]
+        return Header(
+            names=names,
+            cells=None,
+            unnamed=names,
+            first_row=top,
+            row_labels=(),
+            findings=tuple(_title_findings(head[:top])),
+        )
 
-    questions = []
-    if reading.header is None and _looks_like_data(cells, columns):
-        questions.append(
+    below = [row for row in head[top + 1 :] if any(row)]
+    cells = _matched_to_rows(head[top], below)
+    require_width(_n_filled(cells), source)
+    header = _named(cells, below, first_row=top + 1)
+    header = replace(header, findings=(*_title_findings(head[:top]), *header.findings))
+    if reading.header is None and header.is_like_data:
+        question = (
             f"The first row of {source}, {listing(cells, 6)}, looks like data, so it seems to have "
             f"no header. Say {option('header', False)} to call the columns 'column 1', 'column 2' "
             f"and so on, or {option('header', True)} if those are their names."
         )
-
-    first_row = top + has_header
-    units: dict[str, str] = {}
-    if has_header and below and not questions:
-        has_units = (
-            _is_unit_row(below, len(cells)) if reading.unit_row is None else reading.unit_row
+        return replace(header, questions=(question,))
+    if reading.header is None and header.is_numeric:
+        message = (
+            f"The first row, {listing(cells, 4)}, was read as the names of the columns. If it is "
+            f"data, say {option('header', False)}."
         )
-        if has_units is None:
-            questions.append(
-                f"The row under the header of {source}, {listing(below[0], 6)}, has words where "
-                f"the others have numbers. Say {option('unit_row', True)} if it gives units or "
-                f"descriptions, or {option('unit_row', False)} if it is data."
-            )
-        elif has_units:
-            first_row = head.index(below[0], first_row) + 1
-            units = _units(names, below[0])
-            findings.append(_unit_finding(below[0]))
-            columns = _columns(below[1:], len(cells))
+        header = replace(header, findings=(*header.findings, Finding("numeric_names", message)))
+    return _with_units(header, head, reading, source) if below else header
 
+
+def _named(cells: list[str], below: Rows, first_row: int) -> Header:
+    names, renamings = distinct_names(cells)
     row_labels = row_labels_among(names)
-    if has_header and len(cells) > 1 and not cells[0] and _labels_rows(columns[0]):
+    if len(cells) > 1 and not cells[0] and _labels_rows(columns_of(below, len(cells))[0]):
         row_labels = (names[0], *row_labels)
     return Header(
         names=names,
-        cells=cells if has_header else None,
+        cells=cells,
         unnamed=[name for name, cell in zip(names, cells, strict=True) if not cell],
         first_row=first_row,
-        units=units,
+        is_like_data=looks_like_data(cells, below),
+        is_numeric=all(map(is_value, filter(None, cells))),
         row_labels=row_labels,
-        findings=(*findings, *renamings, *row_label_findings(row_labels)),
-        questions=tuple(questions),
+        findings=(*renamings, *row_label_findings(row_labels)),
     )
 
 
-def is_value(cell: str) -> bool:
-    return _VALUE.fullmatch(cell) is not None
+def _with_units(header: Header, head: Rows, reading: Reading, source: object) -> Header:
+    """Take the row under the header for units if it is, or ask."""
+    position, *later = (row for row in range(header.first_row, len(head)) if any(head[row]))
+    cells = head[position]
+    has_units = reading.unit_row
+    if has_units is None:
+        is_whole = len(cells) == len(header.names)
+        has_units = is_whole and looks_like_units(cells, [head[row] for row in later])
+    if has_units is None:
+        question = (
+            f"The row under the header of {source}, {listing(cells, 6)}, has words where the "
+            f"others have numbers. Say {option('unit_row', True)} if it gives units or "
+            f"descriptions, or {option('unit_row', False)} if it is data."
+        )
+        return replace(header, questions=(question,))
+    if not has_units:
+        return header
+    return replace(
+        header,
+        first_row=position + 1,
+        units=_units(header.names, cells),
+        findings=(*header.findings, _unit_finding(cells)),
+    )
 
 
 def _n_filled(row: Sequence[str]) -> int:
@@ -144,9 +159,17 @@ def _top_row(head: Rows, reading: Reading, source: object) -> int:
         # A first row with many gaps is still data. Only a shorter line can be a title.
         return next(row for row in filled if len(head[row]) >= len(head[spanning]))
     below = [head[row] for row in filled if row >= spanning]
-    if spanning != filled[0] and _has_row_names(head[spanning - 1], below):
-        return spanning - 1
-    return spanning
+    if spanning == filled[0]:
+        return spanning
+    above = head[spanning - 1]
+    # A header may leave most columns unnamed. What follows it is then data.
+    is_sparse_header = (
+        _n_filled(above) > 1
+        and len(above) == len(below[0])
+        and not any(map(is_value, above))
+        and looks_like_data(below[0], below[1:])
+    )
+    return spanning - 1 if is_sparse_header or _has_row_names(above, below) else spanning
 
 
 def _title_findings(above: Rows) -> list[Finding]:
@@ -187,95 +210,9 @@ def _labels_rows(column: Sequence[str]) -> bool:
     return bool(column) and (len(set(column)) == len(column) or all(map(str.isdecimal, column)))
 
 
-def _without_repeats(first: Sequence[str], rows: Rows) -> Rows:
-    """Files that were joined repeat their header. Numbers, or a lone word, recur as data do."""
-    if len(first) == 1 or all(map(is_value, first)):
-        return rows
-    return [row for row in rows if row != first]
-
-
-def _columns(rows: Rows, width: int) -> list[list[str]]:
-    """The cells of each column, without gaps."""
-    whole = [row for row in rows if len(row) == width]
-    # A wide table has evidence enough in fewer rows.
-    whole = whole[: max(_FEWEST_FOR_LEVELS, 20_000 // width)]
-    return [
-        [row[position] for row in whole if not _GAP.fullmatch(row[position])]
-        for position in range(width)
-    ]
-
-
-def _holds_values(column: Sequence[str]) -> bool:
-    return sum(map(is_value, column)) >= _VALUE_SHARE * len(column) > 0
-
-
-def _looks_like_data(cells: Sequence[str], columns: Rows) -> bool:
-    """Let each column vote on whether its first cell is like the others."""
-    pairs = [pair for pair in zip(cells, columns, strict=True) if not _GAP.fullmatch(pair[0])]
-    filled = [cell for cell, _ in pairs]
-    if filled == [str(number) for number in range(len(filled))]:
-        # These are pandas' names for the columns of an array.
-        return bool(pairs) and all(cell in column for cell, column in pairs)
-    if all(map(looks_like_number, filled)):
-        return True
-    if _is_series([cell for cell in filled if is_value(cell)]):
-        pairs = [(cell, column) for cell, column in pairs if not is_value(cell)]
-    return sum(_likeness(cell, column) for cell, column in pairs) > 0
-
-
-def _likeness(cell: str, column: Sequence[str]) -> float:
-    """Above zero if a cell is like those of the column, and below if it is like their name."""
-    holds_values = _holds_values(column)
-    if holds_values and not is_value(cell):
-        # A word above numbers outweighs a few columns that are named by numbers.
-        return 0 if cell in column else -3
-    if cell in column:
-        return 1
-    if holds_values:
-        names_a_year = _YEAR.fullmatch(cell) and not any(map(_YEAR.fullmatch, column))
-        return 0 if names_a_year else 1
-    shapes = {re.sub(r"\d+", "0", each) for each in (cell, *column)}
-    if column and len(shapes) == 1:
-        return 1
-    has_levels = len(column) >= max(_FEWEST_FOR_LEVELS, 2 * len(set(column)))
-    # A rare level may be absent from the first rows, so this counts for less.
-    return -0.5 if has_levels else 0
-
-
-def _is_series(cells: Sequence[str]) -> bool:
-    """Whether values step evenly, as the years, days or wavelengths that name columns do."""
-    if len(cells) < 3:
-        return False
-    if all(re.fullmatch(r"\d{4}-\d\d(-\d\d)?( 00:00:00)?", cell) for cell in cells):
-        return all(earlier < later for earlier, later in pairwise(cells))
-    if not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in cells):
-        return False
-    steps = {round(float(later) - float(earlier), 6) for earlier, later in pairwise(cells)}
-    return len(steps) == 1 and steps != {0}
-
-
-def _is_unit_row(rows: Rows, width: int) -> bool | None:
-    """Whether the first of the rows gives units. None if it is neither like units nor like data."""
-    if len(rows[0]) != width:
-        return False
-    above_values = []
-    for cell, column in zip(rows[0], _columns(rows[1:], width), strict=True):
-        if _GAP.fullmatch(cell):
-            continue
-        if cell in column or is_value(cell):
-            return False
-        if _holds_values(column):
-            above_values.append(cell)
-    n_units = sum(bool(_UNIT.fullmatch(cell)) for cell in above_values)
-    if n_units and 2 * n_units >= len(above_values):
-        return True
-    # One word, even in several columns, is more likely a stand-in for a number.
-    return None if len(set(above_values)) > 1 else False
-
-
 def _units(names: Sequence[str], row: Sequence[str]) -> dict[str, str]:
     bare = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in row]
-    return {name: unit for name, unit in zip(names, bare, strict=False) if not _GAP.fullmatch(unit)}
+    return {name: unit for name, unit in zip(names, bare, strict=False) if not is_gap(unit)}
 
 
 def _unit_finding(row: Sequence[str]) -> Finding:

@@ -39,7 +39,9 @@ def read_statistical(source: Source, kind: Format, reading: Reading) -> Iterator
         codes = pd.Series(list(labels), dtype=object)
         labels = {code: labels[code] for code in codes[~_is_missing_code(codes, name, metadata)]}
 
-        column = _typed(stored.mask(is_coded), metadata.original_variable_types.get(name))
+        # Letters for gaps make a column of numbers look like text.
+        values = stored.astype(object).mask(is_coded) if is_coded.any() else stored
+        column = _typed(values, metadata.original_variable_types.get(name))
         measure = metadata.variable_measure.get(name)
         if _is_categorical(column, labels, measure):
             column = _categories(column, labels, ordered=measure == "ordinal")

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
@@ -124,6 +125,11 @@ class Source:
             raise DataError(
                 f"{self} has a password, or is packed in an unusual way. Unzip it first."
             ) from error
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    # Unlike `Path.expanduser`, this leaves a name such as ~$book.xlsx alone.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def format_suffix(path: PurePath) -> str:

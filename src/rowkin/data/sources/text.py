@@ -13,9 +13,11 @@ import pandas as pd
 from rowkin.data.delimited import Split, first_rows, layout, split_rows, without_footer
 from rowkin.data.sources.body import ask, empty_columns, footer_questions, without_layout
 from rowkin.data.sources.decoding import decoded, encoding_findings, encoding_of
-from rowkin.data.sources.header import HEAD_ROWS, Header, Rows, is_value, read_header
+from rowkin.data.sources.header import HEAD_ROWS, Header, read_header
+from rowkin.data.sources.likeness import Rows, is_value
 from rowkin.data.sources.part import Part
 from rowkin.data.sources.storage import Source
+from rowkin.errors import DataError
 from rowkin.options.reading import Reading
 
 PART_CHARACTERS = 2**24
@@ -148,6 +150,13 @@ class _TextFile:
         while is_open and (line := file.readline()):
             pieces.append(line)
             is_open = not closed.fullmatch(f'"{line}')
+        if is_open:
+            # Arrow would take all the later rows for one cell.
+            start = next(closed.finditer(text := "".join(pieces))).end()
+            raise DataError(
+                f"In {self.source}, the quote that opens {text[start : start + 40]!r} is never "
+                "closed. Close it, or delete it."
+            )
         return "".join(pieces)
 
 
