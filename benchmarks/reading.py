@@ -1,6 +1,6 @@
 """How the columns of public tables are typed, when saved as CSV and as xlsx.
 
-``python -m benchmarks.reading NUMBER`` takes another draw, and lists every disagreement and question.
+``python -m benchmarks.reading NUMBER`` takes that draw, and lists what there is to look at.
 The rules were developed on draws 1 to 5, which share no table with the reported one.
 """
 

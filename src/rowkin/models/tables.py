@@ -223,7 +223,8 @@ def _term(features: Features, place: int, rules: _Rules, family: Family) -> Term
     else:
         known = column[~np.isnan(column)]
         most = _SHORT if feature.is_whole and len(known) and np.ptp(known) < 2 * _SHORT else 64
-        cuts = quantile_cuts(known, int(np.clip(len(known) ** 0.5 / 1.5, 6, most)))
+        n_bands = int(np.clip(len(known) ** 0.5 / 1.5, 6, most))
+        cuts = quantile_cuts(known, n_bands, is_time=feature.is_time)
     axis = Axis(place, cuts if feature.cuts is None else None, np.arange(len(cuts) + 2))
     cells = axis.bins(column).astype(np.uint32)
     counts = np.bincount(cells, minlength=len(cuts) + 2)

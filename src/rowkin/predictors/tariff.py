@@ -218,6 +218,8 @@ def _keys(feature: Feature, part: Part) -> list[str | None]:
     def end(value: float) -> str | None:
         if not np.isfinite(value):
             return None
+        if feature.is_time:
+            return spell(value, is_time=True)
         return (
             spell(value, is_date=True) if feature.is_date and value % 1 == 0 else repr(float(value))
         )

@@ -32,7 +32,7 @@ def _bands(column: Column, values: Array, most: int) -> tuple[Array, list[str]]:
     is_yes_no = np.isin(distinct, [0, 1]).all()
     if column.kind == "number" and has_few_values and (has_common_ends or is_yes_no):
         return np.searchsorted(distinct, values), [*map(spell, distinct), EMPTY]
-    cuts = quantile_cuts(known, most)
+    cuts = quantile_cuts(known, most, is_time=column.kind == "time")
     labels = band_labels(
         cuts,
         is_date=column.kind == "date",

@@ -81,8 +81,9 @@ def _learn_number(
     )
     if cuts is None:
         return number
-    points = quantile_cuts(known, int(cuts)) if isinstance(cuts, int | Integral) else cuts
-    return BandCoder(number, tuple(map(float, points)))
+    if isinstance(cuts, int | Integral):
+        cuts = quantile_cuts(known, int(cuts), is_time=number.is_time).tolist()
+    return BandCoder(number, tuple(map(float, cuts)))
 
 
 def _cycles(column: Column, days: Array) -> tuple[Cycle, ...]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from rowkin.data.kinds.column import FEWEST_ROWS
-from rowkin.data.kinds.time_text import spell_time
+from rowkin.data.kinds.time_text import MICROSECONDS_A_DAY, spell_time
 from rowkin.errors import OptionError, require
 from rowkin.prepare.rounding import roundest
 from rowkin.records import Array, Record
@@ -19,6 +19,9 @@ OTHER = "(other)"
 MOST_BANDS = 250
 # Capping one value lowers the size of a band, and so the cap. A few rounds come close enough.
 _CAPPING_ROUNDS = 4
+_MINUTES_A_DAY = 1_440
+# Lifts a time that lost its last digit as a fraction of a day back onto its minute.
+_HAIR = 1e-9
 
 
 class Feature(Record, frozen=True):
@@ -113,7 +116,7 @@ def band_labels(cuts: Array | Sequence[float], **kind: bool) -> list[str]:
     return [range_label(low, high, **kind) for low, high in pairwise([-np.inf, *cuts, np.inf])]
 
 
-def quantile_cuts(values: Array, bands: int) -> Array:
+def quantile_cuts(values: Array, bands: int, *, is_time: bool = False) -> Array:
     """Round cut points for at most so many bands of about equal size. Values hold no gaps.
 
     At least five rows lie on either side of each cut, so none tells a row's extreme value.
@@ -133,7 +136,13 @@ def quantile_cuts(values: Array, bands: int) -> Array:
     if not is_yes_no:
         rows_below = np.cumsum(counts)[above - 1]
         above = above[np.minimum(rows_below, len(values) - rows_below) >= FEWEST_ROWS]
-    return roundest(distinct[above - 1], distinct[above])
+    low = distinct[above - 1]
+    high = distinct[above]
+    if not is_time:
+        return roundest(low, high)
+    # A round fraction of a day is no round time, but a round number of minutes is.
+    minutes = roundest(low * _MINUTES_A_DAY + _HAIR, high * _MINUTES_A_DAY + _HAIR)
+    return np.round(minutes * 60e6) / MICROSECONDS_A_DAY
 
 
 def checked_cuts(name: str, cuts: Sequence[float] | float) -> Array:

@@ -38,6 +38,8 @@ _FORMS = (
     rf"{_MODERN_YEAR}(?:[-/](?P<month>\d\d)|m(?P<short_month>\d\d?))",
     rf"(?P<month>\d\d?)/{_MODERN_YEAR}",
     rf"{_NAME}[-,/ ]*{_MODERN_YEAR}",
+    # Mar-20 is how a spreadsheet shows a month. It would show a day as 20-Mar.
+    rf"{_NAME}-(?P<year>\d\d)",
     rf"{_MODERN_YEAR}[-/ ]?{_NAME}",
     rf"{_MODERN_YEAR}[-/ ]?q(?P<quarter>[1-4])",
     rf"q(?P<quarter>[1-4])[-/ ]?{_MODERN_YEAR}",

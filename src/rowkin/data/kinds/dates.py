@@ -12,7 +12,7 @@ from rowkin.data.kinds.date_text import DateParts, days_of_serials, from_days, p
 from rowkin.data.kinds.number_text import parse_numbers
 from rowkin.data.kinds.numbers import typed_numbers
 from rowkin.data.kinds.source import ColumnSource
-from rowkin.data.kinds.texts import Texts
+from rowkin.data.kinds.texts import Texts, matches
 from rowkin.data.kinds.time_text import TIME_TYPES, days_of_time, parse_times, time_notation
 from rowkin.options.notation import DATE_ORDERS
 from rowkin.records import Array
@@ -51,8 +51,9 @@ def read_times(source: ColumnSource, column: Column) -> tuple[Column, Array]:
     source.record_gaps(source.is_missing(among_values=True), among_values=True)
     declared = source.declared.details if source.declared.kind == "time" else ()
     notation = declared[0] if declared else column.notation
-    notation = notation or time_notation(texts.written)
-    notation = notation or source.evidence.own_notation(source.name, "time")
+    if notation is None and matches(texts.written, r"^\d+:\d\d$").any():
+        shown = time_notation(texts.written) or source.evidence.own_notation(source.name, "time")
+        notation = shown or "hm"
     days = parse_times(texts.written, notation or "hm")
     is_typed = texts.holds(TIME_TYPES)
     days[is_typed] = [days_of_time(each) for each in texts.typed_values(is_typed)]

@@ -77,7 +77,9 @@ def _measured_kind(source: ColumnSource, values: Texts) -> Kind | None:
     if _are_padded_codes(values):
         return None
     if _are_numbers(source, values):
-        return "number"
+        # "2020 Q2" is also a number with a unit.
+        has_letters = matches(values.written, "[A-Za-z]").all()
+        return "date" if has_letters and _are_dates(values) else "number"
     if _are_dates(values):
         return "date"
     return "time" if _are_times(values) else None

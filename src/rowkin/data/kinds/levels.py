@@ -74,7 +74,7 @@ def _is_exact(source: ColumnSource, texts: Texts, *, is_typed: bool, may_ask: bo
         return source.declared.letter_case == "keep"
     stated = source.declared.details if source.declared.kind == "ordered" else ()
     if is_typed or stated:
-        levels = pd.Series(stated, dtype="str") if stated else texts.distinct
+        levels = pd.Series(stated, dtype="str") if stated else texts.distinct.drop_duplicates()
         return bool(category_keys(levels, yes_no=False).duplicated().any())
     if not texts.distinct.str.lower().duplicated().any():
         return False
@@ -137,9 +137,10 @@ def _record_merges(source: ColumnSource, texts: Texts, levels: pd.Index) -> None
 def _padded(source: ColumnSource, texts: Texts) -> Array:
     """Which texts were trimmed into a level that is also written without the spaces."""
     is_twin = texts.distinct.duplicated(keep=False).to_numpy()
-    if source.cells.dtype != "str" or not is_twin.any():
+    if not is_twin.any():
         return np.zeros(len(is_twin), bool)
-    is_padded = (source.cells != source.cells.str.strip()).to_numpy() & (texts.codes >= 0)
+    spelled = source.cells.astype("str")
+    is_padded = (spelled != spelled.str.strip()).to_numpy() & (texts.codes >= 0)
     return is_twin & (np.bincount(texts.codes[is_padded], minlength=len(is_twin)) > 0)
 
 

@@ -95,7 +95,8 @@ class Quantities:
         is_known = matches(self.units, _KNOWN_UNIT) & ~is_capital
         # Any word can be a unit if it stands apart, and nearly every text has the same.
         is_shared = (self.units == self.units.mode()[0]).to_numpy()
-        is_customary = self.is_spaced & is_shared & (is_shared.mean() >= _SHARED_UNIT)
+        is_word = self.is_spaced & ~matches(self.units, r"\d")
+        is_customary = is_word & is_shared & (is_shared.mean() >= _SHARED_UNIT)
         is_short = (self.units.str.len() <= _LONGEST_UNIT).to_numpy()
         return has_suffix & ~(is_short & (is_known | is_customary))
 
@@ -122,5 +123,6 @@ def unit_key(unit: str) -> str:
 
 def parse_codes(spellings: tuple[str, ...]) -> Array:
     """Those of some spellings that are numbers, by value."""
-    numbers = [each.replace(",", ".") for each in spellings if looks_like_number(each)]
-    return np.array([float(each) for each in numbers])
+    # 1,000 and 1.000 may be one or a thousand, so they match only as they are spelled.
+    plain = [each for each in spellings if not re.fullmatch(r"-?[1-9]\d{0,2}[.,]000", each)]
+    return np.array([float(each.replace(",", ".")) for each in plain if looks_like_number(each)])

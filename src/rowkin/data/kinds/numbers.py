@@ -57,7 +57,7 @@ def read_numbers(source: ColumnSource, column: Column) -> tuple[Column, Array]:
 def typed_numbers(texts: Texts) -> Array:
     """The number behind each distinct text that stands for a typed one. NaN for the others."""
     numbers = np.full(len(texts.distinct), np.nan)
-    is_number = texts.holds((Real, Decimal)) & ~texts.holds((bool, np.timedelta64))
+    is_number = texts.holds((Real, Decimal)) & ~texts.holds(np.timedelta64)
     numbers[is_number] = texts.typed_values(is_number)
     return numbers
 

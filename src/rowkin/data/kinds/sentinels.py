@@ -11,6 +11,7 @@ from rowkin.records import Array
 _NINES = re.compile(r"-?(?:9+[789](?:\.9+)?|7{3,}|8{3,})")
 # The ends of the integer types, and the fill values of netCDF and of climate models.
 _MACHINE_CODES = (-32_768, 32_767, 65_535, -2_147_483_648, 2_147_483_647, 9.96921e36, 1e20)
+_SINGLE_PRECISION = 1e-7
 _SURVEY_CODES = (-9, -8, -7)
 # Surveys have a few codes side by side: refused, not known, not asked.
 _MOST_CODES = 4
@@ -60,7 +61,7 @@ def find_sentinels(values: Array, real: Array) -> list[Sentinel]:
 def _is_nines(value: float) -> bool:
     # Seven digits hide the noise of a code that was stored in single precision.
     spelled = f"{value:.7g}" if value % 1 else f"{value:.0f}"
-    is_machine_code = np.isclose(value, _MACHINE_CODES, rtol=1e-7, atol=0).any()
+    is_machine_code = np.isclose(value, _MACHINE_CODES, rtol=_SINGLE_PRECISION, atol=0).any()
     return bool(_NINES.fullmatch(spelled) or is_machine_code)
 
 
@@ -72,7 +73,8 @@ def _looks_like_code(value: float) -> bool:
 
 def _leading_codes(distinct: Array, real: Array) -> int:
     for index, value in enumerate(distinct[:_MOST_CODES]):
-        if value in real or not _looks_like_code(value):
+        is_real = np.isclose(value, real, rtol=_SINGLE_PRECISION, atol=0).any()
+        if is_real or not _looks_like_code(value):
             return index
     return min(len(distinct), _MOST_CODES)
 

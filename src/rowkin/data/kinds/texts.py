@@ -1,6 +1,6 @@
 """A column as its distinct texts, so that the cost of parsing ignores how often they repeat."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,12 @@ def as_text(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def _distinguishable(cell: object) -> object:
+    """Spell out what cannot be hashed, and True and False, which hash as 1 and 0."""
+    is_spelled = isinstance(cell, bool | np.bool_) or not isinstance(cell, Hashable)
+    return str(cell) if is_spelled else cell
 
 
 def matches(texts: pd.Series, pattern: str) -> Array:
@@ -84,10 +90,10 @@ class Texts:
     @classmethod
     def verbatim(cls, column: pd.Series) -> "Texts":
         """Every text, trimmed."""
-        try:
-            codes, values = pd.factorize(column)
-        except TypeError:  # Lists and mappings cannot be hashed.
-            codes, values = pd.factorize(column.map(as_text, na_action="ignore"))
+        cells = column
+        if column.dtype == object:
+            cells = np.fromiter(map(_distinguishable, column), object, len(column))
+        codes, values = pd.factorize(cells)
         typed = None
         if values.dtype == object:
             typed = np.array(values, object)
