@@ -189,7 +189,7 @@ def _read_later(table: Table, column: Column, evidence: Evidence) -> _Result:
     if len(table) and missing.all() and evidence.is_empty(name, is_missing):
         source.note(
             "empty_column",
-            "is empty, and it is so in every row. The model must do without it.",
+            "is empty, which is every row. The model must do without that column.",
             missing,
             "high",
         )

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rowkin.data.cells import Texts, category_keys
 from rowkin.data.files import Table
-from rowkin.data.schema import Column, Schema, TypedTable
+from rowkin.data.schema import Column, Kind, Schema, TypedTable
 from rowkin.errors import DataError, listing, require
 from rowkin.families import Family, Outcome, impossible_rows
 from rowkin.findings import Finding, counted
@@ -127,11 +127,10 @@ def build_problem(table: Table, spec: TaskSpec) -> Problem:
     left_out |= {name: "dropped on request" for name in spec.drop if name not in left_out}
     inputs = [name for name in table.cells if name not in left_out]
     amounts = [name for name in (spec.exposure, spec.weight) if name]
-    typed = TypedTable.of(
-        table,
-        [*inputs, spec.target, *amounts, *filter(None, [spec.time])],
-        dict.fromkeys(spec.category, "category") | dict.fromkeys(amounts, "number"),
-    )
+    kinds: dict[str, Kind] = dict.fromkeys(spec.category, "category")
+    kinds.update(dict.fromkeys(amounts, "number"))
+    wanted = [*inputs, spec.target, *amounts, *filter(None, [spec.time])]
+    typed = TypedTable.of(table, wanted, kinds)
     target, y = learn_target(table, spec, typed)
     exposure_column = typed.schema[spec.exposure] if spec.exposure else None
     exposure = typed.frame[spec.exposure].to_numpy() if spec.exposure else np.ones(len(table))

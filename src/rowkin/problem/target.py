@@ -8,7 +8,7 @@ import pandas as pd
 
 from rowkin.data.cells import NO, YES, match_levels, parse_numbers
 from rowkin.data.files import Table
-from rowkin.data.schema import Column, Schema, TypedTable
+from rowkin.data.schema import Column, Kind, Schema, TypedTable
 from rowkin.errors import DataError, OptionError, listing, require, suggestion
 from rowkin.families import AnyFamily, Classes, Family, family_named
 from rowkin.options.study import TaskSpec
@@ -129,7 +129,9 @@ def _learn_classes(table: Table, spec: TaskSpec, found: Column) -> tuple[Target,
     require(spec.blank_target != "zero", "--blank-target zero is for counts and amounts.")
     as_codes = Schema((replace(found, kind="code"),)).apply(table)[name]
     is_yes_no = bool(as_codes.cat.categories.str.lower().isin(YES + NO).all())
-    kind = "code" if found.is_numeric else "ordered" if found.kind == "ordered" else "category"
+    kind: Kind = "code" if found.is_numeric else "category"
+    if found.kind == "ordered":
+        kind = "ordered"
     column = replace(found, kind="boolean" if is_yes_no else kind)
     counts = Schema((column,)).apply(table)[name].value_counts(sort=False)
     counts = counts[counts > 0]

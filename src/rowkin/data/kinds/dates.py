@@ -100,7 +100,7 @@ def _parse(source: ColumnSource, column: Column) -> tuple[Column, Array]:
     return column, texts.spread(days)
 
 
-def _typed_days(moments: list, zone: str | None) -> Array:
+def _typed_days(moments: list[datetime.date], zone: str | None) -> Array:
     """Each cell may have a zone of its own."""
     local = []
     for moment in map(pd.Timestamp, moments):

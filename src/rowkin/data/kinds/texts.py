@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -138,7 +139,7 @@ class Texts:
             return self.is_typed
         return np.array([isinstance(value, types) for value in self.typed], bool)
 
-    def typed_values(self, mask: Array) -> list:
+    def typed_values(self, mask: Array) -> list[Any]:
         return [] if self.typed is None else self.typed[mask].tolist()
 
     def counts(self) -> Array:
