@@ -81,7 +81,7 @@ def without_footer(text: str, n_lines: int) -> str:
         text = text[: max(text.rfind("\n"), text.rfind("\r"), 0)]
     if n_lines:
         text = _without_empty_rows(text)
-    text = text.rstrip("\r\n \x1a")
+    text = text.rstrip("\r\n \x1a\0")
     return f"{text}\n" if text else ""
 
 

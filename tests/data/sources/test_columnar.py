@@ -61,6 +61,13 @@ def test_the_fields_of_a_struct_are_columns_and_an_enum_keeps_its_order(read):
     assert cells["size"].cat.categories.tolist() == ["S", "M", "L"]
 
 
+def test_bands_that_pandas_cut_get_a_message_that_names_them(read, tmp_path):
+    bands = pd.cut([5, 1, np.nan], [0, 2, 9])
+    pd.DataFrame({"band": bands}).to_feather(tmp_path / "a.feather")
+    with pytest.raises(DataError, match="intervals"):
+        read(tmp_path / "a.feather")
+
+
 def test_a_stored_index_labels_the_rows_unless_it_has_a_name(read, tmp_path):
     pd.DataFrame({"a": 1.5}, [7, 2, 9]).to_parquet(tmp_path / "a.parquet")
     assert read(tmp_path / "a.parquet").row_labels == ("__index_level_0__",)

@@ -70,6 +70,12 @@ def test_a_first_row_with_an_id_is_data_whatever_stands_for_its_number(read_text
     assert len(read_text("id,rain\nP1,T\nP2,0.5\nP3,1.5\n")) == 3
 
 
+@pytest.mark.parametrize("top", ["# by us, today\n# more\na,b", "# by us, today\n# a,b"])
+def test_comments_are_skipped_up_to_the_header(top, read_text):
+    table = read_text(f"{top}\n1,2\n3,5\n")
+    assert table.cells["b"].tolist() == ["2", "5"]
+
+
 def test_row_names_beside_two_columns_do_not_make_the_header_a_title(read_text):
     table = read_text('"x","y"\n"1",5,6\n"2",7,8\n"3",9,9\n')
     assert (list(table.cells), len(table)) == (["column 1", "x", "y"], 3)

@@ -87,5 +87,10 @@ def test_a_stray_quote_or_separator_loses_no_row_unseen(line, words, read_text):
         read_text(f"name,a,b\ny,1,2\n{line}{BODY}")
 
 
+def test_a_space_may_come_between_a_separator_and_a_quote(read_text):
+    table = read_text('a, "b"\n1, "x, ""y"""\n2,"z, ""w"""\n')
+    assert table.cells["b"].tolist() == ['x, "y"', 'z, "w"']
+
+
 def test_a_header_alone_gives_columns_and_no_rows(read_text):
     assert read_text("a,b\n").cells.shape == (0, 2)

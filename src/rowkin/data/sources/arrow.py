@@ -68,6 +68,8 @@ def to_series(column: Any) -> pd.Series:
         column = column.cast(pa.float64())
     elif pa.types.is_integer(kind) and kind != pa.uint64():
         column = column.cast(pa.int64())
+    elif pa.types.is_time(kind):
+        column = column.cast(pa.time64("us"), safe=False)
     elif pa.types.is_string_view(kind):
         column = column.cast(pa.large_string())
     elif pa.types.is_decimal(kind) and kind.scale > 0:

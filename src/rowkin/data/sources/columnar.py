@@ -26,7 +26,14 @@ def read_parquet(source: Source) -> Iterator[Part]:
 def read_feather(source: Source) -> Iterator[Part]:
     register_pandas_types()
     with source.open_seekable() as file:
-        schema, _ = _feather_batches(file)
+        try:
+            schema, _ = _feather_batches(file)
+        except TypeError as error:
+            # pandas writes the categories that `cut` makes in a form that it cannot read back.
+            raise DataError(
+                f"{source} has a column whose type cannot be read, such as bands of intervals. "
+                "Save that column as text."
+            ) from error
         require_width(len(schema), source)
         yield from arrow_parts(schema, lambda names: _feather_tables(file, names))
 

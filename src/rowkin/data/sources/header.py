@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from rowkin.data.sources.likeness import (
     Rows,
@@ -158,6 +159,7 @@ def _top_row(head: Rows, reading: Reading, source: object) -> int:
     if reading.header is False:
         # A first row with many gaps is still data. Only a shorter line can be a title.
         return next(row for row in filled if len(head[row]) >= len(head[spanning]))
+    spanning = _past_comments(head, [row for row in filled if row >= spanning])
     below = [head[row] for row in filled if row >= spanning]
     if spanning == filled[0]:
         return spanning
@@ -165,11 +167,23 @@ def _top_row(head: Rows, reading: Reading, source: object) -> int:
     # A header may leave most columns unnamed. What follows it is then data.
     is_sparse_header = (
         _n_filled(above) > 1
-        and len(above) == len(below[0])
+        and len(above) >= len(below[0]) - 1
         and not any(map(is_value, above))
         and looks_like_data(below[0], below[1:])
     )
     return spanning - 1 if is_sparse_header or _has_row_names(above, below) else spanning
+
+
+def _past_comments(head: Rows, rows: Sequence[int]) -> int:
+    """The first of the rows that is no comment. NumPy writes its header as the last comment."""
+    n_comments = len(list(takewhile(lambda row: re.match(r"#+ ?\S", head[row][0]), rows)))
+    if n_comments in (0, len(rows)):
+        return rows[0]
+    first, *others = (head[row] for row in rows[n_comments:])
+    if not looks_like_data(first, others):
+        return rows[n_comments]
+    # Cells such as #ff0000 or #tag are data.
+    return rows[n_comments - 1] if head[rows[0]][0].startswith("# ") else rows[0]
 
 
 def _title_findings(above: Rows) -> list[Finding]:

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from rowkin.data.sources.decoding import decoded, encoding_findings, encoding_of
 from rowkin.data.sources.part import Part, require_width, rows_per_part, typed_part
-from rowkin.data.sources.storage import Source
+from rowkin.data.sources.storage import Source, failing_clearly
 from rowkin.data.sources.values import (
     frame_of,
     nested_findings,
@@ -35,10 +35,11 @@ def read_json(source: Source, reading: Reading) -> Iterator[Part]:
     records = _records(source, encoding, reading)
     size = max(rows_per_part(len(types)) // _RECORD_OVERHEAD, 1)
     while rows := list(islice(records, size)):
-        columns = [
-            typed_column([plain_value(row.get(name)) for row in rows], types[name])
-            for name in types
-        ]
+        with failing_clearly(source):
+            columns = [
+                typed_column([plain_value(row.get(name)) for row in rows], types[name])
+                for name in types
+            ]
         yield typed_part(frame_of(columns, types, len(rows)), findings)
 
 

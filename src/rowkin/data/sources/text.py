@@ -14,7 +14,7 @@ from rowkin.data.delimited import Split, first_rows, layout, split_rows, without
 from rowkin.data.sources.body import ask, empty_columns, footer_questions, without_layout
 from rowkin.data.sources.decoding import decoded, encoding_findings, encoding_of
 from rowkin.data.sources.header import HEAD_ROWS, Header, read_header
-from rowkin.data.sources.likeness import Rows, is_value
+from rowkin.data.sources.likeness import is_value
 from rowkin.data.sources.part import Part
 from rowkin.data.sources.storage import Source
 from rowkin.errors import DataError
@@ -34,6 +34,7 @@ def read_text(source: Source, reading: Reading) -> Iterator[Part]:
     findings = [] if reading.encoding else encoding_findings(source, encoding)
     file = _TextFile.open(source, encoding, reading)
     header = file.header
+    separator = file.dialect.separator
     unused = file.unused_columns()
     questions = {"header": list(header.questions)}
     for chunk, split in file.splits():
@@ -46,7 +47,7 @@ def read_text(source: Source, reading: Reading) -> Iterator[Part]:
         if not any(questions.values()):
             yield Part(
                 cells=cells,
-                separator=None if file.separator == _NO_SEPARATOR else file.separator,
+                separator=None if separator == _NO_SEPARATOR else separator,
                 is_text=True,
                 units=header.units,
                 row_labels=header.row_labels,
@@ -54,6 +55,28 @@ def read_text(source: Source, reading: Reading) -> Iterator[Part]:
             )
     order = ("header", "long", "short", "footer")
     ask([question for kind in order for question in questions.get(kind, [])], source)
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    """A separator of " " stands for any run of spaces."""
+
+    separator: str
+    has_spaces_before_quotes: bool = False
+
+    def tidied(self, text: str) -> tuple[str, str]:
+        """The text as a CSV parser can split it, and the separator to split it at."""
+        if self.separator == " ":
+            return _QUOTED_OR_SPACES.sub(_as_tab, text), "\t"
+        if self.has_spaces_before_quotes:
+            quoted_cell = rf'(?<![^{self.separator}\r\n]) *("(?:[^"]|"")*+")'
+            text = re.sub(quoted_cell, r"\1", text)
+        return text, self.separator
+
+
+def _as_tab(found: re.Match[str]) -> str:
+    quoted, between_cells = found.groups()
+    return "\t" if between_cells else quoted or ""
 
 
 @dataclass(frozen=True)
@@ -72,7 +95,7 @@ class _TextFile:
     source: Source
     encoding: str
     reading: Reading
-    separator: str
+    dialect: _Dialect
     header: Header
     lines_before: int
 
@@ -84,8 +107,8 @@ class _TextFile:
             is_cut = bool(file.read(1))
         if not is_cut:
             text = without_footer(text, reading.footer or 0)
-        separator = _separator(text)
-        head, line_ends = first_rows(*_ready(text, separator))
+        dialect = _dialect(text, source.suffix)
+        head, line_ends = first_rows(*dialect.tidied(text))
         if is_cut and len(head) > 2:
             # The text may end inside a quoted cell.
             head = head[:-1]
@@ -94,14 +117,14 @@ class _TextFile:
             source=source,
             encoding=encoding,
             reading=reading,
-            separator=separator,
+            dialect=dialect,
             header=header,
             lines_before=skip + [0, *line_ends][header.first_row],
         )
 
     def splits(self) -> Iterator[tuple[_Chunk, Split]]:
         for chunk in self._chunks():
-            text, separator = _ready(chunk.text, self.separator)
+            text, separator = self.dialect.tidied(chunk.text)
             if chunk.is_last:
                 text = without_footer(text, self.reading.footer or 0)
             pad = self.reading.short_rows == "pad"
@@ -143,7 +166,7 @@ class _TextFile:
 
     def _read_rows(self, file: TextIO) -> str:
         """Read a part, and on to the first line end that is not inside a quoted cell."""
-        inside_cell = rf"[^{self.separator}\r\n]"
+        inside_cell = rf"[^{self.dialect.separator}\r\n]"
         closed = re.compile(rf'(?:[^"]++|(?<={inside_cell})"|"(?:[^"]++|"")*+")*+')
         pieces = [file.read(self._part_size) + file.readline()]
         is_open = '"' in pieces[0] and not closed.fullmatch(pieces[0])
@@ -174,33 +197,27 @@ def _head_lines(file: TextIO, skip: int) -> Iterator[str]:
             return
 
 
-def _separator(text: str) -> str:
+def _dialect(text: str, suffix: str) -> _Dialect:
     separator, head, _ = layout(text)
     rows = [row for row in head if row]
     if not any(len(row) > 1 for row in rows):
-        return " " if _is_spaced(text) else _NO_SEPARATOR
+        return _Dialect(" " if _is_spaced(text, suffix) else _NO_SEPARATOR)
     if separator == "," and len(rows[0]) == 1:
         lines = islice(io.StringIO(text, newline=""), HEAD_ROWS)
         if all(map(_DECIMAL_COMMA.fullmatch, lines)):
-            return _NO_SEPARATOR
-    return separator
+            return _Dialect(_NO_SEPARATOR)
+    is_padded = any(re.match(' +"', cell) for row in rows for cell in row)
+    return _Dialect(separator, has_spaces_before_quotes=is_padded)
 
 
-def _is_spaced(text: str) -> bool:
+def _is_spaced(text: str, suffix: str) -> bool:
     """Whether spaces part the columns, as R writes them, and not the words of a single column."""
-    rows: Rows = [row for row in first_rows(*_ready(text, " "))[0] if row]
+    rows = [row for row in first_rows(*_Dialect(" ").tidied(text))[0] if row]
     if len(rows) < 3 or len(rows[0]) < 2 or len({len(row) for row in rows[1:]}) > 1:
         return False
     if len(rows[1]) - len(rows[0]) not in (0, 1):
         return False
     has_quoted_names = '" "' in text.lstrip().partition("\n")[0]
     n_numeric = sum(all(map(is_value, column)) for column in zip(*rows[1:], strict=True))
-    # A lone number beside words may be a dose with its unit, or an address.
-    return has_quoted_names or n_numeric > 1
-
-
-def _ready(text: str, separator: str) -> tuple[str, str]:
-    """The text with one separator between cells, and that separator."""
-    if separator != " ":
-        return text, separator
-    return _QUOTED_OR_SPACES.sub(lambda found: found[1] or ("\t" if found[2] else ""), text), "\t"
+    # In a file that claims commas, a lone number beside words is a dose with its unit, or such.
+    return has_quoted_names or n_numeric >= (2 if suffix == ".csv" else 1)
