@@ -155,7 +155,7 @@ def _all_findings(problem: Problem, against: Any) -> list[Finding]:
     findings += proxies(problem)
     if against is not None:
         reading = for_other_files(asdict(problem.table.reading))
-        findings += drift(problem, read_table(against, **reading))
+        findings += drift(problem, read_table(against, **reading).without_empty_rows())
     return findings
 
 

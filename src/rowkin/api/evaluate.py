@@ -9,8 +9,8 @@ from rowkin.api.holdout import LabelledRows, labelled_rows
 from rowkin.data.files import read_table
 from rowkin.errors import DataError
 from rowkin.findings import Finding, counted, worst_first
-from rowkin.options.network import Edges
-from rowkin.options.public import options_of, public
+from rowkin.options.network import Edges, table_and_edges
+from rowkin.options.public import public
 from rowkin.options.reading import Reading
 from rowkin.options.study import BASELINE, Threshold
 from rowkin.options.task import BadRows
@@ -96,9 +96,10 @@ def evaluate(
     DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
     receiver operating characteristic curves. Biometrics 44.
     """
-    saved = as_saved(model).on_network(Edges(**options_of(Edges, options)))
+    reading, edges = table_and_edges(options)
+    saved = as_saved(model).on_network(edges)
     name = saved.pick(options.get("use"))
-    labelled = labelled_rows(saved, read_table(table, **options_of(Reading, options)), bad_rows)
+    labelled = labelled_rows(saved, read_table(table, **reading).without_empty_rows(), bad_rows)
     is_scored, findings = _rows_to_score(labelled, saved.id, all_rows=all_rows)
     frame = labelled.frame[is_scored]
 
@@ -113,7 +114,7 @@ def evaluate(
 
     predicted = predicted_by(name)
     baseline = predicted_by(BASELINE)
-    findings += [*labelled.findings, *saved.baseline.encoder.fallbacks(frame)]
+    findings += labelled.findings
     with single_threaded():
         return Evaluation(
             model=saved,

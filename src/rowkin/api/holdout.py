@@ -37,7 +37,7 @@ class LabelledRows:
 
 def labelled_rows(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -> LabelledRows:
     outcome = model.task.read(table)
-    frame, exposure, _ = model.read(table, needs_exposure=False)
+    frame, exposure, of_reading = model.read(table, needs_exposure=False)
     spec = TaskSpec(
         target=table.column(model.task.target, "the target"),
         exposure=table.column(model.exposure.name, "the exposure") if model.exposure else None,
@@ -61,5 +61,5 @@ def labelled_rows(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -
         outcome=replace(outcome, group=group),
         has_trained_id=has_trained_id,
         has_trained_content=fingerprints.rows.holds(hashes),
-        findings=findings,
+        findings=findings + of_reading,
     )

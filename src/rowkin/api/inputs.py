@@ -9,7 +9,7 @@ from rowkin.data.files import read_table
 from rowkin.data.graphs import Graph
 from rowkin.data.nodes import join_nodes
 from rowkin.errors import DataError, require
-from rowkin.options.network import Edges
+from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import options_of
 from rowkin.options.reading import Reading, for_other_files
 from rowkin.options.study import FitOptions
@@ -49,9 +49,9 @@ def screened(source: Any, target: str, given: Mapping[str, Any]) -> Setup:
     spec, findings = request.completing(TaskSpec(target=target, **options_of(TaskSpec, given)))
 
     announce("Reading and checking the table")
-    reading = options_of(Reading, given)
-    table = read_table(source, **reading)
-    graph = edges_graph(Edges(**options_of(Edges, given)), **for_other_files(reading))
+    reading, edges = table_and_edges(given)
+    table = read_table(source, **reading).without_empty_rows()
+    graph = edges_graph(edges, **for_other_files(reading))
     if graph:
         graph, table, _ = join_nodes(graph, table, spec.id, table.column(target, option("target")))
     n_rows, n_columns = table.cells.shape

@@ -12,7 +12,7 @@ from rowkin.data.files import Table, read_table
 from rowkin.data.output import Spool, check_destination, check_table_suffix
 from rowkin.errors import require
 from rowkin.findings import Finding, for_attrs, merged
-from rowkin.options.network import Edges
+from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading
 from rowkin.options.study import Threshold
@@ -60,8 +60,9 @@ def predict(model: Any, table: Any, **options: Unpack[PredictKeywords]) -> pd.Da
         The id column if there is one, `prediction`, and for classes each `p_<class>`.
         ``attrs["findings"]`` counts the cells that training gave no guidance on.
     """
-    saved, asked = _prepared(model, options)
-    return predict_table(saved, read_table(table, **options_of(Reading, options)), asked)
+    reading, edges = table_and_edges(options)
+    saved, asked = _prepared(model, edges, options)
+    return predict_table(saved, read_table(table, **reading), asked)
 
 
 @takes_predict_options
@@ -89,12 +90,13 @@ def predict_into(
     check_destination(
         [out], [Path(each) for each in sources if isinstance(each, str | os.PathLike)]
     )
-    saved, asked = _prepared(model, options)
+    reading, edges = table_and_edges(options)
+    saved, asked = _prepared(model, edges, options)
     spool = Spool(out)
     n_rows = 0
     findings: list[Finding] = []
     announce("Predicting rows")
-    for part in saved.parts(table, **options_of(Reading, options)):
+    for part in saved.parts(table, **reading):
         predictions = predict_table(saved, part, asked)
         spool.add(predictions)
         findings = merged([*findings, *predictions.attrs["findings"]])
@@ -104,7 +106,9 @@ def predict_into(
     return Written(saved.pick(asked.use), n_rows, tuple(findings))
 
 
-def _prepared(model: Any, options: Mapping[str, Any]) -> tuple[SavedModel, PredictOptions]:
+def _prepared(
+    model: Any, edges: Edges, options: Mapping[str, Any]
+) -> tuple[SavedModel, PredictOptions]:
     """The model as it is to be used, and the options, refused if it cannot meet them."""
     saved = as_saved(model)
     asked = PredictOptions(**options_of(PredictOptions, options))
@@ -119,8 +123,7 @@ def _prepared(model: Any, options: Mapping[str, Any]) -> tuple[SavedModel, Predi
             1 <= asked.counts <= _MOST_COUNTS,
             f"{option('counts')} must be from 1 to {_MOST_COUNTS}.",
         )
-    on_network = saved.on_network(Edges(**options_of(Edges, options)))
-    return on_network.with_priors(asked.priors), asked
+    return saved.on_network(edges).with_priors(asked.priors), asked
 
 
 def predict_table(saved: SavedModel, table: Table, asked: PredictOptions) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from rowkin.families import Gamma, Tweedie
 from rowkin.findings import Finding, worst_first
 from rowkin.models.tables import Tabular
 from rowkin.options.public import options_of, public
-from rowkin.options.reading import Reading, ReadingKeywords
+from rowkin.options.reading import Reading, ReadingKeywords, for_other_files
 from rowkin.options.study import BASELINE, EncodingKeywords, RunKeywords
 from rowkin.options.task import ColumnKeywords
 from rowkin.outcome import Outcome
@@ -126,8 +126,8 @@ def premium(
     severity = _checked(severity, "severity")
     require(not severity.offset, "Give the offset to the frequency model.")
     reading = options_of(Reading, options)
-    policies = read_table(policies, **reading)
-    claims = read_table(claims, **reading)
+    policies = read_table(policies, **reading).without_empty_rows()
+    claims = read_table(claims, **for_other_files(reading)).without_empty_rows()
 
     matched, findings = match_claims(policies, claims, id, amount)
     counts = np.bincount(matched.policy, minlength=len(policies))

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import Cluster, Header, Jobs, ReadingOptions, Seed, given
+from rowkin.cli.options import Cluster, Jobs, ReadingOptions, Seed, given
 from rowkin.cli.terminal import run_into
 from rowkin.options.mining import DEFAULT_ALPHA, DEFAULT_DELTA, Bound
 
@@ -24,7 +24,6 @@ def mine(
     id: str | None = None,
     label: str | None = None,
     edge_label: str | None = None,
-    header: Header = None,
     sample: int | None = None,
     error: float | None = None,
     alpha: float = DEFAULT_ALPHA,
@@ -62,8 +61,6 @@ def mine(
         Its column of labels.
     edge_label
         The edge list's column of edge labels, by name or number; 3 for an .lg file.
-    header
-        Whether the edge list starts with column names, where that is ambiguous.
     sample
         How many vertices to test.
     error
@@ -82,7 +79,7 @@ def mine(
         The seconds after which to stop and keep the finished sizes, as Ctrl-C does.
     """
     options = given(locals())
-    run_into(out, lambda: rowkin.mine(**options), [graph, nodes], ["patterns.csv", "images.csv"])
+    run_into(out, lambda: rowkin.mine(**options), [graph, nodes])
 
 
 def centrality(
@@ -97,7 +94,6 @@ def centrality(
     bound: Bound = "proved",
     weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
     two_mode: Annotated[bool | None, Parameter(negative="--no-two-mode")] = None,
-    header: Header = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     reading: ReadingOptions = None,
@@ -124,11 +120,9 @@ def centrality(
         The edges' column of weights, for PageRank.
     two_mode
         Whether the two columns hold different kinds of node. By default, if no id is in both.
-    header
-        Whether the edge list starts with column names, where that is ambiguous.
     """
     options = given(locals())
-    run_into(out, lambda: rowkin.centrality(**options), [edges], ["centrality.csv"])
+    run_into(out, lambda: rowkin.centrality(**options), [edges])
 
 
 def itemsets(
@@ -177,4 +171,4 @@ def itemsets(
         When sampling, the proved bound, or the VC one, which rests on an unproved constant.
     """
     options = given(locals())
-    run_into(out, lambda: rowkin.itemsets(**options), [table], ["itemsets.csv"])
+    run_into(out, lambda: rowkin.itemsets(**options), [table])

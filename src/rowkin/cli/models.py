@@ -141,7 +141,6 @@ def explain(
         out,
         compute,
         [model, table],
-        ["contributions.csv", "standard_errors.csv", "sentences.csv", "evidence.csv"],
     )
 
 

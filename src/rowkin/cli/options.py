@@ -27,7 +27,16 @@ Cluster = Annotated[
         help="The address of a Dask scheduler, to spread the work over its workers.",
     ),
 ]
-ReadingOptions = Annotated[Reading | None, Parameter(name="*", group="Reading the file")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingFlags(Reading):
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+    unit_row: Annotated[bool | None, Parameter(negative="--no-unit-row")] = None
+
+
+ReadingFlags.__doc__ = Reading.__doc__
+ReadingOptions = Annotated[ReadingFlags | None, Parameter(name="*", group="Reading the file")]
 TaskOptions = Annotated[TaskSpec, Parameter(name="*", group="Columns and task")]
 AuditOptions = Annotated[AuditSpec, Parameter(name="*", group="Columns and task")]
 
@@ -75,13 +84,10 @@ ModellingOptions = Annotated[Modelling | None, Parameter(name="*", group="Models
 Priors = Annotated[tuple[str, ...], Parameter(alias="--priors")]
 
 
-Header = Annotated[bool | None, Parameter(negative="--no-header")]
-
-
 @dataclass(frozen=True, kw_only=True)
-class EdgeFile(Edges):
+class EdgeFile:
     edges: Path | None = None
-    header: Header = None
+    edge_weight: str | None = None
 
 
 EdgeFile.__doc__ = Edges.__doc__

@@ -42,8 +42,7 @@ def fit(
         tables.
     """
     options = keywords(spec, comparing, modelling, network, reading)
-    files = ["model.rowkin", "predictions.csv", "rating_tables.csv", "rating_tables.xlsx"]
-    run_into(out, lambda: rowkin.fit(table, **options), [table, options.get("edges")], files)
+    run_into(out, lambda: rowkin.fit(table, **options), [table, options.get("edges")])
 
 
 def audit(
@@ -74,7 +73,6 @@ def audit(
         out,
         lambda: rowkin.audit(table, against=against, seed=seed, jobs=jobs, **options),
         [table, against],
-        ["synthetic_rows.csv"],
     )
 
 
@@ -109,7 +107,6 @@ def select(
         out,
         lambda: rowkin.select(table, k=k, method=method, seed=seed, jobs=jobs, **options),
         [table],
-        ["ranking.csv"],
     )
 
 
@@ -144,4 +141,4 @@ def sweep(
     tried = list(map(parse_value, listed_values(values)))
     options = keywords(spec, modelling, network, reading)
     options.update(model=model, option=option.replace("-", "_"))
-    run_into(out, lambda: rowkin.sweep(table, values=tried, **options), [table], ["sweep.csv"])
+    run_into(out, lambda: rowkin.sweep(table, values=tried, **options), [table])

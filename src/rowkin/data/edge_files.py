@@ -8,6 +8,7 @@ import pandas as pd
 
 from rowkin.data.cells import fold, looks_like_number
 from rowkin.data.delimited import header_row, layout, open_text, split_cells, without_blanks
+from rowkin.data.files import Table, text_table
 from rowkin.errors import DataError, listing
 from rowkin.options.reading import Reading
 from rowkin.spelling import option
@@ -32,26 +33,25 @@ _MOST_COMMENT_SHARE = 0.2
 _MOST_COMMENTS_IN_A_SHORT_FILE = 3
 
 
-def read_edge_file(path: Path, header: bool | None, reading: Reading) -> pd.DataFrame:
+def read_edge_file(path: Path, reading: Reading) -> Table:
     """The cells of an edge list, as text. Without a header its columns are named 1, 2, 3..."""
-    cells = _read_cells(path, reading)
-    if header is None:
-        header = _has_header(cells, path)
-    if not header:
-        return with_numbered_columns(cells)
+    cells, separator = _read_cells(path, reading)
+    has_header = _has_header(cells, path) if reading.header is None else reading.header
+    if not has_header:
+        return text_table(with_numbered_columns(cells), reading, path, separator)
     names = cells.iloc[0].tolist()
     # Files that were joined end to end repeat their header.
     is_header = (cells.iloc[:, 0] == names[0]) & (cells.iloc[:, -1] == names[-1])
-    return cells[~is_header].set_axis(names, axis=1)
+    return text_table(cells[~is_header].set_axis(names, axis=1), reading, path, separator)
 
 
 def with_numbered_columns(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.set_axis([str(index + 1) for index in range(cells.shape[1])], axis=1)
 
 
-def _read_cells(path: Path, reading: Reading) -> pd.DataFrame:
-    """Every row after any title, a header included."""
-    with open_text(path) as file:
+def _read_cells(path: Path, reading: Reading) -> tuple[pd.DataFrame, str]:
+    """Every row after any title, a header included, and the separator."""
+    with open_text(path, reading) as file:
         text = _without_comments(file.read())
         separator, head, line_ends = layout(text)
         if _is_mostly_unsplit(head):
@@ -61,7 +61,7 @@ def _read_cells(path: Path, reading: Reading) -> pd.DataFrame:
         n_title_lines = [0, *line_ends][first_row]
         n_columns = len(head[first_row])
         cells = split_cells(text, separator, n_title_lines, n_columns, path, reading)
-        return without_blanks(cells, [""] * n_columns)
+        return without_blanks(cells, [""] * n_columns), separator
 
 
 def _without_comments(text: str) -> str:

@@ -36,7 +36,6 @@ def read_graph(
     weight: str | int | None = None,
     time: str | int | None = None,
     two_mode: bool | None = None,
-    header: bool | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> Graph:
     """Open an undirected graph.
@@ -57,8 +56,6 @@ def read_graph(
     two_mode
         Whether the two columns of an edge list hold different kinds of node, such as users and
         items. By default, if no id is in both.
-    header
-        Whether a text file starts with column names, where that is ambiguous.
 
     Returns
     -------
@@ -83,12 +80,11 @@ def read_graph(
             weight=weight if source.weights is None else None,
             time=time if source.values is None else None,
             two_mode=True if two_mode and source.side is None else None,
-            header=header,
             **reading,
         )
         return source
     # Only an edge list has two columns to be the modes, or cells to be read.
-    list_options = {"two_mode": two_mode or None, "header": header, **reading}
+    list_options = {"two_mode": two_mode or None, **reading}
     if _is_matrix(source):
         _refuse("a matrix", time=time, **list_options)
         return _from_matrix(source.tocoo(), is_weighted=weight is not None)
@@ -96,7 +92,7 @@ def read_graph(
         _refuse("a networkx graph", **list_options)
         return _from_networkx(source, weight, time)
 
-    table = read_edges(source, header, **reading)
+    table = read_edges(source, **reading)
     if not len(table):
         raise DataError("The edge list has no edges.")
     weights = None if weight is None else _weights(table, weight)
@@ -109,13 +105,9 @@ def edges_graph(edges: Edges, **reading: Any) -> Graph | None:
     if edges.edges is None:
         require(not edges.edge_weight, f"{option('edge_weight')} needs {option('edges')}.")
         return None
-    return read_graph(
-        edges.edges,
-        weight=edges.edge_weight,
-        two_mode=False,
-        header=edges.header,
-        **if_edge_list(edges.edges, reading),
-    )
+    reading = if_edge_list(edges.edges, reading)
+    reading["header"] = edges.header
+    return read_graph(edges.edges, weight=edges.edge_weight, two_mode=False, **reading)
 
 
 def if_edge_list(source: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
@@ -124,15 +116,13 @@ def if_edge_list(source: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
     return dict(reading) if has_cells else {}
 
 
-def read_edges(source: Any, header: bool | None = None, **reading: Any) -> Table:
+def read_edges(source: Any, **reading: Any) -> Table:
     """An edge list as a table. Without a header its columns are named 1, 2, 3..."""
     if isinstance(source, np.ndarray | list | tuple):
-        return read_table(with_numbered_columns(pd.DataFrame(source)), **reading)
-    if isinstance(source, str | os.PathLike) and is_text(Path(source)):
-        path = Path(source)
-        cells = read_edge_file(path, header, Reading(**reading))
-        return replace(read_table(cells, **reading), path=path, labels=None)
-    return read_table(source, **reading)
+        source = with_numbered_columns(pd.DataFrame(source))
+    if isinstance(source, str | os.PathLike) and is_text(Path(source), reading.get("sheet")):
+        return read_edge_file(Path(source).expanduser(), Reading(**reading))
+    return read_table(source, **reading).without_empty_rows()
 
 
 def end_ids(table: Table) -> tuple[pd.Series, pd.Series]:
@@ -221,7 +211,7 @@ def _weights(table: Table, name: str | int) -> Array:
 
 def _refuse(kind: str, **unused: object) -> None:
     for name, value in unused.items():
-        if value is not None:
+        if value not in (None, getattr(Reading, name, None)):
             raise OptionError(f"{option(name)} does not apply to {kind}. Leave it out.")
 
 

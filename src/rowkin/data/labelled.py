@@ -74,7 +74,6 @@ def read_labelled_graph(
     id: str | None = None,
     label: str | None = None,
     edge_label: str | bool | None = None,
-    header: bool | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> LabelledGraph:
     """Open an undirected graph with a label on each vertex, so as to `mine` it several times.
@@ -94,8 +93,6 @@ def read_labelled_graph(
     edge_label
         The edge list's column of edge labels, by name or by number from 1. True takes the third, or
         those of an .lg file. By default edges have no labels.
-    header
-        Whether the edge list starts with column names, where that is ambiguous.
 
     Returns
     -------
@@ -109,7 +106,11 @@ def read_labelled_graph(
     ('chef', 'cook')
     """
     table_options = [
-        *present(nodes=nodes, id=id, label=label, header=header),
+        *present(
+            nodes=nodes,
+            id=id,
+            label=label,
+        ),
         *changed_reading(reading),
     ]
     if isinstance(source, LabelledGraph):
@@ -117,17 +118,19 @@ def read_labelled_graph(
         refuse_unused(unused, "for a graph that is already read")
         return source
     if is_lg(source):
-        refuse_unused(table_options, "for an .lg file, which has its own labels")
-        return _of_lg(Path(source), with_edge_labels=bool(edge_label))
+        encoding = reading.pop("encoding", None)
+        unused = [*present(nodes=nodes, id=id, label=label), *changed_reading(reading)]
+        refuse_unused(unused, "for an .lg file, which has its own labels")
+        return _of_lg(Path(source).expanduser(), encoding, with_edge_labels=bool(edge_label))
     _check_label_options(source, nodes=nodes, id=id, label=label)
 
     edge_labels: tuple[Any, ...] = ()
     if edge_label:
-        graph, edge_labels = _with_edge_labels(read_edges(source, header, **reading), edge_label)
+        graph, edge_labels = _with_edge_labels(read_edges(source, **reading), edge_label)
     else:
         # Options that the edges cannot use may still be meant for the node table.
         edge_reading = dict(reading) if nodes is None else if_edge_list(source, reading)
-        graph = read_graph(source, header=header, two_mode=False, **edge_reading)
+        graph = read_graph(source, two_mode=False, **edge_reading)
     if label is None:
         texts = pd.Series(_ONLY_LABEL, index=range(len(graph)), dtype="str")
     elif nodes is None:
@@ -151,8 +154,8 @@ def _check_label_options(source: Any, *, nodes: Any, id: str | None, label: str 
     refuse_unused(present(id=id), f"without {option('nodes')}")
 
 
-def _of_lg(path: Path, *, with_edge_labels: bool) -> LabelledGraph:
-    file = read_lg(path, with_edge_labels=with_edge_labels)
+def _of_lg(path: Path, encoding: str | None, *, with_edge_labels: bool) -> LabelledGraph:
+    file = read_lg(path, encoding, with_edge_labels=with_edge_labels)
     edge_codes = None
     edge_labels: tuple[Any, ...] = ()
     if file.edge_labels is not None:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from rowkin.data.delimited import open_text
 from rowkin.data.ids import number_ids
 from rowkin.errors import DataError
+from rowkin.options.reading import Reading
 from rowkin.records import Array
 
 # A vertex has its kind, its id and its label; an edge has its kind, its two ends and maybe a label.
@@ -38,8 +39,8 @@ def is_lg(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and ".lg" in map(str.lower, Path(source).suffixes)
 
 
-def read_lg(path: Path, *, with_edge_labels: bool) -> LgFile:
-    lines = _Lines(path)
+def read_lg(path: Path, encoding: str | None, *, with_edge_labels: bool) -> LgFile:
+    lines = _Lines(path, encoding)
     vertex_lines, edge_lines = _classify(lines)
     names = lines.texts(vertex_lines, 1)
     lines.refuse(vertex_lines[names.duplicated()], "repeats a vertex")
@@ -60,8 +61,8 @@ def read_lg(path: Path, *, with_edge_labels: bool) -> LgFile:
 class _Lines:
     """A file's lines, split into words. A blank line has one word, which is empty."""
 
-    def __init__(self, path: Path) -> None:
-        with open_text(path) as file:
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        with open_text(path, Reading(encoding=encoding)) as file:
             text = file.read().replace("\r\n", "\n").replace("\r", "\n")
         lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
         self.path = path

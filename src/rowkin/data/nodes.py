@@ -25,6 +25,7 @@ def join_nodes(
 
     Rows of one id must not differ in the `agreeing` columns.
     """
+    table = table.without_empty_rows()
     id_column = _id_column(graph, table, id)
     ids = id_texts(table.cells[id_column])
     is_missing = (ids == "").to_numpy()

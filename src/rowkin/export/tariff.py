@@ -36,6 +36,11 @@ def parts_by_row(axis: Axis, feature: Feature) -> list[list[Part]]:
     rows: list[list[Part]] = [[] for _ in range(axis.size)]
     groups = axis.groups.tolist()
     cuts = feature.cuts if feature.cuts is not None else axis.cuts
+    if feature.is_ranked:
+        ranked = [level for level in feature.levels or () if level != EMPTY]
+        for level, row in zip([*ranked, EMPTY if feature.has_gaps else OTHER], groups, strict=True):
+            rows[row].append(Part(level))
+        return rows
     if cuts is None:
         for level, row in zip(
             [*(feature.levels or ())[: len(groups) - 1], OTHER], groups, strict=True
@@ -55,7 +60,11 @@ def parts_by_row(axis: Axis, feature: Feature) -> list[list[Part]]:
 def row_labels(axis: Axis, feature: Feature) -> list[str]:
     def label(part: Part) -> str:
         return part.level or range_label(
-            part.low, part.high, is_date=feature.is_date, is_whole=feature.is_whole
+            part.low,
+            part.high,
+            is_date=feature.is_date,
+            is_time=feature.is_time,
+            is_whole=feature.is_whole,
         )
 
     return [", ".join(map(label, parts)) for parts in parts_by_row(axis, feature)]
@@ -197,6 +206,8 @@ def _keys(feature: Feature, part: Part) -> list[str | None]:
     def end(value: float) -> str | None:
         if not np.isfinite(value):
             return None
+        if feature.is_time:
+            return spell(value, is_time=True)
         return (
             spell(value, is_date=True) if feature.is_date and value % 1 == 0 else repr(float(value))
         )

@@ -78,7 +78,6 @@ def centrality(
     bound: Bound = "proved",
     weight: str | None = None,
     two_mode: bool | None = None,
-    header: bool | None = None,
     seed: int = 0,
     jobs: int | None = None,
     **reading: Unpack[ReadingKeywords],
@@ -104,8 +103,6 @@ def centrality(
         The edges' column of weights, which only PageRank uses. It may be spelled `edge_weight`.
     two_mode
         Whether the two columns hold different kinds of node. By default, if no id is in both.
-    header
-        Whether the edge list starts with column names, where that is ambiguous.
     seed
         The seed of the samples.
     jobs
@@ -140,7 +137,7 @@ def centrality(
     if exact:
         require(not sampled, f"Give {option('exact', True)} or {option('sampled', True)}.")
         refuse_unused(changed(guarantee), f"with {option('exact', True)}")
-    graph = read_graph(edges, weight=weight, two_mode=two_mode, header=header, **reading)
+    graph = read_graph(edges, weight=weight, two_mode=two_mode, **reading)
     return _measure(graph, guarantee, exact=False if sampled else exact, seed=seed, jobs=jobs)
 
 

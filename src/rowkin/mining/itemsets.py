@@ -165,9 +165,9 @@ def _read_baskets(
         return of_lists(pd.Series(source, dtype=object).map(list))
     if items:
         refuse_unused(present(drop=drop or None), f"with {option('items')}")
-        return of_item_column(read_table(source, **reading), items, basket)
+        return of_item_column(read_table(source, **reading).without_empty_rows(), items, basket)
     require(not basket, f"{option('basket')} needs {option('items')}, the column of items.")
-    return of_rows(read_table(source, **reading), drop)
+    return of_rows(read_table(source, **reading).without_empty_rows(), drop)
 
 
 class _Sample(NamedTuple):

@@ -43,7 +43,6 @@ def mine(
     id: str | None = None,
     label: str | None = None,
     edge_label: str | bool | None = None,
-    header: bool | None = None,
     sample: int | None = None,
     error: float | None = None,
     delta: float = DEFAULT_DELTA,
@@ -74,8 +73,6 @@ def mine(
         attribute in a networkx graph.
     edge_label
         The edge list's column of edge labels, or True for the third, or for those of an .lg file.
-    header
-        Whether the edge list starts with column names, where that is ambiguous.
     sample, error
         Test only so many vertices, or as many as that error in frequency needs. By default all are
         tested, and the supports are exact.
@@ -139,7 +136,7 @@ def mine(
     )
     announce("Reading the graph")
     labelled = read_labelled_graph(
-        graph, nodes=nodes, id=id, label=label, edge_label=edge_label, header=header, **reading
+        graph, nodes=nodes, id=id, label=label, edge_label=edge_label, **reading
     )
     search = _plan_search(
         labelled, threshold, options, is_induced=not non_induced, seed=seed, jobs=jobs

@@ -190,7 +190,7 @@ class _Rules:
 
 def _base_value(feature: Feature, value: object) -> Array:
     """A base level as the feature holds it."""
-    if feature.levels is not None and not feature.is_ordered:
+    if feature.levels is not None and (feature.is_ranked or not feature.is_ordered):
         levels = list(map(fold, feature.levels))
         require(
             fold(as_text(value)) in levels,
@@ -229,7 +229,8 @@ def _term(features: Features, index: int, rules: _Rules, family: Family) -> Term
     else:
         known = column[~np.isnan(column)]
         most = _SHORT if feature.is_whole and len(known) and np.ptp(known) < 2 * _SHORT else 64
-        cuts = quantile_cuts(known, int(np.clip(len(known) ** 0.5 / 1.5, 6, most)))
+        n_bands = int(np.clip(len(known) ** 0.5 / 1.5, 6, most))
+        cuts = quantile_cuts(known, n_bands, is_time=feature.is_time)
     axis = Axis(index, cuts if feature.cuts is None else None, np.arange(len(cuts) + 2))
     cells = axis.bins(column).astype(np.uint32)
     counts = np.bincount(cells, minlength=len(cuts) + 2)

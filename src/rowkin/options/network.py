@@ -1,9 +1,12 @@
 """The options of a network that links the rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
 from rowkin.errors import require
+from rowkin.options.public import options_of
+from rowkin.options.reading import Reading
 from rowkin.options.validation import check_choices
 
 Pooling = Literal["count", "sum", "mean", "max", "mode"]
@@ -22,8 +25,6 @@ class Edges:
         An edge list, whose ids are those of the id column.
     edge_weight
         Its column of weights, by name or number.
-    header
-        Whether it starts with column names, where that is ambiguous.
     """
 
     edges: Any = None
@@ -31,12 +32,26 @@ class Edges:
     header: bool | None = None
 
 
+def table_and_edges(options: Mapping[str, Any]) -> tuple[dict[str, Any], Edges]:
+    """Of a call's options, those for reading its table, and its edge list.
+
+    `header` speaks of the edge list if there is one.
+
+    >>> table_and_edges({"header": False, "skip": 2, "edges": "edges.csv"})
+    ({'skip': 2}, Edges(edges='edges.csv', edge_weight=None, header=False))
+    """
+    reading = options_of(Reading, options)
+    edges = Edges(**options_of(Edges, options))
+    if edges.edges is not None:
+        reading.pop("header", None)
+    return reading, edges
+
+
 class EdgeKeywords(TypedDict, total=False):
     """`Edges`, as the keywords of a function."""
 
     edges: Any
     edge_weight: str | None
-    header: bool | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ ArrayReader = Callable[[str], Array]
 _RENAMED_RECORDS = {
     "Bayes": "BayesRule",
     "Blend": "Stack",
-    "Donors": "ImputerState",
+    "ImputerState": "ImputerState",
     "Embedded": "EmbeddedInput",
     "Inputs": "NetworkInputs",
     "Network": "NeuralNetwork",

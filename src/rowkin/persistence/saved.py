@@ -183,16 +183,18 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         """Type a later table as the first was, and count the cells that training never saw."""
         exposure = self._exposure(table, is_needed=needs_exposure)
         schema = self._table_schema
-        frame = schema.without([self.exposure.name] if self.exposure else []).apply(table)
+        rest = schema.without([self.exposure.name] if self.exposure else [])
+        frame, changes = rest.read_later(table)
         if self.exposure and self.exposure.name in schema.names:
             # As an input, an exposure that is not given is that of the rate: one unit.
             frame[self.exposure.name] = np.nan_to_num(exposure, nan=1.0)
-        findings: list[Finding] = []
+        findings = [*table.findings, *changes]
         if self.network:
             ids = table.cells[table.column(self.id, "the node id")]
             with single_threaded():
-                added, findings = self.network.columns(ids, frame, vars(self).get("later_graph"))
+                added, notes = self.network.columns(ids, frame, vars(self).get("later_graph"))
             frame = frame.join(added)
+            findings += notes
         fallbacks = self.baseline.encoder.fallbacks(frame)
         findings += [each for each in fallbacks if each.columns[0] in schema.names]
         return Inputs(frame, exposure, findings)

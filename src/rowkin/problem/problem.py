@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.files import Table
-from rowkin.data.schema import Column, Schema
+from rowkin.data.schema import Account, Column, Kind, Schema, TypedTable
+from rowkin.data.sources.part import MOST_COLUMNS
 from rowkin.errors import DataError
 from rowkin.families import Family
 from rowkin.findings import Finding, counted
@@ -18,7 +19,6 @@ from rowkin.outcome import Outcome
 from rowkin.problem.roles import Roles, resolved, stated_roles
 from rowkin.problem.rows import (
     FEWEST_ROWS,
-    read_amounts,
     read_groups,
     read_time,
     usable_rows,
@@ -26,8 +26,6 @@ from rowkin.problem.rows import (
 )
 from rowkin.records import Array
 from rowkin.tasks import Task, infer_task
-
-MOST_COLUMNS = 10_000
 
 
 class SideData(Protocol):
@@ -51,6 +49,8 @@ class Problem:
         What the user asked. It is never rewritten: what the evidence adds is in `roles`.
     schema, frame
         The inputs, and their typed cells indexed by row number.
+    all_columns, accounts
+        Every column that was typed, input or not, and how each was read.
     outcome
         Its weights have a mean of 1.
     unlabelled
@@ -63,6 +63,8 @@ class Problem:
     roles: Roles
     schema: Schema
     frame: pd.DataFrame
+    all_columns: Schema
+    accounts: Mapping[str, Account]
     outcome: Outcome
     exposure: Column | None
     time: Array | None
@@ -141,19 +143,17 @@ class Problem:
 
 def build_problem(table: Table, spec: TaskSpec) -> Problem:
     """Type the table under the roles that the user stated, and keep the rows fit to learn from."""
-    n_columns = table.cells.shape[1]
-    if n_columns > MOST_COLUMNS:
-        raise DataError(f"The table has {n_columns:,} columns; the limit is {MOST_COLUMNS:,}.")
     spec = resolved(table, spec)
-    task = infer_task(table, spec)
-    exposure_column, exposure = read_amounts(table, spec.exposure)
-    outcome = replace(
-        task.fill_blanks(task.read(table), spec, table.cells.index),
-        weight=read_amounts(table, spec.weight)[1],
-        exposure=exposure,
-        group=read_groups(table, spec.group),
-    )
-    time = read_time(table, spec.time)
+    roles = stated_roles(spec, table.row_labels)
+    typed = _typed_columns(table, spec, roles)
+    task = infer_task(table, spec, typed)
+    outcome = task.fill_blanks(task.read(table), spec, table.cells.index)
+    outcome = replace(outcome, group=read_groups(table, spec.group))
+    if spec.weight:
+        outcome = replace(outcome, weight=typed.frame[spec.weight].to_numpy())
+    if spec.exposure:
+        outcome = replace(outcome, exposure=typed.frame[spec.exposure].to_numpy())
+    time = read_time(typed, spec.time)
 
     is_usable, findings = usable_rows(table, spec, task.family, outcome, time)
     rows = np.flatnonzero(is_usable)
@@ -165,19 +165,32 @@ def build_problem(table: Table, spec: TaskSpec) -> Problem:
     labelled = with_unit_weight(outcome.take(rows))
     findings += task.check_variety(labelled, table.cells.index[rows])
 
-    roles = stated_roles(spec)
-    inputs = [name for name in table.cells if name not in roles.left_out]
-    schema, frame = Schema.learn(table, inputs, spec.category)
+    schema = typed.schema.without(roles.left_out)
     return Problem(
         table=table,
         spec=spec,
         task=task,
         roles=roles,
         schema=schema,
-        frame=frame.iloc[rows],
+        frame=typed.frame[schema.names].iloc[rows],
+        all_columns=typed.schema,
+        accounts=typed.accounts,
         outcome=labelled,
-        exposure=exposure_column,
+        exposure=typed.schema[spec.exposure] if spec.exposure else None,
         time=None if time is None else time[rows],
         unlabelled=np.flatnonzero(np.isnan(outcome.y)),
-        findings=tuple(findings),
+        findings=(*table.findings, *typed.findings, *findings),
     )
+
+
+def _typed_columns(table: Table, spec: TaskSpec, roles: Roles) -> TypedTable:
+    """Every column whose values are needed, at once, so that one message has every question."""
+    n_columns = table.cells.shape[1]
+    if n_columns > MOST_COLUMNS:
+        raise DataError(f"The table has {n_columns:,} columns; the limit is {MOST_COLUMNS:,}.")
+    amounts = [name for name in (spec.exposure, spec.weight) if name]
+    needed = {spec.target, spec.time, spec.current, *amounts, *spec.sensitive}
+    names = [name for name in table.cells if name in needed or name not in roles.left_out]
+    kinds: dict[str, Kind] = dict.fromkeys(spec.category, "category")
+    kinds.update(dict.fromkeys(amounts, "number"))
+    return TypedTable.of(table, names, kinds)

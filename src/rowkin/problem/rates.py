@@ -35,4 +35,4 @@ def rates_by_band(
     table = actual_by_bin(problem.task, problem.outcome.take(rows), band, actual, **expected)
     table.index = pd.Index(np.array(labels, object)[table.index], name=column.name)
     shown = table[table["rows"] >= least]
-    return with_plot_spec(shown, "bands", unit=problem.unit, is_ordered=column.is_numeric)
+    return with_plot_spec(shown, "bands", unit=problem.unit, is_ordered=column.is_ordered)

@@ -45,15 +45,17 @@ class Roles:
         return replace(self, left_out=self.left_out | further)
 
 
-def stated_roles(spec: TaskSpec) -> Roles:
-    """The roles that the options alone give."""
+def stated_roles(spec: TaskSpec, row_labels: Iterable[str]) -> Roles:
+    """The roles that the options give, and the source by marking columns as labels of rows."""
     roles = Roles(id=spec.id, group=spec.group)
     for role, reason in _SINGLE_ROLES.items():
         name = getattr(spec, role)
         if name and name not in spec.keep:
             roles = roles.leaving_out([name], reason)
     sensitive = [name for name in spec.sensitive if name not in spec.keep]
-    return roles.leaving_out(sensitive, "sensitive").leaving_out(spec.drop, "dropped on request")
+    roles = roles.leaving_out(sensitive, "sensitive").leaving_out(spec.drop, "dropped on request")
+    labels = [name for name in row_labels if name not in spec.keep]
+    return roles.leaving_out(labels, "a label of the rows")
 
 
 def resolved(table: Table, spec: TaskSpec) -> TaskSpec:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rowkin.data.files import Table
 from rowkin.data.ids import entity_keys
-from rowkin.data.schema import Column, Schema
+from rowkin.data.schema import Column, Schema, TypedTable
 from rowkin.errors import DataError, listing
 from rowkin.families import Family
 from rowkin.findings import Finding, counted
@@ -33,14 +33,13 @@ def read_amounts(table: Table, name: str | None) -> tuple[Column | None, Array]:
     return Schema.read_as(table, Column(name, "number"))
 
 
-def read_time(table: Table, name: str | None) -> Array | None:
+def read_time(typed: TypedTable, name: str | None) -> Array | None:
     if name is None:
         return None
-    schema, typed = Schema.learn(table, [name])
-    if not schema[name].is_numeric:
-        example = listing(typed[name].dropna().head(1))
+    if not typed.schema[name].is_numeric:
+        example = listing(typed.frame[name].dropna().head(1))
         raise DataError(f"{option('time')} needs dates or numbers, but {name!r} holds {example}.")
-    return typed[name].to_numpy(float)
+    return typed.frame[name].to_numpy(float)
 
 
 def read_groups(table: Table, name: str | None) -> Array:

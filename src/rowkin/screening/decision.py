@@ -58,6 +58,7 @@ def _on_identifiers(problem: Problem, decision: Decision) -> Decision:
     ids = [finding.columns[0] for finding in found]
     if problem.spec.id:
         ids.insert(0, problem.spec.id)
+    ids += problem.table.row_labels
     if not ids:
         return decision
     roles = replace(decision.roles, id=ids[0])

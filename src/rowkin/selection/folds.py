@@ -11,7 +11,7 @@ from rowkin.data.schema import Schema
 from rowkin.models.cross_validation import FoldData
 from rowkin.options.study import FitOptions
 from rowkin.outcome import Outcome
-from rowkin.prepare.coders import most_features
+from rowkin.prepare.coder_learning import most_features
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.imputation import ImputerState
 from rowkin.prepare.projection import Projection

@@ -94,7 +94,7 @@ class Task(Record, frozen=True):
             f"{option('positive')} needs classes, but {column.name!r} is read as numbers.",
         )
         if not column.is_numeric:
-            column = Column(column.name, "number")
+            column = replace(column, kind="number")
         return cls(family or cls.families[0](), column)
 
     def read(self, table: Table) -> Outcome:

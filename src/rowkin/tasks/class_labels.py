@@ -1,11 +1,12 @@
 """Find the classes of a target, and know them again in any spelling."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from rowkin.data.cells import NO, YES, Texts, category_keys, parse_numbers
+from rowkin.data.cells import NO, YES, match_levels, parse_numbers
 from rowkin.data.files import Table
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, listing
@@ -21,13 +22,17 @@ def find_classes(table: Table, found: Column) -> tuple[Column, tuple[str, ...]]:
     Of two, the second is the positive one: yes, true or the larger number, or else the rarer.
     """
     name = found.name
-    texts = Texts.of(table.cells[name], table.reading.missing).as_values()
-    is_yes_no = bool(texts.distinct.str.lower().isin(YES + NO).all())
+    as_codes = Schema((replace(found, kind="code"),)).apply(table)[name]
+    is_yes_no = bool(as_codes.cat.categories.str.lower().isin(YES + NO).all())
     if is_yes_no:
-        column = Column(name, "boolean")
+        column = replace(found, kind="boolean")
+    elif found.kind == "ordered":
+        column = found
     else:
-        column = Column(name, "code" if found.is_numeric else "category")
+        column = replace(found, kind="code" if found.is_numeric else "category")
     counts = Schema((column,)).apply(table)[name].value_counts(sort=False)
+    # A categorical may have levels that no row holds.
+    counts = counts[counts > 0]
     classes = counts.index.tolist()
     _require_some_classes(name, classes)
     if found.is_numeric:
@@ -51,13 +56,10 @@ def _require_some_classes(name: str, classes: list[str]) -> None:
         )
 
 
-def class_indices(column: Column, classes: Iterable[str], spellings: Iterable[str]) -> Array:
+def class_indices(column: Column, classes: tuple[str, ...], spellings: Iterable[str]) -> Array:
     """The index of the class that each spelling names, or -1."""
-
-    def keys(texts: Iterable[str]) -> pd.Series:
-        return category_keys(pd.Series(list(texts), dtype="str"), yes_no=column.kind == "boolean")
-
-    return pd.Index(keys(classes)).get_indexer(keys(spellings))
+    yes_no = column.kind == "boolean"
+    return match_levels(spellings, classes, yes_no=yes_no, is_exact=column.is_exact)
 
 
 def class_values(classes: tuple[str, ...]) -> Array:

@@ -87,7 +87,7 @@ class Classification(Task, frozen=True):
         return int(index)
 
     def read(self, table: Table) -> Outcome:
-        cells = Schema((self.column,)).apply(table)[self.target]
+        cells = Schema((self.column,)).apply(table)[self.target].cat.remove_unused_categories()
         spellings = cells.array.categories
         indices = class_indices(self.column, self.classes, spellings)
         if (indices < 0).any():

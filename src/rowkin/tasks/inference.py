@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rowkin.data.files import Table
-from rowkin.data.schema import Column, Schema
+from rowkin.data.schema import Column, TypedTable
 from rowkin.errors import DataError, OptionError, require
 from rowkin.families import Tweedie
 from rowkin.options.task import TWEEDIE_POWER, TaskSpec
@@ -18,12 +18,11 @@ from rowkin.tasks.regression import Regression
 _AMBIGUOUS_UP_TO = 20
 
 
-def infer_task(table: Table, spec: TaskSpec) -> Task:
+def infer_task(table: Table, spec: TaskSpec, typed: TypedTable) -> Task:
     """The task that the options name, or else the one that the target's values leave."""
     name = spec.target
-    schema, typed = Schema.learn(table, [name], spec.category)
-    column = schema[name]
-    cells = typed[name].dropna()
+    column = typed.schema[name]
+    cells = typed.frame[name].dropna()
     if not len(cells):
         raise DataError(f"The target {name!r} is empty in every row, so there is nothing to learn.")
     if column.kind == "date":

@@ -63,7 +63,9 @@ def learn_housing(
     search: Search,
     reading: Mapping[str, Any],
 ) -> AgentModelFit:
-    panel = _read_panel(_select_trace(read_table(source, **reading), options.trace))
+    panel = _read_panel(
+        _select_trace(read_table(source, **reading).without_empty_rows(), options.trace)
+    )
     require(
         panel.deals.max() <= market.homes,
         f"A location has {panel.deals.max():g} deals in a step, but only {market.homes:,} homes. "

@@ -69,7 +69,7 @@ def learn_opinions(
 ) -> AgentModelFit:
     announce("Reading the log")
     log = read_log(
-        read_table(source, **reading),
+        read_table(source, **reading).without_empty_rows(),
         _read_other(options.actions, reading),
         influenced=options.influenced,
         n_steps=options.steps,
@@ -102,7 +102,11 @@ def learn_opinions(
 
 
 def _read_other(source: Any, reading: Mapping[str, Any]) -> Table | None:
-    return None if source is None else read_table(source, **for_other_files(reading))
+    return (
+        None
+        if source is None
+        else read_table(source, **for_other_files(reading)).without_empty_rows()
+    )
 
 
 def _fixed_values(log: OpinionLog, fixed: Values, anchors: Mapping[Any, float]) -> dict[str, Any]:

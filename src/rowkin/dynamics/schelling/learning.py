@@ -70,7 +70,9 @@ class _Moves(NamedTuple):
 def learn_schelling(
     source: Any, neighbourhood: Neighbourhood, search: Search, reading: Mapping[str, Any]
 ) -> AgentModelFit:
-    moves = _count_moves(_read_grids(read_table(source, **reading)), neighbourhood)
+    moves = _count_moves(
+        _read_grids(read_table(source, **reading).without_empty_rows()), neighbourhood
+    )
     # The counts pool all the steps, so the model sees them as one.
     observed = {
         "likeness": [moves.likeness],

@@ -109,7 +109,7 @@ def read_attributes(
 
 
 def read_pairs(pairs: Any, header: bool | None) -> pd.DataFrame:
-    table = read_edges(pairs, header)
+    table = read_edges(pairs, header=header)
     if not len(table):
         raise DataError("There are no pairs to score.")
     sources, targets = end_ids(table)

@@ -35,7 +35,6 @@ def links(
     weight: str | int | None = None,
     time: str | int | None = None,
     two_mode: bool | None = None,
-    header: bool | None = None,
     measures: str | Sequence[str] = FEATURE_GROUPS,
     classifier: Any = "boosted",
     negatives: float = 2.0,
@@ -63,8 +62,6 @@ def links(
         latest edges are the ones hidden. `edge_weight` is another name for `weight`.
     two_mode
         Whether the two columns hold different kinds of node. By default, if no id is in both.
-    header
-        Whether the files of edges and of pairs start with column names, where that is ambiguous.
     measures
         What the model sees: the measures of `similarity`, "structure", "spectral", "attributes".
     classifier
@@ -115,6 +112,7 @@ def links(
 
     announce("Reading the graph")
     # An option that serves the pairs or the nodes need not suit the graph's source too.
+    header = reading.pop("header", None)
     file_options: dict[str, Any] = {"header": header}
     if pairs is not None:
         file_options = if_edge_list(edges, file_options)
