@@ -8,24 +8,33 @@ from contextlib import contextmanager
 from itertools import takewhile
 from typing import TextIO
 
-import charset_normalizer
+import chardet
 
 from rowkin.data.sources.storage import Source
 from rowkin.findings import Finding
 from rowkin.spelling import option
 
-_CANDIDATES = ["utf_8", "utf_16", "cp1252"]
+# A table holds few words to judge by, so each further candidate would spoil some Western files.
+_CANDIDATES = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "cp1252", "cp1250", "iso8859-2", "cp1251", "cp932", "gb18030"),
+)
 _SAMPLE_BYTES = 2**17
 _CONTEXT_BYTES = 1_024
 _BEYOND_ASCII = re.compile(rb"[\x00\x80-\xff]")
+# Every byte of a character in UTF-8, Shift-JIS or GBK is in this range.
+_WORD = re.compile(rb"[@-\xff]{2,}")
 _EXAMPLE = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 
 
 def encoding_of(source: Source) -> str:
-    """Python's name for the encoding."""
-    found = charset_normalizer.from_bytes(_sample(source), cp_isolation=_CANDIDATES, threshold=1)
-    best = found.best()
-    return codecs.lookup(best.encoding if best else "utf-8").name
+    """Python's name for the encoding. chardet tests for valid UTF-8 before it guesses."""
+    words = _distinct_words(_sample(source))
+    found = chardet.detect(
+        words, max_bytes=len(words) + 1, include_encodings=_CANDIDATES, prefer_superset=True
+    )
+    # What is not text at all has no encoding, and fails as UTF-8.
+    return codecs.lookup(found["encoding"] or "utf-8").name
 
 
 @contextmanager
@@ -67,3 +76,11 @@ def _sample(source: Source) -> bytes:
             rest = takewhile(lambda byte: byte >= b"@", iter(lambda: file.read(1), b""))
             return sample + b"".join(rest)
     return b""
+
+
+def _distinct_words(sample: bytes) -> bytes:
+    """chardet's models are of prose. A level that fills a column would outweigh all else."""
+    if not sample or b"\0" in sample:
+        # In UTF-16 the position of each byte counts.
+        return sample
+    return b" ".join(dict.fromkeys(_WORD.findall(sample))) + b"\n"

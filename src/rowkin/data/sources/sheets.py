@@ -1,7 +1,6 @@
 """One sheet of a workbook, with each cell's own type."""
 
 import io
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -81,22 +80,34 @@ def _chosen_grid(source: Source, reading: Reading) -> Grid:
 
 def _grids(source: Source, sheet: str | None) -> dict[str, Grid]:
     """The cells of one sheet or of all, from A1 on, with None for an empty one."""
-    import openpyxl
+    import python_calamine as calamine
 
     content = io.BytesIO(source.read())
     try:
-        book = openpyxl.load_workbook(content, data_only=True)
-    except (zipfile.BadZipFile, KeyError, OSError) as error:
-        raise DataError(f"Cannot read {source} as a workbook. Save it again as xlsx.") from error
-    names = [each.title for each in book.worksheets]
-    if sheet is not None and sheet not in names:
-        raise DataError(f"{source} has no sheet {sheet!r}. {suggestion(sheet, names)}")
+        with calamine.CalamineWorkbook.from_filelike(content) as book:
+            names = [
+                each.name
+                for each in book.sheets_metadata
+                if each.typ == calamine.SheetTypeEnum.WorkSheet
+            ]
+            if sheet is not None and sheet not in names:
+                raise DataError(f"{source} has no sheet {sheet!r}. {suggestion(sheet, names)}")
+            grids = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False, preserve_errors=True, empty_as_none=True
+                )
+                for name in ([sheet] if sheet else names)
+            }
+    except calamine.CalamineError as error:
+        raise DataError(
+            f"Cannot read {source} as a workbook. Save it again as xlsx, with no password."
+        ) from error
     return {
         name: [
-            [_Error(cell.value) if cell.data_type == "e" else cell.value for cell in row]
-            for row in book[name].iter_rows()
+            [_Error(cell.value) if isinstance(cell, calamine.CellError) else cell for cell in row]
+            for row in grid
         ]
-        for name in ([sheet] if sheet else names)
+        for name, grid in grids.items()
     }
 
 
