@@ -70,6 +70,12 @@ def inputs_of(result: object) -> frozenset[Path]:
     return remembered | {Path(path).expanduser() for path in declare(result)}
 
 
+def note_inputs(values: Iterable[object]) -> None:
+    """Add files that the call in progress reads, though its arguments do not name them."""
+    with collecting_inputs(values):
+        pass
+
+
 def inputs_of_current_call() -> frozenset[Path]:
     return frozenset(_of_call.get() or ())
 

@@ -7,7 +7,12 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from rowkin.api.inputs import STUDY_ALIASES, STUDY_GROUPS, set_up
+from rowkin.api.inputs import STUDY_ALIASES, STUDY_GROUPS, Setup, set_up
+import os
+from pathlib import Path
+from rowkin.config.reading import with_config
+from rowkin.config.writing import StudyFile, write_down
+from rowkin.provenance import note_inputs
 from rowkin.api.model import LoadedModel
 from rowkin.api.predict import predict_table
 from rowkin.api.study import ModelResult, Study
@@ -17,7 +22,7 @@ from rowkin.diagnostics.shuffles import shuffled_gains
 from rowkin.diagnostics.stability import seed_movement
 from rowkin.diagnostics.views import Views, read_prices
 from rowkin.diagnostics.zigzags import Zigzag, zigzags
-from rowkin.errors import listing
+from rowkin.errors import listing, require
 from rowkin.findings import Finding, counted, worst_first
 from rowkin.models.base import Capabilities
 from rowkin.options.network import EdgeKeywords
@@ -50,7 +55,7 @@ class FitKeywords(ReadingKeywords, EdgeKeywords, TaskKeywords, ModelKeywords, to
 
 @public(*STUDY_GROUPS, aliases=STUDY_ALIASES)
 @clustered
-def fit(table: Any, target: str, *, cluster: Any = None, **options: Unpack[FitKeywords]) -> Study:
+def fit(table: Any = None, target: str | None = None, *, config: str | os.PathLike[str] | None = None, cluster: Any = None, **options: Unpack[FitKeywords]) -> Study:
     """Compare models of one column, score the choice honestly, and refit on all labelled rows.
 
     The model of least validation loss is chosen. The loss is the family's negative log likelihood,
@@ -63,6 +68,9 @@ def fit(table: Any, target: str, *, cluster: Any = None, **options: Unpack[FitKe
         A path or a data frame.
     target
         The column to predict. Rows where it is empty are predicted, not trained on.
+    config
+        A study.toml, as an earlier run wrote it, that gives the table, the target and any other
+        option. Those that are given here win.
     cluster
         The address of a Dask scheduler, or a `Client`, to spread the fits over.
 
@@ -85,7 +93,9 @@ def fit(table: Any, target: str, *, cluster: Any = None, **options: Unpack[FitKe
     >>> study.chosen, list(study.predictions)
     ('glm', ['policy_id', 'prediction'])
     """
-    setup = set_up(table, target, options)
+    stated = {"table": table, "target": target}
+    given = {key: value for key, value in stated.items() if value is not None} | dict(options)
+    setup, study_file = _set_up(given, config)
     problem = setup.problem
     if problem.spec.current:
         problem.task.require_option("current")
@@ -107,7 +117,24 @@ def fit(table: Any, target: str, *, cluster: Any = None, **options: Unpack[FitKe
     if n_seeds > 1:
         movement = seed_movement(predictions, comparison.choice, refitted, encoder, n_seeds)
     model = _saved_model(predictions, comparison.choice, refitted, encoder)
-    return _study(predictions, comparison, refitted, model, movement)
+    return _study(predictions, comparison, refitted, model, movement, study_file)
+
+
+def _set_up(
+    given: Mapping[str, Any], config: str | os.PathLike[str] | None
+) -> tuple[Setup, StudyFile]:
+    """Settle the study from the call and any file, and write down what was settled."""
+    options = dict(given)
+    if config is not None:
+        options = with_config(config, given, known=["table", "target", *FitKeywords.__annotations__])
+        note_inputs([options.get("table"), options.get("edges")])
+    require("table" in options, f"Give a table, or a {option('config')} that names one.")
+    require("target" in options, f"Name the column to predict with {option('target')}.")
+    setup = set_up(options["table"], options.pop("target"), options)
+    if config is not None and given.keys() <= {"jobs"}:
+        # The file is the whole study, and its comments are worth keeping.
+        return setup, StudyFile(Path(config).expanduser().read_bytes())
+    return setup, write_down(setup.problem, setup.options, setup.request, options)
 
 
 def _saved_model(
@@ -131,6 +158,7 @@ def _study(
     refitted: Refit,
     model: LoadedModel,
     movement: pd.DataFrame | None,
+    config: StudyFile,
 ) -> Study:
     """Score the comparison, and work out all else that the report shows."""
     problem = predictions.problem
@@ -166,6 +194,7 @@ def _study(
         network=_network_gain(predictions, choice, scores),
         options=options,
         plan=predictions.plan,
+        config=config,
     )
 
 

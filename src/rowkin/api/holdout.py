@@ -15,6 +15,13 @@ from rowkin.problem.rows import read_amounts, usable_rows
 from rowkin.records import Array
 from rowkin.scoring.groups import keep_together
 
+_NO_FINGERPRINTS = Finding(
+    "no_fingerprints",
+    "The model's own .fingerprints file is not beside it, so rows that it was trained on cannot be "
+    "told from new ones. If this table has any, the score is too kind.",
+    "medium",
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class LabelledRows:
@@ -52,14 +59,19 @@ def labelled_rows(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -
     fingerprints = model.fingerprints
     ids = model.ids_in(table)
     has_trained_id = None
-    if fingerprints.ids and ids is not None:
-        has_trained_id = fingerprints.ids.holds(id_hashes(ids[is_usable]))
-    hashes = content_hashes(model.baseline.encoder, frame, outcome)
+    has_trained_content = np.zeros(len(frame), bool)
+    if fingerprints is None:
+        findings.append(_NO_FINGERPRINTS)
+    else:
+        hashes = content_hashes(model.baseline.encoder, frame, outcome)
+        has_trained_content = fingerprints.rows.holds(hashes)
+        if fingerprints.ids and ids is not None:
+            has_trained_id = fingerprints.ids.holds(id_hashes(ids[is_usable]))
     group = keep_together(frame)[0] if len(frame) else np.zeros(0, int)
     return LabelledRows(
         frame=frame,
         outcome=replace(outcome, group=group),
         has_trained_id=has_trained_id,
-        has_trained_content=fingerprints.rows.holds(hashes),
+        has_trained_content=has_trained_content,
         findings=findings + of_reading,
     )

@@ -44,7 +44,7 @@ class HoldsModel(_Verbs):
     """A result that can stand in for its `model`."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file. An earlier one stays as it was until the new one is complete."""
+        """Write the model file, and beside it the fingerprints that `evaluate` uses."""
         as_saved(self).save(path)
 
 

@@ -64,7 +64,7 @@ class Premium(HoldsModel):
     findings: tuple[Finding, ...]
 
     def files(self) -> dict[str, Any]:
-        return {"model.rowkin": self.model, **dict.fromkeys(TARIFF_FILES, self.tariff)}
+        return {**self.model.files(), **dict.fromkeys(TARIFF_FILES, self.tariff)}
 
     def summary(self) -> dict[str, Any]:
         figures = {key: getattr(self, key) for key in ("cap", "loading", "balance", "total")}

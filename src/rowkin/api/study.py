@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.api.model import HoldsModel, LoadedModel
+from rowkin.config.writing import STUDY_FILE, StudyFile
 from rowkin.diagnostics.segments import group_scores, worst_segments
 from rowkin.diagnostics.views import Views
 from rowkin.diagnostics.zigzags import Zigzag
@@ -97,6 +98,8 @@ class Study(HoldsModel):
         The `gain` of the whole procedure on each shuffle of the labels, if any were asked for.
     network
         What the graph adds, if there is one.
+    config
+        The study as a file, which `fit` can run again. It has `save`.
     """
 
     model: LoadedModel
@@ -116,6 +119,7 @@ class Study(HoldsModel):
     network: "NetworkGain | None"
     options: FitOptions
     plan: CVPlan
+    config: StudyFile
 
     def __repr__(self) -> str:
         task = self.problem.task
@@ -202,7 +206,8 @@ class Study(HoldsModel):
 
     def files(self) -> dict[str, Any]:
         return {
-            "model.rowkin": self.model,
+            **self.model.files(),
+            STUDY_FILE: self.config,
             "predictions.csv": self.predictions,
             **dict.fromkeys(TARIFF_FILES, self.tariff),
         }

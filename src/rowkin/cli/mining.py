@@ -148,7 +148,7 @@ def itemsets(
     Parameters
     ----------
     table
-        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
+        A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
         The folder for report.html, results.json and itemsets.csv.
     min_frequency

@@ -44,7 +44,7 @@ def predict(
     model
         The model.rowkin that fit wrote.
     table
-        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
+        A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
         The file to write, ending in .csv or .parquet.
     use
@@ -100,7 +100,7 @@ def explain(
     model
         The model.rowkin that fit wrote.
     table
-        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
+        A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
         The folder for report.html, results.json and contributions.csv.
     use
@@ -165,7 +165,7 @@ def evaluate(
     model
         The model.rowkin that fit wrote.
     table
-        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
+        A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
         The folder for report.html and results.json.
     use

@@ -1,12 +1,13 @@
 """Options whose command-line form differs from their Python form."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from rowkin.cli.terminal import typed_command
 from rowkin.errors import require
 from rowkin.options.network import Edges
 from rowkin.options.reading import Reading
@@ -38,6 +39,17 @@ class ReadingFlags(Reading):
 ReadingFlags.__doc__ = Reading.__doc__
 ReadingOptions = Annotated[ReadingFlags | None, Parameter(name="*", group="Reading the file")]
 TaskOptions = Annotated[TaskSpec, Parameter(name="*", group="Columns and task")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitTask(TaskSpec):
+    """A study file may name the target."""
+
+    target: str | None = None  # type: ignore[assignment]
+
+
+FitTask.__doc__ = TaskSpec.__doc__
+FitTaskOptions = Annotated[FitTask | None, Parameter(name="*", group="Columns and task")]
 AuditOptions = Annotated[AuditSpec, Parameter(name="*", group="Columns and task")]
 
 
@@ -119,3 +131,15 @@ def keywords(*groups: Any) -> dict[str, Any]:
     for group in filter(None, groups):
         merged |= asdict(group)
     return merged
+
+
+def typed_keywords(*groups: Any) -> dict[str, Any]:
+    """Like `keywords`, but without the defaults that nobody typed, which a file may replace."""
+    flags = {word.partition("=")[0] for word in typed_command.get()}
+    return {
+        field.name: value
+        for group in filter(None, groups)
+        for field in fields(group)
+        if (value := getattr(group, field.name)) != field.default
+        or f"--{field.name.replace('_', '-')}" in flags
+    }

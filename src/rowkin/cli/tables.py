@@ -7,7 +7,9 @@ from rowkin.cli.options import (
     AuditOptions,
     ComparingOptions,
     EdgeOptions,
+    FitTaskOptions,
     Jobs,
+    typed_keywords,
     ModellingOptions,
     ReadingOptions,
     Seed,
@@ -21,11 +23,12 @@ from rowkin.options.text import parse_value
 
 
 def fit(
-    table: Path,
+    table: Path | None = None,
     /,
     *,
     out: Path,
-    spec: TaskOptions,
+    config: Path | None = None,
+    spec: FitTaskOptions = None,
     comparing: ComparingOptions = None,
     modelling: ModellingOptions = None,
     network: EdgeOptions = None,
@@ -36,13 +39,17 @@ def fit(
     Parameters
     ----------
     table
-        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
+        A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
-        The folder for report.html, results.json, model.rowkin, predictions.csv and the rating
-        tables.
+        The folder for report.html, results.json, model.rowkin, study.toml, predictions.csv and the
+        rating tables.
+    config
+        A study.toml, as an earlier run wrote it, that gives the table, the target and any other
+        option. Those on the line win.
     """
-    options = keywords(spec, comparing, modelling, network, reading)
-    run_into(out, lambda: rowkin.fit(table, **options), [table, options.get("edges")])
+    options = typed_keywords(spec, comparing, modelling, network, reading)
+    inputs = [table, config, options.get("edges")]
+    run_into(out, lambda: rowkin.fit(table, config=config, **options), inputs)
 
 
 def audit(
@@ -62,7 +69,7 @@ def audit(
     Parameters
     ----------
     table
-        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files. It is never changed.
+        A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
         The folder for report.html and results.json.
     against
@@ -94,7 +101,7 @@ def select(
     Parameters
     ----------
     table
-        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
+        A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
         The folder for report.html, results.json and ranking.csv.
     k
@@ -128,7 +135,7 @@ def sweep(
     Parameters
     ----------
     table
-        A CSV (gzip too), Parquet or Excel file, or a folder of Parquet files.
+        A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
         The folder for report.html, results.json and sweep.csv.
     model

@@ -57,6 +57,12 @@ class Schema:
         return typed.schema, typed.frame
 
     @staticmethod
+    def kind_of(table: Table, name: str) -> Kind:
+        """The kind that a column would be read as. It asks nothing, and reads no value."""
+        source = ColumnSource(table, name, Evidence(table))
+        return source.declared.kind or infer_kind(source)
+
+    @staticmethod
     def read_as(table: Table, column: Column) -> tuple[Column, Array]:
         """Read one column as a given kind; return it with the notation found, and its values.
 
@@ -87,14 +93,6 @@ class Schema:
             lambda column: _read_later(table, column, evidence), self.columns, jobs=_jobs(table)
         )
         return _frame(table, results), [each for result in results for each in result.findings]
-
-    def options(self) -> dict[str, list[str]]:
-        """The options of `Notation` that would read every column in this way again."""
-        options: dict[str, list[str]] = {}
-        for column in self.columns:
-            for name, entries in column_options(column).items():
-                options.setdefault(name, []).extend(entries)
-        return options
 
 
 @dataclass(frozen=True)

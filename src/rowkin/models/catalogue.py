@@ -76,11 +76,15 @@ def graph_models(task: Task) -> list[str]:
     ]
 
 
-def complexity(model: object) -> int:
-    """The catalogue's rank of a model's class. Any other comes after them all."""
+def catalogue_name(model: object) -> str | None:
+    """The name of a model's class, or of the one that it derives from."""
     ancestors = {each.__name__ for each in type(model).__mro__ if issubclass(each, Model)}
-    ranks = (rank for rank, entry in enumerate(CATALOGUE.values()) if entry.class_name in ancestors)
-    return next(ranks, len(CATALOGUE))
+    return next((name for name, entry in CATALOGUE.items() if entry.class_name in ancestors), None)
+
+
+def complexity(model: object) -> int:
+    """The catalogue's rank of a model. One that is not in it comes after them all."""
+    return [*CATALOGUE, None].index(catalogue_name(model))
 
 
 def with_options(model: Model, name: str, options: Mapping[str, Any]) -> Model:

@@ -46,10 +46,11 @@ class _Envelope(msgspec.Struct):
     model: msgspec.Raw
 
 
-def write_archive(record: Any, path: Path) -> None:
+def archive_bytes(record: Any) -> bytes:
     """The same record always gives the same bytes."""
     names: dict[int, str] = {}
-    with zipfile.ZipFile(path, "w") as archive:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
 
         def add(name: str, content: bytes) -> None:
             # A ZipInfo of its own carries a fixed date.
@@ -69,6 +70,7 @@ def write_archive(record: Any, path: Path) -> None:
 
         body = msgspec.Raw(msgspec.json.encode(record, enc_hook=store))
         add(_DOCUMENT, msgspec.json.encode(_Envelope(FORMAT, __version__, body)))
+    return content.getvalue()
 
 
 def read_archive(path: Path, kind: type[Kind]) -> Kind:

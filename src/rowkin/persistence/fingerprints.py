@@ -35,6 +35,11 @@ class Fingerprints(Record, frozen=True):
     rows: HashSet
     ids: HashSet | None = None
 
+    @property
+    def are_whole(self) -> bool:
+        sets = filter(None, (self.rows, self.ids))
+        return all(each.steps.ndim == 1 and each.steps.dtype == np.uint64 for each in sets)
+
 
 def id_hashes(cells: pd.Series) -> Array:
     """Zero for an empty id."""

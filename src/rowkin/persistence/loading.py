@@ -8,6 +8,8 @@ import numpy as np
 
 from rowkin.errors import require
 from rowkin.persistence.archive import damaged, read_archive
+from msgspec import structs
+from rowkin.persistence.model_files import fingerprints_beside
 from rowkin.persistence.saved import SavedModel
 from rowkin.persistence.validation import validate
 
@@ -22,7 +24,8 @@ def open_model(path: str | os.PathLike[str], kind: type[Saved]) -> Saved:
             validate(model)
     except (ValueError, LookupError, TypeError, ArithmeticError, MemoryError) as error:
         raise damaged(path, error) from error
-    return model
+    # Format 1 held its fingerprints itself.
+    return structs.replace(model, fingerprints=model.fingerprints or fingerprints_beside(path))
 
 
 def is_saved(model: Any) -> bool:

@@ -19,7 +19,9 @@ from rowkin.findings import Finding
 from rowkin.network.nodes.kept import KeptNetwork
 from rowkin.options.network import Edges
 from rowkin.options.study import BASELINE
-from rowkin.persistence.archive import write_archive
+from pathlib import Path
+from rowkin.data.output.manifest import MODEL
+from rowkin.persistence.model_files import ModelFiles
 from rowkin.persistence.fingerprints import Fingerprints, HashSet, content_hashes, id_hashes
 from rowkin.predictors.fitted import Bag, FittedModel
 from rowkin.predictors.stack import AnyPredictor
@@ -55,6 +57,8 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         For each model of two classes, the probability at which it predicts the positive one.
     tariff_model
         The model whose rating tables are the ones to file, if any has them.
+    fingerprints
+        They tell whether a row was in training, so they are saved in a file of their own.
     exposure, id, weight
         The columns that had those roles.
     """
@@ -64,7 +68,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     models: dict[str, FittedModel | Bag]
     chosen: str
     thresholds: dict[str, float]
-    fingerprints: Fingerprints
+    fingerprints: Fingerprints | None = None
     tariff_model: str | None = None
     exposure: Column | None = None
     id: str | None = None
@@ -91,9 +95,11 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         # Imputing, and a network's attributes, read even the columns that were not selected.
         if not (encoder.donors or side):
             schema = schema.without(set(schema.names) - {coder.column for coder in encoder.coders})
+        # Row labels start afresh in every file, so they cannot tell a training row.
+        is_label = id_column in problem.table.row_labels
         fingerprints = Fingerprints(
             rows=HashSet.of(content_hashes(encoder, problem.frame, problem.outcome)),
-            ids=HashSet.of(id_hashes(problem.cells(id_column))) if id_column else None,
+            ids=HashSet.of(id_hashes(problem.cells(id_column))) if id_column and not is_label else None,
         )
         return cls(
             task=problem.task,
@@ -116,9 +122,16 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         return f"<rowkin model of {self.task.target!r}: {self.chosen}, of {', '.join(self.models)}>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model. An earlier file stays as it was until the new one is complete."""
-        with replacing(path) as scratch:
-            write_archive(self, scratch)
+        """Write the model file, and beside it the fingerprints that `evaluate` uses.
+
+        An earlier file stays as it was until the new one is complete.
+        """
+        path = Path(path)
+        for name, file in self.files(path.name).items():
+            file.save(path.with_name(name))
+
+    def files(self, name: str = MODEL) -> dict[str, Any]:
+        return ModelFiles(structs.replace(self, fingerprints=None), self.fingerprints).named(name)
 
     @property
     def baseline(self) -> FittedModel:

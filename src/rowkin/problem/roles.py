@@ -9,7 +9,7 @@ from rowkin.options.task import TaskSpec
 from rowkin.spelling import option
 
 # The options that each name one column, with why that column is no input.
-_SINGLE_ROLES = {
+SINGLE_ROLES = {
     "target": "the target",
     "exposure": "the exposure",
     "weight": "the weight",
@@ -18,6 +18,7 @@ _SINGLE_ROLES = {
     "time": "the time",
     "current": "the current price",
 }
+DROPPED_ON_REQUEST = "dropped on request"
 _LISTS_OF_COLUMNS = ("drop", "keep", "category", "sensitive")
 
 
@@ -48,12 +49,12 @@ class Roles:
 def stated_roles(spec: TaskSpec, row_labels: Iterable[str]) -> Roles:
     """The roles that the options give, and the source by marking columns as labels of rows."""
     roles = Roles(id=spec.id, group=spec.group)
-    for role, reason in _SINGLE_ROLES.items():
+    for role, reason in SINGLE_ROLES.items():
         name = getattr(spec, role)
         if name and name not in spec.keep:
             roles = roles.leaving_out([name], reason)
     sensitive = [name for name in spec.sensitive if name not in spec.keep]
-    roles = roles.leaving_out(sensitive, "sensitive").leaving_out(spec.drop, "dropped on request")
+    roles = roles.leaving_out(sensitive, "sensitive").leaving_out(spec.drop, DROPPED_ON_REQUEST)
     labels = [name for name in row_labels if name not in spec.keep]
     return roles.leaving_out(labels, "a label of the rows")
 
@@ -62,7 +63,7 @@ def resolved(table: Table, spec: TaskSpec) -> TaskSpec:
     """Spell every column as the table does, and refuse roles that are at odds."""
     single = {
         role: table.column(name, option(role))
-        for role in _SINGLE_ROLES
+        for role in SINGLE_ROLES
         if (name := getattr(spec, role)) is not None
     }
     several = {

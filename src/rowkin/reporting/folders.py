@@ -18,8 +18,6 @@ from rowkin.provenance import inputs_of
 from rowkin.reporting.report import Report, report, versions
 from rowkin.runtime.progress import announce
 
-# These describe a model and bring none. One in the folder is theirs, even if it came from memory.
-_ABOUT_A_MODEL = ("Explanation", "Evaluation")
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -79,8 +77,6 @@ def write_folder(
     """Do the work of `write`, for a caller that knows more inputs, and gives the notices itself."""
     folder = Path(folder).expanduser()
     inputs = [*inputs, *inputs_of(result)]
-    if type(result).__name__ in _ABOUT_A_MODEL:
-        inputs.append(folder / MODEL)
     check_destination([folder / RESULTS, folder / REPORT], inputs)
     announce("Writing the report")
     drawn = report(result, command=command)

@@ -19,6 +19,7 @@ from rowkin.data.output.destination import (
 from rowkin.data.output.locking import WORKSPACE, locked_workspace, make_shared_folder
 from rowkin.data.output.manifest import (
     MANIFEST,
+    MODEL,
     REPORT,
     RESULTS,
     Manifest,
@@ -159,6 +160,9 @@ def _next_manifest(staging: Staging, is_example: bool) -> Manifest:
     if is_example:
         return Manifest([run, *earlier.without(run).runs])
     read = {name for name in earlier.names if is_input(staging.folder / name, staging.inputs)}
+    if MODEL not in run:
+        # Only a new model makes the old one stale, with its tariff and its other files.
+        read |= earlier.names & {MODEL}
     needed = earlier.still_needed(read, written={*run, *staging.changes.diverted})
     return Manifest([*needed.runs, run])
 
