@@ -17,6 +17,7 @@ from rowkin.options.network import Iteration
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
+from rowkin.spelling import model_option
 
 # Each attribute that is pooled over neighbours adds columns, which need labels to sort out.
 _LABELS_A_POOLED_ATTRIBUTE = 20
@@ -63,9 +64,10 @@ class NodeSide:
         problem = replace(problem, frame=problem.frame.assign(**columns))
         for name, has_converged in zip(self.voters, converged, strict=True):
             if not has_converged:
+                random_updates = model_option(name, "updates", value="random")
                 message = (
-                    f"The labels of {name} were still changing at its last round. Raise "
-                    f"{name}.rounds, or use random updates."
+                    f"The labels of {name} were still changing at its last round. Give it more "
+                    f"rounds, or say {random_updates}."
                 )
                 problem = problem.noting(
                     UnsettledVote("not_converged", message, "medium", voter=name)
