@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import rowkin
 from rowkin import models
 from rowkin.explanation.exact import of_trees
-from rowkin.models.lightgbm_trees import flatten
+from rowkin.models.trees.model_text import parse_trees
 
 INPUTS = ["age", "dose", "smoker", "ward", "seen"]
 
@@ -67,7 +67,7 @@ def test_trees_match_shap_with_categories_and_gaps(classes, random):
     if classes > 1:
         options, y = options | {"objective": "multiclass", "num_class": 3}, y.astype(int) % 3
     booster = lightgbm.train(options, lightgbm.Dataset(X, y, categorical_feature=[0]), 8)
-    trees, _ = flatten([booster.model_to_string()], np.zeros(classes))
+    trees = parse_trees([booster.model_to_string()], np.zeros(classes)).trees
     shares = np.zeros((200, 14, classes))
     base = of_trees(trees, X[:200], np.arange(14), shares)
     theirs = shap.TreeExplainer(booster)

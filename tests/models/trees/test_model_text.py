@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from rowkin.models.lightgbm_trees import flatten
+from rowkin.models.trees.model_text import parse_trees
 
 
 @pytest.mark.parametrize("classes", [1, 3])
@@ -21,7 +21,7 @@ def test_flat_trees_predict_as_lightgbm_does(classes, random):
     booster = lightgbm.train(options, lightgbm.Dataset(X, y, categorical_feature=[2]), 15)
     X[random.random(X.shape) < 0.1] = np.nan
     X[:5, 2] = 500
-    trees, _ = flatten([booster.model_to_string()], np.zeros(classes))
+    trees = parse_trees([booster.model_to_string()], np.zeros(classes)).trees
     assert_allclose(
         trees.linear_predictor(X), booster.predict(X, raw_score=True).reshape(2000, -1), atol=1e-12
     )

@@ -1,0 +1,1 @@
+"""Growing trees with LightGBM, and reading them back as flat arrays."""
