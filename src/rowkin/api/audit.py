@@ -11,7 +11,7 @@ from rowkin.checks.defect import Defect
 from rowkin.checks.drift import drift
 from rowkin.checks.exposures import zero_exposures
 from rowkin.checks.extremes import outliers
-from rowkin.checks.gaps import gaps
+from rowkin.checks.missingness import missingness
 from rowkin.checks.proxies import group_rates, proxies
 from rowkin.checks.redundancy import redundancy
 from rowkin.data.files import read_table
@@ -150,7 +150,7 @@ def _all_findings(problem: Problem, against: Any) -> list[Finding]:
     explained = {each.columns[0] for each in findings if each.kind in ("sentinel", "mixed_units")}
     findings += zero_exposures(problem)
     findings += outliers(problem, explained)
-    findings += gaps(problem)
+    findings += missingness(problem)
     findings += redundancy(problem)
     findings += proxies(problem)
     if against is not None:

@@ -1,7 +1,7 @@
 """A finding with what an audit adds to it: a picture, and a way to measure its harm."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,17 +10,25 @@ from rowkin.data.frames import with_columns
 from rowkin.data.schema import Column, Kind, Schema
 from rowkin.findings import Finding
 from rowkin.problem.problem import Problem
-from rowkin.records import Array
-from rowkin.runtime.seeding import generator
 
-Change = Callable[[Problem], Problem]
+
+class Change(Protocol):
+    """An edit of a problem. Each is a class and no closure, so that results can be pickled."""
+
+    def __call__(self, problem: Problem, /) -> Problem: ...
 
 
 @dataclass(frozen=True)
 class Defect(Finding):
-    """`flawed` and `mended` turn the screened problem into one with and without the defect.
+    """A finding about the data themselves.
 
-    Either may be None, where the screened problem already is that.
+    Attributes
+    ----------
+    view
+        The evidence, as a frame that the report draws.
+    flawed, mended
+        They turn the screened problem into one with the defect, and one without it. Either is None
+        where the screened problem already is that.
     """
 
     view: pd.DataFrame | None = None
@@ -28,49 +36,46 @@ class Defect(Finding):
     mended: Change | None = None
 
 
-def sampled(rows: int, most: int) -> Array:
-    """The same rows, in order, every time."""
-    return (
-        np.sort(generator(0).choice(rows, most, replace=False)) if rows > most else np.arange(rows)
-    )
+@dataclass(frozen=True, eq=False, repr=False)
+class WithCells:
+    """Put these cells, indexed by row number, in an input column, which may be a new one."""
+
+    name: str
+    cells: pd.Series
+
+    def __call__(self, problem: Problem) -> Problem:
+        schema = problem.schema
+        if self.name not in problem.frame:
+            is_category = isinstance(self.cells.dtype, pd.CategoricalDtype)
+            kind: Kind = "category" if is_category else "number"
+            schema = Schema((*schema.columns, Column(self.name, kind)))
+        frame = with_columns(problem.frame, {self.name: self.cells.loc[problem.frame.index]})
+        return replace(problem, schema=schema, frame=frame)
 
 
-def numbers(problem: Problem) -> dict[str, Array]:
-    return {
-        column.name: problem.frame[column.name].to_numpy()
-        for column in problem.schema.columns
-        if column.kind == "number"
-    }
+@dataclass(frozen=True, eq=False, repr=False)
+class WithGroups:
+    """Keep these groups, indexed by row number, together in every split."""
+
+    groups: pd.Series
+
+    def __call__(self, problem: Problem) -> Problem:
+        return problem.with_groups(self.groups.loc[problem.frame.index].to_numpy())
 
 
-def with_cells(name: str, cells: pd.Series) -> Change:
-    """Put these cells, indexed by row number, in an input column."""
+@dataclass(frozen=True)
+class WithoutGroups:
+    """Let a split part any two rows."""
 
-    def change(problem: Problem) -> Problem:
-        kind: Kind = "category" if isinstance(cells.dtype, pd.CategoricalDtype) else "number"
-        schema = (
-            problem.schema
-            if name in problem.frame
-            else Schema((*problem.schema.columns, Column(name, kind)))
-        )
-        return replace(
-            problem,
-            schema=schema,
-            frame=with_columns(problem.frame, {name: cells.loc[problem.frame.index]}),
-        )
-
-    return change
+    def __call__(self, problem: Problem) -> Problem:
+        return problem.with_groups(np.arange(len(problem.frame)))
 
 
-def with_groups(groups: pd.Series | None) -> Change:
-    """Keep these groups together in every split, or none."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Restored:
+    """Go back to the problem as it was before some of its rows were left out."""
 
-    def change(problem: Problem) -> Problem:
-        group = (
-            np.arange(len(problem.frame))
-            if groups is None
-            else groups.loc[problem.frame.index].to_numpy()
-        )
-        return replace(problem, outcome=replace(problem.outcome, group=group))
+    original: Problem
 
-    return change
+    def __call__(self, problem: Problem) -> Problem:
+        return self.original

@@ -7,73 +7,97 @@ import pandas as pd
 
 from rowkin.checks.defect import Defect
 from rowkin.data.schema import Column
-from rowkin.findings import counted
+from rowkin.findings import Severity, counted
 from rowkin.problem.problem import Problem
 from rowkin.problem.rates import rates_by_band
 from rowkin.problem.rows import read_amounts
+from rowkin.spelling import option
 
+# A year, in years, months, weeks and days.
 _FULL_TERMS = (1, 12, 52, 365, 366)
+# A full term that was worked out from dates may be off by rounding.
+_TERM_TOLERANCE = 1e-3
+# A term is the evident limit if rows pile up on it, and very few pass it.
+_LEAST_SHARE_AT_TERM = 0.05
+_MOST_SHARE_OVER_TERM = 0.02
+
+# Fifty events give a band's rate to within about a seventh.
+_EVENTS_A_BAND = 50
+_MOST_BANDS = 10
+# In a large table any difference is significant, so it must also be worth acting on.
+_MATERIAL_RATIO = 1.15
 
 
 def zero_exposures(problem: Problem) -> Iterator[Defect]:
-    if not (name := problem.spec.exposure):
+    """They are looked for in the whole table, since the problem's rows leave them out."""
+    name = problem.spec.exposure
+    if not name:
         return
-    is_zero, y = read_amounts(problem.table, name)[1] == 0, problem.task.read(problem.table).y
-    if rows := tuple(problem.table.cells.index[is_zero].tolist()):
-        total = np.nansum(y[is_zero])
-        held = (
-            f", yet they hold {total:,.10g} of {problem.task.target!r}, which is impossible. Mend "
-            "them, or say --bad-rows drop"
-            if total
-            else ". They say nothing, and fit leaves them out"
+    _, exposure = read_amounts(problem.table, name)
+    is_zero = exposure == 0
+    if not is_zero.any():
+        return
+    rows = tuple(problem.table.cells.index[is_zero].tolist())
+    total = np.nansum(problem.task.read(problem.table).y[is_zero])
+    opening = f"{name!r} is zero in {counted(len(rows), 'row')}"
+    severity: Severity
+    if total:
+        severity = "medium"
+        message = (
+            f"{opening}, yet they hold {total:,.10g} of {problem.task.target!r}, which is "
+            f"impossible. Mend them, or say {option('bad_rows', 'drop')}."
         )
-        yield Defect(
-            "zero_exposure",
-            f"{name!r} is zero in {counted(len(rows), 'row')}{held}.",
-            "medium" if total else "low",
-            (name,),
-            rows,
-        )
+    else:
+        severity = "low"
+        message = f"{opening}. They say nothing, and fit leaves them out."
+    yield Defect("zero_exposure", message, severity, columns=(name,), rows=rows)
 
 
 def exposures(problem: Problem) -> Iterator[Defect]:
-    if not (name := problem.spec.exposure):
+    name = problem.spec.exposure
+    if not name:
         return
-    outcome = problem.outcome
+    yield from _over_full_term(problem, name)
+    if "not_proportional" in problem.task.checks and np.ptp(problem.outcome.exposure) > 0:
+        yield from _not_proportional(problem, name)
+
+
+def _over_full_term(problem: Problem, name: str) -> Iterator[Defect]:
+    exposure = problem.outcome.exposure
     for term in _FULL_TERMS:
-        over = outcome.exposure > term * (1 + 1e-3)
-        if np.mean(np.abs(outcome.exposure / term - 1) <= 1e-3) > 0.05 and 0 < over.mean() < 0.02:
+        is_full = np.abs(exposure / term - 1) <= _TERM_TOLERANCE
+        is_over = exposure > term * (1 + _TERM_TOLERANCE)
+        if is_full.mean() > _LEAST_SHARE_AT_TERM and 0 < is_over.mean() < _MOST_SHARE_OVER_TERM:
+            rows = problem.row_numbers(is_over)
             message = (
-                f"{name!r} seems to stop at {term}, yet {counted(over.sum(), 'row')} exceed that, "
-                f"up to {outcome.exposure.max():g}. Check them, and cap any slips."
+                f"{name!r} seems to stop at {term}, yet {counted(len(rows), 'row')} exceed that, "
+                f"up to {exposure.max():g}. Check them, and cap any slips."
             )
-            yield Defect(
-                "impossible_exposure", message, "medium", (name,), problem.row_numbers(over)
-            )
-            break
-    if "not_proportional" not in problem.task.checks or not np.ptp(outcome.exposure):
+            yield Defect("impossible_exposure", message, "medium", columns=(name,), rows=rows)
+            return
+
+
+def _not_proportional(problem: Problem, name: str) -> Iterator[Defect]:
+    """Compare the rate in the band of the shortest exposures with that of the longest."""
+    outcome = problem.outcome
+    n_bands = int(np.clip(outcome.y.sum() // _EVENTS_A_BAND, 2, _MOST_BANDS))
+    view = rates_by_band(problem, Column(name, "number"), pd.Series(outcome.exposure), most=n_bands)
+    short = view.iloc[0]
+    long = view.iloc[-1]
+    if not (_is_clearly_above(short, long) or _is_clearly_above(long, short)):
         return
-    view = rates_by_band(
-        problem,
-        Column(name, "number"),
-        pd.Series(outcome.exposure),
-        most=int(np.clip(outcome.y.sum() // 50, 2, 10)),
+    target = problem.task.target
+    message = (
+        f"{target!r} is not proportional to {name!r}: the rate is {short['actual']:.2g} where it "
+        f"is {short.name}, and {long['actual']:.2g} where it is {long.name}. An event may end the "
+        "exposure, or short terms be other risks. If the term is known in advance, "
+        f"{option('keep', name)} makes it an input."
     )
-    short, long = view.iloc[0], view.iloc[-1]
-    # Intervals of 95%, doubled on the log scale, that still stay well apart.
-    ends = [
-        (
-            each["low"] ** 2 / (each["actual"] + 1e-300),
-            each["high"] ** 2 / (each["actual"] + 1e-300),
-        )
-        for each in (short, long)
-    ]
-    if max(ends[0][0] / ends[1][1], ends[1][0] / ends[0][1]) > 1.15:
-        message = (
-            f"{problem.task.target!r} is not proportional to {name!r}: the rate is "
-            f"{short['actual']:.2g} where it is {short.name}, and {long['actual']:.2g} where it is "
-            f"{long.name}. "
-            "An event may end the exposure, or short terms be other risks. If the term is known "
-            f"in advance, --keep {name!r} makes it an input."
-        )
-        yield Defect("not_proportional", message, "medium", (name, problem.task.target), view=view)
+    yield Defect("not_proportional", message, "medium", columns=(name, target), view=view)
+
+
+def _is_clearly_above(upper: pd.Series, lower: pd.Series) -> bool:
+    """Whether two bands' intervals of 95%, doubled on the log scale, still stay well apart."""
+    floor = upper["low"] ** 2 / (upper["actual"] + 1e-300)
+    ceiling = lower["high"] ** 2 / (lower["actual"] + 1e-300)
+    return bool(floor / ceiling > _MATERIAL_RATIO)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rowkin.checks.defect import Defect, numbers, sampled, with_cells
+from rowkin.checks.defect import Defect, WithCells
+from rowkin.checks.inputs import numbers, sampled
 from rowkin.findings import counted
 from rowkin.prepare.features import spell
 from rowkin.problem.problem import Problem
@@ -26,7 +27,7 @@ def sentinels(problem: Problem) -> Iterator[Defect]:
                     f"{name!r} holds {spell(code)} in {counted(is_code.sum(), 'row')}, apart from "
                     f"all its other values. If that means unknown, {remedy}."
                 )
-                mended = with_cells(name, problem.frame[name].mask(is_code))
+                mended = WithCells(name, problem.frame[name].mask(is_code))
                 yield Defect(
                     "sentinel",
                     message,
@@ -80,5 +81,5 @@ def outliers(problem: Problem, explained: set[str]) -> Iterator[Defect]:
                 "low",
                 (name,),
                 rows,
-                mended=with_cells(name, problem.frame[name].mask(far)),
+                mended=WithCells(name, problem.frame[name].mask(far)),
             )

@@ -6,33 +6,46 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rowkin.checks.defect import sampled
+from rowkin.checks.inputs import sampled
 from rowkin.data.schema import Column
 from rowkin.findings import Finding
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 
-_NEARLY_ALL = 0.95
+# These announce an identifier by themselves.
 _ID_WORDS = {"id", "uuid", "guid", "identifier", "mrn", "ssn"}
-_NUMBER_WORDS = {
-    "no",
-    "nr",
-    "num",
-    "number",
-    "code",
-    "key",
-    "index",
-    "row",
-    "unnamed",
-    "ref",
-    "record",
-    "serial",
+# These may also name a measurement, so the values must agree.
+_CODE_WORDS = {
+    *("no", "nr", "num", "number", "code", "key"),
+    *("index", "row", "unnamed", "ref", "record", "serial"),
 }
+# A longer name, such as "number of days in hospital", describes a measurement.
+_MOST_WORDS_OF_A_CODE = 3
+# Between "patient" and "ID", or "ID" and "pol"; but not inside "IDEAL" or "IDENT".
+_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=^ID)(?=[A-Za-z]{3})(?!(?i:e[an]))")
+
+# In fewer cells, any column may be unique.
+_FEWEST_CELLS = 10
+# A few rows entered twice leave an identifier what it is.
+_NEARLY_ALL = 0.95
+# Counting the values of a long column is slow, and a sample rules most columns out.
+_LONG_COLUMN = 40_000
+_SAMPLE_ROWS = 2_000
+
+# A table with a row for each year has whole numbers that count the rows, and yet they describe it.
+_EARLIEST_YEAR = 1500
+_LATEST_YEAR = 2200
+_MOST_YEARS = 200
+# The density of values is smoothed over this many steps between neighbours.
+_DENSITY_WINDOW = 5
+# Where eight collisions are expected, none occurs once in 3,000 tries. Each that does occur
+# asks for as many more.
+_EXPECTED_A_COLLISION = 8
 
 
-def words(name: str) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=^ID)(?=[A-Za-z]{3})(?!(?i:e[an]))", " ", name)
-    return set(re.findall(r"[a-z]+", spaced.lower()))
+def name_words(name: str) -> set[str]:
+    """The words of a column's name, in lower case, whether spaced or in camel case."""
+    return set(re.findall(r"[a-z]+", _WORD_BOUNDARY.sub(" ", name).lower()))
 
 
 def named_like_id(name: str) -> bool:
@@ -41,55 +54,63 @@ def named_like_id(name: str) -> bool:
     >>> [named_like_id(name) for name in ("policy_id", "IDpol", "PatientID", "acid", "IDEAL")]
     [True, True, True, False, False]
     """
-    return bool(_ID_WORDS & words(name))
+    return bool(_ID_WORDS & name_words(name))
 
 
 def identifiers(problem: Problem) -> Iterator[Finding]:
     for column in problem.schema.columns:
-        cells = problem.frame[column.name]
-        if column.kind in ("number", "category", "text") and (
-            why := _why(column, cells.dropna(), len(cells))
-        ):
-            message = f"{column.name!r} is an identifier: {why}."
-            yield Finding("identifier", message, "medium", (column.name,))
+        if column.kind not in ("number", "category", "text"):
+            continue
+        cells = problem.frame[column.name].dropna()
+        if len(cells) < max(len(problem.frame) / 2, _FEWEST_CELLS):
+            continue
+        if reason := _why_an_identifier(column, cells):
+            message = f"{column.name!r} is an identifier: {reason}."
+            yield Finding("identifier", message, "medium", columns=(column.name,))
 
 
-def _why(column: Column, cells: pd.Series, rows: int) -> str | None:
-    if len(cells) < max(rows / 2, 10):
-        return None
-    if len(cells) > 40_000 and cells.iloc[sampled(len(cells), 2_000)].nunique() < 1_000:
-        return None
+def _why_an_identifier(column: Column, cells: pd.Series) -> str | None:
+    if len(cells) > _LONG_COLUMN:
+        sample = cells.iloc[sampled(len(cells), _SAMPLE_ROWS)]
+        if sample.nunique() < len(sample) / 2:
+            return None
     if column.kind == "number" and (cells != cells.round()).any():
         return None
-    distinct = cells.nunique()
-    is_unique = distinct >= _NEARLY_ALL * len(cells)
-    if named_like_id(column.name) and distinct >= len(cells) / 2:
+    n_distinct = cells.nunique()
+    if named_like_id(column.name) and n_distinct >= len(cells) / 2:
         return "its name says so, and its values seldom repeat"
-    if column.kind == "category" and is_unique:
-        return "nearly every row has a value of its own"
-    if column.kind != "number" or not is_unique:
+    if column.kind == "text" or n_distinct < _NEARLY_ALL * len(cells):
         return None
+    if column.kind == "category":
+        return "nearly every row has a value of its own"
     values = cells.to_numpy()
     if _counts_rows(values):
         return "its whole numbers count the rows"
-    if (
-        distinct == len(cells)
-        and len(words(column.name)) <= 3
-        and _NUMBER_WORDS & words(column.name)
-    ):
-        # A measured count, such as a number of inhabitants, varies in length as a code does not.
-        digits = np.floor(np.log10(np.maximum(np.abs(values), 1)))
-        if np.ptp(digits) == 0 or (np.diff(values) > 0).all():
-            return "it is named like a code, and every row has its own"
+    if n_distinct == len(cells) and _is_code(column.name, values):
+        return "it is named like a code, and every row has its own"
     return None
 
 
 def _counts_rows(values: Array) -> bool:
     """Whether whole numbers fill their range without repeating, as measurements would not."""
     distinct = np.unique(values)
-    if distinct[0] >= 1500 and distinct[-1] <= 2200 and len(distinct) < 200:
-        return False  # Years.
-    # Measurements spread evenly over the same range would have collided this often.
+    could_be_years = distinct[0] >= _EARLIEST_YEAR and distinct[-1] <= _LATEST_YEAR
+    if could_be_years and len(distinct) < _MOST_YEARS:
+        return False
     steps = np.diff(distinct)
-    expected = np.sum(1 / np.convolve(steps, np.ones(5) / 5, "same").clip(1)) / 2
-    return bool(expected > 8 + 8 * (len(values) - len(distinct)) or (steps == 1).all())
+    if (steps == 1).all():
+        return True
+    # Measurements spread as densely over the same range would have collided this often.
+    mean_steps = np.convolve(steps, np.ones(_DENSITY_WINDOW) / _DENSITY_WINDOW, "same")
+    expected_collisions = np.sum(1 / mean_steps.clip(1)) / 2
+    n_collisions = len(values) - len(distinct)
+    return bool(expected_collisions > _EXPECTED_A_COLLISION * (n_collisions + 1))
+
+
+def _is_code(name: str, values: Array) -> bool:
+    words = name_words(name)
+    if len(words) > _MOST_WORDS_OF_A_CODE or not words & _CODE_WORDS:
+        return False
+    # A measured count, such as a number of inhabitants, varies in length as a code does not.
+    magnitudes = np.floor(np.log10(np.maximum(np.abs(values), 1)))
+    return bool(np.ptp(magnitudes) == 0 or (np.diff(values) > 0).all())

@@ -7,43 +7,54 @@ from rowkin.records import Array
 
 
 @njit(cache=True, nogil=True)
-def best_lines(values: Array, rows: Array, near: Array, tolerances: Array) -> tuple[Array, Array]:
-    """For each row, the most evidence that any two of its `near` rows give, and those two."""
-    evidence, parents = np.zeros(len(rows)), np.zeros((len(rows), 2), np.int64)
-    for place in range(len(rows)):
-        others = np.unique(near[place][near[place] != rows[place]])
-        apart = (values[others] - values[rows[place]]) / np.maximum(tolerances[place], 1e-300)
+def best_lines(
+    values: Array, rows: Array, candidates: Array, tolerances: Array
+) -> tuple[Array, Array]:
+    """For each row, the most evidence that any two of its candidates give, and those two."""
+    evidence = np.zeros(len(rows))
+    parents = np.zeros((len(rows), 2), np.int64)
+    for index in range(len(rows)):
+        row = rows[index]
+        others = np.unique(candidates[index][candidates[index] != row])
+        offsets = (values[others] - values[row]) / np.maximum(tolerances[index], 1e-300)
         for first in range(len(others)):
             for second in range(first):
-                found = _evidence(apart[first], apart[second])
-                if found > evidence[place]:
-                    evidence[place] = found
-                    parents[place] = others[first], others[second]
+                found = _evidence(offsets[first], offsets[second])
+                if found > evidence[index]:
+                    evidence[index] = found
+                    parents[index] = others[first], others[second]
     return evidence, parents
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _evidence(a: Array, b: Array) -> float:
-    """Ends are measured from the row, in tolerances. 0 unless one step fits every column.
+def _evidence(start: Array, end: Array) -> float:
+    """In nats, that a row lies on a segment whose ends are measured from it, in tolerances.
 
-    A column counts by how far the row is from the nearer end, so that a mere near copy of one
-    end proves nothing. The strongest column only fixes the step.
+    It is 0 unless one step along the segment fits every column. A real row would meet a column's
+    window of two tolerances once in ``span / 2`` tries. The strongest column only fixes the step.
     """
-    low, high = 0.0, 1.0
-    for column in range(len(a)):
-        span = b[column] - a[column]
+    least_step = 0.0
+    most_step = 1.0
+    for column in range(len(start)):
+        span = end[column] - start[column]
         if span == 0:
-            if abs(a[column]) > 1:
+            if abs(start[column]) > 1:
                 return 0.0
         elif not np.isnan(span):
-            one, other = (-1 - a[column]) / span, (1 - a[column]) / span
-            low, high = max(low, min(one, other)), min(high, max(one, other))
-            if low > high:
+            step_below = (-1 - start[column]) / span
+            step_above = (1 - start[column]) / span
+            least_step = max(least_step, min(step_below, step_above))
+            most_step = min(most_step, max(step_below, step_above))
+            if least_step > most_step:
                 return 0.0
-    total = strongest = 0.0
-    for column in range(len(a)):
-        span = abs(b[column] - a[column])
+    total = 0.0
+    strongest = 0.0
+    for column in range(len(start)):
+        span = abs(end[column] - start[column])
         if span > 0:
-            own = np.log1p(min(span / 2, 4 * min(abs(a[column]), abs(b[column]))))
-            total, strongest = total + own, max(strongest, own)
+            # Near an end the column counts for less, so that a mere near copy proves nothing.
+            to_nearer_end = min(abs(start[column]), abs(end[column]))
+            of_column = np.log1p(min(span / 2, 4 * to_nearer_end))
+            total += of_column
+            strongest = max(strongest, of_column)
     return total - strongest

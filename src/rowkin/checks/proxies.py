@@ -5,18 +5,28 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rowkin.checks.defect import Defect, sampled
+from rowkin.checks.defect import Defect
+from rowkin.checks.inputs import sampled
 from rowkin.prepare.bands import banded
 from rowkin.prepare.information import entropy
 from rowkin.prepare.relevance import Coded, chi_squared, mutual
 from rowkin.problem.problem import Problem
-from rowkin.problem.rates import rates_by_band
+from rowkin.problem.rates import MOST_LEVELS_CHARTED, rates_by_band
+from rowkin.spelling import option
 
-_TELLING = 0.1
+# The groups of a number are its quintiles.
+_N_BANDS = 5
+# Enough to measure a tenth of an entropy closely.
+_SAMPLE_ROWS = 20_000
+# Most inputs tell a little of sex or age. The share of its entropy that makes one a stand-in:
+_TELLING_SHARE = 0.1
+# Strict, because every input is tested.
+_SIGNIFICANCE = 1e-4
 
 
 def group_count(is_numeric: bool) -> int:
-    return 5 if is_numeric else 24
+    """The most groups into which a sensitive column is cut."""
+    return _N_BANDS if is_numeric else MOST_LEVELS_CHARTED
 
 
 def group_rates(problem: Problem, name: str) -> pd.DataFrame:
@@ -27,20 +37,28 @@ def group_rates(problem: Problem, name: str) -> pd.DataFrame:
 
 
 def proxies(problem: Problem) -> Iterator[Defect]:
-    rows = sampled(len(problem.frame), 20_000)
-    for name in problem.spec.sensitive:
-        column, cells = problem.column(name)
-        groups = Coded(
-            banded(column, cells.iloc[rows], group_count(column.is_numeric))[0].astype(np.int32),
-            None,
-        )
-        for other, values in problem.frame.iloc[rows].items():
+    """Inputs with a high uncertainty coefficient: mutual information over the groups' entropy."""
+    rows = sampled(len(problem.frame), _SAMPLE_ROWS)
+    for sensitive in problem.spec.sensitive:
+        column, cells = problem.column(sensitive)
+        band, _ = banded(column, cells.iloc[rows], group_count(column.is_numeric))
+        groups = Coded(band.astype(np.int32), None)
+        uncertainty = max(entropy(np.bincount(band)), 1e-300)
+        for name, values in problem.frame.iloc[rows].items():
+            if name == sensitive:
+                continue
             coded = Coded.of(values)
-            share = mutual(coded, groups) / max(entropy(np.bincount(groups.fine)), 1e-300)
-            if other != name and share >= _TELLING and chi_squared(coded, groups)[2] < 1e-4:
-                message = (
-                    f"{other!r} acts as a proxy for {name!r}: it removes {share:.0%} of the "
-                    "uncertainty about it. A model can use it in its place, unless you say --drop "
-                    f"{other!r}."
-                )
-                yield Defect("proxy", message, "medium", (other, name))
+            share = mutual(coded, groups) / uncertainty
+            if share < _TELLING_SHARE:
+                continue
+            _, _, p_value = chi_squared(coded, groups)
+            if p_value < _SIGNIFICANCE:
+                yield _proxy(name, sensitive, share)
+
+
+def _proxy(name: str, sensitive: str, share: float) -> Defect:
+    message = (
+        f"{name!r} acts as a proxy for {sensitive!r}: it removes {share:.0%} of the uncertainty "
+        f"about it. A model can use it in its place, unless you say {option('drop', name)}."
+    )
+    return Defect("proxy", message, "medium", columns=(name, sensitive))

@@ -4,196 +4,195 @@ A row's evidence, in nats, is how unlikely it is to fit such a line, to within e
 rounding, in so many columns at once. The class with the fewest such rows serves as a control.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rowkin.checks.defect import Defect, numbers, sampled
+from rowkin.checks.defect import Defect, Restored
+from rowkin.checks.inputs import numbers, sampled
+from rowkin.checks.line_search import LineSearch
 from rowkin.errors import listing
 from rowkin.findings import counted
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 
-_CANDIDATES = 40
-_PROBES = 150
+# One column only fixes the step along a line, and among many pairs a second fits by chance.
+_FEWEST_COLUMNS = 3
+# Evidence adds up over columns, so more would only cost time.
 _MOST_COLUMNS = 60
-_SURE = 16.0
-_LEAST = 1.5
-_FALSE_SHARE = 0.02
+_ROWS_TO_COMPARE_COLUMNS = 2_000
+# A column is determined by others if they leave less than this share of its standard deviation.
+_LEAST_RESIDUAL = 0.02
+
+# SMOTE needs a row and five neighbours.
+_SMALLEST_CLASS = 6
+# Every study probes each class, so the probes are few, and fewer where the classes are many.
+_PROBES_A_CLASS = 450
+_PROBES_A_CLASS_OF_MANY = 150
+_MANY_CLASSES = 6
+# Rounding errs by half a unit. Cutting decimals off, or rounding the parents too, by one.
+_SLACKS = (0.51, 1.01)
+_N_RETRIES = 2
+
+# One in nine million: beyond luck, even for the best of some thousands of pairs.
+_SURE_EVIDENCE = 16.0
+# What is sure must also pass the control's best by this much.
+_SURE_MARGIN = 2
+_LEAST_EVIDENCE = 1.5
+_EVIDENCE_STEP = 0.5
+# Rows that are found are left out, so few of them may be real.
+_FALSE_DISCOVERY_RATE = 0.02
+# A class stands out by some sure rows or, where rounding is coarse, by many fairly likely ones.
+_FEWEST_SURE_ROWS = 4
+_LEAST_SURE_SHARE = 0.02
+_FAIR_EVIDENCE = 5
+_SIGNIFICANCE = 1e-9
 
 
-@dataclass(frozen=True)
-class _Search:
-    values: Array
-    units: Array
-    jobs: int | None
+class _Synthetic(NamedTuple):
+    """The indices of a class's synthetic rows, and of the two parents of each."""
 
-    def __call__(self, rows: Array, among: Array, slack: float) -> tuple[Array, Array]:
-        """Each row's evidence and its two parents. `slack` is the error allowed, in units."""
-        from rowkin.checks.lines import best_lines
-        from rowkin.prepare.neighbours import nearest
-
-        spread = (
-            pd.DataFrame(self.values[among[:: len(among) // 5_000 + 1]]).std().fillna(1).to_numpy()
-            + 1e-100
-        )
-        queries, plain = (
-            np.column_stack([np.arange(len(rows)), np.full(len(rows), -1)]),
-            np.zeros(len(spread), bool),
-        )
-        near = np.tile(among, (len(rows), 1)) if len(among) <= 4 * _CANDIDATES else None
-        if near is None:
-            # Oversamplers find neighbours on scaled columns, or on the raw ones.
-            scalings = (spread, np.full(len(spread), spread.max()))
-            near = among[
-                np.hstack(
-                    [
-                        nearest(
-                            self.values[rows],
-                            self.values[among],
-                            plain,
-                            each,
-                            queries,
-                            _CANDIDATES,
-                            self.jobs,
-                        )
-                        for each in scalings
-                    ]
-                )
-            ]
-        return best_lines(
-            self.values, rows, near, slack * _tolerances(self.values[rows], self.units)
-        )
-
-    def offspring(self, members: Array, slack: float, threshold: float) -> tuple[Array, Array]:
-        """The synthetic rows of a class, and their parents.
-
-        Synthetic rows crowd out parents among the neighbours, and real rows fall between them by
-        chance. So all rows are tried again, against those that seem real.
-        """
-        first, parents = self(members, members, slack)
-        made = first >= threshold
-        for _ in range(2):
-            if (~made).sum() < 2:
-                break
-            strengths, real = self(members, members[~made], slack)
-            parents = np.where(strengths[:, None] >= threshold, real, parents)
-            made = (strengths >= threshold) | (first >= max(threshold, _SURE))
-        return members[made], parents[made]
-
-
-def _last_digits(values: Array) -> Array:
-    """The place of each number's last digit: 0.01 for 3.25, and 1 for 300."""
-    unit = np.full(values.shape, 1e-9)
-    for digits in range(8, -1, -1):
-        scaled = values * 10.0**digits
-        unit[
-            np.abs(scaled - scaled.round())
-            <= 1e-7 * np.maximum(np.abs(scaled), 1e-2) * (np.abs(scaled) < 1e5)
-            + 1e-14 * np.abs(scaled)
-        ] = 10.0**-digits
-    return unit
-
-
-def _tolerances(values: Array, units: Array) -> Array:
-    """Numbers may also have been cut to six significant digits."""
-    return np.maximum(np.minimum(_last_digits(values), units), 1e-5 * np.abs(values))
-
-
-def _independent(problem: Problem) -> Array:
-    """Number columns, but for those that others determine: they would fit any line for free."""
-    kept: list[Array] = []
-    basis: list[Array] = []
-    columns, rows = numbers(problem).values(), sampled(len(problem.frame), 2_000)
-    for column in columns:
-        sample = pd.Series(column[rows])
-        if sample.nunique() <= 2 or len(kept) == _MOST_COLUMNS:
-            continue
-        rest = (sample - sample.mean()).fillna(0).to_numpy()
-        rest = rest / np.linalg.norm(rest)
-        for earlier in basis:
-            rest = rest - earlier * (earlier @ rest)
-        if np.linalg.norm(rest) > 0.02:
-            kept.append(column)
-            basis.append(rest / np.linalg.norm(rest))
-    return np.column_stack(kept) if kept else np.zeros((len(problem.frame), 0))
+    rows: Array
+    parents: Array
 
 
 def synthetic_rows(problem: Problem, jobs: int | None) -> Iterator[Defect]:
-    if (
-        "synthetic_rows" not in problem.task.checks
-        or (values := _independent(problem)).shape[1] < 3
-    ):
+    if "synthetic_rows" not in problem.task.checks:
         return
-    units = np.quantile(_last_digits(values[sampled(len(values), 5_000)]), 0.1, 0, method="lower")
-    search = _Search(values, units, jobs)
-    classes = [
-        rows
-        for label in range(len(problem.task.classes))
-        if len(rows := np.flatnonzero(problem.outcome.y == label)) >= 6
+    columns = _independent_numbers(problem)
+    if len(columns) < _FEWEST_COLUMNS:
+        return
+    search = LineSearch.of(np.column_stack(columns), jobs)
+    labels = problem.task.labels(problem.outcome)
+    large_enough = np.flatnonzero(np.bincount(labels) >= _SMALLEST_CLASS)
+    classes = [np.flatnonzero(labels == label) for label in large_enough]
+
+    by_slack = [_search_classes(search, classes, slack) for slack in _SLACKS]
+    found = max(by_slack, key=_n_rows)
+    if _n_rows(found):
+        rows = np.concatenate([each.rows for each in found])
+        parents = np.concatenate([each.parents for each in found])
+        yield _finding(problem, rows, parents)
+
+
+def _n_rows(found: Sequence[_Synthetic]) -> int:
+    return sum(len(each.rows) for each in found)
+
+
+def _independent_numbers(problem: Problem) -> list[Array]:
+    """Number columns, but for those that others determine: they would fit any line for free."""
+    rows = sampled(len(problem.frame), _ROWS_TO_COMPARE_COLUMNS)
+    kept: list[Array] = []
+    basis: list[Array] = []
+    for values in numbers(problem).values():
+        if len(kept) == _MOST_COLUMNS:
+            break
+        sample = pd.Series(values[rows])
+        if sample.nunique() <= 2:
+            continue
+        # Gram and Schmidt's process, on the centred columns.
+        residual = (sample - sample.mean()).fillna(0).to_numpy()
+        residual = residual / np.linalg.norm(residual)
+        for direction in basis:
+            residual = residual - direction * (direction @ residual)
+        length = np.linalg.norm(residual)
+        if length > _LEAST_RESIDUAL:
+            kept.append(values)
+            basis.append(residual / length)
+    return kept
+
+
+def _search_classes(search: LineSearch, classes: list[Array], slack: float) -> list[_Synthetic]:
+    """Probe some rows of each class, and search the whole of any class that stands out."""
+    if len(classes) < 2:
+        return []
+    n_probes = _PROBES_A_CLASS if len(classes) < _MANY_CLASSES else _PROBES_A_CLASS_OF_MANY
+    evidence = [
+        search.lines(members[sampled(len(members), n_probes)], members, slack).evidence
+        for members in classes
     ]
-    probes = [rows[sampled(len(rows), _PROBES if classes[5:] else 3 * _PROBES)] for rows in classes]
-    best: tuple[list[Array], list[Array]] = [], []
-    # Rounding errs by half a unit. Cutting decimals off, or rounding the parents too, by one.
-    for slack in (0.51, 1.01):
-        evidence = [
-            search(rows, among, slack)[0] for rows, among in zip(probes, classes, strict=True)
-        ]
-        found: tuple[list[Array], list[Array]] = [], []
-        for place, (own, members) in enumerate(zip(evidence, classes, strict=True)):
-            others = evidence[:place] + evidence[place + 1 :]
-            if others and (threshold := _threshold(own, min(others, key=np.mean))):
-                made, parents = search.offspring(members, slack, threshold)
-                found[0].append(made)
-                found[1].append(parents)
-        best = max(best, found, key=lambda each: sum(map(len, each[0])))
-    if best[0]:
-        yield _finding(problem, np.concatenate(best[0]), np.concatenate(best[1]))
+    found = []
+    for index, members in enumerate(classes):
+        control = min(evidence[:index] + evidence[index + 1 :], key=np.mean)
+        threshold = _threshold(evidence[index], control)
+        if threshold is not None:
+            found.append(_search_class(search, members, slack, threshold))
+    return found
 
 
-def _threshold(own: Array, control: Array) -> float | None:
-    """The least evidence at which few real rows would pass. None unless a class stands out."""
+def _threshold(evidence: Array, control: Array) -> float | None:
+    """The least evidence at which few real rows would pass. None unless the class stands out."""
     from scipy.stats import hypergeom
 
-    sure = max(_SURE, control.max() + 2)
-    levels = np.arange(_LEAST, sure + 1, 0.5)
-    hits, false = ((each[:, None] >= levels).sum(0) for each in (own, control))
-    is_clean = (false + 0.5 * (levels < _SURE)) / len(control) * (len(own) - hits) <= np.maximum(
-        _FALSE_SHARE * hits, 0.5
-    )
-    by_chance = hypergeom.sf(hits - 1, len(own) + len(control), len(own), hits + false)
-    stands_out = (
-        np.count_nonzero(own >= sure) >= max(4, 0.02 * len(own))
-        or (is_clean & (by_chance < 1e-9) & (levels >= 5)).any()
-    )
-    return (
-        float(levels[is_clean][0])
-        if stands_out and is_clean.any() and np.mean(control >= _SURE) < 0.02
-        else None
-    )
+    if np.mean(control >= _SURE_EVIDENCE) >= _LEAST_SURE_SHARE:
+        # The control's rows lie on lines too, so that is the nature of these data.
+        return None
+    sure = max(_SURE_EVIDENCE, control.max() + _SURE_MARGIN)
+    levels = np.arange(_LEAST_EVIDENCE, sure + 1, _EVIDENCE_STEP)
+    n_passing = (evidence[:, None] >= levels).sum(axis=0)
+    n_control_passing = (control[:, None] >= levels).sum(axis=0)
+    # Below sure evidence, no passes in a small control do not show that the rate is zero.
+    pseudocount = np.where(levels < _SURE_EVIDENCE, 0.5, 0)
+    false_rate = (n_control_passing + pseudocount) / len(control)
+    expected_false = false_rate * (len(evidence) - n_passing)
+    is_clean = expected_false <= np.maximum(_FALSE_DISCOVERY_RATE * n_passing, 0.5)
+    if not is_clean.any():
+        return None
+
+    n_sure = np.count_nonzero(evidence >= sure)
+    has_sure_rows = n_sure >= max(_FEWEST_SURE_ROWS, _LEAST_SURE_SHARE * len(evidence))
+    # Fisher's exact test at each level.
+    n_probes = len(evidence) + len(control)
+    p_values = hypergeom.sf(n_passing - 1, n_probes, len(evidence), n_passing + n_control_passing)
+    is_significant = is_clean & (p_values < _SIGNIFICANCE) & (levels >= _FAIR_EVIDENCE)
+    if has_sure_rows or is_significant.any():
+        return float(levels[is_clean][0])
+    return None
 
 
-def _finding(problem: Problem, made: Array, parents: Array) -> Defect:
-    order, numbered = np.argsort(made), problem.frame.index.to_numpy()
-    family = pd.DataFrame(
-        np.sort(numbered[parents[order]], 1),
-        pd.Index(numbered[made[order]], name="row"),
-        ["parent", "other_parent"],
+def _search_class(search: LineSearch, members: Array, slack: float, threshold: float) -> _Synthetic:
+    """The synthetic rows of a class.
+
+    Synthetic rows crowd out parents among the neighbours, and real rows fall between them by
+    chance. So all rows are tried again, against those that seem real.
+    """
+    evidence, parents = search.lines(members, members, slack)
+    is_sure = evidence >= max(threshold, _SURE_EVIDENCE)
+    is_synthetic = evidence >= threshold
+    for _ in range(_N_RETRIES):
+        real = members[~is_synthetic]
+        if len(real) < 2:
+            break
+        retried = search.lines(members, real, slack)
+        has_real_parents = retried.evidence >= threshold
+        parents = np.where(has_real_parents[:, None], retried.parents, parents)
+        is_synthetic = has_real_parents | is_sure
+    return _Synthetic(members[is_synthetic], parents[is_synthetic])
+
+
+def _finding(problem: Problem, rows: Array, parents: Array) -> Defect:
+    order = np.argsort(rows)
+    row_numbers = problem.frame.index.to_numpy()
+    view = pd.DataFrame(
+        np.sort(row_numbers[parents[order]], axis=1),
+        index=pd.Index(row_numbers[rows[order]], name="row"),
+        columns=["parent", "other_parent"],
     )
-    labels = [problem.task.classes[int(each)] for each in np.unique(problem.outcome.y[made])]
+    labels = np.unique(problem.task.labels(problem.outcome)[rows])
+    classes = [problem.task.classes[label] for label in labels]
+    example = view.iloc[0]
     message = (
-        f"{counted(len(made), 'row')} of {listing(labels)} were made by oversampling: each lies on "
-        "the line between two others, "
-        f"as row {family.index[0]} does between rows {family.iloc[0, 0]} and {family.iloc[0, 1]}. "
-        "They inflate any score."
+        f"{counted(len(rows), 'row')} of {listing(classes)} were made by oversampling: each lies "
+        f"on the line between two others, as row {example.name} does between rows "
+        f"{example['parent']} and {example['other_parent']}. They inflate any score."
     )
     return Defect(
         "synthetic_rows",
         message,
         "high",
-        rows=tuple(family.index.tolist()),
-        view=family,
-        flawed=lambda _: problem,
+        rows=tuple(view.index.tolist()),
+        view=view,
+        flawed=Restored(problem),
     )

@@ -1,142 +1,213 @@
-"""Columns that alone give the target away on held-out rows, by their values or by their gaps."""
+"""Columns that alone give the target away on held-out rows, by their values or by being empty."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binom, hypergeom, rankdata
 from sklearn.tree import DecisionTreeClassifier
 
+from rowkin.data.schema import Column
 from rowkin.findings import Finding
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 from rowkin.scoring.splits import assign_folds
+from rowkin.tasks import Task
 
-_SAMPLE = 6_000
-_NEARLY_RIGHT = 0.99
-_NEARLY_EXACT = 0.998
-_CHANCE = 1e-3
+# A leak holds in nearly every row, so a sample shows it, and every study can afford the check.
+_SAMPLE_ROWS = 6_000
+_LEAST_SAMPLED_OF_A_LABEL = 200
+_N_FOLDS = 4
+
+# A column that is found is left out, so an honest strong predictor must stay below these.
+_LEAKING_ACCURACY = 0.99
+_LEAKING_R2 = 0.998
+# For the whole table: Bonferroni's rule shares it among the columns.
+_SIGNIFICANCE = 1e-3
+
+# A telling set of rows holds most of one label, and the others at this fraction of that rate.
+_LEAST_RECALL = 0.5
+_MOST_FALSE_RATE = 0.005
+# That test has no held-out rows, and picks its label after looking, so it is made stricter.
+_IN_SAMPLE_PENALTY = 1_000
+
+# With fewer values, a column above zero is a flag or a grade, and no amount.
+_FEWEST_AMOUNTS = 10
+# In fewer rows, two orders could agree by accident.
+_FEWEST_RANKED = 15
+# Along a column that leaks, the label changes a few times for each label, or at a stray row.
+_CHANGES_A_LABEL = 4
+_CHANGES_A_ROW = 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Target:
+    """The target in the sampled rows, with their folds and the significance for one column."""
+
+    task: Task
+    y: Array
+    labels: Array
+    fold: Array
+    significance: float
 
 
 def target_leakage(problem: Problem, seed: int) -> Iterator[Finding]:
-    outcome, name = problem.outcome, problem.task.target
-    is_numeric = "numeric_leakage" in problem.task.checks
-    labels = problem.task.labels(outcome)
-    rows = _sample(labels, seed)
-    labels, y = labels[rows], outcome.y[rows]
-    fold = assign_folds(outcome.take(rows), problem.task, 4, seed)
-    level = _CHANCE / max(len(problem.schema.columns), 1)
-    what = problem.task.label_meaning
+    task = problem.task
+    labels = task.labels(problem.outcome)
+    rows = _stratified_sample(labels, seed)
+    target = _Target(
+        task=task,
+        y=problem.outcome.y[rows],
+        labels=labels[rows],
+        fold=assign_folds(problem.outcome.take(rows), task, _N_FOLDS, seed),
+        significance=_SIGNIFICANCE / max(len(problem.schema.columns), 1),
+    )
     for column in problem.schema.columns:
-        cells = problem.frame[column.name].iloc[rows]
-        values = cells.to_numpy(float) if column.is_numeric else cells.array.codes + 1.0
-        gaps, why = cells.isna().to_numpy(), None
-        if _one_sided(~gaps, labels, level) or _one_sided(gaps, labels, level):
-            why = f"whether it is empty tells {what}"
-        elif column.kind == "text":
-            continue
-        elif (share := _accuracy(values, column.is_numeric, labels, fold, level)) >= _NEARLY_RIGHT:
-            why = f"alone it tells {what} in {share:.1%} of held-out rows"
-        elif is_numeric and _amount_of_events(values, column.is_numeric, labels, level):
-            why = f"it is above zero only where {name!r} is"
-        elif (
-            is_numeric
-            and (share := _explained(values, column.is_numeric, y, fold)) >= _NEARLY_EXACT
-        ):
-            why = f"alone it explains {share:.1%} of the variation in {name!r}"
-        if why:
-            message = f"{column.name!r} gives the target away: {why}."
-            yield Finding("reveals_target", message, "high", (column.name,))
+        reason = _how_it_leaks(column, problem.frame[column.name].iloc[rows], target)
+        if reason:
+            message = f"{column.name!r} gives the target away: {reason}."
+            yield Finding("reveals_target", message, "high", columns=(column.name,))
 
 
-def _sample(labels: Array, seed: int) -> Array:
+def _stratified_sample(labels: Array, seed: int) -> Array:
     """At most so many rows of each label, so that a rare one is all there."""
-    order = generator(seed).permutation(len(labels))
+    shuffled = generator(seed).permutation(len(labels))
     present = np.flatnonzero(np.bincount(labels))
-    each = max(_SAMPLE // len(present), 200)
-    return np.sort(np.concatenate([order[labels[order] == label][:each] for label in present]))
+    most = max(_SAMPLE_ROWS // len(present), _LEAST_SAMPLED_OF_A_LABEL)
+    by_label = [shuffled[labels[shuffled] == label][:most] for label in present]
+    return np.sort(np.concatenate(by_label))
 
 
-def _one_sided(side: Array, labels: Array, level: float) -> bool:
+def _how_it_leaks(column: Column, cells: pd.Series, target: _Target) -> str | None:
+    task = target.task
+    is_missing = cells.isna().to_numpy()
+    if _tells_a_label(~is_missing, target) or _tells_a_label(is_missing, target):
+        return f"whether it is empty tells {task.label_meaning}"
+    if column.kind == "text":
+        return None
+    # A missing category has the code -1, and becomes level 0.
+    values = cells.to_numpy(float) if column.is_numeric else cells.array.codes + 1.0
+    accuracy = _balanced_accuracy(values, target, is_numeric=column.is_numeric)
+    if accuracy >= _LEAKING_ACCURACY:
+        return f"alone it tells {task.label_meaning} in {accuracy:.1%} of held-out rows"
+    if "numeric_leakage" not in task.checks:
+        return None
+    if column.is_numeric and _is_amount_of_events(values, target):
+        return f"it is above zero only where {task.target!r} is"
+    r2 = _rank_r2(values, target, is_numeric=column.is_numeric)
+    if r2 >= _LEAKING_R2:
+        return f"alone it explains {r2:.1%} of the variation in {task.target!r}"
+    return None
+
+
+def _tells_a_label(is_inside: Array, target: _Target) -> bool:
     """Whether a set of rows holds half of one label and next to none of the others."""
-    if not side.any() or side.all():
+    if not is_inside.any() or is_inside.all():
         return False
-    inside, sizes = np.bincount(labels[side], minlength=labels.max() + 1), np.bincount(labels)
+    n_rows = len(is_inside)
+    n_inside = is_inside.sum()
+    sizes = np.bincount(target.labels)
+    inside = np.bincount(target.labels[is_inside], minlength=len(sizes))
     label = np.argmax(inside)
-    own, others = (
-        inside[label] / sizes[label],
-        (side.sum() - inside[label]) / max(len(side) - sizes[label], 1),
-    )
-    if own < 0.5 or others > 0.005 * own:
+    recall = inside[label] / sizes[label]
+    false_rate = (n_inside - inside[label]) / max(n_rows - sizes[label], 1)
+    if recall < _LEAST_RECALL or false_rate > _MOST_FALSE_RATE * recall:
         return False
-    return bool(
-        hypergeom.sf(inside[label] - 1, len(side), sizes[label], side.sum()) < level / 1_000
-    )
+    p_value = hypergeom.sf(inside[label] - 1, n_rows, sizes[label], n_inside)
+    return bool(p_value < target.significance / _IN_SAMPLE_PENALTY)
 
 
-def _amount_of_events(values: Array, is_numeric: bool, events: Array, level: float) -> bool:
+def _is_amount_of_events(values: Array, target: _Target) -> bool:
     """Such as a claim amount, of which some are still unsettled."""
-    side = values > 0
-    varied = is_numeric and len(np.unique(values[side])) >= 10
-    return bool(varied and events[side].mean() > 0.5 and _one_sided(side, events, level))
+    is_positive = values > 0
+    if len(np.unique(values[is_positive])) < _FEWEST_AMOUNTS:
+        return False
+    goes_with_events = target.labels[is_positive].mean() > 0.5
+    return bool(goes_with_events) and _tells_a_label(is_positive, target)
 
 
-def _accuracy(values: Array, is_numeric: bool, labels: Array, fold: Array, level: float) -> float:
+def _balanced_accuracy(values: Array, target: _Target, *, is_numeric: bool) -> float:
     """Held-out accuracy, with each label counting equally; 0 where chance could explain it."""
+    labels = target.labels
     sizes = np.bincount(labels)
-    scored = sizes >= 4
-    if scored.sum() < 2:
+    is_scored = sizes >= _N_FOLDS
+    if is_scored.sum() < 2 or np.ptp(target.fold) == 0:
         return 0.0
     if is_numeric:
-        # Most columns fail here: in their order, the labels change far too often.
-        ordered = labels[np.argsort(values, kind="stable")]
-        changes = np.count_nonzero(np.diff(ordered))
-        if changes > 4 * len(sizes) + 0.05 * len(labels):
-            return 0.0
-        values = np.unique(values, return_inverse=True)[1].astype(float)
-    guess = np.full(len(labels), -1)
-    for each in np.unique(fold):
-        held = fold == each
-        if held.all():
-            return 0.0
-        guess[held] = _guess(values[~held], labels[~held], values[held], is_numeric)
-    # A row at a clean boundary may fall on either side of a cut found without it.
-    misses = np.bincount(labels, guess != labels, len(sizes))
-    if is_numeric and changes < np.count_nonzero(sizes) and _ties_agree(values, labels):
-        misses[:] = 0
-    total, commonest = sizes[scored].sum(), sizes.max() / sizes.sum()
-    if binom.cdf(misses[scored].sum(), total, 1 - commonest) > level:
+        misses = _misses_of_numbers(values, target)
+    else:
+        misses = _held_out_misses(values, target, _predict_by_level)
+    if misses is None:
         return 0.0
-    return float(1 - np.mean(misses[scored] / sizes[scored]))
+    majority_error = 1 - sizes.max() / sizes.sum()
+    p_value = binom.cdf(misses[is_scored].sum(), sizes[is_scored].sum(), majority_error)
+    if p_value > target.significance:
+        return 0.0
+    return float(1 - np.mean(misses[is_scored] / sizes[is_scored]))
 
 
-def _ties_agree(values: Array, labels: Array) -> bool:
-    return len(np.unique(values * (labels.max() + 1) + labels)) == len(np.unique(values))
+def _misses_of_numbers(values: Array, target: _Target) -> Array | None:
+    """Each label's held-out errors. None for most columns, which are not worth fitting a tree."""
+    labels = target.labels
+    sizes = np.bincount(labels)
+    n_changes = np.count_nonzero(np.diff(labels[np.argsort(values, kind="stable")]))
+    if n_changes > _CHANGES_A_LABEL * len(sizes) + _CHANGES_A_ROW * len(labels):
+        return None
+    ranks = np.unique(values, return_inverse=True)[1].astype(float)
+    is_one_run_a_label = n_changes < np.count_nonzero(sizes)
+    if is_one_run_a_label and _ties_agree(ranks, labels):
+        # A row at a clean boundary may fall on either side of a cut found without it.
+        return np.zeros(len(sizes))
+    return _held_out_misses(ranks, target, _predict_by_tree)
 
 
-def _guess(values: Array, labels: Array, held: Array, is_numeric: bool) -> Array:
-    if is_numeric:
-        tree = DecisionTreeClassifier(
-            max_leaf_nodes=2 * labels.max() + 4, class_weight="balanced", random_state=0
-        )
-        return tree.fit(values[:, None], labels).predict(held[:, None])
-    counts = np.zeros((int(max(values.max(), held.max())) + 1, labels.max() + 1))
-    np.add.at(counts, (values.astype(np.intp), labels), 1 / np.bincount(labels)[labels])
-    return np.where(counts.any(1), counts.argmax(1), -1)[held.astype(np.intp)]
+def _ties_agree(ranks: Array, labels: Array) -> bool:
+    pairs = ranks * (labels.max() + 1) + labels
+    return len(np.unique(pairs)) == len(np.unique(ranks))
 
 
-def _explained(values: Array, is_numeric: bool, y: Array, fold: Array) -> float:
+def _held_out_misses(
+    values: Array, target: _Target, predict: Callable[[Array, Array, Array], Array]
+) -> Array:
+    labels = target.labels
+    predicted = np.empty(len(labels), np.intp)
+    for fold in np.unique(target.fold):
+        is_test = target.fold == fold
+        predicted[is_test] = predict(values[~is_test], labels[~is_test], values[is_test])
+    return np.bincount(labels, predicted != labels)
+
+
+def _predict_by_tree(train: Array, labels: Array, test: Array) -> Array:
+    # Two intervals for each label, and two to spare.
+    n_leaves = 2 * (labels.max() + 1) + 2
+    tree = DecisionTreeClassifier(max_leaf_nodes=n_leaves, class_weight="balanced", random_state=0)
+    return tree.fit(train[:, None], labels).predict(test[:, None])
+
+
+def _predict_by_level(train: Array, labels: Array, test: Array) -> Array:
+    """The label of which each level holds the greatest share, or -1 for an unseen level."""
+    n_levels = int(max(train.max(), test.max())) + 1
+    shares = np.zeros((n_levels, labels.max() + 1))
+    np.add.at(shares, (train.astype(np.intp), labels), 1 / np.bincount(labels)[labels])
+    label_of_level = np.where(shares.any(axis=1), shares.argmax(axis=1), -1)
+    return label_of_level[test.astype(np.intp)]
+
+
+def _rank_r2(values: Array, target: _Target, *, is_numeric: bool) -> float:
     """R² on ranks, so that a change of units or a logarithm of the target is seen too."""
-    known = ~np.isnan(values)
-    if known.sum() < max(15, len(y) / 2) or not (np.ptp(values[known]) and np.ptp(y[known])):
+    is_known = ~np.isnan(values)
+    if is_known.sum() < max(_FEWEST_RANKED, len(values) / 2):
         return 0.0
-    ranks = rankdata(y[known])
+    if np.ptp(values[is_known]) == 0 or np.ptp(target.y[is_known]) == 0:
+        return 0.0
+    ranks = rankdata(target.y[is_known])
     if is_numeric:
-        return float(np.corrcoef(rankdata(values[known]), ranks)[0, 1] ** 2)
-    guess = np.empty(len(y))
-    for each in np.unique(fold):
-        held = fold == each
-        means = pd.Series(ranks[~held]).groupby(values[~held]).mean()
-        guess[held] = means.reindex(values[held]).fillna(ranks.mean())
-    return float(1 - np.mean((guess - ranks) ** 2) / ranks.var())
+        return float(np.corrcoef(rankdata(values[is_known]), ranks)[0, 1] ** 2)
+    predicted = np.empty(len(values))
+    for fold in np.unique(target.fold):
+        is_test = target.fold == fold
+        means = pd.Series(ranks[~is_test]).groupby(values[~is_test]).mean()
+        predicted[is_test] = means.reindex(values[is_test]).fillna(ranks.mean())
+    return float(1 - np.mean((predicted - ranks) ** 2) / ranks.var())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rowkin.checks.defect import Defect, with_cells, with_groups
+from rowkin.checks.defect import Defect, WithCells, WithoutGroups
 from rowkin.checks.entities import repeated_ids, subject_column
 from rowkin.checks.identifiers import identifiers
 from rowkin.checks.row_order import with_order_evidence
@@ -90,7 +90,7 @@ def _on_subjects(problem: Problem, decision: Decision) -> Decision:
             "plain input."
         )
         return decision.noting(
-            Defect("repeated_entities", message, "medium", (name,), flawed=with_groups(None))
+            Defect("repeated_entities", message, "medium", (name,), flawed=WithoutGroups())
         )
     return decision
 
@@ -98,7 +98,7 @@ def _on_subjects(problem: Problem, decision: Decision) -> Decision:
 def _on_leaks(problem: Problem, decision: Decision, seed: int) -> Decision:
     grouped, _ = with_twins_together(problem)
     found = [
-        Defect(**vars(leak), flawed=with_cells(leak.columns[0], problem.frame[leak.columns[0]]))
+        Defect(**vars(leak), flawed=WithCells(leak.columns[0], problem.frame[leak.columns[0]]))
         for leak in target_leakage(grouped, seed)
     ]
     return _leaving_out(problem, decision, found, "gives the target away")
