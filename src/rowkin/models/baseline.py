@@ -11,6 +11,17 @@ from rowkin.tasks import Task
 
 
 class Baseline(Model):
+    """The best constant. It reads no input, so any model worth having must beat it.
+
+    Notes
+    -----
+    With w the weights, the prediction for one unit of exposure is::
+
+        sum(w * y) / sum(w * exposure)
+
+    For a class, y is 1 in its rows and 0 in the others.
+    """
+
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         return constant_fit(outcome, task.family)
 
@@ -19,6 +30,8 @@ class Baseline(Model):
 class BaselineRegressor(Regressor, Baseline):
     """The mean for one unit of exposure.
 
+    Examples
+    --------
     >>> BaselineRegressor().fit([[0], [1]], [1, 2], exposure=[1, 3]).predict([[5]]).round(6)
     array([0.75])
     """

@@ -17,11 +17,11 @@ from rowkin.tasks import Task
 class Collective(Model):
     """Iterative classification over attributes that are spread through the network.
 
-    It needs the whole graph at once, so it runs where a fold's network columns are made. Its linear
-    predictor is the last of the columns that it sees. `Iteration` describes the options.
+    It needs the whole graph at once, so it learns where a fold's network columns are made, under
+    its `iteration`. The last of those columns are its linear predictor, and all that is left to do
+    here is to pass them on. `Iteration` describes the options.
     """
 
-    is_seeded = False
     pooling: Pooling = "mean"
     updates: Updates = "random"
     rounds: int = 20
@@ -40,6 +40,10 @@ class Collective(Model):
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         n_features = len(features.info)
         n_outputs = task.family.n_outputs
-        unscaled = Design(tuple(DesignTerm(index, 1, 0.0) for index in range(n_features)))
-        picks_the_last = np.eye(n_features, n_outputs, n_outputs - n_features)
-        return FitResult(Linear(np.zeros(n_outputs), unscaled, picks_the_last))
+        unscaled = [DesignTerm(start=index, width=1, centre=0.0) for index in range(n_features)]
+        # An identity matrix in the last rows, and zeros above it.
+        coefficients = np.eye(n_features, n_outputs, k=n_outputs - n_features)
+        predictor = Linear(
+            base=np.zeros(n_outputs), design=Design(tuple(unscaled)), coefficients=coefficients
+        )
+        return FitResult(predictor)

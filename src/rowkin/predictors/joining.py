@@ -1,6 +1,8 @@
 """Multiply two sets of rating tables into one, with one table for each column or pair."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,42 +11,71 @@ from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.records import Array
 
 
+class _Refinement(NamedTuple):
+    """`source_rows[k]` gives, for each row of `axis`, the row of the k-th original axis."""
+
+    axis: Axis
+    source_rows: Array
+
+
 def join(parts: Sequence[Tables], values: Array, volume: Array) -> Tables:
-    """The sum of the parts' links. Exposures and base cells are those of the given rows."""
-    alike: dict[tuple[int, ...], list[RatingTable]] = {}
-    for table in (table for part in parts for table in part.tables):
-        alike.setdefault(tuple(axis.index for axis in table.axes), []).append(table)
-    joined = [_join_tables(alike[key], values, volume) for key in sorted(alike, key=len)]
-    base = sum(part.base for part in parts) + sum(constant for _, constant in joined)
+    """The tables whose linear predictor is the sum of the parts'.
+
+    Exposures and base cells are those of the rows whose features are `values`.
+    """
+    by_features: dict[tuple[int, ...], list[RatingTable]] = defaultdict(list)
+    for part in parts:
+        for table in part.tables:
+            by_features[table.feature_indices].append(table)
+    tables = []
+    constants = []
+    # Single columns come before pairs.
+    for feature_indices in sorted(by_features, key=len):
+        table, constant = _add_tables(by_features[feature_indices], values, volume)
+        tables.append(table)
+        constants.append(constant)
+    base = sum(part.base for part in parts) + sum(constants)
     offset = next((part.offset for part in parts if part.offset), None)
-    return Tables(np.asarray(base), tuple(table for table, _ in joined), offset)
+    return Tables(base=np.asarray(base), tables=tuple(tables), offset=offset)
 
 
-def _join_axes(axes: Sequence[Axis]) -> tuple[Axis, Array]:
-    """The coarsest axis that refines them all, and for each the row behind each of its own."""
-    cuts, probes = None, np.arange(len(axes[0].groups), dtype=float)
-    if axes[0].cuts is not None:
+def _refine(axes: Sequence[Axis]) -> _Refinement:
+    """The coarsest axis that tells apart whatever any of these axes of one feature does."""
+    if axes[0].cuts is None:
+        cuts = None
+        value_of_each_bin = np.arange(len(axes[0].groups), dtype=float)
+    else:
         cuts = np.unique(np.concatenate([axis.cuts for axis in axes]))
-        probes = np.concatenate([[-np.inf], cuts, [np.nan]])
-    rows = np.array([axis.rows(probes) for axis in axes])
-    groups = pd.factorize(np.ravel_multi_index(tuple(rows), [axis.size for axis in axes]))[0]
-    return Axis(axes[0].index, cuts, groups), rows[:, np.unique(groups, return_index=True)[1]]
+        value_of_each_bin = np.concatenate([[-np.inf], cuts, [np.nan]])
+    rows = np.array([axis.rows(value_of_each_bin) for axis in axes])
+    combination = np.ravel_multi_index(tuple(rows), [axis.size for axis in axes])
+    groups, _ = pd.factorize(combination)
+    _, first_bins = np.unique(groups, return_index=True)
+    refined = Axis(index=axes[0].index, cuts=cuts, groups=groups)
+    return _Refinement(refined, rows[:, first_bins])
 
 
-def _join_tables(
+def _add_tables(
     tables: Sequence[RatingTable], values: Array, volume: Array
 ) -> tuple[RatingTable, Array]:
-    axes, origins = zip(
-        *map(_join_axes, zip(*(table.axes for table in tables), strict=True)), strict=True
-    )
+    """The sum of tables of the same features, with 0 in its largest cell, and what was there."""
+    n_axes = len(tables[0].axes)
+    refinements = [_refine([table.axes[side] for table in tables]) for side in range(n_axes)]
+    axes = tuple(refinement.axis for refinement in refinements)
     exposure = np.zeros([axis.size for axis in axes])
     np.add.at(exposure, tuple(axis.rows(values[:, axis.index]) for axis in axes), volume)
-    base = np.unravel_index(exposure.argmax(), exposure.shape)
-    total, variance = np.zeros((2, *exposure.shape, 1))
-    for number, table in enumerate(tables):
-        cells = np.ix_(*(origin[number] for origin in origins))
-        own, errors = table.values[cells], table.errors[cells]
-        total += own
+    base_cell = np.unravel_index(exposure.argmax(), exposure.shape)
+    total = np.zeros((*exposure.shape, 1))
+    variance = np.zeros_like(total)
+    for index, table in enumerate(tables):
+        source_cells = np.ix_(*(refinement.source_rows[index] for refinement in refinements))
+        terms = table.values[source_cells]
+        errors = table.errors[source_cells]
+        total += terms
         # Exact where the base cell stays; otherwise the two errors are taken as independent.
-        variance += np.where(own == own[base], 0, errors**2 + errors[base] ** 2)
-    return RatingTable(axes, total - total[base], np.sqrt(variance), exposure), total[base]
+        variance += np.where(terms == terms[base_cell], 0, errors**2 + errors[base_cell] ** 2)
+    constant = total[base_cell]
+    joined = RatingTable(
+        axes=axes, values=total - constant, errors=np.sqrt(variance), exposure=exposure
+    )
+    return joined, constant

@@ -11,7 +11,8 @@ class Axis(Record, frozen=True):
     """How a feature picks a row (or column) of a table.
 
     A number falls in a bin around `cuts`, and a category, where `cuts` is None, in the bin of its
-    level. The last bin is for gaps or other categories. `groups` gives each bin's row.
+    level. The last bin is for missing values or other categories. `groups` gives each bin's row,
+    and `index` is the feature's.
     """
 
     index: int
@@ -20,24 +21,39 @@ class Axis(Record, frozen=True):
 
     @property
     def size(self) -> int:
+        """The number of rows."""
         return int(self.groups.max()) + 1
 
     def bins(self, column: Array) -> Array:
         if self.cuts is None:
             return level_codes(column, len(self.groups) - 1)
-        return np.searchsorted(self.cuts, column, "right") + np.isnan(column)
+        # NaN sorts into the highest band, and the bin after that is its own.
+        return np.searchsorted(self.cuts, column, side="right") + np.isnan(column)
 
     def rows(self, column: Array) -> Array:
         return self.groups[self.bins(column)]
 
 
 class RatingTable(Record, frozen=True):
-    """`values` and their standard `errors` have a dimension for each axis, and one for outputs."""
+    """One term of the linear predictor, for each cell of one or two axes.
+
+    Attributes
+    ----------
+    values, errors
+        Each cell's term against the base cell, and its standard error. They have a dimension for
+        each axis, and a last one for the outputs.
+    exposure
+        The weighted exposure of the training rows in each cell.
+    """
 
     axes: tuple[Axis, ...]
     values: Array
     errors: Array
     exposure: Array
+
+    @property
+    def feature_indices(self) -> tuple[int, ...]:
+        return tuple(axis.index for axis in self.axes)
 
 
 class Offset(Record, frozen=True):
@@ -47,7 +63,10 @@ class Offset(Record, frozen=True):
     is_factor: bool
 
     def effect(self, column: Array) -> Array:
-        return (np.log(np.maximum(column, 1e-300)) if self.is_factor else column)[:, None]
+        if self.is_factor:
+            # A later row may hold a factor of zero, whose logarithm must stay finite.
+            column = np.log(np.maximum(column, 1e-300))
+        return column[:, None]
 
 
 class Tables(Additive, frozen=True):
@@ -57,11 +76,14 @@ class Tables(Additive, frozen=True):
     offset: Offset | None = None
 
     def terms(self) -> list[tuple[int, ...]]:
-        terms = [tuple(axis.index for axis in table.axes) for table in self.tables]
-        return [*terms, (self.offset.index,)] if self.offset else terms
+        terms = [table.feature_indices for table in self.tables]
+        if self.offset:
+            terms.append((self.offset.index,))
+        return terms
 
     def effect(self, term: int, *columns: Array) -> Array:
         if self.offset and term == len(self.tables):
             return self.offset.effect(columns[0])
         table = self.tables[term]
-        return table.values[tuple(map(Axis.rows, table.axes, columns))]
+        cells = tuple(axis.rows(column) for axis, column in zip(table.axes, columns, strict=True))
+        return table.values[cells]

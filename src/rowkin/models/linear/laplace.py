@@ -1,0 +1,103 @@
+"""The marginal likelihood of a ridge penalty, and the covariance of the coefficients under it.
+
+Along the eigenvectors of the Hessian, with eigenvalues h and squared scores s, twice the log
+marginal likelihood of a penalty p is, but for a constant (MacKay, 1992):
+
+    sum(s / (h + p)) / dispersion - sum(log(1 + h / p))
+
+One decomposition thus prices every penalty.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from rowkin.families import Family
+from rowkin.outcome import Outcome
+from rowkin.records import Array
+
+# Eight to a decade, from next to no penalty to one that leaves little but the intercept.
+_PENALTIES = np.geomspace(1e-3, 1e5, 65)
+# An exact fit leaves no residual, whose logarithm is needed.
+_LEAST_RESIDUAL_SHARE = 1e-12
+
+
+class _Spectrum(NamedTuple):
+    """Of the Hessian of the centred columns. With more columns than rows, no vectors are made."""
+
+    eigenvalues: Array
+    squared_scores: Array
+    eigenvectors: Array | None
+
+
+class LaplaceApproximation:
+    """The quadratic approximation of the log likelihood around a linear predictor."""
+
+    def __init__(
+        self, matrix: Any, outcome: Outcome, family: Family, linear_predictor: Array
+    ) -> None:
+        self.family = family
+        self.outcome = outcome
+        self.linear_predictor = linear_predictor
+        gradient, hessian = family.gradient_hessian(outcome, linear_predictor)
+        working_response = linear_predictor + gradient / hessian
+        # Centring takes out the intercept, which has no penalty.
+        working_response -= np.sum(hessian * working_response, axis=0) / hessian.sum(axis=0)
+        weighted_response = hessian * working_response
+        self.total_squares = float(np.sum(weighted_response * working_response))
+        # The classes of a multinomial share their eigenvectors, each with its own overall size.
+        spectrum = _decompose(matrix, hessian.mean(axis=1), weighted_response)
+        output_size = hessian.sum(axis=0) / hessian.sum() * linear_predictor.shape[1]
+        self.eigenvalues = np.maximum(spectrum.eigenvalues, 0)[:, None] * output_size
+        self.eigenvectors = spectrum.eigenvectors
+        self.squared_scores = spectrum.squared_scores
+
+    def best_penalty(self) -> float:
+        """The penalty of greatest marginal likelihood."""
+        penalties = _PENALTIES[:, None, None]
+        explained = np.sum(self.squared_scores / (self.eigenvalues + penalties), axis=(1, 2))
+        complexity = np.sum(np.log1p(self.eigenvalues / penalties), axis=(1, 2))
+        if self.family.has_free_dispersion:
+            # Each penalty is judged under the dispersion that suits it best.
+            least = _LEAST_RESIDUAL_SHARE * self.total_squares
+            residual_squares = np.maximum(self.total_squares - explained, least)
+            goodness = -(len(self.outcome) - 1) * np.log(residual_squares)
+        else:
+            goodness = explained / self.family.dispersion(self.outcome, self.linear_predictor)
+        return float(_PENALTIES[np.argmax(goodness - complexity)])
+
+    def covariance(self, penalty: float) -> Array:
+        """The posterior covariance of one output's coefficients."""
+        if self.eigenvectors is None:
+            raise ValueError("a covariance needs at least as many rows as columns")
+        eigenvalues = self.eigenvalues[:, 0]
+        penalised = eigenvalues + penalty
+        degrees_of_freedom = 1 + np.sum(eigenvalues / penalised)
+        dispersion = self.family.dispersion(self.outcome, self.linear_predictor, degrees_of_freedom)
+        return (dispersion * (self.eigenvectors / penalised)) @ self.eigenvectors.T
+
+
+def _decompose(matrix: Any, weight: Array, weighted_response: Array) -> _Spectrum:
+    """Decompose the Gram matrix of the columns or of the rows, whichever is smaller."""
+    root_weight = np.sqrt(weight)[:, None]
+    column_means = weight @ matrix / weight.sum()
+    if sparse.issparse(matrix):
+        weighted = matrix.multiply(root_weight).tocsr()
+    else:
+        weighted = matrix * root_weight
+    n_rows, n_columns = matrix.shape
+    if n_columns <= n_rows:
+        # Centring after the product keeps a sparse matrix sparse.
+        gram = _dense(weighted.T @ weighted) - weight.sum() * np.outer(column_means, column_means)
+        eigenvalues, eigenvectors = np.linalg.eigh(gram)
+        scores = eigenvectors.T @ (matrix.T @ weighted_response)
+        return _Spectrum(eigenvalues, scores**2, eigenvectors)
+    centred = _dense(weighted) - root_weight * column_means
+    eigenvalues, row_vectors = np.linalg.eigh(centred @ centred.T)
+    projections = row_vectors.T @ (weighted_response / root_weight)
+    return _Spectrum(eigenvalues, np.abs(eigenvalues[:, None]) * projections**2, None)
+
+
+def _dense(matrix: Any) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
