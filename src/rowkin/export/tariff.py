@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,50 +16,83 @@ from rowkin.errors import require
 from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.prepare.features import EMPTY, OTHER, Feature, range_label, spell
 from rowkin.records import Array
+from rowkin.stats.intervals import Z_95
 from rowkin.tasks import Task
 
 BASE = "(base)"
 TARIFF_FILES = ("rating_tables.csv", "rating_tables.xlsx")
-_KEYS = ("column", "level", "from", "to")
+
+# The columns of `Tariff.lookup` that say what falls in a cell, for each of up to two axes.
+_AXIS_KEYS = (
+    ("column", "level", "from", "to"),
+    ("column_2", "level_2", "from_2", "to_2"),
+)
+# A peak or a trough is one turn, and a hump beside a dip two. Real effects seldom have more.
+_FEWEST_TURNS_OF_ZIGZAG = 3
+# A step below this share of a table's range would not be seen on its chart.
+_LEAST_VISIBLE_STEP = 0.02
 
 
-@dataclass(frozen=True)
-class Part:
+@dataclass(frozen=True, kw_only=True)
+class Condition:
     """A level, or the numbers from `low` up to but not including `high`."""
 
     level: str | None = None
     low: float = np.nan
     high: float = np.nan
 
+    def label(self, feature: Feature) -> str:
+        if self.level:
+            return self.level
+        return range_label(self.low, self.high, is_date=feature.is_date, is_whole=feature.is_whole)
 
-def parts_by_row(axis: Axis, feature: Feature) -> list[list[Part]]:
+    def keys(self, feature: Feature) -> tuple[str | None, ...]:
+        """What a program needs to test it: the column, the level and the two ends."""
+        return feature.name, self.level, _exact(self.low, feature), _exact(self.high, feature)
+
+
+def _exact(end: float, feature: Feature) -> str | None:
+    if not np.isfinite(end):
+        return None
+    if feature.is_date and end % 1 == 0:
+        return spell(end, is_date=True)
+    return repr(float(end))
+
+
+def conditions_by_row(axis: Axis, feature: Feature) -> list[list[Condition]]:
     """What falls in each row of a table."""
-    rows: list[list[Part]] = [[] for _ in range(axis.size)]
-    groups = axis.groups.tolist()
+    conditions: list[list[Condition]] = [[] for _ in range(axis.size)]
+    *rows, last_row = axis.groups.tolist()
     cuts = feature.cuts if feature.cuts is not None else axis.cuts
     if cuts is None:
-        for level, row in zip(
-            [*(feature.levels or ())[: len(groups) - 1], OTHER], groups, strict=True
-        ):
-            rows[row].append(Part(level))
-        return rows
-    ends, first = [-np.inf, *cuts, np.inf], 0
-    for row, run in groupby(groups[:-1]):
-        last = first + len(list(run))
-        rows[row].append(Part(None, ends[first], ends[last]))
-        first = last
-    if feature.has_gaps or not rows[groups[-1]]:
-        rows[groups[-1]].append(Part(EMPTY))
-    return rows
+        levels = (feature.levels or ())[: len(rows)]
+        for level, row in zip(levels, rows, strict=True):
+            conditions[row].append(Condition(level=level))
+        conditions[last_row].append(Condition(level=OTHER))
+        return conditions
+    edges = [-np.inf, *cuts, np.inf]
+    start = 0
+    for row, run in groupby(rows):
+        stop = start + len(list(run))
+        conditions[row].append(Condition(low=edges[start], high=edges[stop]))
+        start = stop
+    if feature.has_gaps or not conditions[last_row]:
+        conditions[last_row].append(Condition(level=EMPTY))
+    return conditions
 
 
 def row_labels(axis: Axis, feature: Feature) -> list[str]:
-    def label(part: Part) -> str:
-        return part.level or range_label(
-            part.low, part.high, is_date=feature.is_date, is_whole=feature.is_whole
-        )
+    return [
+        ", ".join(condition.label(feature) for condition in conditions)
+        for conditions in conditions_by_row(axis, feature)
+    ]
 
-    return [", ".join(map(label, parts)) for parts in parts_by_row(axis, feature)]
+
+class Turns(NamedTuple):
+    """How often a table of bands changes direction, and whether it rises or falls on the whole."""
+
+    n_turns: int
+    trend: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,6 +101,8 @@ class Tariff:
 
     For two classes that product is the odds of the positive class; for several, each class's
     product is in proportion to its probability.
+
+    `tables` gives them for a reader, `lookup` for a program, and `save` writes either.
     """
 
     predictor: Tables
@@ -78,91 +114,67 @@ class Tariff:
         return "factor" if self.task.family.scale.is_multiplicative else "effect"
 
     def name(self, table: RatingTable) -> str:
-        return " × ".join(self.info[axis.index].name for axis in table.axes) or BASE
-
-    def _all(self) -> Iterator[RatingTable]:
-        base = self.predictor.base
-        yield RatingTable((), base, np.full(len(base), np.nan), np.array(np.nan))
-        yield from self.predictor.tables
+        return " × ".join(feature.name for feature in self._features(table)) or BASE
 
     def shown(self, linear_predictor: Array) -> Array:
+        """Terms of the linear predictor as factors, or as amounts to add."""
         return self.task.family.scale.effect(linear_predictor)
 
     def numbers(self, table: RatingTable) -> pd.DataFrame:
         """A row for each cell and output, in the order of the table's own array."""
-        values, reach, outputs = (
-            table.values.ravel(),
-            1.96 * table.errors.ravel(),
-            self.task.family.n_outputs,
-        )
-        columns = {"class": np.resize(self.task.classes, len(values))} if outputs > 1 else {}
-        columns |= {
-            "exposure": np.repeat(table.exposure.ravel(), outputs),
-            self.value_name: self.shown(values),
-        }
-        return pd.DataFrame(
-            columns | {"low": self.shown(values - reach), "high": self.shown(values + reach)}
-        )
+        n_outputs = self.task.family.n_outputs
+        values = table.values.ravel()
+        half_width = Z_95 * table.errors.ravel()
+        columns = {}
+        if n_outputs > 1:
+            columns["class"] = np.resize(self.task.classes, len(values))
+        columns["exposure"] = np.repeat(table.exposure.ravel(), n_outputs)
+        columns[self.value_name] = self.shown(values)
+        columns["low"] = self.shown(values - half_width)
+        columns["high"] = self.shown(values + half_width)
+        return pd.DataFrame(columns)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """A frame for each table, with a row for each cell: its label, exposure, value and
-        interval.
-        """
-        frames = {}
-        for table in self._all():
-            frame = self.numbers(table)
-            labels = list(
-                product(*(row_labels(axis, self.info[axis.index]) for axis in table.axes))
-            )
-            for index, axis in enumerate(table.axes):
-                name = self.info[axis.index].name
-                column = np.repeat([cell[index] for cell in labels], self.task.family.n_outputs)
-                frame.insert(index, f"{name} (level)" if name in frame else name, column)
-            frames[self.name(table)] = frame
-        return frames
+        """A frame for each table. A cell's row has its label, exposure, value and 95% interval."""
+        return {self.name(table): self._labelled(table) for table in self._base_and_tables()}
 
     @property
     def lookup(self) -> pd.DataFrame:
         """All tables in one frame for programs, with a row for each level or range of a cell."""
-        frames, outputs = [], self.task.family.n_outputs
-        for table in self._all():
-            keys, indices = [], []
-            features = [self.info[axis.index] for axis in table.axes]
-            for cell, parts in enumerate(product(*map(parts_by_row, table.axes, features))):
-                for chosen, output in product(product(*parts), range(outputs)):
-                    keys.append(
-                        [
-                            self.name(table),
-                            cell + 1,
-                            *(key for each in map(_keys, features, chosen) for key in each),
-                        ]
-                    )
-                    indices.append(cell * outputs + output)
-            names = ["table", "cell", *_KEYS, *(f"{key}_2" for key in _KEYS)]
-            frame = pd.DataFrame(
-                [row + [None] * (len(names) - len(row)) for row in keys], columns=names
-            )
-            frames.append(
-                frame.astype(dict.fromkeys(names[2:], "str")).join(
-                    self.numbers(table).iloc[indices].reset_index(drop=True)
-                )
-            )
+        frames = [self._lookup_rows(table) for table in self._base_and_tables()]
         return pd.concat(frames, ignore_index=True)
 
-    def zigzags(self) -> dict[str, tuple[int, str]]:
-        """The ordered tables that turn three times or more: how often, and their overall trend."""
+    @property
+    def instructions(self) -> list[str]:
+        """How to use the tables without the model."""
+        verb = "Multiply" if self.task.family.scale.is_multiplicative else "Add"
+        offset = self.predictor.offset
+        imposed = f", and the row's own {self.info[offset.index].name}" if offset else ""
+        return [
+            f"{verb} the base and one {self.value_name} from each table{imposed}. That gives "
+            f"{self.task.tariff_result}.",
+            "A value beyond the bands takes the nearest band; a level that is not listed takes "
+            f"{OTHER}.",
+            "Intervals are of 95%, against the table's base cell, with the other tables held "
+            "fixed.",
+        ]
+
+    def zigzags(self) -> dict[str, Turns]:
+        """The tables of bands that turn three times or more, by their column."""
         found = {}
         for table in self.predictor.tables:
-            axis, feature = table.axes[0], self.info[table.axes[0].index]
-            if table.values.shape[1:] == (1,) and feature.is_ordered:
-                bands = np.unique(axis.groups[:-1])
-                values, weight = table.values[bands, 0], table.exposure[bands]
-                steps = np.diff(values)
-                turns = np.count_nonzero(np.diff(steps[np.abs(steps) > 0.02 * np.ptp(values)] > 0))
-                if turns >= 3:
-                    rises = np.cov(bands, values, aweights=weight)[0, 1] > 0
-                    found[feature.name] = int(turns), "increasing" if rises else "decreasing"
+            feature = self.info[table.axes[0].index]
+            is_one_curve = len(table.axes) == 1 and table.values.shape[-1] == 1
+            if not (is_one_curve and feature.is_ordered):
+                continue
+            bands = np.unique(table.axes[0].groups[:-1])
+            values = table.values[bands, 0]
+            n_turns = _count_turns(values)
+            if n_turns >= _FEWEST_TURNS_OF_ZIGZAG:
+                covariance = np.cov(bands, values, aweights=table.exposure[bands])[0, 1]
+                trend = "increasing" if covariance > 0 else "decreasing"
+                found[feature.name] = Turns(n_turns, trend)
         return found
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -177,28 +189,51 @@ class Tariff:
             else:
                 write_table(self.lookup, scratch)
 
-    @property
-    def instructions(self) -> list[str]:
-        verb = "Multiply" if self.task.family.scale.is_multiplicative else "Add"
-        result = self.task.tariff_result
-        offset = self.predictor.offset
-        imposed = f", and the row's own {self.info[offset.index].name}" if offset else ""
-        return [
-            f"{verb} the base and one {self.value_name} from each table{imposed}. That gives "
-            f"{result}.",
-            "A value beyond the bands takes the nearest band; a level that is not listed takes "
-            f"{OTHER}.",
-            "Intervals are of 95%, against the table's base cell, with the other tables held "
-            "fixed.",
-        ]
+    def _features(self, table: RatingTable) -> list[Feature]:
+        return [self.info[index] for index in table.feature_indices]
+
+    def _base_and_tables(self) -> Iterator[RatingTable]:
+        """The base, as a table of no axes, and then the others."""
+        base = self.predictor.base
+        unknown = np.full(len(base), np.nan)
+        yield RatingTable(axes=(), values=base, errors=unknown, exposure=np.array(np.nan))
+        yield from self.predictor.tables
+
+    def _labelled(self, table: RatingTable) -> pd.DataFrame:
+        frame = self.numbers(table)
+        features = self._features(table)
+        cell_labels = list(product(*map(row_labels, table.axes, features)))
+        for side, feature in enumerate(features):
+            labels = np.repeat([cell[side] for cell in cell_labels], self.task.family.n_outputs)
+            # The user's column may be called "exposure" or "factor".
+            heading = f"{feature.name} (level)" if feature.name in frame else feature.name
+            frame.insert(side, heading, labels)
+        return frame
+
+    def _lookup_rows(self, table: RatingTable) -> pd.DataFrame:
+        n_outputs = self.task.family.n_outputs
+        name = self.name(table)
+        features = self._features(table)
+        records = []
+        rows_of_numbers = []
+        cells = product(*map(conditions_by_row, table.axes, features))
+        for cell, conditions_by_axis in enumerate(cells):
+            for conditions in product(*conditions_by_axis):
+                record: dict[str, object] = {"table": name, "cell": cell + 1}
+                for side, condition in enumerate(conditions):
+                    keys = condition.keys(features[side])
+                    record.update(zip(_AXIS_KEYS[side], keys, strict=True))
+                for output in range(n_outputs):
+                    records.append(record)
+                    rows_of_numbers.append(cell * n_outputs + output)
+        key_columns = [key for axis_keys in _AXIS_KEYS for key in axis_keys]
+        frame = pd.DataFrame(records, columns=["table", "cell", *key_columns])
+        numbers = self.numbers(table).iloc[rows_of_numbers].reset_index(drop=True)
+        return frame.astype(dict.fromkeys(key_columns, "str")).join(numbers)
 
 
-def _keys(feature: Feature, part: Part) -> list[str | None]:
-    def end(value: float) -> str | None:
-        if not np.isfinite(value):
-            return None
-        return (
-            spell(value, is_date=True) if feature.is_date and value % 1 == 0 else repr(float(value))
-        )
-
-    return [feature.name, part.level, end(part.low), end(part.high)]
+def _count_turns(values: Array) -> int:
+    steps = np.diff(values)
+    visible = steps[np.abs(steps) > _LEAST_VISIBLE_STEP * np.ptp(values)]
+    rises = visible > 0
+    return int(np.count_nonzero(rises[1:] != rises[:-1]))

@@ -1,1 +1,1 @@
-"""The steps of fitting rating tables: fine bins, smoothing, pairs and merging."""
+"""The steps of fitting rating tables, which `fitting` takes in order."""

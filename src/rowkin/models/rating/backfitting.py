@@ -1,151 +1,132 @@
 """Fit each table in turn to what the others leave, on a quadratic model of the likelihood."""
 
-from collections.abc import Container
-from dataclasses import dataclass, field
-from functools import cached_property
-
 import numpy as np
 from scipy.optimize import isotonic_regression
 
 from rowkin.families import Family
-from rowkin.models.rating.kernels import cell_totals, move_cells
-from rowkin.models.rating.priors import Independent, Ordered, ordered_shapes
+from rowkin.models.rating.fine_table import FineTable
+from rowkin.models.rating.priors import LEAST_PRECISION, choose_prior
+from rowkin.models.rating.row_passes import apply_step, sum_by_cell
 from rowkin.outcome import Outcome
-from rowkin.predictors.tables import Axis
 from rowkin.records import Array
 
-_MOST_ROUNDS = 60
-_MANY_COLUMNS, _SHORTLISTED = 100, 60
+# A bound for tables of nearly the same column, which trade their effect back and forth slowly.
+_MOST_SWEEPS = 60
+# Sweeps stop once they move the tables by less deviance than this. One parameter fitted to noise
+# moves it by about 1; the part for each row spares many rows the sweeps that barely move any.
+_TOLERANCE = 0.05
+_TOLERANCE_PER_ROW = 3e-6
+# A fit that runs out of sweeps is reported only if it still moves by this much.
+_UNCONVERGED = 1
+_UNCONVERGED_PER_ROW = 1e-3
+# The classes of a multinomial all move at once, and at full steps would overshoot together.
+_MULTINOMIAL_STEP = 0.7
+# An exact fit of a standardised target would otherwise make every precision infinite.
+_LEAST_DISPERSION = 1e-6
 
 
-@dataclass
-class Term:
-    """A table in the making, on fine cells. An ordered one has the `centres` of its bands.
-
-    `direction` is 1 or -1 for a monotone table. One that is `fixed` is never dropped or merged.
-    """
-
-    axes: tuple[Axis, ...]
-    cells: Array
-    values: Array
-    centres: Array | None = None
-    direction: int = 0
-    fixed: bool = False
-    least_gain: float = 1.0
-    priors: list[Independent | Ordered] = field(default_factory=list)
-    precision: Array = field(init=False)
-
-    @cached_property
-    def shapes(self) -> Array | None:
-        return None if self.centres is None else ordered_shapes(self.centres)
-
-    @property
-    def gain(self) -> float:
-        return sum(prior.gain for prior in self.priors)
-
-    @property
-    def is_used(self) -> bool:
-        return self.fixed or self.gain > self.least_gain
-
-
-def steadied(slope: Array, curvature: Array, family: Family) -> Array:
-    """The curvature under which a Newton step reaches log(actual / expected).
+def damped_hessian(gradient: Array, hessian: Array, family: Family) -> Array:
+    """The Hessian under which a Newton step reaches log(actual / expected).
 
     The plain one would take a single claim on a day's exposure for overwhelming evidence.
     """
-    curvature = curvature + 1e-12
+    hessian = hessian + LEAST_PRECISION
     if not family.scale.is_multiplicative:
-        return curvature
-    excess = np.abs(slope) / curvature + 1e-9
-    return curvature * excess / np.log1p(excess)
+        return hessian
+    # The small addition avoids 0 / 0, where the limit is the plain Hessian.
+    newton_step = np.abs(gradient) / hessian + 1e-9
+    return hessian * newton_step / np.log1p(newton_step)
 
 
 class Backfitting:
-    def __init__(self, outcome: Outcome, family: Family, offset: Array | float) -> None:
-        self.outcome, self.family = outcome, family
-        self.linear_predictor = np.tile(family.null_predictor(outcome), (len(outcome), 1)) + offset
-        self.base = family.null_predictor(outcome)
-        shift = family.imbalance(outcome, self.linear_predictor)
-        self.linear_predictor += shift
-        self.base = self.base + shift
-        self.terms: list[Term] = []
+    """The tables, and the state of the training rows under them.
+
+    Attributes
+    ----------
+    linear_predictor
+        The sum of `base`, the offset and every table.
+    gradient, hessian
+        Those of each row's log likelihood, over the dispersion. `linearise` computes them, and
+        between its calls the gradient follows the quadratic model.
+    """
+
+    def __init__(self, outcome: Outcome, family: Family, *, offset: Array | float) -> None:
+        self.outcome = outcome
+        self.family = family
+        self.tables: list[FineTable] = []
+        null_predictor = family.null_predictor(outcome)
+        self.linear_predictor = np.tile(null_predictor, (len(outcome), 1)) + offset
+        imbalance = family.imbalance(outcome, self.linear_predictor)
+        self.linear_predictor += imbalance
+        self.base = null_predictor + imbalance
         self.linearise()
 
     def linearise(self) -> None:
-        slope, curvature = self.family.gradient_hessian(self.outcome, self.linear_predictor)
-        self.noise = self.family.dispersion(self.outcome, self.linear_predictor)
-        self.noise = max(self.noise, 1e-6) if self.family.has_free_dispersion else self.noise
-        self.slope, self.curvature = slope / self.noise, curvature / self.noise
+        gradient, hessian = self.family.gradient_hessian(self.outcome, self.linear_predictor)
+        dispersion = self.family.dispersion(self.outcome, self.linear_predictor)
+        if self.family.has_free_dispersion:
+            dispersion = max(dispersion, _LEAST_DISPERSION)
+        self.gradient = gradient / dispersion
+        self.hessian = hessian / dispersion
 
-    def totals(self, cells: Array, size: int) -> tuple[Array, Array]:
-        return cell_totals(cells, self.slope, self.curvature, size)
+    def cell_totals(self, cells: Array, n_cells: int) -> tuple[Array, Array]:
+        """The gradient and the Hessian of each cell, given each row's cell."""
+        return sum_by_cell(cells, self.gradient, self.hessian, n_cells)
 
-    def shortlist(self, named: Container[int]) -> None:
-        """Of very many columns, keep those `named` and those whose best step or cells stand out."""
-        if len(self.terms) <= _MANY_COLUMNS:
-            return
-        promise = np.array([self._promise(term) for term in self.terms])
-        least = min(
-            np.sort(promise)[-_SHORTLISTED], 2 * np.log(len(promise) * self.family.n_outputs) + 6
-        )
-        self.terms = [
-            term
-            for term, own in zip(self.terms, promise, strict=True)
-            if own >= max(least, 1e-9) or term.fixed or term.axes[0].index in named
-        ]
-
-        for term in self.terms:
-            # The best of many columns of noise gains about the logarithm of their number.
-            term.least_gain += (
-                0 if term.axes[0].index in named else np.log(len(promise) / _MANY_COLUMNS)
-            )
-
-    def _promise(self, term: Term) -> float:
-        """The larger of two score tests, each on the scale of a squared normal deviate."""
-        slope, curvature = self.totals(term.cells, len(term.values))
-        cells = max(int(np.count_nonzero(curvature[:, 0])) - 1, 1)
-        excess = np.sum(slope**2 / steadied(slope, curvature, self.family), 0).max() - cells
-        below = np.cumsum(curvature, 0)
-        steps = np.cumsum(slope, 0) ** 2 / (below * (1 - below / below[-1]) + 1)
-        return float(max(excess / np.sqrt(cells), steps.max()))
-
-    def update(self, term: Term, *, choose: bool) -> float:
+    def update(self, table: FineTable, *, choose_priors: bool) -> float:
         """Refit one table. Returns how far it moved, in units of deviance."""
-        slope, curvature = self.totals(term.cells, len(term.values))
-        term.precision = precision = steadied(slope, curvature, self.family)
-        evidence = term.values + slope / precision
-        pairs = list(zip(evidence.T, precision.T, strict=True))
-        if choose:
-            shapes = term.shapes
-            term.priors = [
-                Independent.choose(*each) if shapes is None else Ordered.choose(*each, shapes)
-                for each in pairs
+        gradient, hessian = self.cell_totals(table.cells, table.n_cells)
+        table.precision = damped_hessian(gradient, hessian, self.family)
+        estimate = table.values + gradient / table.precision
+        if choose_priors:
+            table.priors = [
+                choose_prior(estimate[:, output], table.precision[:, output], table.kernels)
+                for output in range(self.family.n_outputs)
             ]
-        if term.is_used:
-            wanted = np.column_stack(
-                [prior.mean(*each) for prior, each in zip(term.priors, pairs, strict=True)]
-            )
-        else:
-            wanted = np.tile(np.average(evidence, 0, precision), (len(evidence), 1))
-        if term.direction:
-            wanted[:-1, 0] = isotonic_regression(
-                wanted[:-1, 0], weights=precision[:-1, 0], increasing=term.direction > 0
-            ).x
-        # The classes of a multinomial all move at once, and would overshoot together.
-        step = (wanted - term.values) * (0.7 if self.family.n_outputs > 1 and term.is_used else 1)
-        term.values = term.values + step
-        move_cells(term.cells, step, self.linear_predictor, self.slope, self.curvature)
-        return float(np.sum(curvature * step**2))
+        step = _shrunk(table, estimate) - table.values
+        if self.family.n_outputs > 1 and table.is_used:
+            step *= _MULTINOMIAL_STEP
+        table.values = table.values + step
+        apply_step(table.cells, step, self.linear_predictor, self.gradient, self.hessian)
+        return float(np.sum(hessian * step**2))
 
-    def settle(self, choosing_rounds: int, looseness: float = 1) -> bool:
-        """Cycle until the tables stop moving, choosing priors at first. Says if they stopped."""
-        rows, moved = len(self.outcome), np.inf
-        for done in range(_MOST_ROUNDS):
-            choose = done < choosing_rounds
-            moved = sum(
-                self.update(term, choose=choose) for term in self.terms if choose or term.is_used
+    def run(self, *, prior_sweeps: int, looseness: float = 1) -> bool:
+        """Sweep over the tables until they stop moving, and say whether they did.
+
+        The first `prior_sweeps` choose the priors too. `looseness` multiplies the tolerance.
+        """
+        n_rows = len(self.outcome)
+        tolerance = looseness * (_TOLERANCE + _TOLERANCE_PER_ROW * n_rows)
+        movement = np.inf
+        for sweep in range(1, _MOST_SWEEPS + 1):
+            choose_priors = sweep <= prior_sweeps
+            movement = sum(
+                self.update(table, choose_priors=choose_priors)
+                for table in self.tables
+                if choose_priors or table.is_used
             )
             self.linearise()
-            if done + 1 >= choosing_rounds and moved < looseness * (0.05 + 3e-6 * rows):
+            if sweep >= prior_sweeps and movement < tolerance:
                 break
-        return moved < 1 + 1e-3 * rows
+        return movement < _UNCONVERGED + _UNCONVERGED_PER_ROW * n_rows
+
+
+def _shrunk(table: FineTable, estimate: Array) -> Array:
+    """The cells' unpenalised `estimate`, under the table's priors and its direction."""
+    precision = table.precision
+    if table.is_used:
+        means = [
+            prior.posterior_mean(estimate[:, output], precision[:, output])
+            for output, prior in enumerate(table.priors)
+        ]
+        shrunk = np.column_stack(means)
+    else:
+        constant = np.average(estimate, axis=0, weights=precision)
+        shrunk = np.tile(constant, (table.n_cells, 1))
+    if table.direction:
+        # The last cell, of missing values, has no place in the order.
+        monotone = isotonic_regression(
+            shrunk[:-1, 0], weights=precision[:-1, 0], increasing=table.direction > 0
+        )
+        shrunk[:-1, 0] = monotone.x
+    return shrunk

@@ -3,76 +3,92 @@
 import numpy as np
 from msgspec import structs
 
-from rowkin.models.rating.backfitting import Term
+from rowkin.models.rating.fine_table import FineTable
+from rowkin.models.rating.priors import LEAST_PRECISION
 from rowkin.predictors.tables import RatingTable
 from rowkin.records import Array
 
 # The deviance that merging two cells may cost: a fraction of what noise alone puts in one.
 _MERGE_COST = 0.3
-_RUNS = 200
+# Thousands of levels start as this many runs, which bounds the work and the rows of the table.
+_MOST_RUNS = 200
 
 
-def _merged_runs(values: Array, precision: Array) -> Array:
-    """Number neighbours that differ too little to matter alike, by Ward's rule."""
-    starts = np.unique(np.linspace(0, len(values), _RUNS, endpoint=False).astype(int))
-    weight = np.add.reduceat(precision + 1e-12, starts)
-    total = np.add.reduceat((precision + 1e-12) * values, starts)
-    while len(starts) > 1:
-        step = np.diff(total / weight, axis=0)
-        cost = np.sum(step**2 / (1 / weight[1:] + 1 / weight[:-1]), 1)
-        # Every local minimum merges at once.
-        padded = np.concatenate([[np.inf], cost, [np.inf]])
-        merging = (cost < _MERGE_COST) & (cost <= padded[2:]) & (cost < padded[:-2])
-        if not merging.any():
-            break
-        kept = np.flatnonzero(np.append(True, ~merging))
-        starts, weight, total = (
-            starts[kept],
-            np.add.reduceat(weight, kept),
-            np.add.reduceat(total, kept),
-        )
-    return np.searchsorted(starts, np.arange(len(values)), "right") - 1
-
-
-def _groups(term: Term, is_banded: bool) -> Array:
-    """Each fine cell's row in the finished table."""
-    values, precision, size = term.values, term.precision, len(term.values)
-    if len(term.axes) == 2 or size == 1:
-        return np.arange(size)
-    if not is_banded:
-        order = np.argsort(values[:-1, np.argmax(values.var(0))], kind="stable")
-        rows = _merged_runs(values[order], precision[order])[np.argsort(order)]
-    else:
-        rows = np.arange(size - 1) if term.fixed else _merged_runs(values[:-1], precision[:-1])
-    # Gaps, and other categories, keep a cell of their own.
-    return np.append(rows, rows.max() + 1)
-
-
-def finish(
-    term: Term, volume: Array, is_banded: bool, base_cell: int | None
+def merge_cells(
+    table: FineTable, volume: Array, *, is_banded: bool, base_cell: int | None
 ) -> tuple[RatingTable, Array]:
     """The table with 0 in its base cell, by default its largest, and what that adds to the base."""
-    groups, axes = _groups(term, is_banded), term.axes
-    fine_exposure = np.bincount(term.cells, volume, len(groups))
+    axes = table.axes
+    groups = _group_cells(table, is_banded)
+    fine_exposure = np.bincount(table.cells, volume, minlength=table.n_cells)
     if is_banded and not fine_exposure[-1]:
+        # With no missing value in training, its cell joins the band that one would be sent to.
         groups[-1] = groups[axes[0].groups[-1]]
-    weight = term.precision + 1e-12
-    values = np.column_stack(
-        [
-            np.bincount(groups, w * v) / np.bincount(groups, w)
-            for w, v in zip(weight.T, term.values.T, strict=True)
-        ]
-    )
     exposure = np.bincount(groups, fine_exposure)
-    base = int(exposure.argmax() if base_cell is None else groups[base_cell])
-    variances = [
-        prior.contrast_variance(each, groups, base)
-        for prior, each in zip(term.priors, term.precision.T, strict=True)
-    ]
-    if len(axes) == 1:
+    base_group = int(exposure.argmax() if base_cell is None else groups[base_cell])
+
+    means = []
+    variances = []
+    for output, prior in enumerate(table.priors):
+        precision = table.precision[:, output]
+        weight = precision + LEAST_PRECISION
+        totals = np.bincount(groups, weight * table.values[:, output])
+        means.append(totals / np.bincount(groups, weight))
+        variances.append(prior.contrast_variance(precision, groups, base_group))
+    values = np.column_stack(means)
+    errors = np.sqrt(np.column_stack(variances))
+
+    if not table.is_pair:
         axes = (structs.replace(axes[0], groups=groups[axes[0].groups]),)
-    shape = [axis.size for axis in axes]
-    errors = np.sqrt(np.column_stack(variances)).reshape(*shape, -1)
-    return RatingTable(
-        axes, (values - values[base]).reshape(*shape, -1), errors, exposure.reshape(shape)
-    ), values[base]
+    sizes = [axis.size for axis in axes]
+    constant = values[base_group]
+    merged = RatingTable(
+        axes=axes,
+        values=(values - constant).reshape(*sizes, -1),
+        errors=errors.reshape(*sizes, -1),
+        exposure=exposure.reshape(sizes),
+    )
+    return merged, constant
+
+
+def _group_cells(table: FineTable, is_banded: bool) -> Array:
+    """Each fine cell's row in the finished table."""
+    if table.is_pair or table.n_cells == 1:
+        return np.arange(table.n_cells)
+    # Missing values, and other categories, keep the last cell to themselves.
+    values = table.values[:-1]
+    precision = table.precision[:-1]
+    if not is_banded:
+        # Levels have no order, so neighbours are those alike in the output that varies most.
+        output = np.argmax(table.values.var(axis=0))
+        order = np.argsort(values[:, output], kind="stable")
+        groups = _merge_neighbours(values[order], precision[order])[np.argsort(order)]
+    elif table.is_fixed:
+        groups = np.arange(len(values))
+    else:
+        groups = _merge_neighbours(values, precision)
+    return np.append(groups, groups.max() + 1)
+
+
+def _merge_neighbours(values: Array, precision: Array) -> Array:
+    """Give one number to each run of cells that differ too little to matter, by Ward's rule."""
+    n_cells = len(values)
+    starts = np.unique(np.linspace(0, n_cells, _MOST_RUNS, endpoint=False).astype(int))
+    cell_weight = precision + LEAST_PRECISION
+    weight = np.add.reduceat(cell_weight, starts)
+    total = np.add.reduceat(cell_weight * values, starts)
+    while len(starts) > 1:
+        difference = np.diff(total / weight, axis=0)
+        variance = 1 / weight[1:] + 1 / weight[:-1]
+        cost = np.sum(difference**2 / variance, axis=1)
+        # Every local minimum merges at once. No two are adjacent, so each cost stays true.
+        padded = np.concatenate([[np.inf], cost, [np.inf]])
+        is_local_minimum = (cost <= padded[2:]) & (cost < padded[:-2])
+        merges_with_next = is_local_minimum & (cost < _MERGE_COST)
+        if not merges_with_next.any():
+            break
+        kept = np.flatnonzero(np.append(True, ~merges_with_next))
+        starts = starts[kept]
+        weight = np.add.reduceat(weight, kept)
+        total = np.add.reduceat(total, kept)
+    return np.searchsorted(starts, np.arange(n_cells), side="right") - 1

@@ -1,129 +1,228 @@
 """How much to shrink and smooth one table, chosen by marginal likelihood.
 
-A table's evidence is, for each cell, a noisy `value` of known `precision`. Its effects get a
-Gaussian prior around a free constant. Gains are in log likelihood over the constant alone.
+The rows give, for each cell, a noisy `estimate` of known `precision`. The true effects get a
+Gaussian prior around a free constant. A prior's `gain` is its log marginal likelihood over that of
+the constant alone.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from rowkin.records import Array
 
-_SIZES = np.geomspace(1e-5, 30, 40)
-_MOST_BREAKS = 8
-# The weight of a smooth curve, a random walk and cell-by-cell noise, each beside a straight line.
-_SHAPES = np.array(
+# Added to a precision, so that a cell without rows can be divided by.
+LEAST_PRECISION = 1e-12
+
+# From effects of about 0.3% to effects beyond any real one, on the scale of the link.
+_VARIANCES = np.geomspace(1e-5, 30, 40)
+# The weights of a smooth curve, a random walk and cell-by-cell noise, each beside a straight line.
+_KERNEL_WEIGHTS = np.array(
     [(0, 0, 0), (0.1, 0, 0), (1, 0, 0), (1, 1, 0), (1, 1, 0.01), (1, 1, 0.1), (1, 1, 1)]
 )
-_FIRST_JAGGED = 5
+# From this kernel on, or with more breaks than this, neighbouring bands say little of each other.
+_FIRST_JAGGED_KERNEL = 5
+_MOST_BREAKS_OF_SMOOTH = 2
+# Each break takes another eigendecomposition, and the jagged kernels cover a table of many.
+_MOST_BREAKS = 8
+# The largest of n squared normal deviates is about 2 log(n). A break must pass that by this.
+_MARGIN_OVER_NOISE = 7
+# The cell of missing values is unrelated to the bands, and about as variable as one.
+_MISSING_CELL_VARIANCE = 0.5
 
 
-@dataclass(frozen=True)
-class Independent:
-    """Cells that share nothing but their spread: credibility weighting."""
+@dataclass(frozen=True, kw_only=True)
+class ExchangeablePrior:
+    """Cells that share nothing but their variance: credibility weighting."""
 
     variance: float
     gain: float
     is_jagged = True
 
     @classmethod
-    def choose(cls, value: Array, precision: Array) -> "Independent":
-        weights = precision / (1 + _SIZES[:, None] * precision)
-        centred = value - precision @ value / precision.sum()
-        total = weights.sum(1)
-        left = weights @ centred**2 - (weights @ centred) ** 2 / total
-        occam = np.log1p(_SIZES[:, None] * precision).sum(1) + np.log(total / precision.sum())
-        gains = (precision @ centred**2 - left - occam) / 2
-        return cls(float(_SIZES[gains.argmax()]), float(gains.max()))
+    def choose(cls, estimate: Array, precision: Array) -> Self:
+        centred = estimate - precision @ estimate / precision.sum()
+        null_squares = precision @ centred**2
+        # These have a row for each variance.
+        signal_to_noise = _VARIANCES[:, None] * precision
+        marginal_precision = precision / (1 + signal_to_noise)
+        total_precision = marginal_precision.sum(axis=1)
+        taken_by_constant = (marginal_precision @ centred) ** 2 / total_precision
+        residual_squares = marginal_precision @ centred**2 - taken_by_constant
+        complexity = np.log1p(signal_to_noise).sum(axis=1)
+        complexity += np.log(total_precision / precision.sum())
+        gains = (null_squares - residual_squares - complexity) / 2
+        return cls(variance=float(_VARIANCES[gains.argmax()]), gain=float(gains.max()))
 
-    def mean(self, value: Array, precision: Array) -> Array:
-        trust = self.variance * precision / (1 + self.variance * precision)
-        centre = trust @ value / trust.sum()
-        return centre + trust * (value - centre)
+    def posterior_mean(self, estimate: Array, precision: Array) -> Array:
+        credibility = self.variance * precision / (1 + self.variance * precision)
+        collective_mean = credibility @ estimate / credibility.sum()
+        return collective_mean + credibility * (estimate - collective_mean)
 
-    def contrast_variance(self, precision: Array, groups: Array, base: int) -> Array:
+    def contrast_variance(self, precision: Array, groups: Array, base_group: int) -> Array:
         """The posterior variance of each group's weighted mean minus the base group's."""
-        share = _shares(precision, groups)
-        variance = np.bincount(groups, share**2 * self.variance / (1 + self.variance * precision))
-        return np.where(np.arange(len(variance)) == base, 0, variance + variance[base])
+        share = _shares_of_group(precision, groups)
+        contribution = share**2 * self.variance / (1 + self.variance * precision)
+        group_variance = np.bincount(groups, contribution)
+        contrast_variance = group_variance + group_variance[base_group]
+        contrast_variance[base_group] = 0
+        return contrast_variance
 
 
-@dataclass(frozen=True)
-class Ordered:
-    """Bands, whose neighbours resemble them except at a few jumps and spikes."""
+@dataclass(frozen=True, kw_only=True)
+class SmoothPrior:
+    """Bands, whose neighbours resemble them except at a few breaks: jumps and spikes."""
 
     covariance: Array
     gain: float
     is_jagged: bool
 
     @classmethod
-    def choose(cls, value: Array, precision: Array, shapes: Array) -> "Ordered":
-        size = len(value)
-        root = np.sqrt(precision)
-        # This whitens the evidence and takes out its constant.
-        whiten = np.diag(root) - np.outer(root, precision) / precision.sum()
-        candidates = np.hstack([np.eye(size), np.tri(size)])
-        breaks, gain, seen = np.zeros((size, size)), 0.0, whiten @ value
-        for count in range(_MOST_BREAKS + 1):
-            spreads, directions = np.linalg.eigh(whiten @ shapes @ whiten.T)
-            signal = _SIZES[:, None, None] * np.maximum(spreads, 0)
-            gains = (
-                np.sum((seen @ directions) ** 2 * signal / (1 + signal) - np.log1p(signal), 2) / 2
-            )
-            scale, shape = np.unravel_index(gains.argmax(), gains.shape)
-            # Would one more jump or spike, of its own size, stand out from all this?
-            # The test and the size are those of Tipping and Faul (2003).
-            along = directions[shape].T @ whiten @ candidates
-            damped = along / (1 + signal[scale, shape])[:, None]
-            certainty, pull = np.sum(along * damped, 0) + 1e-9, seen @ directions[shape] @ damped
-            best = np.argmax(pull**2 / certainty)
-            if pull[best] ** 2 / certainty[best] < 2 * np.log(size) + 7 or count == _MOST_BREAKS:
+    def choose(cls, estimate: Array, precision: Array, kernels: Array) -> Self:
+        """Take the best kernel, add any break that stands out from it, and take the best again."""
+        n_cells = len(estimate)
+        root_precision = np.sqrt(precision)
+        # This gives the estimate's noise unit variance, and takes out its constant.
+        whitening = np.diag(root_precision) - np.outer(root_precision, precision) / precision.sum()
+        # A column for a spike in each cell, then one for a jump at each.
+        patterns = np.hstack([np.eye(n_cells), np.tri(n_cells)])
+        break_covariance = np.zeros((n_cells, n_cells))
+        break_gain = 0.0
+        for n_breaks in range(_MOST_BREAKS + 1):
+            whitened = whitening @ estimate
+            best = _best_kernel(whitened, whitening, kernels)
+            found = _strongest_break(whitened, whitening, best, patterns)
+            if found is None or n_breaks == _MOST_BREAKS:
                 break
-            variance = (pull[best] ** 2 - certainty[best]) / certainty[best] ** 2
-            breaks += variance * np.outer(candidates[:, best], candidates[:, best])
-            direction = whiten @ candidates[:, best]
-            strength = variance * direction @ direction
-            direction /= np.linalg.norm(direction)
-            gain += ((direction @ seen) ** 2 * strength / (1 + strength) - np.log1p(strength)) / 2
-            whiten = whiten - (1 - (1 + strength) ** -0.5) * np.outer(direction, direction @ whiten)
-            seen = whiten @ value
-        covariance = _SIZES[scale] * shapes[shape] + breaks
-        return cls(covariance, gain + float(gains.max()), bool(shape >= _FIRST_JAGGED or count > 2))
-
-    def _smoother(self, precision: Array) -> Array:
-        """The posterior covariance of the effects, their constant aside."""
-        information = np.diag(precision) - np.outer(precision, precision) / precision.sum()
-        return np.linalg.solve(
-            np.eye(len(precision)) + self.covariance @ information, self.covariance
+            break_covariance += found.variance * np.outer(found.pattern, found.pattern)
+            whitening, gain = _absorb_break(found, whitened, whitening)
+            break_gain += gain
+        return cls(
+            covariance=best.variance * kernels[best.kernel] + break_covariance,
+            gain=break_gain + best.gain,
+            is_jagged=best.kernel >= _FIRST_JAGGED_KERNEL or n_breaks > _MOST_BREAKS_OF_SMOOTH,
         )
 
-    def mean(self, value: Array, precision: Array) -> Array:
+    def _posterior_covariance(self, precision: Array) -> Array:
+        """That of the effects, their constant aside."""
+        information = np.diag(precision) - np.outer(precision, precision) / precision.sum()
+        # This form needs no inverse of the prior covariance, which may be singular.
+        system = np.eye(len(precision)) + self.covariance @ information
+        return np.linalg.solve(system, self.covariance)
+
+    def posterior_mean(self, estimate: Array, precision: Array) -> Array:
         share = precision / precision.sum()
-        effect = self._smoother(precision) @ (precision * (value - share @ value))
-        return effect + share @ (value - effect)
+        centred = estimate - share @ estimate
+        effects = self._posterior_covariance(precision) @ (precision * centred)
+        constant = share @ (estimate - effects)
+        return effects + constant
 
-    def contrast_variance(self, precision: Array, groups: Array, base: int) -> Array:
-        means = (groups == np.arange(groups.max() + 1)[:, None]) * _shares(precision, groups)
-        contrasts = means - means[base]
-        return np.maximum(np.sum(contrasts @ self._smoother(precision) * contrasts, 1), 0)
+    def contrast_variance(self, precision: Array, groups: Array, base_group: int) -> Array:
+        """The posterior variance of each group's weighted mean minus the base group's."""
+        membership = groups == np.arange(groups.max() + 1)[:, None]
+        averaging = membership * _shares_of_group(precision, groups)
+        contrasts = averaging - averaging[base_group]
+        covariances = contrasts @ self._posterior_covariance(precision)
+        return np.maximum(np.sum(covariances * contrasts, axis=1), 0)
 
 
-def _shares(precision: Array, groups: Array) -> Array:
-    return (precision + 1e-12) / np.bincount(groups, precision + 1e-12)[groups]
+Prior = ExchangeablePrior | SmoothPrior
 
 
-def ordered_shapes(centres: Array) -> Array:
-    """Prior covariances, from straight to jagged, of bands with these mean values and of a gap."""
-    size = len(centres)
-    rank = np.linspace(-1, 1, size)
-    value = (centres - centres.mean()) / max(np.ptp(centres) / 2, 1e-300)
-    apart = np.abs(rank[:, None] - rank)
-    # The smooth curve is Matérn's of order 3/2.
-    parts = np.stack([(1 + 2 * apart) * np.exp(-2 * apart), 1 - apart / 2, np.eye(size)])
-    shapes = np.zeros((len(_SHAPES), size + 1, size + 1))
-    shapes[:, :size, :size] = (
-        np.outer(rank, rank) / 2 + np.outer(value, value) / 2 + np.tensordot(_SHAPES, parts, 1)
+def choose_prior(estimate: Array, precision: Array, kernels: Array | None) -> Prior:
+    """The prior of greatest marginal likelihood. Only bands have `kernels`."""
+    if kernels is None:
+        return ExchangeablePrior.choose(estimate, precision)
+    return SmoothPrior.choose(estimate, precision, kernels)
+
+
+def band_kernels(centres: Array) -> Array:
+    """Prior covariances, straight to jagged, of bands with these centres and a missing cell."""
+    n_bands = len(centres)
+    rank = np.linspace(-1, 1, n_bands)
+    half_range = max(np.ptp(centres) / 2, 1e-300)
+    position = (centres - centres.mean()) / half_range
+    # A line may be straight in the number or in its rank, which differ where it is skewed.
+    line = np.outer(rank, rank) / 2 + np.outer(position, position) / 2
+    distance = np.abs(rank[:, None] - rank)
+    # Matérn's covariance of order 3/2.
+    smooth_curve = (1 + 2 * distance) * np.exp(-2 * distance)
+    random_walk = 1 - distance / 2
+    components = np.stack([smooth_curve, random_walk, np.eye(n_bands)])
+    kernels = np.zeros((len(_KERNEL_WEIGHTS), n_bands + 1, n_bands + 1))
+    kernels[:, :n_bands, :n_bands] = line + np.tensordot(_KERNEL_WEIGHTS, components, axes=1)
+    kernels[:, n_bands, n_bands] = _MISSING_CELL_VARIANCE
+    return kernels
+
+
+class _KernelChoice(NamedTuple):
+    """A kernel's index and multiplier, and the eigenvectors and eigenvalues of that, whitened."""
+
+    kernel: int
+    variance: float
+    gain: float
+    eigenvectors: Array
+    signal_to_noise: Array
+
+
+class _Break(NamedTuple):
+    """A jump or a spike, as its pattern over the cells and the prior variance of its size."""
+
+    pattern: Array
+    variance: float
+
+
+def _gain(projection: Array, signal_to_noise: Array) -> Array:
+    """Twice the gain from a signal along a direction in which the noise has unit variance."""
+    return projection**2 * signal_to_noise / (1 + signal_to_noise) - np.log1p(signal_to_noise)
+
+
+def _best_kernel(whitened: Array, whitening: Array, kernels: Array) -> _KernelChoice:
+    eigenvalues, eigenvectors = np.linalg.eigh(whitening @ kernels @ whitening.T)
+    # Its dimensions are the variance, the kernel and the eigenvector.
+    signal_to_noise = _VARIANCES[:, None, None] * np.maximum(eigenvalues, 0)
+    gains = np.sum(_gain(whitened @ eigenvectors, signal_to_noise), axis=2) / 2
+    variance_index, kernel = np.unravel_index(gains.argmax(), gains.shape)
+    return _KernelChoice(
+        kernel=int(kernel),
+        variance=_VARIANCES[variance_index],
+        gain=float(gains.max()),
+        eigenvectors=eigenvectors[kernel],
+        signal_to_noise=signal_to_noise[variance_index, kernel],
     )
-    shapes[:, size, size] = 0.5
-    return shapes
+
+
+def _strongest_break(
+    whitened: Array, whitening: Array, choice: _KernelChoice, patterns: Array
+) -> _Break | None:
+    """The pattern that stands out most from the kernel and the noise, if any does.
+
+    The test and the variance, by "sparsity" and "quality", are those of Tipping and Faul (2003).
+    """
+    rotated = choice.eigenvectors.T @ whitening @ patterns
+    weighted = rotated / (1 + choice.signal_to_noise)[:, None]
+    # A jump at the first cell is the constant, whose sparsity is zero.
+    sparsity = np.sum(rotated * weighted, axis=0) + 1e-9
+    quality = whitened @ choice.eigenvectors @ weighted
+    statistics = quality**2 / sparsity
+    best = np.argmax(statistics)
+    if statistics[best] < 2 * np.log(len(whitened)) + _MARGIN_OVER_NOISE:
+        return None
+    variance = (quality[best] ** 2 - sparsity[best]) / sparsity[best] ** 2
+    return _Break(patterns[:, best], variance)
+
+
+def _absorb_break(found: _Break, whitened: Array, whitening: Array) -> tuple[Array, float]:
+    """The whitening under which a break counts as part of the noise, and the break's gain."""
+    direction = whitening @ found.pattern
+    signal_to_noise = (found.variance * direction) @ direction
+    direction /= np.linalg.norm(direction)
+    gain = _gain(direction @ whitened, signal_to_noise) / 2
+    shrinkage = 1 - (1 + signal_to_noise) ** -0.5
+    return whitening - shrinkage * np.outer(direction, direction @ whitening), float(gain)
+
+
+def _shares_of_group(precision: Array, groups: Array) -> Array:
+    weight = precision + LEAST_PRECISION
+    return weight / np.bincount(groups, weight)[groups]

@@ -1,0 +1,93 @@
+"""Fit rating tables: bin finely, screen, backfit, add pairs, backfit again, and merge cells."""
+
+import numpy as np
+from msgspec import structs
+
+from rowkin.errors import DataError
+from rowkin.families import Family
+from rowkin.models.base import FitResult
+from rowkin.models.rating.backfitting import Backfitting
+from rowkin.models.rating.binning import bin_feature
+from rowkin.models.rating.constraints import Constraints, encode_base_level
+from rowkin.models.rating.fine_table import FineTable
+from rowkin.models.rating.merging import merge_cells
+from rowkin.models.rating.pairs import add_pairs
+from rowkin.models.rating.screening import screen_tables
+from rowkin.outcome import Outcome
+from rowkin.predictors.tables import Offset, RatingTable, Tables
+from rowkin.prepare.features import Feature, Features
+from rowkin.records import Array
+
+# A table's first prior is chosen before the later tables have taken their share of the signal, so
+# it is chosen again. After the pairs, most of that sharing out has been done.
+_PRIOR_SWEEPS_BEFORE_PAIRS = 3
+_PRIOR_SWEEPS_AFTER_PAIRS = 2
+# The search for pairs needs only rough residuals, and every table is refitted after it.
+_LOOSENESS_BEFORE_PAIRS = 30
+
+
+def fit_tables(
+    features: Features,
+    outcome: Outcome,
+    family: Family,
+    constraints: Constraints,
+    *,
+    most_pairs: int,
+) -> FitResult:
+    standardised, shift, scale = family.standardise(outcome)
+    offset = _checked_offset(features, constraints.offset, family)
+    imposed = offset.effect(features.values[:, offset.index]) if offset else 0.0
+    backfitting = Backfitting(standardised, family.for_mean(), offset=imposed / scale)
+    candidates = [
+        bin_feature(features, index, constraints, family.n_outputs)
+        for index in range(len(features.info))
+        if index != constraints.offset
+    ]
+    backfitting.tables = screen_tables(candidates, backfitting, constraints.named_features)
+    backfitting.run(prior_sweeps=_PRIOR_SWEEPS_BEFORE_PAIRS, looseness=_LOOSENESS_BEFORE_PAIRS)
+    if family.shape_moves_mean:
+        shape = family.fit_shape(standardised, backfitting.linear_predictor)
+        backfitting.family = family.for_mean(shape)
+        backfitting.linearise()
+    add_pairs(backfitting, constraints, most_pairs)
+    converged = backfitting.run(prior_sweeps=_PRIOR_SWEEPS_AFTER_PAIRS)
+
+    base = backfitting.base
+    tables = []
+    # Single columns come before pairs, and within each the strongest come first.
+    for fine in sorted(backfitting.tables, key=lambda table: (len(table.axes), -table.gain)):
+        table, constant = _finish(fine, features.info, outcome.volume, constraints)
+        base = base + constant
+        if fine.is_used and table.exposure.size > 1:
+            in_units = structs.replace(
+                table, values=scale * table.values, errors=scale * table.errors
+            )
+            tables.append(in_units)
+    predictor = Tables(base=shift + scale * base, tables=tuple(tables), offset=offset)
+    return FitResult(predictor, converged=converged)
+
+
+def _checked_offset(features: Features, index: int | None, family: Family) -> Offset | None:
+    if index is None:
+        return None
+    offset = Offset(index=index, is_factor=family.scale.is_multiplicative)
+    column = features.values[:, index]
+    if np.isnan(column).any() or (offset.is_factor and column.min() <= 0):
+        rule = "a factor above zero" if offset.is_factor else "a number"
+        raise DataError(f"The offset {features.info[index].name!r} must hold {rule} in every row.")
+    return offset
+
+
+def _finish(
+    table: FineTable, info: tuple[Feature, ...], volume: Array, constraints: Constraints
+) -> tuple[RatingTable, Array]:
+    """The table as it is filed, and what its base cell adds to the base."""
+    if table.is_pair:
+        return merge_cells(table, volume, is_banded=False, base_cell=None)
+    axis = table.axes[0]
+    feature = info[axis.index]
+    base_cell = None
+    if axis.index in constraints.base_levels:
+        base_level = encode_base_level(feature, constraints.base_levels[axis.index])
+        base_cell = int(axis.rows(base_level)[0])
+    return merge_cells(table, volume, is_banded=feature.is_ordered, base_cell=base_cell)

@@ -1,0 +1,31 @@
+"""The two compiled passes over the rows that refitting a table takes."""
+
+import numpy as np
+from numba import njit
+
+from rowkin.records import Array
+
+
+@njit(cache=True, nogil=True)
+def sum_by_cell(cells: Array, gradient: Array, hessian: Array, n_cells: int) -> tuple[Array, Array]:
+    """The totals of the rows' gradient and Hessian in each cell."""
+    n_outputs = gradient.shape[1]
+    cell_gradient = np.zeros((n_cells, n_outputs))
+    cell_hessian = np.zeros((n_cells, n_outputs))
+    for output in range(n_outputs):
+        for row in range(len(cells)):
+            cell_gradient[cells[row], output] += gradient[row, output]
+            cell_hessian[cells[row], output] += hessian[row, output]
+    return cell_gradient, cell_hessian
+
+
+@njit(cache=True, nogil=True)
+def apply_step(
+    cells: Array, step: Array, linear_predictor: Array, gradient: Array, hessian: Array
+) -> None:
+    """Add each cell's step to its rows' linear predictor, and move their gradient to match."""
+    for output in range(gradient.shape[1]):
+        for row in range(len(cells)):
+            change = step[cells[row], output]
+            linear_predictor[row, output] += change
+            gradient[row, output] -= hessian[row, output] * change
