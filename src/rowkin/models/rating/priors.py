@@ -186,7 +186,7 @@ def _best_kernel(whitened: Array, whitening: Array, kernels: Array) -> _KernelCh
     variance_index, kernel = np.unravel_index(gains.argmax(), gains.shape)
     return _KernelChoice(
         kernel=int(kernel),
-        variance=_VARIANCES[variance_index],
+        variance=float(_VARIANCES[variance_index]),
         gain=float(gains.max()),
         eigenvectors=eigenvectors[kernel],
         signal_to_noise=signal_to_noise[variance_index, kernel],
