@@ -1,21 +1,20 @@
 """From a table to compared models and a saved model."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
 
 from rowkin.api.inputs import STUDY_ALIASES, STUDY_GROUPS, Setup, set_up
-import os
-from pathlib import Path
-from rowkin.config.reading import with_config
-from rowkin.config.writing import StudyFile, write_down
-from rowkin.provenance import note_inputs
 from rowkin.api.model import LoadedModel
 from rowkin.api.predict import predict_table
 from rowkin.api.study import ModelResult, Study
+from rowkin.config.reading import with_config
+from rowkin.config.writing import StudyFile, write_down
 from rowkin.data.frames import with_columns
 from rowkin.diagnostics.importance import held_out_permutation, overview
 from rowkin.diagnostics.shuffles import shuffled_gains
@@ -35,6 +34,7 @@ from rowkin.persistence.saved import SavedModel
 from rowkin.prepare.encoding import Encoder
 from rowkin.problem.problem import Problem
 from rowkin.problem.rows import read_amounts
+from rowkin.provenance import note_inputs
 from rowkin.runtime.parallel import clustered, parallel_map
 from rowkin.runtime.progress import announce
 from rowkin.scoring.metrics import loss_difference, loss_saved, score
@@ -55,7 +55,14 @@ class FitKeywords(ReadingKeywords, EdgeKeywords, TaskKeywords, ModelKeywords, to
 
 @public(*STUDY_GROUPS, aliases=STUDY_ALIASES)
 @clustered
-def fit(table: Any = None, target: str | None = None, *, config: str | os.PathLike[str] | None = None, cluster: Any = None, **options: Unpack[FitKeywords]) -> Study:
+def fit(
+    table: Any = None,
+    target: str | None = None,
+    *,
+    config: str | os.PathLike[str] | None = None,
+    cluster: Any = None,
+    **options: Unpack[FitKeywords],
+) -> Study:
     """Compare models of one column, score the choice honestly, and refit on all labelled rows.
 
     The model of least validation loss is chosen. The loss is the family's negative log likelihood,
@@ -126,7 +133,9 @@ def _set_up(
     """Settle the study from the call and any file, and write down what was settled."""
     options = dict(given)
     if config is not None:
-        options = with_config(config, given, known=["table", "target", *FitKeywords.__annotations__])
+        options = with_config(
+            config, given, known=["table", "target", *FitKeywords.__annotations__]
+        )
         note_inputs([options.get("table"), options.get("edges")])
     require("table" in options, f"Give a table, or a {option('config')} that names one.")
     require("target" in options, f"Name the column to predict with {option('target')}.")

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rowkin.checks.defect import Defect, numbers, sampled, with_cells
+from rowkin.checks.defect import Defect, WithCells
+from rowkin.checks.inputs import numbers, sampled
 from rowkin.data.kinds.number_text import parse_codes
 from rowkin.findings import counted
 from rowkin.prepare.features import spell
@@ -59,7 +60,7 @@ def sentinels(problem: Problem) -> Iterator[Defect]:
                 severity="medium" if code else "low",
                 columns=(name,),
                 rows=problem.row_numbers(is_code),
-                mended=with_cells(name, problem.frame[name].mask(is_code)),
+                mended=WithCells(name, problem.frame[name].mask(is_code)),
             )
 
 
@@ -116,7 +117,7 @@ def outliers(problem: Problem, explained: set[str]) -> Iterator[Defect]:
             severity="low",
             columns=(name,),
             rows=rows,
-            mended=with_cells(name, problem.frame[name].mask(is_far)),
+            mended=WithCells(name, problem.frame[name].mask(is_far)),
         )
 
 

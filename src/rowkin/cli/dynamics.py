@@ -1,6 +1,5 @@
 """The commands that simulate and learn agent-based models."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,8 +44,7 @@ class SimulateOptions:
     jobs: Jobs = None
     cluster: Cluster = None
 
-    def run(self, model: Any, tables: Sequence[str], **options: Any) -> None:
-        """`tables` names those that the model writes."""
+    def run(self, model: Any, **options: Any) -> None:
         options |= {
             "replicates": self.replicates,
             "sweep": self.sweep,
@@ -59,7 +57,6 @@ class SimulateOptions:
             self.out,
             lambda: rowkin.simulate(model, **options),
             inputs=_paths(options),
-            files=[f"{name}.csv" for name in ("runs", *tables)],
         )
 
 
@@ -84,8 +81,7 @@ class LearnOptions:
     jobs: Jobs = None
     cluster: Cluster = None
 
-    def run(self, model: Any, data: Path, tables: Sequence[str], **options: Any) -> None:
-        """`tables` names those that the model writes."""
+    def run(self, model: Any, data: Path, **options: Any) -> None:
         options |= {
             "fixed": _named_numbers(self.fixed, "fixed"),
             "restarts": self.restarts,
@@ -97,7 +93,6 @@ class LearnOptions:
             self.out,
             lambda: rowkin.learn(model, data, **options),
             inputs=[data, *_paths(options)],
-            files=[f"{name}.csv" for name in tables],
         )
 
 
@@ -132,8 +127,7 @@ def simulate_opinions(
     edges
         A network along which actors meet. By default any two may.
     """
-    tables = ["interactions", "actions", "truth_opinions", "truth_signs", "truth_actions"]
-    simulating.run("opinions", tables, edges=edges, **keywords(settings))
+    simulating.run("opinions", edges=edges, **keywords(settings))
 
 
 @simulate.command(name="schelling")
@@ -141,7 +135,7 @@ def simulate_schelling(
     *, simulating: Simulating, settings: Annotated[SchellingSettings | None, _SETTINGS] = None
 ) -> None:
     """Schelling's segregation on a grid."""
-    simulating.run("schelling", ["grids", "truth_course"], **keywords(settings))
+    simulating.run("schelling", **keywords(settings))
 
 
 @simulate.command(name="housing")
@@ -149,7 +143,7 @@ def simulate_housing(
     *, simulating: Simulating, settings: Annotated[HousingSettings | None, _SETTINGS] = None
 ) -> None:
     """A housing market of locations and income classes."""
-    simulating.run("housing", ["observed", "truth"], **keywords(settings))
+    simulating.run("housing", **keywords(settings))
 
 
 @learn.command(name="opinions")
@@ -192,7 +186,6 @@ def learn_opinions(
     learning.run(
         "opinions",
         interactions,
-        ["opinions", "signs", "positions"],
         actions=actions,
         influenced=influenced,
         steps=steps,
@@ -220,7 +213,7 @@ def learn_schelling(
     grids
         A table with the columns time, row, column and type, which is 0 for an empty cell.
     """
-    learning.run("schelling", grids, ["moves"], **keywords(neighbourhood, reading))
+    learning.run("schelling", grids, **keywords(neighbourhood, reading))
 
 
 @learn.command(name="housing")
@@ -240,6 +233,4 @@ def learn_housing(
     observed
         A table with the columns time, location, price and deals.
     """
-    learning.run(
-        "housing", observed, ["residents", "forecast"], **keywords(options, market, reading)
-    )
+    learning.run("housing", observed, **keywords(options, market, reading))

@@ -9,13 +9,13 @@ from rowkin.cli.options import (
     EdgeOptions,
     FitTaskOptions,
     Jobs,
-    typed_keywords,
     ModellingOptions,
     ReadingOptions,
     Seed,
     TaskOptions,
     keywords,
     listed_values,
+    typed_keywords,
 )
 from rowkin.cli.terminal import run_into
 from rowkin.options.study import SelectionMethod

@@ -55,7 +55,12 @@ def role_options(entries: Mapping[str, ColumnEntry]) -> dict[str, Any]:
 
 def notation_options(entries: Mapping[str, ColumnEntry]) -> dict[str, list[str]]:
     """As entries of the form COLUMN=VALUE."""
-    fields = {"type": "kind", "missing": "missing", "not_missing": "not_missing", "letter_case": "letter_case"}
+    fields = {
+        "type": "kind",
+        "missing": "missing",
+        "not_missing": "not_missing",
+        "letter_case": "letter_case",
+    }
     return {
         key: [
             f"{name}={value}"

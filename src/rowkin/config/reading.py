@@ -94,7 +94,11 @@ def _locate(name: str, config: Path) -> Path:
     found = {each.resolve(): each for each in candidates if each.exists()}
     if len(found) == 1:
         return next(iter(found.values()))
-    problem = f"could be {listing(map(str, found))}" if found else "is not here, nor in or above its folder"
+    problem = (
+        f"could be {listing(map(str, found))}"
+        if found
+        else "is not here, nor in or above its folder"
+    )
     raise DataError(f"{config} names {name!r}, which {problem}. Give the path in full.")
 
 

@@ -52,6 +52,21 @@ def split_words(texts: pd.Index | pd.Series, *, ngrams: bool = True) -> tuple[Ar
     return _with_ngrams(indices, words) if is_unspaced else (indices, words)
 
 
+def word_lists(texts: pd.Series) -> list[list[str]]:
+    """The telling words of each text.
+
+    >>> word_lists(pd.Series(["A fine room", ""]))
+    [['fine', 'room'], []]
+    """
+    indices, words = split_words(texts)
+    spelled = words.to_pandas()
+    is_kept = is_telling(pd.Index(spelled))
+    lists: list[list[str]] = [[] for _ in range(len(texts))]
+    for index, word in zip(indices[is_kept].tolist(), spelled[is_kept].tolist(), strict=True):
+        lists[index].append(word)
+    return lists
+
+
 def is_telling(words: pd.Index) -> Array:
     """Which words can carry meaning alone: all but single letters and digits."""
     spelled = pa.array(words.to_numpy(object), pa.large_string())

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rowkin.data.files import Table
 from rowkin.data.schema import Schema
+from rowkin.data.words import word_lists
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.normal_scores import NormalScores
 from rowkin.records import Array, Record
@@ -29,12 +30,14 @@ class Topics(Record, frozen=True):
     """Free text as its leading directions in tf-idf space: latent semantic analysis.
 
     `rarity` is each word's inverse document frequency, and `directions` has a row for each topic.
+    Without `has_ngrams`, as in format 1, words are split as scikit-learn splits them.
     """
 
     column: str
     words: tuple[str, ...]
     rarity: Array
     directions: Array
+    has_ngrams: bool = False
 
     @classmethod
     def learn(cls, cells: pd.Series, n_topics: int) -> "Topics | None":
@@ -44,10 +47,10 @@ class Topics(Record, frozen=True):
 
         stride = len(cells) // _MOST_ROWS_LEARNED_FROM + 1
         vectoriser = TfidfVectorizer(
-            binary=True, min_df=_FEWEST_ROWS_OF_A_WORD, max_features=_MOST_WORDS
+            analyzer=list, binary=True, min_df=_FEWEST_ROWS_OF_A_WORD, max_features=_MOST_WORDS
         )
         try:
-            tf_idf = vectoriser.fit_transform(cells.dropna().iloc[::stride])
+            tf_idf = vectoriser.fit_transform(word_lists(cells.dropna().iloc[::stride]))
         except ValueError:
             return None
         _, _, directions = randomized_svd(tf_idf, min(n_topics, *tf_idf.shape), random_state=0)
@@ -56,6 +59,7 @@ class Topics(Record, frozen=True):
             words=tuple(vectoriser.get_feature_names_out()),
             rarity=vectoriser.idf_,
             directions=directions.astype(np.float32),
+            has_ngrams=True,
         )
 
     def of(self, cells: pd.Series) -> Array:
@@ -63,8 +67,11 @@ class Topics(Record, frozen=True):
         from sklearn.preprocessing import normalize
 
         # Each distinct text is read once. A missing one has the code -1, which picks the last.
-        texts = [*cells.array.categories, ""]
-        has_word = CountVectorizer(vocabulary=self.words, binary=True).transform(texts)
+        texts = pd.Series([*cells.array.categories, ""])
+        vectoriser = CountVectorizer(
+            analyzer=list if self.has_ngrams else "word", vocabulary=self.words, binary=True
+        )
+        has_word = vectoriser.transform(word_lists(texts) if self.has_ngrams else texts)
         tf_idf = normalize(has_word.multiply(self.rarity).tocsr())
         topics = _TEXT_SCALE * tf_idf @ self.directions.T
         return topics.astype(np.float32)[cells.array.codes]

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from msgspec import structs
 
 from rowkin.errors import require
 from rowkin.persistence.archive import damaged, read_archive
-from msgspec import structs
 from rowkin.persistence.model_files import fingerprints_beside
 from rowkin.persistence.saved import SavedModel
 from rowkin.persistence.validation import validate

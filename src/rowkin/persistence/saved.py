@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from msgspec import structs
 
 from rowkin.data.edges import edges_graph
 from rowkin.data.files import Table, read_table, table_parts
-from rowkin.data.output import replacing
+from rowkin.data.output.manifest import MODEL
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require, suggestion
 from rowkin.explanation.subject import Subject
@@ -19,10 +20,8 @@ from rowkin.findings import Finding
 from rowkin.network.nodes.kept import KeptNetwork
 from rowkin.options.network import Edges
 from rowkin.options.study import BASELINE
-from pathlib import Path
-from rowkin.data.output.manifest import MODEL
-from rowkin.persistence.model_files import ModelFiles
 from rowkin.persistence.fingerprints import Fingerprints, HashSet, content_hashes, id_hashes
+from rowkin.persistence.model_files import ModelFiles
 from rowkin.predictors.fitted import Bag, FittedModel
 from rowkin.predictors.stack import AnyPredictor
 from rowkin.predictors.tables import Tables
@@ -99,7 +98,9 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         is_label = id_column in problem.table.row_labels
         fingerprints = Fingerprints(
             rows=HashSet.of(content_hashes(encoder, problem.frame, problem.outcome)),
-            ids=HashSet.of(id_hashes(problem.cells(id_column))) if id_column and not is_label else None,
+            ids=HashSet.of(id_hashes(problem.cells(id_column)))
+            if id_column and not is_label
+            else None,
         )
         return cls(
             task=problem.task,

@@ -12,12 +12,11 @@ import msgspec
 import pandas as pd
 
 from rowkin.data.output import Changes, check_destination, staged, write_table
-from rowkin.data.output.manifest import MANIFEST, MODEL, REPORT, RESULTS
+from rowkin.data.output.manifest import MANIFEST, REPORT, RESULTS
 from rowkin.options.public import public
 from rowkin.provenance import inputs_of
 from rowkin.reporting.report import Report, report, versions
 from rowkin.runtime.progress import announce
-
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

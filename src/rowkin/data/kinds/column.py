@@ -70,5 +70,10 @@ class Column:
         return self.kind in ("number", "date", "time")
 
     @property
+    def has_levels(self) -> bool:
+        """Whether it holds names of categories, ordered or not."""
+        return self.kind in ("category", "ordered")
+
+    @property
     def is_ordered(self) -> bool:
         return self.is_numeric or self.kind == "ordered"

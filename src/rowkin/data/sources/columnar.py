@@ -50,7 +50,10 @@ def read_folder(folder: Path) -> Iterator[Part]:
 
 def _parquet_tables(file: BinaryIO, names: list[str] | None) -> Iterator[pa.Table]:
     # Without a buffer size, each row group would be read whole.
-    parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16)
+    # Spark's and Hive's timestamps would wrap around in nanoseconds, from the year 2262 on.
+    parquet = pyarrow.parquet.ParquetFile(
+        file, pre_buffer=False, buffer_size=2**16, coerce_int96_timestamp_unit="us"
+    )
     if not parquet.metadata.num_rows:
         yield parquet.read(names)
     for batch in parquet.iter_batches(rows_per_part(len(parquet.schema_arrow)), columns=names):
