@@ -115,7 +115,9 @@ def itemsets(
     if isinstance(table, list):
         count, names, members = _of_lists(pd.Series(table, dtype=object).map(list))
     else:
-        table = read_table(table, **reading).without_empty_rows()
+        table = read_table(table, **reading)
+        # In a typed table an empty row is an empty basket. In text it is only layout.
+        table = table.without_empty_rows() if table.is_text else table
         count, names, members = (
             _of_items(table, items, basket)
             if items
