@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from rowkin.data.files import read_table
+from rowkin.data.files import Table, read_table
 from rowkin.errors import DataError, require
 from rowkin.mining.baskets import Baskets, Item, of_item_column, of_lists, of_rows
 from rowkin.mining.bounds import count_reaching, sample_size_for
@@ -156,6 +156,12 @@ def itemsets(
     return _mine(baskets, threshold, guarantee, max_size=max_size, seed=seed, jobs=jobs)
 
 
+def _basket_table(source: Any, reading: ReadingKeywords) -> Table:
+    """In a typed table an empty row is an empty basket. In text it is only layout."""
+    table = read_table(source, **reading)
+    return table.without_empty_rows() if table.is_text else table
+
+
 def _read_baskets(
     source: Any, reading: ReadingKeywords, *, items: str | None, basket: str | None, drop: list[str]
 ) -> Baskets:
@@ -165,9 +171,9 @@ def _read_baskets(
         return of_lists(pd.Series(source, dtype=object).map(list))
     if items:
         refuse_unused(present(drop=drop or None), f"with {option('items')}")
-        return of_item_column(read_table(source, **reading).without_empty_rows(), items, basket)
+        return of_item_column(_basket_table(source, reading), items, basket)
     require(not basket, f"{option('basket')} needs {option('items')}, the column of items.")
-    return of_rows(read_table(source, **reading).without_empty_rows(), drop)
+    return of_rows(_basket_table(source, reading), drop)
 
 
 class _Sample(NamedTuple):

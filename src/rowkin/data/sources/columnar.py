@@ -18,7 +18,7 @@ from rowkin.errors import DataError, listing
 def read_parquet(source: Source) -> Iterator[Part]:
     register_pandas_types()
     with source.open_seekable() as file:
-        schema = pyarrow.parquet.read_schema(file)
+        schema = _open_parquet(file).schema_arrow
         require_width(len(schema), source)
         yield from arrow_parts(schema, lambda names: _parquet_tables(file, names))
 
@@ -48,12 +48,16 @@ def read_folder(folder: Path) -> Iterator[Part]:
         yield from arrow_parts(schema, lambda names: _folder_tables(partitions, schema, names))
 
 
-def _parquet_tables(file: BinaryIO, names: list[str] | None) -> Iterator[pa.Table]:
+def _open_parquet(file: BinaryIO) -> Any:
     # Without a buffer size, each row group would be read whole.
     # Spark's and Hive's timestamps would wrap around in nanoseconds, from the year 2262 on.
-    parquet = pyarrow.parquet.ParquetFile(
+    return pyarrow.parquet.ParquetFile(
         file, pre_buffer=False, buffer_size=2**16, coerce_int96_timestamp_unit="us"
     )
+
+
+def _parquet_tables(file: BinaryIO, names: list[str] | None) -> Iterator[pa.Table]:
+    parquet = _open_parquet(file)
     if not parquet.metadata.num_rows:
         yield parquet.read(names)
     for batch in parquet.iter_batches(rows_per_part(len(parquet.schema_arrow)), columns=names):
@@ -122,8 +126,8 @@ def _common_schema(partitions: dict[Path, dict[str, Any]], folder: Path) -> pa.S
     """The types that hold every file's values. A column of nothing but gaps takes any type."""
     schemas = {}
     for path, keys in partitions.items():
-        with failing_clearly(path):
-            schema = pyarrow.parquet.read_schema(path)
+        with failing_clearly(path), path.open("rb") as file:
+            schema = _open_parquet(file).schema_arrow
         added = [pa.field(key, pa.string()) for key in keys if key not in schema.names]
         # Whether pandas stores an index depends on the rows that each file happens to hold.
         own = [field for field in schema if not field.name.startswith("__index_level_")]
