@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 import rowkin
 from rowkin import DataError, OptionError
-from rowkin.data.schema import Column, Schema, TypedTable
+from rowkin.data.schema import Column, Schema, TypedTable, column_options
 
 ROWS = 400
 GRADES = ["none", "mild", "bad", "worst"]
@@ -78,7 +78,7 @@ def test_an_ordered_category_keeps_its_labels_in_their_order(graded, tmp_path):
 
 def test_the_target_has_its_own_classes_and_codes(graded):
     regions = np.array(["EU", "NA", "AS"])[np.arange(ROWS) % 3]
-    assert fit(graded.assign(y=regions)).model.target.classes == ("AS", "EU", "NA")
+    assert fit(graded.assign(y=regions)).model.task.classes == ("AS", "EU", "NA")
     coded = graded.assign(y=graded["y"].mask(np.arange(ROWS) % 7 == 0, -200))
     assert fit(coded).predict(graded)["prediction"].mean() == pytest.approx(3, abs=0.3)
 
@@ -137,7 +137,11 @@ def test_the_options_of_a_schema_read_the_table_alike():
         "letter_case": "gene=keep",
     }
     first = TypedTable.of(rowkin.read_table(frame, **options), frame.columns)
-    again = TypedTable.of(rowkin.read_table(frame, **first.schema.options()), frame.columns)
+    stated = {}
+    for column in first.schema.columns:
+        for name, entries in column_options(column).items():
+            stated.setdefault(name, []).extend(entries)
+    again = TypedTable.of(rowkin.read_table(frame, **stated), frame.columns)
     assert_frame_equal(again.frame, first.frame)
     assert_frame_equal(first.schema.apply(rowkin.read_table(frame)), first.frame)
 

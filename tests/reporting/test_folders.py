@@ -63,7 +63,10 @@ def test_unchanged_files_of_any_command_are_replaced_or_removed_and_no_other(wri
     write(TARIFF)
     assert write({"model.rowkin": "second"}).changes.removed == ["rating_tables.csv"]
     write({"ranking.csv": "ranks"})
-    assert texts() == {"ranking.csv": "ranks", "notes.txt": "mine"}
+    write({"sweep.csv": "points"})
+    assert texts() == {"model.rowkin": "second", "sweep.csv": "points", "notes.txt": "mine"}
+    write({"model.rowkin": "third"})
+    assert texts() == {"model.rowkin": "third", "notes.txt": "mine"}
 
 
 def test_a_users_file_in_the_way_is_kept_each_time(write):

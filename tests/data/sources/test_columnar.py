@@ -104,3 +104,12 @@ def test_files_that_disagree_on_a_type_get_one_message(tmp_path):
     pd.DataFrame({"a": ["x"]}).to_parquet(tmp_path / "2.parquet")
     with pytest.raises(DataError, match="disagree on the type of 'a'"):
         rowkin.read_table(tmp_path)
+
+
+def test_sparks_timestamps_keep_their_far_dates(tmp_path):
+    ends = pa.array(np.array(["2020-03-25", "9999-12-31"], "M8[us]"))
+    path = tmp_path / "policies.parquet"
+    pyarrow.parquet.write_table(
+        pa.table({"end": ends}), path, use_deprecated_int96_timestamps=True, store_schema=False
+    )
+    assert rowkin.read_table(path).cells["end"].dt.year.tolist() == [2020, 9999]
