@@ -6,11 +6,15 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from rowkin.families import Classes, contrast
+from rowkin.families import contrast
+from rowkin.families.scales import sigmoid
 from rowkin.predictors.base import Additive, Predictor
 from rowkin.predictors.densities import Density, SharedGaussian
 from rowkin.prepare.normal_scores import NormalScores
 from rowkin.records import Array, Record
+
+# Leaves room below the overflow of double precision to divide by small prior odds.
+_LARGEST_LOG_ODDS = 600
 
 
 class Evidence(Record, frozen=True):
@@ -27,37 +31,40 @@ class Evidence(Record, frozen=True):
     floor: float
 
     def log_likelihoods(self, values: Array) -> Array:
-        return (
-            self.inverse_temperature * self.density.log_densities(self.scores.of(values))
-            + self.bias
-        )
+        log_densities = self.density.log_densities(self.scores.of(values))
+        return self.inverse_temperature * log_densities + self.bias
+
+    def is_unusual(self, values: Array) -> Array:
+        # Plain scores stop at the range of training, which would hide a value far beyond it.
+        log_densities = self.density.log_densities(self.scores.of(values, extended=True))
+        return log_densities.max(axis=1) < self.floor
 
     def table(self, values: Array, classes: Sequence[object]) -> pd.DataFrame:
         """Each row's steps from prior to posterior.
 
         Odds are of the second of two classes, or of the likeliest of several against the rest.
         """
-        logs = self.log_likelihoods(values)
-        joint, rows = logs + np.log(self.priors), np.arange(len(values))
-        lead = joint.argmax(1) if len(classes) > 2 else np.ones(len(values), int)
-        log_odds = joint[rows, lead] - np.logaddexp.reduce(
-            np.where(np.arange(len(classes)) == lead[:, None], -np.inf, joint), 1
-        )
-        prior_odds = self.priors[lead] / (1 - self.priors[lead])
-        columns = {"class": np.array(classes, object)[lead], "prior_odds": prior_odds}
-        columns |= {
-            f"log_likelihood_{name}": each for name, each in zip(classes, logs.T, strict=True)
-        }
-        return pd.DataFrame(columns).assign(
-            likelihood_ratio=np.exp(np.minimum(log_odds, 600)) / prior_odds,
-            posterior=Classes().inverse_link(log_odds),
-            unusual=self.density.log_densities(self.scores.of(values, extended=True)).max(1)
-            < self.floor,
-        )
+        log_likelihoods = self.log_likelihoods(values)
+        log_joint = log_likelihoods + np.log(self.priors)
+        shown = log_joint.argmax(axis=1) if len(classes) > 2 else np.ones(len(values), int)
+        is_shown = np.arange(len(classes)) == shown[:, None]
+        log_rest = np.logaddexp.reduce(np.where(is_shown, -np.inf, log_joint), axis=1)
+        log_odds = log_joint[is_shown] - log_rest
+        prior_odds = self.priors[shown] / (1 - self.priors[shown])
 
-    def updated(self, values: Array, y: Array, weight: Array, seen: float) -> "Evidence":
-        """Add rows to the densities and to priors that `seen` rows made. The calibration stays."""
-        masses = seen * self.priors + np.bincount(y, weight, len(self.priors))
+        columns = {"class": np.array(classes, object)[shown], "prior_odds": prior_odds}
+        for name, column in zip(classes, log_likelihoods.T, strict=True):
+            columns[f"log_likelihood_{name}"] = column
+        columns["likelihood_ratio"] = np.exp(np.minimum(log_odds, _LARGEST_LOG_ODDS)) / prior_odds
+        columns["posterior"] = sigmoid(log_odds)
+        columns["unusual"] = self.is_unusual(values)
+        return pd.DataFrame(columns)
+
+    def updated(
+        self, values: Array, y: Array, *, weight: Array, earlier_weight: float
+    ) -> "Evidence":
+        """Add rows to the densities and the priors, which rows of `earlier_weight` made."""
+        masses = earlier_weight * self.priors + np.bincount(y, weight, minlength=len(self.priors))
         return structs.replace(
             self,
             density=self.density.updated(self.scores.of(values), y, weight),
@@ -65,18 +72,20 @@ class Evidence(Record, frozen=True):
         )
 
     def predictor(self) -> "BayesRule | LinearBayes":
-        base = contrast(np.log(self.priors))
+        log_prior_odds = contrast(np.log(self.priors))
         if not isinstance(self.density, SharedGaussian):
-            return BayesRule(base, self)
-        slopes, constants = self.density.linear()
+            return BayesRule(base=log_prior_odds, evidence=self)
+        slopes, intercepts = self.density.discriminants()
         return LinearBayes(
-            base + contrast(self.inverse_temperature * constants + self.bias),
-            self,
-            self.inverse_temperature * contrast(slopes),
+            base=log_prior_odds + contrast(self.inverse_temperature * intercepts + self.bias),
+            evidence=self,
+            slopes=self.inverse_temperature * contrast(slopes),
         )
 
 
 class BayesRule(Predictor, frozen=True):
+    """The log prior odds, which are its `base`, plus the log likelihood ratios."""
+
     evidence: Evidence
 
     @property
@@ -107,5 +116,6 @@ class LinearBayes(Additive, frozen=True):
         return [(index,) for index in range(len(self.evidence.scores.parts))]
 
     def effect(self, term: int, *columns: Array) -> Array:
-        part, start = self.evidence.scores.parts[term], self.evidence.scores.starts[term]
+        part = self.evidence.scores.parts[term]
+        start = self.evidence.scores.starts[term]
         return part.of(columns[0]) @ self.slopes[start : start + part.width]
