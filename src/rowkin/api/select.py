@@ -15,17 +15,10 @@ from rowkin.options.public import public
 from rowkin.options.reading import ReadingKeywords
 from rowkin.options.study import FitOptions, RunKeywords, SelectionMethod
 from rowkin.options.task import TaskKeywords
+from rowkin.prepare.association import BinnedColumn, chi_squared, f_test, mutual_information
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.projection import Projection
-from rowkin.prepare.relevance import (
-    Coded,
-    chi_squared,
-    coded_target,
-    f_test,
-    mutual,
-    redundancies,
-    relevance,
-)
+from rowkin.prepare.relevance import coded_target, redundancies, relevance
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map, single_threaded
@@ -156,10 +149,10 @@ def select(
 
 
 def _ranking(
-    frame: pd.DataFrame, target: Coded, k: int, method: SelectionMethod, options: FitOptions
+    frame: pd.DataFrame, target: BinnedColumn, k: int, method: SelectionMethod, options: FitOptions
 ) -> pd.DataFrame:
     names = list(frame.columns)
-    columns = [Coded.of(frame[name]) for name in names]
+    columns = [BinnedColumn.of(frame[name]) for name in names]
     on_halves, on_shuffles = _resampled_scores(columns, target, method, options)
     with single_threaded():
         scores = relevance(columns, target, method)
@@ -180,7 +173,7 @@ def _ranking(
             # Some column always survives every round of elimination, whatever the target.
             "p": np.nan if method == "rfe" else (1 + n_as_high) / (1 + _N_RESAMPLES),
             "redundant_with": pd.array([repeats.get(index) for index in range(len(names))], "str"),
-            "mutual_information": [mutual(column, target) for column in columns],
+            "mutual_information": [mutual_information(column, target) for column in columns],
             "chi_squared_p": [chi_squared(column, target)[2] for column in columns],
             "f_test_p": [f_test(column, target)[2] for column in columns],
         }
@@ -189,7 +182,10 @@ def _ranking(
 
 
 def _resampled_scores(
-    columns: Sequence[Coded], target: Coded, method: SelectionMethod, options: FitOptions
+    columns: Sequence[BinnedColumn],
+    target: BinnedColumn,
+    method: SelectionMethod,
+    options: FitOptions,
 ) -> tuple[Array, Array]:
     """A row of scores for each half-sample, and one for each shuffle of the target."""
 

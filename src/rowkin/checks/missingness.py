@@ -9,7 +9,8 @@ from rowkin.checks.defect import Defect
 from rowkin.checks.inputs import sampled
 from rowkin.data.schema import Column
 from rowkin.errors import listing
-from rowkin.prepare.relevance import Coded, chi_squared, coded_target
+from rowkin.prepare.association import BinnedColumn, chi_squared
+from rowkin.prepare.relevance import coded_target
 from rowkin.problem.problem import Problem
 from rowkin.problem.rates import rates_by_band
 from rowkin.spelling import option
@@ -66,7 +67,7 @@ def _missing_together(problem: Problem, is_missing: pd.DataFrame) -> Iterator[De
 def _missing_with_target(problem: Problem, is_missing: pd.DataFrame) -> Iterator[Defect]:
     rows, target = coded_target(problem.outcome, problem.task, 0)
     for name, indicator in is_missing.items():
-        _, _, p_value = chi_squared(Coded(indicator.to_numpy(np.int32)[rows], None), target)
+        _, _, p_value = chi_squared(BinnedColumn(indicator.to_numpy(np.int32)[rows], None), target)
         if p_value >= _SIGNIFICANCE / len(is_missing.columns):
             continue
         cells = indicator.map({True: "empty", False: "filled"}).astype("category")

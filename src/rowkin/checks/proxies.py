@@ -7,9 +7,9 @@ import pandas as pd
 
 from rowkin.checks.defect import Defect
 from rowkin.checks.inputs import sampled
+from rowkin.prepare.association import BinnedColumn, chi_squared, mutual_information
 from rowkin.prepare.bands import banded
 from rowkin.prepare.information import entropy
-from rowkin.prepare.relevance import Coded, chi_squared, mutual
 from rowkin.problem.problem import Problem
 from rowkin.problem.rates import MOST_LEVELS_CHARTED, rates_by_band
 from rowkin.spelling import option
@@ -42,13 +42,13 @@ def proxies(problem: Problem) -> Iterator[Defect]:
     for sensitive in problem.spec.sensitive:
         column, cells = problem.column(sensitive)
         band, _ = banded(column, cells.iloc[rows], group_count(column.is_numeric))
-        groups = Coded(band.astype(np.int32), None)
+        groups = BinnedColumn(band.astype(np.int32), None)
         uncertainty = max(entropy(np.bincount(band)), 1e-300)
         for name, values in problem.frame.iloc[rows].items():
             if name == sensitive:
                 continue
-            coded = Coded.of(values)
-            share = mutual(coded, groups) / uncertainty
+            coded = BinnedColumn.of(values)
+            share = mutual_information(coded, groups) / uncertainty
             if share < _TELLING_SHARE:
                 continue
             _, _, p_value = chi_squared(coded, groups)

@@ -7,7 +7,8 @@ import pandas as pd
 from rowkin.checks.defect import Defect
 from rowkin.checks.inputs import sampled
 from rowkin.errors import listing
-from rowkin.prepare.relevance import Coded, redundancies
+from rowkin.prepare.association import BinnedColumn
+from rowkin.prepare.relevance import redundancies
 from rowkin.problem.problem import Problem
 from rowkin.spelling import option
 
@@ -35,7 +36,7 @@ def redundancy(problem: Problem) -> Iterator[Defect]:
     names = [name for name in frame if name not in constant][:_MOST_COMPARED]
     # Of two columns that go together, the one with more values is the one to keep.
     names.sort(key=lambda name: -sample[name].nunique())
-    coded = [Coded.of(sample[name]) for name in names]
+    coded = [BinnedColumn.of(sample[name]) for name in names]
     for later, (earlier, closeness) in redundancies(coded, _REDUNDANT_CLOSENESS).items():
         redundant = names[later]
         source = names[earlier]

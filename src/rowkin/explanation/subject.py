@@ -9,9 +9,9 @@ import pandas as pd
 
 from rowkin.errors import listing, require
 from rowkin.families import Family, Gaussian, Poisson, contrast
-from rowkin.models.adapter import SklearnAdapter
 from rowkin.predictors.base import Predictor
 from rowkin.predictors.fitted import Bag, FittedModel
+from rowkin.prepare.adapter import SklearnAdapter
 from rowkin.prepare.background import BACKGROUND_ROWS
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator

@@ -1,6 +1,7 @@
 """What every model declares, and does around its own fitting."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -15,8 +16,13 @@ from rowkin.outcome import Outcome
 from rowkin.predictors.stack import AnyPredictor
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.random_state import RandomGenerator, RandomState, draw_seed
+from rowkin.prepare.warning_filters import kept_warning_filters
 from rowkin.records import Array
 from rowkin.tasks import Task
+
+# The key of a field's metadata that gives the type to read an option as, if not the field's own.
+OPTION_TYPE = "option_type"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,12 +97,14 @@ class Model(BaseEstimator):
     Parameters
     ----------
     random_state
-        The seed. By default that of the study, or 0 outside one.
+        The seed. By default that of the study, or 0 outside one. A numpy `RandomState` or
+        `Generator` gives each `fit` a new seed; a study or a blend draws one from a copy of it.
     n_jobs
-        How many cores to use; all by default. It never changes a result.
+        How many cores to use: all by default or with -1, all but one with -2. It never changes a
+        result.
     """
 
-    random_state: int | None = None
+    random_state: RandomState = field(default=None, metadata={OPTION_TYPE: int | None})
     n_jobs: int | None = None
 
     @property
@@ -113,11 +121,14 @@ class Model(BaseEstimator):
 
     @property
     def _seed(self) -> int:
-        return int(self.random_state or 0)
+        return draw_seed(self.random_state)
 
     def seeded(self, seed: int) -> Self:
-        """The model with this seed, unless it has one of its own."""
-        return replace(self, random_state=seed) if self.random_state is None else self
+        """The model with a whole number for a seed: this one, unless it has its own."""
+        if self.random_state is not None:
+            # Drawing from a copy, as from a clone, gives the same seed on any thread in any order.
+            seed = draw_seed(deepcopy(self.random_state))
+        return replace(self, random_state=seed)
 
     def check(self, info: tuple[Feature, ...], task: Task) -> None:
         """Refuse impossible options, before any work."""
@@ -138,11 +149,30 @@ class Model(BaseEstimator):
     def learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         """Fit, then balance on these rows and fit any shape."""
         family = task.family
+        model = self
+        if isinstance(self.random_state, RandomGenerator):
+            # One draw serves the whole fit, however often and on whichever thread it is read.
+            model = replace(self, random_state=self._seed)
         if features.info and np.ptp(family.observed(outcome), axis=0).any():
-            result = self._learn(features, outcome, task)
+            with kept_warning_filters():
+                result = model._learn(features, outcome, task)
         else:
             result = constant_fit(outcome, family)
         return completed(result, features.values, outcome, family)
+
+
+def agreed_task_options(stated: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """The task options of several models that are fitted as one, which must not conflict."""
+    agreed: dict[str, Any] = {}
+    for options in stated:
+        for key, value in options.items():
+            earlier = agreed.setdefault(key, value)
+            require(
+                earlier == value,
+                f"A blend and its members share one {key}, but they state {earlier!r} and "
+                f"{value!r}. Give them the same, or state it once.",
+            )
+    return agreed
 
 
 def constant_fit(outcome: Outcome, family: Family) -> FitResult:

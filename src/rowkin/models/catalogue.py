@@ -9,7 +9,7 @@ from typing import Any, get_origin
 import msgspec
 
 from rowkin.errors import OptionError, require, suggestion
-from rowkin.models.base import Model
+from rowkin.models.base import OPTION_TYPE, Model
 from rowkin.options.study import BASELINE, BLEND
 from rowkin.tasks import Task
 
@@ -85,7 +85,7 @@ def complexity(model: object) -> int:
 
 def with_options(model: Model, name: str, options: Mapping[str, Any]) -> Model:
     """Set options, which may be text from the command line, checking each against its type."""
-    types = {field.name: field.type for field in fields(model)}
+    types = {field.name: field.metadata.get(OPTION_TYPE, field.type) for field in fields(model)}
     settings = {}
     for key, value in options.items():
         require(key in types, f"{name} has no option {key!r}. {suggestion(key, types)}")

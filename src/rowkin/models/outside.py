@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from rowkin.errors import require
-from rowkin.families import append_shape
-from rowkin.models.adapter import SklearnAdapter
+from rowkin.families import Family, append_shape
 from rowkin.models.base import Capabilities
 from rowkin.models.cross_validation import FoldData
+from rowkin.models.wrapped import holds_only_own_models, with_family
+from rowkin.prepare.adapter import SklearnAdapter
 from rowkin.prepare.design import Design
+from rowkin.prepare.warning_filters import kept_warning_filters
 from rowkin.records import Array
 from rowkin.tasks import Task
 
@@ -22,8 +24,8 @@ _LEAST_SHARE_OF_MEAN = 1e-6
 class OutsideModel:
     """It gets standardised numbers and one-hot categories, with no gaps, learned in the fold.
 
-    A pipeline that picks columns by name gets the typed columns instead. A count is fitted as a
-    rate, weighted by the exposure.
+    A pipeline that picks columns by name gets the typed columns instead, as does a search or other
+    wrapper around rowkin's own estimators. A count is fitted as a rate, weighted by the exposure.
     """
 
     adapter: SklearnAdapter
@@ -43,14 +45,24 @@ class OutsideModel:
         )
 
     def predict_fold(self, data: FoldData, task: Task) -> Array:
+        with kept_warning_filters():
+            if task.classes:
+                return self._classify(data, task)
+            return self._regress(data, task.family)
+
+    def _classify(self, data: FoldData, task: Task) -> Array:
         train, held_out = self._inputs(data)
-        family = task.family
+        labels = task.labels(data.outcome)
+        fitted = self.adapter.fit(train, labels, weight=data.outcome.volume, seed=self.seed)
+        probabilities = fitted.probabilities(held_out, len(task.classes))
+        return task.family.link(probabilities[:, -task.family.n_outputs :])
+
+    def _regress(self, data: FoldData, family: Family) -> Array:
+        train, held_out = self._inputs(data)
         outcome = data.outcome
-        y = task.labels(outcome) if task.classes else family.observed(outcome)[:, 0]
-        fitted = self.adapter.fit(train, y, weight=outcome.volume, seed=self.seed)
-        if task.classes:
-            probabilities = fitted.probabilities(held_out, len(task.classes))
-            return family.link(probabilities[:, -family.n_outputs :])
+        y = family.observed(outcome)[:, 0]
+        adapter = SklearnAdapter(with_family(self.adapter.estimator, family.for_mean()))
+        fitted = adapter.fit(train, y, weight=outcome.volume, seed=self.seed)
 
         def mean_predictor(rows: Any) -> Array:
             mean = fitted.predictions(rows)
@@ -70,6 +82,8 @@ class OutsideModel:
                 "A pipeline that picks columns by name must impute, oversample and select by "
                 "itself.",
             )
+            return data.frames
+        if data.frames and holds_only_own_models(self.adapter.estimator):
             return data.frames
         design = Design.learn(data.train, data.outcome.weight)
         return design.dense(data.train.values), design.dense(data.held_out.values)

@@ -1,9 +1,9 @@
-from .transformers import (
-    SMOTE as SMOTE,
-    ColumnSelector as ColumnSelector,
-    Components as Components,
-    HEOMImputer as HEOMImputer,
+from .column_scores import (
     chi_squared as chi_squared,
     f_test as f_test,
     mutual_information as mutual_information,
 )
+from .components import Components as Components
+from .imputer import HEOMImputer as HEOMImputer
+from .selector import ColumnSelector as ColumnSelector
+from .smote import SMOTE as SMOTE

@@ -6,8 +6,13 @@ from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 
+# The work of an explanation is proportional to this.
 BACKGROUND_ROWS = 128
+# Each of the quantiles then stands for 32 training rows.
 SOURCE_ROWS = 4_096
+# The signal's standard deviation is sqrt(rows / 3). This hides it in a table of a few dozen rows,
+# which could otherwise be rebuilt, and hardly touches it in a large one.
+_NOISE = 4
 
 
 def synthetic_background(values: Array) -> Array:
@@ -15,19 +20,31 @@ def synthetic_background(values: Array) -> Array:
 
     Every quantile stands for at least five rows, so no one's extreme value is kept.
     """
-    rows = len(values)
-    steps = int(np.clip(rows // FEWEST_ROWS, 1, BACKGROUND_ROWS))
-    step = np.arange(BACKGROUND_ROWS) * steps // BACKGROUND_ROWS
-    order = np.argsort(values, 0, kind="stable")
-    quantiles = np.take_along_axis(values, order[((step + 0.5) / steps * rows).astype(np.intp)], 0)
-    ranks = np.empty(values.shape)
-    for place, column in enumerate(np.nan_to_num(values, nan=np.inf).T):
-        ordered = column[order[:, place]]
-        ranks[:, place] = np.searchsorted(ordered, column) + np.searchsorted(
-            ordered, column, "right"
-        )
+    order = np.argsort(values, axis=0, kind="stable")
+    quantiles = np.take_along_axis(values, order[_quantile_ranks(len(values))], axis=0)
+
     random = generator(0)
-    # The noise keeps a table of few rows from being rebuilt.
-    mixed = random.normal(size=(BACKGROUND_ROWS, rows)) @ (ranks / rows - 1)
-    mixed += 4 * random.normal(size=mixed.shape)
-    return np.take_along_axis(quantiles, mixed.argsort(0).argsort(0), 0)
+    # Random sums of the rows are normal, with the correlations of the rows.
+    mixing = random.normal(size=(BACKGROUND_ROWS, len(values)))
+    scores = mixing @ _centred_ranks(values, order)
+    scores += _NOISE * random.normal(size=scores.shape)
+    score_ranks = scores.argsort(axis=0).argsort(axis=0)
+    return np.take_along_axis(quantiles, score_ranks, axis=0)
+
+
+def _quantile_ranks(n_rows: int) -> Array:
+    """For each background row, the rank at the middle of one of some equal steps."""
+    n_steps = int(np.clip(n_rows // FEWEST_ROWS, 1, BACKGROUND_ROWS))
+    step = np.arange(BACKGROUND_ROWS) * n_steps // BACKGROUND_ROWS
+    return ((step + 0.5) / n_steps * n_rows).astype(np.intp)
+
+
+def _centred_ranks(values: Array, order: Array) -> Array:
+    """Ranks from -1 to 1, with ties at their middle and missing values last."""
+    twice_ranks = np.empty(values.shape)
+    for index, column in enumerate(np.nan_to_num(values, nan=np.inf).T):
+        ascending = column[order[:, index]]
+        n_below = np.searchsorted(ascending, column)
+        n_up_to = np.searchsorted(ascending, column, side="right")
+        twice_ranks[:, index] = n_below + n_up_to
+    return twice_ranks / len(values) - 1

@@ -1,6 +1,7 @@
 """Features on a common, roughly normal scale, on which densities can be fitted."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -9,9 +10,21 @@ from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.prepare.features import Features, level_codes
 from rowkin.records import Array, Record
 
+# A number with no more values than this is a grade or a count, and nothing lies between them.
 _FEW_VALUES = 12
+# A knot at each percentile follows any shape closely, and keeps a model file small.
 _MOST_KNOTS = 100
+# The score bends most in the tails, so each gets these further knots.
+_KNOTS_A_TAIL = 4
+# Each level is a dimension of the density, so the rarer ones go without.
 _MOST_LEVELS = 50
+# Two levels then lie about as far apart as the two values of an even, standardised yes/no column.
+_LEVEL_SCALE = 1.5
+# Half a range beyond the knots adds 3 log 2, about two standard deviations, and further adds less.
+_EXTENSION_SCALE = 3
+# The normal quantile of 0 or 1 is infinite.
+_LEAST_TAIL = 1e-9
+_TINY = 1e-300
 
 
 class NumberScore(Record, frozen=True):
@@ -29,13 +42,15 @@ class NumberScore(Record, frozen=True):
         """`extended` lets the score go on growing, slowly, beyond the knots."""
         score = np.interp(column, self.knots, self.scores)
         if extended and len(self.knots) > 1:
-            beyond = column - np.clip(column, self.knots[0], self.knots[-1])
-            score += 3 * np.sign(beyond) * np.log1p(2 * np.abs(beyond) / np.ptp(self.knots))
+            excess = column - np.clip(column, self.knots[0], self.knots[-1])
+            half_ranges = 2 * np.abs(excess) / np.ptp(self.knots)
+            score += _EXTENSION_SCALE * np.sign(excess) * np.log1p(half_ranges)
         return np.where(np.isnan(column), 0, score)[:, None]
 
     def invert(self, scores: Array) -> Array:
         if len(self.knots) <= _FEW_VALUES:
-            return self.knots[np.abs(scores - self.scores).argmin(1)]
+            nearest_knot = np.abs(scores - self.scores).argmin(axis=1)
+            return self.knots[nearest_knot]
         return np.interp(scores[:, 0], self.scores, self.knots)
 
 
@@ -49,71 +64,79 @@ class LevelScore(Record, frozen=True):
         return len(self.shares)
 
     def of(self, column: Array, *, extended: bool = False) -> Array:
-        table = np.vstack([np.eye(self.width) - self.shares, np.zeros(self.width)])
-        return 1.5 * table[level_codes(column, self.width)]
+        centred_indicators = np.eye(self.width) - self.shares
+        by_level = np.vstack([centred_indicators, np.zeros(self.width)])
+        return _LEVEL_SCALE * by_level[level_codes(column, self.width)]
 
     def invert(self, scores: Array) -> Array:
-        return 1.0 * (scores / 1.5 + self.shares).argmax(1)
+        indicators = scores / _LEVEL_SCALE + self.shares
+        return indicators.argmax(axis=1).astype(float)
 
 
 class NormalScores(Record, frozen=True, dict=True):
+    """The scores of all features, side by side."""
+
     parts: tuple[NumberScore | LevelScore, ...]
 
     @classmethod
-    def learn(cls, features: Features, weight: Array, kind: str = "normal") -> "NormalScores":
+    def learn(cls, features: Features, weight: Array, kind: str = "normal") -> Self:
         """Numbers become "normal" scores of their ranks, "standard" scores, or stay "raw"."""
         parts: list[NumberScore | LevelScore] = []
         for feature, column in zip(features.info, features.values.T, strict=True):
             if feature.levels is None:
-                known = ~np.isnan(column)
-                parts.append(_number_score(column[known], weight[known], kind))
+                is_known = ~np.isnan(column)
+                parts.append(_number_score(column[is_known], weight[is_known], kind))
             else:
-                width = int(np.clip(len(feature.levels), 1, _MOST_LEVELS))
-                totals = np.bincount(level_codes(column, width), weight, width + 1)[:-1]
-                parts.append(LevelScore(totals / max(totals.sum(), 1e-300)))
+                parts.append(_level_score(column, weight, len(feature.levels)))
         return cls(tuple(parts))
 
     @cached_property
     def starts(self) -> Array:
+        """The first column of each feature's scores, and then the number of columns."""
         return np.cumsum([0, *(part.width for part in self.parts)])
 
     def of(self, values: Array, *, extended: bool = False) -> Array:
-        return np.hstack(
-            [
-                part.of(column, extended=extended)
-                for part, column in zip(self.parts, values.T, strict=False)
-            ]
-        )
+        """Any columns of `values` after those that it learned from are left out."""
+        by_feature = zip(self.parts, values.T, strict=False)
+        return np.hstack([part.of(column, extended=extended) for part, column in by_feature])
 
     def invert(self, scores: Array) -> Array:
-        return np.column_stack(
-            [
-                part.invert(own)
-                for part, own in zip(
-                    self.parts, np.split(scores, self.starts[1:-1], 1), strict=True
-                )
-            ]
-        )
+        by_feature = zip(self.parts, np.split(scores, self.starts[1:-1], axis=1), strict=True)
+        return np.column_stack([part.invert(own_scores) for part, own_scores in by_feature])
+
+
+def _level_score(column: Array, weight: Array, n_levels: int) -> LevelScore:
+    width = int(np.clip(n_levels, 1, _MOST_LEVELS))
+    totals = np.bincount(level_codes(column, width), weight, minlength=width + 1)[:width]
+    return LevelScore(totals / max(totals.sum(), _TINY))
 
 
 def _number_score(values: Array, weight: Array, kind: str) -> NumberScore:
-    distinct, position = np.unique(values, return_inverse=True)
+    distinct, distinct_index = np.unique(values, return_inverse=True)
     if len(distinct) < 2:
         return NumberScore(np.resize(distinct, 1), np.zeros(1))
-    share = np.bincount(position, weight) / weight.sum()
-    scores, kept = (
-        ndtri(np.clip(np.cumsum(share) - share / 2, 1e-9, 1 - 1e-9)),
-        np.arange(len(distinct)),
-    )
-    if kind != "normal":
-        scores, kept = distinct, kept[[0, -1]]
-    elif len(distinct) > _FEW_VALUES:
-        # Each knot stands for several rows, so no one's extreme value is kept.
-        steps = int(np.clip(len(values) // FEWEST_ROWS, 2, _MOST_KNOTS))
-        tails = np.geomspace(FEWEST_ROWS / len(values), 1 / steps, 4) / 2
-        levels = np.concatenate([tails, (np.arange(steps) + 0.5) / steps, 1 - tails])
-        kept = np.unique(np.searchsorted(np.cumsum(share)[:-1], levels))
-    used = np.interp(distinct, distinct[kept], scores[kept])
-    centre = share @ used
-    spread = 1 if kind == "raw" else max(np.sqrt(share @ (used - centre) ** 2), 1e-300)
-    return NumberScore(distinct[kept], (scores[kept] - centre) / spread)
+    shares = np.bincount(distinct_index, weight) / weight.sum()
+    if kind == "normal":
+        mid_ranks = np.cumsum(shares) - shares / 2
+        knot_indices = _knot_indices(shares, n_rows=len(values))
+        knots = distinct[knot_indices]
+        scores = ndtri(np.clip(mid_ranks[knot_indices], _LEAST_TAIL, 1 - _LEAST_TAIL))
+    else:
+        knots = scores = distinct[[0, -1]]
+    interpolated = np.interp(distinct, knots, scores)
+    mean = shares @ interpolated
+    if kind == "raw":
+        return NumberScore(knots, scores - mean)
+    deviation = np.sqrt(shares @ (interpolated - mean) ** 2)
+    return NumberScore(knots, (scores - mean) / max(deviation, _TINY))
+
+
+def _knot_indices(shares: Array, n_rows: int) -> Array:
+    """Which distinct values are knots. Each stands for several rows, so no one's extreme is."""
+    if len(shares) <= _FEW_VALUES:
+        return np.arange(len(shares))
+    n_steps = int(np.clip(n_rows // FEWEST_ROWS, 2, _MOST_KNOTS))
+    middles = (np.arange(n_steps) + 0.5) / n_steps
+    tail = np.geomspace(FEWEST_ROWS / n_rows, 1 / n_steps, _KNOTS_A_TAIL) / 2
+    probabilities = np.concatenate([tail, middles, 1 - tail])
+    return np.unique(np.searchsorted(np.cumsum(shares)[:-1], probabilities))

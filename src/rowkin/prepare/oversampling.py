@@ -1,18 +1,22 @@
 """SMOTE (Chawla and others, 2002), for any mix of numbers, categories and gaps."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from rowkin.outcome import Outcome
 from rowkin.prepare.features import Features
 from rowkin.prepare.imputation import column_ranges, two_valued
-from rowkin.prepare.neighbours import nearest
+from rowkin.prepare.neighbours import ANY_COLUMN, nearest
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 
+# The number that Chawla and others used.
+N_NEIGHBOURS = 5
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class SyntheticSamples:
     """New rows, each a `step` of up to a half from its `near` parent towards its `far` one."""
 
@@ -22,66 +26,77 @@ class SyntheticSamples:
 
     @classmethod
     def draw(
-        cls, values: Array, nominal: Array, y: Array, neighbours: int, seed: int, jobs: int | None
-    ) -> "SyntheticSamples":
+        cls,
+        values: Array,
+        nominal: Array,
+        labels: Array,
+        *,
+        n_neighbours: int,
+        seed: int,
+        jobs: int | None,
+    ) -> Self:
         """Enough to bring every class up to the largest. A class of one row is copied."""
-        random, sizes, ranges = generator(seed), np.bincount(y), column_ranges(values)
+        random = generator(seed)
+        class_sizes = np.bincount(labels)
+        ranges = column_ranges(values)
         pairs = [np.zeros((0, 2), np.intp)]
-        for label in np.flatnonzero((sizes > 0) & (sizes < sizes.max())):
-            members, wanted = np.flatnonzero(y == label), sizes.max() - sizes[label]
-            used, drawn = np.unique(
-                np.resize(random.permutation(len(members)), wanted), return_inverse=True
+        for label in np.flatnonzero((class_sizes > 0) & (class_sizes < class_sizes.max())):
+            members = np.flatnonzero(labels == label)
+            n_new = class_sizes.max() - len(members)
+            # Members take turns, so that each is the origin of about as many new rows.
+            origins = np.resize(random.permutation(len(members)), n_new)
+            candidates = _neighbours_of(
+                origins, values[members], nominal, ranges, count=n_neighbours, jobs=jobs
             )
-            count = min(neighbours + 1, len(members))
-            found = nearest(
-                values[members],
-                values[members],
-                nominal,
-                ranges,
-                np.column_stack([used, np.full(len(used), -1)]),
-                count,
-                jobs,
-            )
-            others = np.take_along_axis(
-                found, np.argsort(found == used[:, None], 1, kind="stable"), 1
-            )
-            pairs.append(
-                members[
-                    np.column_stack(
-                        [
-                            used[drawn],
-                            others[drawn, random.integers(max(count - 1, 1), size=wanted)],
-                        ]
-                    )
-                ]
-            )
-        first, second = np.vstack(pairs).T
-        step = random.random(len(first))
+            choice = random.integers(candidates.shape[1], size=n_new)
+            partners = candidates[np.arange(n_new), choice]
+            pairs.append(np.column_stack([members[origins], members[partners]]))
+        origin, partner = np.vstack(pairs).T
+        step = random.random(len(origin))
+        is_nearer_origin = step < 0.5
         return cls(
-            np.where(step < 0.5, first, second),
-            np.where(step < 0.5, second, first),
-            np.minimum(step, 1 - step),
+            near=np.where(is_nearer_origin, origin, partner),
+            far=np.where(is_nearer_origin, partner, origin),
+            step=np.minimum(step, 1 - step),
         )
 
     def between(self, column: Array) -> Array:
         """Numbers between the parents', whole if all are. Beside a gap, the near parent's."""
-        near, far = column[self.near], column[self.far]
-        made = near + self.step * np.nan_to_num(far - near)
-        return made if np.nan_to_num(column % 1).any() else made.round()
+        difference = np.nan_to_num(column[self.far] - column[self.near])
+        interpolated = column[self.near] + self.step * difference
+        has_fractions = np.nan_to_num(column % 1).any()
+        return interpolated if has_fractions else interpolated.round()
 
 
-def oversampled(
-    features: Features, outcome: Outcome, seed: int, neighbours: int = 5
-) -> tuple[Features, Outcome]:
+def _neighbours_of(
+    rows: Array, values: Array, nominal: Array, ranges: Array, *, count: int, jobs: int | None
+) -> Array:
+    """For each of these rows, up to `count` nearest other rows, or itself if it is alone."""
+    distinct, distinct_index = np.unique(rows, return_inverse=True)
+    queries = np.column_stack([distinct, np.full(len(distinct), ANY_COLUMN)])
+    n_with_itself = min(count + 1, len(values))
+    found = nearest(values, values, nominal, ranges, queries, count=n_with_itself, jobs=jobs)
+    # A row is not always its own nearest: a copy may come first, and its own gaps count.
+    itself_last = np.argsort(found == distinct[:, None], axis=1, kind="stable")
+    others = np.take_along_axis(found, itself_last, axis=1)
+    return others[distinct_index, : max(n_with_itself - 1, 1)]
+
+
+def oversampled(features: Features, outcome: Outcome, seed: int) -> tuple[Features, Outcome]:
     """Balance the classes' rows, but keep each class's total weight, and so the probabilities."""
-    values, y = features.values, outcome.y.astype(np.intp)
-    nominal = features.categorical | two_valued(values)
-    new = SyntheticSamples.draw(values, nominal, y, neighbours, seed, 1)
-    rows = np.append(np.arange(len(y)), new.near)
-    grown, values = outcome.take(rows), values[rows]
-    for place in np.flatnonzero(~nominal):
-        values[len(y) :, place] = new.between(features.values[:, place])
-    shrinking = (
-        np.bincount(y, outcome.weight)[y[rows]] / np.bincount(y[rows], grown.weight)[y[rows]]
+    labels = outcome.y.astype(np.intp)
+    nominal = features.categorical | two_valued(features.values)
+    samples = SyntheticSamples.draw(
+        features.values, nominal, labels, n_neighbours=N_NEIGHBOURS, seed=seed, jobs=1
     )
-    return Features(values, features.info), replace(grown, weight=grown.weight * shrinking)
+    rows = np.append(np.arange(len(labels)), samples.near)
+    values = features.values[rows]
+    for index in np.flatnonzero(~nominal):
+        values[len(labels) :, index] = samples.between(features.values[:, index])
+
+    resampled = outcome.take(rows)
+    new_labels = labels[rows]
+    class_weight_before = np.bincount(labels, outcome.weight)[new_labels]
+    class_weight_after = np.bincount(new_labels, resampled.weight)[new_labels]
+    weight = resampled.weight * (class_weight_before / class_weight_after)
+    return Features(values, features.info), replace(resampled, weight=weight)

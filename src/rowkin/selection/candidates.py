@@ -1,12 +1,11 @@
 """Which models take part in a study, and under which settings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from rowkin.errors import require
 from rowkin.findings import Finding
-from rowkin.models.adapter import SklearnAdapter
 from rowkin.models.base import Model
 from rowkin.models.catalogue import (
     complexity,
@@ -18,6 +17,7 @@ from rowkin.models.catalogue import (
 from rowkin.models.outside import OutsideModel
 from rowkin.options.study import BASELINE, BLEND, FitOptions
 from rowkin.options.task import TaskSpec
+from rowkin.prepare.adapter import SklearnAdapter
 from rowkin.prepare.features import Feature
 from rowkin.problem.problem import Problem
 from rowkin.spelling import option
@@ -75,10 +75,14 @@ class Request:
     def completing(self, spec: TaskSpec) -> tuple[TaskSpec, list[Finding]]:
         """The task with any family that an estimator states: all models of a study share one."""
         findings = []
+        undecided = {each.name for each in fields(spec) if getattr(spec, each.name) == each.default}
         for name, model in self.models.items():
             stated = model.task_options if isinstance(model, Model) else {}
-            if stated and spec.family is None:
-                spec = replace(spec, **stated)
+            adopted = {key: value for key, value in stated.items() if key in undecided}
+            undecided -= adopted.keys()
+            if adopted:
+                spec = replace(spec, **adopted)
+            if "family" in adopted:
                 message = f"Every model takes the {spec.family} family that {name} was given."
                 findings.append(Finding("family_of_estimator", message))
             for key, value in stated.items():

@@ -112,11 +112,12 @@ def learn_encoder(
 def _selected(
     problem: Problem, options: FitOptions, frame: pd.DataFrame, outcome: Outcome
 ) -> Schema:
-    from rowkin.prepare.relevance import Coded, coded_target, relevance
+    from rowkin.prepare.association import BinnedColumn
+    from rowkin.prepare.relevance import coded_target, relevance
 
     names = problem.schema.names
     rows, target = coded_target(outcome, problem.task, options.seed)
-    columns = [Coded.of(frame[name].iloc[rows]) for name in names]
+    columns = [BinnedColumn.of(frame[name].iloc[rows]) for name in names]
     best_first = np.argsort(-relevance(columns, target, options.select_by), kind="stable")
     return problem.schema.without({names[index] for index in best_first[options.select :]})
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from rowkin.models.adapter import SklearnAdapter
 from rowkin.models.base import Model
 from rowkin.models.catalogue import model_named
 from rowkin.outcome import Outcome
+from rowkin.prepare.adapter import SklearnAdapter
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
 from rowkin.tasks import Classification

@@ -12,7 +12,6 @@ from rowkin.data.graphs import Graph
 from rowkin.data.nodes import join_nodes
 from rowkin.errors import DataError, listing, require
 from rowkin.findings import counted
-from rowkin.models.adapter import SklearnAdapter
 from rowkin.network.attributes import attribute_matrix
 from rowkin.network.links.classifier import CLASSIFIERS
 from rowkin.network.links.features import FEATURE_GROUPS
@@ -20,6 +19,7 @@ from rowkin.network.links.measures import default_walk_length, measure_names
 from rowkin.network.links.model import LinkSettings
 from rowkin.network.links.similarity import LONGEST_LIST
 from rowkin.options.reading import for_other_files
+from rowkin.prepare.adapter import SklearnAdapter
 from rowkin.records import Array
 from rowkin.spelling import option
 

@@ -10,12 +10,12 @@ from rowkin.data.edges import read_graph
 from rowkin.data.files import read_table
 from rowkin.data.graphs import Graph
 from rowkin.errors import OptionError, listing, require
-from rowkin.models.adapter import SklearnAdapter
 from rowkin.network.attributes import attribute_matrix
 from rowkin.network.nodes.iteration import Labelling, iterate
 from rowkin.network.nodes.labels import Classified, Inference, KnownLabels
 from rowkin.options.network import Iteration, Pooling, Updates
 from rowkin.options.public import public
+from rowkin.prepare.adapter import SklearnAdapter
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 from rowkin.spelling import option

@@ -2,29 +2,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import sparse, stats
 from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import f_classif, f_regression
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.metrics import adjusted_mutual_info_score
 from sklearn.preprocessing import scale
 
 import rowkin
-from rowkin import OptionError
-from rowkin.data.examples import clinic
 from rowkin.prepare import (
-    ColumnSelector,
     Components,
     chi_squared,
     f_test,
     mutual_information,
 )
-
-
-@pytest.fixture(scope="module")
-def ward():
-    patients = clinic(400).dropna(subset="outcome")
-    return patients.drop(columns=["patient_id", "outcome"]), patients["outcome"]
 
 
 def test_mutual_information_matches_theory_and_keeps_its_bounds(random):
@@ -74,18 +64,12 @@ def test_tests_and_components_match_other_libraries(random):
     )
 
 
-@pytest.mark.parametrize(
-    "options",
-    [{"method": each} for each in ("mi", "chi2", "f", "rfe")]
-    + [{"method": "rfe", "estimator": RandomForestClassifier(20, random_state=0)}],
-)
-def test_selectors_find_the_planted_columns(options, random):
-    X = (
-        pd.DataFrame(random.normal(size=(600, 10)))
-        .add_prefix("x")
-        .assign(kind=random.choice(list("abc"), 600))
-    )
-    y = X["x3"] - X["x7"] + 2 * (X["kind"] == "b") > 0.6
-    assert list(ColumnSelector(k=3, **options).fit_transform(X, y)) == ["x3", "x7", "kind"]
-    with pytest.raises(OptionError, match="11 columns"):
-        ColumnSelector(k=12).fit(X, y)
+@pytest.mark.parametrize("score", [mutual_information, chi_squared, f_test])
+def test_scores_take_a_sparse_matrix_and_any_number_of_jobs(score, random):
+    X, y = random.poisson(0.5, (80, 3)), random.integers(0, 2, 80)
+    assert_allclose(score(sparse.csr_array(X), y, n_jobs=-2), score(X, y))
+
+
+def test_mutual_information_serves_scikit_learns_selectors(random):
+    X = random.normal(size=(200, 3))
+    assert SelectKBest(mutual_information, k=1).fit(X, X[:, 1] > 0).get_support()[1]

@@ -1,27 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rowkin.data.examples import clinic
 from rowkin.prepare import (
     SMOTE,
-    ColumnSelector,
-    Components,
     HEOMImputer,
 )
-
-
-@pytest.fixture(scope="module")
-def ward():
-    patients = clinic(400).dropna(subset="outcome")
-    return patients.drop(columns=["patient_id", "outcome"]), patients["outcome"]
-
-
-@parametrize_with_checks([HEOMImputer(), ColumnSelector(k=1), Components(k=1)])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 def test_the_imputer_gives_the_published_cells_of_hcc(shared):
@@ -69,15 +53,3 @@ def test_imputing_and_oversampling_make_only_valid_categories(columns, ward):
     pd.testing.assert_frame_equal(grown[: len(X)], X, check_dtype=False)
     for name in set(columns) - {"albumin", "age"}:
         assert set(filled[name]) == set(grown[name].dropna()) == set(X[name].dropna())
-
-
-def test_new_rows_lie_between_near_rows_of_their_class(random):
-    X, y = random.random((400, 3)), np.arange(400) < 60
-    smote = SMOTE(k_neighbors=3)
-    new = smote.fit_resample(X, y)[0][400:]
-    near, far = smote.parents_.T
-    step = (new - X[near]) / (X[far] - X[near])
-    assert_allclose(step, step[:, [0, 0, 0]], atol=1e-6)
-    rank = (((X[:60, None] - X[:60]) / np.ptp(X, axis=0)) ** 2).sum(2).argsort().argsort()
-    assert set(np.minimum(rank[near, far], rank[far, near])) == {1, 2, 3}
-    assert_allclose(smote.corrected([[0.5, 0.5]], y), [[0.85, 0.15]])

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.errors import OptionError
+from rowkin.errors import require
+from rowkin.prepare.warning_filters import kept_warning_filters
 from rowkin.records import Array
 
 
@@ -36,7 +37,10 @@ class SklearnAdapter:
         self, X: Any, y: Array, *, weight: Array | None = None, seed: int | None = None
     ) -> "SklearnAdapter":
         """Fit a copy. Its settings are kept, and `seed` serves wherever it has none."""
+        from sklearn import config_context
         from sklearn.base import clone
+
+        from rowkin.prepare.meta_estimators import needs_routing, request_weights, weight_parameter
 
         estimator = clone(self.estimator)
         settings = estimator.get_params()
@@ -44,9 +48,34 @@ class SklearnAdapter:
             key for key, value in settings.items() if key.endswith("random_state") and value is None
         ]
         estimator.set_params(**dict.fromkeys(unseeded, seed))
+
         is_weighted = weight is not None and np.ptp(weight) > 0
-        routed = {_weight_parameter(estimator): weight} if is_weighted else {}
-        return SklearnAdapter(estimator.fit(X, y, **routed))
+        keywords = {weight_parameter(estimator): weight} if is_weighted else {}
+        is_routed = is_weighted and needs_routing(estimator)
+        # The user's own choice of routing holds on one thread only, and folds run on any.
+        with kept_warning_filters(), config_context(enable_metadata_routing=bool(is_routed)):
+            if is_routed:
+                request_weights(estimator)
+                keywords = {"sample_weight": weight}
+            estimator.fit(X, y, **keywords)
+        return SklearnAdapter(estimator)
+
+    @property
+    def coefficients(self) -> Array | None:
+        """Of a fitted linear model: a row for each output, and a column for each input."""
+        if not hasattr(self.estimator, "coef_"):
+            return None
+        return np.atleast_2d(self.estimator.coef_)
+
+    @property
+    def importances(self) -> Array:
+        """Of a fitted model without coefficients: its own measure of each input."""
+        require(
+            hasattr(self.estimator, "feature_importances_"),
+            f"{type(self.estimator).__name__} has neither coef_ nor feature_importances_, so it "
+            "cannot rank columns. Choose a linear model or trees.",
+        )
+        return self.estimator.feature_importances_
 
     def probabilities(self, X: Any, n_classes: int) -> Array:
         """A column for each class index, with zeros for any class that fitting did not see."""
@@ -65,24 +94,3 @@ class SklearnAdapter:
         if self.gives_probabilities:
             return np.asarray(self.estimator.predict_proba(X), float)
         return self.predictions(X)
-
-
-def _weight_parameter(estimator: Any) -> str:
-    """The keyword by which `fit` hands weights down to the innermost estimator."""
-    from sklearn import get_config
-    from sklearn.pipeline import Pipeline
-    from sklearn.utils.validation import has_fit_parameter
-
-    if has_fit_parameter(estimator, "sample_weight") or get_config()["enable_metadata_routing"]:
-        return "sample_weight"
-    if isinstance(estimator, Pipeline):
-        name, last_step = estimator.steps[-1]
-        return f"{name}__{_weight_parameter(last_step)}"
-    # A search, or another wrapper, passes on the keywords that it does not know.
-    for attribute in ("estimator", "regressor", "final_estimator"):
-        if (inner := getattr(estimator, attribute, None)) is not None:
-            return _weight_parameter(inner)
-    raise OptionError(
-        f"{type(estimator).__name__} takes no sample_weight, which an exposure or weight needs. "
-        "Choose another estimator."
-    )
