@@ -7,6 +7,10 @@ from rowkin.records import Array
 
 # Beyond this, a power of ten is no longer a float.
 _LARGEST_POWER = 300
+# A value and its neighbours on each side make five rows.
+_REACH = FEWEST_ROWS // 2
+# One wild neighbour can make the room far wider than the distance to the other.
+_DIGITS_TRIED = 8
 
 
 def roundest(low: Array, high: Array) -> Array:
@@ -66,14 +70,42 @@ def middle_value(values: Array) -> float:
     median = float(np.median(values))
     if np.count_nonzero(values == median) >= FEWEST_ROWS:
         return median
-    reach = FEWEST_ROWS // 2
-    ranks = np.clip([(len(values) - 1) // 2 - reach, len(values) // 2 + reach], 0, len(values) - 1)
+    ranks = [(len(values) - 1) // 2 - _REACH, len(values) // 2 + _REACH]
+    ranks = np.clip(ranks, 0, len(values) - 1)
     low, high = np.partition(values, ranks)[ranks]
-    if low == high:
-        return median
-    finest = np.floor(np.log10(high - low))
-    for power in np.clip([finest + 1, finest, finest - 1], -_LARGEST_POWER, _LARGEST_POWER):
-        rounded = float(_scaled(np.round(_scaled(median, -power)), power))
-        if low < rounded < high:
-            return rounded
-    return median
+    return float(_rounded_within(np.array(median), low, high))
+
+
+def order_statistics(ascending: Array, ranks: Array) -> Array:
+    """The sorted values at these ranks, each rounded unless five rows share it.
+
+    A value is rounded as far as its neighbours two ranks away allow, and an extreme outwards.
+
+    >>> order_statistics(np.array([1.0, 28.6, 29.1, 31.37, 33.0, 35.2, 93.0]), np.array([3, 6]))
+    array([ 30., 100.])
+    """
+    values = ascending[ranks]
+    n_sharing = np.searchsorted(ascending, values, "right") - np.searchsorted(ascending, values)
+    is_telling = n_sharing < FEWEST_ROWS
+    if not is_telling.any():
+        return values
+    low = ascending[np.maximum(ranks - _REACH, 0)]
+    high = ascending[np.minimum(ranks + _REACH, len(ascending) - 1)]
+    rounded = np.where(is_telling, _rounded_within(values, low, high), values)
+    is_least = values == ascending[0]
+    is_greatest = values == ascending[-1]
+    if (is_telling & (is_least | is_greatest)).any():
+        rounded[is_least], rounded[is_greatest] = outer_bounds(ascending)
+    return rounded
+
+
+def _rounded_within(values: Array, low: Array, high: Array) -> Array:
+    """Each value with the fewest digits that leave it strictly between its `low` and its `high`."""
+    width = high - low
+    coarsest = np.floor(np.log10(np.where(width > 0, width, 1))) + 1
+    best = values
+    for finer in reversed(range(_DIGITS_TRIED)):
+        power = np.clip(coarsest - finer, -_LARGEST_POWER, _LARGEST_POWER)
+        rounded = _scaled(np.round(_scaled(values, -power)), power)
+        best = np.where((low < rounded) & (rounded < high), rounded, best)
+    return best
