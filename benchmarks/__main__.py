@@ -5,6 +5,7 @@ import sys
 
 NAMES = (
     "reading",
+    "honesty",
     "french_fit",
     "network",
     "small_tables",
