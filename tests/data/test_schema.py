@@ -85,7 +85,7 @@ def test_the_target_has_its_own_classes_and_codes(graded):
 
 def test_later_labels_with_a_full_stop_are_the_same_classes(graded):
     table = graded.assign(y=np.where(graded["y"] > 3, ">50K", "<=50K"))
-    target = fit(table).model.target
+    target = fit(table).model.task
     stopped = rowkin.read_table(table.assign(y=table["y"] + "."))
     assert target.read(stopped).tolist() == target.read(rowkin.read_table(table)).tolist()
 

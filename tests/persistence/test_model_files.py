@@ -42,7 +42,7 @@ def test_wrong_fingerprints_are_not_believed(saved, patients, tmp_path, fault):
 
 
 def test_a_format_1_file_keeps_its_fingerprints_and_sheds_them_when_saved(tmp_path):
-    rows = pd.concat([pd.read_csv(FORMAT_1 / "gaussian.csv")] * 4).assign(outcome="died")
+    rows = pd.concat([pd.read_csv(FORMAT_1 / "gaussian.csv")] * 4).assign(outcome="died", patient_id="C0003")
     shutil.copy(FORMAT_1 / "gaussian.rowkin", tmp_path / "old.rowkin")
     rowkin.load(tmp_path / "old.rowkin").save(tmp_path / "new.rowkin")
     for name in ("old.rowkin", "new.rowkin"):

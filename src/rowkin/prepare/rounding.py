@@ -70,8 +70,8 @@ def middle_value(values: Array) -> float:
     median = float(np.median(values))
     if np.count_nonzero(values == median) >= FEWEST_ROWS:
         return median
-    ranks = [(len(values) - 1) // 2 - _REACH, len(values) // 2 + _REACH]
-    ranks = np.clip(ranks, 0, len(values) - 1)
+    around = [(len(values) - 1) // 2 - _REACH, len(values) // 2 + _REACH]
+    ranks = np.clip(around, 0, len(values) - 1)
     low, high = np.partition(values, ranks)[ranks]
     return float(_rounded_within(np.array(median), low, high))
 
