@@ -12,7 +12,9 @@ from mlxtend.frequent_patterns import fpgrowth
 import rowkin
 from benchmarks.data import graph_with_hubs, shared
 from benchmarks.measuring import race, row, timed
-from rowkin.reporting.charts.drawing import line_chart, log_scale, to_svg
+from rowkin.reporting.charts.axes import log_scale
+from rowkin.reporting.charts.drawing import line_chart
+from rowkin.reporting.charts.style import to_svg
 
 MODES = {
     "exact": {},

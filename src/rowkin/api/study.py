@@ -176,7 +176,7 @@ class Study(HoldsModel):
         if scale.is_multiplicative:
             numbers = np.exp(numbers.clip(-_LARGEST_LOG_EFFECT, _LARGEST_LOG_EFFECT))
         shown = table[["column", "level"]].join(numbers).join(table["size"])
-        return with_plot_spec(shown, "effects")
+        return with_plot_spec(shown, "effects", model=name)
 
     @property
     def p_value(self) -> float | None:

@@ -10,6 +10,8 @@ from rowkin.findings import Finding
 
 # Okabe and Ito's colours, which stay apart under each common kind of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
+BLUE, ORANGE, GREEN = COLOURS[:3]
+# For what is only a reference, such as a line at zero.
 GREY = "#8A8F98"
 
 
@@ -25,7 +27,10 @@ class TextTable:
 
 @dataclass(frozen=True)
 class Chart:
-    """A matplotlib figure, or SVG markup that is already safe, and how to read it."""
+    """A matplotlib figure, or SVG markup that is already safe, and how to read it.
+
+    Charts sit two abreast, unless one is `wide`.
+    """
 
     title: str
     picture: Any
@@ -33,10 +38,16 @@ class Chart:
     wide: bool = False
 
 
+# A string is a paragraph.
+Block = str | TextTable | Chart
+
+
 @dataclass(frozen=True)
 class Section:
+    """One without blocks is left out, and a `folded` one opens on a click."""
+
     title: str
-    blocks: Sequence[str | TextTable | Chart]
+    blocks: Sequence[Block]
     folded: bool = False
 
 

@@ -4,6 +4,7 @@ import html
 import os
 import platform
 import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from itertools import groupby
@@ -13,32 +14,43 @@ from markupsafe import Markup
 
 from rowkin import __version__
 from rowkin.data.output import replacing
-from rowkin.errors import require
-from rowkin.reporting.page import Chart, Page
+from rowkin.errors import OptionError
+from rowkin.options.public import public
+from rowkin.reporting.page import Block, Chart, Page
 from rowkin.reporting.rendering import templates
 
-# Each page is imported only when it is needed, with the libraries behind it.
+# The module of `pages` for each class of result. Both go by name, so that a report loads only the
+# libraries behind its own result.
 _PAGES = {
-    "Study": "study",
-    "Sweep": "sweep",
-    "Premium": "premium",
     "AgentModelFit": "agent_model_fit",
-    "Simulation": "simulation",
-    "Mining": "mining",
+    "Audit": "audit",
     "Centrality": "centrality",
+    "Evaluation": "evaluation",
+    "Explanation": "explanation",
     "Itemsets": "itemsets",
     "Links": "links",
-    "Audit": "audit",
-    "Evaluation": "evaluation",
+    "Mining": "mining",
+    "Premium": "premium",
     "Selection": "selection",
-    "Explanation": "explanation",
+    "Simulation": "simulation",
+    "Study": "study",
+    "Sweep": "sweep",
 }
+# Another version of one of these may change a result.
 _LIBRARIES = ("numpy", "pandas", "scipy", "sklearn", "glum", "lightgbm", "jax", "numba")
 
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """A report. It shows itself in a notebook."""
+    """A report. It shows itself in a notebook.
+
+    Attributes
+    ----------
+    page
+        Its content as data: the title, the verdict, the findings and the sections.
+    html
+        The text of the file.
+    """
 
     page: Page
     html: str
@@ -50,6 +62,7 @@ class Report:
         return {block.title: block.picture for block in blocks if isinstance(block, Chart)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the HTML file. An older one stays as it was until the new one is complete."""
         with replacing(path) as scratch:
             scratch.write_text(self.html, "utf-8")
 
@@ -62,30 +75,71 @@ class Report:
         return f'<iframe sandbox srcdoc="{html.escape(self.html)}" style="{style}"></iframe>'
 
 
-def versions() -> dict[str, str]:
-    loaded = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
-    return {"rowkin": __version__, "Python": platform.python_version(), **loaded}
-
-
+@public()
 def report(result: Any, *, command: str | None = None) -> Report:
-    """Draw the result of any command. `command` is quoted as the way to repeat it."""
-    kind = type(result).__name__
-    require(kind in _PAGES, f"There is no report of a {kind}. Pass the result of a rowkin command.")
-    page = import_module(f"rowkin.reporting.pages.{_PAGES[kind]}").page(result)
+    """Set out the result of any command as one page: the verdict, the evidence, what was done.
+
+    The page needs no network and holds no script. Your matplotlib settings do not change it, and
+    it does not change them.
+
+    Parameters
+    ----------
+    result
+        What `fit`, `audit`, `explain` or another command returned.
+    command
+        Quoted at the foot of the page, as the way to repeat the result.
+
+    Returns
+    -------
+    Report
+        It has the `html` and the `figures`, and can `save` itself.
+
+    See Also
+    --------
+    write : The report, with results.json and the result's own files, in a folder.
+    plot : One chart.
+
+    Examples
+    --------
+    >>> import rowkin
+    >>> from rowkin.data.examples import motor_portfolio
+    >>> selection = rowkin.select(motor_portfolio(1_000), "claims", exposure="years")
+    >>> list(report(selection).figures)
+    ['Scores', 'Stability']
+    """
+    page = _page_maker(type(result))(result)
     text = templates.get_template("report.html").render(
         page=page, command=command, versions=versions(), svg=_svg, runs=_runs
     )
     return Report(page, text)
 
 
-def _runs(blocks: Any) -> list[tuple[str, list[Any]]]:
-    """Neighbouring blocks of one kind, so that charts can sit side by side."""
-    return [(kind, list(run)) for kind, run in groupby(blocks, lambda block: type(block).__name__)]
+def versions() -> dict[str, str]:
+    """Those of rowkin, of Python, and of the numerical libraries that have been loaded."""
+    loaded = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
+    return {"rowkin": __version__, "Python": platform.python_version(), **loaded}
+
+
+def _page_maker(result_class: type) -> Callable[[Any], Page]:
+    for base in result_class.__mro__:
+        # Other libraries have a `Study` or an `Explanation` too.
+        is_ours = base.__module__.startswith("rowkin.")
+        if is_ours and base.__name__ in _PAGES:
+            return import_module(f"rowkin.reporting.pages.{_PAGES[base.__name__]}").page
+    raise OptionError(
+        f"There is no report of a {result_class.__name__}. Pass the result of a rowkin command."
+    )
+
+
+def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
+    """Neighbouring blocks of one class, by its name, so that charts can sit side by side."""
+    return [(block_class.__name__, list(run)) for block_class, run in groupby(blocks, type)]
 
 
 def _svg(picture: Any) -> Markup:
     if isinstance(picture, Markup):
         return picture
-    from rowkin.reporting.charts.drawing import to_svg
+    # A page without figures does not wait for matplotlib.
+    from rowkin.reporting.charts.style import to_svg
 
     return Markup(to_svg(picture))

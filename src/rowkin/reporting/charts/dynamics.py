@@ -5,7 +5,9 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 
 from rowkin.dynamics.results import Tables
-from rowkin.reporting.charts.drawing import SHADES, line_chart, new_axes, row_axes, styled
+from rowkin.reporting.charts.axes import new_axes, row_axes
+from rowkin.reporting.charts.drawing import line_chart
+from rowkin.reporting.charts.style import SHADES, styled
 from rowkin.reporting.page import COLOURS, GREY, Chart
 
 # More lines, or more labelled rows, could not be told apart.
@@ -79,7 +81,7 @@ def _position_chart(positions: pd.DataFrame) -> Chart:
     shown = positions.sort_values("position").iloc[np.unique(evenly_spread)]
     rows = range(len(shown))
     centre = shown["position"]
-    axes = row_axes(shown["action"].tolist(), "position on the opinion axis", row=0.18)
+    axes = row_axes(shown["action"].tolist(), "position on the opinion axis", row_height=0.18)
     axes.hlines(rows, centre - shown["width"], centre + shown["width"], color=GREY)
     axes.plot(centre, rows, "o")
     return Chart(

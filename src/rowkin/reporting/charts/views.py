@@ -3,161 +3,169 @@
 import numpy as np
 import pandas as pd
 
-from rowkin.reporting.charts.drawing import (
+from rowkin.families.scales import IDENTITY
+from rowkin.options.study import BASELINE
+from rowkin.reporting.charts.axes import (
+    WIDE_LEFT,
+    add_legend,
     band_axes,
-    dot_rows,
-    intervals,
     labelled_axes,
-    legend,
-    line_chart,
     log_scale,
-    panels,
-    short,
-    styled,
+    shortened,
+    stack_panels,
 )
-from rowkin.reporting.page import COLOURS, Chart
+from rowkin.reporting.charts.drawing import add_intervals, dot_rows, line_chart
+from rowkin.reporting.charts.style import SMALLEST_FONT, styled
+from rowkin.reporting.page import COLOURS, GREEN, ORANGE, Chart
 from rowkin.reporting.wording import joined
 
+# The move between seeds that the report quotes, and its chart marks.
+QUOTED_MOVE = 0.1
+# As many rows as fit on a page.
 _MOST_EFFECTS = 30
+# It leaves half of a row's label for the level.
+_COLUMN_NAME_LENGTH = 17
+# An expected count near zero would stretch the log scale until the others were alike.
+_LEAST_COUNT_DRAWN = 0.1
+# Lines differ in more than colour, for a page printed in grey.
+_LINE_MARKERS = ("o", "s", "D", "^", "v", "<", ">")
+# These can be told apart when they lie on top of each other.
+_OPEN_MARKERS = ("o", "x", "+")
 
 
 @styled
-def bands(table: pd.DataFrame) -> Chart:
-    name, at = str(table.index.name), np.arange(len(table))
+def bands_chart(table: pd.DataFrame) -> Chart:
+    """The actual rate in each band of a column, and the expected rate if the table has one."""
+    name = str(table.index.name)
+    x = np.arange(len(table))
     axes = band_axes(table["exposure"], name, table.attrs["unit"])
-    intervals(axes, at, table, "actual", label="actual")
+    add_intervals(axes, x, table, "actual", label="actual")
     if "expected" not in table:
-        return Chart(
-            f"One-way: {name}",
-            axes.figure,
-            "The actual rate in all labelled rows, with 95% intervals, over grey bars of exposure.",
+        caption = (
+            "The actual rate in all labelled rows, with 95% intervals, over grey bars of exposure."
         )
-    line = "-" if table.attrs["is_ordered"] else ""
-    axes.plot(at, table["expected"], line + "x", color=COLOURS[1], label="expected")
-    legend(axes)
-    return Chart(
-        f"Actual against expected: {name}",
-        axes.figure,
-        "Held-out rows. A cross outside its dot's 95% interval is a group that the model misses.",
+        return Chart(f"One-way: {name}", axes.figure, caption)
+    crosses = "-x" if table.attrs["is_ordered"] else "x"
+    axes.plot(x, table["expected"], crosses, color=ORANGE, label="expected")
+    add_legend(axes)
+    caption = (
+        "Held-out rows. A cross outside its dot's 95% interval is a group that the model misses."
     )
+    return Chart(f"Actual against expected: {name}", axes.figure, caption)
 
 
 @styled
-def multi_way(table: pd.DataFrame) -> Chart:
-    names, wide = table.index.names, table["expected"].unstack(0).sort_index(axis=1)
-    parts = dict(list(wide.groupby(level=1))) if len(names) == 3 else {"": wide}
-    drawn = panels(labelled_axes(wide.columns, names[0], table.attrs["unit"]), len(parts))
-    lines = list(wide.index.unique(0))
-    for axes, (title, part) in zip(drawn, parts.items(), strict=True):
-        for label, line in zip(part.index.get_level_values(0), part.to_numpy(), strict=True):
-            place = lines.index(label)
-            axes.plot(line, marker="osD^v<>"[place], color=COLOURS[place], label=label)
-        axes.set_title(f"{short(names[2])}: {short(title)}" if title else "", fontsize=9)
-    legend(drawn[0], title=short(names[1]), ncols=2, fontsize=8)
+def multi_way_chart(table: pd.DataFrame) -> Chart:
+    """The first column runs along the bottom, the second makes lines, and any third panels."""
+    names = table.index.names
+    lines = table["expected"].unstack(0).sort_index(axis=1)
+    lines_by_panel = dict(list(lines.groupby(level=1))) if len(names) == 3 else {"": lines}
+    lowest = labelled_axes(lines.columns, names[0], table.attrs["unit"])
+    panels = stack_panels(lowest, len(lines_by_panel))
+    # A line looks the same in every panel, though some panels may lack it.
+    labels = list(lines.index.unique(0))
+    for axes, (level, own) in zip(panels, lines_by_panel.items(), strict=True):
+        for label, line in zip(own.index.get_level_values(0), own.to_numpy(), strict=True):
+            index = labels.index(label)
+            axes.plot(line, marker=_LINE_MARKERS[index], color=COLOURS[index], label=label)
+        if level:
+            axes.set_title(f"{shortened(names[2])}: {shortened(level)}", fontsize=9)
+    add_legend(panels[0], title=shortened(names[1]), ncols=2, fontsize=SMALLEST_FONT)
+
     title = f"Predicted by {joined(names)}"
     if table.attrs["rebased"]:
-        return Chart(
-            f"{title}, rebased",
-            drawn[0].figure,
+        caption = (
             "Each line over its own least value. Lines that part mean that the first column "
-            "matters more in some groups.",
+            "matters more in some groups."
         )
-    return Chart(
-        title,
-        drawn[0].figure,
-        "The mean prediction for held-out rows. The other columns vary as they do in the data.",
+        return Chart(f"{title}, rebased", lowest.figure, caption)
+    caption = (
+        "The mean prediction for held-out rows. The other columns vary as they do in the data."
     )
+    return Chart(title, lowest.figure, caption)
 
 
 @styled
-def lift(table: pd.DataFrame) -> Chart:
-    other, at = table.attrs.get("other"), np.arange(len(table))
-    across = f"bins by the model's ratio to {short(other)}" if other else "bins by prediction"
-    axes = labelled_axes(table.index, f"{across}, of equal exposure", table.attrs["unit"])
-    intervals(axes, at, table, "actual", label="actual")
-    axes.plot(at, table["expected"], "-x", color=COLOURS[1], label="the model")
+def lift_chart(table: pd.DataFrame) -> Chart:
+    """A lift chart, or a double one if the table sets the model against an `other`."""
+    other = table.attrs.get("other")
+    order = f"the model's ratio to {shortened(other)}" if other else "prediction"
+    axes = labelled_axes(table.index, f"bins by {order}, of equal exposure", table.attrs["unit"])
+    x = np.arange(len(table))
+    add_intervals(axes, x, table, "actual", label="actual")
+    axes.plot(x, table["expected"], "-x", color=ORANGE, label="the model")
     if other:
-        axes.plot(at, table["other"], "--+", color=COLOURS[2], label=other)
-    legend(axes)
-    if other:
-        return Chart(
-            f"Double lift against {other}",
-            axes.figure,
+        axes.plot(x, table["other"], "--+", color=GREEN, label=other)
+        title = f"Double lift against {other}"
+        caption = (
             "The two disagree most at the ends. The better one follows the held-out dots and their "
-            "95% intervals. Both are scaled to the actual total.",
+            "95% intervals. Both are scaled to the actual total."
         )
-    return Chart(
-        "Lift",
-        axes.figure,
-        "Held-out rows, with 95% intervals. A steep rise that the line follows separates risks "
-        "well.",
-    )
+    else:
+        title = "Lift"
+        caption = (
+            "Held-out rows, with 95% intervals. A steep rise that the line follows separates risks "
+            "well."
+        )
+    add_legend(axes)
+    return Chart(title, axes.figure, caption)
 
 
-def lorenz(table: pd.DataFrame) -> Chart:
-    return Chart(
-        "Lorenz curve",
-        line_chart(
-            table,
-            "share of exposure, highest prediction first",
-            f"share of {table.attrs['target']}",
-            diagonal=True,
-        ),
+def lorenz_chart(table: pd.DataFrame) -> Chart:
+    x_label = "share of exposure, highest prediction first"
+    figure = line_chart(table, x_label, f"share of {table.attrs['target']}", diagonal=True)
+    caption = (
         "How much of the total falls in the rows predicted to be highest. The further above the "
-        "straight line, the better the ranking.",
+        "straight line, the better the ranking."
     )
+    return Chart("Lorenz curve", figure, caption)
 
 
 @styled
-def counts(table: pd.DataFrame) -> Chart:
-    axes = labelled_axes(
-        [each.replace(" or more", "+") for each in table.index], "count", "held-out rows", left=0.95
-    )
-    shown = table.where(table >= 0.1).to_numpy().T
-    axes.bar(range(len(table)), shown[0], color="#D5D9DE")
-    for name, line, marker in zip(table.columns[1:], shown[1:], "ox+", strict=True):
-        axes.plot(line, marker, markersize=7, fillstyle="none", label=name.replace("_", " "))
+def counts_chart(table: pd.DataFrame) -> Chart:
+    """The first column is observed, and each of the others is expected under a family."""
+    labels = [count.replace(" or more", "+") for count in table.index]
+    axes = labelled_axes(labels, "count", "held-out rows", left=WIDE_LEFT)
+    observed, *expected = table.where(table >= _LEAST_COUNT_DRAWN).to_numpy().T
+    axes.bar(range(len(table)), observed, color="#D5D9DE")
+    for family, counts, marker in zip(table.columns[1:], expected, _OPEN_MARKERS, strict=True):
+        axes.plot(counts, marker, markersize=7, fillstyle="none", label=family.replace("_", " "))
     log_scale(axes, "y")
-    legend(axes)
-    return Chart(
-        "Observed and expected counts",
-        axes.figure,
+    add_legend(axes)
+    caption = (
         "Bars are observed; marks are what each family expects at the same means. The scale is "
-        "logarithmic.",
+        "logarithmic."
     )
+    return Chart("Observed and expected counts", axes.figure, caption)
 
 
-def effects(table: pd.DataFrame) -> Chart:
-    name = table.columns[2]
-    shown = table[table["size"] > 0].nlargest(_MOST_EFFECTS, "size").sort_index()
+def effects_chart(table: pd.DataFrame) -> Chart:
+    """The largest effects. The heading of the third column says what kind they are."""
+    effect_name = table.columns[2]
+    largest = table[table["size"] > 0].nlargest(_MOST_EFFECTS, "size").sort_index()
     labels = [
-        f"{short(column, 17)}: {level}"
-        for column, level in zip(shown["column"], shown["level"], strict=True)
+        f"{shortened(column, _COLUMN_NAME_LENGTH)}: {level}"
+        for column, level in zip(largest["column"], largest["level"], strict=True)
     ]
-    is_ratio = name != "effect"
-    return Chart(
-        f"The GLM's {name}s",
-        dot_rows(
-            shown.rename(columns={name: "value"}).set_axis(labels),
-            name,
-            neutral=int(is_ratio),
-            log=is_ratio,
-        ),
-        f"The {len(shown)} largest, with 95% intervals and the other columns held fixed. A level "
-        "is set against its column's first or commonest.",
+    estimates = largest.rename(columns={effect_name: "value"}).set_axis(labels)
+    is_ratio = effect_name != IDENTITY.effect_name
+    figure = dot_rows(estimates, effect_name, neutral=1 if is_ratio else 0, log=is_ratio)
+    caption = (
+        f"The {len(largest)} largest, with 95% intervals and the other columns held fixed. A level "
+        "is set against its column's first or commonest."
     )
+    return Chart(f"The {effect_name}s of {table.attrs['model']}", figure, caption)
 
 
-def seeds(table: pd.DataFrame) -> Chart:
-    moving = table.loc[:, table.iloc[0] > 0].rename(lambda move: 100 * move)
-    return Chart(
-        "Movement between seeds",
-        line_chart(
-            100 * (moving if moving.shape[1] else table),
-            "a move of more than, %",
-            "rows, %",
-            mark=10,
-        ),
-        "The saved models against a refit that differs only in its seed. Lower is steadier. The "
-        "GLM and the tables do not move.",
-    )
+def seeds_chart(table: pd.DataFrame) -> Chart:
+    """For each model, the share of rows that move by more than the index."""
+    moves = table.iloc[0] > 0
+    # Lines that lie along the axis are drawn only if there are no others.
+    shown = table.loc[:, moves] if moves.any() else table
+    percentages = 100 * shown.set_axis(100 * shown.index)
+    figure = line_chart(percentages, "a move of more than, %", "rows, %", mark=100 * QUOTED_MOVE)
+    caption = "The saved models against a refit that differs only in its seed. Lower is steadier."
+    steady = [name for name in table.columns[~moves] if name != BASELINE]
+    if steady:
+        caption += f" The predictions of {joined(steady)} do not move."
+    return Chart("Movement between seeds", figure, caption)

@@ -8,122 +8,94 @@ import pandas as pd
 
 from rowkin.api.audit import Audit
 from rowkin.checks.defect import Defect
-from rowkin.findings import counted
-from rowkin.reporting.charts.drawing import labelled_axes, legend, log_scale, new_axes, styled
-from rowkin.reporting.page import COLOURS, Chart, Page, Section, TextTable
-from rowkin.reporting.plots import chart
-from rowkin.reporting.wording import defect_sentences, figure, joined, metric_name, text_table
-from rowkin.stats.intervals import Estimate
+from rowkin.findings import Finding, counted
+from rowkin.plot_spec import chart_kind
+from rowkin.reporting.grids import text_table
+from rowkin.reporting.page import Block, Page, Section, TextTable
+from rowkin.reporting.plots import chart, charts
+from rowkin.reporting.wording import defect_sentences, format_estimate, joined, metric_name
+from rowkin.stats.intervals import UNKNOWN, Estimate
 
-_MOST_PICTURES = 16
+# These bound the size of the page. Findings come worst first.
+_MOST_CHARTS = 16
+_MOST_SYNTHETIC_ROWS = 100
+# The rate of a smaller group would all but tell the outcomes of its members.
+_FEWEST_ROWS_FOR_A_RATE = 5
 
 
 def page(audit: Audit) -> Page:
-    problem, counts = audit.problem, Counter(each.severity for each in audit.findings)
-    found = joined([f"{count} {severity}" for severity, count in counts.items()])
-    verdict = [
-        f"Findings in {counted(len(problem.table), 'row')}, by severity: {found}."
-        if counts
-        else f"No check found anything wrong in {counted(len(problem.table), 'row')}.",
-        *defect_sentences(audit.findings),
-    ]
-    findings = list(audit.findings)
-    for place, harm in audit.harms.items():
-        measured = (
-            f" A quick model's {metric_name(harm.metric)} is {figure(harm.flawed)} with this "
-            f"flaw, and {figure(harm.mended)} without."
-        )
-        findings[place] = replace(
-            findings[place],
-            message=findings[place].message
-            + measured * bool(np.isfinite(harm.flawed.value + harm.mended.value)),
-        )
-    views = [
-        each.view
-        for each in audit.findings
-        if isinstance(each, Defect) and each.view is not None and each.kind != "synthetic_rows"
-    ]
-    made = (
-        []
-        if audit.synthetic is None
-        else [
-            TextTable(
-                "Synthetic rows",
-                audit.synthetic.head(100),
-                "The first 100 at most. synthetic_rows.csv has them all.",
-            )
-        ]
-    )
-    groups = [
-        block
-        for name, table in audit.groups.items()
-        for block in (_group_grid(name, table), chart(table))
-    ]
-    profile = (
-        audit.profile.assign(empty=lambda table: table["empty"].map("{:.1%}".format))
-        if len(audit.profile)
-        else audit.profile
-    )
-    sections = [
-        Section(
-            "The evidence", [*(chart(view) for view in views[:_MOST_PICTURES] if len(view)), *made]
-        ),
-        Section("Sensitive groups", groups),
-        Section(
-            "The columns",
-            [
-                text_table("Profile of the inputs", profile),
-                *(f"{name!r} is no input: {why}." for name, why in problem.left_out.items()),
-            ],
-        ),
-    ]
     return Page(
-        f"An audit of the table for {problem.task.target}",
-        verdict,
-        findings,
-        sections,
+        title=f"An audit of the table for {audit.problem.task.target}",
+        verdict=[_tally_sentence(audit), *defect_sentences(audit.findings)],
+        findings=_findings_with_impacts(audit),
+        sections=[_evidence_section(audit), _group_section(audit), _column_section(audit)],
         seed=audit.seed,
     )
 
 
-def _group_grid(name: str, table: pd.DataFrame) -> TextTable:
-    rates = [
-        Estimate(*(own[["actual", "low", "high"]] if own["rows"] >= 5 else [np.nan] * 3))
-        for _, own in table.iterrows()
-    ]
+def _tally_sentence(audit: Audit) -> str:
+    rows = counted(len(audit.problem.table), "row")
+    if not audit.findings:
+        return f"No check found anything wrong in {rows}."
+    counts = Counter(finding.severity for finding in audit.findings)
+    tally = joined([f"{count} {severity}" for severity, count in counts.items()])
+    return f"Findings in {rows}, by severity: {tally}."
+
+
+def _findings_with_impacts(audit: Audit) -> list[Finding]:
+    findings = list(audit.findings)
+    for index, impact in audit.harms.items():
+        if not np.isfinite([impact.flawed.value, impact.mended.value]).all():
+            continue
+        message = (
+            f"{findings[index].message} A quick model's {metric_name(impact.metric)} is "
+            f"{format_estimate(impact.flawed)} with this flaw, and "
+            f"{format_estimate(impact.mended)} without."
+        )
+        findings[index] = replace(findings[index], message=message)
+    return findings
+
+
+def _evidence_section(audit: Audit) -> Section:
+    views = [finding.view for finding in audit.findings if isinstance(finding, Defect)]
+    drawable = [view for view in views if chart_kind(view)]
+    blocks: list[Block] = [*charts(drawable[:_MOST_CHARTS])]
+    synthetic = audit.synthetic
+    if synthetic is not None:
+        caption = f"The first {_MOST_SYNTHETIC_ROWS} at most. synthetic_rows.csv has them all."
+        blocks.append(TextTable("Synthetic rows", synthetic.head(_MOST_SYNTHETIC_ROWS), caption))
+    return Section("The evidence", blocks)
+
+
+def _group_section(audit: Audit) -> Section:
+    blocks: list[Block] = []
+    for name, groups in audit.groups.items():
+        blocks += [_group_grid(name, groups), chart(groups)]
+    return Section("Sensitive groups", blocks)
+
+
+def _group_grid(name: str, groups: pd.DataFrame) -> TextTable:
     cells = pd.DataFrame(
         {
-            "group": table.index,
-            "rows": table["rows"].to_numpy(),
-            "share": table["share"].map("{:.1%}".format).to_numpy(),
-            table.attrs["unit"]: rates,
+            "group": groups.index,
+            "rows": groups["rows"].to_numpy(),
+            "share": groups["share"].map("{:.1%}".format).to_numpy(),
+            groups.attrs["unit"]: [_rate(group) for _, group in groups.iterrows()],
         }
     )
     return text_table(f"By {name}", cells, "With 95% intervals.")
 
 
-@styled
-def spread(table: pd.DataFrame) -> Chart:
-    axes = new_axes(str(table.index.name), "rows")
-    axes.vlines(table.index, 0, table["rows"], linewidth=5)
-    axes.axvline(table.attrs["cut"], color=COLOURS[1], linestyle="--", linewidth=1)
-    log_scale(axes, "x")
-    return Chart(
-        f"The values of {table.index.name}",
-        axes.figure,
-        "On a log scale. Two humps of one shape, with a gulf between, are one quantity in two "
-        "units.",
-    )
+def _rate(group: pd.Series) -> Estimate:
+    if group["rows"] < _FEWEST_ROWS_FOR_A_RATE:
+        return UNKNOWN
+    return Estimate(group["actual"], group["low"], group["high"])
 
 
-@styled
-def shares(table: pd.DataFrame) -> Chart:
-    axes = labelled_axes(table.index, str(table.index.name), "share of rows")
-    for (name, line), marker in zip(table.items(), "os", strict=True):
-        axes.plot(line.to_numpy(), marker=marker, linewidth=0.8, label=name)
-    legend(axes)
-    return Chart(
-        f"Drift: {table.index.name}",
-        axes.figure,
-        "How the rows of each table are spread. Lines that part show where the population changed.",
-    )
+def _column_section(audit: Audit) -> Section:
+    profile = audit.profile
+    # A table with no inputs has a profile with no columns.
+    if len(profile):
+        profile = profile.assign(empty=profile["empty"].map("{:.1%}".format))
+    left_out = [f"{name!r} is no input: {why}." for name, why in audit.problem.left_out.items()]
+    return Section("The columns", [text_table("Profile of the inputs", profile), *left_out])

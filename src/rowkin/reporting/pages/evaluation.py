@@ -2,27 +2,35 @@
 
 from rowkin.api.evaluate import Evaluation
 from rowkin.findings import counted
-from rowkin.reporting.charts.scores import performance_blocks
+from rowkin.reporting.grids import metrics_grid
 from rowkin.reporting.page import Page, Section
-from rowkin.reporting.wording import score_grid, score_sentences
+from rowkin.reporting.sections.performance import performance_blocks
+from rowkin.reporting.wording import gain_sentence, score_clause
 
 
 def page(evaluation: Evaluation) -> Page:
-    task, name, held = evaluation.model.task, evaluation.name, [evaluation.predicted]
-    first, second = score_sentences(task, evaluation.scores, evaluation.baseline, evaluation.gain)
-    scores = score_grid(
+    task = evaluation.model.task
+    predicted = evaluation.predicted
+    rows = counted(len(predicted.rows), "row")
+    score = score_clause(task, evaluation.scores, evaluation.baseline)
+    verdict = [
+        f"The model is {evaluation.name}. On {rows} of this table, {score}",
+        gain_sentence(task, evaluation.gain),
+    ]
+    scores = metrics_grid(
         task,
         {"the model": evaluation.scores, "baseline": evaluation.baseline},
         "With 95% intervals.",
     )
-    charts = performance_blocks(task, held, {name: held}, float(held[0].threshold[0]))
-    verdict = [
-        f"The model is {name}. On {counted(len(held[0].rows), 'row')} of this table, {first}",
-        second,
-    ]
+    performance = performance_blocks(
+        task,
+        [predicted],
+        rivals={evaluation.name: [predicted]},
+        threshold=float(predicted.threshold[0]),
+    )
     return Page(
-        f"A test of the model of {task.target}",
-        verdict,
-        evaluation.findings,
-        [Section("How far to trust it", [scores, *charts])],
+        title=f"A test of the model of {task.target}",
+        verdict=verdict,
+        findings=evaluation.findings,
+        sections=[Section("How far to trust it", [scores, *performance])],
     )

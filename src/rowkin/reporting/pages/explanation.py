@@ -1,92 +1,86 @@
-"""The report of `explain`, and the part of it that the report of `fit` shares."""
+"""The report of `explain`."""
 
 from dataclasses import replace
 
-import pandas as pd
-
 from rowkin.api.explanation import Explanation
-from rowkin.explanation.overview import Overview
 from rowkin.findings import counted
-from rowkin.reporting.page import Chart, Page, Section
-from rowkin.reporting.plots import chart
-from rowkin.reporting.wording import joined
+from rowkin.reporting.page import Block, Chart, Page, Section
+from rowkin.reporting.plots import chart, charts
+from rowkin.reporting.sections.overview import leading_sentence, whole_model_charts
 
-_COLUMNS_DRAWN = 6
+# Each has two charts.
+_MOST_COLUMNS_DRAWN = 6
+# Fewer rows say nothing of the model as a whole.
 _FEWEST_ROWS = 10
 
 
-def leading_sentence(overview: Overview) -> str:
-    names = overview.leading(3)
-    return (
-        f"Predictions depend most on {joined(names)}."
-        if names
-        else "Predictions depend on no column."
-    )
-
-
-def whole_model_charts(overview: Overview, permutation: pd.DataFrame | None) -> list[Chart]:
-    """None of these shows a single row."""
-    pairs = overview.interactions[overview.interactions["strength"] > 0]
-    frames = [overview.importance, permutation, pairs, overview.first_layer]
-    return [chart(frame) for frame in frames if frame is not None and len(frame)]
-
-
 def page(explanation: Explanation) -> Page:
-    errors, rows = explanation.found.errors, explanation.shown_rows
-    accuracy = (
-        "exactly"
-        if errors is None
-        else f"by sampling, with a mean standard error of {errors.mean():.2g}"
-    )
-    verdict = [
-        f"{leading_sentence(explanation)} {counted(explanation.row_count, 'row')} of "
-        f"{explanation.name} were explained {accuracy}; each row's contributions add up to its "
-        "prediction.",
-        *(
-            f"{why}, {explanation.waterfall(row).attrs['row']}. {explanation.sentence(row)}"
-            for row, why in rows.items()
-        ),
-    ]
-    falls = [chart(explanation.waterfall(row)) for row in rows]
-    falls = [
-        replace(each, title=f"{why}: {each.title[0].lower()}{each.title[1:]}")
-        for each, why in zip(falls, rows.values(), strict=True)
-    ]
-    sections = [Section("Single rows", falls)]
+    verdict = [_opening(explanation)]
+    waterfalls = []
+    for row, reason in explanation.shown_rows.items():
+        steps = explanation.waterfall(row)
+        verdict.append(f"{reason}, {steps.attrs['row']}. {explanation.sentence(row)}")
+        waterfalls.append(_with_reason(chart(steps), reason))
+    sections = [Section("Single rows", waterfalls)]
     if len(explanation.frame) >= _FEWEST_ROWS:
-        missing = [
-            "Permutation importance needs labelled rows that the model was not trained on. The "
-            "report of fit has it."
-        ] * (explanation.permutation is None)
-        frames = [
-            view(name)
-            for name in explanation.leading(_COLUMNS_DRAWN)
-            for view in (explanation.dependence, explanation.individual_curves)
-        ]
-        sections += [
-            Section(
-                "The whole model",
-                [
-                    *whole_model_charts(explanation, explanation.permutation),
-                    chart(explanation.beeswarm()),
-                    *missing,
-                ],
-            ),
-            Section("Column by column", [chart(frame) for frame in frames if len(frame)]),
-        ]
-    method = (
-        f"Contributions are Shapley values on the {explanation.subject.family.scale.name} scale, "
-        "and "
-        "the average is the mean on that scale. "
-        "Trees are set against the training rows that reached each node, and other models against "
-        "a background of rows."
-        + f" The charts of the whole model rest on a sample of {len(explanation.frame):,} rows."
-        * bool(explanation.spooled)
-    )
+        sections += [_whole_model_section(explanation), _column_section(explanation)]
+    sections.append(_method_section(explanation))
     return Page(
-        f"Why {explanation.name} predicts what it does",
-        verdict,
-        explanation.findings,
-        [*sections, Section("What was done", [method])],
+        title=f"Why {explanation.name} predicts what it does",
+        verdict=verdict,
+        findings=explanation.findings,
+        sections=sections,
         seed=explanation.seed,
     )
+
+
+def _opening(explanation: Explanation) -> str:
+    errors = explanation.found.errors
+    if errors is None:
+        accuracy = "exactly"
+    else:
+        accuracy = f"by sampling, with a mean standard error of {errors.mean():.2g}"
+    return (
+        f"{leading_sentence(explanation)} {counted(explanation.row_count, 'row')} of "
+        f"{explanation.name} were explained {accuracy}; each row's contributions add up to its "
+        "prediction."
+    )
+
+
+def _with_reason(waterfall: Chart, reason: str) -> Chart:
+    """Open its title with why the row is shown."""
+    title = waterfall.title
+    return replace(waterfall, title=f"{reason}: {title[0].lower()}{title[1:]}")
+
+
+def _whole_model_section(explanation: Explanation) -> Section:
+    blocks: list[Block] = [
+        *whole_model_charts(explanation, explanation.permutation),
+        chart(explanation.beeswarm()),
+    ]
+    if explanation.permutation is None:
+        blocks.append(
+            "Permutation importance needs labelled rows that the model was not trained on. The "
+            "report of fit has it."
+        )
+    return Section("The whole model", blocks)
+
+
+def _column_section(explanation: Explanation) -> Section:
+    frames = []
+    for name in explanation.leading(_MOST_COLUMNS_DRAWN):
+        frames += [explanation.dependence(name), explanation.individual_curves(name)]
+    return Section("Column by column", charts(frames))
+
+
+def _method_section(explanation: Explanation) -> Section:
+    scale = explanation.subject.family.scale.name
+    method = (
+        f"Contributions are Shapley values on the {scale} scale, and the average is the mean on "
+        "that scale. Trees are set against the training rows that reached each node, and other "
+        "models against a background of rows."
+    )
+    if explanation.spooled:
+        n_rows = len(explanation.frame)
+        method += f" The charts of the whole model rest on a sample of {n_rows:,} rows."
+    return Section("What was done", [method])

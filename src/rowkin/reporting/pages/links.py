@@ -8,8 +8,9 @@ import pandas as pd
 from rowkin.findings import counted
 from rowkin.network.links.result import Links
 from rowkin.reporting.charts.scores import score_dots, score_line
+from rowkin.reporting.grids import scores_grid, text_table
 from rowkin.reporting.page import Chart, Page, Section, TextTable
-from rowkin.reporting.wording import figure, scores_grid, text_table
+from rowkin.reporting.wording import format_estimate
 from rowkin.stats.intervals import Scores
 
 _MODEL_ROW = "the model"
@@ -63,10 +64,11 @@ def _verdict(links: Links) -> list[str]:
     auc_by_measure = {name: own["auc"].value for name, own in links.measures.items()}
     best = max(auc_by_measure, key=auc_by_measure.__getitem__)
     return [
-        f"On {counted(links.hidden, 'hidden edge')}, the model's AUC is {figure(scores['auc'])} "
+        f"On {counted(links.hidden, 'hidden edge')}, the model's AUC is "
+        f"{format_estimate(scores['auc'])} "
         f"against pairs drawn at random, where guessing gives 0.5 and {best}, the best single "
         f"measure, {auc_by_measure[best]:.3f}.",
-        f"Against harder pairs, drawn by degree, it is {figure(scores['auc_hard'])}.",
+        f"Against harder pairs, drawn by degree, it is {format_estimate(scores['auc_hard'])}.",
         f"A node's best {links.k} hold {scores['recall_at_k']:.0%} of its hidden edges.",
     ]
 

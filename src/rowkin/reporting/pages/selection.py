@@ -4,100 +4,83 @@ import pandas as pd
 
 from rowkin.api.select import Selection
 from rowkin.findings import counted
-from rowkin.reporting.charts.drawing import row_axes, styled
-from rowkin.reporting.page import COLOURS, Chart, Page, Section, TextTable
-from rowkin.reporting.wording import column_grid, component_grid, joined
+from rowkin.reporting.charts.selection import relevance_chart, stability_chart
+from rowkin.reporting.columns import column_grid
+from rowkin.reporting.grids import component_grid
+from rowkin.reporting.page import Page, Section, TextTable
+from rowkin.reporting.wording import joined
+from rowkin.spelling import option
 
-_MOST_DRAWN = 25
-_SCORES = {
+# These bound the size of the page. ranking.csv has every column.
+_MOST_NAMED = 25
+_MOST_PRINTED = 300
+# It matches the 95% intervals of every other report.
+_SIGNIFICANCE = 0.05
+# Within the range of 0.6 to 0.9 that Meinshausen and Bühlmann (2010) advise.
+_STABLE_SHARE = 0.8
+_SCORE_NAMES = {
     "mi": "mutual information, nats",
     "chi2": "chi-squared, as a normal deviate",
     "f": "F, as a normal deviate",
     "rfe": "share of the elimination survived",
 }
+_NUMBER_FORMATS = {"score": "{:.3g}", "picked": "{:.0%}", "shuffled": "{:.3g}", "p": "{:.2f}"}
 
 
 def page(selection: Selection) -> Page:
-    ranking, k = selection.ranking, selection.k
-    real, steady = (
-        ranking["column"][mask].tolist()
-        for mask in (ranking["p"] <= 0.05, ranking["picked"] >= 0.8)
+    best = selection.ranking.head(_MOST_NAMED)
+    relevance = relevance_chart(best, _SCORE_NAMES[selection.method])
+    stability = stability_chart(best, selection.k)
+    grid = _ranking_grid(selection.ranking)
+    method = f"Columns were compared on {counted(selection.rows, 'row')}."
+    return Page(
+        title=f"Columns that go with {selection.problem.task.target}",
+        verdict=_verdict(selection),
+        findings=selection.findings,
+        sections=[
+            Section("The columns", [relevance, stability, grid]),
+            Section("Principal components", [component_grid(selection.components)]),
+            Section("What was done", [method, column_grid(selection.problem)]),
+        ],
+        headline=grid,
+        seed=selection.seed,
     )
-    verdict = [
-        f"The best {counted(k, 'column')} of {len(ranking):,}: {joined(selection.selected[:25])}."
+
+
+def _verdict(selection: Selection) -> list[str]:
+    ranking = selection.ranking
+    selected = joined(selection.selected[:_MOST_NAMED])
+    stable = ranking.loc[ranking["picked"] >= _STABLE_SHARE, "column"].tolist()
+    stable_names = joined(stable[:_MOST_NAMED]) or "none"
+    return [
+        f"The best {counted(selection.k, 'column')} of {len(ranking):,}: {selected}.",
+        *_significance_sentences(ranking["p"]),
+        f"Picked in at least {_STABLE_SHARE:.0%} of half-samples: {stable_names}.",
+        "A model of columns picked here would be scored too kindly. With "
+        f"{option('select')}, fit picks inside each fold.",
     ]
-    if selection.method != "rfe":
-        verdict.append(
-            f"Shuffled labels seldom give any column the score of the first {len(real):,}."
-            if real
-            else (
-                "No column scores clearly above the best of shuffled labels. Do not rely on this "
-                "ranking."
-            )
-        )
-    verdict += [
-        f"Picked in at least 80% of half-samples: {joined(steady[:25]) or 'none'}.",
-        "A model of columns picked here would be scored too kindly. fit --select picks inside each "
-        "fold.",
+
+
+def _significance_sentences(p_values: pd.Series) -> list[str]:
+    # Recursive elimination gives none.
+    if p_values.isna().all():
+        return []
+    n_significant = (p_values <= _SIGNIFICANCE).sum()
+    if n_significant:
+        return [f"Shuffled labels seldom give any column the score of the first {n_significant:,}."]
+    return [
+        "No column scores clearly above the best of shuffled labels. Do not rely on this ranking."
     ]
-    formats = {"score": "{:.3g}", "picked": "{:.0%}", "shuffled": "{:.3g}", "p": "{:.2f}"}
-    cells = ranking[["column"]].assign(
-        **{
-            name: ranking[name].map(form.format, na_action="ignore")
-            for name, form in formats.items()
-        },
-        repeats=ranking["redundant_with"],
-    )
+
+
+def _ranking_grid(ranking: pd.DataFrame) -> TextTable:
+    shown = ranking.head(_MOST_PRINTED)
+    cells = {"column": shown["column"]}
+    for name, number_format in _NUMBER_FORMATS.items():
+        cells[name] = shown[name].map(number_format.format, na_action="ignore")
+    cells["repeats"] = shown["redundant_with"]
     caption = (
         "p is the share of 100 shuffles in which any column scored as well. The last column "
         "names a better one that this one all but repeats."
     )
-    grid = TextTable("Ranking", cells.head(300).astype(object).fillna(""), caption)
-    sections = [
-        Section(
-            "The columns", [*_charts(ranking.head(_MOST_DRAWN), _SCORES[selection.method], k), grid]
-        ),
-        Section("Principal components", [component_grid(selection.components)]),
-        Section(
-            "What was done",
-            [
-                f"Columns were compared on {counted(selection.rows, 'row')}.",
-                column_grid(selection.problem),
-            ],
-        ),
-    ]
-    return Page(
-        f"Columns that go with {selection.problem.task.target}",
-        verdict,
-        selection.findings,
-        sections,
-        grid,
-        selection.seed,
-    )
-
-
-@styled
-def _charts(ranking: pd.DataFrame, score: str, k: int) -> list[Chart]:
-    at = range(len(ranking))
-    scores, picks = (
-        row_axes(ranking["column"], score),
-        row_axes(ranking["column"], f"share of half-samples in the best {k}"),
-    )
-    scores.barh(at, ranking["score"], 0.65, color="#7FB3D5")
-    scores.plot(ranking["shuffled"], at, "|", color=COLOURS[1], markersize=11, markeredgewidth=2)
-    picks.barh(at, ranking["picked"], 0.65, color="#7FB3D5")
-    picks.set_xlim(0, 1)
-    return [
-        Chart(
-            "Scores",
-            scores.figure,
-            "The orange mark is what the column scores in one of twenty shuffles of the target. A "
-            "bar that stops short of it may be luck.",
-        ),
-        Chart(
-            "Stability",
-            picks.figure,
-            "How often each column is picked from a random half of the rows. Another sample would "
-            "drop those with short bars.",
-        ),
-    ]
+    return TextTable("Ranking", pd.DataFrame(cells).astype(object).fillna(""), caption)

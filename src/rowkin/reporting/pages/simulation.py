@@ -7,8 +7,8 @@ from rowkin.dynamics.results import Simulation
 from rowkin.findings import counted
 from rowkin.reporting.charts.dynamics import table_charts
 from rowkin.reporting.charts.scores import score_line
+from rowkin.reporting.grids import text_table
 from rowkin.reporting.page import Chart, Page, Section
-from rowkin.reporting.wording import text_table
 from rowkin.stats.intervals import Estimate, estimate, ratio
 
 

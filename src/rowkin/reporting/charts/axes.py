@@ -1,0 +1,199 @@
+"""Empty axes of the few layouts that charts have, with their labels, scales and legends.
+
+Lengths are in inches. Margins are worked out from the lengths of labels, because measuring the
+text would mean drawing each chart twice. Call these only from a function that is `styled`.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.patches import StepPatch
+from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
+
+from rowkin.reporting.charts.style import SMALL_FONT, StyledFigure
+
+# Half of the report's page, at which text is about as large as that of the captions.
+_WIDTH = 4.8
+# Room for tick labels and an axis label to the left and below, and for a line of legend above.
+_LEFT = 0.78
+_BOTTOM = 0.52
+_RIGHT = 0.18
+_TOP = 0.22
+# For tick labels that may run to millions.
+WIDE_LEFT = 0.95
+# A generous width for one character of a label, and the height that it takes when slanted.
+_CHARACTER_WIDTH = 0.074
+_SLANTED_CHARACTER_HEIGHT = 0.05
+# What fits along the bottom: so many slanted labels, or so many characters of level ones.
+_MOST_BOTTOM_LABELS = 22
+_MOST_LEVEL_CHARACTERS = 46
+# The most characters that fit in each place.
+_X_LABEL_LENGTH = 60
+_Y_LABEL_LENGTH = 40
+_ROW_LABEL_LENGTH = 32
+_BOTTOM_LABEL_LENGTH = 16
+# Names that begin alike often differ at the end, so a shortened one keeps that.
+_ENDING_KEPT = 6
+# Items are one unit apart, and the outer ones keep clear of the frame.
+_END_PADDING = 0.6
+_HALF_BAR = 0.42
+# Between panels, for the title of the lower one, and above them all, for that of the first.
+_PANEL_GAP = 0.35
+_TITLE_HEIGHT = 0.2
+# A log scale whose ends are within the first ratio holds too few of 1, 2, 5, 10... to be read by
+# them, and one beyond the second holds too many.
+_NARROW_RATIO = 5
+_WIDE_RATIO = 200
+_MOST_IN_A_LEGEND_ROW = 3
+# A divisor that might be zero is kept above this.
+TINY = 1e-300
+
+
+def shortened(text: object, length: int = 26) -> str:
+    """A label of one line that fits beside a chart.
+
+    >>> shortened("the age of the youngest driver", 20)
+    'the age of th…driver'
+    """
+    one_line = " ".join(str(text).split())
+    label = "".join(filter(str.isprintable, one_line))
+    if len(label) <= length:
+        return label
+    return f"{label[: length - _ENDING_KEPT - 1]}…{label[-_ENDING_KEPT:]}"
+
+
+def _tick_label(value: float, _position: object = None) -> str:
+    fits_in_full = 1e3 <= abs(value) < 1e7
+    label = f"{value:,.0f}" if fits_in_full else f"{value:.4g}"
+    return label.replace("-", "−")
+
+
+def new_axes(
+    x_label: str = "",
+    y_label: str = "",
+    *,
+    height: float = 3.0,
+    left: float = _LEFT,
+    bottom: float = _BOTTOM,
+) -> Any:
+    """The only axes of a new figure, with a number along each side."""
+    figure = StyledFigure((_WIDTH, height))
+    width_share = 1 - (left + _RIGHT) / _WIDTH
+    height_share = 1 - (bottom + _TOP) / height
+    axes = figure.add_axes((left / _WIDTH, bottom / height, width_share, height_share))
+    axes.set_xlabel(shortened(x_label, _X_LABEL_LENGTH))
+    axes.set_ylabel(shortened(y_label, _Y_LABEL_LENGTH))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(nbins=6, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(_tick_label))
+    return axes
+
+
+def row_axes(labels: Sequence[object], x_label: str, *, row_height: float = 0.24) -> Any:
+    """Axes with a labelled row for each item, the first on top."""
+    names = [shortened(label, _ROW_LABEL_LENGTH) for label in labels]
+    longest = max(map(len, names), default=0)
+    # The constant parts are the margins of a chart with no labels and no rows.
+    left = 0.25 + _CHARACTER_WIDTH * longest
+    height = 0.9 + row_height * len(names)
+    axes = new_axes(x_label, height=height, left=left)
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 1 + _END_PADDING, -_END_PADDING)
+    axes.tick_params(axis="y", length=0)
+    return axes
+
+
+def labelled_axes(
+    labels: Sequence[object], x_label: str, y_label: str, *, left: float = _LEFT
+) -> Any:
+    """Axes with a position along the bottom for each label. Of many, only some are written."""
+    step = math.ceil(len(labels) / _MOST_BOTTOM_LABELS)
+    names = [shortened(label, _BOTTOM_LABEL_LENGTH) for label in labels][::step]
+    longest = max(map(len, names))
+    slant: dict[str, Any] = {}
+    extra_height = 0.0
+    if (longest + 1) * len(names) > _MOST_LEVEL_CHARACTERS:
+        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        extra_height = _SLANTED_CHARACTER_HEIGHT * longest
+    axes = new_axes(
+        x_label, y_label, height=2.8 + extra_height, left=left, bottom=_BOTTOM + extra_height
+    )
+    axes.set_xticks(range(0, len(labels), step), names, fontsize=SMALL_FONT, **slant)
+    axes.set_xlim(-_END_PADDING, len(labels) - 1 + _END_PADDING)
+    return axes
+
+
+def band_axes(exposure: pd.Series, x_label: str, y_label: str) -> Any:
+    """Labelled axes over bars of exposure, which fill the lowest third and have no scale."""
+    axes = labelled_axes(exposure.index, x_label, y_label)
+    # One outline, which drops to zero between the bars, is quicker to draw than a patch for each.
+    heights = np.zeros(2 * len(exposure) - 1)
+    heights[::2] = exposure / max(exposure.max(), TINY) / 3
+    edges = np.add.outer(np.arange(len(exposure)), [-_HALF_BAR, _HALF_BAR]).ravel()
+    bars = StepPatch(
+        heights, edges, color="#E1E4E8", linewidth=0, transform=axes.get_xaxis_transform(), zorder=0
+    )
+    axes.add_artist(bars)
+    return axes
+
+
+def stack_panels(lowest: Any, n_panels: int) -> list[Any]:
+    """Stack further axes, with the same scales, above the only one of a figure. Top first."""
+    figure = lowest.figure
+    box = lowest.get_position()
+    old_height = figure.get_figheight()
+    panel_height = box.height * old_height
+    step = panel_height + _PANEL_GAP
+    height = old_height + _TITLE_HEIGHT + step * (n_panels - 1)
+    figure.set_figheight(height)
+
+    def position(level: int) -> tuple[float, float, float, float]:
+        bottom = box.y0 * old_height + step * level
+        return box.x0, bottom / height, box.width, panel_height / height
+
+    lowest.set_position(position(0))
+    panels = []
+    for level in reversed(range(1, n_panels)):
+        axes = figure.add_axes(position(level), sharex=lowest, sharey=lowest)
+        axes.tick_params(labelbottom=False)
+        panels.append(axes)
+    return [*panels, lowest]
+
+
+def log_scale(axes: Any, which: Literal["x", "y"]) -> None:
+    """A scale of factors, labelled with plain numbers. Call it once the data are drawn."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_locator(_log_locator(high / max(low, TINY)))
+    axis.set_major_formatter(FuncFormatter(_tick_label))
+    axis.set_minor_locator(NullLocator())
+
+
+def _log_locator(ratio_of_ends: float) -> Locator:
+    if ratio_of_ends < _NARROW_RATIO:
+        return MaxNLocator(nbins=5)
+    multiples = (1, 2, 5) if ratio_of_ends < _WIDE_RATIO else (1,)
+    return LogLocator(subs=multiples, numticks=7)
+
+
+def add_legend(axes: Any, **options: Any) -> None:
+    """A legend of the labelled lines: in a row above the chart if they are few."""
+    # matplotlib calls an artist without a label "_child0", and so on.
+    artists = [
+        artist
+        for artist in (*axes.lines, *axes.collections)
+        if not artist.get_label().startswith("_child")
+    ]
+    if len(artists) <= _MOST_IN_A_LEGEND_ROW and not options:
+        options = {
+            "loc": "lower center",
+            "bbox_to_anchor": (0.5, 0.94),
+            "ncols": _MOST_IN_A_LEGEND_ROW,
+        }
+    # Without a space of no width before it, matplotlib drops a label that starts with "_".
+    labels = [f"\u200b{shortened(artist.get_label())}" for artist in artists]
+    axes.legend(artists, labels, **options)

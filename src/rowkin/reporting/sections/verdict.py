@@ -1,0 +1,79 @@
+"""The sentences that open the report of a study."""
+
+from rowkin.api.study import Study
+from rowkin.findings import counted
+from rowkin.options.study import BASELINE, BLEND, Threshold
+from rowkin.reporting.columns import reading_sentence
+from rowkin.reporting.sections.network import network_sentences
+from rowkin.reporting.sections.overview import leading_sentence
+from rowkin.reporting.wording import defect_sentences, gain_sentence, score_clause
+
+# With this share of the chosen blend, a model that loses alone has still been of use.
+_NOTABLE_SHARE = 0.2
+
+
+def study_verdict(study: Study) -> list[str]:
+    task = study.problem.task
+    score = score_clause(task, study.scores, study.models[BASELINE].scores)
+    threshold = study.model.thresholds[study.chosen]
+    wanted = Threshold.parse(study.options.threshold)
+    return [
+        f"The chosen model is {study.chosen}. On rows that played no part in fitting or choosing, "
+        f"{score}",
+        gain_sentence(task, study.gain),
+        *_shuffle_sentences(study),
+        *network_sentences(study),
+        *defect_sentences(study.findings),
+        *_simplicity_sentences(study),
+        *_neural_sentences(study),
+        *task.verdict(study.scores, threshold, wanted),
+        leading_sentence(study.overview),
+        reading_sentence(study.problem),
+    ]
+
+
+def _shuffle_sentences(study: Study) -> list[str]:
+    if study.p_value is None:
+        return []
+    runs = counted(len(study.shuffled_gains), "run")
+    return [f"Against {runs} of the whole procedure on shuffled labels, p = {study.p_value:.3g}."]
+
+
+def _simplicity_sentences(study: Study) -> list[str]:
+    if study.simplest == BASELINE:
+        # The sentence on the gain has dealt with the baseline.
+        return []
+    if study.simplest != study.chosen:
+        return [f"The simplest model within its error is {study.simplest}."]
+    has_rivals = study.models.keys() - {study.chosen, BASELINE}
+    return ["No simpler model is within its error."] if has_rivals else []
+
+
+def _neural_sentences(study: Study) -> list[str]:
+    gain = study.neural_gain
+    if gain is None:
+        return []
+    subject = _neural_subject(study)
+    if gain.low > 0:
+        return [f"{subject} was worth it: it clearly beats the best other single model."]
+    standing = "clearly worse" if gain.high < 0 else "not clearly better"
+    sentence = (
+        f"{subject} alone was not worth it: it is {standing} than the best other single model"
+    )
+    share = _neural_share_of_blend(study)
+    if study.chosen == BLEND and share >= _NOTABLE_SHARE:
+        sentence += f", though it makes up {share:.0%} of the blend"
+    return [f"{sentence}."]
+
+
+def _neural_subject(study: Study) -> str:
+    """Of several neural networks, the gain is that of the best."""
+    names = [name for name in study.leaderboard.index if study.models[name].capabilities.is_neural]
+    return "The neural network" if len(names) == 1 else f"The best neural network, {names[0]},"
+
+
+def _neural_share_of_blend(study: Study) -> float:
+    weights = study.blend_weights
+    neural = sum(weights[name] for name in weights if study.models[name].capabilities.is_neural)
+    total = sum(weights.values())
+    return neural / total if total > 0 else 0.0
