@@ -99,9 +99,13 @@ def _default_device() -> Any:
 
 def _array_type(array: Any) -> object:
     """All that an executable depends on in an argument. `jax.typeof` is too slow for each call."""
+    # A JAX array would compute each of these from its abstract value, in a Python call of its own.
+    abstract = getattr(array, "aval", None)
+    if abstract is not None:
+        return abstract.shape, abstract.dtype, abstract.weak_type
     if isinstance(array, int | float):
         return type(array)
-    return array.shape, array.dtype, getattr(array, "weak_type", False)
+    return array.shape, array.dtype, False
 
 
 def _stand_in(array: Any) -> Any:

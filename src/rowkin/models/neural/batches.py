@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import jax
@@ -62,11 +63,14 @@ class TrainingData:
         for part in blocks(len(order), capacity * self.batch_size):
             yield self._stacked(order[part], capacity)
 
+    @cached_property
+    def _cells_a_row(self) -> int:
+        return sum(array[0].size for array in jax.tree.leaves(self.rows))
+
     def _capacity(self, n_rows: int) -> int:
         """How many batches a buffer holds."""
-        cells_a_row = sum(array[0].size for array in jax.tree.leaves(self.rows))
         # Leave room for the rounding up.
-        most = _BUFFER_CELLS // (self.batch_size * cells_a_row * _CAPACITY_BASE)
+        most = _BUFFER_CELLS // (self.batch_size * self._cells_a_row * _CAPACITY_BASE)
         needed = math.ceil(n_rows / self.batch_size)
         return next_power(min(needed, most), _CAPACITY_BASE)
 
@@ -78,7 +82,7 @@ class TrainingData:
         def gather(array: Array) -> Array:
             buffer = np.empty((capacity, self.batch_size, *array.shape[1:]), array.dtype)
             # Under any other mode, numpy would write to a copy first.
-            np.take(array, padded, axis=0, out=buffer[:n_batches], mode="clip")
+            array.take(padded, axis=0, out=buffer[:n_batches], mode="clip")
             return buffer
 
         batches = jax.tree.map(gather, self.rows)

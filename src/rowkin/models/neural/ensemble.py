@@ -45,7 +45,7 @@ def train_ensemble(
     best_epoch = 0
     last_gain_epoch = 0
     for epoch in range(stopping.epochs):
-        results = parallel_map(MemberTrainer.run_epoch, trainers, jobs=jobs)
+        results = _run_epoch(trainers, jobs)
         training.append(float(np.mean([result.training_loss for result in results])))
         validation.append(_validation_loss(results, held_out, family))
         if not np.isfinite(training[epoch]):
@@ -67,6 +67,13 @@ def train_ensemble(
         best_n_epochs=best_epoch + 1,
         losses=np.column_stack([training, validation]),
     )
+
+
+def _run_epoch(trainers: Sequence[MemberTrainer], jobs: int | None) -> list[EpochResult]:
+    if jobs == 1:
+        # An epoch calls no BLAS, and on a small table the map's limit on its threads is costly.
+        return [trainer.run_epoch() for trainer in trainers]
+    return parallel_map(MemberTrainer.run_epoch, trainers, jobs=jobs)
 
 
 def _validation_loss(

@@ -60,6 +60,8 @@ class MemberTrainer:
         self._random = random
         parameters = _initial_parameters(spec, data.rows.inputs, random)
         self._state = steps.initial_state(parameters, dropout_seed=int(random.integers(2**31)))
+        # Otherwise every call would copy them to the device again.
+        self._hyperparameters = jax.device_put(jax.tree.map(np.float32, spec.hyperparameters))
         self._held_blocks = _prediction_blocks(data, split.held)
         self._norm_sample = None
         if spec.options.batch_norm:
@@ -82,7 +84,7 @@ class MemberTrainer:
                 self._state,
                 stacked.batches,
                 stacked.n_batches,
-                self._spec.hyperparameters,
+                self._hyperparameters,
             )
             total_loss += float(summed_loss) * self._data.batch_size
             total_weight += stacked.total_weight
@@ -91,7 +93,10 @@ class MemberTrainer:
     def _predict_held(self, parameters: Parameters) -> Array:
         if not self._held_blocks:
             return np.empty((0, len(self._spec.output_bias)))
-        padded = [steps.predict(self._spec.options, parameters, each) for each in self._held_blocks]
+        padded = [
+            np.asarray(steps.predict(self._spec.options, parameters, inputs))
+            for inputs in self._held_blocks
+        ]
         return np.concatenate(padded, dtype=float)[: len(self._split.held)]
 
 
