@@ -25,7 +25,7 @@ from rowkin.tasks import Task
 _N_FOLDS = 5
 # Up to this many cells, twice the trees and twice the bins cost little time.
 _SMALL_TABLE_CELLS = 50_000
-# Sampling without replacement: 0.8 of a fold's 0.8 is the 63% of rows that a bootstrap holds.
+# Sampling without replacement: 0.8 of a fold's 0.8 is about the 63% that a bootstrap holds.
 _ROW_SHARE = 0.8
 # Keeps the calibrating factor from following the noise of a small table.
 _FACTOR_PRIOR_PRECISION = 2

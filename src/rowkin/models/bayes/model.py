@@ -154,8 +154,8 @@ class Bayes(Model):
 
 def _class_shares(outcome: Outcome, n_classes: int) -> Array:
     totals = np.bincount(outcome.y.astype(np.intp), outcome.weight, minlength=n_classes)
-    totals = totals + EMPTY_CLASS_WEIGHT
-    return totals / totals.sum()
+    masses = totals + EMPTY_CLASS_WEIGHT
+    return masses / masses.sum()
 
 
 def _shared_gaussians(rows: ScoredRows, shrinkages: tuple[float, ...]) -> list[Density]:

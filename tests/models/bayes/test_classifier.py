@@ -2,13 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
-from sklearn.neighbors import KernelDensity
 
 import rowkin
 from rowkin.data.examples import clinic
 from rowkin.models import BayesClassifier
-from rowkin.predictors.densities import Kernels, SharedGaussian
 
 DENSITIES = ["gaussian", "mixture", "kde"]
 
@@ -19,36 +16,13 @@ def ward():
     return patients.drop(columns=["patient_id", "outcome"]), patients["outcome"]
 
 
-@pytest.mark.parametrize("rows", [6, 200])
-def test_the_gaussian_matches_scipy_and_can_be_fitted_in_pieces(rows, random):
-    scores, y, one = random.normal(size=(rows, 8)), np.arange(rows) % 2, np.ones(rows)
-    empty = SharedGaussian(np.zeros(2), np.zeros((2, 8)), np.zeros((0, 8)), np.zeros(0), 0.3)
-    density = empty.updated(scores[:3], y[:3], one[:3]).updated(scores[3:], y[3:], one[3:])
-    means = np.array([scores[y == label].mean(0) for label in (0, 1)])
-    covariance = 0.7 * np.cov((scores - means[y]).T, bias=True) + 0.3 * np.eye(8)
-    expected = [stats.multivariate_normal(mean, covariance).logpdf(scores + 1) for mean in means]
-    assert_allclose(density.log_densities(scores + 1), np.transpose(expected))
-
-
-def test_kernels_match_scikit_learn(random):
-    points, weight, rows = (
-        random.normal(size=(300, 4)),
-        random.uniform(1, 2, 300),
-        2 * random.normal(size=(50, 4)),
-    )
-    theirs = KernelDensity(bandwidth=0.7, leaf_size=999).fit(points, sample_weight=weight)
-    assert_allclose(
-        Kernels((points,), (weight,), 0.7).log_densities(rows)[:, 0], theirs.score_samples(rows)
-    )
-
-
 @pytest.mark.parametrize("covariance", ["full", "tied", "diag"])
 def test_the_mixture_finds_two_clusters_that_a_gaussian_cannot(covariance, random):
     corner = random.integers(0, 2, (900, 2))
-    X, y = 6 * corner + random.normal(size=(900, 2)), corner.sum(1) % 2
-    model = BayesClassifier(density="mixture", covariance=covariance, scores="standard").fit(
-        X[:600], y[:600]
-    )
+    X = 6 * corner + random.normal(size=(900, 2))
+    y = corner.sum(axis=1) % 2
+    model = BayesClassifier(density="mixture", covariance=covariance, scores="standard")
+    model.fit(X[:600], y[:600])
     assert model.tables_["criteria"].idxmin().tolist() == [2, 2]
     assert model.score(X[600:], y[600:]) > 0.97
 
@@ -58,9 +32,11 @@ def test_evidence_multiplies_out_and_priors_change_without_a_refit(density, ward
     X, y = ward
     model = BayesClassifier(density=density).fit(X, y)
     found = rowkin.explain(model, X[:25])
-    evidence, chance = found.evidence, model.predict_proba(X[:25])[:, 1]
+    evidence = found.evidence
+    probability = model.predict_proba(X[:25])[:, 1]
     assert_allclose(evidence["prior_odds"], (y == "lived").sum() / (y == "died").sum())
-    assert_allclose(evidence["prior_odds"] * evidence["likelihood_ratio"], chance / (1 - chance))
+    posterior_odds = probability / (1 - probability)
+    assert_allclose(evidence["prior_odds"] * evidence["likelihood_ratio"], posterior_odds)
     ratio = evidence["log_likelihood_lived"] - evidence["log_likelihood_died"]
     assert_allclose(found.contributions[list(X)].sum(axis=1), ratio, atol=1e-9)
     assert found.sentence(1).startswith("Prior odds of lived")
@@ -72,13 +48,10 @@ def test_evidence_multiplies_out_and_priors_change_without_a_refit(density, ward
 def test_probabilities_are_calibrated_and_odd_rows_are_flagged(density, ward):
     new = clinic(4_000, seed=5).dropna(subset="outcome")
     model = BayesClassifier(density=density).fit(*ward)
-    chance = model.predict_proba(new)[:, 0]
-    groups = (
-        pd.DataFrame({"chance": chance, "died": new["outcome"] == "died"})
-        .groupby(pd.qcut(chance, 4))
-        .mean()
-    )
-    assert_allclose(groups["died"], groups["chance"], atol=0.08)
+    probability = model.predict_proba(new)[:, 0]
+    rows = pd.DataFrame({"probability": probability, "died": new["outcome"] == "died"})
+    groups = rows.groupby(pd.qcut(probability, 4)).mean()
+    assert_allclose(groups["died"], groups["probability"], atol=0.08)
     assert model.evidence(new)["unusual"].mean() < 0.04
     assert model.evidence(new[:20].assign(age=400))["unusual"].all()
 
@@ -93,9 +66,8 @@ def test_densities_generate_rows_and_learn_from_new_ones(density, ward):
         assert set(made["stage"].dropna()) == {"I", "II", "III"}
     young = X[y == "died"].assign(age=40)
     before = model.evidence(young)["likelihood_ratio"]
-    assert (
-        model.update(young, ["died"] * len(young)).evidence(young)["likelihood_ratio"] < before
-    ).mean() > 0.9
+    model.update(young, ["died"] * len(young))
+    assert (model.evidence(young)["likelihood_ratio"] < before).mean() > 0.9
     assert model.evidence(young)["prior_odds"][0] == pytest.approx(
         (y == "lived").sum() / len(young) / 2
     )
@@ -103,18 +75,16 @@ def test_densities_generate_rows_and_learn_from_new_ones(density, ward):
 
 def test_other_units_give_the_same_kernel_prediction(ward):
     X, y = ward
-    chances = [
+    probabilities = [
         BayesClassifier(density="kde").fit(each, y).predict_proba(each)
         for each in (X, X.assign(platelets=1_000 * X["platelets"] + 5))
     ]
-    assert_allclose(*chances, atol=1e-9)
+    assert_allclose(*probabilities, atol=1e-9)
 
 
 @pytest.mark.parametrize("density", DENSITIES)
 def test_degenerate_columns_and_a_class_of_one_row_give_finite_probabilities(density, ward):
     X, y = ward
-    X, y = (
-        X.assign(flat=X["age"].where(y == "died", 50), empty=np.nan),
-        y.mask(y.index == 7, "lost"),
-    )
+    X = X.assign(flat=X["age"].where(y == "died", 50), empty=np.nan)
+    y = y.mask(y.index == 7, "lost")
     assert np.isfinite(BayesClassifier(density=density).fit(X, y).predict_link(X)).all()

@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
+from msgspec import structs
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from rowkin import models
 from rowkin.data.examples import motor_portfolio
+from rowkin.families import Gaussian, Standardised
+from rowkin.models.neural import Neural
+from rowkin.outcome import Outcome
+from rowkin.prepare.features import Feature, Features
+from rowkin.tasks import task_of_family
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +49,7 @@ def test_the_classic_recipe_learns(options, random):
     assert models.NeuralRegressor(**recipe | options).fit(X, y).score(X, y) > 0.9
 
 
-def test_network_finds_a_jagged_whole_number(random):
+def test_the_net_finds_a_jagged_whole_number(random):
     level = random.integers(0, 60, 12_000)
     rate = np.where(level % 7 == 3, 1.5, 0.3)
     model = models.NeuralRegressor(family="poisson", members=2).fit(
@@ -61,3 +67,33 @@ def test_folds_share_one_compilation(motor):
     compiled = _slot.cache_info().misses
     model.fit(X[400:], claims[400:], exposure=years[400:])
     assert _slot.cache_info().misses == compiled
+
+
+class TwoShapes(Gaussian, frozen=True):
+    """A toy whose shape has two parts, which are drawn to the row's group and to minus that."""
+
+    @property
+    def n_shape(self):
+        return 2
+
+    def standardise(self, outcome):
+        return Standardised(outcome)
+
+    def fit_shape(self, outcome, linear_predictor):
+        return np.zeros(2)
+
+    def loss(self, outcome, linear_predictor, xp=np):
+        wanted = xp.stack([outcome.y, outcome.group % 2, -(outcome.group % 2)], axis=1)
+        return xp.sum((linear_predictor - wanted) ** 2, axis=1)
+
+
+def test_the_loss_sees_the_whole_outcome_and_a_shape_of_several_parts(random):
+    group = np.arange(600)
+    y = random.integers(0, 2, 600)
+    values = np.column_stack([y, group % 2]).astype(float)
+    features = Features(values, (Feature("a", "a"), Feature("b", "b")))
+    task = structs.replace(task_of_family("gaussian"), family=TwoShapes())
+    model = Neural(members=1, epochs=40, patience=None)
+    fitted = model.learn(features, Outcome.of(y, group=group), task).predictor
+    expected = np.column_stack([y, group % 2, -(group % 2)])
+    assert_allclose(fitted.linear_predictor(values), expected, atol=0.05)

@@ -1,0 +1,32 @@
+import numpy as np
+
+from rowkin.models.trees.boosting import boost
+
+
+class ScriptedBooster:
+    """Its validation loss is least after 50 rounds."""
+
+    def __init__(self, *, validates):
+        self.validates = validates
+        self.n_rounds = 0
+
+    def update(self):
+        self.n_rounds += 1
+
+    def eval_train(self):
+        return [("training", "l2", 1 / self.n_rounds, False)]
+
+    def eval_valid(self):
+        return [("held", "l2", abs(self.n_rounds - 50), False)] if self.validates else []
+
+
+def test_boosting_waits_its_patience_and_reports_the_best_round():
+    booster = ScriptedBooster(validates=True)
+    assert boost([booster], most_rounds=500, patience=30).best_round == 50
+    assert booster.n_rounds == 80
+
+
+def test_without_held_out_rows_every_round_is_kept():
+    history = boost([ScriptedBooster(validates=False)], most_rounds=95, patience=0)
+    assert history.best_round == 95
+    assert np.isnan(history.checkpoints[-1].validation_loss)
