@@ -234,8 +234,8 @@ def _most_bins(n_rows: int, n_histograms: int) -> int:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class BoostedRegressor(Regressor, Boosted):
-    """Gradient-boosted trees for counts and amounts. `Boosted` lists the options."""
+    """Gradient-boosted trees for counts and amounts."""
 
 
 class BoostedClassifier(Classifier, Boosted):
-    """Gradient-boosted trees for classes. `Boosted` lists the options."""
+    """Gradient-boosted trees for classes."""

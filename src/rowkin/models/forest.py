@@ -206,8 +206,8 @@ def _prior_rows(overall_mean: Array, outcome: Outcome, task: Task) -> Array:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ForestRegressor(Regressor, Forest):
-    """A random forest for counts and amounts. `Forest` lists the options."""
+    """A random forest for counts and amounts."""
 
 
 class ForestClassifier(Classifier, Forest):
-    """A random forest for classes. `Forest` lists the options."""
+    """A random forest for classes."""

@@ -36,8 +36,14 @@ class OutsideModel:
         return Capabilities(is_saved=False)
 
     def require_methods(self, name: str, task: Task) -> None:
+        from sklearn.ensemble import StackingClassifier, StackingRegressor
+
         adapter = self.adapter
         can_answer = adapter.gives_probabilities if task.classes else adapter.can_predict
+        # A stack shows the methods of its default final estimator only once it is fitted.
+        stack = StackingClassifier if task.classes else StackingRegressor
+        if isinstance(adapter.estimator, stack) and adapter.estimator.final_estimator is None:
+            can_answer = True
         method = "predict_proba" if task.classes else "predict"
         require(
             adapter.can_fit and can_answer,

@@ -8,6 +8,7 @@ import numpy as np
 from rowkin.models.base import FitResult, Model, completed
 from rowkin.models.cross_validation import fit_folds
 from rowkin.options.study import BLEND
+from rowkin.prepare.random_state import draw_seed
 from rowkin.scoring.splits import LARGE_TABLE, Split
 from rowkin.selection.choice import Choice
 from rowkin.selection.cross_validation import CVPredictions
@@ -85,7 +86,7 @@ def _reseeded_copies(
     for name, model in models.items():
         is_affordable = was_asked or n_rows <= model.capabilities.reseeded_up_to
         if n_seeds > 1 and model.capabilities.is_seeded and is_affordable:
-            seed = model.random_state or 0
+            seed = draw_seed(model.random_state)
             copies[name] = {
                 f"{name}/{more}": replace(
                     model, random_state=(seed + _SEED_STEP * more) % _SEED_RANGE

@@ -13,7 +13,7 @@ from rowkin.runtime.seeding import generator
 
 
 class BayesClassifier(Classifier, Bayes):
-    """Prior odds times a likelihood ratio. `Bayes` lists the options.
+    """Prior odds times a likelihood ratio.
 
     `predict` and `predict_proba` take other `priors`, with no refit.
 

@@ -229,8 +229,8 @@ def _best_constant(outcome: Outcome, family: Family) -> Array:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class NeuralRegressor(Regressor, Neural):
-    """Neural networks for counts and amounts. `Neural` lists the options."""
+    """Neural networks for counts and amounts."""
 
 
 class NeuralClassifier(Classifier, Neural):
-    """Neural networks for classes. `Neural` lists the options."""
+    """Neural networks for classes."""
