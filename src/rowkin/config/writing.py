@@ -10,7 +10,7 @@ import msgspec
 
 from rowkin.config.columns import DROPPED, INPUT, ROLE_OPTIONS, SENSITIVE
 from rowkin.data.output import replacing
-from rowkin.data.schema import Column, Schema, column_options
+from rowkin.data.schema import Column, column_options
 from rowkin.models.base import Model
 from rowkin.models.catalogue import catalogue_name
 from rowkin.options.study import BLEND, FitOptions
@@ -127,7 +127,7 @@ def _notation(problem: Problem, name: str) -> dict[str, Any]:
     if name in problem.accounts:
         column = problem.all_columns[name]
     else:
-        column = Column(name, Schema.kind_of(problem.table, name))
+        column = Column(name, problem.kind_of(name))
     stated = column_options(column)
     entry: dict[str, Any] = {"kind": stated["type"][0].removeprefix(f"{name}=")}
     for key in ("missing", "not_missing"):

@@ -25,7 +25,7 @@ from rowkin.tasks import Task
 _N_FOLDS = 5
 # Up to this many cells, twice the trees and twice the bins cost little time.
 _SMALL_TABLE_CELLS = 50_000
-# Sampling without replacement: 0.8 of a fold's 0.8 is the 63% of rows that a bootstrap holds.
+# Sampling without replacement: 0.8 of a fold's 0.8 is about the 63% that a bootstrap holds.
 _ROW_SHARE = 0.8
 # Keeps the calibrating factor from following the noise of a small table.
 _FACTOR_PRIOR_PRECISION = 2
@@ -206,8 +206,8 @@ def _prior_rows(overall_mean: Array, outcome: Outcome, task: Task) -> Array:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ForestRegressor(Regressor, Forest):
-    """A random forest for counts and amounts. `Forest` lists the options."""
+    """A random forest for counts and amounts."""
 
 
 class ForestClassifier(Classifier, Forest):
-    """A random forest for classes. `Forest` lists the options."""
+    """A random forest for classes."""
