@@ -94,6 +94,12 @@ class Problem:
         schema, typed = Schema.learn(self.table, [name], self.spec.category)
         return schema[name], typed[name].loc[self.frame.index]
 
+    def kind_of(self, name: str) -> Kind:
+        """The kind of any column of the table, even one whose values were never read."""
+        if name in self.accounts:
+            return self.all_columns[name].kind
+        return Schema.kind_of(self.table, name)
+
     def row_numbers(self, rows: Array) -> tuple[int, ...]:
         return tuple(self.frame.index[rows].tolist())
 
