@@ -34,3 +34,4 @@ def test_moves_between_seeds_are_drawn_in_percent_whether_or_not_any_model_moves
     drawn = chart(with_plot_spec(shares, "seeds"))
     assert drawn.picture.axes[0].lines[-1].get_xydata().tolist() == [[0, 100 * share], [30, 0]]
     assert drawn.caption.endswith(f"The predictions of {steady} do not move.")
+    assert ("The line is new." in drawn.caption) == (share > 0)

@@ -165,6 +165,9 @@ def seeds_chart(table: pd.DataFrame) -> Chart:
     percentages = 100 * shown.set_axis(100 * shown.index)
     figure = line_chart(percentages, "a move of more than, %", "rows, %", mark=100 * QUOTED_MOVE)
     caption = "The saved models against a refit that differs only in its seed. Lower is steadier."
+    # A single line has no legend.
+    if moves.sum() == 1:
+        caption += f" The line is {shown.columns[0]}."
     steady = [name for name in table.columns[~moves] if name != BASELINE]
     if steady:
         caption += f" The predictions of {joined(steady)} do not move."
