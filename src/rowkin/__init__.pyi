@@ -1,9 +1,10 @@
 from . import dynamics as dynamics, models as models, network as network, prepare as prepare
 from .api.audit import audit as audit
 from .api.evaluate import evaluate as evaluate
-from .api.explain import explain as explain, permutation_importance as permutation_importance
+from .api.explain import explain as explain
 from .api.fit import fit as fit
 from .api.model import load as load
+from .api.permutation_importance import permutation_importance as permutation_importance
 from .api.predict import predict as predict, predict_into as predict_into
 from .api.premium import premium as premium
 from .api.select import select as select

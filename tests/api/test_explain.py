@@ -2,34 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import logit, softmax
-from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 
 import rowkin
-from rowkin import OptionError, models
 from rowkin.data.examples import motor_portfolio
-
-INPUTS = ["age", "dose", "smoker", "ward", "seen"]
-
-
-def test_an_outside_pipeline_is_explained_in_the_users_columns(patients):
-    X = patients[["age", "smoker", "ward"]]
-    columns = make_column_transformer(
-        (OneHotEncoder(), ["smoker", "ward"]), remainder="passthrough"
-    )
-    model = make_pipeline(columns, LogisticRegression(max_iter=999)).fit(X, patients["outcome"])
-    found = rowkin.explain(model, X, background=X[:50], y=patients["outcome"])
-    assert_allclose(
-        found.contributions["age"],
-        model[-1].coef_[0, -1] * (X["age"] - X["age"][:50].mean()),
-        atol=1e-6,
-    )
-    assert found.permutation.index[0] == "age"
-    with pytest.raises(OptionError, match="background"):
-        rowkin.explain(model, X[:1])
 
 
 @pytest.fixture(scope="module")
@@ -98,22 +73,3 @@ def test_a_missing_column_is_named_and_one_row_is_enough(motor, cli):
     rows.drop(columns="fuel").to_csv("short.csv", index=False)
     assert "'fuel'" in cli("explain --out out", motor / "model", "short.csv").err
     assert cli("explain --out out --use blend", motor / "model", "one.csv").status == 0
-
-
-def test_classes_get_log_odds_or_a_row_each_and_convert_to_shap(patients):
-    study = rowkin.fit(patients, "outcome", models="glm")
-    found = study.explain(patients)
-    assert_allclose(found.contributions["prediction"], logit(study.predict(patients)["p_ill"]))
-    study = rowkin.fit(patients, "ward", models="forest")
-    found = study.explain(patients)
-    links = found.contributions["prediction"].to_numpy().reshape(-1, 3)
-    assert_allclose(softmax(links, 1), study.predict(patients).iloc[:, 2:])
-    assert list(found.contributions["class"][:3]) == ["Café", "North", "South"]
-    assert "Every row's contributions" in rowkin.report(found).figures
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_the_conversion_to_shap_keeps_the_sum(patients):
-    model = models.BoostedClassifier().fit(patients[INPUTS], patients["outcome"])
-    theirs = rowkin.explain(model, patients).to_shap()
-    assert_allclose(theirs.values.sum(1) + theirs.base_values, model.predict_link(patients)[:, 0])

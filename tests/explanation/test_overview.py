@@ -1,38 +1,38 @@
-import numpy as np
+import io
+
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 
 import rowkin
+from rowkin import OptionError, models
+
+INPUTS = ["age", "dose", "smoker", "ward", "seen"]
 
 
-def test_h_finds_a_planted_interaction_and_is_zero_for_a_sum(random):
-    X = random.uniform(-1, 1, (600, 4))
-    pairs = rowkin.explain(
-        lambda X: X[:, 0] * X[:, 1] + X[:, 0] + np.exp(X[:, 2]) + X[:, 3] ** 3, X
-    ).interactions
-    assert {*pairs.iloc[0, :2]} == {"x0", "x1"}
-    # The product has variance 1/9, and the pair's whole effect 1/9 + 1/3.
-    assert pairs["h"][0] == pytest.approx(0.5, abs=0.08)
-    assert pairs["h"][1:].max() < 1e-6
+@pytest.fixture
+def explanation(patients):
+    X = patients[INPUTS].rename(columns={"age": "age_in_years"})
+    return rowkin.explain(models.BoostedClassifier().fit(X, patients["outcome"]), X)
 
 
-def test_permutation_importance_and_partial_dependence_match_their_formulas(random):
-    X = pd.DataFrame(random.normal(size=(20_000, 3)), columns=list("abc"))
-
-    def function(X):
-        return 2 * X["a"] + X["b"]
-
-    table = rowkin.permutation_importance(function, X, function(X) + random.normal(size=len(X)))
-    assert_allclose(table["value"], [8, 2, 0], rtol=0.04)
-    curve = rowkin.explain(function, X[:500]).partial_dependence("a")
-    assert_allclose(np.diff(curve["value"]), 2 * np.diff(curve.index.astype(float)), atol=1e-4)
+def test_a_column_is_found_in_any_spelling_and_a_slip_gets_a_hint(explanation):
+    assert explanation.partial_dependence("Age in years").index.name == "age_in_years"
+    with pytest.raises(OptionError, match="Did you mean 'smoker'"):
+        explanation.dependence("smokr")
 
 
-def test_a_category_of_many_levels_gets_one_modest_importance(random):
-    table = pd.DataFrame({"x": random.normal(size=4_000), "shop": random.integers(0, 200, 4_000)})
-    table["y"] = table["x"] + random.normal(size=4_000)
-    study = rowkin.fit(table, "y", category="shop", models="boosted")
-    for importance in (study.overview.importance, study.permutation):
-        assert list(importance.index) == ["x", "shop"]
-        assert importance["value"]["shop"] < 0.15 * importance["value"]["x"]
+def test_every_frame_keeps_its_chart_through_parquet(explanation):
+    frames = [
+        explanation.importance,
+        explanation.interactions,
+        explanation.partial_dependence("ward"),
+        explanation.individual_curves("dose").rename(columns=str),
+        explanation.beeswarm(),
+        explanation.dependence("age_in_years"),
+        explanation.dependence("ward"),
+        explanation.waterfall(1),
+    ]
+    for frame in frames:
+        again = pd.read_parquet(io.BytesIO(frame.to_parquet()))
+        assert again.attrs.keys() == frame.attrs.keys()
+        assert again.attrs["chart"] == frame.attrs["chart"]

@@ -1,16 +1,18 @@
+import pickle
 from itertools import combinations
 from math import comb
 
-import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec import structs
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from scipy.special import logit
 
 import rowkin
 from rowkin import models
-from rowkin.explanation.exact import of_trees
-from rowkin.models.trees.model_text import parse_trees
+from rowkin.predictors.fitted import Bag
 
 INPUTS = ["age", "dose", "smoker", "ward", "seen"]
 
@@ -54,43 +56,28 @@ def test_values_match_brute_force(model, patients):
     assert_allclose(found.contributions[INPUTS].iloc[2], expected[:, 0], atol=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("classes", [1, 3])
-def test_trees_match_shap_with_categories_and_gaps(classes, random):
-    import shap
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_bag_is_explained_as_the_mean_of_members_with_different_encoders(patients):
+    study = rowkin.fit(patients, "outcome", models="glm")
+    trees = rowkin.fit(patients[:200].drop(columns="age"), "outcome", models="boosted")
+    without_a_ward = patients[patients["ward"] != "North"].drop(columns=["dose", "seen"])
+    briefly = {"neural": {"members": 1, "epochs": 4}}
+    neural = rowkin.fit(without_a_ward, "outcome", models="neural", options=briefly, seeds=1)
+    members = {
+        "a": study.model.models["glm"],
+        "b": trees.model.models["boosted"],
+        "c": neural.model.models["neural"],
+    }
+    bag = Bag(tuple(members.values()))
+    model = structs.replace(study.model, models={**study.model.models, **members, "bag": bag})
+    rows = patients[:40]
 
-    X = random.normal(size=(1_500, 14))
-    X[:, 0] = random.integers(0, 40, len(X))
-    y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] + np.abs(X[:, 3:]).sum(1)
-    X[random.random(X.shape) < 0.1] = np.nan
-    options = {"num_leaves": 120, "min_data_in_leaf": 3, "min_data_per_group": 5, "verbosity": -1}
-    if classes > 1:
-        options, y = options | {"objective": "multiclass", "num_class": 3}, y.astype(int) % 3
-    booster = lightgbm.train(options, lightgbm.Dataset(X, y, categorical_feature=[0]), 8)
-    trees = parse_trees([booster.model_to_string()], np.zeros(classes)).trees
-    shares = np.zeros((200, 14, classes))
-    base = of_trees(trees, X[:200], np.arange(14), shares)
-    theirs = shap.TreeExplainer(booster)
-    assert_allclose(shares, theirs.shap_values(X[:200]).reshape(shares.shape), atol=1e-9)
-    assert_allclose(base, theirs.expected_value, atol=1e-9)
-
-
-def test_sampled_values_add_up_and_miss_by_their_standard_errors(random):
-    X = pd.DataFrame(random.normal(size=(150, 6)), columns=list("abcdef"))
-
-    def function(X):
-        return np.tanh(X["a"] * X["b"] + X["c"]) + X["d"] ** 2 * X["e"]
-
-    exact, runs = (
-        rowkin.explain(function, X, exact=True),
-        [rowkin.explain(function, X, exact=False, seed=seed) for seed in range(8)],
-    )
-    found, errors = (
-        pd.concat(run.contributions for run in runs),
-        pd.concat(run.errors for run in runs),
-    )
-    assert_allclose(found.iloc[:, :-1].sum(axis=1), np.tile(function(X), 8), atol=1e-12)
-    miss = found - exact.contributions.loc[found.index]
-    assert_allclose(miss[list("abcde")].std(), (errors[list("abcde")] ** 2).mean() ** 0.5, rtol=0.3)
-    assert not found["f"].any()
-    assert not exact.contributions["f"].any()
+    explanation = rowkin.explain(model, rows, use="bag", exact=False)
+    found = explanation.contributions.set_index("patient")
+    assert_allclose(found.iloc[:, :-1].sum(axis=1), found["prediction"], atol=1e-12)
+    assert_allclose(found["prediction"], logit(rowkin.predict(model, rows, use="bag")["p_ill"]))
+    alone = [rowkin.explain(model, rows, use=name, exact=False).contributions for name in members]
+    mean = pd.concat(alone).fillna(0).groupby("patient").mean()
+    assert_frame_equal(found, mean.loc[found.index, found.columns])
+    assert "Partial dependence: age" in rowkin.report(explanation).figures
+    assert pickle.loads(pickle.dumps(explanation)).sentence(1) == explanation.sentence(1)

@@ -1,7 +1,8 @@
 """A model and the rows to explain, however each was given."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,19 +10,46 @@ from msgspec import structs
 
 from rowkin.data.files import Table, read_table
 from rowkin.data.schema import Schema
-from rowkin.errors import DataError, listing, require
+from rowkin.errors import DataError, OptionError, listing, require
 from rowkin.explanation.subject import Subject
-from rowkin.findings import Finding, counted
-from rowkin.persistence.loading import as_saved, is_saved
+from rowkin.findings import Finding, Severity, counted
+from rowkin.options.reading import for_other_files
+from rowkin.persistence.loading import is_saved
 from rowkin.persistence.saved import SavedModel
-from rowkin.predictors.fitted import FittedModel
+from rowkin.predictors.fitted import Bag, FittedModel
+from rowkin.records import Array
+from rowkin.spelling import option
 
+Link = Literal["identity", "log", "logit"]
+
+# Fewer rows cannot stand for the table that they came from.
 FEWEST_ROWS = 20
 
+# The options that a saved model has no use for, each with the reason.
+_NOT_FOR_SAVED = {
+    "y": "reads its target from the table",
+    "exposure": "reads its exposure from the table",
+    "background": "holds its own background",
+    "link": "has its own link",
+}
+# The options that rowkin's estimators take, and those that outside models take.
+_FOR_ESTIMATORS = ("y", "exposure", "background")
+_FOR_OUTSIDE_MODELS = (*_FOR_ESTIMATORS, "link")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Case:
-    """A model and the rows to explain, whichever way each was given."""
+    """A model and the rows to explain, whichever way each was given.
+
+    Attributes
+    ----------
+    frame, inputs
+        The rows as typed columns, and as the `subject` takes them.
+    saved
+        The model file's contents, if the model is from one.
+    evidence
+        Of a Bayes classifier, the terms of Bayes' rule for each row.
+    """
 
     name: str
     subject: Subject
@@ -36,112 +64,181 @@ class Case:
     evidence: pd.DataFrame | None = None
 
 
-def case_of(
-    model: Any, table: Any, use: str | None, exposure: Any, background: Any, link: str | None
+def refuse_unused(model: Any, **options: object) -> None:
+    """Refuse any of these options that is not None, unless this kind of model uses it."""
+    for name, value in options.items():
+        if value is None:
+            continue
+        if is_saved(model):
+            if name in _NOT_FOR_SAVED:
+                raise OptionError(
+                    f"A saved model {_NOT_FOR_SAVED[name]}. Leave out {option(name)}."
+                )
+        elif name not in _FOR_OUTSIDE_MODELS:
+            raise OptionError(
+                f"{option(name)} is for a model file or a study, not an estimator or a function."
+            )
+        elif _is_own_estimator(model) and name not in _FOR_ESTIMATORS:
+            raise OptionError(f"{_name_of(model)} has its own {name}. Leave out {option(name)}.")
+
+
+def saved_case(
+    saved: SavedModel, source: Any, *, use: str | None, reading: Mapping[str, Any]
 ) -> Case:
-    is_array = isinstance(table, np.ndarray)
-    labels = table.columns if isinstance(table, pd.DataFrame) else None
-    if is_array:
-        names = getattr(
-            getattr(model, "schema_", None),
-            "names",
-            [f"x{place}" for place in range(table.shape[1])],
-        )
-        table, background = (
-            each if each is None else pd.DataFrame(each, columns=names)
-            for each in (table, background)
-        )
-    table = read_table(table)
-    if not len(table):
-        raise DataError("The table has no rows to explain.")
-    if is_saved(model):
-        require(
-            exposure is background is link is None,
-            "A saved model has its own exposure, background and link.",
-        )
-        return _saved_case(as_saved(model), table, use)
-    require(use is None, "use picks among the models of a study or a model file.")
-    if exposure is not None:
-        exposure = pd.Series(
-            np.broadcast_to(np.asarray(exposure, float), len(table)),
-            name=getattr(exposure, "name", None) or "exposure",
-        )
-        require((exposure >= 0).all(), "exposure must be zero or more in every row.")
-    name = getattr(model, "__name__", type(model).__name__)
-    if hasattr(model, "encoder_"):
-        frame = model.schema_.apply(table)
-        fitted = model.fitted_model
-        if background is not None:
-            rows = model.encoder_.values(model.schema_.apply(read_table(background)))
-            fitted = structs.replace(fitted, background=rows)
-        subject = Subject.own(fitted, model.task_)
-        return Case(
-            name,
-            subject,
-            model.schema_,
-            table,
-            frame,
-            frame,
-            exposure,
-            findings=model.encoder_.fallbacks(frame),
-            evidence=model.evidence(table) if model.predictor_.bayes_evidence else None,
-        )
-    require(
-        background is not None or len(table) >= FEWEST_ROWS,
-        f"An outside model needs rows to compare with. Give background, or at least {FEWEST_ROWS} "
-        "rows.",
-    )
-    others = table.cells if background is None else read_table(background).cells
-    if absent := [column for column in table.cells if column not in others]:
-        raise DataError(f"The background lacks {listing(absent)}. Give it the table's columns.")
-    labels = None if is_array else table.cells.columns if labels is None else labels
-    schema, frame = Schema.learn(table, table.cells.columns)
-    return Case(
-        name,
-        Subject.outside(model, table.cells, others, link, labels),
-        schema,
-        table,
-        frame,
-        table.cells,
-        exposure,
-    )
-
-
-def _saved_case(saved: SavedModel, table: Table, use: str | None) -> Case:
-    name, has_exposure = saved.pick(use), bool(saved.exposure and table.find(saved.exposure.name))
+    table = _rows_to_explain(_as_frame(source, saved), reading)
+    name = saved.pick(use)
     frame, amounts, findings = saved.read(table, needs_exposure=False)
     exposure = None
     if saved.exposure:
         exposure = pd.Series(np.nan_to_num(amounts, nan=1.0), name=saved.exposure.name)
-        if len(rows := table.cells.index[np.isnan(amounts)]):
-            message = (
-                f"{counted(len(rows), 'row')} had no {saved.exposure.name!r}, and were explained "
-                "for one unit of it."
-            )
-            findings.append(
-                Finding(
-                    "no_exposure",
-                    message,
-                    "medium" if has_exposure else "low",
-                    (saved.exposure.name,),
-                    tuple(rows.tolist()),
-                )
-            )
-    ids = saved.ids_in(table)
-    fitted = saved.models[name]
-    evidence = None
-    if isinstance(fitted, FittedModel) and (bayes := fitted.predictor.bayes_evidence):
-        evidence = bayes.table(fitted.encoder.values(frame), saved.task.classes)
+        findings += _missing_exposures(table, saved.exposure.name, amounts)
+    subject = saved.subject(name)
     return Case(
-        name,
-        saved.subject(name),
-        saved.schema,
-        table,
-        frame,
-        frame,
-        exposure,
-        ids,
-        findings,
-        saved,
-        evidence,
+        name=name,
+        subject=subject,
+        schema=saved.schema,
+        table=table,
+        frame=frame,
+        inputs=frame,
+        exposure=exposure,
+        ids=saved.ids_in(table),
+        findings=findings,
+        saved=saved,
+        evidence=_evidence(saved.models[name], frame, subject),
     )
+
+
+def unsaved_case(
+    model: Any,
+    source: Any,
+    *,
+    exposure: Any,
+    background: Any,
+    link: Link | None,
+    reading: Mapping[str, Any],
+) -> Case:
+    """The case of a fitted estimator, rowkin's or another's, or of a function."""
+    table = _rows_to_explain(_as_frame(source, model), reading)
+    others = None
+    if background is not None:
+        others = read_table(_as_frame(background, model, like=source), **for_other_files(reading))
+    if _is_own_estimator(model):
+        case = _estimator_case(model, table, others)
+    else:
+        case = _outside_case(model, table, others, link, _labels(source, table))
+    return case if exposure is None else _with_exposure(case, exposure)
+
+
+def _is_own_estimator(model: Any) -> bool:
+    return hasattr(model, "encoder_")
+
+
+def _name_of(model: Any) -> str:
+    return getattr(model, "__name__", type(model).__name__)
+
+
+def _as_frame(source: Any, model: Any, like: Any = None) -> Any:
+    """Name the columns of an array: as the model or the frame `like` does, or else by position."""
+    if not isinstance(source, np.ndarray):
+        return source
+    if hasattr(model, "schema_"):
+        names = model.schema_.names
+    elif isinstance(like, pd.DataFrame):
+        names = like.columns
+    else:
+        names = [f"x{index}" for index in range(source.shape[1])]
+    return pd.DataFrame(source, columns=names)
+
+
+def _labels(source: Any, table: Table) -> pd.Index | None:
+    """The caller's own names for the columns, which need not be text. An array has none."""
+    if isinstance(source, np.ndarray):
+        return None
+    return source.columns if isinstance(source, pd.DataFrame) else table.cells.columns
+
+
+def _rows_to_explain(source: Any, reading: Mapping[str, Any]) -> Table:
+    table = read_table(source, **reading)
+    if not len(table):
+        raise DataError("The table has no rows to explain.")
+    return table
+
+
+def _missing_exposures(table: Table, name: str, amounts: Array) -> list[Finding]:
+    rows = tuple(table.cells.index[np.isnan(amounts)].tolist())
+    if not rows:
+        return []
+    message = f"{counted(len(rows), 'row')} had no {name!r}, and were explained for one unit of it."
+    # A table without the column asks for rates. One with empty cells in it may be at fault.
+    severity: Severity = "medium" if table.find(name) else "low"
+    return [Finding("no_exposure", message, severity, columns=(name,), rows=rows)]
+
+
+def _evidence(
+    model: FittedModel | Bag, frame: pd.DataFrame, subject: Subject
+) -> pd.DataFrame | None:
+    # The mean of a bag's members has no likelihoods of its own.
+    if isinstance(model, Bag) or not model.predictor.bayes_evidence:
+        return None
+    return model.predictor.bayes_evidence.table(model.encoder.values(frame), subject.task.classes)
+
+
+def _estimator_case(model: Any, table: Table, background: Table | None) -> Case:
+    frame = model.schema_.apply(table)
+    fitted = model.fitted_model
+    if background is not None:
+        values = model.encoder_.values(model.schema_.apply(background))
+        fitted = structs.replace(fitted, background=values)
+    return Case(
+        name=_name_of(model),
+        subject=Subject.own(fitted, model.task_),
+        schema=model.schema_,
+        table=table,
+        frame=frame,
+        inputs=frame,
+        findings=model.encoder_.fallbacks(frame),
+        evidence=model.evidence(table) if model.predictor_.bayes_evidence else None,
+    )
+
+
+def _outside_case(
+    model: Any, table: Table, background: Table | None, link: Link | None, labels: pd.Index | None
+) -> Case:
+    cells = table.cells
+    if background is None:
+        require(
+            len(table) >= FEWEST_ROWS,
+            f"An outside model needs rows to compare with. Give {option('background')}, or at "
+            f"least {FEWEST_ROWS} rows.",
+        )
+        background = table
+    if absent := [name for name in cells if name not in background.cells]:
+        raise DataError(f"The background lacks {listing(absent)}. Give it the table's columns.")
+    schema, frame = Schema.learn(table, cells.columns)
+    return Case(
+        name=_name_of(model),
+        subject=Subject.outside(
+            model, cells, background=background.cells, link=link, labels=labels
+        ),
+        schema=schema,
+        table=table,
+        frame=frame,
+        inputs=cells,
+    )
+
+
+def _with_exposure(case: Case, exposure: Any) -> Case:
+    task = case.subject.task
+    require(
+        task.takes_exposure,
+        f"A model of {task.description} has no exposure. Leave out {option('exposure')}.",
+    )
+    n_rows = len(case.frame)
+    amounts = np.asarray(exposure, float)
+    require(
+        amounts.shape in ((), (1,), (n_rows,)),
+        f"{option('exposure')} must be one number, or one for each of the {n_rows:,} rows.",
+    )
+    require((amounts >= 0).all(), f"{option('exposure')} must be zero or more in every row.")
+    name = getattr(exposure, "name", None) or "exposure"
+    return replace(case, exposure=pd.Series(np.broadcast_to(amounts, n_rows), name=name))

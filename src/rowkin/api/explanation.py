@@ -12,10 +12,11 @@ from rowkin.data.ids import entity_keys, id_texts
 from rowkin.data.output import Spool
 from rowkin.errors import OptionError, require
 from rowkin.explanation.overview import Overview
-from rowkin.explanation.words import reasons, spell_cell, times
+from rowkin.explanation.words import against_average, bayes_sentence, reasons, spell_cell
 from rowkin.findings import Finding
 from rowkin.plot_spec import with_plot_spec
 from rowkin.records import Array
+from rowkin.spelling import option
 
 FILES = ("contributions.csv", "standard_errors.csv", "sentences.csv", "evidence.csv")
 
@@ -28,13 +29,23 @@ class Spooled:
     files: Mapping[str, Spool]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Explanation(Overview):
     """Each row's contributions, and the model as a whole. `rowkin.plot` draws any of its frames.
 
-    Rows are named by their number, from 1, or by `id`. For `bayes`, `evidence` holds each row's
-    prior odds, log likelihoods, ratio and posterior, and whether it is unusual. If it is
-    `spooled`, the frames here are of a sample of the rows, and `rowkin.write` writes them all.
+    Attributes
+    ----------
+    index
+        The labels of the table's rows, which the frames of single rows keep.
+    evidence
+        For `bayes`: each row's prior odds, log likelihoods, ratio and posterior, and whether it is
+        unusual.
+    permute
+        Computes the `permutation` of some columns, which waits until it is asked for.
+    picked
+        The numbers of the rows that the report is to show.
+    spooled
+        If it is set, the frames here are of a sample of the rows. `rowkin.write` writes them all.
     """
 
     name: str
@@ -48,158 +59,45 @@ class Explanation(Overview):
     with_sentences: bool = False
     spooled: Spooled | None = None
 
+    def __repr__(self) -> str:
+        return f"<Explanation of {self.row_count:,} rows by {self.name}>"
+
     @property
     def row_count(self) -> int:
         """How many rows were explained, whether or not all are held here."""
         return self.spooled.rows if self.spooled else len(self.frame)
 
-    def __repr__(self) -> str:
-        return f"<Explanation of {self.row_count:,} rows by {self.name}>"
+    @cached_property
+    def contributions(self) -> pd.DataFrame:
+        """`base` and each column's contribution add up to `prediction`, all on the link scale."""
+        prediction = self.found.linear_predictor
+        columns = {"base": np.broadcast_to(self.found.base, prediction.shape)}
+        columns |= self._by_heading(self.found.shares)
+        if self.exposure is not None:
+            exposure = self.exposure.to_numpy()[:, None]
+            share = self.subject.family.scale.exposure_term(exposure, prediction)
+            # The exposure may be an input too.
+            heading = self._heading(self.exposure.name)
+            columns[heading] = columns.get(heading, 0) + share
+            prediction = prediction + share
+        return self._long_frame(columns | {"prediction": prediction})
+
+    @cached_property
+    def errors(self) -> pd.DataFrame | None:
+        """The standard error of each sampled contribution. None where all are exact."""
+        if self.found.errors is None:
+            return None
+        return self._long_frame(self._by_heading(self.found.errors))
 
     @cached_property
     def permutation(self) -> pd.DataFrame | None:
         """The rise in loss when a column is shuffled. None without labelled, held-out rows."""
         return self.permute(self.worth_permuting)
 
-    def _spread(self, columns: dict[str, Array]) -> pd.DataFrame:
-        """A row for each row and class, from arrays of (rows, outputs)."""
-        outputs = self.subject.family.n_outputs
-        frame = pd.DataFrame(
-            {name: each.ravel() for name, each in columns.items()},
-            self.index.repeat(outputs),
-            copy=False,
-        )
-        if outputs > 1:
-            frame.insert(
-                0, "class", np.tile(np.array(self.subject.classes, object), len(self.index))
-            )
-        return self._named(frame)
-
-    def _named(self, frame: pd.DataFrame | None) -> pd.DataFrame | None:
-        """Put the ids first, if there are any."""
-        if frame is not None and self.ids is not None:
-            frame, name = frame.copy(deep=False), str(self.ids.name)
-            frame.insert(
-                0,
-                f"{name} (id)" if name in frame else name,
-                self.ids.array.repeat(len(frame) // len(self.ids)),
-            )
-        return frame
-
-    def _by_column(self, shares: Array) -> dict[str, Array]:
-        return {
-            self._heading(name): shares[:, place] for place, name in enumerate(self.subject.columns)
-        }
-
-    def _heading(self, name: object) -> str:
-        taken = ("base", "prediction", *["class"] * (self.subject.family.n_outputs > 1))
-        return f"{name} (input)" if name in taken else str(name)
-
-    @cached_property
-    def contributions(self) -> pd.DataFrame:
-        """`base` and each column's contribution add up to `prediction`, all on the link scale."""
-        linear_predictor = self.found.linear_predictor
-        columns = {
-            "base": np.broadcast_to(self.found.base, linear_predictor.shape),
-            **self._by_column(self.found.shares),
-        }
-        if self.exposure is not None:
-            exposure, name = self.exposure.to_numpy()[:, None], self._heading(self.exposure.name)
-            with np.errstate(divide="ignore"):
-                share = (
-                    np.log(exposure)
-                    if self.subject.family.scale.is_multiplicative
-                    else (exposure - 1) * linear_predictor
-                )
-            columns[name], linear_predictor = columns.get(name, 0) + share, linear_predictor + share
-        return self._spread(columns | {"prediction": linear_predictor})
-
-    @cached_property
-    def errors(self) -> pd.DataFrame | None:
-        """The standard error of each sampled contribution. None where all are exact."""
-        return (
-            None if self.found.errors is None else self._spread(self._by_column(self.found.errors))
-        )
-
-    def _position(self, row: int | None, id: object) -> int:
-        require((row is None) != (id is None), "Name a row by its number or by its id.")
-        number = row_of_id(self.ids, id) if row is None else row
-        require(
-            1 <= number <= self.row_count,
-            f"There is no row {number}: rows count from 1 to {self.row_count:,}.",
-        )
-        require(
-            number in self.frame.index, f"Row {number} is not in the sample. Pick it with rows=."
-        )
-        return int(self.frame.index.get_loc(number))
-
-    def waterfall(self, row: int | None = None, *, id: object = None) -> pd.DataFrame:
-        """Each column's value and contribution in one row, largest first, for a unit of exposure.
-
-        Of several classes it is the likeliest, against the mean of the others.
-        """
-        place, family = self._position(row, id), self.subject.family
-        shares, base = self.found.shares[place], self.found.base
-        rate = family.inverse_link((base + shares.sum(0))[None])[0]
-        output, contrast = int(rate.argmax()), np.ones(1)
-        if len(base) > 1:
-            contrast = np.where(np.arange(len(base)) == output, 1, -1 / (len(base) - 1))
-        values = [
-            spell_cell(self.schema[name], self.frame[name].iat[place])
-            for name in self.subject.columns
-        ]
-        steps = pd.DataFrame(
-            {"value": values, "contribution": shares @ contrast},
-            pd.Index(self.subject.columns, name="column"),
-        )
-        steps = steps.iloc[np.argsort(-np.abs(shares @ contrast), kind="stable")]
-        of = self.subject.classes[output if len(base) > 1 else 1] if self.subject.classes else None
-        label = f"row {self.frame.index[place]}" + (
-            "" if self.ids is None else f" ({self.ids.name} {self.ids.iat[place]})"
-        )
-        return with_plot_spec(
-            steps,
-            "waterfall",
-            base=float(base @ contrast),
-            rate=float(rate[output]),
-            of=of,
-            scale=family.scale.name,
-            row=label,
-            start="average" if self.evidence is None else "prior",
-        )
-
-    def sentence(self, row: int | None = None, *, id: object = None) -> str:
-        """The prediction against the average on the link scale, with its main reasons."""
-        steps = self.waterfall(row, id=id)
-        rate, move, scale = steps.attrs["rate"], steps["contribution"].sum(), steps.attrs["scale"]
-        if self.evidence is not None:
-            own = self.evidence.iloc[self._position(row, id)]
-            return (
-                f"Prior odds of {own['class']} of {times(np.log(own['prior_odds']))}, times a "
-                f"likelihood ratio of {times(np.log(own['likelihood_ratio'] + 1e-300))}, "
-                f"give a chance of {rate:.1%}{reasons(steps, scale)}."
-                + " This row is unlikely under every class."
-                * bool(own["unusual"])
-            )
-        unit = "" if self.exposure is None else f" for one unit of {self.exposure.name}"
-        if scale == "identity":
-            opening = (
-                f"{rate:,.5g}{unit}: {abs(move):,.4g} {'above' if move >= 0 else 'below'} the "
-                "average"
-            )
-        elif scale == "log":
-            opening = f"{rate:,.4g}{unit}: {times(move)} times the average"
-        else:
-            opening = (
-                f"A chance of {rate:.1%} of {steps.attrs['of']}: odds {times(move)} times the "
-                "average"
-            )
-        return f"{opening}{reasons(steps, scale)}."
-
     @property
     def heights(self) -> Array:
         """Each row's prediction for a unit of exposure, or the chance of its likeliest class."""
-        return self.subject.family.inverse_link(self.found.linear_predictor).max(1)
+        return self.subject.family.inverse_link(self.found.linear_predictor).max(axis=1)
 
     @property
     def shown_rows(self) -> dict[int, str]:
@@ -207,14 +105,69 @@ class Explanation(Overview):
         if self.picked:
             return dict.fromkeys(self.picked, "Picked")
         order = self.frame.index[np.argsort(self.heights, kind="stable")]
-        names = (
-            ("Surest", "Least sure") if self.subject.family.n_outputs > 1 else ("Highest", "Lowest")
+        top, bottom = ("Surest", "Least sure") if self._output_labels else ("Highest", "Lowest")
+        return {int(order[-1]): top, int(order[0]): bottom, int(order[len(order) // 2]): "Typical"}
+
+    def waterfall(self, row: int | None = None, *, id: object = None) -> pd.DataFrame:
+        """One row's contributions, for a unit of exposure.
+
+        Of several classes they are those of the likeliest, against the mean of the others.
+
+        Parameters
+        ----------
+        row, id
+            The row's number, counted from 1, or else its id.
+
+        Returns
+        -------
+        DataFrame
+            Each column's `value`, as text, and its `contribution`, largest first.
+        """
+        position = self._position(row, id)
+        output, mean = self._highest_output(position)
+        contrast = _against_the_rest(output, len(self.found.base))
+        shares = self.found.shares[position] @ contrast
+        names = self.subject.columns
+        values = [spell_cell(self.schema[name], self.frame[name].iat[position]) for name in names]
+        steps = pd.DataFrame(
+            {"value": values, "contribution": shares}, index=pd.Index(names, name="column")
         )
-        return {
-            int(order[-1]): names[0],
-            int(order[0]): names[1],
-            int(order[len(order) // 2]): "Typical",
-        }
+        label = f"row {self.frame.index[position]}"
+        if self.ids is not None:
+            label += f" ({self.ids.name} {self.ids.iat[position]})"
+        return with_plot_spec(
+            steps.iloc[np.argsort(-np.abs(shares), kind="stable")],
+            "waterfall",
+            base=float(self.found.base @ contrast),
+            rate=mean,
+            of=self.subject.task.output_label(output),
+            scale=self.subject.family.scale.name,
+            row=label,
+            start="average" if self.evidence is None else "prior",
+        )
+
+    def sentence(self, row: int | None = None, *, id: object = None) -> str:
+        """One row's prediction against the average on the link scale, with its main reasons.
+
+        Parameters
+        ----------
+        row, id
+            The row's number, counted from 1, or else its id.
+        """
+        position = self._position(row, id)
+        output, mean = self._highest_output(position)
+        steps = self.waterfall(self.frame.index[position])
+        scale = self.subject.family.scale
+        because = reasons(steps, scale)
+        if self.evidence is not None:
+            return bayes_sentence(self.evidence.iloc[position], mean, because)
+        opening = self.subject.task.prediction_phrase(
+            mean,
+            output,
+            per="" if self.exposure is None else f" for one unit of {self.exposure.name}",
+            comparison=against_average(steps["contribution"].sum(), scale),
+        )
+        return f"{opening}{because}."
 
     def to_shap(self) -> Any:
         """A `shap.Explanation`, for one unit of exposure. It needs the shap package."""
@@ -222,14 +175,15 @@ class Explanation(Overview):
             import shap
         except ImportError:
             raise OptionError("to_shap needs the shap package. Run: pip install shap") from None
-        shares, columns = self.found.shares, list(self.subject.columns)
-        output = slice(None) if shares.shape[2] > 1 else 0
+        names = list(self.subject.columns)
+        # shap has an axis for the outputs only where there are several.
+        outputs = slice(None) if self._output_labels else 0
         return shap.Explanation(
-            shares[..., output],
-            np.tile(self.found.base, (len(shares), 1))[:, output],
-            self.frame[columns].to_numpy(),
-            feature_names=columns,
-            output_names=list(self.subject.classes) if shares.shape[2] > 1 else None,
+            values=self.found.shares[..., outputs],
+            base_values=np.tile(self.found.base, (len(self.frame), 1))[:, outputs],
+            data=self.frame[names].to_numpy(),
+            feature_names=names,
+            output_names=self._output_labels or None,
         )
 
     def files(self) -> dict[str, Any]:
@@ -237,14 +191,10 @@ class Explanation(Overview):
             return dict.fromkeys(FILES) | dict(self.spooled.files)
         sentences = None
         if self.with_sentences:
-            sentences = pd.DataFrame({"sentence": list(map(self.sentence, self.frame.index))})
-        frames = (
-            self.contributions,
-            self.errors,
-            self._named(sentences),
-            self._named(self.evidence),
-        )
-        return dict(zip(FILES, frames, strict=True))
+            texts = [self.sentence(row) for row in self.frame.index]
+            sentences = self._with_ids(pd.DataFrame({"sentence": texts}))
+        evidence = None if self.evidence is None else self._with_ids(self.evidence)
+        return dict(zip(FILES, (self.contributions, self.errors, sentences, evidence), strict=True))
 
     def summary(self) -> dict[str, Any]:
         errors = self.found.errors
@@ -262,6 +212,60 @@ class Explanation(Overview):
             "shown": [{"row": row, "sentence": self.sentence(row)} for row in self.shown_rows],
             "findings": [finding.summary() for finding in self.findings],
         }
+
+    def _position(self, row: int | None, id: object) -> int:
+        require((row is None) != (id is None), "Name a row by its number or by its id.")
+        number = row_of_id(self.ids, id) if row is None else row
+        require(
+            1 <= number <= self.row_count,
+            f"There is no row {number}: rows count from 1 to {self.row_count:,}.",
+        )
+        require(
+            number in self.frame.index,
+            f"Row {number} is not in the sample. Pick it with {option('rows', int(number))}.",
+        )
+        return int(self.frame.index.get_loc(number))
+
+    def _highest_output(self, position: int) -> tuple[int, float]:
+        """Which output has the highest mean in a row, and that mean."""
+        linear_predictor = self.found.base + self.found.shares[position].sum(axis=0)
+        (means,) = self.subject.family.inverse_link(linear_predictor[None])
+        return int(means.argmax()), float(means.max())
+
+    def _heading(self, name: object) -> str:
+        """A column's name, kept apart from those that `contributions` adds."""
+        is_taken = name in ("base", "prediction") or (name == "class" and self._output_labels)
+        return f"{name} (input)" if is_taken else str(name)
+
+    def _by_heading(self, shares: Array) -> dict[str, Array]:
+        names = self.subject.columns
+        return {self._heading(name): shares[:, index] for index, name in enumerate(names)}
+
+    def _long_frame(self, columns: Mapping[str, Array]) -> pd.DataFrame:
+        """A row for each row and output, from arrays of shape (rows, outputs)."""
+        flat = {name: values.ravel() for name, values in columns.items()}
+        index = self.index.repeat(self.subject.family.n_outputs)
+        frame = pd.DataFrame(flat, index=index, copy=False)
+        if labels := self._output_labels:
+            frame.insert(0, "class", np.tile(np.array(labels, object), len(self.index)))
+        return self._with_ids(frame)
+
+    def _with_ids(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Put the ids first, if there are any."""
+        if self.ids is None:
+            return frame
+        name = str(self.ids.name)
+        heading = f"{name} (id)" if name in frame else name
+        frame = frame.copy(deep=False)
+        frame.insert(0, heading, self.ids.array.repeat(len(frame) // len(self.ids)))
+        return frame
+
+
+def _against_the_rest(output: int, n_outputs: int) -> Array:
+    """The weights that take from one output the mean of any others."""
+    if n_outputs == 1:
+        return np.ones(1)
+    return np.where(np.arange(n_outputs) == output, 1, -1 / (n_outputs - 1))
 
 
 def rows_of_id(ids: pd.Series | None, id: object) -> pd.Index:

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from rowkin.explanation.importance import by_permutation, loss_rises
+from rowkin.explanation.importance import by_permutation
 from rowkin.explanation.overview import Overview
+from rowkin.explanation.permutation import loss_rises
 from rowkin.explanation.shapley import contributions
 from rowkin.explanation.subject import Subject
 from rowkin.options.study import BASELINE, BLEND, FitOptions

@@ -12,46 +12,63 @@ from rowkin.runtime.parallel import blocks
 from rowkin.runtime.seeding import generator
 from rowkin.scoring.groups import value_hashes
 
-_PAIRS_AT_ONCE = 512
+# A walk holds an array for each player and each pair of a row and its reference. These keep that
+# small, and yet leave each step enough rows to be worth a call.
+_MOST_PAIRS_AT_ONCE = 512
+_FEWEST_PAIRS_AT_ONCE = 16
+_CELLS_AT_ONCE = 32_768
+# An error in the control variates is the same in every row, so they get more draws than a row does.
+_BACKGROUND_DRAWS_A_DRAW = 4
+# A smaller gain, relative to the worth, is the rounding error of a mean.
+_ROUNDING = 1e-14
 
 
 def enumerated(game: Game, values: Array) -> Array:
-    """Exact values against the whole background. A Gray code visits each coalition once."""
-    players, size = game.players, len(game.background)
-    switches = [(step & -step).bit_length() - 1 for step in range(1, 2**players)]
-    order = np.arange(2**players) ^ (np.arange(2**players) >> 1)
-    found = []
-    for part in blocks(len(values), max(_PAIRS_AT_ONCE // size, 1)):
+    """Exact values against the whole background, of shape (rows, players, outputs)."""
+    n_references = len(game.background)
+    n_coalitions = 2**game.n_players
+    # A coalition is a bit for each player. The Gray code visits them all, a switch at a time:
+    # that of the lowest bit that is set in the number of the step.
+    steps = np.arange(1, n_coalitions)
+    visited = steps ^ (steps >> 1)
+    switches = [(step & -step).bit_length() - 1 for step in steps.tolist()]
+    shares = []
+    for part in blocks(len(values), max(_MOST_PAIRS_AT_ONCE // n_references, 1)):
         rows = values[part]
-        walk = game.walk(
-            game.prepare(np.repeat(rows, size, 0)), np.tile(np.arange(size), len(rows)), switches
-        )
-        ends = game.linear_predictor(rows)
-        worth = np.empty((2**players, *ends.shape))
-        worth[order[1:]] = [
-            linear_predictor.reshape(len(rows), size, -1).mean(1) for linear_predictor in walk
+        prepared = game.prepare(np.repeat(rows, n_references, axis=0))
+        references = np.tile(np.arange(n_references), len(rows))
+        predictions = game.linear_predictor(rows)
+        worth = np.empty((n_coalitions, *predictions.shape))
+        worth[visited] = [
+            linear_predictor.reshape(len(rows), n_references, -1).mean(axis=1)
+            for linear_predictor in game.walk(prepared, references, switches)
         ]
-        worth[0], worth[-1] = game.linear_predictor(game.background).mean(0), ends
-        found.append(np.stack([_marginal(worth, player, players) for player in range(players)], 1))
-    return np.concatenate(found)
+        # A walk may be in single precision. With exact ends, the values add up all the same.
+        worth[0] = game.linear_predictor(game.background).mean(axis=0)
+        worth[-1] = predictions
+        by_player = [_shapley_value(worth, each, game.n_players) for each in range(game.n_players)]
+        shares.append(np.stack(by_player, axis=1))
+    return np.concatenate(shares)
 
 
-def _marginal(worth: Array, player: int, players: int) -> Array:
-    without = np.flatnonzero(~np.arange(len(worth)) & (1 << player))
-    weights = np.array([1 / (players * comb(players - 1, size)) for size in range(players)])
-    gains = worth[without | (1 << player)] - worth[without]
-    # Rounding in the means must not give an ignored column a share.
-    gains[np.abs(gains) < 1e-14 * np.abs(worth).max(0)] = 0
-    return np.tensordot(weights[np.bitwise_count(without)], gains, 1)
+def _shapley_value(worth: Array, player: int, n_players: int) -> Array:
+    """What the player adds to each coalition without it, with each size counting alike."""
+    bit = 1 << player
+    without = np.flatnonzero((np.arange(len(worth)) & bit) == 0)
+    gains = worth[without | bit] - worth[without]
+    # A column that the model ignores must get exactly nothing.
+    gains[np.abs(gains) < _ROUNDING * np.abs(worth).max(axis=0)] = 0
+    by_size = np.array([1 / (n_players * comb(n_players - 1, size)) for size in range(n_players)])
+    return np.tensordot(by_size[np.bitwise_count(without)], gains, axes=1)
 
 
 @dataclass(frozen=True)
-class Sampler:
-    """Each draw takes one partner through one order of the players, and through its reverse.
+class PermutationSampler:
+    """Each draw takes one reference through one order of the players, and through its reverse.
 
-    The reverse makes the share of any interaction of two columns exact. Most of the remaining
-    noise is the partner's own: it is cancelled by adding the partner's Shapley values, which
-    average zero. That also makes every draw add up to the prediction.
+    That antithetic order makes the share of any interaction of two columns exact. Most of the
+    remaining noise is the reference's own. So its Shapley values, which average zero, are added as
+    a control variate. That also makes every draw add up to the prediction.
     """
 
     game: Game
@@ -59,51 +76,64 @@ class Sampler:
     seed: int
 
     @cached_property
-    def _ends(self) -> Array:
+    def _background_predictions(self) -> Array:
         return self.game.linear_predictor(self.game.background)
 
     @cached_property
-    def partner_shares(self) -> Array:
-        background, size = self.game.background, len(self.game.background)
-        prepared = self.game.prepare(background)
-        offsets = generator(self.seed).permutation(size)[: 4 * self.draws]
-        shares = np.mean(
-            [
-                self._draw(prepared, self._ends, (np.arange(size) + offset) % size, -1 - offset)
-                for offset in offsets
-            ],
-            0,
-        )
-        shares -= shares.mean(0)
-        missing = (self._ends - self._ends.mean(0) - shares.sum(1))[:, None]
-        spread = shares.var(0)
-        return shares + missing * spread / np.maximum(spread.sum(0), 1e-300)
+    def control_variates(self) -> Array:
+        """The Shapley values of the background's own rows, made to average zero and to add up."""
+        predictions = self._background_predictions
+        n_references = len(predictions)
+        prepared = self.game.prepare(self.game.background)
+        n_draws = _BACKGROUND_DRAWS_A_DRAW * self.draws
+        draws = []
+        for shift in generator(self.seed).permutation(n_references)[:n_draws]:
+            references = (np.arange(n_references) + shift) % n_references
+            # The rows' draws count up from 0, so these count down, to get other orders.
+            stream = 2**32 - 1 - shift
+            draws.append(self._draw(prepared, predictions, references, stream))
+        shares = np.mean(draws, axis=0)
+        shares -= shares.mean(axis=0)
+        shortfall = predictions - predictions.mean(axis=0) - shares.sum(axis=1)
+        variance = shares.var(axis=0)
+        return shares + shortfall[:, None] * variance / np.maximum(variance.sum(axis=0), 1e-300)
 
-    def _draw(self, prepared: Array, own: Array, partners: Array, number: int) -> Array:
-        order = generator(self.seed, number % 2**32).permutation(self.game.players)
-        start = self._ends[partners]
-        linear_predictors = np.stack(
-            [start, *self.game.walk(prepared, partners, [*order, *order[:-1]]), start]
-        )
-        linear_predictors[len(order)] = own
-        there, back = np.split(np.diff(linear_predictors, axis=0), 2)
-        return ((there - back) / 2)[np.argsort(order)].swapaxes(0, 1)
+    def _draw(self, prepared: Array, predictions: Array, references: Array, stream: int) -> Array:
+        n_players = self.game.n_players
+        order = generator(self.seed, stream).permutation(n_players)
+        start = self._background_predictions[references]
+        # To leave in the order of joining is to join in the reverse order, seen backwards. Once
+        # the last has left, the walk is back at its start.
+        steps = self.game.walk(prepared, references, [*order, *order[:-1]])
+        walk = np.stack([start, *steps, start])
+        walk[n_players] = predictions
+        on_joining, on_leaving = np.split(np.diff(walk, axis=0), 2)
+        gains = (on_joining - on_leaving) / 2
+        return gains[np.argsort(order)].swapaxes(0, 1)
 
-    def __call__(self, values: Array) -> tuple[Array, Array]:
-        """The estimates and their variances. A row's partners depend on that row alone."""
-        size, means, variances = len(self.game.background), [], []
-        for part in blocks(
-            len(values), int(np.clip(32_768 // self.game.players, 16, _PAIRS_AT_ONCE))
-        ):
-            rows = values[part]
-            prepared, own = self.game.prepare(rows), self.game.linear_predictor(rows)
-            first = (value_hashes(rows.T) % np.uint64(size)).astype(np.intp) + self.seed
-            draws = []
-            for number in range(self.draws):
-                partners = (first + number * size // min(self.draws, size)) % size
-                draws.append(
-                    self._draw(prepared, own, partners, number) + self.partner_shares[partners]
-                )
-            means.append(np.mean(draws, 0))
-            variances.append(np.var(draws, 0, ddof=1) / self.draws)
+    def estimate(self, values: Array) -> tuple[Array, Array]:
+        """The Shapley values and their sampling variances."""
+        affordable = _CELLS_AT_ONCE // self.game.n_players
+        block_size = int(np.clip(affordable, _FEWEST_PAIRS_AT_ONCE, _MOST_PAIRS_AT_ONCE))
+        means = []
+        variances = []
+        for part in blocks(len(values), block_size):
+            draws = self._draws_of(values[part])
+            means.append(np.mean(draws, axis=0))
+            variances.append(np.var(draws, axis=0, ddof=1) / self.draws)
         return np.concatenate(means), np.concatenate(variances)
+
+    def _draws_of(self, rows: Array) -> list[Array]:
+        n_references = len(self.game.background)
+        prepared = self.game.prepare(rows)
+        predictions = self.game.linear_predictor(rows)
+        # A row's references are evenly spaced from a start that depends on that row alone, so that
+        # it gets the same explanation in any table.
+        start = (value_hashes(rows.T) % np.uint64(n_references)).astype(np.intp) + self.seed
+        draws = []
+        for draw in range(self.draws):
+            shift = draw * n_references // min(self.draws, n_references)
+            references = (start + shift) % n_references
+            shares = self._draw(prepared, predictions, references, draw)
+            draws.append(shares + self.control_variates[references])
+        return draws

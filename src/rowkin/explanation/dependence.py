@@ -9,12 +9,25 @@ import pandas as pd
 
 from rowkin.data.schema import Column
 from rowkin.explanation.subject import Subject
+from rowkin.explanation.words import spell_cell
 from rowkin.plot_spec import with_plot_spec
 from rowkin.prepare.bands import FEWEST_ROWS, banded
-from rowkin.prepare.features import spell
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map, single_threaded
-from rowkin.stats.intervals import estimate, ratio
+from rowkin.stats.intervals import Z_95, estimate, ratio
+
+# Each row of a curve is predicted at every point, so there are fewer where a row costs more.
+_FEATURES_A_POINT = 20_000
+_FEWEST_CURVES = 50
+_MOST_CURVES = 200
+# A point of a curve stands for a band of rows, and has a label of its own along the axis.
+_ROWS_A_POINT = 15
+_FEWEST_POINTS = 3
+_MOST_POINTS = 24
+# H needs a partial dependence at every row, for every pair, so each averages over fewer rows.
+_POINTS_AN_AVERAGED_ROW = 8
+# A smaller square is rounding error, which must not give a plain sum an interaction.
+_NEGLIGIBLE_SQUARE = 1e-20
 
 
 @dataclass(frozen=True)
@@ -26,86 +39,99 @@ class Sample:
     values: Array
 
     @property
-    def _size(self) -> int:
-        """How many rows a curve or an interaction rests on: fewer where each is dear."""
-        return int(np.clip(20_000 // self.subject.cost, 50, 200))
+    def _n_curves(self) -> int:
+        """How many rows a curve or an interaction rests on."""
+        return int(np.clip(_FEATURES_A_POINT // self.subject.cost, _FEWEST_CURVES, _MOST_CURVES))
 
-    def _set(self, rows: Array, donors: Array, *players: int) -> Array:
-        """The links of all `rows` with each donor's columns: (donors, rows, outputs)."""
-        mixed = self.subject.with_players(rows[None], donors[:, None], *players)
+    def _predict_at(self, rows: Array, points: Array, players: Sequence[int]) -> Array:
+        """The linear predictor of all `rows`, with some columns set to those of each point.
+
+        Its shape is (points, rows, outputs).
+        """
+        subject = self.subject
+        mixed = np.where(np.isin(subject.player, players), points[:, None], rows[None])
         with single_threaded():
-            linear_predictor = self.subject.mean_link(mixed.reshape(-1, rows.shape[1]))
-        return linear_predictor.reshape(len(donors), len(rows), -1)
+            linear_predictor = subject.linear_predictor(mixed.reshape(-1, rows.shape[1]))
+        of_mean = linear_predictor[:, : subject.family.n_outputs]
+        return of_mean.reshape(len(points), len(rows), -1)
 
     def individual_curves(self, column: Column, output: int) -> pd.DataFrame:
         """A column for each of some rows: its prediction at each value, the rest held fixed."""
-        cells = self.frame[column.name]
-        band, labels = banded(column, cells, int(np.clip(len(cells) // 15, 3, 24)))
-        order = np.argsort(cells.to_numpy(float) if column.is_numeric else band, kind="stable")
-        members = [order[band[order] == each] for each in np.unique(band)]
-        donors = [
-            rows[len(rows) // 2]
-            for rows in members
-            if len(rows) >= min(FEWEST_ROWS, len(cells) // 4)
-        ]
-        index = [labels[band[row]] for row in donors]
-        if column.is_numeric:
-            index = [
-                label if np.isnan(value) else spell(value, is_date=column.kind == "date")
-                for label, value in zip(index, cells.iloc[donors], strict=True)
-            ]
-        if not donors:
-            return pd.DataFrame(index=pd.Index([], name=column.name))
-        linear_predictor = self._set(
-            self.values[: self._size], self.values[donors], self.subject.columns.index(column.name)
-        )
-        rate = self.subject.family.inverse_link(
-            linear_predictor.reshape(-1, linear_predictor.shape[2])
-        )[:, output]
-        return pd.DataFrame(
-            rate.reshape(linear_predictor.shape[:2]),
-            pd.Index(index, name=column.name),
-            self.frame.index[: self._size],
-        )
+        points, labels = _grid(column, self.frame[column.name])
+        index = pd.Index(labels, name=column.name)
+        if not points:
+            return pd.DataFrame(index=index)
+        rows = slice(self._n_curves)
+        player = self.subject.columns.index(column.name)
+        linear_predictor = self._predict_at(self.values[rows], self.values[points], [player])
+        n_points, n_rows, n_outputs = linear_predictor.shape
+        mean = self.subject.family.inverse_link(linear_predictor.reshape(-1, n_outputs))
+        curves = mean[:, output].reshape(n_points, n_rows)
+        return pd.DataFrame(curves, index=index, columns=self.frame.index[rows])
+
+    def _centred_dependence(self, names: Sequence[str]) -> Array:
+        """The partial dependence on some columns, at the values that the first rows have."""
+        n_averaged = self._n_curves // _POINTS_AN_AVERAGED_ROW - 1
+        players = [self.subject.columns.index(name) for name in names]
+        points = self.values[: self._n_curves]
+        dependence = self._predict_at(self.values[-n_averaged:], points, players).mean(axis=1)
+        return dependence - dependence.mean(axis=0)
 
     def interactions(self, names: Sequence[str], jobs: int | None) -> pd.DataFrame:
-        """Friedman and Popescu's (2008) H of each pair, on the link scale, strongest first.
-
-        H² is the share of the variance of a pair's partial dependence that the two columns do not
-        explain apart. `strength` is the standard deviation of that part.
-        """
-        places = [self.subject.columns.index(name) for name in names]
-        sets: list[tuple[int, ...]] = [*combinations(places, 1), *combinations(places, 2)]
-
-        def dependence(players: tuple[int, ...]) -> Array:
-            mean = self._set(
-                self.values[-(self._size // 8 - 1) :], self.values[: self._size], *players
-            ).mean(1)
-            return mean - mean.mean(0)
-
-        found, rows = dict(zip(sets, parallel_map(dependence, sets, jobs=jobs), strict=True)), []
-        for first, second in combinations(places, 2):
-            joint = found[first, second]
-            rest = np.sum((joint - found[first,] - found[second,]) ** 2, 1)
-            rest, whole = rest * (rest > 1e-20), np.sum(joint**2, 1) + 1e-300
-            share = estimate(
-                [ratio(rest, whole / whole.mean(), "positive")], [np.arange(len(rest))]
-            ).map(1 / whole.mean())
-            rows.append(
-                [
-                    *(self.subject.columns[each] for each in (first, second)),
-                    *np.sqrt(np.clip(astuple(share), 0, 1)),
-                    np.sqrt(rest.mean()),
-                ]
-            )
+        """Friedman and Popescu's (2008) H of each pair, on the link scale, strongest first."""
+        pairs = list(combinations(names, 2))
+        subsets: list[tuple[str, ...]] = [*combinations(names, 1), *pairs]
+        found = parallel_map(self._centred_dependence, subsets, jobs=jobs)
+        dependence = dict(zip(subsets, found, strict=True))
+        rows = []
+        for first, second in pairs:
+            joint = dependence[(first, second)]
+            interaction = joint - dependence[(first,)] - dependence[(second,)]
+            rows.append([first, second, *_h_statistic(interaction, joint)])
         table = pd.DataFrame(rows, columns=["first", "second", "h", "low", "high", "strength"])
-        return with_plot_spec(
-            table.sort_values("strength", ascending=False, kind="stable", ignore_index=True),
-            "interactions",
-        )
+        table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+        return with_plot_spec(table, "interactions")
+
+
+def _grid(column: Column, cells: pd.Series) -> tuple[list[int], list[str]]:
+    """The middle row of each band of a column, and a label for its value."""
+    n_bands = int(np.clip(len(cells) // _ROWS_A_POINT, _FEWEST_POINTS, _MOST_POINTS))
+    band, band_labels = banded(column, cells, n_bands)
+    order = np.argsort(cells.to_numpy(float) if column.is_numeric else band, kind="stable")
+    # A smaller band would show one person's value. A tiny table must still get a curve.
+    fewest_rows = min(FEWEST_ROWS, len(cells) // 4)
+    points = []
+    labels = []
+    for each in np.unique(band):
+        members = order[band[order] == each]
+        if len(members) < fewest_rows:
+            continue
+        middle = members[len(members) // 2]
+        value = cells.iloc[middle]
+        is_number = column.is_numeric and not np.isnan(value)
+        points.append(middle)
+        labels.append(spell_cell(column, value) if is_number else band_labels[each])
+    return points, labels
+
+
+def _h_statistic(interaction: Array, joint: Array) -> list[float]:
+    """H with the ends of its interval, and the standard deviation of the interaction.
+
+    H² is the share of the variance of a pair's partial dependence that its two columns do not
+    explain apart.
+    """
+    unexplained = np.sum(interaction**2, axis=1)
+    unexplained[unexplained <= _NEGLIGIBLE_SQUARE] = 0
+    total = np.sum(joint**2, axis=1) + 1e-300
+    # The denominator counts as the rows' weights, so it is scaled to a mean of 1 and back.
+    variance = total.mean()
+    statistic = ratio(unexplained, total / variance, "positive")
+    h_squared = estimate([statistic], [np.arange(len(total))]).map(1 / variance)
+    return [*np.sqrt(np.clip(astuple(h_squared), 0, 1)), np.sqrt(unexplained.mean())]
 
 
 def mean_curve(curves: pd.DataFrame) -> pd.DataFrame:
     """The partial dependence, with the error that comes from using a sample of the rows."""
-    mean, reach = curves.mean(axis=1), 1.96 * curves.sem(axis=1)
-    return pd.DataFrame({"value": mean, "low": mean - reach, "high": mean + reach})
+    mean = curves.mean(axis=1)
+    half_width = Z_95 * curves.sem(axis=1)
+    return pd.DataFrame({"value": mean, "low": mean - half_width, "high": mean + half_width})

@@ -1,13 +1,14 @@
 """A model as a whole, from its contributions on some rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rowkin.data.cells import fold
+from rowkin.data.names import match_name
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import OptionError, suggestion
 from rowkin.explanation.dependence import Sample, mean_curve
@@ -18,23 +19,27 @@ from rowkin.plot_spec import with_plot_spec
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 
+# More dots than this would only blot a chart.
 _SAMPLE_ROWS = 2_000
+# The cost of each of these grows with the square of the number of columns.
 _COLUMNS_PAIRED = 8
 _COLUMNS_PERMUTED = 60
+# A smaller importance is rounding error.
+_NEGLIGIBLE = 1e-12
 
 
-def _place(name: object, names: Sequence[str], what: str) -> int:
-    folded = list(map(fold, names))
-    if fold(str(name)) not in folded:
-        raise OptionError(f"The model has no {what} {name!r}. {suggestion(str(name), names)}")
-    return names.index(name) if name in names else folded.index(fold(str(name)))
-
-
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Overview:
-    """`frame` holds the typed columns, and `inputs` the same rows as the subject takes them.
+    """A model as a whole. `rowkin.plot` draws each of its frames.
 
-    Where a method has `of`, it names one of several classes; by default the rarest.
+    Attributes
+    ----------
+    frame, inputs
+        The rows as typed columns, and as the `subject` takes them.
+    found
+        Their contributions, as arrays.
+    volume
+        Each row's weight in a mean.
     """
 
     subject: Subject
@@ -47,109 +52,183 @@ class Overview:
     jobs: int | None
 
     @cached_property
-    def _rows(self) -> Array:
-        return generator(self.seed).permutation(len(self.frame))[:_SAMPLE_ROWS]
-
-    @cached_property
-    def _sample(self) -> Sample:
-        return Sample(
-            self.subject,
-            self.frame.iloc[self._rows],
-            self.subject.encode(self.inputs.iloc[self._rows]),
-        )
-
-    def _column(self, name: str) -> Column:
-        return self.schema[self.subject.columns[_place(name, self.subject.columns, "column")]]
-
-    def _output(self, of: object) -> tuple[int, str]:
-        """An output, and the name of its mean."""
-        classes, is_several = self.subject.classes, self.subject.family.n_outputs > 1
-        output = (
-            0
-            if not is_several
-            else int(self.found.base.argmin())
-            if of is None
-            else _place(of, classes, "class")
-        )
-        return (
-            output,
-            f"chance of {classes[output if is_several else 1]}" if classes else "prediction",
-        )
-
-    @cached_property
     def importance(self) -> pd.DataFrame:
         """Each column's mean absolute contribution, weighted by exposure, with its interval."""
         return by_contribution(self.subject, self.found.shares, self.volume)
 
     @cached_property
     def first_layer(self) -> pd.DataFrame | None:
-        """A rough guide from a network's first weights. None for a model with no network."""
+        """A rough guide from a neural network's first weights. None for a model without one."""
         return by_first_layer(self.subject)
-
-    @property
-    def worth_permuting(self) -> set[str]:
-        """Permuting every column of a wide table would cost the square of its width."""
-        return set(self.importance.index[:_COLUMNS_PERMUTED])
-
-    def leading(self, most: int) -> list[str]:
-        return list(self.importance.index[self.importance["value"] > 1e-12][:most])
 
     @cached_property
     def interactions(self) -> pd.DataFrame:
-        """Friedman's H for the pairs of the eight most important columns."""
+        """Friedman's H for the pairs of the eight most important columns, strongest first.
+
+        H² is the share of the variance of a pair's partial dependence, on the link scale, that the
+        two columns do not explain apart. `strength` is the standard deviation of that part.
+
+        References
+        ----------
+        Friedman and Popescu (2008). Predictive learning via rule ensembles. Annals of Applied
+        Statistics 2.
+        """
         return self._sample.interactions(self.leading(_COLUMNS_PAIRED), self.jobs)
 
+    @property
+    def worth_permuting(self) -> set[str]:
+        """The columns whose permutation importance a report gives."""
+        return set(self.importance.index[:_COLUMNS_PERMUTED])
+
+    def leading(self, most: int) -> list[str]:
+        """The most important columns, without any that the model ignores."""
+        is_used = self.importance["value"] > _NEGLIGIBLE
+        return list(self.importance.index[is_used][:most])
+
     def individual_curves(self, column: str, *, of: object = None) -> pd.DataFrame:
-        """For up to 200 rows, the prediction at each value of a column, the rest held fixed."""
-        (output, unit), own = self._output(of), self._column(column)
+        """For up to 200 rows, the prediction at each value of a column, the rest held fixed.
+
+        Parameters
+        ----------
+        column
+            The name of an input.
+        of
+            One of several classes; by default the rarest.
+
+        Returns
+        -------
+        DataFrame
+            A row for each value, and a column for each row of the table, by its number.
+
+        References
+        ----------
+        Goldstein, Kapelner, Bleich and Pitkin (2015). Peeking inside the black box. Journal of
+        Computational and Graphical Statistics 24.
+        """
+        output = self._output(of)
+        varied = self._column(column)
         return with_plot_spec(
-            self._sample.individual_curves(own, output),
+            self._sample.individual_curves(varied, output),
             "curves",
-            unit=unit,
-            is_ordered=own.is_numeric,
+            unit=self.subject.task.prediction_name(output),
+            is_ordered=varied.is_numeric,
         )
 
     def partial_dependence(self, column: str, *, of: object = None) -> pd.DataFrame:
-        """The mean of those curves, with its interval."""
+        """The mean of the `individual_curves`, which describes the parameters.
+
+        Returns
+        -------
+        DataFrame
+            For each value of the column, the mean prediction and its 95% interval.
+        """
         curves = self.individual_curves(column, of=of)
         return with_plot_spec(mean_curve(curves), **curves.attrs)
 
-    def _points(self, name: str, output: int) -> pd.DataFrame:
-        share = self.found.shares[self._rows, self.subject.columns.index(name), output]
-        return pd.DataFrame({"value": self._sample.frame[name], "contribution": share})
-
     def beeswarm(self, *, most: int = 12, of: object = None) -> pd.DataFrame:
-        """For some rows, the leading columns' contributions and the ranks of their values."""
-        parts = {}
+        """The leading columns' contributions in a sample of rows.
+
+        Parameters
+        ----------
+        most
+            How many columns to give.
+        of
+            One of several classes; by default the rarest.
+
+        Returns
+        -------
+        DataFrame
+            For each column and row, the `contribution` and, of a number, its `rank` from 0 to 1.
+        """
+        output = self._output(of)
+        by_column = {}
         for name in self.leading(most) or self.subject.columns[:1]:
-            points = self._points(name, self._output(of)[0])
-            value = points.pop("value")
-            parts[name] = points.assign(
-                rank=value.rank(pct=True) if self.schema[name].is_numeric else np.nan
-            )
-        return with_plot_spec(
-            pd.concat(parts, names=["column", "row"]),
-            "beeswarm",
-            unit=self.subject.family.scale.name,
-        )
+            points = self._points(name, output)
+            values = points.pop("value")
+            points["rank"] = values.rank(pct=True) if self.schema[name].is_numeric else np.nan
+            by_column[name] = points
+        table = pd.concat(by_column, names=["column", "row"])
+        return with_plot_spec(table, "beeswarm", unit=self.subject.family.scale.name)
 
     def dependence(self, column: str, *, of: object = None) -> pd.DataFrame:
-        """A column's value and contribution in a sample of rows, with its strongest partner."""
-        own, pairs = self._column(column), self.interactions
-        points = self._points(own.name, self._output(of)[0])
-        with_it = pairs[
-            pairs[["first", "second"]].eq(own.name).any(axis=1) & (pairs["strength"] > 0)
-        ]
-        partner = next(
-            (
-                self.schema[name]
-                for name in with_it.iloc[:1, :2].to_numpy().ravel()
-                if name != own.name
-            ),
-            None,
-        )
+        """One column's contribution against its value, in a sample of rows.
+
+        Parameters
+        ----------
+        column
+            The name of an input.
+        of
+            One of several classes; by default the rarest.
+
+        Returns
+        -------
+        DataFrame
+            Each row's `value` and `contribution`, and its value of the `partner`: the column that
+            interacts most with this one, if any does.
+        """
+        varied = self._column(column)
+        points = self._points(varied.name, self._output(of))
+        partner = self._strongest_partner(varied.name)
         if partner:
             points["partner"] = self._sample.frame[partner.name]
         return with_plot_spec(
-            points, "dependence", column=own, partner=partner, unit=self.subject.family.scale.name
+            points,
+            "dependence",
+            column=_AttachedColumn.of(varied),
+            partner=_AttachedColumn.of(partner) if partner else None,
+            unit=self.subject.family.scale.name,
         )
+
+    @cached_property
+    def _rows(self) -> Array:
+        return generator(self.seed).permutation(len(self.frame))[:_SAMPLE_ROWS]
+
+    @cached_property
+    def _sample(self) -> Sample:
+        values = self.subject.encode(self.inputs.iloc[self._rows])
+        return Sample(self.subject, self.frame.iloc[self._rows], values)
+
+    def _column(self, name: str) -> Column:
+        return self.schema[_known(name, self.subject.columns, "column")]
+
+    @property
+    def _output_labels(self) -> list[str]:
+        """The names of several outputs. One output needs none."""
+        n_outputs = self.subject.family.n_outputs
+        if n_outputs == 1:
+            return []
+        return [str(self.subject.task.output_label(output)) for output in range(n_outputs)]
+
+    def _output(self, of: object) -> int:
+        labels = self._output_labels
+        if of is None or not labels:
+            return int(self.found.base.argmin())
+        return labels.index(_known(of, labels, "class"))
+
+    def _points(self, name: str, output: int) -> pd.DataFrame:
+        shares = self.found.shares[self._rows, self.subject.columns.index(name), output]
+        return pd.DataFrame({"value": self._sample.frame[name], "contribution": shares})
+
+    def _strongest_partner(self, name: str) -> Column | None:
+        for pair in self.interactions.itertuples():
+            if name in (pair.first, pair.second) and pair.strength > 0:
+                return self.schema[pair.second if pair.first == name else pair.first]
+        return None
+
+
+def _known(name: object, names: Sequence[str], what: str) -> str:
+    matched = match_name(name, names)
+    if matched is None:
+        raise OptionError(f"The model has no {what} {name!r}. {suggestion(str(name), names)}")
+    return matched
+
+
+@dataclass(frozen=True)
+class _AttachedColumn(Column, dict[str, Any]):
+    """Also a dict of its fields, since pandas writes a frame's `attrs` into Parquet as JSON."""
+
+    @classmethod
+    def of(cls, column: Column) -> Column:
+        attached = cls(**vars(column))
+        attached.update(asdict(column))
+        return attached

@@ -1,15 +1,16 @@
 """Shapley contributions of the user's columns, by the best method that each model allows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rowkin.errors import require
-from rowkin.explanation.coalitions import Sampler, enumerated
+from rowkin.explanation.coalitions import PermutationSampler, enumerated
 from rowkin.explanation.exact import of_additive, of_trees
-from rowkin.explanation.games import Game, NetworkGame
+from rowkin.explanation.games import Game, NeuralGame
 from rowkin.explanation.subject import Subject
 from rowkin.options.using import DRAWS
 from rowkin.predictors.base import Additive, Predictor
@@ -20,9 +21,19 @@ from rowkin.predictors.trees import Trees
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks, parallel_map, single_threaded
 from rowkin.scoring.groups import row_hashes
+from rowkin.spelling import option
 
+# With 128 rows of background, sixteen players already take eight million predictions a row.
 _MOST_PLAYERS_ENUMERATED = 16
-_AFFORDABLE_LINKS = 2_000_000
+# Unless it is asked for, enumerating must cost no more than predicting a large table.
+_AFFORDABLE_PREDICTIONS = 2_000_000
+
+# A job is whole blocks of the tree kernel. Its size never depends on the number of workers.
+_ROWS_A_BLOCK = 128
+_MOST_BLOCKS_A_JOB = 32
+# Enough jobs to keep a few cores busy, and each with at most 8 MB of results.
+_FEWEST_JOBS = 8
+_MOST_CELLS_A_JOB = 2**20
 
 
 @dataclass(frozen=True)
@@ -35,123 +46,11 @@ class Contributions:
 
     @property
     def linear_predictor(self) -> Array:
-        return self.base + self.shares.sum(1)
+        return self.base + self.shares.sum(axis=1)
 
-
-def parts_of(predictor: Predictor, weight: float = 1.0) -> Iterator[tuple[float, Predictor]]:
-    """The predictors, none a blend, whose weighted links add up to this one's."""
-    if not isinstance(predictor, Stack):
-        yield weight, predictor
-        return
-    yield weight, Tables(predictor.base)
-    for own, part in zip(predictor.weights, predictor.parts, strict=True):
-        yield from parts_of(part, weight * own)
-
-
-def game_of(subject: Subject, predictor: Predictor | None) -> Game:
-    shared = (subject.background, subject.player, len(subject.columns))
-    if isinstance(predictor, NeuralNetwork):
-        return NetworkGame(predictor.linear_predictor, *shared, predictor)
-    return Game(predictor.linear_predictor if predictor else subject.linear_predictor, *shared)
-
-
-@dataclass(frozen=True)
-class Explainer:
-    """Each part of a model with its weight and, unless it has an exact method, a sampler."""
-
-    subject: Subject
-    parts: list[tuple[float, Predictor | None, Sampler | None]]
-    enumerating: bool
-
-    @classmethod
-    def of(
-        cls,
-        subject: Subject,
-        rows: float,
-        *,
-        draws: int = DRAWS,
-        exact: bool | None = None,
-        seed: int = 0,
-    ) -> "Explainer":
-        players = len(subject.columns)
-        require(draws >= 2, f"samples must be at least 2, not {draws}.")
-        found = parts_of(subject.predictor) if subject.predictor else [(1.0, None)]
-        parts = [
-            (
-                weight,
-                each,
-                None
-                if isinstance(each, Additive | Trees)
-                else Sampler(game_of(subject, each), draws, seed),
-            )
-            for weight, each in found
-        ]
-        samplers = [sampler for *_, sampler in parts if sampler]
-        is_few = players <= _MOST_PLAYERS_ENUMERATED
-        require(
-            is_few or not (exact and samplers),
-            f"Exact values of this model need {_MOST_PLAYERS_ENUMERATED} columns or fewer, and it "
-            f"has {players}.",
-        )
-        if exact is None:
-            exact = is_few and 2**players * len(subject.background) * rows <= _AFFORDABLE_LINKS
-        with single_threaded():
-            for sampler in [] if exact else samplers:
-                _ = sampler.partner_shares
-        return cls(subject, parts, exact or not samplers)
-
-    def of_rows(self, frame: pd.DataFrame) -> Contributions:
-        return self.of_values(self.subject.encode(frame))
-
-    def from_prior(self, found: Contributions, prior: Array) -> Contributions:
-        """Start from the prior, so that the shares add up to the log likelihood ratio.
-
-        The background's own mean ratio is shared out by the variance of each column's shares.
-        """
-        with single_threaded():
-            spread = (
-                replace(self, enumerating=False).of_values(self.subject.background).shares.var(0)
-                + 1e-300
-            )
-        return Contributions(
-            prior, found.shares + (found.base - prior) * spread / spread.sum(0), found.errors
-        )
-
-    def of_values(self, values: Array) -> Contributions:
-        subject = self.subject
-        outputs = subject.family.n_outputs
-        base = np.zeros(outputs)
-        total, variance = np.zeros((2, len(values), len(subject.columns), outputs))
-        for weight, predictor, sampler in self.parts:
-            shares = np.zeros(total.shape)
-            if isinstance(predictor, Additive):
-                own = of_additive(predictor, values, subject.background, subject.player, shares)
-            elif isinstance(predictor, Trees):
-                own = of_trees(predictor, values, subject.player, shares)
-            elif sampler:
-                own = sampler.game.linear_predictor(subject.background).mean(0)
-                if self.enumerating:
-                    shares = enumerated(sampler.game, values)
-                else:
-                    shares, noise = sampler(values)
-                    variance += weight**2 * noise[..., :outputs]
-            base += weight * own[:outputs]
-            total += weight * shares[..., :outputs]
-        return Contributions(base, total, None if self.enumerating else np.sqrt(variance))
-
-
-def _mean_contributions(bag: Subject, of_members: list[Contributions]) -> Contributions:
-    """Shapley values are linear in the model, so a bag's are the mean of its members'."""
-    n_rows, _, n_outputs = of_members[0].shares.shape
-    shares, errors = np.zeros((2, n_rows, len(bag.columns), n_outputs))
-    for member, found in zip(bag.members, of_members, strict=True):
-        columns = pd.Index(bag.columns).get_indexer(member.columns)
-        shares[:, columns] += found.shares / len(of_members)
-        # The members share their draws, so their errors may not cancel.
-        errors[:, columns] += 0 if found.errors is None else found.errors / len(of_members)
-    is_exact = all(found.errors is None for found in of_members)
-    base = np.mean([found.base for found in of_members], axis=0)
-    return Contributions(base, shares, None if is_exact else errors)
+    def take(self, rows: Array) -> "Contributions":
+        errors = None if self.errors is None else self.errors[rows]
+        return Contributions(self.base, self.shares[rows], errors)
 
 
 def contributions(
@@ -163,38 +62,174 @@ def contributions(
     seed: int = 0,
     jobs: int | None = None,
 ) -> Contributions:
-    """Repeated rows are explained once."""
+    """`draws` and `exact` bear on the parts of a model that have no exact method of their own."""
+    require(draws >= 2, f"{option('samples')} must be at least 2, not {draws}.")
     if subject.members:
         of_members = [
             contributions(member, frame, draws=draws, exact=exact, seed=seed, jobs=jobs)
             for member in subject.members
         ]
         return _mean_contributions(subject, of_members)
-    copy, _ = pd.factorize(row_hashes(frame))
-    distinct = frame.iloc[np.unique(copy, return_index=True)[1]]
-    explainer = Explainer.of(subject, len(distinct), draws=draws, exact=exact, seed=seed)
-    size = (
-        int(
-            np.clip(
-                min(len(distinct) / 8, 2**20 / len(subject.player) / subject.family.n_outputs)
-                // 128,
-                1,
-                32,
-            )
-        )
-        * 128
+
+    # Repeated rows are explained once.
+    profile, _ = pd.factorize(row_hashes(frame))
+    _, first_rows = np.unique(profile, return_index=True)
+    distinct = frame.iloc[first_rows]
+    explainer = _Explainer.of(subject, len(distinct), draws=draws, exact=exact, seed=seed)
+    job_size = _rows_a_job(subject, len(distinct))
+    pieces = [distinct.iloc[rows] for rows in blocks(len(distinct), job_size)]
+    by_piece = parallel_map(explainer.of_rows, pieces, jobs=jobs, stage="Explaining", spread=True)
+    found = _concatenated(by_piece).take(profile)
+    return found if subject.prior is None else explainer.from_prior(found, subject.prior)
+
+
+def components(predictor: Predictor, weight: float = 1.0) -> Iterator[tuple[float, Predictor]]:
+    """The predictors, none a stack, whose weighted sum is this one."""
+    if not isinstance(predictor, Stack):
+        yield weight, predictor
+        return
+    # Tables with no table are a constant.
+    yield weight, Tables(predictor.base)
+    for part_weight, part in zip(predictor.weights, predictor.parts, strict=True):
+        yield from components(part, weight * part_weight)
+
+
+def neural_game(subject: Subject, network: NeuralNetwork) -> NeuralGame:
+    return NeuralGame(
+        linear_predictor=network.linear_predictor,
+        background=subject.background,
+        player=subject.player,
+        n_players=len(subject.columns),
+        network=network,
     )
-    found = parallel_map(
-        explainer.of_rows,
-        [distinct.iloc[rows] for rows in blocks(len(distinct), size)],
-        jobs=jobs,
-        stage="Explaining",
-        spread=True,
+
+
+def _game(subject: Subject, predictor: Predictor | None) -> Game:
+    if isinstance(predictor, NeuralNetwork):
+        return neural_game(subject, predictor)
+    return Game(
+        linear_predictor=predictor.linear_predictor if predictor else subject.linear_predictor,
+        background=subject.background,
+        player=subject.player,
+        n_players=len(subject.columns),
     )
-    errors = [each.errors for each in found if each.errors is not None]
-    whole = Contributions(
-        found[0].base,
-        np.concatenate([each.shares for each in found])[copy],
-        np.concatenate(errors)[copy] if errors else None,
+
+
+class _Part(NamedTuple):
+    """A term of a model: a predictor that has an exact method, or the sampler of any other."""
+
+    weight: float
+    method: Additive | Trees | PermutationSampler
+
+
+@dataclass(frozen=True)
+class _Explainer:
+    """Shapley values are linear in the model, so each of its parts is explained alone."""
+
+    subject: Subject
+    parts: tuple[_Part, ...]
+    is_exact: bool
+
+    @classmethod
+    def of(
+        cls, subject: Subject, n_rows: int, *, draws: int, exact: bool | None, seed: int
+    ) -> "_Explainer":
+        weighted = components(subject.predictor) if subject.predictor else [(1.0, None)]
+        parts = []
+        samplers = []
+        for weight, predictor in weighted:
+            if isinstance(predictor, Additive | Trees):
+                parts.append(_Part(weight, predictor))
+            else:
+                sampler = PermutationSampler(_game(subject, predictor), draws, seed)
+                parts.append(_Part(weight, sampler))
+                samplers.append(sampler)
+        is_exact = not samplers or _should_enumerate(subject, n_rows, exact)
+        if not is_exact:
+            # These are cached, so that the jobs do not each compute them.
+            with single_threaded():
+                for sampler in samplers:
+                    _ = sampler.control_variates
+        return cls(subject, tuple(parts), is_exact)
+
+    def of_rows(self, frame: pd.DataFrame) -> Contributions:
+        return self.of_values(self.subject.encode(frame))
+
+    def of_values(self, values: Array) -> Contributions:
+        subject = self.subject
+        # Any further columns of a linear predictor are the family's shape, which is not explained.
+        n_outputs = subject.family.n_outputs
+        shape = (len(values), len(subject.columns), n_outputs)
+        base = np.zeros(n_outputs)
+        total = np.zeros(shape)
+        variance = np.zeros(shape)
+        for weight, method in self.parts:
+            shares = np.zeros(shape)
+            if isinstance(method, Additive):
+                part_base = of_additive(method, values, subject.background, subject.player, shares)
+            elif isinstance(method, Trees):
+                part_base = of_trees(method, values, subject.player, shares)
+            else:
+                part_base = method.game.linear_predictor(subject.background).mean(axis=0)
+                if self.is_exact:
+                    shares = enumerated(method.game, values)
+                else:
+                    shares, part_variance = method.estimate(values)
+                    variance += weight**2 * part_variance[..., :n_outputs]
+            base += weight * part_base[:n_outputs]
+            total += weight * shares[..., :n_outputs]
+        return Contributions(base, total, None if self.is_exact else np.sqrt(variance))
+
+    def from_prior(self, found: Contributions, prior: Array) -> Contributions:
+        """Start from the prior, so that the shares add up to the log likelihood ratio.
+
+        The background's own mean ratio is shared out by the variance of each column's shares.
+        """
+        with single_threaded():
+            of_background = replace(self, is_exact=False).of_values(self.subject.background)
+        variance = of_background.shares.var(axis=0) + 1e-300
+        offsets = (found.base - prior) * variance / variance.sum(axis=0)
+        return Contributions(prior, found.shares + offsets, found.errors)
+
+
+def _should_enumerate(subject: Subject, n_rows: int, exact: bool | None) -> bool:
+    n_players = len(subject.columns)
+    are_few = n_players <= _MOST_PLAYERS_ENUMERATED
+    if exact is None:
+        n_predictions = 2**n_players * len(subject.background) * n_rows
+        return are_few and n_predictions <= _AFFORDABLE_PREDICTIONS
+    require(
+        are_few or not exact,
+        f"Exact values of this model need {_MOST_PLAYERS_ENUMERATED} columns or fewer, and it has "
+        f"{n_players}. Leave out {option('exact', True)}.",
     )
-    return whole if subject.prior is None else explainer.from_prior(whole, subject.prior)
+    return exact
+
+
+def _rows_a_job(subject: Subject, n_rows: int) -> int:
+    affordable = _MOST_CELLS_A_JOB / len(subject.player) / subject.family.n_outputs
+    n_blocks = min(n_rows / _FEWEST_JOBS, affordable) // _ROWS_A_BLOCK
+    return int(np.clip(n_blocks, 1, _MOST_BLOCKS_A_JOB)) * _ROWS_A_BLOCK
+
+
+def _concatenated(pieces: Sequence[Contributions]) -> Contributions:
+    shares = np.concatenate([piece.shares for piece in pieces])
+    errors = [piece.errors for piece in pieces if piece.errors is not None]
+    return Contributions(pieces[0].base, shares, np.concatenate(errors) if errors else None)
+
+
+def _mean_contributions(bag: Subject, of_members: Sequence[Contributions]) -> Contributions:
+    """A bag's are the mean of its members'. A column that a member lacks has no share there."""
+    n_members = len(of_members)
+    n_rows, _, n_outputs = of_members[0].shares.shape
+    shares = np.zeros((n_rows, len(bag.columns), n_outputs))
+    errors = np.zeros(shares.shape)
+    for member, found in zip(bag.members, of_members, strict=True):
+        columns = pd.Index(bag.columns).get_indexer(member.columns)
+        shares[:, columns] += found.shares / n_members
+        if found.errors is not None:
+            # The members share their draws, so their errors may not cancel.
+            errors[:, columns] += found.errors / n_members
+    is_exact = all(found.errors is None for found in of_members)
+    base = np.mean([found.base for found in of_members], axis=0)
+    return Contributions(base, shares, None if is_exact else errors)

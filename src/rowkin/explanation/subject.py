@@ -1,6 +1,6 @@
 """A model to explain, whoever made it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,10 @@ class Subject:
     ----------
     player
         For each feature, the index in `columns` of the user's column that it came from.
+    encode, linear_predictor
+        From a frame to features, and on. They are methods and no closures, so that they pickle.
+    background
+        The rows of features with which a row is compared.
     predictor
         That of rowkin's own model, whose structure allows quicker methods.
     prior
@@ -57,7 +61,7 @@ class Subject:
     @classmethod
     def own(cls, model: FittedModel | Bag, task: Task) -> "Subject":
         if isinstance(model, Bag):
-            return cls._mean_of([cls.own(member, task) for member in model.members])
+            return cls._mean_of(tuple(cls.own(member, task) for member in model.members))
         encoder = model.encoder
         sizes = [len(coder.features()) for coder in encoder.coders]
         evidence = model.predictor.bayes_evidence
@@ -74,24 +78,20 @@ class Subject:
         )
 
     @classmethod
-    def _mean_of(cls, members: Sequence["Subject"]) -> "Subject":
-        """Its features are those of all the members, side by side."""
+    def _mean_of(cls, members: tuple["Subject", ...]) -> "Subject":
         columns = list(dict.fromkeys(name for member in members for name in member.columns))
-        ends = np.cumsum([len(member.player) for member in members])
-
-        def linear_predictor(values: Array) -> Array:
-            parts = zip(members, np.split(values, ends[:-1], axis=1), strict=True)
-            return np.mean([member.linear_predictor(part) for member, part in parts], axis=0)
-
-        indices = [pd.Index(columns).get_indexer(each.columns)[each.player] for each in members]
+        players = [pd.Index(columns).get_indexer(each.columns)[each.player] for each in members]
+        player = np.concatenate(players)
+        side_by_side = _SideBySide(members)
         return cls(
             columns=columns,
-            player=np.concatenate(indices),
-            encode=lambda frame: np.hstack([member.encode(frame) for member in members]),
-            linear_predictor=linear_predictor,
+            player=player,
+            encode=side_by_side.encode,
+            linear_predictor=side_by_side.linear_predictor,
             task=members[0].task,
-            background=np.hstack([member.background for member in members]),
-            members=tuple(members),
+            # Each member is explained against its own.
+            background=np.zeros((0, len(player))),
+            members=members,
         )
 
     @classmethod
@@ -99,6 +99,7 @@ class Subject:
         cls,
         model: Any,
         cells: pd.DataFrame,
+        *,
         background: pd.DataFrame,
         link: str | None,
         labels: pd.Index | None,
@@ -109,39 +110,19 @@ class Subject:
             adapter.gives_probabilities or adapter.can_predict,
             "Give a model file, a study, a fitted estimator or a function.",
         )
-        require(
-            link in (None, *_TASK_OF_LINK),
-            f"{option('link')} must be one of {listing(_TASK_OF_LINK)}, not {link!r}.",
-        )
         rows = generator(0).permutation(len(background))[:BACKGROUND_ROWS]
         background = background.iloc[np.sort(rows)]
-        # A feature is an index among a column's own values, so the model sees their own types.
-        values_of = {name: _distinct(pd.concat([cells[name], background[name]])) for name in cells}
-
-        def encode(frame: pd.DataFrame) -> Array:
-            codes = [pd.Index(each).get_indexer(frame[name]) for name, each in values_of.items()]
-            return np.column_stack(codes).astype(float)
-
-        def outputs(values: Array) -> Array:
-            by_column = zip(values_of.items(), values.T.astype(np.intp), strict=True)
-            frame = pd.DataFrame(
-                {name: each.array.take(codes) for (name, each), codes in by_column}
-            )
-            given = frame.to_numpy() if labels is None else frame.set_axis(labels, axis=1)
-            return adapter.outputs(given)
-
-        n_outputs = outputs(encode(background)).shape[1]
-        task = _TASK_OF_LINK[link or "identity"]
-        if n_outputs > 1:
-            task = Classification.of(getattr(model, "classes_", range(n_outputs)))
-        family = task.family
+        distinct = {name: _distinct(pd.concat([cells[name], background[name]])) for name in cells}
+        codebook = _Codebook(distinct, labels)
+        encoded = codebook.encode(background)
+        task = _outside_task(model, adapter.outputs(codebook.decode(encoded)).shape[1], link)
         return cls(
             columns=list(cells),
             player=np.arange(cells.shape[1]),
-            encode=encode,
-            linear_predictor=lambda values: family.link(outputs(values)[:, -family.n_outputs :]),
+            encode=codebook.encode,
+            linear_predictor=_OutsideModel(adapter, codebook, task.family).linear_predictor,
             task=task,
-            background=encode(background),
+            background=encoded,
         )
 
     @property
@@ -149,25 +130,73 @@ class Subject:
         return self.task.family
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        return self.task.classes
-
-    @property
     def cost(self) -> float:
         """About how much a row costs to predict, in features."""
         return len(self.player) + _FEATURES_AN_OUTPUT * self.family.n_outputs
 
-    def mean_link(self, values: Array) -> Array:
-        """The linear predictor without its shape."""
-        return self.linear_predictor(values)[:, : self.family.n_outputs]
 
-    def with_players(self, values: Array, donors: Array, *players: int) -> Array:
-        """Rows that take some columns from their donors."""
-        return np.where(np.isin(self.player, players), donors, values)
+@dataclass(frozen=True)
+class _SideBySide:
+    """The mean of a bag's members, as a function of all their features in a row."""
+
+    members: tuple[Subject, ...]
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        return np.hstack([member.encode(frame) for member in self.members])
+
+    def linear_predictor(self, values: Array) -> Array:
+        ends = np.cumsum([len(member.player) for member in self.members])
+        parts = zip(self.members, np.split(values, ends[:-1], axis=1), strict=True)
+        return np.mean([member.linear_predictor(part) for member, part in parts], axis=0)
+
+
+@dataclass(frozen=True)
+class _Codebook:
+    """A feature is an index among a column's own values, so that a model sees their own types."""
+
+    distinct: Mapping[str, pd.Series]
+    labels: pd.Index | None
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        codes = [pd.Index(each).get_indexer(frame[name]) for name, each in self.distinct.items()]
+        return np.column_stack(codes).astype(float)
+
+    def decode(self, values: Array) -> pd.DataFrame | Array:
+        by_column = zip(self.distinct.items(), values.T.astype(np.intp), strict=True)
+        frame = pd.DataFrame({name: each.array.take(codes) for (name, each), codes in by_column})
+        return frame.to_numpy() if self.labels is None else frame.set_axis(self.labels, axis=1)
+
+
+@dataclass(frozen=True)
+class _OutsideModel:
+    adapter: SklearnAdapter
+    codebook: _Codebook
+    family: Family
+
+    def linear_predictor(self, values: Array) -> Array:
+        outputs = self.adapter.outputs(self.codebook.decode(values))
+        # Of two classes, only the second is modelled.
+        return self.family.link(outputs[:, -self.family.n_outputs :])
+
+
+def _outside_task(model: Any, n_outputs: int, link: str | None) -> Task:
+    require(
+        link in (None, *_TASK_OF_LINK),
+        f"{option('link')} must be one of {listing(_TASK_OF_LINK)}, not {link!r}.",
+    )
+    if n_outputs == 1:
+        return _TASK_OF_LINK[link or "identity"]
+    require(
+        link in (None, "logit"),
+        f"The model gives the probabilities of {n_outputs} classes, which are explained as log "
+        f"odds. Leave out {option('link', link)}.",
+    )
+    return Classification.of(getattr(model, "classes_", range(n_outputs)))
 
 
 def _distinct(cells: pd.Series) -> pd.Series:
     """In order: as numbers or dates if they are, else as text."""
-    return cells.drop_duplicates().sort_values(
-        key=lambda values: values if values.dtype.kind in "iufM" else values.astype("str")
-    )
+    distinct = cells.drop_duplicates()
+    if distinct.dtype.kind in "iufM":
+        return distinct.sort_values()
+    return distinct.sort_values(key=lambda values: values.astype("str"))

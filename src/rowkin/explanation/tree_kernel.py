@@ -9,12 +9,33 @@ That is a polynomial, so a Gauss-Legendre rule of half as many points as there a
 exact. At each point the products are shared down the tree and summed back up it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
 from rowkin.records import Array
 
+# The innermost loops run over this many rows: a fixed length, which the compiler vectorises.
 BLOCK = 128
+
+# The columns of a table of edges. `_PREVIOUS` is the depth of the last edge above that has the
+# same player, or 0. The edges out of the root have a depth of 1.
+_SPLIT, _SIDE, _DEPTH, _PREVIOUS, _PLAYER = range(5)
+
+
+class TreeArrays(NamedTuple):
+    """Those of `Trees`, but with the `cover` of every node, and each binning's `player`."""
+
+    roots: Array
+    outputs: Array
+    feature: Array
+    start: Array
+    children: Array
+    turns: Array
+    value: Array
+    cover: Array
+    player: Array
 
 
 @njit(cache=True, nogil=True)
@@ -30,127 +51,179 @@ def node_covers(children: Array, leaf_cover: Array) -> tuple[Array, int]:
 
 
 @njit(cache=True, nogil=True)
-def _edges(
-    root: int,
-    feature: Array,
-    children: Array,
-    cover: Array,
-    slot: Array,
-    edges: Array,
-    passing: Array,
-) -> tuple[int, int]:
-    """List a tree's edges in preorder. Returns their number, and the most players on a path.
+def _list_edges(trees: TreeArrays, root: int, edges: Array, passing: Array) -> tuple[int, int]:
+    """Fill in a tree's edges in preorder. Returns their number, and the most players on a path.
 
-    `edges` gets the split, the side, the depth, the depth of the last edge above it with the same
-    player (0 if none), and the player. `passing` gets z before and after the edge.
+    `passing` gets the player's z before and after each edge.
     """
+    # An entry is a split, its side, the edge's depth, and the number of players above it.
     stack = [(np.int64(root), 1, 1, 0), (np.int64(root), 0, 1, 0)]
-    path = np.zeros(len(edges) // 2 + 2, np.int64)
-    count = most = 0
+    edge_at_depth = np.zeros(len(edges) // 2 + 2, np.int64)
+    n_edges = 0
+    most_players = 0
     while stack:
-        split, side, depth, players = stack.pop()
-        child, player, above = np.int64(children[split, side]), slot[feature[split]], depth - 1
-        while above and edges[path[above], 4] != player:
-            above -= 1
-        before = passing[path[above], 1] if above else 1.0
-        edges[count] = split, side, depth, above, player
-        passing[count] = before, before * cover[child] / cover[split]
-        path[depth], players = count, players + (above == 0)
-        count, most = count + 1, max(most, players)
-        if child < len(children):
-            stack.extend([(child, 1, depth + 1, players), (child, 0, depth + 1, players)])
-    return count, most
+        split, side, depth, n_players = stack.pop()
+        child = np.int64(trees.children[split, side])
+        player = trees.player[trees.feature[split]]
+        previous = depth - 1
+        while previous and edges[edge_at_depth[previous], _PLAYER] != player:
+            previous -= 1
+        if previous:
+            z_before = passing[edge_at_depth[previous], 1]
+        else:
+            z_before = 1.0
+            n_players += 1
+        edges[n_edges] = split, side, depth, previous, player
+        passing[n_edges] = z_before, z_before * trees.cover[child] / trees.cover[split]
+        edge_at_depth[depth] = n_edges
+        n_edges += 1
+        most_players = max(most_players, n_players)
+        if child < len(trees.children):
+            stack.append((child, 1, depth + 1, n_players))
+            stack.append((child, 0, depth + 1, n_players))
+    return n_edges, most_players
 
 
 @njit(cache=True, nogil=True)
-def _constants(passing: Array, rule: Array, points: int) -> Array:
-    """For each edge and point, five numbers. With a = o after the edge and b = o before it, the
-    product is multiplied by c0 + c1 a + c2 b, and the player's part of the sum is c3 a + c4 b."""
-    constants = np.empty((len(passing), points, 5))
+def _coefficients(passing: Array, rule: Array, n_points: int) -> Array:
+    """For each edge and point, five numbers that spare the loops over rows any branch or division.
+
+    With a = o after the edge and b = o before it, the edge multiplies the product by
+    c0 + c1 a + c2 b, and its player gets c3 a + c4 b times the sum of the leaves below it.
+    """
+    coefficients = np.empty((len(passing), n_points, 5))
     for edge in range(len(passing)):
-        old, new = passing[edge]
-        for point in range(points):
-            t, weight = rule[0, point], rule[1, point]
-            had, has = old + t * (1 - old), new + t * (1 - new)
-            lost, losing = new / old, new * (1 - t) / had
-            own = constants[edge, point]
-            own[0], own[1], own[2] = lost, has / had - losing, losing - lost
-            own[3] = weight * ((1 - new) / has + 1 / (1 - t))
-            own[4] = -weight * (1 / (1 - t) + (1 - old) / had)
-    return constants
+        z_before, z_after = passing[edge]
+        for point in range(n_points):
+            t = rule[0, point]
+            weight = rule[1, point]
+            # The player's factor, z + t (o - z), in a row that passes.
+            factor_before = z_before + t * (1 - z_before)
+            factor_after = z_after + t * (1 - z_after)
+            # How the edge changes that factor, in each kind of row.
+            if_failed_before = z_after / z_before
+            if_fails_here = z_after * (1 - t) / factor_before
+            if_passes = factor_after / factor_before
+            c = coefficients[edge, point]
+            c[0] = if_failed_before
+            c[1] = if_passes - if_fails_here
+            c[2] = if_fails_here - if_failed_before
+            # The formula's (o - z) over the factor, in place of what the previous edge gave.
+            c[3] = weight * ((1 - z_after) / factor_after + 1 / (1 - t))
+            c[4] = -weight * (1 / (1 - t) + (1 - z_before) / factor_before)
+    return coefficients
+
+
+class _Path(NamedTuple):
+    """The state of a block of rows at each depth, on the way to the current edge.
+
+    Attributes
+    ----------
+    edge
+        The index of the edge that is taken.
+    side, passes
+        For each row: the side to which it goes, and its o for that edge's player.
+    products, sums
+        For each point and row: the product so far, and its sum over the leaves below, by value.
+    """
+
+    edge: Array
+    side: Array
+    passes: Array
+    products: Array
+    sums: Array
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _add_block(
+    trees: TreeArrays,
+    edges: Array,
+    coefficients: Array,
+    path: _Path,
+    bins: Array,
+    first_row: int,
+    shares: Array,
+) -> None:
+    """Take one block of rows through one tree.
+
+    It is one long function because numba counts references to every array that a call passes.
+    """
+    n_splits = len(trees.feature)
+    n_points = coefficients.shape[1]
+    edge_at_depth, row_side, passes, products, sums = path
+    for edge in range(len(edges)):
+        split = edges[edge, _SPLIT]
+        side = edges[edge, _SIDE]
+        depth = edges[edge, _DEPTH]
+        previous = edges[edge, _PREVIOUS]
+        edge_at_depth[depth] = edge
+        # The left edge comes first, and leaves the rows' sides for the right one.
+        if side == 0:
+            row_bins = bins[trees.feature[split], first_row:]
+            turns = trees.turns[trees.start[split] :]
+            for row in range(BLOCK):
+                row_side[depth, row] = turns[row_bins[row]]
+        for row in range(BLOCK):
+            passes[depth, row] = passes[previous, row] * (row_side[depth, row] == side)
+
+        # Down the edge.
+        child = trees.children[split, side]
+        leaf_value = trees.value[child - n_splits] if child >= n_splits else 0.0
+        for point in range(n_points):
+            c0 = coefficients[edge, point, 0]
+            c1 = coefficients[edge, point, 1]
+            c2 = coefficients[edge, point, 2]
+            for row in range(BLOCK):
+                change = c0 + c1 * passes[depth, row] + c2 * passes[previous, row]
+                product = products[depth - 1, point, row] * change
+                products[depth, point, row] = product
+                sums[depth, point, row] = leaf_value * product
+
+        # Back up every edge whose subtree is now complete.
+        next_depth = edges[edge + 1, _DEPTH] if edge + 1 < len(edges) else 1
+        for level in range(depth, next_depth - 1, -1):
+            finished = edge_at_depth[level]
+            previous = edges[finished, _PREVIOUS]
+            of_player = shares[edges[finished, _PLAYER], first_row:]
+            for point in range(n_points):
+                c3 = coefficients[finished, point, 3]
+                c4 = coefficients[finished, point, 4]
+                for row in range(BLOCK):
+                    below = sums[level, point, row]
+                    of_player[row] += below * (c3 * passes[level, row] + c4 * passes[previous, row])
+                    sums[level - 1, point, row] += below
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def add_shapley(
-    bins: Array,
-    roots: Array,
-    outputs: Array,
-    feature: Array,
-    start: Array,
-    children: Array,
-    turns: Array,
-    value: Array,
-    cover: Array,
-    slot: Array,
-    rules: Array,
-    deepest: int,
-    shares: Array,
-    base: Array,
+    trees: TreeArrays, bins: Array, rules: Array, max_depth: int, shares: Array, base: Array
 ) -> None:
     """`bins` is (features, rows) and `shares` is (outputs, players, rows), in whole blocks."""
-    splits, room = len(feature), 2 * min(len(feature), 2 ** min(deepest, 30))
-    edges, passing = np.empty((room, 5), np.int64), np.empty((room, 2))
-    products, sums = (
-        np.ones((deepest + 1, rules.shape[2], BLOCK)),
-        np.zeros((deepest + 1, rules.shape[2], BLOCK)),
+    n_splits = len(trees.feature)
+    # A split has two edges. The cap on the depth only keeps the power from overflowing.
+    most_edges = 2 * min(n_splits, 2 ** min(max_depth, 30))
+    edges = np.empty((most_edges, 5), np.int64)
+    passing = np.empty((most_edges, 2))
+    path = _Path(
+        edge=np.empty(max_depth + 1, np.int64),
+        side=np.empty((max_depth + 1, BLOCK)),
+        passes=np.ones((max_depth + 1, BLOCK)),
+        products=np.ones((max_depth + 1, rules.shape[2], BLOCK)),
+        sums=np.zeros((max_depth + 1, rules.shape[2], BLOCK)),
     )
-    passed, right = np.ones((deepest + 1, BLOCK)), np.empty((deepest + 1, BLOCK))
-    path = np.empty(deepest + 1, np.int64)
-    for tree in range(len(roots)):
-        if roots[tree] >= splits:
-            base[outputs[tree]] += value[roots[tree] - splits]
+    for tree in range(len(trees.roots)):
+        root = trees.roots[tree]
+        output = trees.outputs[tree]
+        if root >= n_splits:
+            base[output] += trees.value[root - n_splits]
             continue
-        count, players = _edges(roots[tree], feature, children, cover, slot, edges, passing)
-        points = (players + 1) // 2
-        constants = _constants(passing[:count], rules[points], points)
-        for first in range(0, bins.shape[1], BLOCK):
-            for edge in range(count):
-                split, side, depth, above = (
-                    edges[edge, 0],
-                    edges[edge, 1],
-                    edges[edge, 2],
-                    edges[edge, 3],
-                )
-                path[depth], child = edge, children[split, side]
-                if side == 0:
-                    column, table = bins[feature[split], first:], turns[start[split] :]
-                    for row in range(BLOCK):
-                        right[depth, row] = table[column[row]]
-                for row in range(BLOCK):
-                    passed[depth, row] = passed[above, row] * (right[depth, row] == side)
-                leaf = value[child - splits] if child >= splits else 0.0
-                for point in range(points):
-                    c0, c1, c2 = (
-                        constants[edge, point, 0],
-                        constants[edge, point, 1],
-                        constants[edge, point, 2],
-                    )
-                    for row in range(BLOCK):
-                        product = products[depth - 1, point, row] * (
-                            c0 + c1 * passed[depth, row] + c2 * passed[above, row]
-                        )
-                        products[depth, point, row], sums[depth, point, row] = (
-                            product,
-                            leaf * product,
-                        )
-                if first == 0:
-                    base[outputs[tree]] += leaf * cover[child] / cover[roots[tree]]
-                for level in range(depth, (edges[edge + 1, 2] if edge + 1 < count else 1) - 1, -1):
-                    done = path[level]
-                    above, own = edges[done, 3], shares[outputs[tree], edges[done, 4], first:]
-                    for point in range(points):
-                        c3, c4 = constants[done, point, 3], constants[done, point, 4]
-                        for row in range(BLOCK):
-                            total = sums[level, point, row]
-                            own[row] += total * (c3 * passed[level, row] + c4 * passed[above, row])
-                            sums[level - 1, point, row] += total
+        n_edges, n_players = _list_edges(trees, root, edges, passing)
+        for edge in range(n_edges):
+            child = trees.children[edges[edge, _SPLIT], edges[edge, _SIDE]]
+            if child >= n_splits:
+                leaf_value = trees.value[child - n_splits]
+                base[output] += leaf_value * trees.cover[child] / trees.cover[root]
+        n_points = (n_players + 1) // 2
+        coefficients = _coefficients(passing[:n_edges], rules[n_points], n_points)
+        for first_row in range(0, bins.shape[1], BLOCK):
+            _add_block(trees, edges[:n_edges], coefficients, path, bins, first_row, shares[output])

@@ -4,7 +4,20 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.schema import Column
+from rowkin.families.scales import SCALES, Scale
 from rowkin.prepare.features import spell
+
+# A sentence that names every column explains nothing. So it has one or two causes, the second only
+# if it is of some size beside the first, and it names an offset only if that is of some size too.
+_MOST_CAUSES = 2
+_LEAST_CAUSE = 0.3
+_LEAST_OFFSET = 0.15
+# A smaller share of the largest contribution is rounding error.
+_NEGLIGIBLE = 1e-9
+# A cell of free text must not swamp the sentence.
+_LONGEST_VALUE = 40
+# Just below the overflow of double precision.
+_LARGEST_LOG = 700
 
 
 def spell_cell(column: Column, value: object) -> str:
@@ -13,47 +26,80 @@ def spell_cell(column: Column, value: object) -> str:
     return spell(float(value), is_date=column.kind == "date") if column.is_numeric else str(value)  # type: ignore[arg-type]
 
 
-def times(linear_predictor: float) -> str:
-    """A factor to two digits, or three where it is near 1.
+def times(log_factor: float) -> str:
+    """A factor to two digits, or three where it is just above 1.
 
     >>> times(np.log(3)), times(np.log(0.8)), times(np.log(1.04)), times(np.log(1234))
     ('3.0', '0.80', '1.04', '1,234')
     """
-    factor = float(np.exp(np.clip(linear_predictor, -700, 700)))
+    factor = float(np.exp(np.clip(log_factor, -_LARGEST_LOG, _LARGEST_LOG)))
     if 10 <= factor < 1e6:
         return f"{factor:,.0f}"
-    return f"{factor:#.{3 if 1 <= factor < 1.2 else 2}g}"
+    digits = 3 if 1 <= factor < 1.2 else 2
+    return f"{factor:#.{digits}g}"
 
 
-def sized(share: float, scale: str) -> str:
-    return f"{share:+,.4g}" if scale == "identity" else f"× {times(share)}"
+def sized(contribution: float, scale_name: str) -> str:
+    """A contribution as a chart labels it, given the scale that the frame's `attrs` name."""
+    return _spell_term(contribution, SCALES[scale_name])
 
 
-def reasons(steps: pd.DataFrame, scale: str) -> str:
+def _spell_term(term: float, scale: Scale) -> str:
+    return f"× {times(term)}" if scale.is_multiplicative else f"{term:+,.4g}"
+
+
+def against_average(total: float, scale: Scale) -> str:
+    """Where the total of its contributions puts a row.
+
+    >>> against_average(np.log(2), SCALES["log"]), against_average(-2, SCALES["identity"])
+    ('2.0 times the average', '2 below the average')
+    """
+    if scale.is_multiplicative:
+        return f"{times(total)} times the average"
+    side = "above" if total >= 0 else "below"
+    return f"{abs(total):,.4g} {side} the average"
+
+
+def reasons(steps: pd.DataFrame, scale: Scale) -> str:
     """Name the largest one or two causes of the net move, and the largest against it.
 
     `steps` has each column's `value` as text and its `contribution`.
 
     >>> steps = pd.DataFrame({"value": ["62", "R24"], "contribution": np.log([3, 0.8])})
-    >>> reasons(steps.set_axis(["BonusMalus", "Region"]), "log")
+    >>> reasons(steps.set_axis(["BonusMalus", "Region"]), SCALES["log"])
     ', mainly because BonusMalus is 62 (× 3.0), offset by Region R24 (× 0.80)'
     """
-    shares = steps["contribution"].to_numpy()
-    along = shares * (1 if shares.sum() >= 0 else -1)
-    order, largest = np.argsort(-along, kind="stable"), np.abs(shares).max(initial=1e-12)
+    if steps.empty:
+        return ""
+    contributions = steps["contribution"].to_numpy()
+    along_move = contributions if contributions.sum() >= 0 else -contributions
+    order = np.argsort(-along_move, kind="stable")
+    largest = np.abs(contributions).max(initial=1e-12)
+    least_cause = _LEAST_CAUSE * along_move.max()
 
-    def named(place: int, verb: str) -> str:
-        return (
-            f"{steps.index[place]}{verb} {steps['value'].iloc[place][:40]} "
-            f"({sized(shares[place], scale)})"
-        )
+    def value_and_size(index: int) -> str:
+        value = steps["value"].iloc[index][:_LONGEST_VALUE]
+        return f"{value} ({_spell_term(contributions[index], scale)})"
 
-    causes = [
-        named(place, " is")
-        for place in order[:2]
-        if along[place] > 0.3 * along.max() > 1e-9 * largest
-    ]
-    against = [named(place, "") for place in order[-1:] if along[place] < -0.15 * largest]
-    return (f", mainly because {' and '.join(causes)}" if causes else "") + "".join(
-        f", offset by {each}" for each in against
+    clauses = ""
+    if least_cause > _NEGLIGIBLE * largest:
+        causes = [index for index in order[:_MOST_CAUSES] if along_move[index] > least_cause]
+        named = [f"{steps.index[index]} is {value_and_size(index)}" for index in causes]
+        clauses += f", mainly because {' and '.join(named)}"
+    offset = order[-1]
+    if along_move[offset] < -_LEAST_OFFSET * largest:
+        clauses += f", offset by {steps.index[offset]} {value_and_size(offset)}"
+    return clauses
+
+
+def bayes_sentence(evidence: pd.Series, posterior: float, because: str) -> str:
+    """Bayes' rule in odds, from one row of a classifier's evidence and its `reasons`."""
+    prior_odds = times(np.log(evidence["prior_odds"]))
+    likelihood_ratio = times(np.log(evidence["likelihood_ratio"] + 1e-300))
+    sentence = (
+        f"Prior odds of {evidence['class']} of {prior_odds}, times a likelihood ratio of "
+        f"{likelihood_ratio}, give a chance of {posterior:.1%}{because}."
     )
+    if evidence["unusual"]:
+        sentence += " This row is unlikely under every class."
+    return sentence

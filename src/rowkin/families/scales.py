@@ -36,10 +36,18 @@ class Scale:
             return np.exp(np.minimum(term, _LARGEST_LOG_SHOWN))
         return term
 
+    def exposure_term(self, exposure: Array, linear_predictor: Array) -> Array:
+        """What must be added to the linear predictor of a rate to multiply it by the exposure."""
+        if not self.is_multiplicative:
+            return (exposure - 1) * linear_predictor
+        with np.errstate(divide="ignore"):
+            return np.log(exposure)
+
 
 IDENTITY = Scale(name="identity", effect_name="effect", is_multiplicative=False)
 LOG = Scale(name="log", effect_name="factor", is_multiplicative=True)
 LOG_ODDS = Scale(name="log odds", effect_name="odds ratio", is_multiplicative=True)
+SCALES = {scale.name: scale for scale in (IDENTITY, LOG, LOG_ODDS)}
 
 
 def special(xp: Any) -> Any:

@@ -75,6 +75,7 @@ class Task(Record, frozen=True):
     metrics: ClassVar[Mapping[str, Metric]]
     # What one row's mean is called on an axis.
     mean_name: ClassVar[str] = "mean"
+    takes_exposure: ClassVar[bool] = True
 
     family: Family
     column: Column = UNNAMED
@@ -100,6 +101,10 @@ class Task(Record, frozen=True):
     def read(self, table: Table) -> Outcome:
         """The target in each row of this or a later table. `y` is NaN where it is empty."""
         return Outcome.of(Schema((self.column,)).apply(table)[self.target].to_numpy(float))
+
+    def read_values(self, y: Array) -> Outcome:
+        """The same of a target that a caller passes beside the table."""
+        return Outcome.of(y)
 
     def fill_blanks(self, outcome: Outcome, spec: TaskSpec, row_numbers: pd.Index) -> Outcome:
         """Say what an empty target means in training. Rows that stay empty are predicted."""
@@ -260,6 +265,26 @@ class Task(Record, frozen=True):
         if request.rate:
             columns["rate"] = rate
         return columns
+
+    # Explaining a prediction
+
+    def output_label(self, output: int) -> str | None:
+        """The class, or the like, that an output stands for. A plain number has none."""
+        return None
+
+    def prediction_name(self, output: int) -> str:
+        """What one row's mean of an output is called."""
+        return "prediction"
+
+    def prediction_phrase(self, mean: float, output: int, *, per: str, comparison: str) -> str:
+        """How the sentence of one prediction opens.
+
+        `per` is empty or names a unit of exposure. `comparison` sets the row against the average,
+        on the family's scale.
+        """
+        # A plain number may lie far from zero beside its spread, so it gets one more digit.
+        digits = 4 if self.family.scale.is_multiplicative else 5
+        return f"{mean:,.{digits}g}{per}: {comparison}"
 
     # Its report
 

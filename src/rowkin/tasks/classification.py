@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from rowkin.data.cells import as_text
 from rowkin.data.files import Table
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, listing, require, suggestion
@@ -39,6 +40,7 @@ class Classification(Task, frozen=True):
     name = "classification"
     metrics = class_metrics.METRICS
     mean_name = "share"
+    takes_exposure = False
 
     family: Classes
 
@@ -98,6 +100,16 @@ class Classification(Task, frozen=True):
             )
         # An empty cell has the code -1, which picks the appended NaN.
         return Outcome.of(np.append(indices, np.nan)[cells.array.codes])
+
+    def read_values(self, y: Array) -> Outcome:
+        # An estimator that was fitted on floats has the class "1.0", which a file spells "1".
+        spellings = pd.Index([name.removesuffix(".0") for name in self.classes])
+        indices = spellings.get_indexer([as_text(value) for value in y])
+        require(
+            (indices >= 0).all(),
+            f"{option('y')} must hold only the classes {listing(self.classes)}.",
+        )
+        return Outcome.of(indices)
 
     def check_variety(self, outcome: Outcome, row_numbers: pd.Index) -> list[Finding]:
         counts = np.bincount(self.labels(outcome), minlength=len(self.classes))
@@ -227,6 +239,15 @@ class Classification(Task, frozen=True):
         for name, probability in zip(self.classes, probabilities.T, strict=True):
             columns[f"p_{name}"] = probability
         return columns
+
+    def output_label(self, output: int) -> str:
+        return self._modelled_classes[output]
+
+    def prediction_name(self, output: int) -> str:
+        return f"chance of {self.output_label(output)}"
+
+    def prediction_phrase(self, mean: float, output: int, *, per: str, comparison: str) -> str:
+        return f"A chance of {mean:.1%} of {self.output_label(output)}: odds {comparison}"
 
     @property
     def description(self) -> str:
