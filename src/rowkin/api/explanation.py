@@ -142,6 +142,7 @@ class Explanation(Overview):
             rate=mean,
             of=self.subject.task.output_label(output),
             scale=self.subject.family.scale.name,
+            is_multiplicative=self.subject.family.scale.is_multiplicative,
             row=label,
             start="average" if self.evidence is None else "prior",
         )

@@ -1,10 +1,10 @@
 """A model as a whole, from its contributions on some rows."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -174,8 +174,9 @@ class Overview:
         return with_plot_spec(
             points,
             "dependence",
-            column=_AttachedColumn.of(varied),
-            partner=_AttachedColumn.of(partner) if partner else None,
+            # pandas writes a frame's `attrs` into Parquet as JSON.
+            column=msgspec.to_builtins(varied),
+            partner=msgspec.to_builtins(partner),
             unit=self.subject.family.scale.name,
         )
 
@@ -221,14 +222,3 @@ def _known(name: object, names: Sequence[str], what: str) -> str:
     if matched is None:
         raise OptionError(f"The model has no {what} {name!r}. {suggestion(str(name), names)}")
     return matched
-
-
-@dataclass(frozen=True)
-class _AttachedColumn(Column, dict[str, Any]):
-    """Also a dict of its fields, since pandas writes a frame's `attrs` into Parquet as JSON."""
-
-    @classmethod
-    def of(cls, column: Column) -> Column:
-        attached = cls(**vars(column))
-        attached.update(asdict(column))
-        return attached

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.schema import Column
-from rowkin.families.scales import SCALES, Scale
+from rowkin.families.scales import Scale
 from rowkin.prepare.features import spell
 
 # A sentence that names every column explains nothing. So it has one or two causes, the second only
@@ -39,19 +39,16 @@ def times(log_factor: float) -> str:
     return f"{factor:#.{digits}g}"
 
 
-def sized(contribution: float, scale_name: str) -> str:
-    """A contribution as a chart labels it, given the scale that the frame's `attrs` name."""
-    return _spell_term(contribution, SCALES[scale_name])
-
-
-def _spell_term(term: float, scale: Scale) -> str:
-    return f"× {times(term)}" if scale.is_multiplicative else f"{term:+,.4g}"
+def sized(contribution: float, *, is_multiplicative: bool) -> str:
+    """A contribution as a factor, or as an amount to add."""
+    return f"× {times(contribution)}" if is_multiplicative else f"{contribution:+,.4g}"
 
 
 def against_average(total: float, scale: Scale) -> str:
     """Where the total of its contributions puts a row.
 
-    >>> against_average(np.log(2), SCALES["log"]), against_average(-2, SCALES["identity"])
+    >>> from rowkin.families.scales import IDENTITY, LOG
+    >>> against_average(np.log(2), LOG), against_average(-2, IDENTITY)
     ('2.0 times the average', '2 below the average')
     """
     if scale.is_multiplicative:
@@ -65,8 +62,9 @@ def reasons(steps: pd.DataFrame, scale: Scale) -> str:
 
     `steps` has each column's `value` as text and its `contribution`.
 
+    >>> from rowkin.families.scales import LOG
     >>> steps = pd.DataFrame({"value": ["62", "R24"], "contribution": np.log([3, 0.8])})
-    >>> reasons(steps.set_axis(["BonusMalus", "Region"]), SCALES["log"])
+    >>> reasons(steps.set_axis(["BonusMalus", "Region"]), LOG)
     ', mainly because BonusMalus is 62 (× 3.0), offset by Region R24 (× 0.80)'
     """
     if steps.empty:
@@ -79,7 +77,8 @@ def reasons(steps: pd.DataFrame, scale: Scale) -> str:
 
     def value_and_size(index: int) -> str:
         value = steps["value"].iloc[index][:_LONGEST_VALUE]
-        return f"{value} ({_spell_term(contributions[index], scale)})"
+        size = sized(contributions[index], is_multiplicative=scale.is_multiplicative)
+        return f"{value} ({size})"
 
     clauses = ""
     if least_cause > _NEGLIGIBLE * largest:

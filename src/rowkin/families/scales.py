@@ -47,7 +47,6 @@ class Scale:
 IDENTITY = Scale(name="identity", effect_name="effect", is_multiplicative=False)
 LOG = Scale(name="log", effect_name="factor", is_multiplicative=True)
 LOG_ODDS = Scale(name="log odds", effect_name="odds ratio", is_multiplicative=True)
-SCALES = {scale.name: scale for scale in (IDENTITY, LOG, LOG_ODDS)}
 
 
 def special(xp: Any) -> Any:

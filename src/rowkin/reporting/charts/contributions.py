@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -88,8 +89,8 @@ def _rank_colours(ranks: Array) -> Array:
 
 @styled
 def dependence_chart(table: pd.DataFrame) -> Chart:
-    column = table.attrs["column"]
-    partner = table.attrs["partner"]
+    column = msgspec.convert(table.attrs["column"], Column)
+    partner = msgspec.convert(table.attrs["partner"], Column | None)
     axes, x = _value_axes(column, table["value"], contribution_label(table.attrs["unit"]))
     y = table["contribution"].to_numpy()
     dots = {"markersize": 3, "rasterized": True}
@@ -146,7 +147,8 @@ def waterfall_chart(table: pd.DataFrame) -> Chart:
     axes.barh(range(len(steps)), steps, BAR_THICKNESS, left=totals[:-1], color=colours)
     for row, step in enumerate(steps):
         right_end = max(totals[row], totals[row + 1])
-        axes.text(right_end, row, f" {sized(step, scale)}", va="center", fontsize=SMALL_FONT)
+        size = sized(step, is_multiplicative=table.attrs["is_multiplicative"])
+        axes.text(right_end, row, f" {size}", va="center", fontsize=SMALL_FONT)
     add_vertical(axes, base, "--")
     below_last_bar = len(steps) - 0.55
     axes.plot(totals[-1], below_last_bar, "^", color=INK, markersize=7, clip_on=False)
