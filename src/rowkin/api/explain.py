@@ -16,7 +16,7 @@ from rowkin.data.files import Table
 from rowkin.errors import listing, require
 from rowkin.explanation.shapley import contributions
 from rowkin.findings import Finding, counted
-from rowkin.options.network import Edges
+from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading
 from rowkin.options.using import EXPLAIN_ALIASES, ExplainKeywords, ExplainOptions
@@ -95,15 +95,14 @@ def explain(
     1   3.0  1.0  2.0         6.0
     """
     asked = ExplainOptions(**options_of(ExplainOptions, options))
-    graph = options_of(Edges, options)
-    reading = options_of(Reading, options)
+    reading, edges = table_and_edges(options)
     refuse_unused(model, y=y, exposure=exposure, background=background, link=link)
     refuse_unused(model, use=asked.use, ids=asked.ids or None, spool=asked.spool)
-    refuse_unused(model, priors=asked.priors, **graph)
+    refuse_unused(model, priors=asked.priors, edges=edges.edges, edge_weight=edges.edge_weight)
 
     announce("Reading the table")
     if is_saved(model):
-        saved = as_saved(model).on_network(Edges(**graph)).with_priors(asked.priors)
+        saved = as_saved(model).on_network(edges).with_priors(asked.priors)
         explanation = _explain_saved(saved, table, asked, reading)
     else:
         case = unsaved_case(

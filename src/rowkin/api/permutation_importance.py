@@ -94,7 +94,7 @@ def permutation_importance(
     refuse_unused(model, y=y, use=use, exposure=exposure, link=link)
     if is_saved(model):
         case = saved_case(as_saved(model), table, use=use, reading=reading)
-        remedy = "Give a table that has its target."
+        remedy = "Give a table that has its target, and keep its .fingerprints file beside it."
     else:
         case = unsaved_case(
             model, table, exposure=exposure, background=None, link=link, reading=reading
@@ -143,6 +143,9 @@ def permuted(
 
 def _from_table(case: Case, saved: SavedModel) -> _Labelled | None:
     if not case.table.find(saved.task.target):
+        return None
+    if saved.fingerprints is None:
+        # Any row might be one that it was trained on.
         return None
     rows = labelled_rows(saved, case.table, "drop")
     was_trained = rows.has_trained_content if rows.has_trained_id is None else rows.has_trained_id

@@ -12,6 +12,7 @@ from rowkin.explanation.subject import Subject
 from rowkin.explanation.words import spell_cell
 from rowkin.plot_spec import with_plot_spec
 from rowkin.prepare.bands import FEWEST_ROWS, banded
+from rowkin.prepare.rounding import order_statistics
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map, single_threaded
 from rowkin.stats.intervals import Z_95, estimate, ratio
@@ -57,13 +58,25 @@ class Sample:
 
     def individual_curves(self, column: Column, output: int) -> pd.DataFrame:
         """A column for each of some rows: its prediction at each value, the rest held fixed."""
-        points, labels = _grid(column, self.frame[column.name])
+        cells = self.frame[column.name]
+        middles, labels = _middle_rows(column, cells)
+        if not middles:
+            return pd.DataFrame(index=pd.Index(labels, name=column.name))
+        points = self.values[middles]
+        if column.is_numeric:
+            numbers = cells.to_numpy(float)[middles]
+            if self.subject.takes_any_number:
+                numbers = _rounded(numbers, among=cells.dropna().to_numpy(float))
+                moved = self.frame.iloc[middles].assign(**{column.name: numbers})
+                points = self.subject.encode(moved)
+            labels = [
+                label if np.isnan(number) else spell_cell(column, number)
+                for label, number in zip(labels, numbers, strict=True)
+            ]
         index = pd.Index(labels, name=column.name)
-        if not points:
-            return pd.DataFrame(index=index)
         rows = slice(self._n_curves)
         player = self.subject.columns.index(column.name)
-        linear_predictor = self._predict_at(self.values[rows], self.values[points], [player])
+        linear_predictor = self._predict_at(self.values[rows], points, [player])
         n_points, n_rows, n_outputs = linear_predictor.shape
         mean = self.subject.family.inverse_link(linear_predictor.reshape(-1, n_outputs))
         curves = mean[:, output].reshape(n_points, n_rows)
@@ -93,25 +106,31 @@ class Sample:
         return with_plot_spec(table, "interactions")
 
 
-def _grid(column: Column, cells: pd.Series) -> tuple[list[int], list[str]]:
-    """The middle row of each band of a column, and a label for its value."""
+def _middle_rows(column: Column, cells: pd.Series) -> tuple[list[int], list[str]]:
+    """The middle row of each band of a column, and the band's label."""
     n_bands = int(np.clip(len(cells) // _ROWS_A_POINT, _FEWEST_POINTS, _MOST_POINTS))
     band, band_labels = banded(column, cells, n_bands)
     order = np.argsort(cells.to_numpy(float) if column.is_numeric else band, kind="stable")
     # A smaller band would show one person's value. A tiny table must still get a curve.
     fewest_rows = min(FEWEST_ROWS, len(cells) // 4)
-    points = []
+    middles = []
     labels = []
     for each in np.unique(band):
         members = order[band[order] == each]
         if len(members) < fewest_rows:
             continue
-        middle = members[len(members) // 2]
-        value = cells.iloc[middle]
-        is_number = column.is_numeric and not np.isnan(value)
-        points.append(middle)
-        labels.append(spell_cell(column, value) if is_number else band_labels[each])
-    return points, labels
+        middles.append(members[len(members) // 2])
+        labels.append(band_labels[each])
+    return middles, labels
+
+
+def _rounded(numbers: Array, among: Array) -> Array:
+    """Round numbers near these, so that a curve's axis shows no single row's value."""
+    ascending = np.sort(among)
+    is_known = ~np.isnan(numbers)
+    rounded = numbers.copy()
+    rounded[is_known] = order_statistics(ascending, np.searchsorted(ascending, numbers[is_known]))
+    return rounded
 
 
 def _h_statistic(interaction: Array, joint: Array) -> list[float]:

@@ -46,6 +46,8 @@ class Subject:
         Of a Bayes classifier, the linear predictor from which its contributions start.
     members
         Of a bag, the subjects whose mean it is.
+    takes_any_number
+        Whether `encode` takes numbers that the table does not hold.
     """
 
     columns: Sequence[str]
@@ -57,6 +59,7 @@ class Subject:
     predictor: Predictor | None = None
     prior: Array | None = None
     members: tuple["Subject", ...] = ()
+    takes_any_number: bool = True
 
     @classmethod
     def own(cls, model: FittedModel | Bag, task: Task) -> "Subject":
@@ -123,6 +126,7 @@ class Subject:
             linear_predictor=_OutsideModel(adapter, codebook, task.family).linear_predictor,
             task=task,
             background=encoded,
+            takes_any_number=False,
         )
 
     @property

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -31,7 +32,7 @@ from rowkin.problem.problem import Problem
 from rowkin.records import Array, Record
 from rowkin.runtime.parallel import blocks, parallel_map, single_threaded
 from rowkin.spelling import option
-from rowkin.tasks import Classification, StoredTask
+from rowkin.tasks import StoredTask
 
 # Blocks whose features stay within a few megabytes, for narrow tables and for wide ones.
 _WIDE_FROM = 64
@@ -169,13 +170,10 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         """The same models, for a population with other shares of the classes."""
         if not priors:
             return self
-        task = self.task
-        task.require_option("priors")
-        assert isinstance(task, Classification)
-        trained = task.family.probabilities(self.baseline.predictor.base[None])[0]
-        stated = stated_priors(
-            priors, trained, lambda name: task.class_index(name, option("priors"))
-        )
+        self.task.require_option("priors")
+        trained = self.task.class_shares(self.baseline.predictor.base)
+        position = partial(self.task.class_index, role=option("priors"))
+        stated = stated_priors(priors, trained, position)
         models = {name: each.with_priors(trained, stated) for name, each in self.models.items()}
         return self._replaced(models=models)
 

@@ -131,6 +131,14 @@ class Task(Record, frozen=True):
     def require_option(self, name: str) -> None:
         require(name in self.options, f"{option(name)} needs {_NEEDS[name]}.")
 
+    def class_index(self, name: object, role: str) -> int:
+        """For a task that takes priors: the index of the class that the user names."""
+        raise NotImplementedError
+
+    def class_shares(self, linear_predictor: Array) -> Array:
+        """For a task that takes priors: the probability of each class, for one row."""
+        raise NotImplementedError
+
     @property
     def checks(self) -> frozenset[str]:
         """Of the checks that suit only some targets, those that suit this one."""

@@ -82,11 +82,13 @@ class Classification(Task, frozen=True):
         return task
 
     def class_index(self, name: object, role: str) -> int:
-        """The index of the class that the user names, in any spelling."""
         (index,) = class_indices(self.column, self.classes, [str(name).strip()])
         hint = suggestion(str(name), self.classes)
         require(index >= 0, f"{self.target!r} has no class {name!r} ({role}). {hint}")
         return int(index)
+
+    def class_shares(self, linear_predictor: Array) -> Array:
+        return self.family.probabilities(linear_predictor[None])[0]
 
     def read(self, table: Table) -> Outcome:
         cells = Schema((self.column,)).apply(table)[self.target].cat.remove_unused_categories()

@@ -14,25 +14,19 @@ from rowkin.data.sources.storage import Source
 from rowkin.findings import Finding
 from rowkin.spelling import option
 
-# A table holds few words to judge by, so each further candidate would spoil some Western files.
-_CANDIDATES = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("ascii", "cp1252", "cp1250", "iso8859-2", "cp1251", "cp932", "gb18030"),
-)
+# A table holds too few words to tell code pages apart: with Central European and Cyrillic ones
+# among the candidates, about one Western file in five is misread.
+_CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _SAMPLE_BYTES = 2**17
 _CONTEXT_BYTES = 1_024
 _BEYOND_ASCII = re.compile(rb"[\x00\x80-\xff]")
-# Every byte of a character in UTF-8, Shift-JIS or GBK is in this range.
-_WORD = re.compile(rb"[@-\xff]{2,}")
 _EXAMPLE = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 
 
 def encoding_of(source: Source) -> str:
     """Python's name for the encoding. chardet tests for valid UTF-8 before it guesses."""
-    words = _distinct_words(_sample(source))
-    found = chardet.detect(
-        words, max_bytes=len(words) + 1, include_encodings=_CANDIDATES, prefer_superset=True
-    )
+    sample = _sample(source)
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_CANDIDATES)
     # What is not text at all has no encoding, and fails as UTF-8.
     return codecs.lookup(found["encoding"] or "utf-8").name
 
@@ -49,15 +43,13 @@ def encoding_findings(source: Source, encoding: str) -> list[Finding]:
     """Name an encoding that was detected, with a word by which the user can check it."""
     if encoding in ("utf-8", "utf-8-sig"):
         return []
-    name = encoding.replace("cp125", "windows-125").replace("iso8859", "iso-8859")
-    name = {"cp932": "Shift-JIS (cp932)"}.get(name, name)
     if encoding.startswith("utf"):
-        return [Finding("encoding", f"{source} was read as {name.upper()}.")]
+        return [Finding("encoding", f"{source} was read as {encoding.upper()}.")]
     word = _EXAMPLE.search(_sample(source).decode(encoding, "ignore"))
     example = f", which gives {word[0]!r}" if word else ""
     message = (
-        f"{source} is not UTF-8, and was read as {name}{example}. If that is wrong, name its "
-        f"encoding with {option('encoding')}."
+        f"{source} is not UTF-8, and was read as windows-1252{example}. If that is wrong, name "
+        f"its encoding with {option('encoding')}."
     )
     return [Finding("encoding", message, "medium")]
 
@@ -76,11 +68,3 @@ def _sample(source: Source) -> bytes:
             rest = takewhile(lambda byte: byte >= b"@", iter(lambda: file.read(1), b""))
             return sample + b"".join(rest)
     return b""
-
-
-def _distinct_words(sample: bytes) -> bytes:
-    """chardet's models are of prose. A level that fills a column would outweigh all else."""
-    if not sample or b"\0" in sample:
-        # In UTF-16 the position of each byte counts.
-        return sample
-    return b" ".join(dict.fromkeys(_WORD.findall(sample))) + b"\n"
