@@ -65,7 +65,9 @@ class OutOfFold:
     """Predictions for rows that the model never saw.
 
     Rows of one `fold` were predicted by one fit. `threshold` is the probability at which that fit
-    predicts the second of two classes.
+    predicts the second of two classes. Under nested cross-validation, each of `retrained` is the
+    linear predictor from fits that also lacked one other fold, which shows how far the predictions
+    depend on the training rows.
     """
 
     rows: Array
@@ -73,6 +75,7 @@ class OutOfFold:
     linear_predictor: Array
     fold: Array
     threshold: Array
+    retrained: tuple[Array, ...] = ()
 
     def take(self, rows: Array) -> "OutOfFold":
         return OutOfFold(
@@ -81,6 +84,7 @@ class OutOfFold:
             linear_predictor=self.linear_predictor[rows],
             fold=self.fold[rows],
             threshold=self.threshold[rows],
+            retrained=tuple(each[rows] for each in self.retrained),
         )
 
 

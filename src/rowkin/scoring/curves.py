@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
+from rowkin.stats.intervals import degrees_of_freedom
 from rowkin.tasks.base import BinSummary, Task
 
 # Tenths are the custom, and a bin of fewer rows has an interval too wide to read.
@@ -32,18 +34,47 @@ def actual_by_bin(
     def mean(rate: Array) -> Array:
         return np.bincount(bin, outcome.volume * rate) / np.maximum(volume, 1e-300)
 
-    actual_mean = mean(actual)
-    squares = np.bincount(bin, (outcome.volume * (actual - actual_mean[bin])) ** 2)
-    summary = BinSummary(
-        mean=actual_mean,
-        variance_of_mean=squares * n_rows / np.maximum(n_rows - 1, 1) / volume**2,
-        volume=volume,
-        effective_rows=volume**2 / np.bincount(bin, outcome.volume**2),
-    )
+    summary = _summary(outcome, bin, actual)
     low, high = task.mean_interval(summary)
-    columns = {"rows": n_rows, "exposure": volume, "actual": actual_mean, "low": low, "high": high}
+    columns = {"rows": n_rows, "exposure": volume, "actual": summary.mean, "low": low, "high": high}
     columns |= {name: mean(rate) for name, rate in expected.items()}
     return pd.DataFrame(columns, index=np.flatnonzero(is_occupied))
+
+
+def cells_of(bin: Array, group: Array) -> tuple[Array, Array]:
+    """Number the sets of rows that share a bin and a group. Also gives each such cell's bin."""
+    if np.bincount(group).max() == 1:
+        return np.arange(len(bin)), bin
+    n_bins = bin.max() + 1
+    cell, keys = pd.factorize(group.astype(np.int64) * n_bins + bin)
+    return cell, keys % n_bins
+
+
+def _summary(outcome: Outcome, bin: Array, actual: Array) -> BinSummary:
+    """The rows of a group are not independent, so each group counts once in each bin."""
+    cell, bin_of_cell = cells_of(bin, outcome.group)
+    cell_volume = np.bincount(cell, outcome.volume)
+    cell_total = np.bincount(cell, outcome.volume * actual)
+
+    def summed(values: Array) -> Array:
+        return np.bincount(bin_of_cell, values)
+
+    n_groups = np.bincount(bin_of_cell)
+    volume = np.maximum(summed(cell_volume), 1e-300)
+    mean = summed(cell_total) / volume
+    residual = cell_total - cell_volume * mean[bin_of_cell]
+    squares = summed(residual**2)
+    scaled = residual / np.maximum(np.sqrt(squares), 1e-300)[bin_of_cell]
+    shares = scaled**2
+    return BinSummary(
+        mean=mean,
+        variance_of_mean=squares * n_groups / np.maximum(n_groups - 1, 1) / volume**2,
+        skewness=summed(shares * scaled),
+        quantile=stdtrit(degrees_of_freedom(summed(shares**2), n_groups), 0.975),
+        volume=volume,
+        effective_groups=volume**2 / summed(cell_volume**2),
+        event_size=float(cell_total @ cell_total / max(np.abs(cell_total).sum(), 1e-300)),
+    )
 
 
 def calibration(task: Task, predicted: OutOfFold) -> pd.DataFrame:

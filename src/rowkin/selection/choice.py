@@ -13,6 +13,7 @@ from rowkin.records import Array
 from rowkin.runtime.parallel import single_threaded
 from rowkin.selection.candidates import Candidates
 from rowkin.selection.cross_validation import CVPredictions, Repeats
+from rowkin.selection.inner_fits import with_inner_fits
 from rowkin.selection.plan import Holdout
 from rowkin.tasks import Task
 
@@ -104,10 +105,11 @@ def compare(predictions: CVPredictions) -> Comparison:
 
     def gathered(names: Sequence[str]) -> Repeats:
         """The test predictions of the model named for each outer fold."""
-        return predictions.by_repeat(
+        repeats = predictions.by_repeat(
             [test[name] for test, name in zip(tests, names, strict=True)],
             [choice.thresholds[name] for choice, name in zip(choices, names, strict=True)],
         )
+        return with_inner_fits(repeats, predictions, names, [each.stacking for each in choices])
 
     return Comparison(
         choice=final,

@@ -17,7 +17,7 @@ from rowkin.options.task import TaskSpec
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array, Record
 from rowkin.spelling import option
-from rowkin.stats.intervals import Z_95, Scores, Statistic, ratio
+from rowkin.stats.intervals import Scores, Statistic, ratio
 from rowkin.stats.ranking import mean_gain_curve
 from rowkin.tasks.reports import Metric, ReportCurve, ReportTable
 
@@ -45,12 +45,27 @@ class PredictionRequest:
 
 
 class BinSummary(NamedTuple):
-    """The actual rate in some bins of rows, with what an interval for it needs."""
+    """The actual rate in some bins of rows, with what an interval for it needs.
+
+    Attributes
+    ----------
+    variance_of_mean, skewness
+        Of that rate, from the totals of groups of rows.
+    quantile
+        Student's, for a 95% interval.
+    effective_groups
+        How many groups of equal volume would be worth as much.
+    event_size
+        The total of a typical group that is not zero, over all the bins, weighted by that total.
+    """
 
     mean: Array
     variance_of_mean: Array
+    skewness: Array
+    quantile: Array
     volume: Array
-    effective_rows: Array
+    effective_groups: Array
+    event_size: float
 
 
 class Task(Record, frozen=True):
@@ -226,7 +241,7 @@ class Task(Record, frozen=True):
 
     def mean_interval(self, bins: BinSummary) -> tuple[Array, Array]:
         """The ends of a 95% interval for the actual rate in each bin."""
-        half_width = Z_95 * np.sqrt(bins.variance_of_mean)
+        half_width = bins.quantile * np.sqrt(bins.variance_of_mean)
         return bins.mean - half_width, bins.mean + half_width
 
     def ranking_masses(self, outcome: Outcome, output: int) -> tuple[Array, Array]:

@@ -31,6 +31,8 @@ _RARE_BELOW = 5
 # A report has eight colours that stay apart, and a page is too narrow for a wider table.
 _MOST_CLASSES_DRAWN = 8
 _MOST_CLASSES_TABULATED = 20
+# A variance below this is rounding.
+_NO_VARIANCE = 1e-14
 
 
 @register
@@ -200,7 +202,16 @@ class Classification(Task, frozen=True):
         }
 
     def mean_interval(self, bins: BinSummary) -> tuple[Array, Array]:
-        intervals = list(map(wilson, bins.mean, bins.effective_rows))
+        """Wilson's interval, for as many independent rows as would give the same variance."""
+        variance_of_one = bins.mean * (1 - bins.mean)
+        # A bin of one class shows no variance, so each of its groups counts as one row.
+        effective_rows = np.divide(
+            variance_of_one,
+            bins.variance_of_mean,
+            out=bins.effective_groups.copy(),
+            where=np.minimum(variance_of_one, bins.variance_of_mean) > _NO_VARIANCE,
+        )
+        intervals = list(map(wilson, bins.mean, effective_rows))
         low = np.array([interval.low for interval in intervals])
         high = np.array([interval.high for interval in intervals])
         return low, high

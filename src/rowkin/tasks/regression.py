@@ -4,8 +4,9 @@ import numpy as np
 
 from rowkin.families import Gamma, Gaussian, Tweedie
 from rowkin.outcome import OutOfFold
-from rowkin.stats.intervals import Statistic, ratio
-from rowkin.tasks.base import Task
+from rowkin.records import Array
+from rowkin.stats.intervals import MOST_EVENTS_UNSEEN, Statistic, log_interval, ratio
+from rowkin.tasks.base import BinSummary, Task
 from rowkin.tasks.pricing import PRICING_CHECKS, PRICING_OPTIONS, PRICING_VIEWS, pricing_statistics
 from rowkin.tasks.registry import register
 from rowkin.tasks.reports import BALANCE, DEVIANCE, GINI, Metric
@@ -81,3 +82,16 @@ class Regression(Task, frozen=True):
             "mae": ratio(weight * np.abs(error), weight, "positive"),
             "r2": unexplained.reported_as(scale=-1, shift=1),
         }
+
+    def mean_interval(self, bins: BinSummary) -> tuple[Array, Array]:
+        """Prices are skewed. A bin with no claim may have missed a few of the usual size."""
+        if not self._is_price:
+            return super().mean_interval(bins)
+        has_claims = bins.mean > 0
+        mean = np.where(has_claims, bins.mean, 1)
+        low, high = log_interval(mean, np.sqrt(bins.variance_of_mean), bins.quantile, bins.skewness)
+        most_unseen = MOST_EVENTS_UNSEEN * bins.event_size / bins.volume
+        # On the log scale, a bin of one or two claims has an upper end beyond all reason.
+        plain_high = bins.mean + bins.quantile * np.sqrt(bins.variance_of_mean)
+        high = np.minimum(high, plain_high + most_unseen)
+        return np.where(has_claims, low, 0), np.where(has_claims, high, most_unseen)

@@ -13,9 +13,10 @@ from rowkin.reporting.wording import metric_name
 
 def worst_section(study: Study) -> Section:
     grids = [_group_grid(study, name, groups) for name, groups in study.groups.items()]
+    segments: Block = "No band of any input is fitted worse than chance would explain."
     if len(study.worst_segments):
-        grids.insert(0, _segment_grid(study))
-    return Section("Where it does worst", grids)
+        segments = _segment_grid(study)
+    return Section("Where it does worst", [segments, *grids])
 
 
 def _segment_grid(study: Study) -> TextTable:
@@ -23,7 +24,7 @@ def _segment_grid(study: Study) -> TextTable:
     caption = (
         f"Held-out rows, with 95% intervals. Over all of them the {metric_name(loss)} is "
         f"{study.scores[loss].value:.4g}. Actual and expected are the {study.problem.unit}. "
-        "These are the worst of many segments, so a z under 3 may be luck."
+        "In these, the misfit is more than luck, even allowing for the many that were searched."
     )
     return text_table("Segments", study.worst_segments, caption)
 
