@@ -74,6 +74,8 @@ def test_few_boosting_rounds_still_balance_and_say_that_they_were_too_few(motor)
 
 def test_offset_and_weighted_rate_agree(motor):
     X, claims, years = motor
+    # Weights count only beside each other, so a penalty means the same where their mean is 1.
+    years = years / years.mean()
     model = models.GLMRegressor(family="poisson", penalty=1)
     offset = clone(model).fit(X, claims, exposure=years).predict(X)
     assert_allclose(clone(model).fit(X, claims / years, years).predict(X), offset, rtol=1e-6)

@@ -151,6 +151,8 @@ def _saved_model(
 ) -> LoadedModel:
     own = predictions.candidates.own
     with_tariff = [name for name, model in own.items() if model.capabilities.has_tariff]
+    if choice.chosen in with_tariff:
+        with_tariff = [choice.chosen]
     return LoadedModel.of(
         predictions.problem,
         encoder,
@@ -191,6 +193,7 @@ def _study(
         gain=loss_saved(problem.task, comparison.procedure, by_model[BASELINE]),
         models=results,
         blend_weights=dict(zip(predictions.candidates.blended, weights, strict=True)),
+        constrained=predictions.candidates.constrained_columns,
         neural_gain=_neural_gain(predictions, comparison),
         findings=worst_first([*problem.findings, *findings, *_model_findings(results, model)]),
         predictions=unlabelled,

@@ -80,6 +80,8 @@ class Study(HoldsModel):
         The share of the baseline's loss that the procedure avoids.
     models
         Each model's own scores, training curve and tables.
+    constrained
+        The columns with an offset or a monotone constraint. Only a model that obeys is chosen.
     neural_gain
         The test loss that the best neural network saves over the best of the other single models.
     predictions
@@ -107,6 +109,7 @@ class Study(HoldsModel):
     gain: Estimate
     models: Mapping[str, ModelResult]
     blend_weights: Mapping[str, float]
+    constrained: tuple[str, ...]
     neural_gain: Estimate | None
     findings: tuple[Finding, ...]
     predictions: pd.DataFrame | None
@@ -234,6 +237,7 @@ class Study(HoldsModel):
             "loss": task.loss_name,
             "scores": self.scores,
             "gain": self.gain,
+            "constrained": self.constrained,
             "neural_gain": self.neural_gain,
             "blend_weights": self.blend_weights,
             "models": {name: result.summary() for name, result in self.models.items()},
@@ -247,6 +251,12 @@ class Study(HoldsModel):
             "network": self.network,
             "shuffled_gains": self.shuffled_gains,
         }
+        if tariff := self.tariff:
+            summary["tariff"] = {
+                "model": self.model.tariff_model,
+                "is_default": self.model.tariff_model == self.chosen,
+                "instructions": tariff.instructions,
+            }
         if check := self.views.count_check:
             counts = check.table.reset_index().to_dict("list")
             summary["counts"] = counts | {"gain_over_poisson": check.gains}

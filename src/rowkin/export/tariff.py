@@ -111,12 +111,14 @@ class Tariff:
     For two classes that product is the odds of the positive class; for several, each class's
     product is in proportion to its probability.
 
-    `tables` gives them for a reader, `lookup` for a program, and `save` writes either.
+    `tables` gives them for a reader, `lookup` for a program, and `save` writes either. A
+    `caveat` says that they are not the model that predicts by default.
     """
 
     predictor: Tables
     info: tuple[Feature, ...]
     task: Task
+    caveat: str = ""
 
     @property
     def value_name(self) -> str:
@@ -162,7 +164,7 @@ class Tariff:
         imposed = f", and the row's own {self.info[offset.index].name}" if offset else ""
         return [
             f"{verb} the base and one {self.value_name} from each table{imposed}. That gives "
-            f"{self.task.tariff_result}.",
+            f"{self.task.tariff_result}. {self.caveat}".rstrip(),
             "A value beyond the bands takes the nearest band; a level that is not listed takes "
             f"{OTHER}.",
             "Intervals are of 95%, against the table's base cell, with the other tables held "

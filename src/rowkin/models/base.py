@@ -120,6 +120,11 @@ class Model(BaseEstimator):
         return {}
 
     @property
+    def constrained_columns(self) -> tuple[str, ...]:
+        """The columns, as the user spelled them, whose effect is imposed or held monotone."""
+        return ()
+
+    @property
     def _seed(self) -> int:
         return draw_seed(self.random_state)
 

@@ -22,6 +22,7 @@ from rowkin.models.trees.inputs import (
 )
 from rowkin.models.trees.model_text import parse_trees
 from rowkin.outcome import Outcome
+from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
 from rowkin.scoring.splits import Split, holdouts
 from rowkin.tasks import Task
@@ -128,6 +129,9 @@ class Boosted(Model):
 
         bagging = _bagging(features, family)
         splits = self._splits(outcome, task, bagging)
+        if not all(np.ptp(rate[split.train]) for split in splits):
+            # One part holds every event, so nothing that is learned from them could be validated.
+            return FitResult(Tables(shift + scale * null_predictor))
         boosters = new_boosters(dataset, splits, options)
         patience = self._patience_at(options["learning_rate"])
         history = boost(boosters, most_rounds=self.rounds, patience=patience)

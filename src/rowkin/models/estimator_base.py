@@ -10,10 +10,7 @@ from rowkin.data.files import Table
 from rowkin.data.schema import Schema
 from rowkin.models.base import Model
 from rowkin.models.docstrings import merged_docstring
-from rowkin.models.given_rows import (
-    check_possible,
-    merge_repeats,
-)
+from rowkin.models.given_rows import check_possible, training_rows
 from rowkin.outcome import Outcome
 from rowkin.predictors.base import Predictor
 from rowkin.predictors.fitted import FittedModel
@@ -62,10 +59,10 @@ class Estimator(TableEstimator, Model):
     def _fit(self, table: Table, outcome: Outcome, task: Task) -> Self:
         self.schema_, frame = Schema.learn(table, table.cells.columns)
         check_possible(outcome, task.family)
-        frame, outcome = merge_repeats(frame, outcome)
+        frame, outcome = training_rows(frame, outcome)
         self.task_ = task
         self.family_ = task.family
-        self.encoder_ = Encoder.learn(self.schema_, frame, repeats=np.maximum(outcome.weight, 1))
+        self.encoder_ = Encoder.learn(self.schema_, frame)
         self.check(self.encoder_.info, task)
         with kept_warning_filters(), single_threaded():
             result = self.learn(self.encoder_.encode(frame), outcome, task)

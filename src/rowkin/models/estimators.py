@@ -82,7 +82,7 @@ class Regressor(RegressorMixin, Estimator):
         y
             Each row's total over its exposure.
         sample_weight
-            How many rows each row stands for.
+            How much each row counts beside the others. Only the ratios matter.
         exposure
             The time at risk, to which the expected `y` is proportional.
         groups
@@ -243,7 +243,7 @@ class Classifier(ClassifierMixin, Estimator):
         y
             Each row's label.
         sample_weight
-            How many rows each row stands for.
+            How much each row counts beside the others. Only the ratios matter.
         groups
             Rows with the same value stay on one side of any split that the model makes.
 

@@ -15,8 +15,8 @@ from rowkin.outcome import Outcome
 from rowkin.records import Array
 from rowkin.scoring.groups import keep_together, row_hashes
 
-# Below this share of distinct rows, a table is a few profiles, each many times over. It then keeps
-# its repeats, since trees count rows in deciding how far to split.
+# Below this share of distinct rows, a table is a few profiles, each many times over, and its
+# repeats are no copies.
 _LEAST_DISTINCT_SHARE = 0.2
 _UNGROUPED = -1
 
@@ -76,31 +76,48 @@ def check_possible(outcome: Outcome, family: Family) -> None:
         raise DataError("Every sample weight or exposure is zero, which leaves nothing to fit.")
 
 
-def merge_repeats(frame: pd.DataFrame, outcome: Outcome) -> tuple[pd.DataFrame, Outcome]:
-    """Make a weight of 2 the same as a repeated row, and the order of the rows immaterial."""
+def training_rows(frame: pd.DataFrame, outcome: Outcome) -> tuple[pd.DataFrame, Outcome]:
+    """The rows as a study would have them, with a mean weight of 1, whatever their order.
+
+    Copies of a row become one row of their total weight. Rows that are alike only because the
+    columns have few values stay apart, since each of them is evidence.
+    """
     has_volume = outcome.volume > 0
     frame = frame[has_volume]
     outcome = outcome.take(has_volume)
 
     hashes = _hashes_apart_from_weight(frame, outcome)
-    _, first_rows, distinct_index = np.unique(hashes, return_index=True, return_inverse=True)
-    if len(first_rows) >= _LEAST_DISTINCT_SHARE * len(frame):
-        total_weight = np.bincount(distinct_index, outcome.weight)
-        frame = frame.iloc[first_rows]
-        outcome = replace(outcome.take(first_rows), weight=total_weight)
+    _, rows, distinct_index = np.unique(hashes, return_index=True, return_inverse=True)
+    if _are_repeats_copies(frame.iloc[rows], len(frame)):
+        weight = np.bincount(distinct_index, outcome.weight)
+    else:
+        rows = np.lexsort([outcome.weight, hashes])
+        weight = outcome.weight[rows]
+    frame = frame.iloc[rows]
+    outcome = replace(outcome.take(rows), weight=weight / weight.mean())
 
     given_groups = None if outcome.group[0] == _UNGROUPED else outcome.group
     group, _ = keep_together(frame, given_groups)
     return frame, replace(outcome, group=group)
 
 
+def _are_repeats_copies(distinct: pd.DataFrame, n_rows: int) -> bool:
+    """Whether some measurement is so fine that no two different rows share a value of it."""
+    if len(distinct) < _LEAST_DISTINCT_SHARE * n_rows:
+        return False
+    return any(cells.is_unique for _, cells in distinct.select_dtypes(float).items())
+
+
 def _hashes_apart_from_weight(frame: pd.DataFrame, outcome: Outcome) -> Array:
     # The hashes set the order of the rows, and ranks keep that order the same in any units.
     numbers = frame.select_dtypes(float)
-    ranks = {name: pd.factorize(cells, sort=True)[0] for name, cells in numbers.items()}
-    compared = {"inputs": row_hashes(with_columns(frame, ranks)), **outcome.arrays}
-    del compared["weight"]
-    return row_hashes(pd.DataFrame(compared))
+    ranks = {name: _ranks(cells) for name, cells in numbers.items()}
+    compared = {name: _ranks(array) for name, array in outcome.arrays.items() if name != "weight"}
+    return row_hashes(pd.DataFrame({"inputs": row_hashes(with_columns(frame, ranks)), **compared}))
+
+
+def _ranks(values: Array | pd.Series) -> Array:
+    return pd.factorize(values, sort=True)[0]
 
 
 def deviance_explained(outcome: Outcome, rate: Array, family: Family) -> float:

@@ -70,6 +70,11 @@ class Tabular(Model):
     def capabilities(self) -> Capabilities:
         return Capabilities(has_tariff=True, honours_constraints=True)
 
+    @property
+    def constrained_columns(self) -> tuple[str, ...]:
+        imposed = () if self.offset is None else (self.offset,)
+        return (*imposed, *(self.monotone or ()))
+
     def check(self, info: tuple[Feature, ...], task: Task) -> None:
         constraints = self._constraints(info)
         require(self.pairs >= 0, "pairs cannot be negative.")

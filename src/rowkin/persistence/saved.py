@@ -145,8 +145,17 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         """The rating tables, if any model has them."""
         fitted = self.models[self.tariff_model] if self.tariff_model else None
         if isinstance(fitted, FittedModel) and isinstance(fitted.predictor, Tables):
-            return Tariff(fitted.predictor, fitted.encoder.info, self.task)
+            return Tariff(fitted.predictor, fitted.encoder.info, self.task, self._tariff_caveat)
         return None
+
+    @property
+    def _tariff_caveat(self) -> str:
+        if self.tariff_model == self.chosen:
+            return ""
+        return (
+            f"These tables are not the model that predict uses by default, which is {self.chosen}. "
+            f"To predict by them, give {option('use', self.tariff_model)}."
+        )
 
     def pick(self, use: str | None) -> str:
         """The name of the model to use: the one asked for, in any letter case, or the chosen."""

@@ -45,9 +45,7 @@ def most_features(column: Column, rows: int) -> int:
     return 4 if column.kind == "date" else 1
 
 
-def learn_coder(
-    column: Column, cells: pd.Series, bands: Bands, log: bool, repeats: Array | None
-) -> Coder:
+def learn_coder(column: Column, cells: pd.Series, bands: Bands, log: bool) -> Coder:
     if column.is_numeric:
         return _learn_number(column, cells, bands.get(column.name), log)
     if column.kind == "text":
@@ -55,7 +53,7 @@ def learn_coder(
     if len(column.levels) > 1:
         levels = (*column.levels, EMPTY) if cells.isna().any() else column.levels
         return OrderedCoder(column.name, levels, is_exact=column.is_exact)
-    return _learn_levels(column, cells, repeats)
+    return _learn_levels(column, cells)
 
 
 def _learn_number(
@@ -101,9 +99,9 @@ def _exponent(largest: float) -> int:
     return min(-int(np.floor(np.log10(largest))), _LARGEST_EXPONENT)
 
 
-def _learn_levels(column: Column, cells: pd.Series, repeats: Array | None) -> CategoryCoder:
+def _learn_levels(column: Column, cells: pd.Series) -> CategoryCoder:
     names = [EMPTY, *cells.array.categories.tolist()]
-    counts = np.bincount(cells.array.codes.astype(np.intp) + 1, repeats, len(names))
+    counts = np.bincount(cells.array.codes.astype(np.intp) + 1, minlength=len(names))
     # A level of a row or two teaches nothing, and naming it in the model could name a person.
     least = fewest_rows_of_level(int(np.count_nonzero(counts)))
     commonest_first = np.argsort(-counts, kind="stable")

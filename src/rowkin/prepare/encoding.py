@@ -37,11 +37,9 @@ class Encoder(Record, frozen=True):
         *,
         bands: Bands | None = None,
         log: Collection[str] = (),
-        repeats: Array | None = None,
     ) -> "Encoder":
-        """`repeats` says how many rows each row stands for."""
         coders = (
-            learn_coder(each, frame[each.name], bands or {}, each.name in log, repeats)
+            learn_coder(each, frame[each.name], bands or {}, each.name in log)
             for each in schema.columns
         )
         return cls(tuple(coders))

@@ -37,6 +37,12 @@ class Candidates:
         return [*self.models, BLEND] if self.blended else list(self.models)
 
     @property
+    def constrained_columns(self) -> tuple[str, ...]:
+        """Those with an offset or a monotone constraint, which bind the choice."""
+        columns = (name for model in self.own.values() for name in model.constrained_columns)
+        return tuple(dict.fromkeys(columns))
+
+    @property
     def own(self) -> dict[str, Model]:
         """Those that can be saved."""
         return {name: model for name, model in self.models.items() if isinstance(model, Model)}
@@ -133,11 +139,30 @@ class Request:
         eligible = [name for name in own if self.wants_defaults or name in self.models]
         if self.wants_blend:
             eligible.append(BLEND)
-        return Candidates(
+        candidates = Candidates(
             {name: models[name] for name in simplest_first},
             blended=tuple(name for name in own if name != BASELINE and self.wants_blend),
             eligible=tuple(eligible or [BASELINE]),
         )
+        return _bound_by_constraints(candidates)
+
+
+def _bound_by_constraints(candidates: Candidates) -> Candidates:
+    """Once a constraint is set, only a model that obeys it may be chosen."""
+    constrained = {
+        name: set(model.constrained_columns)
+        for name, model in candidates.own.items()
+        if model.capabilities.honours_constraints and model.constrained_columns
+    }
+    if not constrained:
+        return candidates
+    # Of rival sets of constraints, one that is only a part of another leaves something unbound.
+    fullest = [
+        name
+        for name, columns in constrained.items()
+        if not any(columns < others for others in constrained.values())
+    ]
+    return replace(candidates, eligible=tuple(fullest))
 
 
 def _by_name(models: Any) -> dict[str, Any]:

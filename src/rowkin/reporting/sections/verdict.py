@@ -1,12 +1,20 @@
 """The sentences that open the report of a study."""
 
 from rowkin.api.study import Study
+from rowkin.errors import listing
 from rowkin.findings import counted
 from rowkin.options.study import BASELINE, BLEND, Threshold
 from rowkin.reporting.columns import reading_sentence
 from rowkin.reporting.sections.network import network_sentences
 from rowkin.reporting.sections.overview import leading_sentence
-from rowkin.reporting.wording import defect_sentences, gain_sentence, score_clause
+from rowkin.reporting.wording import (
+    defect_sentences,
+    format_estimate,
+    gain_sentence,
+    metric_name,
+    score_clause,
+)
+from rowkin.spelling import option
 
 # With this share of the chosen blend, a model that loses alone has still been of use.
 _NOTABLE_SHARE = 0.2
@@ -21,6 +29,7 @@ def study_verdict(study: Study) -> list[str]:
         f"The chosen model is {study.chosen}. On rows that played no part in fitting or choosing, "
         f"{score}",
         gain_sentence(task, study.gain),
+        *_constraint_sentences(study),
         *_shuffle_sentences(study),
         *network_sentences(study),
         *defect_sentences(study.findings),
@@ -32,6 +41,26 @@ def study_verdict(study: Study) -> list[str]:
     ]
 
 
+def _constraint_sentences(study: Study) -> list[str]:
+    if not study.constrained:
+        return []
+    bound = (
+        f"Only a model that obeys what was set for {listing(study.constrained)} could be chosen."
+    )
+    rivals = [name for name in study.model.models if name not in (study.chosen, BASELINE)]
+    if not rivals:
+        return [bound]
+    best = min(rivals, key=lambda name: study.models[name].validation_loss)
+    cost = study.models[best].excess.map(-1)
+    if not cost.low > 0:
+        return [f"{bound} That has no clear cost against {best}, the best of the others."]
+    loss = metric_name(study.problem.task.loss_name)
+    return [
+        f"{bound} That costs {format_estimate(cost)} in {loss} against {best}, which "
+        f"{option('use', best)} still gives."
+    ]
+
+
 def _shuffle_sentences(study: Study) -> list[str]:
     if study.p_value is None:
         return []
@@ -40,8 +69,8 @@ def _shuffle_sentences(study: Study) -> list[str]:
 
 
 def _simplicity_sentences(study: Study) -> list[str]:
-    if study.simplest == BASELINE:
-        # The sentence on the gain has dealt with the baseline.
+    if study.simplest == BASELINE or study.constrained:
+        # The sentences on the gain and on the constraints have dealt with these.
         return []
     if study.simplest != study.chosen:
         return [f"The simplest model within its error is {study.simplest}."]
