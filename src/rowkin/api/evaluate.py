@@ -21,6 +21,7 @@ from rowkin.persistence.saved import SavedModel
 from rowkin.problem.rows import FEWEST_ROWS
 from rowkin.records import Array
 from rowkin.runtime.parallel import clustered, single_threaded
+from rowkin.scoring.drift import with_drift_granted
 from rowkin.scoring.metrics import loss_saved, score
 from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate, Scores
@@ -114,6 +115,10 @@ def evaluate(
 
     predicted = predicted_by(name)
     baseline = predicted_by(BASELINE)
+    if saved.time:
+        baseline = with_drift_granted(
+            baseline, predicted, saved.task.family, frame[saved.time].to_numpy(float)
+        )
     findings += labelled.findings
     with single_threaded():
         return Evaluation(

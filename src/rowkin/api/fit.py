@@ -119,7 +119,7 @@ def fit(
     comparison = compare(predictions)
     # A price that moves with the seed is hard to defend, so pricing always tries a second one.
     n_seeds = setup.options.seeds or (2 if "pricing" in problem.task.views else 1)
-    refitted = refit(predictions, comparison.choice, n_seeds)
+    refitted = refit(predictions, comparison.choice, encoder, n_seeds)
     movement = None
     if n_seeds > 1:
         movement = seed_movement(predictions, comparison.choice, refitted, encoder, n_seeds)
@@ -195,7 +195,9 @@ def _study(
         blend_weights=dict(zip(predictions.candidates.blended, weights, strict=True)),
         constrained=predictions.candidates.constrained_columns,
         neural_gain=_neural_gain(predictions, comparison),
-        findings=worst_first([*problem.findings, *findings, *_model_findings(results, model)]),
+        findings=worst_first(
+            [*problem.findings, *findings, *refitted.findings, *_model_findings(results, model)]
+        ),
         predictions=unlabelled,
         views=Views(problem, comparison.procedure, by_model),
         seed_movement=movement,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from rowkin.checks.wild_cells import capped_target
 from rowkin.data.files import Table
 from rowkin.findings import Finding
 from rowkin.options.task import BadRows, TaskSpec
@@ -55,6 +56,9 @@ def labelled_rows(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -
     is_usable, findings = usable_rows(table, spec, model.task.family, outcome)
     frame = frame[is_usable]
     outcome = outcome.take(is_usable)
+    if model.caps_wild_cells:
+        outcome, of_wild_cells, _ = capped_target(outcome, model.task, frame)
+        findings += of_wild_cells
 
     fingerprints = model.fingerprints
     ids = model.ids_in(table)

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rowkin.checks.wild_cells import wild_inputs, with_wild_cells_capped
 from rowkin.data.edges import edges_graph
 from rowkin.data.files import read_table
 from rowkin.data.graphs import Graph
 from rowkin.data.nodes import join_nodes
 from rowkin.errors import DataError, require
+from rowkin.models.base import Model
 from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import options_of
 from rowkin.options.reading import Reading, for_other_files
@@ -89,7 +91,24 @@ def set_up(source: Any, target: str, given: Mapping[str, Any]) -> Setup:
     options = _resolved(problem, setup.options)
     check_preparation(problem.schema, problem.frame, options.bands, options.log)
     _check_against_problem(problem, options)
-    return replace(setup, options=options)
+    problem = _with_fences(problem, options, setup.request)
+    return replace(setup, problem=problem, options=options)
+
+
+def _with_fences(problem: Problem, options: FitOptions, request: Request) -> Problem:
+    """Cap wild cells, but in no column whose treatment the user has stated."""
+    problem = with_wild_cells_capped(problem)
+    models = [model for model in request.models.values() if isinstance(model, Model)]
+    stated = {*options.bands, *options.log}
+    fenced = [
+        name
+        for name in problem.schema.names
+        if name in problem.fenced - stated
+        # The other columns are made from a graph, where a hub is no slip.
+        and name in problem.accounts
+        and not any(model.constrains(name) for model in models)
+    ]
+    return replace(problem, fenced=frozenset(fenced)).noting(*wild_inputs(problem, fenced))
 
 
 def _resolved(problem: Problem, options: FitOptions) -> FitOptions:

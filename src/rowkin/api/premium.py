@@ -137,7 +137,8 @@ def premium(
         findings += compare_counts(policies, count, counts)
         cells = cells.drop(columns=count)
     roles = {"id": id, "exposure": exposure, "task": Count.name}
-    given = {**frequency.task_options, **options, **roles}
+    # The counts are those of the claims themselves, so none of them can be capped.
+    given = {**frequency.task_options, **options, **roles, "wild_cells": "keep"}
     setup = set_up(replace(policies, cells=cells), _COUNT, given)
 
     # Screening may have left some policies out, and their claims go with them.

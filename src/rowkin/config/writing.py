@@ -116,7 +116,10 @@ def _roles(problem: Problem, name: str) -> list[str]:
     roles = [role for role, holder in holders.items() if holder == name]
     if name in problem.spec.sensitive:
         roles.append(SENSITIVE)
-    if name not in problem.left_out:
+    if name == problem.spec.time:
+        # The time is an input unless it is dropped.
+        roles += [DROPPED] if name in problem.spec.drop else []
+    elif name not in problem.left_out:
         roles.append(INPUT)
     return roles or [DROPPED]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from rowkin.errors import require
 from rowkin.explanation.coalitions import PermutationSampler, enumerated
@@ -85,6 +86,9 @@ def contributions(
 
 def components(predictor: Predictor, weight: float = 1.0) -> Iterator[tuple[float, Predictor]]:
     """The predictors, none a stack, whose weighted sum is this one."""
+    if predictor.trend:
+        yield weight, predictor.trend
+        predictor = structs.replace(predictor, trend=None)
     if not isinstance(predictor, Stack):
         yield weight, predictor
         return

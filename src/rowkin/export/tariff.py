@@ -165,10 +165,28 @@ class Tariff:
         return [
             f"{verb} the base and one {self.value_name} from each table{imposed}. That gives "
             f"{self.task.tariff_result}. {self.caveat}".rstrip(),
+            *self._trend_instructions,
             "A value beyond the bands takes the nearest band; a level that is not listed takes "
             f"{OTHER}.",
             "Intervals are of 95%, against the table's base cell, with the other tables held "
             "fixed.",
+        ]
+
+    @property
+    def _trend_instructions(self) -> list[str]:
+        trend = self.predictor.trend
+        if trend is None:
+            return []
+        feature = self.info[trend.index]
+        start = spell(trend.start, is_date=feature.is_date, is_time=feature.is_time)
+        step, slope = (
+            ", ".join(f"{value:.9g}" for value in self.shown(each))
+            for each in (trend.step, trend.slope)
+        )
+        unit = "day" if feature.is_date or feature.is_time else "unit"
+        return [
+            f"The trend carries on. Where {feature.name} is after {start}, apply a further "
+            f"{self.value_name} of {step}, and one of {slope} for each {unit} after it."
         ]
 
     def zigzags(self) -> dict[str, Turns]:

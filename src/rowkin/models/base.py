@@ -10,8 +10,10 @@ import pandas as pd
 from msgspec import structs
 from sklearn.base import BaseEstimator
 
+from rowkin.data.names import match_name
 from rowkin.errors import require
 from rowkin.families import Family, append_shape
+from rowkin.models.trend import later_trend
 from rowkin.outcome import Outcome
 from rowkin.predictors.stack import AnyPredictor
 from rowkin.predictors.tables import Tables
@@ -124,6 +126,9 @@ class Model(BaseEstimator):
         """The columns, as the user spelled them, whose effect is imposed or held monotone."""
         return ()
 
+    def constrains(self, column: str) -> bool:
+        return any(match_name(name, [column]) for name in self.constrained_columns)
+
     @property
     def _seed(self) -> int:
         return draw_seed(self.random_state)
@@ -152,7 +157,7 @@ class Model(BaseEstimator):
         raise NotImplementedError
 
     def learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
-        """Fit, then balance on these rows and fit any shape."""
+        """Fit, then balance on these rows, fit any shape and carry any trend on."""
         family = task.family
         model = self
         if isinstance(self.random_state, RandomGenerator):
@@ -162,7 +167,21 @@ class Model(BaseEstimator):
             with kept_warning_filters():
                 result = model._learn(features, outcome, task)
         else:
-            result = constant_fit(outcome, family)
+            return completed(constant_fit(outcome, family), features.values, outcome, family)
+        result = completed(result, features.values, outcome, family)
+        return self._with_trend(result, features, outcome, family)
+
+    def _with_trend(
+        self, result: FitResult, features: Features, outcome: Outcome, family: Family
+    ) -> FitResult:
+        index = features.trend_index
+        if index is None or self.constrains(features.info[index].source):
+            return result
+        trend = later_trend(result.predictor, features.values, outcome, family, index)
+        if trend is None:
+            return result
+        predictor = structs.replace(result.predictor, trend=trend)
+        result = replace(result, predictor=predictor, linear_predictor=None)
         return completed(result, features.values, outcome, family)
 
 

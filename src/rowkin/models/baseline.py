@@ -1,12 +1,16 @@
-"""The model to beat: one prediction for every row."""
+"""The model to beat: one prediction for every row or, in time order, a trend."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from rowkin.models.base import FitResult, Model, constant_fit
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.outcome import Outcome
-from rowkin.prepare.features import Features
+from rowkin.predictors.base import Trend
+from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.rounding import outer_bounds
 from rowkin.tasks import Task
 
 
@@ -19,11 +23,32 @@ class Baseline(Model):
 
         sum(w * y) / sum(w * exposure)
 
-    For a class, y is 1 in its rows and 0 in the others.
+    For a class, y is 1 in its rows and 0 in the others. In a study with a `time` it is instead a
+    line over time on the link scale, which is carried on like any other model's trend.
     """
 
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
-        return constant_fit(outcome, task.family)
+        index = features.trend_index
+        if index is None or not np.ptp(features.values[:, index]):
+            return constant_fit(outcome, task.family)
+        return FitResult(_line_over_time(features, index, outcome, task))
+
+
+def _line_over_time(features: Features, index: int, outcome: Outcome, task: Task) -> Trend:
+    from rowkin.models.glm import GLM
+
+    time = features.values[:, index]
+    alone = Features(time[:, None], (Feature("time", "time"),))
+    fitted = GLM(logs=False).learn(alone, outcome, task).predictor
+    low, high = outer_bounds(time)
+    # The line holds after its start, which must therefore lie before every row.
+    start = low - (high - low)
+    ends = fitted.linear_predictor(np.array([[start], [high]]))
+    at_start, at_high = ends[:, : task.family.n_outputs]
+    # Other priors are applied against the base, which must stay the shares of the classes.
+    base = task.family.null_predictor(outcome)
+    slope = (at_high - at_start) / (high - start)
+    return Trend(base=base, index=index, start=start, step=at_start - base, slope=slope)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -4,6 +4,7 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from rowkin.data.files import Table
@@ -14,6 +15,7 @@ from rowkin.models.given_rows import check_possible, training_rows
 from rowkin.outcome import Outcome
 from rowkin.predictors.base import Predictor
 from rowkin.predictors.fitted import FittedModel
+from rowkin.prepare.coders import NumberCoder
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.frames import TableEstimator
 from rowkin.prepare.warning_filters import kept_warning_filters
@@ -62,7 +64,9 @@ class Estimator(TableEstimator, Model):
         frame, outcome = training_rows(frame, outcome)
         self.task_ = task
         self.family_ = task.family
-        self.encoder_ = Encoder.learn(self.schema_, frame)
+        fenced = [name for name in self.schema_.names if not self.constrains(name)]
+        self.encoder_ = Encoder.learn(self.schema_, frame, fenced=fenced)
+        self._warn_of_wild_cells(frame)
         self.check(self.encoder_.info, task)
         with kept_warning_filters(), single_threaded():
             result = self.learn(self.encoder_.encode(frame), outcome, task)
@@ -75,6 +79,17 @@ class Estimator(TableEstimator, Model):
             message = f"{type(self).__name__} reached its limit of rounds while still improving."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
+
+    def _warn_of_wild_cells(self, frame: pd.DataFrame) -> None:
+        for coder in self.encoder_.coders:
+            if isinstance(coder, NumberCoder):
+                is_wild = coder.is_wild(frame[coder.column].to_numpy(float))
+                if is_wild.any():
+                    message = (
+                        f"{coder.column!r} holds a wild value in row {frame.index[is_wild].min()}. "
+                        "It counts as about the nearest ordinary value."
+                    )
+                    warnings.warn(message, stacklevel=4)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")

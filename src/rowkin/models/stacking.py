@@ -5,7 +5,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import LinearConstraint, minimize
 
 from rowkin.families import Family
 from rowkin.models.base import FitResult
@@ -96,3 +96,36 @@ def fit_stacking_weights(
     # The constant is what the members' plain weighted sum lacks, which any one row shows.
     first_row = combine(np.zeros_like(null), weights, [member[:1] for member in members])
     return Stacking(stacked(weights)[0] - first_row[0, : family.n_outputs], weights)
+
+
+def fit_averaging_weights(members: Sequence[Array], outcome: Outcome, family: Family) -> Stacking:
+    """Weights that sum to 1, with no constant, for held-out rows of one stretch of time.
+
+    Their level is theirs alone, so a constant would carry it into every later prediction; and
+    shrinking would bend the trend that the members share.
+    """
+    mean_family = family.for_mean()
+    means = np.stack([member[:, : family.n_outputs] for member in members])
+    dispersion = mean_family.dispersion(outcome, means.mean(axis=0))
+    equal = np.full(len(members), 1 / len(members))
+    total_weight = outcome.weight.sum()
+
+    def objective(weights: Array) -> tuple[float, Array]:
+        linear_predictor = np.tensordot(weights, means, 1)
+        loss = outcome.weight @ mean_family.loss(outcome, linear_predictor) / dispersion
+        row_gradient = mean_family.gradient_hessian(outcome, linear_predictor)[0]
+        prior_gradient = _PRIOR_PRECISION * (weights - equal)
+        penalty = prior_gradient @ (weights - equal) / 2
+        gradient = prior_gradient - np.tensordot(means, row_gradient, 2) / dispersion
+        return (loss + penalty) / total_weight, gradient / total_weight
+
+    weights = minimize(
+        objective,
+        equal,
+        jac=True,
+        method="SLSQP",
+        bounds=[(0, 1)] * len(members),
+        constraints=LinearConstraint(np.ones(len(members)), 1, 1),
+        options={"ftol": _TOLERANCES["ftol"]},
+    ).x
+    return Stacking(np.zeros(family.n_outputs), weights / weights.sum())

@@ -30,14 +30,15 @@ class TaskSpec:
     group
         A column whose rows must stay on one side of every split, such as a patient.
     time
-        A date or number column. The latest rows become the test.
+        A date or number column. The latest rows become the test. It stays an input, as trend and
+        calendar, unless it is dropped.
     current
         A column of current prices, for one unit of exposure, to chart the model against.
     drop
         A column to leave out. Repeatable.
     keep
         A column to use as an input though it would be left out: an identifier, a column that
-        gives the target away, or the exposure, group or time. Repeatable.
+        gives the target away, or the exposure or group. Repeatable.
     category
         A column to read as categories though it holds numbers. Repeatable.
     sensitive
@@ -59,6 +60,9 @@ class TaskSpec:
         Whether an impossible row, such as a negative count, stops the run or is left out.
     synthetic
         Whether rows that were made by oversampling are left out or kept.
+    wild_cells
+        Whether a number far beyond its column's own tail counts as the nearest ordinary one, or is
+        kept as it is.
     """
 
     target: str
@@ -79,6 +83,7 @@ class TaskSpec:
     blank_target: Literal["predict", "zero"] | None = None
     bad_rows: BadRows = "stop"
     synthetic: Literal["drop", "keep"] = "drop"
+    wild_cells: Literal["cap", "keep"] = "cap"
 
     def __post_init__(self) -> None:
         normalise(self)
@@ -116,3 +121,4 @@ class TaskKeywords(ColumnKeywords, total=False):
     positive: str | None
     blank_target: Literal["predict", "zero"] | None
     synthetic: Literal["drop", "keep"]
+    wild_cells: Literal["cap", "keep"]

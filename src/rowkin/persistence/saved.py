@@ -61,6 +61,8 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         They tell whether a row was in training, so they are saved in a file of their own.
     exposure, id, weight
         The columns that had those roles.
+    caps_wild_cells
+        Whether a wild target was to be capped in training, and so is in scoring later rows.
     """
 
     task: StoredTask
@@ -74,6 +76,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     id: str | None = None
     weight: str | None = None
     network: KeptNetwork | None = None
+    caps_wild_cells: bool = False
 
     @classmethod
     def of(
@@ -117,6 +120,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
             exposure=problem.exposure,
             id=id_column,
             weight=problem.spec.weight,
+            caps_wild_cells=problem.spec.wild_cells == "cap",
             network=KeptNetwork.of(side.context, side.nodes, problem.outcome) if side else None,
         )
 
@@ -139,6 +143,12 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     def baseline(self) -> FittedModel:
         """It was fitted on all labelled rows, so its encoder says what training saw."""
         return self.models[BASELINE].members[0]
+
+    @property
+    def time(self) -> str | None:
+        """The column of the trend that every model knows, the baseline too."""
+        encoder = self.baseline.encoder
+        return None if encoder.projection else encoder.time
 
     @property
     def tariff(self) -> Tariff | None:
@@ -205,7 +215,10 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         exposure = self._exposure(table, is_needed=needs_exposure)
         schema = self._table_schema
         rest = schema.without([self.exposure.name] if self.exposure else [])
-        frame, changes = rest.read_later(table)
+        # A row with no time is predicted as at the end of training, and a finding says so.
+        absent = [self.time] if self.time and not table.find(self.time) else []
+        frame, changes = rest.without(absent).read_later(table)
+        frame = frame.assign(**dict.fromkeys(absent, np.nan))
         if self.exposure and self.exposure.name in schema.names:
             # As an input, an exposure that is not given is that of the rate: one unit.
             frame[self.exposure.name] = np.nan_to_num(exposure, nan=1.0)

@@ -12,24 +12,30 @@ from rowkin.records import Array, Record
 class _Shaped(Record, frozen=True, kw_only=True):
     # A class of its own, since only a keyword-only default may precede the subclasses' fields.
     shape: Array | None = None
+    trend: "Trend | None" = None
 
 
 class Predictor(_Shaped, frozen=True):
     """A function from features to a linear predictor.
 
     `base` is its constant, one number for each output. `shape` completes the linear predictor
-    where the family has a shape and `output` gives only the mean.
+    where the family has a shape and `output` gives only the mean. A `trend` is added to the mean
+    of rows that are later than those of training.
     """
 
     base: Array
 
     def output(self, values: Array) -> Array:
-        """The linear predictor, but for any constant shape."""
+        """The linear predictor, but for any constant shape and any trend."""
         raise NotImplementedError
 
     def linear_predictor(self, values: Array) -> Array:
         # Every predictor reads a column at a time.
         output = self.output(np.asfortranarray(values))
+        if self.trend:
+            drift = self.trend.output(values)
+            n_shapes = output.shape[1] - drift.shape[1]
+            output = output + np.pad(drift, ((0, 0), (0, n_shapes)))
         return output if self.shape is None else append_shape(output, self.shape)
 
     @property
@@ -58,3 +64,22 @@ class Additive(Predictor, frozen=True):
         for term, indices in enumerate(self.terms()):
             total += self.effect(term, *(values[:, index] for index in indices))
         return total
+
+
+class Trend(Additive, frozen=True):
+    """After the time `start`, a `step` plus a `slope` for each further unit of time.
+
+    `index` is that of the feature that holds the time.
+    """
+
+    index: int
+    start: float
+    step: Array
+    slope: Array
+
+    def terms(self) -> list[tuple[int, ...]]:
+        return [(self.index,)]
+
+    def effect(self, term: int, *columns: Array) -> Array:
+        elapsed = columns[0][:, None] - self.start
+        return np.where(elapsed > 0, self.step + self.slope * elapsed, 0.0)

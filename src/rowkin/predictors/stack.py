@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rowkin.predictors.base import Predictor
+from rowkin.predictors.base import Predictor, Trend
 from rowkin.predictors.bayes import BayesRule, LinearBayes
 from rowkin.predictors.linear import Linear
 from rowkin.predictors.neural import NeuralNetwork
@@ -35,4 +35,4 @@ class Stack(Predictor, frozen=True):
 
 
 # Every predictor that a model file may hold.
-AnyPredictor = Linear | LinearBayes | BayesRule | Tables | Trees | NeuralNetwork | Stack
+AnyPredictor = Linear | LinearBayes | BayesRule | Tables | Trees | NeuralNetwork | Stack | Trend

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from rowkin.data.kinds.column import FEWEST_ROWS, Column, fewest_rows_of_level
 from rowkin.data.words import is_telling, split_words
@@ -18,7 +20,8 @@ from rowkin.prepare.coders import (
     TextCoder,
 )
 from rowkin.prepare.features import EMPTY, quantile_cuts
-from rowkin.prepare.rounding import middle_value, outer_bounds
+from rowkin.prepare.fences import USUAL_SPREADS, Fence, learn_fence
+from rowkin.prepare.rounding import latest_value, middle_value, outer_bounds
 from rowkin.records import Array
 
 Bands = Mapping[str, Sequence[float] | int]
@@ -34,6 +37,11 @@ _TEXTS_COUNTED = 50_000
 # The square of a smaller number underflows in single precision, which some models use.
 _TINY = 1e-19
 _LARGEST_EXPONENT = 300
+# Later dates are expected. This is about thirty times the span of evenly spread ones.
+_SPREADS_OF_A_DATE = 100
+# Until a month comes round again it is only the trend, which would then restart each January.
+# In time order three fifths of the span are trained on, and of this span that is a year.
+_DAYS_FOR_SEASONS = 610
 
 
 def most_features(column: Column, rows: int) -> int:
@@ -45,9 +53,30 @@ def most_features(column: Column, rows: int) -> int:
     return 4 if column.kind == "date" else 1
 
 
-def learn_coder(column: Column, cells: pd.Series, bands: Bands, log: bool) -> Coder:
+class TimeAxis(NamedTuple):
+    """The column by which a study orders its rows, and the span of all its times."""
+
+    name: str
+    span: float
+
+
+def learn_coder(
+    column: Column,
+    cells: pd.Series,
+    *,
+    bands: Bands,
+    log: bool,
+    is_fenced: bool,
+    time: TimeAxis | None,
+) -> Coder:
     if column.is_numeric:
-        return _learn_number(column, cells, bands.get(column.name), log)
+        is_trend = time is not None and time.name == column.name
+        known = cells.dropna().to_numpy(float)
+        fence = fence_of(column, known, is_trend=is_trend) if is_fenced else None
+        coder = _learn_number(column, cells, bands.get(column.name), log, fence)
+        if time and is_trend and isinstance(coder, NumberCoder):
+            return _as_trend(coder, known, time.span)
+        return coder
     if column.kind == "text":
         return _learn_words(column, cells)
     if len(column.levels) > 1:
@@ -56,12 +85,32 @@ def learn_coder(column: Column, cells: pd.Series, bands: Bands, log: bool) -> Co
     return _learn_levels(column, cells)
 
 
+def fence_of(column: Column, known: Array, *, is_trend: bool = False) -> Fence | None:
+    if not len(known):
+        return None
+    runs_on = is_trend or column.kind == "date"
+    return learn_fence(known, _SPREADS_OF_A_DATE if runs_on else USUAL_SPREADS)
+
+
+def _as_trend(coder: NumberCoder, times: Array, span: float) -> NumberCoder:
+    has_seasons = span >= _DAYS_FOR_SEASONS
+    cycles = tuple(cycle for cycle in coder.cycles if has_seasons or cycle != "month")
+    latest = latest_value(times.clip(coder.low, coder.high))
+    return structs.replace(coder, is_trend=True, fill=latest, cycles=cycles)
+
+
 def _learn_number(
-    column: Column, cells: pd.Series, cuts: Sequence[float] | int | None, log: bool
+    column: Column,
+    cells: pd.Series,
+    cuts: Sequence[float] | int | None,
+    log: bool,
+    fence: Fence | None,
 ) -> NumberCoder | BandCoder:
     values = cells.to_numpy(float)
     known = values[~np.isnan(values)]
     has_gaps = 0 < len(known) < len(values)
+    if fence:
+        known = known[~fence.excludes(known)]
     if not len(known):
         known = np.zeros(1)
     low, high = outer_bounds(known)
@@ -76,6 +125,7 @@ def _learn_number(
         is_whole=bool((known == np.round(known)).all()),
         cycles=_cycles(column, known),
         exponent=_exponent(max(-low, high)) if cuts is None and not log else 0,
+        fence=(fence.low, fence.high) if fence else None,
     )
     if cuts is None:
         return number

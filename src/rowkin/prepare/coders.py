@@ -11,6 +11,7 @@ from rowkin.data.cells import match_levels
 from rowkin.data.kinds.time_text import SECONDS_A_DAY
 from rowkin.data.words import split_words
 from rowkin.prepare.features import EMPTY, Feature, band_labels
+from rowkin.prepare.fences import Fence
 from rowkin.records import Array, Record
 
 Cycle = Literal["month", "weekday", "hour"]
@@ -20,6 +21,9 @@ _OUTSIDE = (
     "a value outside the training range. The GLM extends its line; "
     "the other models treat it like the nearest value that they saw"
 )
+_WILD = "a wild value, far beyond any in training. It counts as about the nearest that was seen"
+_LATER = "a time outside those of training. A later one follows any trend that they supported"
+_NO_TIME = "no time. The end of training stands in, with no effect of the calendar"
 _UNSEEN = 'a category that training saw seldom or never. It counts as "other", the average level'
 
 
@@ -36,7 +40,8 @@ class NumberCoder(Record, frozen=True):
 
     `fill` replaces gaps where the training rows had none, and `low` and `high` bound those rows.
     A date also gives its `cycles`. Numbers too small to compute with are multiplied by ten to
-    the `exponent`.
+    the `exponent`. A value beyond the `fence` is wild, and counts as `low` or `high`. The column
+    by which a study orders its rows `is_trend`.
     """
 
     column: str
@@ -49,6 +54,8 @@ class NumberCoder(Record, frozen=True):
     is_time: bool = False
     cycles: tuple[Cycle, ...] = ("month", "weekday")
     exponent: int = 0
+    fence: tuple[float, float] | None = None
+    is_trend: bool = False
 
     @property
     def _name(self) -> str:
@@ -65,6 +72,7 @@ class NumberCoder(Record, frozen=True):
             is_time=self.is_time,
             is_whole=self.is_whole and self.log_shift is None,
             has_gaps=has_gaps,
+            is_trend=self.is_trend,
         )
         if not self.is_date:
             return [own]
@@ -73,24 +81,34 @@ class NumberCoder(Record, frozen=True):
         return [own, *cycles]
 
     def encode(self, cells: pd.Series) -> list[Array]:
-        values = cells.to_numpy(float)
+        given = cells.to_numpy(float)
+        values = given
+        if self.fence:
+            values = np.where(self.is_wild(values), values.clip(self.low, self.high), values)
         if self.fill is not None:
             values = np.where(np.isnan(values), self.fill, values)
         if self.log_shift is not None:
             positive = np.where(values + self.log_shift <= 0, self.low, values)
             return [np.log(positive + self.log_shift)]
         if self.is_date:
-            return [values, *(_position_in(cycle, values) for cycle in self.cycles)]
+            # The last day of training is a fair guess at the trend, but not at the weekday.
+            days = np.where(np.isnan(given), np.nan, values) if self.is_trend else values
+            return [values, *(_position_in(cycle, days) for cycle in self.cycles)]
         return [values * 10.0**self.exponent if self.exponent else values]
 
     def fallbacks(self, cells: pd.Series) -> list[Fallback]:
         values = cells.to_numpy(float)
         is_filled = np.isnan(values) & (self.fill is not None)
         is_outside = (values < self.low) | (values > self.high)
+        is_wild = self.is_wild(values)
         return [
-            Fallback("unseen_gap", is_filled, _FILLED),
-            Fallback("out_of_range", is_outside, _OUTSIDE),
+            Fallback("unseen_gap", is_filled, _NO_TIME if self.is_trend else _FILLED),
+            Fallback("out_of_range", is_outside & ~is_wild, _LATER if self.is_trend else _OUTSIDE),
+            Fallback("wild_cell", is_wild, _WILD),
         ]
+
+    def is_wild(self, values: Array) -> Array:
+        return Fence(*self.fence or (-np.inf, np.inf)).excludes(values)
 
 
 def _position_in(cycle: Cycle, days: Array) -> Array:

@@ -10,9 +10,9 @@ from msgspec import structs
 from rowkin.data.cells import from_days
 from rowkin.data.schema import Schema
 from rowkin.errors import DataError, require
-from rowkin.findings import Finding, counted
+from rowkin.findings import Finding, Severity, counted
 from rowkin.prepare.background import SOURCE_ROWS, synthetic_background
-from rowkin.prepare.coder_learning import Bands, learn_coder
+from rowkin.prepare.coder_learning import Bands, TimeAxis, learn_coder
 from rowkin.prepare.coders import CategoryCoder, Coder, NumberCoder
 from rowkin.prepare.features import EMPTY, MOST_BANDS, Feature, Features, checked_cuts
 from rowkin.prepare.imputation import ImputerState
@@ -37,9 +37,19 @@ class Encoder(Record, frozen=True):
         *,
         bands: Bands | None = None,
         log: Collection[str] = (),
+        fenced: Collection[str] = (),
+        time: TimeAxis | None = None,
     ) -> "Encoder":
+        """In the `fenced` columns, a wild value counts as the nearest ordinary one."""
         coders = (
-            learn_coder(each, frame[each.name], bands or {}, each.name in log)
+            learn_coder(
+                each,
+                frame[each.name],
+                bands=bands or {},
+                log=each.name in log,
+                is_fenced=each.name in fenced,
+                time=time,
+            )
             for each in schema.columns
         )
         return cls(tuple(coders))
@@ -49,6 +59,12 @@ class Encoder(Record, frozen=True):
         if self.projection:
             return self.projection.info
         return tuple(feature for coder in self.coders for feature in coder.features())
+
+    @property
+    def time(self) -> str | None:
+        """The column that holds the study's time, if it is an input."""
+        numbers = (coder for coder in self.coders if isinstance(coder, NumberCoder))
+        return next((coder.column for coder in numbers if coder.is_trend), None)
 
     @property
     def unprojected(self) -> "Encoder":
@@ -99,7 +115,8 @@ class Encoder(Record, frozen=True):
                     continue
                 rows = tuple(frame.index[mask].tolist())
                 message = f"In {counted(len(rows), 'row')}, {coder.column!r} holds {description}."
-                findings.append(Finding(kind, message, columns=(coder.column,), rows=rows))
+                severity: Severity = "medium" if kind == "wild_cell" else "low"
+                findings.append(Finding(kind, message, severity, (coder.column,), rows))
         return findings
 
 

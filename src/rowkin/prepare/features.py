@@ -29,7 +29,8 @@ class Feature(Record, frozen=True):
 
     A feature with `levels` holds indices into them, and NaN for any other category. Levels run
     from the commonest down, unless they are the bands around `cuts`. The levels of an ordered
-    category are such bands of its rank, and it `is_ranked`.
+    category are such bands of its rank, and it `is_ranked`. The one that `is_trend` holds the
+    time by which a study orders its rows.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Feature(Record, frozen=True):
     is_word: bool = False
     is_time: bool = False
     is_ranked: bool = False
+    is_trend: bool = False
 
     @property
     def is_ordered(self) -> bool:
@@ -63,6 +65,10 @@ class Features:
 
     def first(self, count: int) -> "Features":
         return Features(self.values[:, :count], self.info[:count])
+
+    @property
+    def trend_index(self) -> int | None:
+        return next((index for index, each in enumerate(self.info) if each.is_trend), None)
 
     @property
     def categorical(self) -> Array:

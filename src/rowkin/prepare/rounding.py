@@ -76,6 +76,16 @@ def middle_value(values: Array) -> float:
     return float(_rounded_within(np.array(median), low, high))
 
 
+def latest_value(times: Array) -> float:
+    """A time at the end of these, which is no one row's own.
+
+    >>> latest_value(np.repeat([2023.0, 2024.0], 5))
+    2024.0
+    """
+    rank = max(len(times) - FEWEST_ROWS, 0)
+    return float(order_statistics(np.sort(times), np.array([rank]))[0])
+
+
 def order_statistics(ascending: Array, ranks: Array) -> Array:
     """The sorted values at these ranks, each rounded unless five rows share it.
 

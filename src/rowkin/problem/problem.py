@@ -55,6 +55,8 @@ class Problem:
         Its weights have a mean of 1.
     unlabelled
         The positions in `table` of the rows to predict.
+    fenced
+        The inputs in which a wild value counts as the nearest ordinary one.
     """
 
     table: Table
@@ -71,6 +73,7 @@ class Problem:
     unlabelled: Array
     findings: tuple[Finding, ...]
     side: SideData | None = None
+    fenced: frozenset[str] = frozenset()
 
     @property
     def family(self) -> Family:

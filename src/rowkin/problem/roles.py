@@ -51,7 +51,8 @@ def stated_roles(spec: TaskSpec, row_labels: Iterable[str]) -> Roles:
     roles = Roles(id=spec.id, group=spec.group)
     for role, reason in SINGLE_ROLES.items():
         name = getattr(spec, role)
-        if name and name not in spec.keep:
+        # The time stays an input, as trend and calendar, unless it is dropped.
+        if name and name not in spec.keep and role != "time":
             roles = roles.leaving_out([name], reason)
     sensitive = [name for name in spec.sensitive if name not in spec.keep]
     roles = roles.leaving_out(sensitive, "sensitive").leaving_out(spec.drop, DROPPED_ON_REQUEST)

@@ -25,6 +25,7 @@ _MOST_COLUMNS_NAMED = 3
 _FINDING_PHRASES = {
     "identifier": "a telling identifier",
     "reveals_target": "a giveaway of the target",
+    "wild_cell": "a wild cell",
     "holds_rows": "the training rows in the model file",
 }
 
@@ -80,12 +81,13 @@ def joined(words: Sequence[str]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
-def score_clause(task: Task, scores: Scores, baseline: Scores) -> str:
+def score_clause(task: Task, scores: Scores, baseline: Scores, time: str | None) -> str:
     """The end of a sentence, which sets the main score beside the baseline's."""
     metric = task.main_metrics[0]
+    knowledge = f"knows only the trend over {time!r}" if time else "predicts alike for every row"
     return (
         f"its {metric_name(metric)} is {format_estimate(scores[metric])}, against "
-        f"{baseline[metric].value:.4g} for a baseline that predicts alike for every row."
+        f"{baseline[metric].value:.4g} for a baseline that {knowledge}."
     )
 
 

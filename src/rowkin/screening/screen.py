@@ -29,7 +29,8 @@ _ROUTINE_CHECKS = (
 
 def screen(problem: Problem, seed: int, jobs: int | None = 1) -> Problem:
     """Decide the roles, leave out synthetic rows, and group what must stay together."""
-    decision = decide_roles(problem, seed)
+    # The time may well count the rows, or predict the target closely, and is no defect for that.
+    decision = decide_roles(problem.without([problem.spec.time] if problem.spec.time else []), seed)
     problem = problem.with_roles(decision.roles).noting(*decision.findings)
     problem = _without_synthetic_rows(problem, jobs)
     problem, are_twins_together = with_twins_together(problem)

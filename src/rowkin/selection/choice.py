@@ -1,16 +1,17 @@
 """Blend, choose and set thresholds on validation rows; then predict the test rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rowkin.families import Family
-from rowkin.models.stacking import Stacking, fit_stacking_weights
-from rowkin.options.study import BLEND, Threshold
+from rowkin.models.stacking import Stacking, fit_averaging_weights, fit_stacking_weights
+from rowkin.options.study import BASELINE, BLEND, Threshold
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 from rowkin.runtime.parallel import single_threaded
+from rowkin.scoring.drift import with_drift_granted
 from rowkin.selection.candidates import Candidates
 from rowkin.selection.cross_validation import CVPredictions, Repeats
 from rowkin.selection.inner_fits import with_inner_fits
@@ -19,6 +20,8 @@ from rowkin.tasks import Task
 
 # The blend has only a few weights, so thirds judge it well enough.
 _BLEND_PARTS = 3
+
+Blending = Callable[[Sequence[Array], Outcome, Family], Stacking]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,13 +60,14 @@ def choose(
     task: Task,
     candidates: Candidates,
     threshold: Threshold,
+    blending: Blending = fit_stacking_weights,
 ) -> Choice:
     """The eligible model of least loss on some validation rows. A tie goes to the simpler."""
     family = task.family
     stacking = None
     if members := [linear_predictors[name] for name in candidates.blended]:
-        stacking = fit_stacking_weights(members, outcome, family)
-        blend = _cross_fitted_blend(members, outcome, family)
+        stacking = blending(members, outcome, family)
+        blend = _cross_fitted_blend(members, outcome, family, blending)
         linear_predictors = {**linear_predictors, BLEND: blend}
     losses = {name: family.mean_loss(outcome, each) for name, each in linear_predictors.items()}
     thresholds = {
@@ -78,7 +82,9 @@ def _least(losses: Mapping[str, float], names: Sequence[str]) -> str:
     return min(names, key=lambda name: np.nan_to_num(losses[name], nan=np.inf))
 
 
-def _cross_fitted_blend(members: Sequence[Array], outcome: Outcome, family: Family) -> Array:
+def _cross_fitted_blend(
+    members: Sequence[Array], outcome: Outcome, family: Family, blending: Blending
+) -> Array:
     """The blend with weights found on other rows, so that it competes on equal terms."""
     part = np.unique(outcome.group, return_inverse=True)[1] % _BLEND_PARTS
     blend = np.mean(members, axis=0)
@@ -87,7 +93,7 @@ def _cross_fitted_blend(members: Sequence[Array], outcome: Outcome, family: Fami
     for number in np.unique(part):
         is_held_out = part == number
         others = [member[~is_held_out] for member in members]
-        stacking = fit_stacking_weights(others, outcome.take(~is_held_out), family)
+        stacking = blending(others, outcome.take(~is_held_out), family)
         blend[is_held_out] = stacking.apply([member[is_held_out] for member in members])
     return blend
 
@@ -111,11 +117,15 @@ def compare(predictions: CVPredictions) -> Comparison:
         )
         return with_inner_fits(repeats, predictions, names, [each.stacking for each in choices])
 
-    return Comparison(
-        choice=final,
-        procedure=gathered([choice.chosen for choice in choices]),
-        by_model={name: gathered([name] * len(choices)) for name in predictions.candidates.names},
-    )
+    procedure = gathered([choice.chosen for choice in choices])
+    by_model = {name: gathered([name] * len(choices)) for name in predictions.candidates.names}
+    problem = predictions.problem
+    if problem.time is not None:
+        (tested,) = procedure
+        time = problem.time[tested.rows] if problem.spec.time in problem.frame else None
+        (baseline,) = by_model[BASELINE]
+        by_model[BASELINE] = [with_drift_granted(baseline, tested, problem.family, time)]
+    return Comparison(choice=final, procedure=procedure, by_model=by_model)
 
 
 def _choose_on(predictions: CVPredictions, holdouts: Sequence[Holdout]) -> Choice:
@@ -127,7 +137,8 @@ def _choose_on(predictions: CVPredictions, holdouts: Sequence[Holdout]) -> Choic
     outcome = replace(outcome, weight=outcome.weight / np.bincount(rows)[rows])
     linear_predictors = {name: predictions.of_rows(name, holdouts) for name in candidates.models}
     threshold = Threshold.parse(predictions.options.threshold)
-    return choose(linear_predictors, outcome, problem.task, candidates, threshold)
+    blending = fit_stacking_weights if problem.time is None else fit_averaging_weights
+    return choose(linear_predictors, outcome, problem.task, candidates, threshold, blending)
 
 
 def _test_predictors(predictions: CVPredictions, test: Holdout, choice: Choice) -> dict[str, Array]:

@@ -11,7 +11,7 @@ from rowkin.data.schema import Schema
 from rowkin.models.cross_validation import FoldData
 from rowkin.options.study import FitOptions
 from rowkin.outcome import Outcome
-from rowkin.prepare.coder_learning import most_features
+from rowkin.prepare.coder_learning import TimeAxis, most_features
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.imputation import ImputerState
 from rowkin.prepare.projection import Projection
@@ -102,7 +102,12 @@ def learn_encoder(
         frame = donors.fill(frame)
     if options.select:
         schema = _selected(problem, options, frame, problem.outcome.take(rows))
-    encoder = Encoder.learn(schema, frame, bands=options.bands, log=options.log)
+    time = None
+    if problem.spec.time and problem.time is not None:
+        time = TimeAxis(problem.spec.time, span=float(np.ptp(problem.time)))
+    encoder = Encoder.learn(
+        schema, frame, bands=options.bands, log=options.log, fenced=problem.fenced, time=time
+    )
     projection = None
     if options.project:
         projection = Projection.learn(encoder.encode(frame), options.project)

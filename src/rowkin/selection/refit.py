@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rowkin.findings import Finding
 from rowkin.models.base import FitResult, Model, completed
 from rowkin.models.cross_validation import fit_folds
 from rowkin.options.study import BLEND
+from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.random_state import draw_seed
 from rowkin.scoring.splits import LARGE_TABLE, Split
 from rowkin.selection.choice import Choice
 from rowkin.selection.cross_validation import CVPredictions
 from rowkin.selection.folds import affordable_jobs, make_folds
+from rowkin.selection.refit_check import checked_against_folds
 
 # Boosters and forests number their parts upwards from the seed, so further seeds keep well clear.
 _SEED_STEP = 101
@@ -34,9 +37,11 @@ class Refit:
     results: dict[str, FitResult]
     reseeded: dict[str, list[FitResult]]
     seconds: dict[str, float]
+    findings: list[Finding]
 
 
-def refit(predictions: CVPredictions, choice: Choice, n_seeds: int) -> Refit:
+def refit(predictions: CVPredictions, choice: Choice, encoder: Encoder, n_seeds: int) -> Refit:
+    """`encoder` is the one that all the rows give."""
     problem = predictions.problem
     models = _with_refit_options(predictions)
     copies = _reseeded_copies(predictions, models, n_seeds)
@@ -53,6 +58,7 @@ def refit(predictions: CVPredictions, choice: Choice, n_seeds: int) -> Refit:
     )
     learned = {name: fit.result for name, fit in fits.items() if fit.result}
     results = {name: learned[name] for name in models}
+    results, findings = checked_against_folds(results, models, predictions, encoder)
     # An outside model is never refitted, so its time is that of its first fold.
     seconds = {name: fit.seconds for name, fit in {**predictions.fits[0], **fits}.items()}
     if choice.stacking:
@@ -63,7 +69,7 @@ def refit(predictions: CVPredictions, choice: Choice, n_seeds: int) -> Refit:
         results[BLEND] = completed(blend, no_features, problem.outcome, problem.family)
         seconds[BLEND] = sum(seconds[name] for name in blended)
     reseeded = {name: [learned[key] for key in each] for name, each in copies.items()}
-    return Refit(results=results, reseeded=reseeded, seconds=seconds)
+    return Refit(results=results, reseeded=reseeded, seconds=seconds, findings=findings)
 
 
 def _with_refit_options(predictions: CVPredictions) -> dict[str, Model]:

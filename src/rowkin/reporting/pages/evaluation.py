@@ -12,7 +12,7 @@ def page(evaluation: Evaluation) -> Page:
     task = evaluation.model.task
     predicted = evaluation.predicted
     rows = counted(len(predicted.rows), "row")
-    score = score_clause(task, evaluation.scores, evaluation.baseline)
+    score = score_clause(task, evaluation.scores, evaluation.baseline, evaluation.model.time)
     verdict = [
         f"The model is {evaluation.name}. On {rows} of this table, {score}",
         gain_sentence(task, evaluation.gain),

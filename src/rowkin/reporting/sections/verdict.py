@@ -22,7 +22,7 @@ _NOTABLE_SHARE = 0.2
 
 def study_verdict(study: Study) -> list[str]:
     task = study.problem.task
-    score = score_clause(task, study.scores, study.models[BASELINE].scores)
+    score = score_clause(task, study.scores, study.models[BASELINE].scores, study.model.time)
     threshold = study.model.thresholds[study.chosen]
     wanted = Threshold.parse(study.options.threshold)
     return [

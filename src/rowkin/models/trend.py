@@ -1,0 +1,169 @@
+"""Carry a model's drift beyond the last training time, as far as its own history supports.
+
+Trees and tables stay flat beyond their training rows, and a line never stops. Neither is a
+forecast. So the drift that is left once the other inputs are allowed for is summed up by period,
+a few simple forecasts of it are tried from several earlier origins, and the best one is used.
+
+References
+----------
+Tashman (2000). Out-of-sample tests of forecasting accuracy: an analysis and review. International
+Journal of Forecasting 16.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rowkin.families import Family
+from rowkin.outcome import Outcome
+from rowkin.predictors.base import Predictor, Trend
+from rowkin.prepare.rounding import latest_value
+from rowkin.records import Array
+
+# Enough for a dozen origins, and few enough that each period's level means something.
+_MOST_PERIODS = 24
+# A forecast is tried this far ahead, as a share of all periods: about a study's test part.
+_HORIZON = 0.25
+# On a log or logit scale, a longer Newton step is no longer to be trusted.
+_LONGEST_STEP = 1.0
+# Enough rows to read a model's own slope, which for most models is the same in every row.
+_ROWS_PROBED = 200
+
+
+class _Line(NamedTuple):
+    """A level at time zero, and its change for each unit of time."""
+
+    level: Array
+    slope: Array
+
+
+class _History(NamedTuple):
+    """One output's drift: each period's mean time, its level, and the precision of that."""
+
+    time: Array
+    level: Array
+    precision: Array
+
+    def take(self, periods: slice) -> "_History":
+        return _History(*(each[periods] for each in self))
+
+    def latest(self, share: float, *, fewest: int) -> "_History":
+        return self.take(slice(-max(round(share * len(self.time)), fewest), None))
+
+    def mean(self, values: Array) -> Array:
+        return np.average(values, weights=self.precision)
+
+
+class _Forecast(NamedTuple):
+    """The shares of the latest periods from which a level and a slope are taken.
+
+    The origins overlap, so luck can win a little. A forecast is believed only if its error is
+    under `error_to_beat` times that of the best simpler one.
+    """
+
+    level_share: float
+    slope_share: float
+    error_to_beat: float = 0.8
+
+    def line(self, history: _History) -> _Line:
+        slope = np.zeros(())
+        if self.slope_share:
+            used = history.latest(self.slope_share, fewest=2)
+            centred = used.time - used.mean(used.time)
+            slope = used.mean(centred * used.level) / used.mean(centred**2)
+        used = history.latest(self.level_share, fewest=1)
+        return _Line(used.mean(used.level - slope * used.time), slope)
+
+
+_NO_DRIFT = _Forecast(level_share=1, slope_share=0)
+# Simplest first: one line; the recent level; that with the long slope; and a recent line.
+_FORECASTS = (
+    _Forecast(level_share=1, slope_share=1),
+    _Forecast(level_share=1 / 4, slope_share=0),
+    _Forecast(level_share=1 / 4, slope_share=1),
+    # A slope from few periods goes furthest astray where it is wrong.
+    _Forecast(level_share=1 / 3, slope_share=1 / 3, error_to_beat=0.5),
+)
+
+
+def later_trend(
+    predictor: Predictor, values: Array, outcome: Outcome, family: Family, index: int
+) -> Trend | None:
+    """What to add after the training rows, whose time is the feature at `index`."""
+    time = values[:, index]
+    if not np.ptp(time):
+        return None
+    start = latest_value(time)
+    now = predictor.linear_predictor(values)[:, : family.n_outputs]
+    effect = now - _at_time(predictor, values, index, time.max())[:, : family.n_outputs]
+    histories = _histories(time - start, effect, now, outcome, family.for_mean())
+    forecasts = [_best_forecast(history) for history in histories]
+    if not effect.any() and set(forecasts) == {_NO_DRIFT}:
+        return None
+    lines = [each.line(history) for each, history in zip(forecasts, histories, strict=True)]
+    own = _own_line(predictor, values, index, start)
+    return Trend(
+        base=np.zeros(family.n_outputs),
+        index=index,
+        start=start,
+        step=np.array([line.level for line in lines]) - own.level[: family.n_outputs],
+        slope=np.array([line.slope for line in lines]) - own.slope[: family.n_outputs],
+    )
+
+
+def _at_time(predictor: Predictor, values: Array, index: int, time: float) -> Array:
+    """The linear predictor, were every row at this time."""
+    moved = values.copy(order="F")
+    moved[:, index] = time
+    return predictor.linear_predictor(moved)
+
+
+def _histories(
+    time: Array, effect: Array, linear_predictor: Array, outcome: Outcome, family: Family
+) -> list[_History]:
+    """For each output, the model's own `effect` of time plus what it has left unexplained."""
+    edges = np.quantile(time, np.linspace(0, 1, _MOST_PERIODS + 1)[1:-1], method="lower")
+    _, period = np.unique(np.searchsorted(edges, time), return_inverse=True)
+    gradients, hessians = family.gradient_hessian(outcome, linear_predictor)
+    histories = []
+    for own, gradient, hessian in zip(effect.T, gradients.T, hessians.T, strict=True):
+        precision = np.bincount(period, hessian)
+        residual = np.bincount(period, gradient) / precision
+        if family.scale.is_multiplicative:
+            residual = residual.clip(-_LONGEST_STEP, _LONGEST_STEP)
+        level = np.bincount(period, hessian * own) / precision + residual
+        mean_time = np.bincount(period, hessian * time) / precision
+        histories.append(_History(mean_time, level, precision))
+    return histories
+
+
+def _best_forecast(history: _History) -> _Forecast:
+    best = _NO_DRIFT
+    for forecast in _FORECASTS:
+        if _error(forecast, history) < forecast.error_to_beat * _error(best, history):
+            best = forecast
+    return best
+
+
+def _error(forecast: _Forecast, history: _History) -> float:
+    """The squared error of forecasts from each origin in the later half of the history."""
+    n_periods = len(history.time)
+    horizon = max(round(_HORIZON * n_periods), 1)
+    total = 0.0
+    for origin in range(max(n_periods // 2, 2), n_periods):
+        line = forecast.line(history.take(slice(origin)))
+        ahead = history.take(slice(origin, origin + horizon))
+        total += ahead.precision @ (ahead.level - line.level - line.slope * ahead.time) ** 2
+    return total
+
+
+def _own_line(predictor: Predictor, values: Array, index: int, start: float) -> _Line:
+    """What the model does by itself after the last training time, with time zero at `start`."""
+    last = values[:, index].max()
+    ahead = _HORIZON * np.ptp(values[:, index])
+    probed = values[:: len(values) // _ROWS_PROBED + 1]
+    at_last, near, far = (
+        _at_time(predictor, probed, index, last + steps * ahead).mean(axis=0) for steps in range(3)
+    )
+    slope = (far - near) / ahead
+    return _Line(near - at_last - slope * (last + ahead - start), slope)
