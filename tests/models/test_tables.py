@@ -71,7 +71,7 @@ def test_multiplying_the_exported_tables_gives_the_predictions(motor, bands, ran
         multiplied(tmp_path / "rating_tables.csv", new) * new["years"], predicted["prediction"]
     )
     counts = {each.kind: len(each.rows) for each in predicted.attrs["findings"]}
-    assert counts == {"unseen_category": 6, "out_of_range": 6}
+    assert counts == {"unseen_category": 6, "out_of_range": 6, "wild_cell": 6}
 
 
 def test_planted_factors_and_the_planted_pair_are_recovered(motor):

@@ -80,3 +80,13 @@ def test_drift_is_not_called_skill(drop, random):
     study = rowkin.fit(table, "died", time="year", drop=drop, models="glm,tables,blend", jobs=1)
     assert study.gain.low <= 0
     assert study.gain.value < 0.01
+
+
+def test_a_few_early_events_make_no_trend(random):
+    week = np.arange(200)
+    table = pd.DataFrame(
+        {"week": week, "x": random.normal(size=200), "y": np.isin(week, [3, 5, 7])}
+    )
+    study = rowkin.fit(table, "y", time="week", models="glm", jobs=1)
+    later = study.predict(pd.DataFrame({"week": [300], "x": 0}), use="baseline")
+    assert later.select_dtypes(float).iloc[0, -1] == pytest.approx(3 / 200)

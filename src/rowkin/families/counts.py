@@ -1,11 +1,10 @@
 """Families of counts of events over an exposure."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rowkin.families.base import Family, LogLinkFamily, Standardised, append_shape
+from rowkin.families.base import Family, LogLinkFamily, append_shape
 from rowkin.families.scales import capped_exp, sigmoid, special
 from rowkin.outcome import Outcome
 from rowkin.records import Array
@@ -41,11 +40,6 @@ class Poisson(LogLinkFamily, frozen=True):
 
     def working_weights(self, mean: Array, exposure: Array) -> tuple[Any, Array]:
         return 1, mean
-
-    def standardise(self, outcome: Outcome) -> Standardised:
-        # A count has no units, but its exposure has.
-        unit = float(np.average(outcome.exposure, weights=outcome.weight))
-        return Standardised(replace(outcome, exposure=outcome.exposure / unit), shift=-np.log(unit))
 
     def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
         gradient, hessian = self.gradient_hessian(outcome, linear_predictor)

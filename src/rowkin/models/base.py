@@ -169,20 +169,20 @@ class Model(BaseEstimator):
         else:
             return completed(constant_fit(outcome, family), features.values, outcome, family)
         result = completed(result, features.values, outcome, family)
-        return self._with_trend(result, features, outcome, family)
+        return self._with_trend(result, features, outcome, task)
 
     def _with_trend(
-        self, result: FitResult, features: Features, outcome: Outcome, family: Family
+        self, result: FitResult, features: Features, outcome: Outcome, task: Task
     ) -> FitResult:
         index = features.trend_index
         if index is None or self.constrains(features.info[index].source):
             return result
-        trend = later_trend(result.predictor, features.values, outcome, family, index)
+        trend = later_trend(result.predictor, features.values, outcome, task, index)
         if trend is None:
             return result
         predictor = structs.replace(result.predictor, trend=trend)
         result = replace(result, predictor=predictor, linear_predictor=None)
-        return completed(result, features.values, outcome, family)
+        return completed(result, features.values, outcome, task.family)
 
 
 def agreed_task_options(stated: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

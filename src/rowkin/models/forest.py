@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import lightgbm
@@ -83,6 +83,11 @@ class Forest(Model):
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         family = task.family
         outcome, shift, scale = family.standardise(outcome)
+        if not family.has_free_dispersion:
+            # A count has no units, but its exposure has, and LightGBM's least leaf is a weight.
+            unit = np.average(outcome.exposure, weights=outcome.weight)
+            outcome = replace(outcome, exposure=outcome.exposure / unit)
+            shift -= np.log(unit)
         splits = holdouts(outcome, task, n_splits=_N_FOLDS, n_folds=_N_FOLDS, seed=self._seed)
         if not splits:
             every_row = np.arange(len(outcome))

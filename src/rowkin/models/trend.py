@@ -19,6 +19,7 @@ from rowkin.outcome import Outcome
 from rowkin.predictors.base import Predictor, Trend
 from rowkin.prepare.rounding import latest_value
 from rowkin.records import Array
+from rowkin.tasks import Task
 
 # Enough for a dozen origins, and few enough that each period's level means something.
 _MOST_PERIODS = 24
@@ -26,6 +27,8 @@ _MOST_PERIODS = 24
 _HORIZON = 0.25
 # On a log or logit scale, a longer Newton step is no longer to be trusted.
 _LONGEST_STEP = 1.0
+# A few events that happen to be early or late would send the odds off without bound.
+_FEWEST_EVENTS = 10
 # Enough rows to read a model's own slope, which for most models is the same in every row.
 _ROWS_PROBED = 200
 
@@ -87,27 +90,37 @@ _FORECASTS = (
 
 
 def later_trend(
-    predictor: Predictor, values: Array, outcome: Outcome, family: Family, index: int
+    predictor: Predictor, values: Array, outcome: Outcome, task: Task, index: int
 ) -> Trend | None:
     """What to add after the training rows, whose time is the feature at `index`."""
     time = values[:, index]
     if not np.ptp(time):
         return None
     start = latest_value(time)
-    now = predictor.linear_predictor(values)[:, : family.n_outputs]
-    effect = now - _at_time(predictor, values, index, time.max())[:, : family.n_outputs]
-    histories = _histories(time - start, effect, now, outcome, family.for_mean())
-    forecasts = [_best_forecast(history) for history in histories]
-    if not effect.any() and set(forecasts) == {_NO_DRIFT}:
+    family = task.family
+    outputs = slice(family.n_outputs)
+    at_last = _at_time(predictor, values, index, time.max())[:, outputs]
+    now = predictor.linear_predictor(values)[:, outputs]
+    ignores_time = np.array_equal(now, at_last)
+    if task.events(outcome).sum() < _FEWEST_EVENTS:
+        level = family.null_predictor(outcome) - np.average(at_last, 0, outcome.volume)
+        wanted = _Line(level, slope=np.zeros(family.n_outputs))
+        drifts = False
+    else:
+        histories = _histories(time - start, now - at_last, now, outcome, family.for_mean())
+        forecasts = [_best_forecast(history) for history in histories]
+        lines = [each.line(history) for each, history in zip(forecasts, histories, strict=True)]
+        wanted = _Line(*np.array(lines).T)
+        drifts = set(forecasts) != {_NO_DRIFT}
+    if ignores_time and not drifts:
         return None
-    lines = [each.line(history) for each, history in zip(forecasts, histories, strict=True)]
     own = _own_line(predictor, values, index, start)
     return Trend(
         base=np.zeros(family.n_outputs),
         index=index,
         start=start,
-        step=np.array([line.level for line in lines]) - own.level[: family.n_outputs],
-        slope=np.array([line.slope for line in lines]) - own.slope[: family.n_outputs],
+        step=wanted.level - own.level[outputs],
+        slope=wanted.slope - own.slope[outputs],
     )
 
 

@@ -18,7 +18,7 @@ Cycle = Literal["month", "weekday", "hour"]
 
 _FILLED = "a gap, which training never saw. The training median stands in"
 _OUTSIDE = (
-    "a value outside the training range. The GLM extends its line; "
+    "a value outside the training range. Unless it is wild, the GLM extends its line; "
     "the other models treat it like the nearest value that they saw"
 )
 _WILD = "a wild value, far beyond any in training. It counts as about the nearest that was seen"
@@ -100,11 +100,10 @@ class NumberCoder(Record, frozen=True):
         values = cells.to_numpy(float)
         is_filled = np.isnan(values) & (self.fill is not None)
         is_outside = (values < self.low) | (values > self.high)
-        is_wild = self.is_wild(values)
         return [
             Fallback("unseen_gap", is_filled, _NO_TIME if self.is_trend else _FILLED),
-            Fallback("out_of_range", is_outside & ~is_wild, _LATER if self.is_trend else _OUTSIDE),
-            Fallback("wild_cell", is_wild, _WILD),
+            Fallback("out_of_range", is_outside, _LATER if self.is_trend else _OUTSIDE),
+            Fallback("wild_cell", self.is_wild(values), _WILD),
         ]
 
     def is_wild(self, values: Array) -> Array:
