@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import rowkin
-from rowkin import DataError
 
 FORMAT_1 = Path(__file__).parent.parent / "formats" / "1"
 
@@ -48,8 +47,7 @@ def test_a_format_1_file_keeps_its_fingerprints_and_sheds_them_when_saved(tmp_pa
     shutil.copy(FORMAT_1 / "gaussian.rowkin", tmp_path / "old.rowkin")
     rowkin.load(tmp_path / "old.rowkin").save(tmp_path / "new.rowkin")
     for name in ("old.rowkin", "new.rowkin"):
-        with pytest.raises(DataError, match="was trained on"):
-            rowkin.evaluate(tmp_path / name, rows)
+        assert "known_ids" in kinds(rowkin.evaluate(tmp_path / name, rows))
     assert b"HashSet" not in zipfile.ZipFile(tmp_path / "new.rowkin").read("model.json")
 
 

@@ -1,14 +1,19 @@
-"""Score a saved model on a labelled table, without the rows that it was trained on."""
+"""Score a saved model on a labelled table, without any copies of its training rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
+import pandas as pd
 
-from rowkin.api.holdout import LabelledRows, labelled_rows
-from rowkin.data.files import read_table
-from rowkin.errors import DataError
-from rowkin.findings import Finding, counted, worst_first
+from rowkin.api.holdout import LabelledRows, labelled_rows, read_like
+from rowkin.data.files import Table, read_table
+from rowkin.data.schema import Column, Schema
+from rowkin.diagnostics.drift import Drift, input_drift
+from rowkin.diagnostics.later import actual_vs_expected
+from rowkin.errors import DataError, require, suggestion
+from rowkin.findings import Finding, Severity, counted, worst_first
 from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import public
 from rowkin.options.reading import Reading
@@ -22,28 +27,66 @@ from rowkin.problem.rows import FEWEST_ROWS
 from rowkin.records import Array
 from rowkin.runtime.parallel import clustered, single_threaded
 from rowkin.scoring.drift import with_drift_granted
+from rowkin.scoring.level import Level, levels
 from rowkin.scoring.metrics import loss_saved, score
 from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate, Scores
 
-# Honest twins do not make up this share of a table, unless it has very few profiles.
-_NEARLY_ALL = 0.9
-
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Evaluation:
-    """`scores` and the `baseline`'s have 95% intervals. `gain` is the share of its loss avoided."""
+    """How a saved model does on later rows. Intervals are of 95%.
+
+    Attributes
+    ----------
+    scores, baseline
+        The model's scores and its baseline's.
+    gain
+        The share of the baseline's loss that the model avoids.
+    levels
+        The observed and the expected rate: one, or one for each of several classes.
+    drift
+        For each input, how far it has moved since training. Empty for an older model file.
+    frame, periods
+        The inputs of the rows that were scored, and their time column if there is one.
+    """
 
     model: SavedModel
     name: str
     scores: Scores
     baseline: Scores
     gain: Estimate
+    levels: list[Level]
+    drift: list[Drift]
     predicted: OutOfFold
+    frame: pd.DataFrame
+    periods: tuple[Column, pd.Series] | None
     findings: tuple[Finding, ...]
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.name}: see .scores>"
+
+    @property
+    def observed_over_expected(self) -> Estimate:
+        """The actual total over the predicted one. Of several classes, that of the rarest."""
+        return self.levels[0].ratio
+
+    def actual_vs_expected(self, column: str) -> pd.DataFrame:
+        """The actual and the predicted rate in each band of an input. `rowkin.plot` draws it."""
+        names = self.model.schema.names
+        require(column in names, f"The model has no input {column!r}. {suggestion(column, names)}")
+        return self._by_band(self.model.schema[column], self.frame[column])
+
+    @cached_property
+    def by_period(self) -> pd.DataFrame | None:
+        """The same along the time column, if there is one."""
+        return self._by_band(*self.periods) if self.periods else None
+
+    def _by_band(self, column: Column, cells: pd.Series) -> pd.DataFrame:
+        has_exposure = self.model.exposure is not None
+        return actual_vs_expected(
+            self.model.task, self.predicted, column, cells, has_exposure=has_exposure
+        )
 
     def files(self) -> dict[str, Any]:
         return {}
@@ -52,9 +95,16 @@ class Evaluation:
         return {
             "model": self.name,
             "rows": len(self.predicted.rows),
+            "observed_over_expected": self.observed_over_expected,
+            "levels": self.levels,
             "scores": self.scores,
             "baseline": self.baseline,
             "gain": self.gain,
+            "by_period": self.by_period,
+            "drift": {
+                each.column: {"moved": each.moved, "has_drifted": each.has_drifted}
+                for each in self.drift
+            },
             "findings": [each.summary() for each in self.findings],
         }
 
@@ -65,16 +115,17 @@ def evaluate(
     model: Any,
     table: Any,
     *,
+    time: str | None = None,
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
     **options: Unpack[UseKeywords],
 ) -> Evaluation:
     """Score a model on the labelled rows of a later table.
 
-    Rows whose id was in training are left out. With no id, rows that match a training row are
-    counted but kept, since twins can be honest; if nearly all match, the table is refused. The
-    gain is ``1 - loss / baseline's loss``. Each interval comes from the rows' influence on the
-    score, summed within sets of identical rows.
+    Copies of training rows are left out. Renewals, another cohort that is numbered alike, and
+    honest twins are scored: what tells them from copies is that their targets repeat those of
+    training only by chance. The gain is ``1 - loss / baseline's loss``. Each interval comes from
+    the rows' influence on the score, summed within the model's groups.
 
     Parameters
     ----------
@@ -82,15 +133,18 @@ def evaluate(
         A model file, a loaded model or a study.
     table
         A path or a data frame.
+    time
+        The column of dates or periods to show the results by, if not the model's own.
     all_rows
-        Score every row: for ids that start afresh, or a table of few distinct profiles.
+        Score every row, even copies of training rows.
     bad_rows
         Whether an impossible row stops the run or is left out.
 
     Returns
     -------
     Evaluation
-        The `scores` of the model and of its `baseline`, the `gain` and the `findings`.
+        `observed_over_expected`, the `scores` of the model and of its `baseline`, the `gain`, the
+        `drift` of the inputs and the `findings`.
 
     References
     ----------
@@ -100,15 +154,51 @@ def evaluate(
     reading, edges = table_and_edges(options)
     saved = as_saved(model).on_network(edges)
     name = saved.pick(options.get("use"))
-    labelled = labelled_rows(saved, read_table(table, **reading).without_empty_rows(), bad_rows)
-    is_scored, findings = _rows_to_score(labelled, saved.id, all_rows=all_rows)
+    later = read_table(table, **reading).without_empty_rows()
+    periods = _periods(saved, later, time)
+    labelled = labelled_rows(saved, later, bad_rows)
+    is_scored = _rows_to_score(labelled, all_rows=all_rows)
+    frame = labelled.frame[is_scored]
+
+    predicted, baseline = _predicted(saved, name, labelled, is_scored, options.get("jobs"))
+    population = saved.population
+    drift = []
+    if population:
+        drift = input_drift(population, saved.schema, frame, labelled.subject[is_scored])
+    with single_threaded():
+        found_levels = levels(saved.task, predicted, population.exposure if population else None)
+        findings = [
+            *(_off_finding(level) for level in found_levels if level.is_off),
+            *_overlap_findings(saved, labelled, is_scored),
+            *(each.finding for each in drift if each.has_drifted),
+            *labelled.findings,
+        ]
+        return Evaluation(
+            model=saved,
+            name=name,
+            scores=score(saved.task, [predicted]),
+            baseline=score(saved.task, [baseline]),
+            gain=loss_saved(saved.task, [predicted], [baseline]),
+            levels=found_levels,
+            drift=drift,
+            predicted=predicted,
+            frame=frame,
+            periods=(periods[0], periods[1].loc[frame.index]) if periods else None,
+            findings=worst_first(findings),
+        )
+
+
+def _predicted(
+    saved: SavedModel, name: str, labelled: LabelledRows, is_scored: Array, jobs: int | None
+) -> tuple[OutOfFold, OutOfFold]:
+    """By the model, and by its baseline."""
     frame = labelled.frame[is_scored]
 
     def predicted_by(name: str) -> OutOfFold:
         return OutOfFold(
             rows=frame.index.to_numpy(),
             outcome=labelled.outcome.take(is_scored),
-            linear_predictor=saved.linear_predictor(frame, name, options.get("jobs")),
+            linear_predictor=saved.linear_predictor(frame, name, jobs),
             fold=np.zeros(len(frame), int),
             threshold=np.full(len(frame), saved.thresholds.get(name, Threshold().value)),
         )
@@ -116,64 +206,73 @@ def evaluate(
     predicted = predicted_by(name)
     baseline = predicted_by(BASELINE)
     if saved.time:
-        baseline = with_drift_granted(
-            baseline, predicted, saved.task.family, frame[saved.time].to_numpy(float)
-        )
-    findings += labelled.findings
-    with single_threaded():
-        return Evaluation(
-            model=saved,
-            name=name,
-            scores=score(saved.task, [predicted]),
-            baseline=score(saved.task, [baseline]),
-            gain=loss_saved(saved.task, [predicted], [baseline]),
-            predicted=predicted,
-            findings=worst_first(findings),
-        )
+        time = frame[saved.time].to_numpy(float)
+        baseline = with_drift_granted(baseline, predicted, saved.task.family, time)
+    return predicted, baseline
 
 
-def _rows_to_score(
-    labelled: LabelledRows, id_column: str | None, *, all_rows: bool
-) -> tuple[Array, list[Finding]]:
-    row_numbers = labelled.frame.index
-    n_rows = len(row_numbers)
+def _periods(saved: SavedModel, table: Table, time: str | None) -> tuple[Column, pd.Series] | None:
+    if time is not None:
+        name = table.column(time, option("time"))
+        schema, typed = Schema.learn(table, [name])
+        return schema[name], typed[name]
+    column = saved.time_column
+    cells = read_like(table, column)
+    return (column, cells) if column and cells is not None else None
+
+
+def _rows_to_score(labelled: LabelledRows, *, all_rows: bool) -> Array:
+    n_rows = len(labelled.frame)
     if n_rows < FEWEST_ROWS:
         raise DataError(
             f"Only {counted(n_rows, 'usable row')} have a target; at least {FEWEST_ROWS} are "
             "needed."
         )
-    is_scored = np.ones(n_rows, bool)
-    if labelled.has_trained_id is not None and not all_rows:
-        is_scored = ~labelled.has_trained_id
-    n_scored = int(is_scored.sum())
-    override = option("all_rows", True)
-    if n_scored < FEWEST_ROWS:
+    if all_rows:
+        return np.ones(n_rows, bool)
+    n_copies = int(labelled.overlap.is_copy.sum())
+    if n_rows - n_copies < FEWEST_ROWS:
         raise DataError(
-            f"The model was trained on {n_rows - n_scored:,} of these {n_rows:,} rows, by their "
-            f"{id_column!r}, which leaves too few to score. Give later rows or, if the ids start "
-            f"afresh, say {override}."
+            f"{n_copies:,} of these {n_rows:,} rows repeat rows that the model was trained on, or "
+            "cannot be told from such copies, which leaves too few to score. Give later rows or, "
+            f"if these are new after all, say {option('all_rows', True)}."
         )
-    matching = tuple(row_numbers[labelled.has_trained_content & is_scored].tolist())
-    if len(matching) >= _NEARLY_ALL * n_scored and not all_rows:
-        raise DataError(
-            f"{len(matching):,} of these {n_scored:,} rows match a training row, target "
-            "included, so a score would be no test. Give later rows or, if they are honest twins, "
-            f"say {override}."
-        )
+    return ~labelled.overlap.is_copy
 
+
+def _off_finding(level: Level) -> Finding:
+    direction = "low" if level.observed > level.expected else "high"
+    message = (
+        f"The model predicts too {direction} for {level.name}: it expects {level.expected:.4g}, "
+        f"and {level.observed:.4g} was observed. Refit it on recent rows before relying on it."
+    )
+    return Finding("miscalibrated", message, "high")
+
+
+def _overlap_findings(saved: SavedModel, labelled: LabelledRows, is_scored: Array) -> list[Finding]:
+    """What the rows have in common with those of training, and what was done about it."""
+    is_copy, is_match = labelled.overlap
+    is_new = ~is_copy
     findings = []
-    if trained := tuple(row_numbers[~is_scored].tolist()):
-        message = (
-            f"Left out {counted(len(trained), 'row')} whose {id_column!r} the model was trained "
-            f"on. {override} scores them too."
-        )
-        columns = (str(id_column),)
-        findings.append(Finding("trained_rows", message, "medium", columns=columns, rows=trained))
-    if matching:
-        message = (
-            f"{counted(len(matching), 'row')} ({len(matching) / n_scored:.1%}) match a training "
-            "row, target included. They were scored, since twins can be honest; if they are "
-            "copies, the score is too kind."
-        )
-        findings.append(Finding("matching_rows", message, "medium", rows=matching))
-    return is_scored, findings
+
+    def note(kind: str, mask: Array, text: str, severity: Severity, column: str | None) -> None:
+        if rows := tuple(labelled.frame.index[mask].tolist()):
+            message = f"{counted(len(rows), 'row')} ({mask.mean():.1%}) {text}"
+            columns = (column,) if column else ()
+            findings.append(Finding(kind, message, severity, columns=columns, rows=rows))
+
+    copies = "are copies of training rows, or cannot be told from them."
+    left_out = f"{copies} They were left out; {option('all_rows', True)} scores them too."
+    note("trained_rows", ~is_scored, left_out, "medium", saved.id)
+    kept = f"{copies} They were scored on request, so the score is too kind."
+    note("matching_rows", is_copy & is_scored, kept, "medium", None)
+    twins = "equal a training row, but no more than new rows would by chance. They were scored."
+    note("matching_rows", is_new & is_match, twins, "low", None)
+    known = f"have a {saved.id!r} that training had, but are no copies. They were scored as new."
+    note("known_ids", is_new & labelled.has_trained_id, known, "low", saved.id)
+    shared = (
+        f"belong to a {saved.group!r} that training had. The study's score was for new ones, so "
+        "this one may be kinder. Leave those rows out to test that promise."
+    )
+    note("shared_groups", is_scored & labelled.has_trained_group, shared, "medium", saved.group)
+    return findings

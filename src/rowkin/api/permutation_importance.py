@@ -148,8 +148,7 @@ def _from_table(case: Case, saved: SavedModel) -> _Labelled | None:
         # Any row might be one that it was trained on.
         return None
     rows = labelled_rows(saved, case.table, "drop")
-    was_trained = rows.has_trained_content if rows.has_trained_id is None else rows.has_trained_id
-    return _Labelled(rows.frame, rows.outcome, ~was_trained)
+    return _Labelled(rows.frame, rows.outcome, ~rows.overlap.is_copy)
 
 
 def _from_values(case: Case, y: Any) -> _Labelled | None:

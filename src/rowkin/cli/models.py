@@ -151,6 +151,7 @@ def evaluate(
     *,
     out: Path,
     use: str | None = None,
+    time: str | None = None,
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
     jobs: Jobs = None,
@@ -158,7 +159,7 @@ def evaluate(
     network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
-    """Score a saved model on a labelled table, without the rows that it was trained on.
+    """Score a saved model on a labelled table, without any copies of its training rows.
 
     Parameters
     ----------
@@ -170,8 +171,10 @@ def evaluate(
         The folder for report.html and results.json.
     use
         The model to score, if not the chosen one.
+    time
+        The column of dates or periods to show the results by, if not the model's own.
     all_rows
-        Score every row: for ids that start afresh, or a table of few distinct profiles.
+        Score every row, even copies of training rows.
     bad_rows
         Whether an impossible row, such as a negative count, stops the run or is left out.
     """
@@ -181,6 +184,7 @@ def evaluate(
             model,
             table,
             use=use,
+            time=time,
             all_rows=all_rows,
             bad_rows=bad_rows,
             jobs=jobs,

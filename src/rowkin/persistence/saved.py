@@ -21,8 +21,9 @@ from rowkin.findings import Finding
 from rowkin.network.nodes.kept import KeptNetwork
 from rowkin.options.network import Edges
 from rowkin.options.study import BASELINE
-from rowkin.persistence.fingerprints import Fingerprints, HashSet, content_hashes, id_hashes
+from rowkin.persistence.fingerprints import Fingerprints
 from rowkin.persistence.model_files import ModelFiles
+from rowkin.persistence.population import Population
 from rowkin.predictors.fitted import Bag, FittedModel
 from rowkin.predictors.stack import AnyPredictor
 from rowkin.predictors.tables import Tables
@@ -59,10 +60,12 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         The model whose rating tables are the ones to file, if any has them.
     fingerprints
         They tell whether a row was in training, so they are saved in a file of their own.
-    exposure, id, weight
+    exposure, id, weight, group, time_column
         The columns that had those roles.
     caps_wild_cells
         Whether a wild target was to be capped in training, and so is in scoring later rows.
+    population
+        What `evaluate` measures drift against. Older files have none.
     """
 
     task: StoredTask
@@ -77,6 +80,9 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     weight: str | None = None
     network: KeptNetwork | None = None
     caps_wild_cells: bool = False
+    group: str | None = None
+    time_column: Column | None = None
+    population: Population | None = None
 
     @classmethod
     def of(
@@ -91,21 +97,15 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     ) -> Self:
         """The model of predictors that were all fitted on the problem's rows, by one encoder."""
         side: Any = problem.side
-        id_column = problem.roles.id
         with single_threaded():
             background = encoder.background(problem.frame)
         schema = problem.schema
         # Imputing, and a network's attributes, read even the columns that were not selected.
         if not (encoder.donors or side):
             schema = schema.without(set(schema.names) - {coder.column for coder in encoder.coders})
-        # Row labels start afresh in every file, so they cannot tell a training row.
-        is_label = id_column in problem.table.row_labels
-        fingerprints = Fingerprints(
-            rows=HashSet.of(content_hashes(encoder, problem.frame, problem.outcome)),
-            ids=HashSet.of(id_hashes(problem.cells(id_column)))
-            if id_column and not is_label
-            else None,
-        )
+        time = problem.spec.time
+        # The time always moves on, and what a network adds is not the table's own.
+        drifting = [name for name in schema.names if name in problem.table.cells and name != time]
         return cls(
             task=problem.task,
             schema=schema,
@@ -115,10 +115,13 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
             },
             chosen=chosen,
             thresholds={name: thresholds[name] for name in predictors if name in thresholds},
-            fingerprints=fingerprints,
+            fingerprints=Fingerprints.of(problem, encoder),
             tariff_model=tariff_model,
             exposure=problem.exposure,
-            id=id_column,
+            id=problem.roles.id,
+            group=problem.roles.group,
+            time_column=problem.all_columns[time] if time else None,
+            population=Population.of(problem, drifting),
             weight=problem.spec.weight,
             caps_wild_cells=problem.spec.wild_cells == "cap",
             network=KeptNetwork.of(side.context, side.nodes, problem.outcome) if side else None,
