@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import metrics
 
 from rowkin.families import Classes, Gaussian, Poisson
 from rowkin.outcome import Outcome, OutOfFold
+from rowkin.scoring.curves import actual_by_bin
 from rowkin.scoring.metrics import score
 from rowkin.tasks import Classification, Count, Regression
 
@@ -82,3 +85,32 @@ def test_intervals_cover_the_truth_even_when_rows_are_copies(copies, random):
             [each[name].low <= truth[name].value <= each[name].high for each in samples]
         )
         assert 0.9 <= coverage <= 0.99, name
+
+
+def test_the_variance_from_training_at_most_doubles_that_of_the_rows(random):
+    task = Regression(Gaussian())
+    alone = OutOfFold(
+        rows=np.arange(2_000),
+        outcome=outcome(random.normal(size=2_000)),
+        linear_predictor=random.normal(size=(2_000, 1)),
+        fold=np.arange(2_000) % 5,
+        threshold=np.zeros(2_000),
+    )
+
+    def width(*retrained):
+        found = score(task, [replace(alone, retrained=retrained)])["mae"]
+        return found.high - found.low
+
+    assert width(*[alone.linear_predictor] * 4) == pytest.approx(width())
+    assert width(*random.normal(size=(4, 2_000, 1))) == pytest.approx(2**0.5 * width(), rel=0.05)
+
+
+def test_a_bin_of_copied_rows_is_no_surer_than_one_of_each(random):
+    y = random.random(60) < 0.3
+
+    def interval(copies):
+        rows = outcome(np.repeat(y, copies), group=np.repeat(np.arange(60), copies))
+        bins = actual_by_bin(Classification.of("ab"), rows, np.zeros(len(rows), int), rows.y)
+        return bins[["low", "high"]].to_numpy()
+
+    assert interval(10) == pytest.approx(interval(1))

@@ -5,7 +5,7 @@ import pandas as pd
 
 from rowkin.explanation.importance import by_permutation
 from rowkin.explanation.overview import Overview
-from rowkin.explanation.permutation import loss_rises
+from rowkin.explanation.permutation import LossRises, loss_rises
 from rowkin.explanation.shapley import contributions
 from rowkin.explanation.subject import Subject
 from rowkin.options.study import BASELINE, BLEND, FitOptions
@@ -77,7 +77,7 @@ def held_out_permutation(
             )
         )
     # A column that a fold did not select matters nothing there.
-    joined = pd.concat(rises).fillna(0)
+    joined = LossRises(*(pd.concat(part).fillna(0) for part in zip(*rises, strict=True)))
     return by_permutation(problem.task, joined, problem.outcome.take(np.concatenate(used)))
 
 

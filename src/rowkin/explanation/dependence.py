@@ -1,13 +1,14 @@
 """How predictions follow one column, and which columns work together."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from rowkin.data.schema import Column
+from rowkin.explanation.interactions import h_statistic
 from rowkin.explanation.subject import Subject
 from rowkin.explanation.words import spell_cell
 from rowkin.plot_spec import with_plot_spec
@@ -15,7 +16,7 @@ from rowkin.prepare.bands import FEWEST_ROWS, banded
 from rowkin.prepare.rounding import order_statistics
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map, single_threaded
-from rowkin.stats.intervals import Z_95, estimate, ratio
+from rowkin.stats.intervals import Z_95
 
 # Each row of a curve is predicted at every point, so there are fewer where a row costs more.
 _FEATURES_A_POINT = 20_000
@@ -27,8 +28,6 @@ _FEWEST_POINTS = 3
 _MOST_POINTS = 24
 # H needs a partial dependence at every row, for every pair, so each averages over fewer rows.
 _POINTS_AN_AVERAGED_ROW = 8
-# A smaller square is rounding error, which must not give a plain sum an interaction.
-_NEGLIGIBLE_SQUARE = 1e-20
 
 
 @dataclass(frozen=True)
@@ -83,11 +82,11 @@ class Sample:
         return pd.DataFrame(curves, index=index, columns=self.frame.index[rows])
 
     def _centred_dependence(self, names: Sequence[str]) -> Array:
-        """The partial dependence on some columns, at the values that the first rows have."""
+        """For each of the last rows, the dependence on some columns at the first rows' values."""
         n_averaged = self._n_curves // _POINTS_AN_AVERAGED_ROW - 1
         players = [self.subject.columns.index(name) for name in names]
         points = self.values[: self._n_curves]
-        dependence = self._predict_at(self.values[-n_averaged:], points, players).mean(axis=1)
+        dependence = self._predict_at(self.values[-n_averaged:], points, players)
         return dependence - dependence.mean(axis=0)
 
     def interactions(self, names: Sequence[str], jobs: int | None) -> pd.DataFrame:
@@ -100,7 +99,7 @@ class Sample:
         for first, second in pairs:
             joint = dependence[(first, second)]
             interaction = joint - dependence[(first,)] - dependence[(second,)]
-            rows.append([first, second, *_h_statistic(interaction, joint)])
+            rows.append([first, second, *h_statistic(interaction, joint)])
         table = pd.DataFrame(rows, columns=["first", "second", "h", "low", "high", "strength"])
         table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
         return with_plot_spec(table, "interactions")
@@ -131,22 +130,6 @@ def _rounded(numbers: Array, among: Array) -> Array:
     rounded = numbers.copy()
     rounded[is_known] = order_statistics(ascending, np.searchsorted(ascending, numbers[is_known]))
     return rounded
-
-
-def _h_statistic(interaction: Array, joint: Array) -> list[float]:
-    """H with the ends of its interval, and the standard deviation of the interaction.
-
-    H² is the share of the variance of a pair's partial dependence that its two columns do not
-    explain apart.
-    """
-    unexplained = np.sum(interaction**2, axis=1)
-    unexplained[unexplained <= _NEGLIGIBLE_SQUARE] = 0
-    total = np.sum(joint**2, axis=1) + 1e-300
-    # The denominator counts as the rows' weights, so it is scaled to a mean of 1 and back.
-    variance = total.mean()
-    statistic = ratio(unexplained, total / variance, "positive")
-    h_squared = estimate([statistic], [np.arange(len(total))]).map(1 / variance)
-    return [*np.sqrt(np.clip(astuple(h_squared), 0, 1)), np.sqrt(unexplained.mean())]
 
 
 def mean_curve(curves: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from dataclasses import astuple
 import numpy as np
 import pandas as pd
 
+from rowkin.explanation.permutation import LossRises
 from rowkin.explanation.shapley import components, neural_game
 from rowkin.explanation.subject import Subject
 from rowkin.outcome import Outcome
@@ -25,10 +26,13 @@ def by_contribution(subject: Subject, shares: Array, volume: Array) -> pd.DataFr
     return with_plot_spec(table, "importance", kind="contribution", unit=subject.family.scale.name)
 
 
-def by_permutation(task: Task, rises: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+def by_permutation(task: Task, rises: LossRises, outcome: Outcome) -> pd.DataFrame:
     """The mean of each column's `loss_rises`, in the units of the task's loss."""
-    in_units = task.loss_units * rises.to_numpy()
-    table = _ranked(list(rises), in_units, weight=outcome.weight, group=outcome.group, bounds="any")
+    # What the rows cause adds up to nothing, so it moves only the interval.
+    in_units = task.loss_units * (rises.own.to_numpy() + rises.caused.to_numpy())
+    table = _ranked(
+        list(rises.own), in_units, weight=outcome.weight, group=outcome.group, bounds="any"
+    )
     return with_plot_spec(table, "importance", kind="permutation", unit=task.loss_name)
 
 

@@ -7,9 +7,11 @@ which covers it evenly. A row that draws its own value is not predicted again.
 
 from collections.abc import Container
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import uniform_filter1d
 
 from rowkin.explanation.subject import Subject
 from rowkin.families import Family
@@ -24,6 +26,24 @@ _EVEN_SHARE = 0.15
 # A call of the model has a fixed cost, so it gets at least this many rows, and at most 32 MB.
 _FEWEST_ROWS_A_CALL = 4_096
 _MOST_CELLS_A_CALL = 2**22
+# A donor's effect is averaged with its neighbours' over about this many draws, to quieten it.
+_DRAWS_A_WINDOW = 24
+
+
+class LossRises(NamedTuple):
+    """A column for each input, and a row for each row.
+
+    Attributes
+    ----------
+    own
+        The weighted rise in the row's loss.
+    caused
+        How much more than the average row it raises the others' loss by giving them its value.
+        The donors are a sample too, so this is part of the error.
+    """
+
+    own: pd.DataFrame
+    caused: pd.DataFrame
 
 
 def loss_rises(
@@ -35,7 +55,7 @@ def loss_rises(
     seed: int,
     jobs: int | None,
     only: Container[str] | None = None,
-) -> pd.DataFrame:
+) -> LossRises:
     """Each row's weighted rise in loss, for each column or `only` some.
 
     `repeats` is the mean number of donors that a row draws for a column.
@@ -50,16 +70,18 @@ def loss_rises(
         outcome=outcome,
         loss=subject.family.loss(outcome, linear_predictor),
         drawn=drawn,
+        weight=weight,
         offsets=random.random(len(subject.columns)),
     )
     names = [name for name in subject.columns if only is None or name in only]
     if not names:
-        return pd.DataFrame(np.zeros((len(values), 0)), columns=names)
+        nothing = pd.DataFrame(np.zeros((len(values), 0)), columns=names)
+        return LossRises(nothing, nothing)
     players = pd.Index(subject.columns).get_indexer(names)
     players_a_call = _FEWEST_ROWS_A_CALL // max(len(drawn), 1) + 1
     batches = [players[part] for part in blocks(len(players), players_a_call)]
-    rises = np.hstack(parallel_map(shuffle.total_rises, batches, jobs=jobs))
-    return pd.DataFrame(weight[:, None] * rises, columns=names)
+    own, caused = np.concatenate(parallel_map(shuffle.total_rises, batches, jobs=jobs), axis=2)
+    return LossRises(pd.DataFrame(own, columns=names), pd.DataFrame(caused, columns=names))
 
 
 def _allocate_draws(
@@ -93,13 +115,15 @@ class _Shuffle:
     outcome: Outcome
     loss: Array
     drawn: Array
+    weight: Array
     offsets: Array
 
     def total_rises(self, players: Array) -> Array:
-        """For each row and each of these players, which are in order, the sum over its draws."""
+        """Both parts of `LossRises`, for players that are in order: (2, rows, players)."""
         subject = self.subject
         values = self.values
-        total = np.zeros((len(values), len(players)))
+        total = np.zeros((2, len(values), len(players)))
+        own, caused = total
         changes = np.hstack([self._changes(player) for player in players])
         if not changes.size:
             return total
@@ -107,14 +131,27 @@ class _Shuffle:
             rows, donors, player = changes[:, part]
             changed = np.where(subject.player == player[:, None], values[donors], values[rows])
             loss = subject.family.loss(self.outcome.take(rows), subject.linear_predictor(changed))
-            np.add.at(total, (rows, np.searchsorted(players, player)), loss - self.loss[rows])
+            rise = self.weight[rows] * (loss - self.loss[rows])
+            index = np.searchsorted(players, player)
+            np.add.at(own, (rows, index), rise)
+            np.add.at(caused, (donors, index), rise)
+        window = _DRAWS_A_WINDOW * len(values) // len(self.drawn) + 1
+        for index, player in enumerate(players):
+            order = self._order(player)
+            caused[order, index] = uniform_filter1d(caused[order, index], window)
+        caused -= caused.mean(axis=0)
         return total
+
+    def _order(self, player: int) -> Array:
+        """The rows by their value of a column."""
+        features = self.values[:, self.subject.player == player]
+        return np.lexsort(features.T[::-1]) if features.size else np.arange(len(features))
 
     def _changes(self, player: int) -> Array:
         """The row, the donor and the player of each draw that changes a value: (3, draws)."""
         features = self.values[:, self.subject.player == player]
         n_rows = len(features)
-        order = np.lexsort(features.T[::-1]) if features.size else np.arange(n_rows)
+        order = self._order(player)
         quantiles = (self.offsets[player] + _GOLDEN_STEP * np.arange(len(self.drawn))) % 1
         donors = order[(quantiles * n_rows).astype(np.intp)]
         # Two missing values must count as equal.
