@@ -73,7 +73,7 @@ def worst_segments(views: Views, most: int = 6) -> pd.DataFrame:
             column, cells, _QUARTERS if column.is_numeric else MOST_LEVELS_CHARTED
         )
         z = _band_z(signs, band, rates.held_out.outcome.group)
-        n_tests += len(signs) * np.count_nonzero(z)
+        n_tests += len(signs) * int(np.count_nonzero(z))
         worst = int(z.argmax())
         found.append(_Segment(float(z[worst]), column.name, labels[worst], band == worst))
     bar = -ndtri(_FALSE_ALARM_RATE / 2 / max(n_tests, 1))

@@ -52,11 +52,12 @@ def h_statistic(interaction: Array, joint: Array) -> Interaction:
         influence = h * of_interaction.along - true_h * of_joint.along
         return quantile * np.sqrt(influence @ influence / _pairs(n_background))
 
-    rough_low = max(centre - half_width(0), 0)
-    low = centre - np.hypot(half_width(rough_low), h - low_by_points)
+    low_centre = h * np.sqrt(max(of_interaction.real_share - of_interaction.share_error, 0))
+    rough_low = max(low_centre - half_width(0), 0)
+    low = low_centre - np.hypot(half_width(rough_low), h - low_by_points)
     high = centre + np.hypot(half_width(h), high_by_points - h)
-    ends = np.clip([h, low, max(high, h)], 0, 1)
-    return Interaction(*ends, strength=np.sqrt(unexplained.mean()))
+    h, low, high = np.clip([h, low, max(high, h)], 0, 1)
+    return Interaction(h, low, high, strength=np.sqrt(unexplained.mean()))
 
 
 class _Noise(NamedTuple):
@@ -66,12 +67,14 @@ class _Noise(NamedTuple):
     ----------
     along
         Each row's relative effect on the size of that function.
-    real_share
-        The share of its square that is not due to noise in other directions, which only adds.
+    real_share, share_error
+        The share of its square that is not due to noise in other directions, which only adds,
+        and the standard error of that share.
     """
 
     along: Array
     real_share: float
+    share_error: float
 
 
 def _background_noise(dependence: Array) -> _Noise:
@@ -79,8 +82,15 @@ def _background_noise(dependence: Array) -> _Noise:
     square = max(np.sum(mean**2), 1e-300)
     deviation = dependence - mean[:, None]
     along = np.einsum("pbo,po->b", deviation, mean) / square
-    across = (np.sum(deviation**2) / square - along @ along) / _pairs(len(along))
-    return _Noise(along, float(np.clip(1 - across, 0, 1)))
+    by_row = np.moveaxis(deviation, 1, 0).reshape(len(along), -1)
+    across = (by_row @ by_row.T / square - np.outer(along, along)) / _pairs(len(along))
+    # A sum of squared normals has the trace of their covariance as its mean, and twice the trace
+    # of its square as its variance.
+    return _Noise(
+        along=along,
+        real_share=float(np.clip(1 - np.trace(across), 0, 1)),
+        share_error=float(np.sqrt(2 * np.sum(across**2))),
+    )
 
 
 def _pairs(count: int) -> int:

@@ -136,9 +136,9 @@ class _Shuffle:
             np.add.at(own, (rows, index), rise)
             np.add.at(caused, (donors, index), rise)
         window = _DRAWS_A_WINDOW * len(values) // len(self.drawn) + 1
-        for index, player in enumerate(players):
+        for player, of_player in zip(players, caused.T, strict=True):
             order = self._order(player)
-            caused[order, index] = uniform_filter1d(caused[order, index], window)
+            of_player[order] = uniform_filter1d(of_player[order], window)
         caused -= caused.mean(axis=0)
         return total
 

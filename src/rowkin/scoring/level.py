@@ -7,7 +7,15 @@ from scipy.special import ndtri
 
 from rowkin.outcome import OutOfFold
 from rowkin.records import Array
-from rowkin.stats.intervals import MOST_EVENTS_UNSEEN, UNKNOWN, Z_95, Estimate, estimate, ratio
+from rowkin.stats.intervals import (
+    MOST_EVENTS_UNSEEN,
+    UNKNOWN,
+    Z_95,
+    Estimate,
+    Range,
+    estimate,
+    ratio,
+)
 from rowkin.tasks import Task
 
 # Half the usual 5%, since the luck of the training rows is only estimated, from the later ones.
@@ -65,7 +73,7 @@ def _level(
     difference = estimate([ratio(volume * (observed - expected), volume)], groups)
     if is_signed or observed.any():
         sign = np.sign(mean_expected)
-        bounds = "any" if is_signed else "positive"
+        bounds: Range = "any" if is_signed else "positive"
         totals = ratio(sign * volume * observed, sign * volume * expected, bounds)
         over = estimate([totals], groups)
     elif task.family.has_free_dispersion:
