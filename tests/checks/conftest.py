@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import rowkin
+from rowkin.api.inputs import set_up
 
 
 @pytest.fixture
@@ -34,3 +35,13 @@ def audited():
         return by_kind
 
     return audit
+
+
+@pytest.fixture
+def screened():
+    """The problem as a study would learn from it. Open questions stop it."""
+
+    def screen(table, target="ill", **options):
+        return set_up(table, target, {"jobs": 1, **options}).problem
+
+    return screen

@@ -33,3 +33,25 @@ def test_fit_is_not_flattered_by_synthetic_rows(random):
     assert "synthetic rows" in " ".join(rowkin.report(honest).page.verdict)
     harm = rowkin.audit(table, "y").harms[0]
     assert harm.mended.high < harm.flawed.low
+
+
+def _with_a_sum(random, n_rows):
+    school = random.integers(8, 19, n_rows)
+    work = random.integers(0, 45, n_rows)
+    age = school + work + 6
+    age[0] += 9
+    return {"school": school, "work": work, "age": age, "wage": random.integers(4, 25, n_rows)}
+
+
+def _with_a_product(random, n_rows):
+    height = random.choice([1.25, 3.05, 6.1, 9.15], n_rows)
+    distance = random.uniform(0, 40, n_rows).round(2)
+    band = distance // 10
+    return {"height": height, "distance": distance, "both": height * distance, "band": band}
+
+
+@pytest.mark.parametrize("columns", [_with_a_sum, _with_a_product])
+def test_real_rows_on_lines_of_their_own_making_are_kept(columns, random, screened):
+    unrelated = pd.DataFrame(columns(random, 400)).apply(random.permutation)
+    table = pd.concat([pd.DataFrame(columns(random, 150)), unrelated], ignore_index=True)
+    assert len(screened(table.assign(ill=table.index < 150)).frame) == 550

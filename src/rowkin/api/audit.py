@@ -133,7 +133,7 @@ def audit(
     problem = setup.problem
     announce("Checking values")
     with single_threaded():
-        findings = worst_first(_all_findings(problem, against))
+        findings = worst_first(all_findings(problem, against))
     profile = [_profile(column, problem.frame[column.name]) for column in problem.schema.columns]
     return Audit(
         findings=findings,
@@ -145,7 +145,7 @@ def audit(
     )
 
 
-def _all_findings(problem: Problem, against: Any) -> list[Finding]:
+def all_findings(problem: Problem, against: Any) -> list[Finding]:
     findings = [each for each in problem.findings if each.kind not in _FINDINGS_OF_FIT_ALONE]
     explained = {each.columns[0] for each in findings if each.kind in ("sentinel", "mixed_units")}
     findings += zero_exposures(problem)

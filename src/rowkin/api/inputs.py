@@ -9,6 +9,7 @@ from rowkin.data.edges import edges_graph
 from rowkin.data.files import read_table
 from rowkin.data.graphs import Graph
 from rowkin.data.nodes import join_nodes
+from rowkin.data.schema import stop_if_open
 from rowkin.errors import DataError, require
 from rowkin.models.base import Model
 from rowkin.options.network import Edges, table_and_edges
@@ -21,7 +22,7 @@ from rowkin.problem.problem import Problem, build_problem
 from rowkin.runtime.memory import require_memory
 from rowkin.runtime.parallel import single_threaded
 from rowkin.runtime.progress import announce
-from rowkin.screening.screen import screen
+from rowkin.screening.screen import open_questions, screen
 from rowkin.selection.candidates import Request
 from rowkin.spelling import option
 
@@ -81,6 +82,7 @@ def set_up(source: Any, target: str, given: Mapping[str, Any]) -> Setup:
     """Screen a table that is to be modelled, and refuse options that it cannot meet."""
     setup = screened(source, target, given)
     problem = setup.problem
+    stop_if_open(open_questions(problem))
     if not problem.schema.columns:
         left_out = list(problem.left_out.items())[:_MOST_REASONS_LISTED]
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in left_out)

@@ -36,6 +36,13 @@ class Defect(Finding):
     mended: Change | None = None
 
 
+@dataclass(frozen=True)
+class Question(Defect):
+    """A defect that only the user can settle. A study stops for it, and an audit reports it."""
+
+    choices: str = ""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class WithCells:
     """Put these cells, indexed by row number, in an input column, which may be a new one."""
@@ -51,6 +58,18 @@ class WithCells:
             schema = Schema((*schema.columns, Column(self.name, kind)))
         frame = with_columns(problem.frame, {self.name: self.cells.loc[problem.frame.index]})
         return replace(problem, schema=schema, frame=frame)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WithColumns:
+    """Put several columns, indexed by row number, among the inputs."""
+
+    frame: pd.DataFrame
+
+    def __call__(self, problem: Problem) -> Problem:
+        for name in self.frame:
+            problem = WithCells(name, self.frame[name])(problem)
+        return problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,18 +1,29 @@
 """People, policies and other things that have several rows each."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rowkin.checks.agreement import Likeness, RowComparer, rank_correlation
 from rowkin.checks.defect import Defect, WithGroups
-from rowkin.checks.identifiers import name_words, named_like_id
+from rowkin.checks.entity_signs import (
+    FEWEST_FIXED,
+    FEWEST_SUBJECTS,
+    could_be_entities,
+    has_one_outcome,
+    is_repeated_by_design,
+)
+from rowkin.checks.identifiers import could_be_years, name_words, named_like_id
+from rowkin.checks.inputs import sampled
 from rowkin.data.frames import with_columns
 from rowkin.data.ids import entity_keys
 from rowkin.data.schema import Column
 from rowkin.errors import listing
 from rowkin.findings import counted
 from rowkin.problem.problem import Problem
+from rowkin.problem.roles import DROPPED_ON_REQUEST
 from rowkin.problem.rows import read_groups
 from rowkin.records import Array
 from rowkin.scoring.groups import row_hashes
@@ -24,27 +35,45 @@ _SUBJECT_WORDS = {
 }
 # With any word but these, as in "patient age", the name is of something that the subject has.
 _FILLER_WORDS = {"no", "nr", "num", "number", "code", "key", "name", "uuid"}
-# A column of fewer values is more likely a kind of subject than the subjects themselves.
-_FEWEST_SUBJECTS = 15
+_QUANTITY_WORDS = {
+    *("age", "year", "quarter", "month", "week", "day", "hour", "date", "time", "period"),
+}
+# Sales by shop and month are laid out just as visits by patient are. Only the name can tell then.
+_CATEGORY_WORDS = {
+    *_QUANTITY_WORDS,
+    *("postcode", "postal", "zip", "zipcode", "area", "district", "region", "territory", "zone"),
+    *("city", "town", "county", "state", "province", "country", "site", "location", "station"),
+    *("shop", "store", "branch", "school", "hospital", "clinic", "centre", "center"),
+    *("lecturer", "teacher", "instructor", "doctor", "agent", "broker"),
+    *("prof", "professor", "department", "dept", "village", "variety", "species", "treatment"),
+    *("product", "item", "brand", "make", "model", "type", "category", "occupation"),
+}
 # Ids are spread evenly, and either fill their range or are too large to be counts.
 _MOST_SHARE_OF_A_SUBJECT = 0.1
 _MOST_RANGE_AN_ID = 1.1
 _LEAST_LONG_ID = 100
+_MOST_DISTANCE_FROM_UNIFORM = 0.25
+# Neighbouring values of a quantity have like targets. Neighbouring ids do not.
+_SMOOTH_CORRELATION = 0.5
+# Enough to see that a column has too few values, or fractions, without reading it all.
+_SAMPLE_ROWS = 2_000
 
 # An id that repeats in more rows than this does so by design.
 _MOST_SHARE_REPEATED = 0.2
 
-# With no name to go by, there must be twice the values, each with a few rows.
-_FEWEST_ENTITIES = 2 * _FEWEST_SUBJECTS
+# A column that may be either is worth a word if it has many values, each with a few rows.
+_FEWEST_POSSIBLE_ENTITIES = 2 * FEWEST_SUBJECTS
 _FEWEST_ROWS_AN_ENTITY = 1.5
 _MOST_ROWS_AN_ENTITY = 100
-# Pairs of rows of one entity: enough to tell agreement from chance, and to measure it closely.
-_FEWEST_PAIRS = 15
-_MOST_PAIRS = 5_000
-# A column is fixed if such pairs agree in it but for slips, where any two rows often would not.
-_FIXED_AGREEMENT = 0.98
-_MOST_CHANCE_AGREEMENT = 0.6
 _MOST_LISTED = 4
+
+
+class RepeatedColumn(NamedTuple):
+    """A column of names or codes that repeat, and whether they are those of entities."""
+
+    name: str
+    likeness: Likeness
+    names_entities: bool
 
 
 def subject_column(problem: Problem) -> str | None:
@@ -62,7 +91,7 @@ def _holds_repeated_ids(column: Column, cells: pd.Series) -> bool:
     if not (column.has_levels or column.kind == "number"):
         return False
     n_distinct = cells.nunique()
-    if not _FEWEST_SUBJECTS <= n_distinct < cells.count():
+    if not FEWEST_SUBJECTS <= n_distinct < cells.count():
         return False
     if cells.value_counts().iloc[0] > _MOST_SHARE_OF_A_SUBJECT * len(cells):
         return False
@@ -70,8 +99,12 @@ def _holds_repeated_ids(column: Column, cells: pd.Series) -> bool:
         return True
     if (cells % 1 > 0).any():
         return False
-    fills_its_range = np.ptp(cells.dropna()) < _MOST_RANGE_AN_ID * n_distinct
+    fills_its_range = _fills_its_range(cells.dropna().unique())
     return bool("id" in name_words(column.name) or fills_its_range or cells.min() >= _LEAST_LONG_ID)
+
+
+def _fills_its_range(distinct: Array) -> bool:
+    return bool(np.ptp(distinct) < _MOST_RANGE_AN_ID * len(distinct))
 
 
 def repeated_ids(problem: Problem, name: str) -> Iterator[Defect]:
@@ -96,43 +129,112 @@ def repeated_ids(problem: Problem, name: str) -> Iterator[Defect]:
     yield Defect("duplicate_rows", message, "medium", columns=(name,), rows=rows)
 
 
-def repeated_entities(problem: Problem) -> Iterator[Defect]:
-    """A column of many values, each with a few rows that agree in other, varied columns."""
-    if problem.roles.group:
-        return
-    frame = problem.frame
-    fewest = max(_FEWEST_ENTITIES, len(frame) / _MOST_ROWS_AN_ENTITY)
-    most = len(frame) / _FEWEST_ROWS_AN_ENTITY
+def is_named_like_category(name: str) -> bool:
+    return _has_word(name, _CATEGORY_WORDS)
+
+
+def _has_word(name: str, vocabulary: set[str]) -> bool:
+    words = name_words(name)
+    stems = {word.removesuffix(ending) for word in words for ending in ("s", "id", "code")}
+    return not vocabulary.isdisjoint(words | stems)
+
+
+def repeated_columns(problem: Problem, comparer: RowComparer) -> list[RepeatedColumn]:
+    """The columns that might name entities, the likeliest first."""
+    found = []
+    for name, cells in _possible_ids(problem):
+        sets, values = pd.factorize(cells, sort=True)
+        if not could_be_entities(np.bincount(sets[sets >= 0])):
+            continue
+        is_number = pd.api.types.is_numeric_dtype(cells)
+        if is_number and not (named_like_id(name) or _could_be_codes(values.to_numpy())):
+            continue
+        likeness = comparer.likeness(sets, [name])
+        if is_number and _is_quantity(name, values.to_numpy(), sets, problem.outcome.y):
+            names_entities = _are_ids_in_order_of_outcome(values.to_numpy(), likeness)
+        else:
+            names_entities = _names_entities(name, likeness)
+        found.append(RepeatedColumn(name, likeness, names_entities))
+    return sorted(found, key=_precedence)
+
+
+def _precedence(column: RepeatedColumn) -> tuple[float, int]:
+    """By how alike the targets are. Of two as good, such as eye and patient, the wider wins."""
+    return -round(column.likeness.target_correlation, 1), len(column.likeness.sizes)
+
+
+def _possible_ids(problem: Problem) -> Iterator[tuple[str, pd.Series]]:
+    """Inputs of names or whole numbers, and dropped columns: their rows stay just as alike."""
+    rows = sampled(len(problem.frame), _SAMPLE_ROWS)
     for column in problem.schema.columns:
-        is_named_id = named_like_id(column.name)
-        if not column.has_levels and not is_named_id:
+        cells = problem.frame[column.name]
+        if column.is_numeric:
+            has_fractions = (cells.to_numpy()[rows] % 1 > 0).any()
+            if column.kind != "number" or has_fractions:
+                continue
+        yield column.name, cells
+    for name, reason in problem.left_out.items():
+        if reason == DROPPED_ON_REQUEST and problem.kind_of(name) not in ("date", "time"):
+            cells = problem.cells(name)
+            yield name, cells if cells.dtype.kind in "iuf" else cells.astype("str")
+
+
+def _could_be_codes(distinct: Array) -> bool:
+    """Whether sorted numbers are whole, and of one length or spread evenly over their range."""
+    if distinct[0] < 0 or (distinct % 1 > 0).any():
+        return False
+    if len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}"):
+        return True
+    position = (distinct - distinct[0]) / np.ptp(distinct)
+    distance = np.abs(position - np.linspace(0, 1, len(distinct))).max()
+    return bool(distance < _MOST_DISTANCE_FROM_UNIFORM)
+
+
+def _is_quantity(name: str, distinct: Array, sets: Array, y: Array) -> bool:
+    """Whether the order of the numbers matters, as that of ages or years does."""
+    if _may_be_named_id(name):
+        return False
+    is_known = sets >= 0
+    means = np.bincount(sets[is_known], y[is_known]) / np.bincount(sets[is_known])
+    is_smooth = rank_correlation(means[:-1], means[1:]) > _SMOOTH_CORRELATION
+    return is_smooth or could_be_years(distinct) or _has_word(name, _QUANTITY_WORDS)
+
+
+def _are_ids_in_order_of_outcome(distinct: Array, likeness: Likeness) -> bool:
+    """Ids that were given out to the cases first look like a quantity, but for other signs."""
+    signs = [
+        _fills_its_range(distinct),
+        likeness.has_counter,
+        len(likeness.fixed) >= FEWEST_FIXED,
+    ]
+    return has_one_outcome(likeness) and sum(signs) > 1
+
+
+def _may_be_named_id(name: str) -> bool:
+    """As "pid" and "USUBJID" are. It is one sign of several, so "lipid" does no harm."""
+    return named_like_id(name) or name.lower().endswith("id")
+
+
+def _names_entities(name: str, likeness: Likeness) -> bool:
+    if has_one_outcome(likeness):
+        return True
+    if is_named_like_category(name):
+        return False
+    return is_repeated_by_design(likeness, is_named_id=_may_be_named_id(name))
+
+
+def possible_entities(problem: Problem, repeated: list[RepeatedColumn]) -> Iterator[Defect]:
+    """An input that stays one, though its values each have rows that agree in other columns."""
+    for name, likeness, _ in repeated:
+        is_named_id = named_like_id(name)
+        if name not in problem.frame or not (problem.schema[name].has_levels or is_named_id):
             continue
-        entity, values = pd.factorize(frame[column.name])
-        if not fewest <= len(values) <= most:
-            continue
-        fixed = _fixed_columns(frame, column.name, entity)
-        # One may be a mere hierarchy, as a town fixes its region.
-        if len(fixed) >= (1 if is_named_id else 2):
-            yield _entity_finding(problem, column.name, len(values), fixed)
+        sizes = likeness.sizes
+        has_few_rows = _FEWEST_ROWS_AN_ENTITY <= sizes.mean() <= _MOST_ROWS_AN_ENTITY
+        has_fixed_columns = len(likeness.fixed) >= (1 if is_named_id else FEWEST_FIXED)
+        if len(sizes) >= _FEWEST_POSSIBLE_ENTITIES and has_few_rows and has_fixed_columns:
+            yield _entity_finding(problem, name, len(sizes), likeness.fixed)
             return
-
-
-def _fixed_columns(frame: pd.DataFrame, entity_name: str, entity: Array) -> list[str]:
-    """The other columns in which the rows of one entity agree, far more than by chance."""
-    order = np.argsort(entity, kind="stable")
-    is_pair = (np.diff(entity[order]) == 0) & (entity[order][1:] >= 0)
-    first = order[:-1][is_pair][:_MOST_PAIRS]
-    second = order[1:][is_pair][:_MOST_PAIRS]
-    if len(first) < _FEWEST_PAIRS:
-        return []
-    fixed = []
-    for name in frame.columns.drop(entity_name):
-        codes, _ = pd.factorize(frame[name])
-        agreement = np.mean(codes[first] == codes[second])
-        chance_agreement = np.sum((np.bincount(codes + 1) / len(codes)) ** 2)
-        if agreement > _FIXED_AGREEMENT and chance_agreement < _MOST_CHANCE_AGREEMENT:
-            fixed.append(name)
-    return fixed
 
 
 def _entity_finding(problem: Problem, name: str, n_entities: int, fixed: list[str]) -> Defect:

@@ -43,9 +43,13 @@ _DENSITY_WINDOW = 5
 _EXPECTED_A_COLLISION = 8
 
 
-def name_words(name: str) -> set[str]:
+def words_in_order(name: str) -> list[str]:
     """The words of a column's name, in lower case, whether spaced or in camel case."""
-    return set(re.findall(r"[a-z]+", _WORD_BOUNDARY.sub(" ", name).lower()))
+    return re.findall(r"[a-z]+", _WORD_BOUNDARY.sub(" ", name).lower())
+
+
+def name_words(name: str) -> set[str]:
+    return set(words_in_order(name))
 
 
 def named_like_id(name: str) -> bool:
@@ -91,11 +95,16 @@ def _why_an_identifier(column: Column, cells: pd.Series) -> str | None:
     return None
 
 
+def could_be_years(distinct: Array) -> bool:
+    """Of sorted, distinct whole numbers."""
+    is_in_range = distinct[0] >= _EARLIEST_YEAR and distinct[-1] <= _LATEST_YEAR
+    return bool(is_in_range and len(distinct) < _MOST_YEARS)
+
+
 def _counts_rows(values: Array) -> bool:
     """Whether whole numbers fill their range without repeating, as measurements would not."""
     distinct = np.unique(values)
-    could_be_years = distinct[0] >= _EARLIEST_YEAR and distinct[-1] <= _LATEST_YEAR
-    if could_be_years and len(distinct) < _MOST_YEARS:
+    if could_be_years(distinct):
         return False
     steps = np.diff(distinct)
     if (steps == 1).all():

@@ -1,5 +1,6 @@
 """Search among a row's neighbours for two that it lies between, to within its rounding."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -7,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rowkin.checks.inputs import sampled
+from rowkin.checks.rounding import last_digits, rounding_units
 from rowkin.records import Array
+from rowkin.runtime.seeding import generator
 
 # SMOTE draws from five neighbours, but its own rows then come between a row and its parents.
 _N_CANDIDATES = 40
@@ -15,11 +18,12 @@ _N_CANDIDATES = 40
 _LARGEST_CLASS_TRIED_WHOLE = 4 * _N_CANDIDATES
 # Enough to estimate a column's spread or its rounding.
 _SAMPLE_ROWS = 5_000
-# Trailing zeros make some numbers look coarser than their column, so a low quantile is its unit.
-_UNIT_QUANTILE = 0.1
-_MOST_DECIMALS = 8
 # Many programs write six significant digits.
 _RELATIVE_TOLERANCE = 1e-5
+# Real rows fall on lines in few columns only, so swapping more would only cost time.
+_MOST_SWAPPED_COLUMNS = 12
+# Between two rows that are closer, almost any value fits the line.
+_TELLING_SPAN = 4
 
 
 class Lines(NamedTuple):
@@ -39,18 +43,49 @@ class LineSearch:
 
     @classmethod
     def of(cls, values: Array, jobs: int | None) -> Self:
-        last_digits = _last_digits(values[sampled(len(values), _SAMPLE_ROWS)])
-        return cls(values, np.quantile(last_digits, _UNIT_QUANTILE, axis=0, method="lower"), jobs)
+        return cls(values, rounding_units(values[sampled(len(values), _SAMPLE_ROWS)]), jobs)
 
     def lines(self, rows: Array, among: Array, slack: float) -> Lines:
         """The best line for each row, with parents from `among`. `slack` is in units."""
+        return self._best_lines(self.values, rows, self._candidates(rows, among), slack)
+
+    def decoy_evidence(self, rows: Array, among: Array, slack: float) -> Iterator[Array]:
+        """For each column, the rows' evidence once that cell is swapped for a neighbour's.
+
+        A row that was made on a line is then off it. A real row fits another line about as well.
+        """
+        random = generator(0)
+        decoys = np.arange(len(rows))
+        own = self.values[rows]
+        candidates = self._candidates(rows, among)
+        neighbours = self.values[candidates]
+        # The decoys come first among the values, and none may use the row that it was made from.
+        candidates = np.where(candidates == rows[:, None], decoys[:, None], candidates + len(rows))
+        values = np.vstack([own, self.values])
+        tolerances = self._tolerances(own, slack)
+        for column in range(min(own.shape[1], _MOST_SWAPPED_COLUMNS)):
+            offered = neighbours[:, :, column]
+            differs = np.abs(offered - own[:, [column]]) > 2 * tolerances[:, [column]]
+            chosen = np.argmax(differs * random.random(differs.shape), axis=1)
+            values[decoys, column] = offered[decoys, chosen]
+            evidence = self._best_lines(values, decoys, candidates, slack).evidence
+            values[decoys, column] = own[:, column]
+            yield np.where(differs.any(axis=1), evidence, 0)
+
+    def n_telling_columns(self, parents: Array) -> Array:
+        """For each pair of rows, in how many columns they are several units of rounding apart."""
+        spans = np.abs(self.values[parents[:, 0]] - self.values[parents[:, 1]])
+        return np.count_nonzero(spans >= _TELLING_SPAN * self.units, axis=1)
+
+    def _best_lines(self, values: Array, rows: Array, candidates: Array, slack: float) -> Lines:
         # It loads numba, which most tables do not need.
         from rowkin.checks.lines import best_lines
 
-        own = self.values[rows]
-        rounding = np.minimum(_last_digits(own), self.units)
-        tolerances = slack * np.maximum(rounding, _RELATIVE_TOLERANCE * np.abs(own))
-        return Lines(*best_lines(self.values, rows, self._candidates(rows, among), tolerances))
+        return Lines(*best_lines(values, rows, candidates, self._tolerances(values[rows], slack)))
+
+    def _tolerances(self, own: Array, slack: float) -> Array:
+        rounding = np.minimum(last_digits(own), self.units)
+        return slack * np.maximum(rounding, _RELATIVE_TOLERANCE * np.abs(own))
 
     def _candidates(self, rows: Array, among: Array) -> Array:
         from rowkin.prepare.neighbours import nearest
@@ -76,22 +111,3 @@ class LineSearch:
             for ranges in scalings
         ]
         return among[np.hstack(neighbours)]
-
-
-def _last_digits(values: Array) -> Array:
-    """The place of each number's last digit.
-
-    >>> _last_digits(np.array([3.25, 300.0]))
-    array([0.01, 1.  ])
-    """
-    places = np.full(values.shape, 1e-9)
-    for n_decimals in range(_MOST_DECIMALS, -1, -1):
-        scaled = values * 10.0**n_decimals
-        size = np.abs(scaled)
-        # A short number may have passed through single precision. Were a long one allowed that
-        # error too, any would seem whole.
-        single_error = np.where(size < 1e5, 1e-7 * np.maximum(size, 1e-2), 0)
-        double_error = 1e-14 * size
-        is_whole = np.abs(scaled - scaled.round()) <= single_error + double_error
-        places[is_whole] = 10.0**-n_decimals
-    return places

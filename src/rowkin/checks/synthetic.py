@@ -2,6 +2,8 @@
 
 A row's evidence, in nats, is how unlikely it is to fit such a line, to within each column's
 rounding, in so many columns at once. The class with the fewest such rows serves as a control.
+Classes differ in size and in the relations among their columns, so decoys from the class itself
+are a second control.
 """
 
 from collections.abc import Iterator, Sequence
@@ -25,6 +27,8 @@ _MOST_COLUMNS = 60
 _ROWS_TO_COMPARE_COLUMNS = 2_000
 # A column is determined by others if they leave less than this share of its standard deviation.
 _LEAST_RESIDUAL = 0.02
+# That is judged in most rows too, since a few slips would hide a relation.
+_MOST_ROWS = 0.9
 
 # SMOTE needs a row and five neighbours.
 _SMALLEST_CLASS = 6
@@ -49,6 +53,15 @@ _FEWEST_SURE_ROWS = 4
 _LEAST_SURE_SHARE = 0.02
 _FAIR_EVIDENCE = 5
 _SIGNIFICANCE = 1e-9
+# Rows must reach some level of evidence this many times as often as their best decoys do.
+_LEAST_EXCESS_OVER_DECOYS = 2
+# Mild, since every column must pass, and the class has passed the other control.
+_DECOY_SIGNIFICANCE = 0.01
+# Oversampling spreads its rows over many pairs of parents, and moves all columns at once.
+_MOST_ROWS_A_LINE = 2.5
+_LEAST_SHARE_IN_SPACE = 0.25
+# Oversampling brings a class up to the largest, and some methods a little beyond.
+_MOST_SHARE_OF_THE_LARGEST = 1.5
 
 
 class _Synthetic(NamedTuple):
@@ -93,12 +106,14 @@ def _independent_numbers(problem: Problem) -> list[Array]:
         if sample.nunique() <= 2:
             continue
         # Gram and Schmidt's process, on the centred columns.
-        residual = (sample - sample.mean()).fillna(0).to_numpy()
-        residual = residual / np.linalg.norm(residual)
+        centred = (sample - sample.mean()).fillna(0).to_numpy()
+        centred = centred / np.linalg.norm(centred)
+        residual = centred
         for direction in basis:
             residual = residual - direction * (direction @ residual)
         length = np.linalg.norm(residual)
-        if length > _LEAST_RESIDUAL:
+        usual_residual, usual_size = np.quantile(np.abs([residual, centred]), _MOST_ROWS, axis=1)
+        if length > _LEAST_RESIDUAL and usual_residual >= _LEAST_RESIDUAL * usual_size:
             kept.append(values)
             basis.append(residual / length)
     return kept
@@ -109,17 +124,49 @@ def _search_classes(search: LineSearch, classes: list[Array], slack: float) -> l
     if len(classes) < 2:
         return []
     n_probes = _PROBES_A_CLASS if len(classes) < _MANY_CLASSES else _PROBES_A_CLASS_OF_MANY
+    probes = [members[sampled(len(members), n_probes)] for members in classes]
     evidence = [
-        search.lines(members[sampled(len(members), n_probes)], members, slack).evidence
-        for members in classes
+        search.lines(rows, members, slack).evidence
+        for rows, members in zip(probes, classes, strict=True)
     ]
     found = []
     for index, members in enumerate(classes):
+        largest_other = max(map(len, classes[:index] + classes[index + 1 :]))
+        if len(members) > _MOST_SHARE_OF_THE_LARGEST * largest_other:
+            continue
         control = min(evidence[:index] + evidence[index + 1 :], key=np.mean)
         threshold = _threshold(evidence[index], control)
-        if threshold is not None:
-            found.append(_search_class(search, members, slack, threshold))
+        if threshold is None:
+            continue
+        decoys = search.decoy_evidence(probes[index], members, slack)
+        if not all(_outdoes(evidence[index], of_decoys) for of_decoys in decoys):
+            continue
+        synthetic = _search_class(search, members, slack, threshold)
+        if not _is_proportion(search, synthetic.parents):
+            found.append(synthetic)
     return found
+
+
+def _is_proportion(search: LineSearch, parents: Array) -> bool:
+    """Whether a few crowded lines run through just two columns, as a price and its tax do."""
+    n_rows = len(parents)
+    n_in_space = np.count_nonzero(search.n_telling_columns(parents) >= _FEWEST_COLUMNS)
+    n_lines = len(np.unique(np.sort(parents, axis=1), axis=0))
+    is_flat = bool(n_in_space < _LEAST_SHARE_IN_SPACE * n_rows)
+    return is_flat and n_rows > _MOST_ROWS_A_LINE * n_lines
+
+
+def _outdoes(evidence: Array, of_decoys: Array) -> bool:
+    """Whether at some level of evidence the rows pass far more often than their decoys."""
+    from scipy.stats import binom
+
+    levels = np.arange(_FAIR_EVIDENCE, 2 * _SURE_EVIDENCE, _EVIDENCE_STEP)
+    n_passing = (evidence[:, None] >= levels).sum(axis=0)
+    n_decoys_passing = (of_decoys[:, None] >= levels).sum(axis=0)
+    is_in_excess = n_passing >= _LEAST_EXCESS_OVER_DECOYS * n_decoys_passing
+    is_sure = (levels >= _SURE_EVIDENCE) & (n_passing >= _FEWEST_SURE_ROWS)
+    p_values = binom.cdf(n_decoys_passing, n_passing + n_decoys_passing, 0.5)
+    return bool((is_in_excess & (is_sure | (p_values < _DECOY_SIGNIFICANCE))).any())
 
 
 def _threshold(evidence: Array, control: Array) -> float | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,6 @@ from scipy.stats import binom, hypergeom, rankdata
 from sklearn.tree import DecisionTreeClassifier
 
 from rowkin.data.schema import Column
-from rowkin.findings import Finding
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
@@ -53,10 +53,18 @@ class _Target:
     significance: float
 
 
-def target_leakage(problem: Problem, seed: int) -> Iterator[Finding]:
+class Leak(NamedTuple):
+    """Some columns, how they give the target away, and whether they tell only its coarse label."""
+
+    columns: tuple[str, ...]
+    reason: str
+    tells_label: bool
+
+
+def target_leakage(problem: Problem, seed: int) -> Iterator[Leak]:
     task = problem.task
     labels = task.labels(problem.outcome)
-    rows = _stratified_sample(labels, seed)
+    rows = stratified_sample(labels, seed)
     target = _Target(
         task=task,
         y=problem.outcome.y[rows],
@@ -65,30 +73,50 @@ def target_leakage(problem: Problem, seed: int) -> Iterator[Finding]:
         significance=_SIGNIFICANCE / max(len(problem.schema.columns), 1),
     )
     for column in problem.schema.columns:
-        reason = _how_it_leaks(column, problem.frame[column.name].iloc[rows], target)
-        if reason:
-            message = f"{column.name!r} gives the target away: {reason}."
-            yield Finding("reveals_target", message, "high", columns=(column.name,))
+        cells = problem.frame[column.name].iloc[rows]
+        if reason := _how_it_tells_the_amount(column, cells, target):
+            yield Leak((column.name,), reason, tells_label=False)
+        elif reason := _how_it_tells_the_label(column, cells, target):
+            yield Leak((column.name,), reason, tells_label=True)
 
 
-def _stratified_sample(labels: Array, seed: int) -> Array:
+def stratified_sample(labels: Array, seed: int, n_rows: int = _SAMPLE_ROWS) -> Array:
     """At most so many rows of each label, so that a rare one is all there."""
     shuffled = generator(seed).permutation(len(labels))
     present = np.flatnonzero(np.bincount(labels))
-    most = max(_SAMPLE_ROWS // len(present), _LEAST_SAMPLED_OF_A_LABEL)
+    most = max(n_rows // len(present), _LEAST_SAMPLED_OF_A_LABEL)
     by_label = [shuffled[labels[shuffled] == label][:most] for label in present]
     return np.sort(np.concatenate(by_label))
 
 
-def _how_it_leaks(column: Column, cells: pd.Series, target: _Target) -> str | None:
+def _values(column: Column, cells: pd.Series) -> Array:
+    # A missing category has the code -1, and becomes level 0.
+    return cells.to_numpy(float) if column.is_numeric else cells.array.codes + 1.0
+
+
+def _how_it_tells_the_amount(column: Column, cells: pd.Series, target: _Target) -> str | None:
+    task = target.task
+    if column.kind == "text" or "numeric_leakage" not in task.checks:
+        return None
+    values = _values(column, cells)
+    r2 = _rank_r2(values, target, is_numeric=column.is_numeric)
+    if r2 < _LEAKING_R2:
+        return None
+    # Where nearly all rows are zero, a flag of the others explains nearly all of the ranks.
+    is_flag = len(np.unique(values[target.y != 0])) == 1
+    if is_flag:
+        return None
+    return f"alone it explains {r2:.1%} of the variation in {task.target!r}"
+
+
+def _how_it_tells_the_label(column: Column, cells: pd.Series, target: _Target) -> str | None:
     task = target.task
     is_missing = cells.isna().to_numpy()
     if _tells_a_label(~is_missing, target) or _tells_a_label(is_missing, target):
         return f"whether it is empty tells {task.label_meaning}"
     if column.kind == "text":
         return None
-    # A missing category has the code -1, and becomes level 0.
-    values = cells.to_numpy(float) if column.is_numeric else cells.array.codes + 1.0
+    values = _values(column, cells)
     accuracy = _balanced_accuracy(values, target, is_numeric=column.is_numeric)
     if accuracy >= _LEAKING_ACCURACY:
         return f"alone it tells {task.label_meaning} in {accuracy:.1%} of held-out rows"
@@ -96,9 +124,6 @@ def _how_it_leaks(column: Column, cells: pd.Series, target: _Target) -> str | No
         return None
     if column.is_numeric and _is_amount_of_events(values, target):
         return f"it is above zero only where {task.target!r} is"
-    r2 = _rank_r2(values, target, is_numeric=column.is_numeric)
-    if r2 >= _LEAKING_R2:
-        return f"alone it explains {r2:.1%} of the variation in {task.target!r}"
     return None
 
 

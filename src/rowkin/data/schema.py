@@ -70,7 +70,7 @@ class Schema:
         """
         source = ColumnSource(table, column.name, Evidence(table))
         column, values = _read(source, replace(column, missing=source.missing), may_ask=False)
-        _stop_if_open(source.questions)
+        stop_if_open(source.questions)
         return column, values
 
     def apply(self, table: Table) -> pd.DataFrame:
@@ -195,12 +195,12 @@ def _read_later(table: Table, column: Column, evidence: Evidence) -> _Result:
 
 
 def _frame(table: Table, results: list[_Result]) -> pd.DataFrame:
-    _stop_if_open([question for result in results for question in result.questions])
+    stop_if_open([question for result in results for question in result.questions])
     columns = {result.column.name: result.values for result in results}
     return pd.DataFrame(columns, table.cells.index)
 
 
-def _stop_if_open(questions: list[str]) -> None:
+def stop_if_open(questions: list[str]) -> None:
     if len(questions) == 1:
         raise DataError(questions[0])
     if questions:

@@ -26,6 +26,7 @@ _FINDING_PHRASES = {
     "identifier": "a telling identifier",
     "reveals_target": "a giveaway of the target",
     "wild_cell": "a wild cell",
+    "follow_up_time": "a follow-up time",
     "holds_rows": "the training rows in the model file",
 }
 

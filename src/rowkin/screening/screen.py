@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from rowkin.checks.defect import Question
 from rowkin.checks.duplicates import duplicates
-from rowkin.checks.entities import repeated_entities
 from rowkin.checks.exposures import exposures
 from rowkin.checks.extremes import sentinels
 from rowkin.checks.imbalance import imbalance
@@ -12,7 +12,14 @@ from rowkin.checks.synthetic import synthetic_rows
 from rowkin.checks.units import mixed_units
 from rowkin.findings import Finding
 from rowkin.problem.problem import Problem
-from rowkin.screening.decision import decide_roles, with_twins_together
+from rowkin.screening.decision import Decision
+from rowkin.screening.leaks import on_follow_up, on_leaks
+from rowkin.screening.subjects import (
+    on_identifiers,
+    on_subjects,
+    on_unnamed_subjects,
+    with_twins_together,
+)
 from rowkin.spelling import option
 
 # These are quick enough for every study, and change nothing.
@@ -20,7 +27,6 @@ _ROUTINE_CHECKS = (
     mixed_units,
     sentinels,
     duplicates,
-    repeated_entities,
     row_order,
     exposures,
     imbalance,
@@ -30,13 +36,32 @@ _ROUTINE_CHECKS = (
 def screen(problem: Problem, seed: int, jobs: int | None = 1) -> Problem:
     """Decide the roles, leave out synthetic rows, and group what must stay together."""
     # The time may well count the rows, or predict the target closely, and is no defect for that.
-    decision = decide_roles(problem.without([problem.spec.time] if problem.spec.time else []), seed)
-    problem = problem.with_roles(decision.roles).noting(*decision.findings)
+    timeless = problem.without([problem.spec.time] if problem.spec.time else [])
+    decision = _decide_roles(timeless, seed)
+    problem = decision.applied_to(problem).noting(*decision.findings)
     problem = _without_synthetic_rows(problem, jobs)
     problem, are_twins_together = with_twins_together(problem)
     if not are_twins_together:
         problem = problem.noting(_few_profiles(problem))
     return problem.noting(*(finding for check in _ROUTINE_CHECKS for finding in check(problem)))
+
+
+def open_questions(problem: Problem) -> list[str]:
+    """What the screening could not settle. Each names the options that do."""
+    return [finding.message for finding in problem.findings if isinstance(finding, Question)]
+
+
+def _decide_roles(problem: Problem, seed: int) -> Decision:
+    """Add what the evidence shows to the roles that the user stated.
+
+    Each check sees the columns that are still inputs after the ones before it: an identifier would
+    make every row distinct, and a subject's id would seem to give its own target away.
+    """
+    decision = on_identifiers(problem, Decision(problem.roles))
+    decision = on_subjects(decision.applied_to(problem), decision)
+    decision = on_follow_up(decision.applied_to(problem), decision)
+    decision = on_leaks(decision.applied_to(problem), decision, seed)
+    return on_unnamed_subjects(decision.applied_to(problem), decision)
 
 
 def _without_synthetic_rows(problem: Problem, jobs: int | None) -> Problem:

@@ -178,6 +178,10 @@ class Task(Record, frozen=True):
     def label_meaning(self) -> str:
         return f"whether {self.target!r} is zero"
 
+    def may_know_label(self, *, has_exposure: bool) -> bool:
+        """Whether an honest input could tell a row's label, as a closed shop tells of no sales."""
+        return True
+
     def events(self, outcome: Outcome) -> Array:
         """A mask of the rows that are not of the usual kind, and so carry most information."""
         return outcome.y != 0

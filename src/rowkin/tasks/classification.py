@@ -155,6 +155,9 @@ class Classification(Task, frozen=True):
     def label_meaning(self) -> str:
         return f"the class of {self.target!r}"
 
+    def may_know_label(self, *, has_exposure: bool) -> bool:
+        return False
+
     def events(self, outcome: Outcome) -> Array:
         labels = self.labels(outcome)
         return labels != np.bincount(labels).argmax()

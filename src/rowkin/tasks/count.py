@@ -50,6 +50,10 @@ class Count(Task, frozen=True):
     def views(self) -> frozenset[str]:
         return PRICING_VIEWS | {"counts"}
 
+    def may_know_label(self, *, has_exposure: bool) -> bool:
+        """An exposure says already when there could be no event."""
+        return not has_exposure
+
     def association_target(
         self, outcome: Outcome, random: np.random.Generator
     ) -> tuple[Array, pd.Series]:

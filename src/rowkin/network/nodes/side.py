@@ -25,7 +25,12 @@ _POOLED_ATTRIBUTES = (4, 24)
 # Labels are sparse where a node has, on average, fewer labelled neighbours than this.
 _SPARSE_BELOW = 0.3
 # Nodes with the same attributes are still different nodes.
-_FINDINGS_OF_TWINS = ("few_profiles", "duplicate_rows", "conflicting_duplicates")
+_FINDINGS_OF_TWINS = (
+    "few_profiles",
+    "duplicate_rows",
+    "conflicting_duplicates",
+    "unnamed_entities",
+)
 
 
 @dataclass(frozen=True)
