@@ -26,8 +26,9 @@ class HashSet(Record, frozen=True):
 
     @classmethod
     def of(cls, hashes: Array) -> "HashSet":
-        kept = np.unique(hashes[hashes > 0] >> _DROPPED_BITS)
-        return cls(np.diff(kept, prepend=np.uint64(0)))
+        kept = np.sort(hashes[hashes > 0] >> _DROPPED_BITS)
+        steps = np.diff(kept, prepend=np.uint64(0))
+        return cls(steps[steps > 0])
 
     def holds(self, hashes: Array) -> Array:
         return pd.Series(hashes >> _DROPPED_BITS).isin(np.cumsum(self.steps)).to_numpy()
