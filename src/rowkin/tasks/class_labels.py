@@ -12,6 +12,7 @@ from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, listing
 from rowkin.records import Array
 from rowkin.spelling import option
+from rowkin.tasks.event_labels import named_event
 
 MOST_CLASSES = 100
 
@@ -19,7 +20,8 @@ MOST_CLASSES = 100
 def find_classes(table: Table, found: Column) -> tuple[Column, tuple[str, ...]]:
     """The column as it is read for classes, and those classes.
 
-    Of two, the second is the positive one: yes, true or the larger number, or else the rarer.
+    Of two, the second is the positive one: yes, true or the larger number; the event, where the
+    labels say which that is; or else the rarer.
     """
     name = found.name
     as_codes = Schema((replace(found, kind="code"),)).apply(table)[name]
@@ -38,8 +40,10 @@ def find_classes(table: Table, found: Column) -> tuple[Column, tuple[str, ...]]:
     if found.is_numeric:
         numbers = parse_numbers(pd.Series(classes, dtype="str"), found.notation or ".")
         classes = [classes[index] for index in np.argsort(numbers)]
-    elif len(classes) == 2 and not is_yes_no and counts.iloc[1] > counts.iloc[0]:
-        classes.reverse()
+    elif len(classes) == 2 and not is_yes_no:
+        rarer = classes[0] if counts.iloc[1] > counts.iloc[0] else classes[1]
+        if (named_event(*classes) or rarer) == classes[0]:
+            classes.reverse()
     return column, tuple(classes)
 
 
