@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from rowkin.checks.codes import numeric_codes
 from rowkin.checks.defect import Question
 from rowkin.checks.duplicates import duplicates
 from rowkin.checks.exposures import exposures
@@ -30,6 +31,7 @@ _ROUTINE_CHECKS = (
     row_order,
     exposures,
     imbalance,
+    numeric_codes,
 )
 
 
