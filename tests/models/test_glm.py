@@ -8,7 +8,7 @@ from rowkin import models
 
 
 @pytest.mark.parametrize("family", ["poisson", "gamma", "gaussian", "binomial"])
-def test_unpenalised_glm_matches_statsmodels(family, random):
+def test_the_effects_match_statsmodels_whatever_the_penalty(family, random):
     X = pd.DataFrame(
         {"x": random.normal(size=800), "kind": random.choice(["a", "b"], 800, p=[0.7, 0.3])}
     )
@@ -21,11 +21,21 @@ def test_unpenalised_glm_matches_statsmodels(family, random):
         "binomial": (random.binomial(1, mean / (1 + mean)), sm.families.Binomial()),
     }[family]
     model = (
-        models.GLMClassifier(penalty=1e-6)
+        models.GLMClassifier(penalty=50)
         if family == "binomial"
-        else models.GLMRegressor(family=family, penalty=1e-6)
+        else models.GLMRegressor(family=family, penalty=50)
     )
     effects = model.fit(X, y).tables_["effects"].set_index("level").loc[["+1", "b"]]
     expected = sm.GLM(y, design, family=theirs).fit()
     assert_allclose(effects["effect"], expected.params[1:], atol=1e-4)
-    assert_allclose(effects[["low", "high"]], expected.conf_int()[1:], atol=2e-3)
+    if family == "binomial":
+        assert_allclose(effects[["low", "high"]], expected.conf_int()[1:], atol=2e-4)
+        assert_allclose(effects["p"], expected.pvalues[1:], rtol=0.01)
+        return
+    # HC2, as least squares on the last iteration's weighted rows gives it.
+    root = np.sqrt(theirs.weights(expected.mu))
+    residual = root * expected.resid_working
+    robust = sm.OLS(residual, design * root[:, None]).fit(cov_type="HC2")
+    standard_error = (effects["high"] - effects["low"]) / 2 / 1.96
+    # Student's quantile is a little above the normal one.
+    assert (standard_error / robust.bse[1:]).between(1, 1.02).all()

@@ -15,18 +15,20 @@ from rowkin.errors import require
 from rowkin.export.tariff import TARIFF_FILES, Tariff
 from rowkin.families import Gamma, Tweedie
 from rowkin.findings import Finding, worst_first
+from rowkin.models.rating.intervals import with_intervals
+from rowkin.models.rating.posterior import Posterior, posteriors
+from rowkin.models.sample import Sample
 from rowkin.models.tables import Tabular
 from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading, ReadingKeywords, for_other_files
 from rowkin.options.study import BASELINE, EncodingKeywords, RunKeywords
 from rowkin.options.task import ColumnKeywords
-from rowkin.outcome import Outcome
 from rowkin.predictors.joining import join
 from rowkin.predictors.tables import Tables
-from rowkin.prepare.features import Features
 from rowkin.problem.claims import Claims, compare_counts, match_claims
+from rowkin.records import Array
 from rowkin.runtime.parallel import single_threaded
-from rowkin.selection.folds import learn_encoder
+from rowkin.selection.folds import learn_encoder, observed_sample
 from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate, estimate, ratio
 from rowkin.tasks import Count, Regression, Task
@@ -163,18 +165,18 @@ def _priced(
     counts = problem.outcome
     encoder = learn_encoder(problem, setup.options)
     features = encoder.encode(problem.frame)
-    frequency_tariff = _tariff(frequency, features, counts, problem.task)
+    sample = observed_sample(problem, encoder, features)
+    frequency_tariff, of_frequency = _tariff(frequency, sample, problem.task)
 
     capped = np.minimum(claims.amount, cap)
-    sizes = replace(counts, y=np.bincount(claims.policy, capped, len(counts)), exposure=counts.y)
-    has_claims = counts.y > 0
-    severity_tariff = _tariff(
-        severity, features.take(has_claims), sizes.take(has_claims), Regression(Gamma())
+    severity_tariff, of_severity = _tariff(
+        severity, _claim_sizes(sample, claims.policy, capped), Regression(Gamma())
     )
     loading = estimate([ratio(claims.amount, capped, "positive")], [claims.policy])
 
     parts = [frequency_tariff.predictor, severity_tariff.predictor]
     tables = join(parts, features.values, counts.exposure)
+    tables = with_intervals(tables, [*of_frequency, *of_severity])
     total = float(claims.amount.sum())
     factor = total / (counts.exposure @ np.exp(tables.linear_predictor(features.values)[:, 0]))
     tables = structs.replace(tables, base=tables.base + np.log(factor))
@@ -200,15 +202,27 @@ def _priced(
     )
 
 
-def _tariff(model: Tabular, features: Features, outcome: Outcome, task: Task) -> Tariff:
+def _claim_sizes(policies: Sample, policy: Array, amount: Array) -> Sample:
+    """The policies with claims, each with its total amount over its number of claims."""
+    counts = policies.outcome
+    has_claims = counts.y > 0
+    sizes = replace(counts, y=np.bincount(policy, amount, len(counts)), exposure=counts.y)
+    sizes = sizes.take(has_claims)
+    return Sample.of(policies.features.take(has_claims), sizes, sizes.group)
+
+
+def _tariff(model: Tabular, sample: Sample, task: Task) -> tuple[Tariff, list[Posterior]]:
     stated = model.task_options.get("family", task.family.name)
     require(
         stated == task.family.name,
         f"That part of a premium is fitted as {task.family.name}, but its model has "
         f"family={stated!r}. Leave the family out.",
     )
+    features = sample.features
     model.check(features.info, task)
     with single_threaded():
-        predictor = model.learn(features, outcome, task).predictor
-    assert isinstance(predictor, Tables)
-    return Tariff(predictor, features.info, task)
+        result = model.learn(features, sample.outcome, task)
+        predictor = result.predictor
+        assert isinstance(predictor, Tables)
+        found = posteriors(result.workings or [], predictor, sample, task.family)
+    return Tariff(with_intervals(predictor, found), features.info, task), found

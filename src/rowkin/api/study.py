@@ -14,6 +14,7 @@ from rowkin.diagnostics.segments import group_scores, worst_segments
 from rowkin.diagnostics.views import Views
 from rowkin.diagnostics.zigzags import Zigzag
 from rowkin.explanation.overview import Overview
+from rowkin.export.effects import EFFECTS_FILE, as_published, on_readers_scale
 from rowkin.export.tariff import TARIFF_FILES, Tariff
 from rowkin.findings import Finding
 from rowkin.models.base import Capabilities
@@ -27,8 +28,6 @@ from rowkin.stats.intervals import Estimate, Scores
 if TYPE_CHECKING:
     from rowkin.diagnostics.network_ablation import NetworkGain
 
-# Separated classes give coefficients without bound, whose factors a chart could not hold.
-_LARGEST_LOG_EFFECT = 100
 # A shuffle that ties with the real labels counts against them, whatever the rounding.
 _TIE = 1e-12
 
@@ -173,16 +172,15 @@ class Study(HoldsModel):
 
     @property
     def effects(self) -> pd.DataFrame | None:
-        """That model's factors, odds ratios or plain effects, with 95% intervals."""
+        """That model's unpenalised factors, odds ratios or plain effects, with 95% intervals and p.
+
+        ``attrs["method"]`` says how they were estimated.
+        """
         name = self.effects_model
         table = self.models[name].tables.get("effects") if name else None
         if table is None:
             return None
-        scale = self.problem.family.scale
-        numbers = table[["effect", "low", "high"]].rename(columns={"effect": scale.effect_name})
-        if scale.is_multiplicative:
-            numbers = np.exp(numbers.clip(-_LARGEST_LOG_EFFECT, _LARGEST_LOG_EFFECT))
-        shown = table[["column", "level"]].join(numbers).join(table["size"])
+        shown = on_readers_scale(table, self.problem.family.scale)
         return with_plot_spec(shown, "effects", model=name)
 
     @property
@@ -212,6 +210,7 @@ class Study(HoldsModel):
             **self.model.files(),
             STUDY_FILE: self.config,
             "predictions.csv": self.predictions,
+            EFFECTS_FILE: as_published(self.effects),
             **dict.fromkeys(TARIFF_FILES, self.tariff),
         }
 
@@ -219,6 +218,7 @@ class Study(HoldsModel):
         """The content of results.json."""
         problem = self.problem
         task = problem.task
+        effects = self.effects
         summary = {
             "target": task.target,
             "task": task.name,
@@ -242,6 +242,8 @@ class Study(HoldsModel):
             "blend_weights": self.blend_weights,
             "models": {name: result.summary() for name, result in self.models.items()},
             "findings": [finding.summary() for finding in self.findings],
+            "effects": as_published(effects),
+            "effects_method": None if effects is None else effects.attrs["method"],
             "zigzags": self.zigzags,
             "importance": self.overview.importance,
             "permutation": self.permutation,

@@ -168,8 +168,8 @@ class Tariff:
             *self._trend_instructions,
             "A value beyond the bands takes the nearest band; a level that is not listed takes "
             f"{OTHER}.",
-            "Intervals are of 95%, against the table's base cell, with the other tables held "
-            "fixed.",
+            "Intervals are of 95%, for each level or band of a cell against the table's base cell. "
+            "They allow for the other columns, and for shrinking and merging.",
         ]
 
     @property

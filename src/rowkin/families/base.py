@@ -36,6 +36,8 @@ class Family(Record, frozen=True, eq=True):
         The scale of the linear predictor.
     has_free_dispersion
         Whether the size of the noise is a parameter of its own, as for amounts.
+    is_categorical
+        Whether a row is one draw of a class, so that its variance follows from its mean.
     is_balanced
         Whether a fitted model is shifted so that its predictions add up to the actual total.
     shape_moves_mean
@@ -45,6 +47,7 @@ class Family(Record, frozen=True, eq=True):
     name: ClassVar[str]
     scale: ClassVar[Scale]
     has_free_dispersion: ClassVar[bool] = False
+    is_categorical: ClassVar[bool] = False
     is_balanced: ClassVar[bool] = False
     shape_moves_mean: ClassVar[bool] = False
 

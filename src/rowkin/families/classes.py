@@ -18,6 +18,7 @@ class Classes(Family, frozen=True):
 
     name = "classes"
     scale = LOG_ODDS
+    is_categorical = True
     n_classes: int = 2
 
     @property

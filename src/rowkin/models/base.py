@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from rowkin.data.names import match_name
 from rowkin.errors import require
 from rowkin.families import Family, append_shape
+from rowkin.models.sample import Sample
 from rowkin.models.trend import later_trend
 from rowkin.outcome import Outcome
 from rowkin.predictors.stack import AnyPredictor
@@ -69,6 +70,10 @@ class Capabilities:
     reseeded_up_to: float = np.inf
     quick_up_to: float = 0
 
+    @property
+    def has_intervals(self) -> bool:
+        return self.has_tariff or self.has_effects
+
 
 @dataclass(frozen=True)
 class FitResult:
@@ -82,6 +87,8 @@ class FitResult:
         Options that let a refit on more rows skip its search.
     linear_predictor
         That of the training rows, where fitting gave it for free.
+    workings
+        What the model's own `infer` needs beyond the predictor.
     """
 
     predictor: AnyPredictor
@@ -90,6 +97,7 @@ class FitResult:
     refit_options: Mapping[str, Any] = field(default_factory=dict)
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     linear_predictor: Array | None = None
+    workings: Any = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -183,6 +191,10 @@ class Model(BaseEstimator):
         predictor = structs.replace(result.predictor, trend=trend)
         result = replace(result, predictor=predictor, linear_predictor=None)
         return completed(result, features.values, outcome, task.family)
+
+    def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
+        """Add intervals to a fit that will be published. No prediction changes."""
+        return result
 
 
 def agreed_task_options(stated: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from rowkin.data.files import Table
 from rowkin.data.schema import Schema
 from rowkin.models.base import Model
 from rowkin.models.docstrings import merged_docstring
-from rowkin.models.given_rows import check_possible, training_rows
+from rowkin.models.given_rows import check_possible, given_sample, training_rows
 from rowkin.outcome import Outcome
 from rowkin.predictors.base import Predictor
 from rowkin.predictors.fitted import FittedModel
@@ -61,6 +61,7 @@ class Estimator(TableEstimator, Model):
     def _fit(self, table: Table, outcome: Outcome, task: Task) -> Self:
         self.schema_, frame = Schema.learn(table, table.cells.columns)
         check_possible(outcome, task.family)
+        as_given = frame, outcome
         frame, outcome = training_rows(frame, outcome)
         self.task_ = task
         self.family_ = task.family
@@ -70,6 +71,8 @@ class Estimator(TableEstimator, Model):
         self.check(self.encoder_.info, task)
         with kept_warning_filters(), single_threaded():
             result = self.learn(self.encoder_.encode(frame), outcome, task)
+            if self.capabilities.has_intervals:
+                result = self.infer(result, given_sample(self.encoder_, *as_given), task)
             self.background_ = self.encoder_.background(frame)
         self.predictor_ = result.predictor
         self.converged_ = result.converged

@@ -11,7 +11,9 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 from rowkin.data.frames import with_columns
 from rowkin.errors import DataError
 from rowkin.families import Family
+from rowkin.models.sample import Sample
 from rowkin.outcome import Outcome
+from rowkin.prepare.encoding import Encoder
 from rowkin.records import Array
 from rowkin.scoring.groups import keep_together, row_hashes
 
@@ -64,6 +66,14 @@ def given_outcome(
         exposure=row_amounts(exposure, len(y), "exposure"),
         group=group,
     )
+
+
+def given_sample(encoder: Encoder, frame: pd.DataFrame, outcome: Outcome) -> Sample:
+    """The rows that count, just as they were given, for intervals."""
+    has_volume = outcome.volume > 0
+    outcome = outcome.take(has_volume)
+    groups = None if outcome.group[0] == _UNGROUPED else outcome.group
+    return Sample.of(encoder.encode(frame[has_volume]), outcome, groups)
 
 
 def check_possible(outcome: Outcome, family: Family) -> None:

@@ -1,6 +1,6 @@
 """A generalised linear model, with a ridge penalty that the data choose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from rowkin.errors import require
 from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.linear.effects import effects_table
-from rowkin.models.linear.laplace import LaplaceApproximation
 from rowkin.models.linear.logarithms import features_to_log
 from rowkin.models.linear.ridge import fit_ridge
-from rowkin.models.linear.solvers import MOST_COLUMNS_FOR_HESSIAN, can_solve
+from rowkin.models.linear.solvers import can_solve
+from rowkin.models.sample import Sample
 from rowkin.outcome import Outcome
 from rowkin.predictors.linear import Linear
 from rowkin.prepare.design import Design
@@ -43,8 +43,11 @@ class GLM(Model):
 
         deviance / 2 + penalty * |b|^2 / 2
 
-    The marginal likelihood of a penalty, and the intervals of the effects, come from Laplace's
-    approximation [3]_.
+    The marginal likelihood of a penalty comes from Laplace's approximation [3]_.
+
+    The penalty serves prediction alone. The table of effects comes from a second fit without it,
+    or by Firth's method [4]_ where the rows are separated or events are few. Its errors are robust
+    [5]_, except for classes without weights or groups, whose variance is known.
 
     References
     ----------
@@ -52,6 +55,9 @@ class GLM(Model):
     .. [2] Gelman (2008). Scaling regression inputs by dividing by two standard deviations.
        Statistics in Medicine 27.
     .. [3] MacKay (1992). Bayesian interpolation. Neural Computation 4.
+    .. [4] Firth (1993). Bias reduction of maximum likelihood estimates. Biometrika 80.
+    .. [5] Bell and McCaffrey (2002). Bias reduction in standard errors for linear regression with
+       multi-stage samples. Survey Methodology 28.
     """
 
     penalty: float | None = None
@@ -79,29 +85,28 @@ class GLM(Model):
             design=design,
             coefficients=scale * fit.solution.coefficients,
         )
-        tables = {}
-        # Intervals need the whole Hessian, and enough rows to determine it.
-        if family.n_outputs == 1 and design.width <= min(MOST_COLUMNS_FOR_HESSIAN, len(outcome)):
-            posterior = LaplaceApproximation(matrix, outcome, fit.mean_family, fit.linear_predictor)
-            covariance = scale**2 * posterior.covariance(fit.penalty)
-            tables["effects"] = effects_table(predictor, covariance, features.info)
         return FitResult(
             predictor,
             converged=fit.solution.converged,
-            tables=tables,
             linear_predictor=shift + scale * fit.linear_predictor,
         )
+
+    def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
+        if not isinstance(result.predictor, Linear):
+            return result
+        effects = effects_table(result.predictor, sample, task)
+        return result if effects is None else replace(result, tables={"effects": effects})
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class GLMRegressor(Regressor, GLM):
     """Linear, Poisson, negative binomial, gamma or Tweedie regression.
 
-    `tables_["effects"]` gives each effect on the link scale, with its 95% interval.
+    `tables_["effects"]` gives each unpenalised effect on the link scale, its 95% interval and `p`.
 
     Examples
     --------
-    >>> model = GLMRegressor(penalty=0).fit([[0], [1], [2], [3]], [1, 3, 5, 7])
+    >>> model = GLMRegressor().fit([[0], [1], [2], [3]], [1, 3, 5, 7])
     >>> model.tables_["effects"][["level", "effect"]].round(3)
       level  effect
     0    +1     2.0
@@ -111,5 +116,6 @@ class GLMRegressor(Regressor, GLM):
 class GLMClassifier(Classifier, GLM):
     """Logistic regression, multinomial for more than two classes.
 
-    For two classes, `tables_["effects"]` gives each log odds ratio, with its 95% interval.
+    `tables_["effects"]` gives each unpenalised log odds ratio, its 95% interval and `p`. Of more
+    than two classes, each `class` is set `against` the commonest.
     """

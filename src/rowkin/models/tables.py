@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rowkin.errors import require
@@ -11,7 +11,11 @@ from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.rating.constraints import Constraints
 from rowkin.models.rating.fitting import fit_tables
+from rowkin.models.rating.intervals import with_intervals
+from rowkin.models.rating.posterior import posteriors
+from rowkin.models.sample import Sample
 from rowkin.outcome import Outcome
+from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
 from rowkin.tasks import Task
 
@@ -48,6 +52,9 @@ class Tabular(Model):
     Bands, level groups, smoothing, shrinkage and pairs are all chosen by marginal likelihood, so
     no rows are held out and no seed matters. A column that adds nothing gets no table. Of over a
     hundred columns, only the sixty most promising and any that clearly matter are tried.
+
+    A cell's 95% interval is for each level or band in it, against the base cell. It allows for the
+    other columns, with a table or not, for shrinkage and merging, and for any groups.
 
     References
     ----------
@@ -87,6 +94,13 @@ class Tabular(Model):
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         constraints = self._constraints(features.info)
         return fit_tables(features, outcome, task.family, constraints, most_pairs=self.pairs)
+
+    def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
+        predictor = result.predictor
+        if not (isinstance(predictor, Tables) and predictor.tables):
+            return result
+        found = posteriors(result.workings, predictor, sample, task.family)
+        return replace(result, predictor=with_intervals(predictor, found))
 
     def _constraints(self, info: tuple[Feature, ...]) -> Constraints:
         return Constraints.resolve(

@@ -11,7 +11,7 @@ from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.records import Array
 
 
-class _Refinement(NamedTuple):
+class Refinement(NamedTuple):
     """`source_rows[k]` gives, for each row of `axis`, the row of the k-th original axis."""
 
     axis: Axis
@@ -21,7 +21,8 @@ class _Refinement(NamedTuple):
 def join(parts: Sequence[Tables], values: Array, volume: Array) -> Tables:
     """The tables whose linear predictor is the sum of the parts'.
 
-    Exposures and base cells are those of the rows whose features are `values`.
+    Exposures and base cells are those of the rows whose features are `values`. The errors are left
+    unknown, since they depend also on the columns for which a part has no table.
     """
     by_features: dict[tuple[int, ...], list[RatingTable]] = defaultdict(list)
     for part in parts:
@@ -39,7 +40,7 @@ def join(parts: Sequence[Tables], values: Array, volume: Array) -> Tables:
     return Tables(base=np.asarray(base), tables=tuple(tables), offset=offset)
 
 
-def _refine(axes: Sequence[Axis]) -> _Refinement:
+def refine(axes: Sequence[Axis]) -> Refinement:
     """The coarsest axis that tells apart whatever any of these axes of one feature does."""
     if axes[0].cuts is None:
         cuts = None
@@ -52,7 +53,7 @@ def _refine(axes: Sequence[Axis]) -> _Refinement:
     groups, _ = pd.factorize(combination)
     _, first_bins = np.unique(groups, return_index=True)
     refined = Axis(index=axes[0].index, cuts=cuts, groups=groups)
-    return _Refinement(refined, rows[:, first_bins])
+    return Refinement(refined, rows[:, first_bins])
 
 
 def _add_tables(
@@ -60,22 +61,16 @@ def _add_tables(
 ) -> tuple[RatingTable, Array]:
     """The sum of tables of the same features, with 0 in its largest cell, and what was there."""
     n_axes = len(tables[0].axes)
-    refinements = [_refine([table.axes[side] for table in tables]) for side in range(n_axes)]
+    refinements = [refine([table.axes[side] for table in tables]) for side in range(n_axes)]
     axes = tuple(refinement.axis for refinement in refinements)
     exposure = np.zeros([axis.size for axis in axes])
     np.add.at(exposure, tuple(axis.rows(values[:, axis.index]) for axis in axes), volume)
     base_cell = np.unravel_index(exposure.argmax(), exposure.shape)
     total = np.zeros((*exposure.shape, 1))
-    variance = np.zeros_like(total)
     for index, table in enumerate(tables):
         source_cells = np.ix_(*(refinement.source_rows[index] for refinement in refinements))
-        terms = table.values[source_cells]
-        errors = table.errors[source_cells]
-        total += terms
-        # Exact where the base cell stays; otherwise the two errors are taken as independent.
-        variance += np.where(terms == terms[base_cell], 0, errors**2 + errors[base_cell] ** 2)
+        total += table.values[source_cells]
     constant = total[base_cell]
-    joined = RatingTable(
-        axes=axes, values=total - constant, errors=np.sqrt(variance), exposure=exposure
-    )
+    unknown = np.full_like(total, np.nan)
+    joined = RatingTable(axes=axes, values=total - constant, errors=unknown, exposure=exposure)
     return joined, constant

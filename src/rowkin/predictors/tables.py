@@ -40,8 +40,9 @@ class RatingTable(Record, frozen=True):
     Attributes
     ----------
     values, errors
-        Each cell's term against the base cell, and its standard error. They have a dimension for
-        each axis, and a last one for the outputs.
+        Each cell's term against the base cell, and the half-width of its 95% interval over 1.96,
+        which is NaN in a fit that is not published. They have a dimension for each axis, and a last
+        one for the outputs.
     exposure
         The weighted exposure of the training rows in each cell.
     """

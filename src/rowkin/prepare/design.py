@@ -45,6 +45,10 @@ class DesignTerm(Record, frozen=True):
     def flags_missing(self) -> bool:
         return self.centre is not None and self.width == 2
 
+    @property
+    def is_constant(self) -> bool:
+        return self.scale == _SCALE_OF_A_CONSTANT
+
     def entries(self, column: Array) -> tuple[Array, Array]:
         """The one column in which each row can be other than zero, and its value there."""
         if self.centre is None:

@@ -9,10 +9,12 @@ import pandas as pd
 from rowkin.data.files import Table
 from rowkin.data.schema import Schema
 from rowkin.models.cross_validation import FoldData
+from rowkin.models.sample import Sample
 from rowkin.options.study import FitOptions
 from rowkin.outcome import Outcome
 from rowkin.prepare.coder_learning import TimeAxis, most_features
 from rowkin.prepare.encoding import Encoder
+from rowkin.prepare.features import Features
 from rowkin.prepare.imputation import ImputerState
 from rowkin.prepare.projection import Projection
 from rowkin.problem.problem import Problem
@@ -125,6 +127,14 @@ def _selected(
     columns = [BinnedColumn.of(frame[name].iloc[rows]) for name in names]
     best_first = np.argsort(-relevance(columns, target, options.select_by), kind="stable")
     return problem.schema.without({names[index] for index in best_first[options.select :]})
+
+
+def observed_sample(problem: Problem, encoder: Encoder, features: Features) -> Sample:
+    """All the labelled rows, for intervals. `encoder` made their features."""
+    groups = problem.groups_of(problem.roles.group) if problem.roles.group else None
+    n_columns = len(problem.schema.columns)
+    selected_share = len(encoder.coders) / n_columns if n_columns else 1.0
+    return Sample.of(features, problem.outcome, groups, selected_share)
 
 
 def affordable_jobs(problem: Problem, jobs: int | None) -> int:

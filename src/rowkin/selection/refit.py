@@ -7,14 +7,16 @@ import numpy as np
 
 from rowkin.findings import Finding
 from rowkin.models.base import FitResult, Model, completed
-from rowkin.models.cross_validation import fit_folds
+from rowkin.models.cross_validation import FoldFit, fit_folds
 from rowkin.options.study import BLEND
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.random_state import draw_seed
+from rowkin.problem.problem import Problem
+from rowkin.runtime.parallel import parallel_map
 from rowkin.scoring.splits import LARGE_TABLE, Split
 from rowkin.selection.choice import Choice
 from rowkin.selection.cross_validation import CVPredictions
-from rowkin.selection.folds import affordable_jobs, make_folds
+from rowkin.selection.folds import ProblemFold, affordable_jobs, make_folds, observed_sample
 from rowkin.selection.refit_check import checked_against_folds
 
 # Boosters and forests number their parts upwards from the seed, so further seeds keep well clear.
@@ -48,8 +50,9 @@ def refit(predictions: CVPredictions, choice: Choice, encoder: Encoder, n_seeds:
     everything = models | {key: copy for each in copies.values() for key, copy in each.items()}
 
     whole = Split.of_all(len(problem.frame))
+    (fold,) = make_folds(problem, predictions.options, [whole], list(everything))
     (fits,) = fit_folds(
-        make_folds(problem, predictions.options, [whole], list(everything)),
+        [fold],
         everything,
         problem.task,
         jobs=affordable_jobs(problem, predictions.options.jobs),
@@ -58,6 +61,7 @@ def refit(predictions: CVPredictions, choice: Choice, encoder: Encoder, n_seeds:
     )
     learned = {name: fit.result for name, fit in fits.items() if fit.result}
     results = {name: learned[name] for name in models}
+    results |= _with_intervals(models, fits, problem, fold)
     results, findings = checked_against_folds(results, models, predictions, encoder)
     # An outside model is never refitted, so its time is that of its first fold.
     seconds = {name: fit.seconds for name, fit in {**predictions.fits[0], **fits}.items()}
@@ -70,6 +74,25 @@ def refit(predictions: CVPredictions, choice: Choice, encoder: Encoder, n_seeds:
         seconds[BLEND] = sum(seconds[name] for name in blended)
     reseeded = {name: [learned[key] for key in each] for name, each in copies.items()}
     return Refit(results=results, reseeded=reseeded, seconds=seconds, findings=findings)
+
+
+def _with_intervals(
+    models: Mapping[str, Model], fits: Mapping[str, FoldFit], problem: Problem, fold: ProblemFold
+) -> dict[str, FitResult]:
+    """The fits of the models that publish effects or a tariff, with their intervals."""
+    names = [name for name, model in models.items() if model.capabilities.has_intervals]
+    encoder = fits[names[0]].encoder if names else None
+    if encoder is None:
+        return {}
+    features = encoder.encode(fold.problem.frame)
+
+    def infer(name: str) -> FitResult:
+        result = fits[name].result
+        assert result is not None
+        visible = features.first(len(features.info) - fold.n_hidden.get(name, 0))
+        return models[name].infer(result, observed_sample(problem, encoder, visible), problem.task)
+
+    return dict(zip(names, parallel_map(infer, names, jobs=fold.options.jobs), strict=True))
 
 
 def _with_refit_options(predictions: CVPredictions) -> dict[str, Model]:

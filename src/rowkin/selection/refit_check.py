@@ -16,6 +16,7 @@ from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.features import Features
 from rowkin.runtime.parallel import single_threaded
 from rowkin.selection.cross_validation import CVPredictions
+from rowkin.selection.folds import observed_sample
 from rowkin.selection.plan import Holdout
 
 # Several models are checked in every study, so chance must seldom pass this for any of them.
@@ -43,7 +44,7 @@ def checked_against_folds(
     with single_threaded():
         for name in _disagreeing(results, predictions, encoder):
             features = encoder.encode(predictions.problem.frame)
-            mended = _of_folds(models[name], results[name], predictions, features)
+            mended = _of_folds(models[name], results[name], predictions, encoder, features)
             if _loss(mended, predictions, features) < _loss(results[name], predictions, features):
                 results[name] = mended
                 findings.append(_finding(name, models[name], predictions))
@@ -78,7 +79,7 @@ def _disagreeing(
 
 
 def _of_folds(
-    model: Model, refit: FitResult, predictions: CVPredictions, features: Features
+    model: Model, refit: FitResult, predictions: CVPredictions, encoder: Encoder, features: Features
 ) -> FitResult:
     """The folds' fits again, on the saved model's features, so that they can join its blend."""
     problem = predictions.problem
@@ -92,6 +93,7 @@ def _of_folds(
     if model.capabilities.has_tariff or len(fits) == 1:
         # A mean of several sets of tables could not be filed.
         bagged = min(fits, key=lambda fit: _loss(fit, predictions, features))
+        bagged = model.infer(bagged, observed_sample(problem, encoder, features), problem.task)
     else:
         equal = Stacking(np.zeros(problem.family.n_outputs), np.full(len(fits), 1 / len(fits)))
         bagged = equal.join([replace(fit, linear_predictor=None) for fit in fits])

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 from scipy import sparse
 
 from rowkin.families import Gaussian
@@ -26,15 +25,3 @@ def test_the_penalty_is_that_of_greatest_marginal_likelihood(form, n_columns, ra
     expected = max(penalties, key=lambda penalty: log_marginal_likelihood(X, y, penalty))
     posterior = LaplaceApproximation(form(X), Outcome.of(y), Gaussian(), np.zeros((60, 1)))
     assert posterior.best_penalty() == pytest.approx(expected)
-
-
-def test_the_covariance_is_the_dispersion_over_the_penalised_hessian(random):
-    X = random.normal(size=(60, 4))
-    y = random.normal(size=60)
-    centred = X - X.mean(axis=0)
-    inverse = np.linalg.inv(centred.T @ centred + 5 * np.eye(4))
-    smoother = centred @ inverse @ centred.T + 1 / 60
-    fitted = smoother @ y
-    dispersion = np.sum((y - fitted) ** 2) / (60 - np.trace(smoother))
-    posterior = LaplaceApproximation(X, Outcome.of(y), Gaussian(), fitted[:, None])
-    assert_allclose(posterior.covariance(5), dispersion * inverse)

@@ -38,12 +38,3 @@ def test_the_posterior_mean_is_that_of_gaussian_conditioning(chosen):
     signal = covariance + FLAT
     expected = signal @ np.linalg.solve(signal + np.diag(1 / precision), estimate)
     assert_allclose(prior.posterior_mean(estimate, precision), expected, atol=1e-5)
-
-
-def test_a_contrast_has_about_the_variance_of_gaussian_conditioning(chosen):
-    _, precision, prior, covariance = chosen
-    signal = covariance + FLAT
-    posterior = np.linalg.inv(np.linalg.inv(signal + 1e-7 * np.eye(N_CELLS)) + np.diag(precision))
-    expected = np.diag(posterior) + posterior[0, 0] - 2 * posterior[0]
-    found = prior.contrast_variance(precision, np.arange(N_CELLS), 0)
-    assert_allclose(found, expected, rtol=0.01, atol=1e-6)

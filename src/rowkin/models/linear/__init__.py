@@ -1,1 +1,1 @@
-"""The steps of fitting a generalised linear model: logarithms, penalty, solvers and effects."""
+"""The steps of fitting a generalised linear model, and of inferring its effects."""

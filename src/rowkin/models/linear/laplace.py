@@ -1,11 +1,11 @@
-"""The marginal likelihood of a ridge penalty, and the covariance of the coefficients under it.
+"""The marginal likelihood of a ridge penalty.
 
 Along the eigenvectors of the Hessian, with eigenvalues h and squared scores s, twice the log
 marginal likelihood of a penalty p is, but for a constant (MacKay, 1992):
 
     sum(s / (h + p)) / dispersion - sum(log(1 + h / p))
 
-One decomposition thus prices every penalty.
+One decomposition thus prices every penalty, though only near the fit that it was made at.
 """
 
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from rowkin.families import Family
+from rowkin.models.linear.products import dense
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 
@@ -24,11 +25,10 @@ _LEAST_RESIDUAL_SHARE = 1e-12
 
 
 class _Spectrum(NamedTuple):
-    """Of the Hessian of the centred columns. With more columns than rows, no vectors are made."""
+    """Of the Hessian of the centred columns."""
 
     eigenvalues: Array
     squared_scores: Array
-    eigenvectors: Array | None
 
 
 class LaplaceApproximation:
@@ -50,7 +50,6 @@ class LaplaceApproximation:
         spectrum = _decompose(matrix, hessian.mean(axis=1), weighted_response)
         output_size = hessian.sum(axis=0) / hessian.sum() * linear_predictor.shape[1]
         self.eigenvalues = np.maximum(spectrum.eigenvalues, 0)[:, None] * output_size
-        self.eigenvectors = spectrum.eigenvectors
         self.squared_scores = spectrum.squared_scores
 
     def best_penalty(self) -> float:
@@ -67,15 +66,12 @@ class LaplaceApproximation:
             goodness = explained / self.family.dispersion(self.outcome, self.linear_predictor)
         return float(_PENALTIES[np.argmax(goodness - complexity)])
 
-    def covariance(self, penalty: float) -> Array:
-        """The posterior covariance of one output's coefficients."""
-        if self.eigenvectors is None:
-            raise ValueError("a covariance needs at least as many rows as columns")
-        eigenvalues = self.eigenvalues[:, 0]
-        penalised = eigenvalues + penalty
-        degrees_of_freedom = 1 + np.sum(eigenvalues / penalised)
-        dispersion = self.family.dispersion(self.outcome, self.linear_predictor, degrees_of_freedom)
-        return (dispersion * (self.eigenvectors / penalised)) @ self.eigenvectors.T
+    def log_evidence(self, penalty: float, coefficients: Array, dispersion: float) -> float:
+        """That of the penalty under which this fit was made, from its true loss."""
+        loss = self.outcome.weight @ self.family.loss(self.outcome, self.linear_predictor)
+        penalised_loss = loss + penalty * np.sum(coefficients**2) / 2
+        complexity = np.sum(np.log1p(self.eigenvalues / penalty))
+        return float(-penalised_loss / dispersion - complexity / 2)
 
 
 def _decompose(matrix: Any, weight: Array, weighted_response: Array) -> _Spectrum:
@@ -89,15 +85,11 @@ def _decompose(matrix: Any, weight: Array, weighted_response: Array) -> _Spectru
     n_rows, n_columns = matrix.shape
     if n_columns <= n_rows:
         # Centring after the product keeps a sparse matrix sparse.
-        gram = _dense(weighted.T @ weighted) - weight.sum() * np.outer(column_means, column_means)
+        gram = dense(weighted.T @ weighted) - weight.sum() * np.outer(column_means, column_means)
         eigenvalues, eigenvectors = np.linalg.eigh(gram)
         scores = eigenvectors.T @ (matrix.T @ weighted_response)
-        return _Spectrum(eigenvalues, scores**2, eigenvectors)
-    centred = _dense(weighted) - root_weight * column_means
+        return _Spectrum(eigenvalues, scores**2)
+    centred = dense(weighted) - root_weight * column_means
     eigenvalues, row_vectors = np.linalg.eigh(centred @ centred.T)
     projections = row_vectors.T @ (weighted_response / root_weight)
-    return _Spectrum(eigenvalues, np.abs(eigenvalues[:, None]) * projections**2, None)
-
-
-def _dense(matrix: Any) -> Array:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    return _Spectrum(eigenvalues, np.abs(eigenvalues[:, None]) * projections**2)

@@ -12,11 +12,11 @@ from rowkin.models.rating.constraints import Constraints, encode_base_level
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.models.rating.merging import merge_cells
 from rowkin.models.rating.pairs import add_pairs
+from rowkin.models.rating.posterior import Term
 from rowkin.models.rating.screening import screen_tables
 from rowkin.outcome import Outcome
-from rowkin.predictors.tables import Offset, RatingTable, Tables
+from rowkin.predictors.tables import Offset, Tables
 from rowkin.prepare.features import Feature, Features
-from rowkin.records import Array
 
 # A table's first prior is chosen before the later tables have taken their share of the signal, so
 # it is chosen again. After the pairs, most of that sharing out has been done.
@@ -54,17 +54,27 @@ def fit_tables(
 
     base = backfitting.base
     tables = []
+    terms = []
     # Single columns come before pairs, and within each the strongest come first.
     for fine in sorted(backfitting.tables, key=lambda table: (len(table.axes), -table.gain)):
-        table, constant = _finish(fine, features.info, outcome.volume, constraints)
-        base = base + constant
-        if fine.is_used and table.exposure.size > 1:
-            in_units = structs.replace(
-                table, values=scale * table.values, errors=scale * table.errors
-            )
-            tables.append(in_units)
+        base_cell = _named_base_cell(fine, features.info, constraints)
+        is_banded = not fine.is_pair and features.info[fine.feature_index].is_ordered
+        merged = merge_cells(fine, outcome.volume, is_banded=is_banded, base_cell=base_cell)
+        base = base + merged.constant
+        is_filed = fine.is_used and merged.table.exposure.size > 1
+        if is_filed:
+            tables.append(structs.replace(merged.table, values=scale * merged.table.values))
+        term = Term(
+            axes=fine.axes,
+            filed=merged.fine_values if is_filed else np.zeros_like(merged.fine_values),
+            priors=fine.priors,
+            centres=fine.centres,
+            base_cell=base_cell,
+        )
+        terms.append(term)
     predictor = Tables(base=shift + scale * base, tables=tuple(tables), offset=offset)
-    return FitResult(predictor, converged=converged)
+    filed_first = sorted(terms, key=lambda term: not term.filed.any())
+    return FitResult(predictor, converged=converged, workings=filed_first)
 
 
 def _checked_offset(features: Features, index: int | None, family: Family) -> Offset | None:
@@ -78,16 +88,11 @@ def _checked_offset(features: Features, index: int | None, family: Family) -> Of
     return offset
 
 
-def _finish(
-    table: FineTable, info: tuple[Feature, ...], volume: Array, constraints: Constraints
-) -> tuple[RatingTable, Array]:
-    """The table as it is filed, and what its base cell adds to the base."""
-    if table.is_pair:
-        return merge_cells(table, volume, is_banded=False, base_cell=None)
+def _named_base_cell(
+    table: FineTable, info: tuple[Feature, ...], constraints: Constraints
+) -> int | None:
     axis = table.axes[0]
-    feature = info[axis.index]
-    base_cell = None
-    if axis.index in constraints.base_levels:
-        base_level = encode_base_level(feature, constraints.base_levels[axis.index])
-        base_cell = int(axis.rows(base_level)[0])
-    return merge_cells(table, volume, is_banded=feature.is_ordered, base_cell=base_cell)
+    if table.is_pair or axis.index not in constraints.base_levels:
+        return None
+    base_level = encode_base_level(info[axis.index], constraints.base_levels[axis.index])
+    return int(axis.rows(base_level)[0])

@@ -1,4 +1,6 @@
-"""From fine cells to a table that can be filed: merged cells, a base level and intervals."""
+"""From fine cells to a table that can be filed: merged cells and a base level."""
+
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -14,10 +16,18 @@ _MERGE_COST = 0.3
 _MOST_RUNS = 200
 
 
+class Merged(NamedTuple):
+    """A filed table, what its base cell adds to the base, and each fine cell's value in it."""
+
+    table: RatingTable
+    constant: Array
+    fine_values: Array
+
+
 def merge_cells(
     table: FineTable, volume: Array, *, is_banded: bool, base_cell: int | None
-) -> tuple[RatingTable, Array]:
-    """The table with 0 in its base cell, by default its largest, and what that adds to the base."""
+) -> Merged:
+    """The table with 0 in its base cell, by default its largest. Its errors are not yet known."""
     axes = table.axes
     groups = _group_cells(table, is_banded)
     fine_exposure = np.bincount(table.cells, volume, minlength=table.n_cells)
@@ -28,15 +38,11 @@ def merge_cells(
     base_group = int(exposure.argmax() if base_cell is None else groups[base_cell])
 
     means = []
-    variances = []
-    for output, prior in enumerate(table.priors):
-        precision = table.precision[:, output]
-        weight = precision + LEAST_PRECISION
+    for output in range(len(table.priors)):
+        weight = table.precision[:, output] + LEAST_PRECISION
         totals = np.bincount(groups, weight * table.values[:, output])
         means.append(totals / np.bincount(groups, weight))
-        variances.append(prior.contrast_variance(precision, groups, base_group))
     values = np.column_stack(means)
-    errors = np.sqrt(np.column_stack(variances))
 
     if not table.is_pair:
         axes = (structs.replace(axes[0], groups=groups[axes[0].groups]),)
@@ -45,10 +51,10 @@ def merge_cells(
     merged = RatingTable(
         axes=axes,
         values=(values - constant).reshape(*sizes, -1),
-        errors=errors.reshape(*sizes, -1),
+        errors=np.full((*sizes, len(means)), np.nan),
         exposure=exposure.reshape(sizes),
     )
-    return merged, constant
+    return Merged(merged, constant, values[groups] - constant)
 
 
 def _group_cells(table: FineTable, is_banded: bool) -> Array:

@@ -30,6 +30,12 @@ _MOST_BREAKS = 8
 _MARGIN_OVER_NOISE = 7
 # The cell of missing values is unrelated to the bands, and about as variable as one.
 _MISSING_CELL_VARIANCE = 0.5
+# The kernel with a line, a smooth curve and a random walk, which can follow any gradual shape.
+_FLEXIBLE_KERNEL = 3
+# A variance whose log likelihood is within this of the best is inside its own 95% interval.
+_PLAUSIBLE_LOSS = 1.92
+# Bands keep their own prior as well, so what is added to it may cost only one parameter's worth.
+_PLAUSIBLE_LOSS_OF_SHAPE = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +48,16 @@ class ExchangeablePrior:
 
     @classmethod
     def choose(cls, estimate: Array, precision: Array) -> Self:
+        gains = cls._gains(estimate, precision)
+        return cls(variance=float(_VARIANCES[gains.argmax()]), gain=float(gains.max()))
+
+    @classmethod
+    def weakest_variance(cls, estimate: Array, precision: Array) -> float:
+        """The largest that the rows do not reject."""
+        return _largest_plausible(cls._gains(estimate, precision), _PLAUSIBLE_LOSS)
+
+    @staticmethod
+    def _gains(estimate: Array, precision: Array) -> Array:
         centred = estimate - precision @ estimate / precision.sum()
         null_squares = precision @ centred**2
         # These have a row for each variance.
@@ -52,22 +68,12 @@ class ExchangeablePrior:
         residual_squares = marginal_precision @ centred**2 - taken_by_constant
         complexity = np.log1p(signal_to_noise).sum(axis=1)
         complexity += np.log(total_precision / precision.sum())
-        gains = (null_squares - residual_squares - complexity) / 2
-        return cls(variance=float(_VARIANCES[gains.argmax()]), gain=float(gains.max()))
+        return (null_squares - residual_squares - complexity) / 2
 
     def posterior_mean(self, estimate: Array, precision: Array) -> Array:
         credibility = self.variance * precision / (1 + self.variance * precision)
         collective_mean = credibility @ estimate / credibility.sum()
         return collective_mean + credibility * (estimate - collective_mean)
-
-    def contrast_variance(self, precision: Array, groups: Array, base_group: int) -> Array:
-        """The posterior variance of each group's weighted mean minus the base group's."""
-        share = _shares_of_group(precision, groups)
-        contribution = share**2 * self.variance / (1 + self.variance * precision)
-        group_variance = np.bincount(groups, contribution)
-        contrast_variance = group_variance + group_variance[base_group]
-        contrast_variance[base_group] = 0
-        return contrast_variance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,9 +88,7 @@ class SmoothPrior:
     def choose(cls, estimate: Array, precision: Array, kernels: Array) -> Self:
         """Take the best kernel, add any break that stands out from it, and take the best again."""
         n_cells = len(estimate)
-        root_precision = np.sqrt(precision)
-        # This gives the estimate's noise unit variance, and takes out its constant.
-        whitening = np.diag(root_precision) - np.outer(root_precision, precision) / precision.sum()
+        whitening = _whitening(precision)
         # A column for a spike in each cell, then one for a jump at each.
         patterns = np.hstack([np.eye(n_cells), np.tri(n_cells)])
         break_covariance = np.zeros((n_cells, n_cells))
@@ -118,13 +122,16 @@ class SmoothPrior:
         constant = share @ (estimate - effects)
         return effects + constant
 
-    def contrast_variance(self, precision: Array, groups: Array, base_group: int) -> Array:
-        """The posterior variance of each group's weighted mean minus the base group's."""
-        membership = groups == np.arange(groups.max() + 1)[:, None]
-        averaging = membership * _shares_of_group(precision, groups)
-        contrasts = averaging - averaging[base_group]
-        covariances = contrasts @ self._posterior_covariance(precision)
-        return np.maximum(np.sum(covariances * contrasts, axis=1), 0)
+    def weakest_covariance(self, estimate: Array, precision: Array, kernels: Array) -> Array:
+        """Its own, plus as much of any gradual shape as the rows do not reject."""
+        whitening = _whitening(precision)
+        marginal = np.eye(len(estimate)) + whitening @ self.covariance @ whitening.T
+        whitening = np.linalg.solve(np.linalg.cholesky(marginal), whitening)
+        kernel = kernels[_FLEXIBLE_KERNEL]
+        eigenvalues, eigenvectors = np.linalg.eigh(whitening @ kernel @ whitening.T)
+        signal_to_noise = _VARIANCES[:, None] * np.maximum(eigenvalues, 0)
+        gains = np.sum(_gain(whitening @ estimate @ eigenvectors, signal_to_noise), axis=1) / 2
+        return self.covariance + _largest_plausible(gains, _PLAUSIBLE_LOSS_OF_SHAPE) * kernel
 
 
 Prior = ExchangeablePrior | SmoothPrior
@@ -223,6 +230,11 @@ def _absorb_break(found: _Break, whitened: Array, whitening: Array) -> tuple[Arr
     return whitening - shrinkage * np.outer(direction, direction @ whitening), float(gain)
 
 
-def _shares_of_group(precision: Array, groups: Array) -> Array:
-    weight = precision + LEAST_PRECISION
-    return weight / np.bincount(groups, weight)[groups]
+def _whitening(precision: Array) -> Array:
+    """What gives an estimate's noise unit variance, and takes out its constant."""
+    root_precision = np.sqrt(precision)
+    return np.diag(root_precision) - np.outer(root_precision, precision) / precision.sum()
+
+
+def _largest_plausible(gains: Array, most_loss: float) -> float:
+    return float(_VARIANCES[gains >= gains.max() - most_loss][-1])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from rowkin.export.effects import largest_effects
 from rowkin.families.scales import IDENTITY
 from rowkin.options.study import BASELINE
 from rowkin.reporting.charts.axes import (
@@ -142,18 +143,22 @@ def counts_chart(table: pd.DataFrame) -> Chart:
 def effects_chart(table: pd.DataFrame) -> Chart:
     """The largest effects. The heading of the third column says what kind they are."""
     effect_name = table.columns[2]
-    largest = table[table["size"] > 0].nlargest(_MOST_EFFECTS, "size").sort_index()
+    largest = largest_effects(table, _MOST_EFFECTS)
     labels = [
         f"{shortened(column, _COLUMN_NAME_LENGTH)}: {level}"
         for column, level in zip(largest["column"], largest["level"], strict=True)
     ]
-    estimates = largest.rename(columns={effect_name: "value"}).set_axis(labels)
+    if "class" in table:
+        labels = [f"{name}, {label}" for name, label in zip(largest["class"], labels, strict=True)]
+    estimates = largest.assign(value=largest[effect_name]).set_axis(labels)
     is_ratio = effect_name != IDENTITY.effect_name
     figure = dot_rows(estimates, effect_name, neutral=1 if is_ratio else 0, log=is_ratio)
     caption = (
         f"The {len(largest)} largest, with 95% intervals and the other columns held fixed. A level "
         "is set against its column's first or commonest."
     )
+    if "against" in table and len(table):
+        caption += f" The odds are those of each class against {table['against'].iloc[0]}."
     return Chart(f"The {effect_name}s of {table.attrs['model']}", figure, caption)
 
 

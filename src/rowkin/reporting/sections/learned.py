@@ -1,14 +1,22 @@
 """What the models of a study have learned: dependence, densities and effects."""
 
+import pandas as pd
+
 from rowkin.api.study import Study
+from rowkin.export.effects import EFFECTS_FILE, largest_effects
 from rowkin.predictors.fitted import FittedModel
 from rowkin.reporting.charts.densities import density_charts
-from rowkin.reporting.page import Section
+from rowkin.reporting.page import Section, TextTable
 from rowkin.reporting.plots import chart, charts
 from rowkin.reporting.sections.overview import whole_model_charts
+from rowkin.reporting.wording import format_number
 
 # Two rows of charts.
 _MOST_CURVES = 4
+# Two printed pages. The file has them all.
+_MOST_EFFECTS_PRINTED = 60
+# As journals print it.
+_LEAST_P_PRINTED = 0.001
 
 
 def learned_section(study: Study) -> Section:
@@ -42,4 +50,23 @@ def effects_sections(study: Study) -> list[Section]:
     effects = study.effects
     if effects is None or not effects["size"].any():
         return []
-    return [Section(f"The coefficients of {study.effects_model}", [chart(effects)])]
+    blocks = [effects.attrs["method"], chart(effects), _printed_effects(effects)]
+    return [Section(f"The coefficients of {study.effects_model}", blocks)]
+
+
+def _printed_effects(effects: pd.DataFrame) -> TextTable:
+    effect_name = effects.columns[2]
+    shown = effects
+    caption = f"The model's own predictions are shrunk, and these are not. See {EFFECTS_FILE}."
+    if len(effects) > _MOST_EFFECTS_PRINTED:
+        shown = largest_effects(effects, _MOST_EFFECTS_PRINTED)
+        caption = f"The {len(shown)} largest. {caption}"
+    numbers = shown[[effect_name, "low", "high"]].map(format_number, na_action="ignore")
+    cells = shown.filter(["column", "level", "class"]).join(numbers)
+    cells["p"] = shown["p"].map(_format_p, na_action="ignore")
+    cells["note"] = shown["note"]
+    return TextTable("Effects, with 95% intervals", cells.astype(object).fillna(""), caption)
+
+
+def _format_p(p_value: float) -> str:
+    return f"< {_LEAST_P_PRINTED}" if p_value < _LEAST_P_PRINTED else f"{p_value:.3f}"

@@ -1,0 +1,280 @@
+"""What the rows say of every fine cell, with all the tables free to move at once.
+
+The filed values are shrunk under the likeliest priors. An interval must also allow for priors that
+are merely plausible, and for columns that got no table, so these posteriors take the weakest prior
+that the rows do not reject. For a table of few cells that is next to none, as in a GLM.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.special import stdtrit
+
+from rowkin.families import Family
+from rowkin.models.linear.products import weighted_gram
+from rowkin.models.rating.backfitting import damped_hessian
+from rowkin.models.rating.priors import ExchangeablePrior, Prior, band_kernels
+from rowkin.models.rating.row_passes import sum_by_cell
+from rowkin.models.sample import Sample
+from rowkin.outcome import Outcome
+from rowkin.predictors.tables import Axis, Tables
+from rowkin.records import Array
+from rowkin.stats.intervals import Z_95
+
+# A joint posterior takes time in the cube of its cells. Beyond these, tables go in several sets.
+_MOST_JOINT_CELLS = 2_000
+# The base has no prior. This variance is beyond any on the scale of the link.
+_FLAT_VARIANCE = 1e4
+# The quadratic model of a likelihood holds for about this far. A longer step is cut, and repeated.
+_LONGEST_STEP = 1.0
+_MOST_STEPS = 6
+# An exact fit of a standardised target would otherwise make every precision infinite.
+_LEAST_DISPERSION = 1e-9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Term:
+    """What is kept of a fine table, used or not, to draw its intervals later.
+
+    Attributes
+    ----------
+    filed
+        Each fine cell's value as it was filed, on the standardised scale. Zero if it is unused.
+    base_cell
+        The fine cell that the user named as the base, if any.
+    """
+
+    axes: tuple[Axis, ...]
+    filed: Array
+    priors: list[Prior]
+    centres: Array | None
+    base_cell: int | None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of its fine cells. A lone axis may send no bin to its last one."""
+        if len(self.axes) == 1:
+            return (len(self.filed),)
+        return tuple(axis.size for axis in self.axes)
+
+    def cells(self, values: Array) -> Array:
+        rows = tuple(axis.rows(values[:, axis.index]) for axis in self.axes)
+        return np.ravel_multi_index(rows, self.shape).astype(np.uint32)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Posterior:
+    """Of one term and output, in the target's units.
+
+    `covariances` holds the model's, and any that the residuals give. Each may be sparse.
+    """
+
+    term: Term
+    output: int
+    exposure: Array
+    mean: Array
+    covariances: list[Any]
+
+    def contrast_variance(self, reference: int) -> Array:
+        """Of each cell against one. A cell without events has residuals that are too small."""
+        indicator = np.arange(len(self.mean)) == reference
+        variances = [
+            each.diagonal() + each[reference, reference] - 2 * (each @ indicator)
+            for each in self.covariances
+        ]
+        return np.maximum(np.max(variances, axis=0), 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Rows:
+    """The standardised rows under the filed tables, for one output."""
+
+    outcome: Outcome
+    family: Family
+    linear_predictor: Array
+    dispersion: float
+    scale: float
+    output: int
+
+    def gradient_hessian(self, change: Array | float = 0.0) -> tuple[Array, Array]:
+        moved = self.linear_predictor.copy()
+        moved[:, self.output] += change
+        gradient, hessian = self.family.gradient_hessian(self.outcome, moved)
+        return gradient[:, self.output] / self.dispersion, hessian[:, self.output] / self.dispersion
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Block:
+    """A term's cells are `filed - free + factor @ z`, for a standard normal z."""
+
+    term: Term
+    cells: Array
+    free: Array
+    factor: Any
+    precision: Array
+    estimate: Array
+
+
+def posteriors(
+    terms: Sequence[Term], predictor: Tables, sample: Sample, family: Family
+) -> list[Posterior]:
+    """One for each term and output. The terms come strongest first."""
+    values = sample.features.values
+    outcome, shift, scale = family.standardise(sample.outcome)
+    cells = [term.cells(values) for term in terms]
+    linear_predictor = np.tile((predictor.base - shift) / scale, (len(outcome), 1))
+    if offset := predictor.offset:
+        linear_predictor += offset.effect(values[:, offset.index]) / scale
+    for term, of_term in zip(terms, cells, strict=True):
+        linear_predictor += term.filed[of_term]
+    mean_family = family.for_mean(predictor.shape)
+    dispersion = max(mean_family.dispersion(outcome, linear_predictor), _LEAST_DISPERSION)
+
+    found = []
+    most_cells = _MOST_JOINT_CELLS / family.n_outputs ** (1 / 3)
+    for output in range(family.n_outputs):
+        rows = _Rows(
+            outcome=outcome,
+            family=mean_family,
+            linear_predictor=linear_predictor,
+            dispersion=dispersion,
+            scale=scale,
+            output=output,
+        )
+        gradient, hessian = rows.gradient_hessian()
+        blocks = [
+            _block(term, of_term, gradient, hessian, rows)
+            for term, of_term in zip(terms, cells, strict=True)
+        ]
+        found += [_alone(block, rows) for block in blocks if len(block.free) > most_cells]
+        small = [block for block in blocks if len(block.free) <= most_cells]
+        for joint in _sets(small, most_cells):
+            found += _together(joint, rows)
+    return found
+
+
+def _block(term: Term, cells: Array, gradient: Array, hessian: Array, rows: _Rows) -> _Block:
+    filed = term.filed[:, rows.output]
+    cell_gradient, cell_hessian = sum_by_cell(
+        cells, gradient[:, None], hessian[:, None], len(filed)
+    )
+    precision = damped_hessian(cell_gradient, cell_hessian, rows.family)[:, 0]
+    estimate = filed + cell_gradient[:, 0] / precision
+    prior = term.priors[rows.output]
+    free = filed
+    if isinstance(prior, ExchangeablePrior):
+        deviation = np.sqrt(prior.weakest_variance(estimate, precision))
+        factor = deviation * sparse.identity(len(filed), format="csr")
+    else:
+        assert term.centres is not None
+        covariance = prior.weakest_covariance(estimate, precision, band_kernels(term.centres))
+        eigenvalues, eigenvectors = np.linalg.eigh(covariance)
+        factor = eigenvectors * np.sqrt(np.maximum(eigenvalues, 0))
+    if len(term.axes) == 2:
+        # The rows cannot say how much of a column's own effect lies in a pair, so that stays put.
+        projection = _without_margins(term.shape, precision)
+        free = projection @ filed
+        factor = projection @ factor
+    return _Block(
+        term=term, cells=cells, free=free, factor=factor, precision=precision, estimate=estimate
+    )
+
+
+def _without_margins(shape: tuple[int, ...], precision: Array) -> Array:
+    """The weighted projection of a grid on its pure interaction."""
+    down, across = np.indices(shape).reshape(2, -1)
+    margins = np.hstack([np.eye(shape[0])[down], np.eye(shape[1])[across]])
+    root = np.sqrt(precision)
+    return np.eye(len(root)) - margins @ (np.linalg.pinv(margins * root[:, None]) * root)
+
+
+def _sets(blocks: Sequence[_Block], most_cells: float) -> Iterator[list[_Block]]:
+    joint: list[_Block] = []
+    for block in blocks:
+        if sum(len(each.free) for each in (*joint, block)) > most_cells:
+            yield joint
+            joint = []
+        joint.append(block)
+    if joint:
+        yield joint
+
+
+def _alone(block: _Block, rows: _Rows) -> Posterior:
+    """Thousands of levels, each of which is far less certain than any other table."""
+    variance = float(block.factor[0, 0]) ** 2
+    prior = ExchangeablePrior(variance=variance, gain=0)
+    mean = prior.posterior_mean(block.estimate, block.precision)
+    return _posterior(
+        block, rows, mean, [sparse.diags(1 / (1 / variance + block.precision)).tocsr()]
+    )
+
+
+def _together(blocks: Sequence[_Block], rows: _Rows) -> list[Posterior]:
+    matrix = _indicators(blocks)
+    factor = sparse.block_diag([[[_FLAT_VARIANCE**0.5]], *(each.factor for each in blocks)], "csr")
+    free = np.concatenate([[0], *(block.free for block in blocks)])
+    change = np.zeros(len(free))
+    for _ in range(_MOST_STEPS):
+        gradient, hessian = rows.gradient_hessian(matrix @ change)
+        information = weighted_gram(matrix, hessian)
+        system = np.eye(len(free)) + factor.T @ (factor.T @ information).T
+        covariance = factor @ (factor @ linalg.inv(system, check_finite=False)).T
+        current = free + change
+        step = covariance @ (matrix.T @ gradient + information @ current) - current
+        longest = np.abs(matrix @ step).max() if rows.family.scale.is_multiplicative else 0
+        change += step / max(longest / _LONGEST_STEP, 1)
+        if longest <= _LONGEST_STEP:
+            break
+
+    excesses = [each - information for each in _score_variances(matrix, gradient, hessian, rows)]
+    found = []
+    stop = 1
+    for block in blocks:
+        own = slice(stop, stop + len(block.free))
+        stop = own.stop
+        part = covariance[own]
+        covariances = [part[:, own] + part @ excess @ part.T for excess in excesses]
+        mean = block.term.filed[:, rows.output] + change[own]
+        found.append(_posterior(block, rows, mean, covariances))
+    return found
+
+
+def _indicators(blocks: Sequence[_Block]) -> Any:
+    """A sparse design with a column for the base, and one for each cell."""
+    n_rows = len(blocks[0].cells)
+    indices = np.zeros((n_rows, 1 + len(blocks)), np.int32)
+    width = 1
+    for position, block in enumerate(blocks, 1):
+        indices[:, position] = block.cells + width
+        width += len(block.free)
+    row_starts = np.arange(n_rows + 1) * indices.shape[1]
+    return sparse.csr_matrix((np.ones(indices.size), indices.ravel(), row_starts), (n_rows, width))
+
+
+def _score_variances(matrix: Any, gradient: Array, hessian: Array, rows: _Rows) -> list[Array]:
+    """The covariance of the cells' scores: as the model expects it, and as the residuals show."""
+    outcome = rows.outcome
+    expected = weighted_gram(matrix, outcome.weight * hessian)
+    n_groups = outcome.group.max() + 1
+    if n_groups == len(outcome):
+        return [expected, weighted_gram(matrix, gradient**2)]
+    membership = sparse.csr_matrix((gradient, (outcome.group, np.arange(len(outcome)))))
+    scores = membership @ matrix
+    scores.sort_indices()
+    # The base and a contrast each use up a group, and a variance from few groups calls for t.
+    freedom = max(n_groups - 2, 1)
+    inflation = n_groups / freedom * (stdtrit(freedom, 0.975) / Z_95) ** 2
+    return [expected, weighted_gram(scores, np.full(n_groups, inflation))]
+
+
+def _posterior(block: _Block, rows: _Rows, mean: Array, covariances: list[Any]) -> Posterior:
+    return Posterior(
+        term=block.term,
+        output=rows.output,
+        exposure=np.bincount(block.cells, rows.outcome.volume, len(mean)),
+        mean=rows.scale * mean,
+        covariances=[rows.scale**2 * each for each in covariances],
+    )

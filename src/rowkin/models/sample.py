@@ -1,0 +1,42 @@
+"""The rows from which intervals are drawn."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from rowkin.outcome import Outcome
+from rowkin.prepare.features import Features
+from rowkin.records import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """The training rows as they were observed: none merged, and none made by oversampling.
+
+    Attributes
+    ----------
+    outcome
+        Its weights have a mean of 1. Its groups are those that depend on each other, and not those
+        of a split, which also keeps rows of identical inputs together.
+    selected_share
+        The share of the columns that were kept, if they were selected on these rows.
+    """
+
+    features: Features
+    outcome: Outcome
+    selected_share: float = 1.0
+
+    @classmethod
+    def of(
+        cls, features: Features, outcome: Outcome, groups: Array | None, selected_share: float = 1.0
+    ) -> Self:
+        """Without `groups`, each row is independent of the others."""
+        group = np.arange(len(outcome)) if groups is None else pd.factorize(groups)[0]
+        outcome = replace(outcome, group=group, weight=outcome.weight / outcome.weight.mean())
+        return cls(features=features, outcome=outcome, selected_share=selected_share)
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.outcome.group.max()) + 1
