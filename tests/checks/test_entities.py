@@ -86,6 +86,12 @@ def test_a_shared_category_with_attributes_stays_an_input(name, n_levels, clean,
     assert len(np.unique(problem.outcome.group)) == 900
 
 
+def test_finer_classes_of_the_target_are_a_leak_and_no_group(clean, random, screened):
+    diagnosis = random.integers(8, size=900) + 8 * clean["ill"]
+    problem = screened(clean.assign(diagnosis=[f"d{each}" for each in diagnosis]))
+    assert problem.left_out["diagnosis"] == "gives the target away"
+
+
 def test_the_ages_of_a_life_table_stay_an_input(random, screened):
     table = pd.DataFrame([(x, t) for x in range(20, 90) for t in range(6)], columns=["x", "t"])
     table["ill"] = table["x"] / 10 + random.normal(size=len(table))

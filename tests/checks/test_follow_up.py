@@ -7,10 +7,10 @@ from rowkin.errors import DataError
 N_ROWS = 400
 
 
-def cohort(random, end, name="x", mean_life=5):
-    life = random.exponential(mean_life, N_ROWS)
+def cohort(random, end, name="x", mean_life=5, n_rows=N_ROWS):
+    life = random.exponential(mean_life, n_rows)
     columns = {
-        "age": random.normal(60, 10, N_ROWS).round(),
+        "age": random.normal(60, 10, n_rows).round(),
         name: np.minimum(life, end).round(2) + 0.01,
         "ill": (life <= end).astype(int),
     }
@@ -26,9 +26,9 @@ def test_a_follow_up_time_is_told_by_its_shape(first_exit, mean_life, random, sc
 
 
 def test_it_is_told_despite_drop_outs(random, screened):
-    end = np.minimum(random.uniform(3, 6, N_ROWS), random.exponential(30, N_ROWS))
+    end = np.minimum(random.uniform(3, 6, 1_500), random.exponential(30, 1_500))
     with pytest.raises(DataError, match="follow-up time"):
-        screened(cohort(random, end))
+        screened(cohort(random, end, "months_on_book", n_rows=1_500))
 
 
 def test_each_answer_settles_it(random, screened):

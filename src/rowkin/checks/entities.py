@@ -11,6 +11,7 @@ from rowkin.checks.defect import Defect, WithGroups
 from rowkin.checks.entity_signs import (
     FEWEST_FIXED,
     FEWEST_SUBJECTS,
+    are_even,
     could_be_entities,
     has_one_outcome,
     is_repeated_by_design,
@@ -55,6 +56,8 @@ _LEAST_LONG_ID = 100
 _MOST_DISTANCE_FROM_UNIFORM = 0.25
 # Neighbouring values of a quantity have like targets. Neighbouring ids do not.
 _SMOOTH_CORRELATION = 0.5
+# A column that many rows lack, such as a year of death, does not say whose they are.
+_LEAST_SHARE_KNOWN = 0.7
 # Enough to see that a column has too few values, or fractions, without reading it all.
 _SAMPLE_ROWS = 2_000
 
@@ -144,7 +147,10 @@ def repeated_columns(problem: Problem, comparer: RowComparer) -> list[RepeatedCo
     found = []
     for name, cells in _possible_ids(problem):
         sets, values = pd.factorize(cells, sort=True)
-        if not could_be_entities(np.bincount(sets[sets >= 0])):
+        is_known = sets >= 0
+        if is_known.mean() < _LEAST_SHARE_KNOWN or not could_be_entities(
+            np.bincount(sets[is_known])
+        ):
             continue
         is_number = pd.api.types.is_numeric_dtype(cells)
         if is_number and not (named_like_id(name) or _could_be_codes(values.to_numpy())):
@@ -217,7 +223,9 @@ def _may_be_named_id(name: str) -> bool:
 
 def _names_entities(name: str, likeness: Likeness) -> bool:
     if has_one_outcome(likeness):
-        return True
+        # A few values that fix nothing but the target are its finer classes, and a plain leak.
+        are_many = len(likeness.sizes) >= _FEWEST_POSSIBLE_ENTITIES
+        return are_many or bool(likeness.fixed) or are_even(likeness.sizes)
     if is_named_like_category(name):
         return False
     return is_repeated_by_design(likeness, is_named_id=_may_be_named_id(name))

@@ -20,7 +20,7 @@ from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 
 _FOLLOW_UP_NAME = re.compile(
-    r"follow ?up|\b(fu|fup|futime|lenfol|tte|os|dfs|pfs|rfs|efs)\b|surv(?!e)|censor"
+    r"follow ?up|\b(fu|fup|futime|lenfol|tte|os|dfs|pfs|rfs|efs)\b|surv(?!e|ivor)|censor"
     r"|^(?=.*(time|day|week|month|year)).*(\bobs|follow|at risk|(in|on) study)"
     r"|\b(time|days|weeks|months|years) (to|until) (event|death|relapse|recurrence|failure)"
 )
@@ -57,6 +57,9 @@ _MOST_EVENTS_AT_END = 0.05
 _LEAST_FLOOR = 0.15
 _LEAST_EVENTS_AFTER_FLOOR = 0.1
 _LEAST_SHARE_OF_RUNS = 0.5
+# A steady hazard puts half of the earlier events in the first half of that time. This allows for
+# a rising one, but not for the tail of a bell curve.
+_LEAST_IN_FIRST_HALF = 0.3
 _NEWTON_STEPS = 8
 # The same after drop-outs: the shares of them that are tried, and the stretch seen on each side.
 _DROP_OUT_SHARES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3)
@@ -147,8 +150,8 @@ def _by_outcome(values: Array, outcomes: Array) -> list[_Times]:
 def _by_shape(splits: list[_Times]) -> str | None:
     if any(map(_has_fixed_term, splits)):
         return "most rows of one outcome reach the same end, and the other outcome comes before it"
-    if any(_has_least_time(times) or _has_closing_window(times) for times in splits):
-        return "one outcome occurs from the start, and the other sets in at a later time"
+    if any(map(_has_least_time, splits)):
+        return "one outcome occurs from the start, and the other only after a least time"
     return None
 
 
@@ -168,6 +171,8 @@ def _has_least_time(times: _Times) -> bool:
     if floor < _LEAST_FLOOR or not go_on:
         return False
     if len(np.unique(early)) < _FEWEST_TIMES or not _are_interleaved(later, times.others):
+        return False
+    if np.mean(early < floor / 2) < _LEAST_IN_FIRST_HALF:
         return False
     # Were the later rows' trend to go on below the floor, how likely would only events be there?
     intercept, slope = _logistic_trend(later, times.others)
@@ -196,7 +201,8 @@ def _has_closing_window(times: _Times) -> bool:
         # A steady hazard gives as many events in the first half of the time as in the second.
         start_at_once = 2 * np.mean(events < start / 2) >= _STEADY * np.mean(events < start)
         if start > _WINDOW and exits_set_in and events_go_on and rows_jump and start_at_once:
-            return _are_interleaved(events[events >= start], others[others >= start])
+            are_interleaved = _are_interleaved(events[events >= start], others[others >= start])
+            return are_interleaved and _come_sooner(times, _CLEARLY_SOONER)
     return False
 
 
@@ -239,7 +245,9 @@ def _by_name(name: str, splits: list[_Times], target_names: str) -> str | None:
         return "it starts near zero, and is named like one"
     if _SHORT_TIME_NAME.fullmatch(spaced) and any(map(_has_early_events, splits)):
         return "it is named like one, and one outcome comes sooner"
-    if (is_duration or is_event) and any(map(_has_blurred_floor, splits)) and not _is_flat(times):
+    if not (is_duration or is_event) or _is_flat(times):
+        return None
+    if any(_has_blurred_floor(each) or _has_closing_window(each) for each in splits):
         return "one outcome occurs from the start, and the other seldom comes early"
     return None
 
