@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from rowkin.data.cells import fold
+from rowkin.data.names import name_key
 from rowkin.data.sources.body import empty_rows, without_rows
 from rowkin.data.sources.dispatch import file_parts, frame_part
 from rowkin.data.sources.formats import format_by_suffix, format_of
@@ -19,7 +19,6 @@ from rowkin.errors import DataError, suggestion
 from rowkin.findings import Finding, counted, merged
 from rowkin.options.public import public
 from rowkin.options.reading import LAYOUT_OPTIONS, Reading, ReadingKeywords
-from rowkin.options.validation import split_options
 from rowkin.records import Array
 from rowkin.runtime.memory import require_memory
 
@@ -73,7 +72,7 @@ class Table:
     def _by_key(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for column in self.cells:
-            found.setdefault(_key(column), []).append(column)
+            found.setdefault(name_key(column), []).append(column)
         return found
 
     def find(self, name: object) -> str | None:
@@ -85,7 +84,7 @@ class Table:
             return str(name)
         if self.reading.header is False and str(name).isdecimal():
             name = position_name(int(str(name)))
-        alike = self._by_key.get(_key(name), [])
+        alike = self._by_key.get(name_key(name), [])
         return alike[0] if len(alike) == 1 else None
 
     def column(self, name: object, role: str) -> str:
@@ -112,10 +111,6 @@ class Table:
         return replace(self, cells=cells, findings=(*self.findings, finding))
 
 
-def _key(name: object) -> str:
-    return fold(str(name).replace("_", " "))
-
-
 @public(Reading)
 def read_table(source: Any, **options: Unpack[ReadingKeywords]) -> Table:
     """Open a table, with one row for each row of its source, even an empty one.
@@ -140,7 +135,7 @@ def read_table(source: Any, **options: Unpack[ReadingKeywords]) -> Table:
     >>> read_table(pd.DataFrame({"claims": [2, 1, 3]}), footer=1).cells["claims"].tolist()
     [2, 1]
     """
-    reading = _reading(options)
+    reading = Reading(**options)
     if isinstance(source, Table):
         return _with_options(source, reading)
     if isinstance(source, str | os.PathLike):
@@ -166,10 +161,6 @@ def _table_of(part: Part, reading: Reading, path: Path | None, first_row: int = 
 def text_table(cells: pd.DataFrame, reading: Reading, path: Path, separator: str) -> Table:
     """A table of the cells that another reader split from a text file, and cut the footer from."""
     return _table_of(replace(typed_part(cells), is_text=True, separator=separator), reading, path)
-
-
-def _reading(options: Mapping[str, Any]) -> Reading:
-    return Reading(**split_options(options, Reading)[0])
 
 
 def _with_options(table: Table, further: Reading) -> Table:
@@ -219,7 +210,7 @@ def table_parts(source: Any, **options: Any) -> Iterable[Table]:
     if isinstance(source, str | os.PathLike):
         path = expanded(source)
         if path.is_file() or path.is_dir():
-            return Stream(path, _reading(options))
+            return Stream(path, Reading(**options))
     return [read_table(source, **options)]
 
 

@@ -139,7 +139,7 @@ class Boosted(Model):
             predictor=structs.replace(trees, value=scale * trees.value / len(boosters)),
             converged=not still_gaining,
             curve=_curve(history),
-            refit_options=_refit_options(history, bagging),
+            refit_options=_refit_options(history, bagging, self.rounds),
         )
 
     def _splits(self, outcome: Outcome, task: Task, bagging: _Bagging) -> list[Split]:
@@ -185,11 +185,12 @@ def _bagging(features: Features, family: Family) -> _Bagging:
     return _Bagging(n_boosters=4, n_folds=4)
 
 
-def _refit_options(history: BoostingHistory, bagging: _Bagging) -> dict[str, Any]:
+def _refit_options(history: BoostingHistory, bagging: _Bagging, most_rounds: int) -> dict[str, Any]:
     if bagging.n_boosters > 1:
         # A bag already trains on every row, and one booster in its place would lose the averaging.
         return {}
-    return {"rounds": int(_REFIT_ROUNDS_FACTOR * history.best_round), "patience": None}
+    rounds = int(_REFIT_ROUNDS_FACTOR * history.best_round)
+    return {"rounds": min(rounds, most_rounds), "patience": None}
 
 
 def _curve(history: BoostingHistory) -> pd.DataFrame:

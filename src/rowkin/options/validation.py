@@ -1,10 +1,9 @@
 """Checks that every group of options makes of itself."""
 
-from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, Literal, get_args, get_origin
 
-from rowkin.errors import OptionError, listing, require, suggestion
+from rowkin.errors import OptionError, listing
 
 
 def normalise(options: Any) -> None:
@@ -25,12 +24,3 @@ def check_choices(options: Any) -> None:
             if get_origin(choice) is Literal and value not in (None, *get_args(choice)):
                 choices = listing(get_args(choice))
                 raise OptionError(f"{option.name} must be one of {choices}, not {value!r}.")
-
-
-def split_options(options: Mapping[str, Any], *kinds: type) -> list[dict[str, Any]]:
-    """Share keyword options out among the classes that declare them."""
-    names = [[option.name for option in fields(kind)] for kind in kinds]
-    known = [name for group in names for name in group]
-    for name in options:
-        require(name in known, f"There is no option {name!r}. {suggestion(name, known)}")
-    return [{name: options[name] for name in group if name in options} for group in names]

@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 
+import rowkin
 from rowkin.models.trees.boosting import boost
 
 
@@ -30,3 +32,10 @@ def test_without_held_out_rows_every_round_is_kept():
     history = boost([ScriptedBooster(validates=False)], most_rounds=95, patience=0)
     assert history.best_round == 95
     assert np.isnan(history.checkpoints[-1].validation_loss)
+
+
+def test_a_refit_keeps_to_the_rounds_that_were_set(random):
+    x = random.normal(size=30_000)
+    table = pd.DataFrame({"x": x, "y": x + random.normal(size=len(x))})
+    study = rowkin.fit(table, "y", models="boosted", set="boosted.rounds=20")
+    assert len(study.model.models["boosted"].predictor.roots) == 20
