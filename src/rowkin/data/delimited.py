@@ -25,6 +25,7 @@ from rowkin.spelling import option
 _SEPARATORS = ("\t", ";", ",", "|")
 # The most that the csv module takes as a cell's length, and Arrow as a block's, on every platform.
 _LARGEST_SIZE = 2**31 - 1
+_ONE_DECIMAL_COMMA = re.compile(r"[^,]*\d,\d[^,]*")
 _EMPTY_LINE = '\r\n \t",;|'
 
 
@@ -59,7 +60,22 @@ def first_rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
 def layout(text: str) -> tuple[str, list[list[str]], list[int]]:
     """Choose the separator; give the first rows under it and the line on which each ends."""
     layouts = [(separator, *first_rows(text, separator)) for separator in _SEPARATORS]
-    return max(layouts, key=lambda each: _evenness(each[1]))
+    best = max(layouts, key=lambda each: _evenness(each[1]))
+    if best[0] != ",":
+        return best
+    # With as many commas in the header as in each row, decimal commas split a file evenly too.
+    share = _evenness(best[1])[0]
+    for rival in layouts:
+        separator, head, _ = rival
+        is_as_even = separator != "," and _evenness(head)[0] >= share > 0
+        if is_as_even and _has_only_decimal_commas(head[1:]):
+            return rival
+    return best
+
+
+def _has_only_decimal_commas(rows: Sequence[Sequence[str]]) -> bool:
+    with_commas = [cell for row in rows for cell in row if "," in cell]
+    return bool(with_commas) and all(map(_ONE_DECIMAL_COMMA.fullmatch, with_commas))
 
 
 def _evenness(head: Sequence[Sequence[str]]) -> tuple[float, int]:

@@ -81,3 +81,21 @@ def test_the_one_sheet_with_a_table_is_taken_and_two_are_asked_about(read_book):
     assert list(read_book(*two, sheet="S2").cells) == ["c", "d"]
     with pytest.raises(DataError, match="no sheet 'S3'"):
         read_book(*two, sheet="S3")
+
+
+def test_a_note_beside_a_narrow_table_is_not_its_header(read_book):
+    rows = [["a", "b"], *([row, row % 3] for row in range(20))]
+    rows[5] += [None, "mean", 9.5]
+    assert read_book(rows).cells["a"].tolist() == list(range(20))
+
+
+def test_a_hidden_sheet_is_read_only_on_request(read, tmp_path):
+    book = openpyxl.Workbook()
+    lists = book.create_sheet("lists")
+    lists.sheet_state = "hidden"
+    for sheet, names in ((book.active, ["a", "b"]), (lists, ["c", "d"])):
+        for row in (names, [1, 2], [3, 4]):
+            sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert list(read(tmp_path / "a.xlsx").cells) == ["a", "b"]
+    assert list(read(tmp_path / "a.xlsx", sheet="lists").cells) == ["c", "d"]

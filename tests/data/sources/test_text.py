@@ -94,3 +94,33 @@ def test_a_space_may_come_between_a_separator_and_a_quote(read_text):
 
 def test_a_header_alone_gives_columns_and_no_rows(read_text):
     assert read_text("a,b\n").cells.shape == (0, 2)
+
+
+def test_commas_in_the_header_do_not_make_decimal_commas_the_separator(read_text):
+    table = read_text("mass, kg;height, cm\n" + "70,5;180,5\n" * 50)
+    assert table.cells.loc[1].to_dict() == {"mass, kg": "70,5", "height, cm": "180,5"}
+
+
+@pytest.mark.parametrize("n_rows", [1, 60])
+def test_a_table_of_r_keeps_its_commas_quotes_and_timestamps(n_rows, read_text):
+    rows = [f'"{row}" 1,5 "Li, J" 2020-03-25 10:00:00 "5\\""\n' for row in range(1, n_rows + 1)]
+    table = read_text('"a" "b" "c" "d"\n' + "".join(rows), "a.txt")
+    assert table.cells.loc[n_rows, "a":].tolist() == ["1,5", "Li, J", "2020-03-25 10:00:00", '5"']
+    assert table.row_labels == ("column 1",)
+
+
+@pytest.mark.parametrize("content", ['"a"\t"b"\n"7"\t"x"\t2\n', '"a","b"\n"x",2,\n'])
+def test_a_lone_row_with_one_cell_more_lines_up_with_its_header(content, read_text):
+    assert read_text(content).cells.loc[1, ["a", "b"]].tolist() == ["x", "2"]
+
+
+@pytest.mark.parametrize("labels", [["Mean"], ["Total (n=199)"], ["Total", "Average", "SD"]])
+def test_closing_summaries_raise_a_question(labels, read_text):
+    summaries = "".join(f"{label},5,2\n" for label in labels)
+    with pytest.raises(DataError, match=f"footer={len(labels)}"):
+        read_text(f"id,a,b\n{BODY}{summaries}")
+
+
+def test_a_last_row_that_only_shares_a_word_with_summaries_is_data(read_text):
+    assert len(read_text("grade,a\n" + "Good,1\nPoor,2\n" * 20 + "Average,3\n")) == 41
+    assert len(read_text(f"name,a,b\n{BODY}Max,5,2\n")) == 200

@@ -18,6 +18,12 @@ from rowkin.spelling import option
 _BLANKS = " \t\u00a0"
 _DASHES = "-–—"
 _TOTAL = r"(?i)^\s*(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totale|totaal|somme):?\s*$"
+_SUMMARY = (
+    r"(?i)^\s*(?:totals?|sum|summe|gesamt|mean|average|avg|median|min|max|sd|std\.?(?: ?dev\.?)?"
+    r"|count|mittelwert|moyenne)(?: ?\(.*\)| all| general)?:?\s*$"
+)
+# Among fewer labels of rows, "Average" may be a level of a scale.
+_FEWEST_LABELS = 10
 _NOTE = re.compile(r"[*†#].+|\w[\w ]*: .+|\S+( \S+){2,}")
 # A total with no label is sought by adding up columns, which is worth it only in a typed-up table.
 _MOST_ROWS_ADDED = 100_000
@@ -125,13 +131,16 @@ def footer_questions(cells: pd.DataFrame, source: object, n_short: int = 0) -> l
     filled = filled[: len(filled) - n_notes]
     above_notes = cells.iloc[: len(cells) - len(tail) + filled[-1] + 1] if len(filled) else cells
     has_total = len(filled) > 2 and _ends_in_total(above_notes)
-    if not (has_total or n_notes):
+    n_totals = max(int(has_total), _n_summaries(tail, filled))
+    if not (n_totals or n_notes):
         return []
-    n_rows = has_total + n_notes + n_short
+    n_rows = n_totals + n_notes + n_short
     if n_rows == 1:
-        what = f"The last row of {source} looks like {'a total' if has_total else 'a note'}"
+        what = f"The last row of {source} looks like {'a total' if n_totals else 'a note'}"
     else:
-        kinds = "a total and notes" if has_total else "notes"
+        totals = "totals" if n_totals > 1 else "a total"
+        present = {totals: n_totals, "notes": n_notes + n_short}
+        kinds = " and ".join(kind for kind, count in present.items() if count)
         what = f"The last {n_rows} rows of {source} look like {kinds}"
     return [
         f"{what}. Say {option('footer', n_rows)} to leave out so many rows, or "
@@ -153,6 +162,21 @@ def _n_notes(tail: pd.DataFrame, filled: Array) -> int:
     follows_empty_row = filled[-n_notes] > data[-1] + 1
     is_unlike_data = not any(map(_NOTE.fullmatch, tail.iloc[data, 0]))
     return n_notes if follows_empty_row or is_unlike_data else 0
+
+
+def _n_summaries(tail: pd.DataFrame, filled: Array) -> int:
+    """How many last rows are labelled "Mean", "SD" or the like, in a column that labels rows."""
+    if tail.shape[1] < 2:
+        return 0
+    labels = tail.iloc[filled, 0]
+    is_summary = matches(labels, _SUMMARY)
+    n_summaries = int(is_summary.sum())
+    is_at_end = is_summary[len(labels) - n_summaries :].all()
+    others = labels[~is_summary]
+    are_labels = others.nunique() >= max(_FEWEST_LABELS, len(others) / 2)
+    # Max is a given name too.
+    is_name = n_summaries == 1 and labels.iloc[-1].strip() in ("Max", "Min")
+    return n_summaries if is_at_end and are_labels and not is_name else 0
 
 
 def _ends_in_total(cells: pd.DataFrame) -> bool:

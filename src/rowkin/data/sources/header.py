@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 
 from rowkin.data.sources.likeness import (
     Rows,
@@ -29,6 +29,8 @@ from rowkin.spelling import option
 HEAD_ROWS = 200
 # A header may leave a few columns unnamed, while a title or a note fills only a cell or two.
 _SPANNING_SHARE = 0.7
+# Notes and sums beside a table fill only a few of its rows.
+_SIDE_NOTE_SHARE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,7 @@ class Header:
 
 def header_row(head: Rows, source: object) -> int:
     """The first row that spans the table."""
+    head = _without_side_notes(head)
     filled = [_n_filled(row) for row in head]
     if not any(filled):
         raise DataError(f"{source} is empty. It needs a header and rows of data.")
@@ -64,6 +67,17 @@ def header_row(head: Rows, source: object) -> int:
     usual_length = Counter(len(row) for row in head if row).most_common(1)[0][0]
     width = min(max(filled), usual_length) if usual_length > 2 else max(filled)
     return next(row for row, span in enumerate(spans) if span > _SPANNING_SHARE * width)
+
+
+def _without_side_notes(head: Rows) -> Rows:
+    """Cut off what a few rows hold beyond an empty column."""
+    is_empty = [not any(column) for column in zip_longest(*head)]
+    if True not in is_empty[1:]:
+        return head
+    edge = is_empty.index(True, 1)
+    n_beside = sum(any(row[edge:]) for row in head)
+    n_within = sum(any(row[1:edge]) for row in head)
+    return [row[:edge] for row in head] if n_beside < _SIDE_NOTE_SHARE * n_within else head
 
 
 def read_header(head: Rows, reading: Reading, source: object) -> Header:

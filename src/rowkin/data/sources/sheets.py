@@ -68,8 +68,10 @@ def read_sheet(source: Source, reading: Reading) -> Iterator[Part]:
 def _chosen_grid(source: Source, reading: Reading) -> Grid:
     """The sheet that the user names, or the only one that holds a table."""
     names_member = source.member and source.member.endswith(reading.sheet or "")
-    grids = _grids(source, None if names_member else reading.sheet)
+    grids, hidden = _grids(source, None if names_member else reading.sheet)
     tables = [name for name, grid in grids.items() if _holds_table(grid)]
+    # A hidden sheet mostly holds the lists behind drop-down cells.
+    tables = [name for name in tables if name not in hidden] or tables
     if len(tables) > 1:
         raise DataError(
             f"{source} has tables on the sheets {listing(tables)}. Pick one, as in "
@@ -78,8 +80,8 @@ def _chosen_grid(source: Source, reading: Reading) -> Grid:
     return grids[tables[0]] if tables else max(grids.values(), key=len, default=[])
 
 
-def _grids(source: Source, sheet: str | None) -> dict[str, Grid]:
-    """The cells of one sheet or of all, from A1 on, with None for an empty one."""
+def _grids(source: Source, sheet: str | None) -> tuple[dict[str, Grid], set[str]]:
+    """The cells of one sheet or of all, from A1 on, and the names of the hidden sheets."""
     import python_calamine as calamine
 
     content = io.BytesIO(source.read())
@@ -90,6 +92,11 @@ def _grids(source: Source, sheet: str | None) -> dict[str, Grid]:
                 for each in book.sheets_metadata
                 if each.typ == calamine.SheetTypeEnum.WorkSheet
             ]
+            hidden = {
+                each.name
+                for each in book.sheets_metadata
+                if each.visible != calamine.SheetVisibleEnum.Visible
+            }
             if sheet is not None and sheet not in names:
                 raise DataError(f"{source} has no sheet {sheet!r}. {suggestion(sheet, names)}")
             grids = {
@@ -102,13 +109,14 @@ def _grids(source: Source, sheet: str | None) -> dict[str, Grid]:
         raise DataError(
             f"Cannot read {source} as a workbook. Save it again as xlsx, with no password."
         ) from error
-    return {
+    marked = {
         name: [
             [_Error(cell.value) if isinstance(cell, calamine.CellError) else cell for cell in row]
             for row in grid
         ]
         for name, grid in grids.items()
     }
+    return marked, hidden
 
 
 def _holds_table(grid: Grid) -> bool:

@@ -1,12 +1,12 @@
 """SPSS, Stata and SAS files, with their value labels and their codes for missing values."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
+from rowkin.data.sources.calendars import as_displayed
 from rowkin.data.sources.formats import Format
 from rowkin.data.sources.part import Part, require_width, typed_part
 from rowkin.data.sources.storage import Source
@@ -19,8 +19,6 @@ from rowkin.spelling import option
 Labels = Mapping[Any, str]
 
 _PROGRAMS = {"sav": "SPSS", "por": "SPSS", "dta": "Stata", "sas7bdat": "SAS", "xport": "SAS"}
-# Stata counts months and quarters from the start of 1960, and pyreadstat leaves them as counts.
-_STATA_PERIODS = {"m": "M", "q": "Q"}
 
 
 def read_statistical(source: Source, kind: Format, reading: Reading) -> Iterator[Part]:
@@ -41,7 +39,7 @@ def read_statistical(source: Source, kind: Format, reading: Reading) -> Iterator
 
         # Letters for gaps make a column of numbers look like text.
         values = stored.astype(object).mask(is_coded) if is_coded.any() else stored
-        column = _typed(values, metadata.original_variable_types.get(name))
+        column = _typed(values, _PROGRAMS[kind], metadata.original_variable_types.get(name) or "")
         measure = metadata.variable_measure.get(name)
         if _is_categorical(column, labels, measure):
             column = _categories(column, labels, ordered=measure == "ordinal")
@@ -54,7 +52,7 @@ def read_statistical(source: Source, kind: Format, reading: Reading) -> Iterator
 def _read(source: Source, kind: str, encoding: str | None) -> tuple[pd.DataFrame, Any]:
     import pyreadstat
 
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = {"disable_datetime_conversion": True}
     if kind in ("sav", "dta", "sas7bdat"):
         options["user_missing"] = True
     if encoding and kind != "por":
@@ -62,7 +60,7 @@ def _read(source: Source, kind: str, encoding: str | None) -> tuple[pd.DataFrame
     with source.open_seekable() as file:
         try:
             return getattr(pyreadstat, f"read_{kind}")(file, **options)
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError) as error:
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
             raise DataError(
                 f"Cannot read {source} as a file of {_PROGRAMS[kind]}: {error}. Save it again, or "
                 f"if its text is at fault, give {option('encoding')}."
@@ -105,16 +103,15 @@ def _is_missing_code(values: pd.Series, name: str, metadata: Any) -> pd.Series:
     return is_missing
 
 
-def _typed(column: pd.Series, display_format: str | None) -> pd.Series:
-    if column.dtype == object:
-        column = typed_column(list(map(plain_value, column)))
-    period = re.match(r"%-?t([mq])", display_format or "")
-    if period and column.dtype.kind in "if":
-        frequency = _STATA_PERIODS[period[1]]
-        start = pd.Period("1960-01", frequency)
-        periods = [None if pd.isna(count) else start + int(count) for count in column]
-        return pd.Series(periods, dtype=pd.PeriodDtype(frequency))
-    return column
+def _typed(stored: pd.Series, program: str, display_format: str) -> pd.Series:
+    column = typed_column(list(map(plain_value, stored))) if stored.dtype == object else stored
+    try:
+        return as_displayed(column, program, display_format)
+    except OverflowError:
+        raise DataError(
+            f"{stored.name!r} has the format {display_format}, but holds a number that is too "
+            f"large for a date or a time. Mend that cell or the format in {program}."
+        ) from None
 
 
 def _observed(column: pd.Series) -> list[Any]:

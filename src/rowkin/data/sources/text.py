@@ -26,6 +26,10 @@ _HEAD_CHARACTERS = 2**22
 _NO_SEPARATOR = "\x1f"
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?[\d.]+(,\d+)?\s*|[^,]*")
 _QUOTED_OR_SPACES = re.compile(r'("[^"]*")|(?<![^\r\n])[ \t]+|[ \t]+(?![^\r\n])|([ \t])[ \t]*')
+# R's write.table quotes every name and every text, but no timestamp.
+_R_HEADER = re.compile(r'"[^"\r\n]*"(?: "[^"\r\n]*")+ *[\r\n]')
+_QUOTED_OR_TIMESTAMP = re.compile(r'"[^"]*"|(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[.\d]*)')
+_QUOTED_NAMES_THEN_ROW_NAME = re.compile(r'(?:"[^"\r\n]+"[ \t,;|]?)+[\r\n]+"')
 
 
 def read_text(source: Source, reading: Reading) -> Iterator[Part]:
@@ -63,15 +67,26 @@ class _Dialect:
 
     separator: str
     has_spaces_before_quotes: bool = False
+    is_from_r: bool = False
+
+    def unescaped(self, text: str) -> str:
+        """R puts a backslash before a quote inside a cell, where CSV doubles the quote."""
+        return text.replace('\\"', '""') if self.is_from_r else text
 
     def tidied(self, text: str) -> tuple[str, str]:
         """The text as a CSV parser can split it, and the separator to split it at."""
+        if self.is_from_r:
+            text = _QUOTED_OR_TIMESTAMP.sub(_with_quotes, self.unescaped(text))
         if self.separator == " ":
             return _QUOTED_OR_SPACES.sub(_as_tab, text), "\t"
         if self.has_spaces_before_quotes:
             quoted_cell = rf'(?<![^{self.separator}\r\n]) *("(?:[^"]|"")*+")'
             text = re.sub(quoted_cell, r"\1", text)
         return text, self.separator
+
+
+def _with_quotes(found: re.Match[str]) -> str:
+    return f'"{found[1]}"' if found[1] else found[0]
 
 
 def _as_tab(found: re.Match[str]) -> str:
@@ -112,6 +127,8 @@ class _TextFile:
         if is_cut and len(head) > 2:
             # The text may end inside a quoted cell.
             head = head[:-1]
+        if _is_one_named_row(head, text):
+            head = [["", *head[0]], head[1]]
         header = read_header(head, reading, source)
         return cls(
             source=source,
@@ -169,10 +186,10 @@ class _TextFile:
         inside_cell = rf"[^{self.dialect.separator}\r\n]"
         closed = re.compile(rf'(?:[^"]++|(?<={inside_cell})"|"(?:[^"]++|"")*+")*+')
         pieces = [file.read(self._part_size) + file.readline()]
-        is_open = '"' in pieces[0] and not closed.fullmatch(pieces[0])
+        is_open = '"' in pieces[0] and not closed.fullmatch(self.dialect.unescaped(pieces[0]))
         while is_open and (line := file.readline()):
             pieces.append(line)
-            is_open = not closed.fullmatch(f'"{line}')
+            is_open = not closed.fullmatch(f'"{self.dialect.unescaped(line)}')
         if is_open:
             # Arrow would take all the later rows for one cell.
             start = next(closed.finditer(text := "".join(pieces))).end()
@@ -197,7 +214,16 @@ def _head_lines(file: TextIO, skip: int) -> Iterator[str]:
             return
 
 
+def _is_one_named_row(head: list[list[str]], text: str) -> bool:
+    """Under R's short header, only the quotes tell a lone row's name from a stray separator."""
+    is_one_short = len(head) == 2 and len(head[1]) == len(head[0]) + 1
+    ends_in_value = is_one_short and head[1][-1] != ""
+    return ends_in_value and _QUOTED_NAMES_THEN_ROW_NAME.match(text) is not None
+
+
 def _dialect(text: str, suffix: str) -> _Dialect:
+    if _R_HEADER.match(text):
+        return _Dialect(" ", is_from_r=True)
     separator, head, _ = layout(text)
     rows = [row for row in head if row]
     if not any(len(row) > 1 for row in rows):
