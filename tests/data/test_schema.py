@@ -87,7 +87,7 @@ def test_later_labels_with_a_full_stop_are_the_same_classes(graded):
     table = graded.assign(y=np.where(graded["y"] > 3, ">50K", "<=50K"))
     target = fit(table).model.task
     stopped = rowkin.read_table(table.assign(y=table["y"] + "."))
-    assert target.read(stopped).tolist() == target.read(rowkin.read_table(table)).tolist()
+    assert target.read(stopped).y.tolist() == target.read(rowkin.read_table(table)).y.tolist()
 
 
 def test_one_message_lists_the_questions_of_the_target_and_of_every_input():

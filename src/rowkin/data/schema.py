@@ -152,7 +152,7 @@ class _Result(NamedTuple):
             values=values,
             questions=source.questions,
             findings=source.findings,
-            account=account_of(source, column),
+            account=account_of(source, column, int(pd.isna(values).sum())),
         )
 
 

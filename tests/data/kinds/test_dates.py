@@ -124,3 +124,55 @@ def test_times_of_day_and_durations_are_held_in_days(cells, hours, typed):
 
 def test_minutes_and_seconds_are_remembered(typed, later):
     assert later(typed(["45:00", "1:30:00"]), ["15:00"])[0] == pytest.approx([HOUR / 4])
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        ("03.2020", "2020-03-01"),
+        ("11-2020", "2020-11-01"),
+        ("25. Dez 2020", "2020-12-25"),
+        ("25 juil. 2020", "2020-07-25"),
+        ("25-ago-2020", "2020-08-25"),
+        ("25.03.2020.", "2020-03-25"),
+        ("2020. 03. 25.", "2020-03-25"),
+        ("25/03/2020 18h30", "2020-03-25 18:30"),
+        ("2020-03-25 18:30:00,500", "2020-03-25 18:30:00.500"),
+        ("March 25, 2020 at 6:30 p.m.", "2020-03-25 18:30"),
+        ("2020/03/25 6:30:00 PM GMT+1", "2020-03-25 18:30"),
+    ],
+)
+def test_dates_are_read_as_other_countries_and_programs_write_them(cell, moment, typed):
+    assert typed([cell]).frame["a"].tolist() == days(moment)
+
+
+def test_dotted_months_prove_no_decimal_point(as_csv, typed):
+    table = as_csv({"a": ["03.2020", "11.2020"], "b": ["1.250", "950"]}, ";")
+    assert typed(table).frame["b"].tolist() == [1250, 950]
+
+
+def test_a_later_file_on_another_clock_gets_a_finding(typed, later):
+    local = typed(["2020-01-05 12:00+01:00", "2020-07-05 12:00+02:00"])
+    assert later(local, ["2020-01-05 11:00Z"])[1] == ["changed_zone"]
+    assert later(local, pd.to_datetime(["2020-01-05 11:00Z"]))[1] == ["changed_zone"]
+    assert later(local, ["2020-01-05 12:00+01:00"])[1] == []
+    universal = typed(["2020-01-05 11:00Z"])
+    assert later(universal, ["2020-01-05 12:00 CET"])[1] == ["changed_zone"]
+    assert later(universal, ["2020-01-05 11:00 GMT"])[1] == []
+
+
+def test_dates_that_a_spreadsheet_half_converted_get_a_finding(typed):
+    texts = ["13/03/2020", "25/03/2020"]
+    swapped = [datetime.datetime(2020, day, month) for day in range(1, 7) for month in (3, 4)]
+    found = typed(pd.Series([*swapped, *texts], dtype=object))
+    assert [each.kind for each in found.findings] == ["swapped_dates"]
+    sound = [*swapped, datetime.datetime(2020, 3, 20), *texts]
+    assert not typed(pd.Series(sound, dtype=object)).findings
+
+
+def test_the_year_9999_is_listed_with_the_option_that_makes_it_a_gap(typed):
+    cells = ["25.03.2020", "31.12.9999"]
+    assert "missing='a=9999-12-31'" in typed(cells).findings[0].message
+    found = typed(cells, missing="a=9999-12-31")
+    assert (found.frame["a"].isna().tolist(), found.findings) == ([False, True], ())
+    assert found.accounts["a"].gaps == "9999-12-31 (1)"

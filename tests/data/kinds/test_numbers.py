@@ -52,7 +52,13 @@ def test_ticked_boxes_are_no_decimals(typed, as_csv):
         ([*(f"{each:03}" for each in range(1, 140)), "136A"], "category"),
         (["<=50K", ">50K"] * 9, "category"),
         (["<7.25", ">=7.25"] * 9, "category"),
-        (["15. März 2020", "16. März 2020"], "category"),
+        (["15. marca 2020", "16. marca 2020"], "category"),
+        (["15. März 2020", "16. März 2020"], "date"),
+        ([f"Set-{each}" for each in range(10, 30)], "category"),
+        ([f"rs{each}" for each in range(100, 140)], "category"),
+        (["1-", "2-", "2", "3-"], "category"),
+        (["10.2019", "11.2019", "12.5"], "number"),
+        (["10.2019"] * 300 + ["01.2020"], "date"),
         (["36 months", "60 months"] * 9, "category"),
         ([f"{each}{letter}" for each in range(20) for letter in "AB"], "category"),
         ([f"{each} {street}" for each in range(9) for street in ("Elm", "Oak")], "category"),
@@ -65,7 +71,7 @@ def test_a_kind_ignores_the_order_of_rows(cells, kind, typed):
 def test_units_and_detection_limits_are_numbers(typed):
     found = typed(["3.1 mg/L", "<1.2 mg/L", "4.5mg/l", "> 90", "7.25 mg/L"])
     assert found.frame["a"].tolist() == [3.1, 0.6, 4.5, 90, 7.25]
-    assert found.accounts["a"].notation == "in mg/L"
+    assert found.accounts["a"].notation == "in mg/L, with detection limits"
     assert [(each.kind, each.rows) for each in found.findings] == [("detection_limit", (2, 4))]
 
 
@@ -151,3 +157,41 @@ def test_a_later_change_of_unit_is_found_or_refused(typed, later):
     assert later(in_grams, ["3 g/l", "4"]) == ([3, 4], [])
     with pytest.raises(DataError, match="fitted in the unit 'g/L'"):
         later(in_grams, ["3 mg/dL"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers", "unit"),
+    [
+        (["%12.5", "%50"], [0.125, 0.5], "%"),
+        (["(12.5%)", "50%"], [-0.125, 0.5], "%"),
+        (["1.234,50-", "7,25"], [-1234.5, 7.25], ""),
+        (["–1.5", "2.5"], [-1.5, 2.5], ""),
+        (["12,- €", "7,50 €"], [12, 7.5], "€"),
+        ([" $-   ", "$1,200.50", "$3.25"], [0, 1200.5, 3.25], "$"),
+        (["R$ 1.200,50", "R$ 3,25"], [1200.5, 3.25], "R$"),
+        (["kr 12,50", "kr 3,25"], [12.5, 3.25], "kr"),
+        (["4.5 10^9/L", "11.2 10^9/L"], [4.5, 11.2], "10^9/L"),
+        (["1.5", "..", ":", "\\N", "#NV"], [1.5, *[np.nan] * 4], ""),
+    ],
+)
+def test_amounts_are_read_as_ledgers_and_exports_write_them(cells, numbers, unit, typed):
+    found = typed(cells)
+    assert_array_equal(found.frame["a"], numbers)
+    assert found.schema["a"].unit == unit
+
+
+def test_a_later_file_with_semicolons_does_not_take_a_comma_for_thousands(as_csv, typed):
+    schema = typed(["1.25", "2.5"]).schema
+    with pytest.raises(DataError, match="decimals or thousands"):
+        schema.apply(as_csv({"a": ["1,234"], "b": ["x"]}, ";"))
+
+
+def test_ordered_numbers_with_decimal_commas_follow_their_values(typed):
+    found = typed(["10,0", "2,5", "1,0"], type="a=ordered")
+    assert found.schema["a"].levels == ("1,0", "2,5", "10,0")
+
+
+def test_the_account_of_gaps_counts_empty_cells(typed):
+    found = typed({"a": ["1", "", "NA", ""], "b": [1.5, np.nan, 2, 3], "c": ["x", "", "y", "x"]})
+    gaps = [each.gaps for each in found.accounts.values()]
+    assert gaps == ["empty (2), NA (1)", "empty (1)", "empty (1)"]

@@ -27,8 +27,10 @@ class Account:
     merged: str
 
 
-def account_of(source: ColumnSource, column: Column) -> Account:
-    by_rows = sorted(source.gaps.items(), key=lambda item: (-item[1], item[0]))
+def account_of(source: ColumnSource, column: Column, n_missing: int) -> Account:
+    n_empty = n_missing - sum(source.gaps.values())
+    rows = {**source.gaps, "empty": n_empty} if n_empty > 0 else source.gaps
+    by_rows = sorted(rows.items(), key=lambda item: (-item[1], item[0]))
     gaps = [f"{spelling} ({count:,})" for spelling, count in by_rows[:_MOST_SHOWN]]
     return Account(
         notation=", ".join(_notation(source, column)), gaps=", ".join(gaps), merged=source.merged
@@ -41,6 +43,8 @@ def _notation(source: ColumnSource, column: Column) -> list[str]:
         said.append(_NOTATIONS[column.notation])
     if column.unit:
         said.append("percent, as a fraction" if column.unit == "%" else f"in {column.unit}")
+    if any(finding.kind == "detection_limit" for finding in source.findings):
+        said.append("with detection limits")
     if column.kind == "time":
         said.append("held in days")
     if column.kind == "date" and column.zone:

@@ -12,13 +12,28 @@ from rowkin.data.kinds.texts import extract, matches, to_floats
 from rowkin.data.kinds.time_text import MICROSECONDS_A_DAY, on_24_hour_clock
 from rowkin.records import Array
 
+# English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTH_NAMES = (
-    "january february march april may june july august september october november december"
+    "january januar jänner janvier enero gennaio janeiro januari",
+    "february februar février febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
 )
 _MONTHS = {
     spelling: str(number)
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for number, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
     for spelling in (name, name[:3], name[:4])
+    # It starts both juin and juillet.
+    if spelling != "jui"
 }
 _NAME = rf"(?P<month>{'|'.join(sorted(_MONTHS, key=len, reverse=True))})\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
@@ -29,14 +44,15 @@ _MODERN_YEAR = r"(?P<year>(?:1[6-9]|2[01])\d\d)"
 # The one form in which the day and the month can change places.
 _OPEN_FORM = rf"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/]{_YEAR}"
 _FORMS = (
-    r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
+    r"(?P<year>\d{4})(?:[-/年]|\. ?)(?P<month>\d\d?)(?:[-/月]|\. ?)(?P<day>\d\d?)[日.]?",
     _OPEN_FORM,
-    rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
+    rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}\.?",
     rf"{_WEEKDAY}{_DAY}[-./ ]*{_NAME}[-,/ ]*{_YEAR}",
     rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY}[-,/ ]+{_YEAR}",
     rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
     rf"{_MODERN_YEAR}(?:[-/](?P<month>\d\d)|m(?P<short_month>\d\d?))",
     rf"(?P<month>\d\d?)/{_MODERN_YEAR}",
+    rf"(?P<month>\d\d)[-.]{_MODERN_YEAR}",
     rf"{_NAME}[-,/ ]*{_MODERN_YEAR}",
     # Mar-20 is how a spreadsheet shows a month. It would show a day as 20-Mar.
     rf"{_NAME}-(?P<year>\d\d)",
@@ -45,10 +61,11 @@ _FORMS = (
     rf"q(?P<quarter>[1-4])[-/ ]?{_MODERN_YEAR}",
 )
 _DATE_AND_CLOCK = (
-    r"(?i)^(?P<date>.*?)(?:[ T,:]+(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)? ?(?P<utc>Z|UTC|GMT)?"
-    r"(?:(?P<sign>[+-])(?P<offset_hours>\d\d):?(?P<offset_minutes>\d\d)?|[A-Z]{2,3}T)?)?$"
+    r"(?i)^(?P<date>.*?)(?:(?:[ T,:]+|,? at )(?P<hour>\d\d?)[:h](?P<minute>[0-5]\d)"
+    r"(?::(?P<second>\d\d(?:[.,]\d+)?))?[ \x{202f}]?(?P<half>[ap]\.?m\.?)? ?(?P<utc>Z|UTC|GMT)?"
+    r"(?:(?P<sign>[+-])(?P<offset_hours>\d\d?):?(?P<offset_minutes>\d\d)?|[A-Z]{2,3}T)?)?$"
 )
+DOTTED_MONTH = r"^(?:0[1-9]|1[0-2])\.(?:19|20)\d\d$"
 _ISO = r"^\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
 
 _SERIAL_OF_1970 = 25_569
@@ -118,7 +135,7 @@ def _split_off_clock(texts: pd.Series) -> tuple[pd.Series, Array, Array]:
     parts = extract(texts, _DATE_AND_CLOCK)
     hours = on_24_hour_clock(to_floats(parts["hour"], empty=0), parts["half"])
     minutes = 60 * np.where(hours <= 24, hours, np.nan) + to_floats(parts["minute"], empty=0)
-    seconds = 60 * minutes + to_floats(parts["second"], empty=0)
+    seconds = 60 * minutes + to_floats(parts["second"].str.replace(",", "."), empty=0)
     lead = 60 * to_floats(parts["offset_hours"]) + to_floats(parts["offset_minutes"], empty=0)
     lead = np.where(parts["sign"] == "-", -lead, lead)
     lead = np.where((parts["utc"] != "") & np.isnan(lead), 0, lead)
@@ -174,6 +191,11 @@ def parse_dates(texts: pd.Series, order: str) -> Array:
 
 def look_like_dates(texts: pd.Series) -> Array:
     return ~np.isnan(DateParts.of(texts).year)
+
+
+def are_dotted_months(texts: pd.Series) -> bool:
+    """Whether all texts are like 03.2020. Some must start with a zero, as no number would."""
+    return bool(matches(texts, DOTTED_MONTH).all() and matches(texts, "^0").any())
 
 
 def days_of_serials(numbers: Array) -> Array:

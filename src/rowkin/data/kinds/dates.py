@@ -25,6 +25,9 @@ _BIRTH = re.compile(r"(?i)birth|born|\bdob\b|geburt|naiss|nacim")
 # A last field that takes so many values, up to 28 or more, looks like the day of a month.
 _FEWEST_DAYS = 10
 _SHORTEST_MONTH = 28
+# Real dates fall on one of a month's first 12 days so many times running once in a hundred.
+_FEWEST_SWAPPED = 5
+_START_OF_9999 = (datetime.date(9999, 1, 1) - datetime.date(1970, 1, 1)).days
 
 
 def read_dates(source: ColumnSource, column: Column) -> tuple[Column, Array]:
@@ -32,13 +35,21 @@ def read_dates(source: ColumnSource, column: Column) -> tuple[Column, Array]:
     if cells.dtype.kind == "M" or isinstance(cells.dtype, pd.PeriodDtype):
         if not source.fitted:
             column = replace(column, zone=_zone_of(cells), notation=_notation_of(cells))
+        if source.fitted and not column.zone and _zone_of(cells) == "UTC":
+            _note_other_clock(source, column, cells.notna().to_numpy())
         days = to_days(cells, column.zone)
     else:
         column, days = _parse(source, column)
     if source.missing:
         order = column.notation if column.notation in DATE_ORDERS else "dmy"
         codes = parse_dates(pd.Series(source.missing, dtype="str"), order)
-        days = np.where(np.isin(np.floor(days), codes), np.nan, days)
+        for spelling, code in zip(source.missing, codes, strict=True):
+            is_code = np.floor(days) == code
+            if is_code.any():
+                source.gaps[spelling] = source.gaps.get(spelling, 0) + int(is_code.sum())
+                days = np.where(is_code, np.nan, days)
+    if not source.fitted:
+        _note_open_ends(source, days)
     if not (source.fitted or source.has_short_years):
         column = replace(column, first_year=source.declared.first_year or _first_year_for(days))
     return column, days
@@ -95,9 +106,68 @@ def _parse(source: ColumnSource, column: Column) -> tuple[Column, Array]:
     days = parts.days(order or "dmy", first_year, column.zone)
     is_typed = texts.holds((datetime.date, np.datetime64))
     days[is_typed] = _typed_days(texts.typed_values(is_typed), column.zone)
+    _note_if_swapped(source, parts, is_typed)
+    if source.fitted:
+        _check_later_clock(source, column, parts)
     days = _with_serials(source, texts, days)
     source.ask_about_strays(texts, np.isnan(days), "date")
     return column, texts.spread(days)
+
+
+def _note_open_ends(source: ColumnSource, days: Array) -> None:
+    is_open_end = days >= _START_OF_9999
+    if is_open_end.any():
+        code = np.datetime64(int(days[is_open_end].max()), "D")
+        source.note(
+            "far_date",
+            "holds a date in the year 9999, which is read as it stands. If it means that there is "
+            f"none, say {option('missing', f'{source.name}={code}')}.",
+            is_open_end,
+            "medium",
+        )
+
+
+def _note_if_swapped(source: ColumnSource, parts: DateParts, is_typed: Array) -> None:
+    """A spreadsheet set to the other order takes 03/04/2020 amiss, and leaves 13/04/2020 text."""
+    if is_typed.sum() < _FEWEST_SWAPPED or not parts.is_open.any():
+        return
+    typed_days = {pd.Timestamp(each).day for each in source.values.typed_values(is_typed)}
+    are_texts_one_way = (np.maximum(parts.day, parts.month)[parts.is_open] > 12).all()
+    if len(typed_days) > 1 and max(typed_days) <= 12 and are_texts_one_way:
+        source.note(
+            "swapped_dates",
+            "holds a date cell with a day up to 12, while all its later days are text. A "
+            "spreadsheet has probably swapped day and month in those cells. Use the file that "
+            "it was made from.",
+            source.values.rows_of(is_typed),
+            "high",
+        )
+
+
+def _check_later_clock(source: ColumnSource, column: Column, parts: DateParts) -> None:
+    texts = source.values
+    if column.zone:
+        # A name such as CST or IST stands for several zones, so none is converted.
+        is_other = matches(texts.written, r"\d ?(?:[AaPp][Mm] )?[A-Z]{2,3}T$") & np.isnan(
+            parts.offset
+        )
+    else:
+        is_other = np.full(len(parts.offset), (parts.offset == 0).all())
+    if is_other.any():
+        _note_other_clock(source, column, texts.rows_of(is_other))
+
+
+def _note_other_clock(source: ColumnSource, column: Column, rows: Array) -> None:
+    if column.zone:
+        change = f"names a zone without its offset, where training was in {column.zone}"
+    else:
+        change = "is in UTC, where training was on a local or unnamed clock"
+    source.note(
+        "changed_zone",
+        f"{change}. The hour is read as written; check that the clock is the same.",
+        rows,
+        "medium",
+    )
 
 
 def _typed_days(moments: list[datetime.date], zone: str | None) -> Array:

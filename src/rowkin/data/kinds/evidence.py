@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.files import Table
-from rowkin.data.kinds.date_text import DateParts
+from rowkin.data.kinds.date_text import DateParts, are_dotted_months
 from rowkin.data.kinds.declared import Declared
 from rowkin.data.kinds.number_text import DECIMAL_MARKS, Quantities, parse_numbers
 from rowkin.data.kinds.texts import Texts, extract, matches, to_floats
@@ -93,7 +93,7 @@ def _written(table: Table, name: str) -> pd.Series:
 
 def proved_mark(texts: pd.Series) -> str | None:
     """The one decimal mark under which every text is a number, if there is just one."""
-    if not matches(texts[:_PROBE_TEXTS], r"\d").all():
+    if not matches(texts[:_PROBE_TEXTS], r"\d").all() or are_dotted_months(texts):
         return None
     numbers = Quantities.of(texts).numbers
     fitting = [mark for mark in DECIMAL_MARKS if not np.isnan(parse_numbers(numbers, mark)).any()]

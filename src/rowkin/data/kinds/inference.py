@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.kinds.column import Kind
-from rowkin.data.kinds.date_text import DateParts, days_of_serials
+from rowkin.data.kinds.date_text import DOTTED_MONTH, DateParts, are_dotted_months, days_of_serials
 from rowkin.data.kinds.evidence import FEW_VALUES, are_lists_of_choices
-from rowkin.data.kinds.number_text import Quantities, parse_numbers
+from rowkin.data.kinds.number_text import CURRENCY_PREFIX, Quantities, parse_numbers
 from rowkin.data.kinds.numbers import typed_numbers
 from rowkin.data.kinds.source import ColumnSource
 from rowkin.data.kinds.spellings import NO, YES
@@ -29,6 +29,9 @@ _PADDED_SHARE = 0.2
 
 # A digit comes first, or after a sign, a currency, a weekday, a month, a quarter or ISO's "PT".
 _START_OF_VALUE = r"(?i)^(?:[^a-z]*|[a-z]{3,}[-.,/ ]*(?:[a-z]{3,}[.,]? )?|q|pt?)\d|^[+-]?inf"
+_START_OF_PRICE = rf"^(?:{CURRENCY_PREFIX}) ?-?\d"
+# In Set-12 or Gen 2020, the English word is likelier than a Portuguese or an Italian month.
+_NUMBERED_LABEL = r"(?i)^(?:set|gen|out|mag)\W*\d+$"
 
 _FEWEST_TEXTS = 30
 # Free text has a few words and seldom repeats, or else it has many words.
@@ -53,6 +56,8 @@ def infer_kind(source: ColumnSource) -> Kind:
         return "date"
     if dtype.kind in _TYPED_KINDS:
         return _TYPED_KINDS[dtype.kind]
+    if _are_dotted_months(source):
+        return "date"
     if source.plain_numbers:
         return "number"
     values = source.values
@@ -65,9 +70,21 @@ def infer_kind(source: ColumnSource) -> Kind:
     return "text" if _is_free_text(values) else "category"
 
 
+def _are_dotted_months(source: ColumnSource) -> bool:
+    """Months such as 03.2020 would also pass for numbers."""
+    if source.cells.dtype != "str":
+        return False
+    # A few rows spare nearly every column of numbers the work of finding its distinct texts.
+    probe = source.cells.head(_PROBE_TEXTS).dropna()
+    others = probe[matches(probe, r"^-?\d[\d.]*$") & ~matches(probe, DOTTED_MONTH)]
+    if not source.is_declared_missing(others).all():
+        return False
+    return are_dotted_months(source.values.distinct)
+
+
 def _measured_kind(source: ColumnSource, values: Texts) -> Kind | None:
     """Whether a column with text in it holds numbers, dates or times."""
-    may_be_value = matches(values.distinct, _START_OF_VALUE)
+    may_be_value = matches(values.distinct, f"{_START_OF_PRICE}|{_START_OF_VALUE}")
     # Most categories end here, and are spared the slower tests.
     if may_be_value.mean() <= 1 / 2:
         return None
@@ -176,6 +193,8 @@ def _is_date(values: Texts) -> Array:
 def _are_dates(values: Texts) -> bool:
     is_date = _readable(values, _is_date)
     if is_date is None or not is_date.any() or _are_seasons(values.written[is_date]):
+        return False
+    if matches(values.written[is_date], _NUMBERED_LABEL).all():
         return False
     counts = values.counts()
     if not is_date.all() and counts[is_date].sum() > counts.sum() / 2:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.kinds.column import FEWEST_ROWS, Column, fewest_rows_of_level
+from rowkin.data.kinds.evidence import proved_mark
 from rowkin.data.kinds.number_text import Quantities
 from rowkin.data.kinds.places import judge_na
 from rowkin.data.kinds.source import ColumnSource
@@ -13,6 +14,7 @@ from rowkin.data.kinds.spellings import category_keys, judge_letter_case, match_
 from rowkin.data.kinds.texts import MISSING_MARKERS, Texts, as_text, is_among
 from rowkin.errors import listing
 from rowkin.findings import counted
+from rowkin.options.notation import type_entry
 from rowkin.records import Array
 from rowkin.spelling import option
 
@@ -180,12 +182,14 @@ def _scale(source: ColumnSource, column: Column, texts: Texts) -> list[str]:
         is_level = ~source.is_declared_missing(stated) & (stated != "").to_numpy()
         return stated[is_level].unique().tolist()
     levels = _merged(replace(source, fitted=column), column, texts).categories.to_series()
-    numbers = Quantities.of(levels.reset_index(drop=True)).values(source.declared.decimal or ".")
+    spellings = levels.reset_index(drop=True)
+    mark = source.declared.decimal or proved_mark(spellings) or "."
+    numbers = Quantities.of(spellings).values(mark)
     if np.isnan(numbers).any():
-        example = ",".join(levels.head(_LONGEST_SCALE))
+        example = type_entry(source.name, "ordered", levels.head(_LONGEST_SCALE))
         source.ask(
             "has no order of its own. List its levels from the lowest, as in "
-            f"{source.type_option(f'ordered:{example}')}."
+            f"{option('type', example)}."
         )
     return levels.iloc[np.argsort(numbers, kind="stable")].tolist()
 

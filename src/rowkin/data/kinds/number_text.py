@@ -14,10 +14,29 @@ CURRENCY_SIGNS = "$€£¥₹"
 
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
 _SPACE = "['’ \u00a0\u202f]"
+# Without its space or full stop, "Rs" may start the name of a genetic variant.
+CURRENCY_PREFIX = r"[A-Z]{1,2}\$|(?:[Kk]r|Rs|Fr)(?:\. ?| )"
+_CURRENCY = rf"USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|{CURRENCY_PREFIX}"
+# Blood counts are in units such as 10^9/L.
+_UNIT_START = rf"[{LETTERS}/‰]|10[\^*]\d+/"
 _QUANTITY = (
-    r"^(?P<limit>[<>≤≥]=?)?\s*(?P<currency>USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR)?\s*"
-    rf"(?P<number>[^{LETTERS}<>]*?\d(?:[eE][+-]?\d+)?(?:{_SPACE}?[.%){CURRENCY_SIGNS}])?)"
-    rf"(?P<space>[ \x{{a0}}\x{{202f}}]*)(?P<unit>[{LETTERS}/‰][{LETTERS}\d/%^.* -]*)?$"
+    rf"^(?P<limit>[<>≤≥]=?)?\s*(?P<currency>{_CURRENCY})?\s*"
+    rf"(?P<number>[^{LETTERS}<>]*?\d(?:[eE][+-]?\d+)?(?:,[-–])?"
+    rf"(?:{_SPACE}?[.%){CURRENCY_SIGNS}]){{0,2}})"
+    rf"(?P<space>[ \x{{a0}}\x{{202f}}]*)(?P<unit>(?:{_UNIT_START})[{LETTERS}\d/%^.* -]*)?$"
+)
+# Other ways to write an amount, each with its plain form.
+_AMOUNT_FORMS = (
+    ("[−–]", "-"),
+    # A spreadsheet's accounting format shows zero as a dash.
+    (rf"^[{CURRENCY_SIGNS}]\s*-\s*$|^-\s*[{CURRENCY_SIGNS}]$", "0"),
+    (rf"{_SPACE}?[{CURRENCY_SIGNS}%]{_SPACE}?", ""),
+    # Accountants put a negative amount in brackets.
+    (r"^\(([\d.,]+)\)$", r"-\1"),
+    # A price with no cents.
+    (r"(\d),-$", r"\1"),
+    # Ledgers put the sign last. Without decimals, "2-" may be a grade.
+    (r"^(\d[\d.,]*[.,]\d+)-$", r"-\1"),
 )
 _MEASURE = (
     r"[kdcmµμunpf]?(?:g|l|m|mol|eq|iu|s)|[kmg]?(?:wh?|hz|pa|j)|[km]v|[kmgt]b|k?cal|mmhg|bpm|rpm|ppm"
@@ -42,15 +61,20 @@ def parse_numbers(texts: pd.Series, decimal: str) -> Array:
     """
     if decimal == "." and texts.str.fullmatch(_PLAIN).all():
         return to_floats(texts)
-    bare = texts.str.replace("−", "-")
-    bare = bare.str.replace(rf"{_SPACE}?[{CURRENCY_SIGNS}%]{_SPACE}?", "", regex=True)
-    # Accountants put a negative amount in brackets.
-    bare = bare.str.replace(r"^\(([\d.,]+)\)$", r"-\1", regex=True)
-    bare = _without_thousands_marks(bare, decimal)
+    bare = _without_thousands_marks(_plain_amounts(texts), decimal)
     if decimal == ",":
         bare = bare.mask(bare.str.contains(".", regex=False), "").str.replace(",", ".")
     numbers = to_floats(bare.where(bare.str.fullmatch(_PLAIN), ""))
-    return np.where(texts.str.endswith("%"), numbers / 100, numbers)
+    return np.where(texts.str.contains("%", regex=False), numbers / 100, numbers)
+
+
+def _plain_amounts(texts: pd.Series) -> pd.Series:
+    # Most columns hold only digits and marks, and are spared a pass for each form.
+    if matches(texts, r"^[-+]?[\d.,]*$").all():
+        return texts
+    for pattern, plain in _AMOUNT_FORMS:
+        texts = texts.str.replace(pattern, plain, regex=True)
+    return texts
 
 
 def _without_thousands_marks(texts: pd.Series, decimal: str) -> pd.Series:
@@ -79,7 +103,7 @@ class Quantities:
         parts = extract(texts, _QUANTITY)
         numbers = parts["number"].mask(parts["number"] == "", texts)
         signs = extract(parts["number"], f"(?P<sign>[%{CURRENCY_SIGNS}])")["sign"]
-        currencies = parts["currency"].mask(parts["currency"] == "", signs)
+        currencies = parts["currency"].str.strip().mask(parts["currency"] == "", signs)
         units = parts["unit"].mask(parts["unit"] == "", currencies)
         is_spaced = (parts["space"] != "") | (parts["currency"] != "")
         return cls(parts["limit"], numbers, units, is_spaced.to_numpy())

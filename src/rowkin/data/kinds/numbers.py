@@ -183,7 +183,10 @@ def _open_decimal_mark(source: ColumnSource, column: Column, numbers: pd.Series)
     separator = source.table.separator
     is_dotted = matches(numbers, r"\.").any()
     if remembered:
-        is_contradicted = remembered == "," and separator == "," and is_dotted
+        # The separator hints that this file comes from a program with the other convention.
+        other_separator = "," if remembered == "," else ";"
+        would_be_thousands = is_dotted == (remembered == ",")
+        is_contradicted = would_be_thousands and separator == other_separator
         return None if is_contradicted else remembered
     hinted = hinted_mark(numbers)
     # Semicolons part the cells where the comma is taken by decimals.

@@ -15,9 +15,18 @@ from rowkin.records import Array
 MISSING_MARKERS = ("", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "?")
 _MISSING_WORDS = ("none", "-", "--", "–", "—", ".", "missing", "unknown", "n.a.", "n.d.", "nd")
 _SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?")
+_GERMAN_SPREADSHEET_ERRORS = ("#nv", "#wert!", "#bezug!", "#zahl!")
+# The World Bank and Eurostat write dots and a colon, and database dumps the others.
+_EXPORT_MARKERS = ("..", "...", "…", ":", "\\n", "0000-00-00", "0000-00-00 00:00:00")
 _STATA_CODES = tuple(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz_")
 # These may be real categories, but among numbers or dates they can only be missing values.
-MISSING_AMONG_VALUES = (*_MISSING_WORDS, *_SPREADSHEET_ERRORS, *_STATA_CODES)
+MISSING_AMONG_VALUES = (
+    *_MISSING_WORDS,
+    *_SPREADSHEET_ERRORS,
+    *_GERMAN_SPREADSHEET_ERRORS,
+    *_EXPORT_MARKERS,
+    *_STATA_CODES,
+)
 
 # For a character class: letters, with signs such as ° and ². RE2 takes milliseconds to compile the
 # exact class, \pL, which a table of many columns would pay for each.
