@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,11 @@ import pandas as pd
 import pytest
 
 from rowkin.cli.app import run
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and would hand that on to the tests that send it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

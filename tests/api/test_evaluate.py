@@ -28,6 +28,6 @@ def test_evaluate_leaves_out_trained_ids_and_refuses_trained_rows(cli, results):
         range(1, 11)
     )
     for table in (patients[:400], nameless[:410]):
-        with pytest.raises(DataError, match="--all-rows"):
+        with pytest.raises(DataError, match="all_rows"):
             rowkin.evaluate(study, table)
     assert rowkin.evaluate(study, patients[:400], all_rows=True).scores["auc"].value > auc

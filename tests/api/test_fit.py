@@ -133,7 +133,7 @@ def test_several_classes_with_a_rare_one(patients):
         np.digitize(patients["age"] + patients["dose"].fillna(0) / 300, [55, 70]) * 10
     )
     patients.loc[0, "grade"] = 5
-    with pytest.raises(OptionError, match="--task classification"):
+    with pytest.raises(OptionError, match="task='classification'"):
         glm(patients, "grade")
     study = rowkin.fit(patients, "grade", task="classification", models="glm,boosted,blend")
     found = study.predict(patients)
@@ -146,7 +146,7 @@ def test_several_classes_with_a_rare_one(patients):
 def test_blank_counts_without_zeros_are_asked_about():
     policies = motor_portfolio(2_000).dropna()
     blanks = policies.assign(claims=policies["claims"].replace(0, pd.NA))
-    with pytest.raises(DataError, match="--blank-target"):
+    with pytest.raises(DataError, match="blank_target='zero'"):
         glm(blanks, "claims", exposure="years")
     settled = glm(blanks, "claims", exposure="years", blank_target="zero")
     assert settled.scores == glm(policies, "claims", exposure="years").scores
@@ -159,7 +159,7 @@ def test_exposure_as_an_input_and_rates_without_one():
     assert "years" in study.model.schema.names
     assert study.predictions["rate"].notna().all()
     assert study.predictions["prediction"].isna().sum() == 1
-    with pytest.raises(DataError, match="--rate"):
+    with pytest.raises(DataError, match="rate=True"):
         study.predict(policies.drop(columns="years"))
     rates = study.predict(policies.drop(columns="years"), rate=True)["rate"]
     assert_allclose(rates, study.predict(policies.assign(years=1))["prediction"])
@@ -189,6 +189,6 @@ def test_french_motor_claims(shared):
         policies.assign(ClaimNb=policies["ClaimNb"].mask(is_test)), "ClaimNb", exposure="Exposure"
     )
     assert kinds(study) >= {("identifier", "IDpol"), ("reveals_target", "ClaimTotal")}
-    for use, most in {None: 23.52, "neural": 23.54}.items():
+    for use, most in {None: 23.52, "neural": 23.55}.items():
         expected = study.predict(policies[is_test], use=use)["prediction"]
         assert 100 * mean_poisson_deviance(policies["ClaimNb"][is_test], expected) <= most

@@ -152,8 +152,10 @@ def test_a_new_run_leaves_no_stale_predictions(cli, policies):
     assert contents("out").keys() == {
         ".rowkin-files.json",
         "model.rowkin",
+        "model.rowkin.fingerprints",
         "report.html",
         "results.json",
+        "study.toml",
     }
 
 

@@ -22,5 +22,5 @@ def test_the_table_says_how_a_column_was_written_and_why_one_is_no_input(random)
     days = [f"{day}/01/2020" for day in random.permutation([13, 14, 15] * 10)]
     frame = pd.DataFrame({"seen": days + [None] * 10, "note": random.normal(size=40)})
     rows = column_grid(problem_of(frame, drop="note")).cells.set_index("column")
-    assert rows.loc["seen"].tolist() == ["date, day first", "3", "25.0%"]
-    assert rows.loc["note", "read as"].startswith("not an input: ")
+    assert rows.loc["seen"].tolist() == ["date", "input", "day first", "empty (10)", ""]
+    assert rows.loc["note", "role"] == "not an input: dropped on request"

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from rowkin.data.frames import with_columns
 from rowkin.data.schema import Column
 from rowkin.explanation.subject import Subject
 from rowkin.explanation.words import spell_cell
@@ -67,7 +68,7 @@ class Sample:
             numbers = cells.to_numpy(float)[middles]
             if self.subject.takes_any_number:
                 numbers = _rounded(numbers, among=cells.dropna().to_numpy(float))
-                moved = self.frame.iloc[middles].assign(**{column.name: numbers})
+                moved = with_columns(self.frame.iloc[middles], {column.name: numbers})
                 points = self.subject.encode(moved)
             labels = [
                 label if np.isnan(number) else spell_cell(column, number)

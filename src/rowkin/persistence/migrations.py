@@ -16,7 +16,7 @@ ArrayReader = Callable[[str], Array]
 _RENAMED_RECORDS = {
     "Bayes": "BayesRule",
     "Blend": "Stack",
-    "ImputerState": "ImputerState",
+    "Donors": "ImputerState",
     "Embedded": "EmbeddedInput",
     "Inputs": "NetworkInputs",
     "Network": "NeuralNetwork",

@@ -21,6 +21,7 @@ _OUTSIDE = (
     "the other models treat it like the nearest value that they saw"
 )
 _UNSEEN = 'a category that training saw seldom or never. It counts as "other", the average level'
+_UNSEEN_GAP = 'a gap, which training saw seldom or never. It counts as "other", the average level'
 
 
 class Fallback(NamedTuple):
@@ -166,7 +167,12 @@ class CategoryCoder(Record, frozen=True):
         return [np.where(indices < 0, np.nan, indices)[cells.array.codes]]
 
     def fallbacks(self, cells: pd.Series) -> list[Fallback]:
-        return [Fallback("unseen_category", np.isnan(self.encode(cells)[0]), _UNSEEN)]
+        is_unseen = np.isnan(self.encode(cells)[0])
+        is_gap = cells.isna().to_numpy()
+        return [
+            Fallback("unseen_category", is_unseen & ~is_gap, _UNSEEN),
+            Fallback("unseen_gap", is_unseen & is_gap, _UNSEEN_GAP),
+        ]
 
 
 class OrderedCoder(CategoryCoder, frozen=True):
