@@ -37,6 +37,7 @@ with tempfile.TemporaryDirectory() as name:
         "{:.1f} s, {:.2f} GB".format(*command("audit", Path(name) / "ten.csv", *options)),
     )
 
+ALARMS = ("identifier", "reveals_target", "follow_up_time", "synthetic_rows", "mixed_units")
 MORE = [
     ("ISLR", "College", "Private", []),
     ("AER", "HMDA", "deny", []),
@@ -47,10 +48,7 @@ MORE = [
 alarms, recalls, false = 0, [], []
 for package, name, target, drop in SMALL_TABLES + MORE:
     table = from_r(package, name, drop)
-    alarms += sum(
-        each.kind in ("identifier", "reveals_target", "synthetic_rows", "mixed_units")
-        for each in rowkin.audit(table, target).findings
-    )
+    alarms += sum(each.kind in ALARMS for each in rowkin.audit(table, target).findings)
     X, y = (
         table.dropna().drop(columns=target).select_dtypes("number").astype(float),
         table.dropna()[target],

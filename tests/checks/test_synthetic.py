@@ -50,7 +50,12 @@ def _with_a_product(random, n_rows):
     return {"height": height, "distance": distance, "both": height * distance, "band": band}
 
 
-@pytest.mark.parametrize("columns", [_with_a_sum, _with_a_product])
+def _with_one_divisor(random, n_rows):
+    prices = random.uniform(10, 30, (4, 40))[:, random.integers(40, size=n_rows)]
+    return dict(zip("abcd", prices / random.uniform(2, 5, n_rows), strict=True))
+
+
+@pytest.mark.parametrize("columns", [_with_a_sum, _with_a_product, _with_one_divisor])
 def test_real_rows_on_lines_of_their_own_making_are_kept(columns, random, screened):
     unrelated = pd.DataFrame(columns(random, 400)).apply(random.permutation)
     table = pd.concat([pd.DataFrame(columns(random, 150)), unrelated], ignore_index=True)

@@ -4,7 +4,7 @@ from sklearn import datasets
 
 import rowkin
 
-ALARMS = {"identifier", "reveals_target", "synthetic_rows", "mixed_units"}
+ALARMS = {"identifier", "reveals_target", "follow_up_time", "synthetic_rows", "mixed_units"}
 
 
 def test_a_clean_table_with_a_skewed_column_and_a_strong_predictor_is_quiet(clean):

@@ -24,6 +24,8 @@ _RELATIVE_TOLERANCE = 1e-5
 _MOST_SWAPPED_COLUMNS = 12
 # Between two rows that are closer, almost any value fits the line.
 _TELLING_SPAN = 4
+# Of their logarithm. Rounding, or a small fixed part, keeps ratios from being quite the same.
+_RATIO_TOLERANCE = 0.15
 
 
 class Lines(NamedTuple):
@@ -72,10 +74,20 @@ class LineSearch:
             values[decoys, column] = own[:, column]
             yield np.where(differs.any(axis=1), evidence, 0)
 
-    def n_telling_columns(self, parents: Array) -> Array:
-        """For each pair of rows, in how many columns they are several units of rounding apart."""
+    def moving_columns(self, parents: Array) -> Array:
+        """For each pair of rows, a mask of the columns in which they are several units apart."""
         spans = np.abs(self.values[parents[:, 0]] - self.values[parents[:, 1]])
-        return np.count_nonzero(spans >= _TELLING_SPAN * self.units, axis=1)
+        return spans >= _TELLING_SPAN * self.units
+
+    def are_scaled_copies(self, parents: Array) -> Array:
+        """For each pair of rows, whether one is a multiple of the other, where they differ."""
+        is_moving = self.moving_columns(parents)
+        with np.errstate(all="ignore"):
+            log_ratios = np.log(self.values[parents[:, 0]] / self.values[parents[:, 1]])
+            least = np.min(log_ratios, axis=1, where=is_moving, initial=np.inf)
+            most = np.max(log_ratios, axis=1, where=is_moving, initial=-np.inf)
+            are_alike = most - least < _RATIO_TOLERANCE * np.minimum(np.abs(least), np.abs(most))
+        return are_alike & (is_moving.sum(axis=1) > 1)
 
     def _best_lines(self, values: Array, rows: Array, candidates: Array, slack: float) -> Lines:
         # It loads numba, which most tables do not need.

@@ -58,7 +58,7 @@ _LEAST_EXCESS_OVER_DECOYS = 2
 # Mild, since every column must pass, and the class has passed the other control.
 _DECOY_SIGNIFICANCE = 0.01
 # Oversampling spreads its rows over many pairs of parents, and moves all columns at once.
-_MOST_ROWS_A_LINE = 2.5
+_MOST_ROWS_A_LINE = 2
 _LEAST_SHARE_IN_SPACE = 0.25
 # Oversampling brings a class up to the largest, and some methods a little beyond.
 _MOST_SHARE_OF_THE_LARGEST = 1.5
@@ -148,9 +148,14 @@ def _search_classes(search: LineSearch, classes: list[Array], slack: float) -> l
 
 
 def _is_proportion(search: LineSearch, parents: Array) -> bool:
-    """Whether a few crowded lines run through just two columns, as a price and its tax do."""
+    """Whether the lines are those of columns in proportion, as a price and its tax are.
+
+    Such lines point at the origin, or else are few and crowded and run through just two columns.
+    """
+    if np.count_nonzero(search.are_scaled_copies(parents)) > len(parents) / 2:
+        return True
     n_rows = len(parents)
-    n_in_space = np.count_nonzero(search.n_telling_columns(parents) >= _FEWEST_COLUMNS)
+    n_in_space = np.count_nonzero(search.moving_columns(parents).sum(axis=1) >= _FEWEST_COLUMNS)
     n_lines = len(np.unique(np.sort(parents, axis=1), axis=0))
     is_flat = bool(n_in_space < _LEAST_SHARE_IN_SPACE * n_rows)
     return is_flat and n_rows > _MOST_ROWS_A_LINE * n_lines
@@ -164,9 +169,12 @@ def _outdoes(evidence: Array, of_decoys: Array) -> bool:
     n_passing = (evidence[:, None] >= levels).sum(axis=0)
     n_decoys_passing = (of_decoys[:, None] >= levels).sum(axis=0)
     is_in_excess = n_passing >= _LEAST_EXCESS_OVER_DECOYS * n_decoys_passing
-    is_sure = (levels >= _SURE_EVIDENCE) & (n_passing >= _FEWEST_SURE_ROWS)
     p_values = binom.cdf(n_decoys_passing, n_passing + n_decoys_passing, 0.5)
-    return bool((is_in_excess & (is_sure | (p_values < _DECOY_SIGNIFICANCE))).any())
+    if (is_in_excess & (p_values < _DECOY_SIGNIFICANCE)).any():
+        return True
+    # A few rows are enough where they are sure and no decoy is.
+    n_sure = np.count_nonzero(evidence >= _SURE_EVIDENCE)
+    return bool(n_sure >= _FEWEST_SURE_ROWS and of_decoys.max() < _SURE_EVIDENCE)
 
 
 def _threshold(evidence: Array, control: Array) -> float | None:
