@@ -151,6 +151,7 @@ def test_a_new_run_leaves_no_stale_predictions(cli, policies):
     cli(FIT)
     assert contents("out").keys() == {
         ".rowkin-files.json",
+        "effects.csv",
         "model.rowkin",
         "model.rowkin.fingerprints",
         "report.html",

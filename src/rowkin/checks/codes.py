@@ -53,7 +53,7 @@ def numeric_codes(problem: Problem) -> Iterator[Defect]:
     }
     if not candidates or not np.ptp(problem.rates):
         return
-    group = problem.groups_of(problem.roles.group) if problem.roles.group else None
+    group = problem.entities()
     alpha = _ALPHA / len(candidates)
     found = tuple(
         name

@@ -57,6 +57,8 @@ class Problem:
         The positions in `table` of the rows to predict.
     fenced
         The inputs in which a wild value counts as the nearest ordinary one.
+    unnamed_entities
+        Each row's entity, by row number, where they were found though no column names them.
     """
 
     table: Table
@@ -74,6 +76,7 @@ class Problem:
     findings: tuple[Finding, ...]
     side: SideData | None = None
     fenced: frozenset[str] = frozenset()
+    unnamed_entities: pd.Series | None = None
 
     @property
     def family(self) -> Family:
@@ -109,6 +112,12 @@ class Problem:
     def groups_of(self, name: str) -> Array:
         """The labelled rows' group numbers, were this column the group."""
         return read_groups(self.table, name)[self.table.cells.index.get_indexer(self.frame.index)]
+
+    def entities(self) -> Array | None:
+        """Which rows depend on each other, if any do. Identical inputs alone do not count."""
+        if self.unnamed_entities is not None:
+            return self.unnamed_entities.loc[self.frame.index].to_numpy()
+        return self.groups_of(self.roles.group) if self.roles.group else None
 
     @cached_property
     def output(self) -> int:

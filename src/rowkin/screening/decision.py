@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import pandas as pd
+
 from rowkin.checks.defect import Question
 from rowkin.errors import listing
 from rowkin.findings import Finding
@@ -24,7 +26,10 @@ class Decision:
 
     def applied_to(self, problem: Problem) -> Problem:
         problem = problem.with_roles(self.roles)
-        return problem if self.entities is None else problem.with_groups(self.entities)
+        if self.entities is None:
+            return problem
+        by_row = pd.Series(self.entities, problem.frame.index)
+        return replace(problem.with_groups(self.entities), unnamed_entities=by_row)
 
     def leaving_out(self, finding: Finding, reason: str, kept: tuple[str, ...]) -> "Decision":
         """Leave out a finding's columns, but for those that are `kept`, and say what was done.

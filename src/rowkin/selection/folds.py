@@ -131,10 +131,9 @@ def _selected(
 
 def observed_sample(problem: Problem, encoder: Encoder, features: Features) -> Sample:
     """All the labelled rows, for intervals. `encoder` made their features."""
-    groups = problem.groups_of(problem.roles.group) if problem.roles.group else None
     n_columns = len(problem.schema.columns)
     selected_share = len(encoder.coders) / n_columns if n_columns else 1.0
-    return Sample.of(features, problem.outcome, groups, selected_share)
+    return Sample.of(features, problem.outcome, problem.entities(), selected_share)
 
 
 def affordable_jobs(problem: Problem, jobs: int | None) -> int:

@@ -114,6 +114,15 @@ def test_a_study_publishes_effects_that_allow_for_its_groups(visits, tmp_path):
     assert "40 groups" in (tmp_path / "report.html").read_text()
 
 
+def test_effects_allow_for_subjects_that_no_column_names(random):
+    subjects = pd.DataFrame(random.normal(size=(80, 4)), columns=["age", "height", "bmi", "y"])
+    table = subjects.loc[np.repeat(np.arange(80), 6)].reset_index(drop=True)
+    table["week"] = np.tile(np.arange(6), 80)
+    table["y"] = table["y"] > 0
+    study = rowkin.fit(table, "y", models="glm", jobs=1)
+    assert "80 groups" in study.effects.attrs["method"]
+
+
 def test_oversampling_changes_no_effect_and_selection_widens_them(visits, random):
     table = visits[["x", "ill"]]
     plain = rowkin.fit(table, "ill", models="glm", jobs=1).effects
