@@ -6,6 +6,7 @@ import sys
 NAMES = (
     "reading",
     "honesty",
+    "public_tables",
     "french_fit",
     "network",
     "small_tables",

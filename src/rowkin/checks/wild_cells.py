@@ -60,7 +60,7 @@ def capped_target(outcome: Outcome, task: Task, frame: pd.DataFrame) -> CappedTa
 def _wild_targets(outcome: Outcome, task: Task) -> Array:
     """A mask of the rows whose target is wild both as it stands and for its exposure."""
     family = task.family
-    if task.classes or not len(outcome):
+    if "wild_target" not in task.checks or not len(outcome):
         return np.zeros(len(outcome), bool)
     is_loss = family.has_free_dispersion and family.scale.is_multiplicative
     is_wild = np.ones(len(outcome), bool)

@@ -17,7 +17,7 @@ from rowkin.data.sources.part import Part, position_name, typed_part
 from rowkin.data.sources.storage import Source, expanded, format_suffix
 from rowkin.errors import DataError, suggestion
 from rowkin.findings import Finding, counted, merged
-from rowkin.options.public import public
+from rowkin.options.public import options_of, public
 from rowkin.options.reading import LAYOUT_OPTIONS, Reading, ReadingKeywords
 from rowkin.records import Array
 from rowkin.runtime.memory import require_memory
@@ -135,7 +135,7 @@ def read_table(source: Any, **options: Unpack[ReadingKeywords]) -> Table:
     >>> read_table(pd.DataFrame({"claims": [2, 1, 3]}), footer=1).cells["claims"].tolist()
     [2, 1]
     """
-    reading = Reading(**options)
+    reading = Reading(**options_of(Reading, options))
     if isinstance(source, Table):
         return _with_options(source, reading)
     if isinstance(source, str | os.PathLike):

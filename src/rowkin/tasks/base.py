@@ -157,7 +157,7 @@ class Task(Record, frozen=True):
     @property
     def checks(self) -> frozenset[str]:
         """Of the checks that suit only some targets, those that suit this one."""
-        return frozenset({"conflicting_duplicates", "numeric_leakage"})
+        return frozenset({"conflicting_duplicates", "numeric_leakage", "wild_target"})
 
     @property
     def views(self) -> frozenset[str]:

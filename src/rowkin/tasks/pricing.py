@@ -8,7 +8,7 @@ from rowkin.stats.ranking import concordance
 PRICING_OPTIONS = frozenset({"current"})
 PRICING_VIEWS = frozenset({"pricing", "double_lift"})
 # Like risks have unlike claims by nature, so conflicting duplicates are no defect.
-PRICING_CHECKS = frozenset({"numeric_leakage"})
+PRICING_CHECKS = frozenset({"numeric_leakage", "wild_target"})
 
 
 def pricing_statistics(family: Family, predicted: OutOfFold) -> dict[str, Statistic]:
