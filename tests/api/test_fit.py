@@ -65,9 +65,14 @@ def test_a_group_stays_on_one_side(random):
     )
     visits = pd.concat([people] * 5, ignore_index=True)
     visits[[0, 1, 2]] += random.normal(0, 0.01, (800, 3))
-    options = {"models": {"near": KNeighborsClassifier(1)}, "drop": "who"}
-    assert rowkin.fit(visits, "y", **options).models["near"].scores["auc"].value > 0.95
-    assert rowkin.fit(visits, "y", group="who", **options).models["near"].scores["auc"].value < 0.62
+
+    def auc(table, **options):
+        study = rowkin.fit(table, "y", models={"near": KNeighborsClassifier(1)}, **options)
+        return study.models["near"].scores["auc"].value
+
+    assert auc(visits.drop(columns="who")) > 0.95
+    assert auc(visits, group="who") < 0.62
+    assert auc(visits, drop="who") < 0.62
 
 
 @pytest.mark.parametrize("how", ["value", "category", "gap", "some gaps"])
