@@ -95,6 +95,8 @@ def _answers(message: str, target: pd.Series) -> dict[str, str]:
     offered = _OFFERED.findall(message)
     if target.nunique() > _MOST_CLASSES:
         offered = [each for each in offered if each != ("task", "classification")]
+    if pd.api.types.is_numeric_dtype(target) and target.min() < 0:
+        offered = [each for each in offered if each != ("task", "count")]
     return dict(offered[:1])
 
 
