@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import rowkin
 from rowkin.errors import DataError
 
 
@@ -44,3 +45,16 @@ def test_for_a_count_with_an_exposure_it_is_left_out(shop, screened):
 def test_a_copy_of_an_amount_with_zeros_is_left_out_unasked(shop, screened):
     table = shop.assign(tax=shop["sales"] / 5).drop(columns="open")
     assert "tax" not in screened(table, "sales").frame
+
+
+def test_a_year_is_no_leak_of_a_growing_series_but_is_of_an_age(random):
+    table = pd.DataFrame(
+        {"year": np.repeat(np.arange(1950, 2010), 2), "x": random.normal(size=120)}
+    )
+
+    def leaking(y):
+        findings = rowkin.fit(table.assign(y=y), "y", models="glm").findings
+        return [each.columns for each in findings if each.kind == "reveals_target"]
+
+    assert leaking(1.05 ** (table["year"] - 1950)) == []
+    assert leaking(2020 - table["year"]) == [("year",)]

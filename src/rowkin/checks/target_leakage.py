@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import binom, hypergeom, rankdata
 from sklearn.tree import DecisionTreeClassifier
 
+from rowkin.checks.identifiers import could_be_years
 from rowkin.data.schema import Column
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
@@ -104,9 +105,22 @@ def _how_it_tells_the_amount(column: Column, cells: pd.Series, target: _Target) 
         return None
     # Where nearly all rows are zero, a flag of the others explains nearly all of the ranks.
     is_flag = len(np.unique(values[target.y != 0])) == 1
-    if is_flag:
+    if is_flag or _is_trend(column, values, target.y):
         return None
     return f"alone it explains {r2:.1%} of the variation in {task.target!r}"
+
+
+def _is_trend(column: Column, values: Array, y: Array) -> bool:
+    """Whether the target merely rises or falls with the calendar, which is known in advance.
+
+    A straight line is another matter: so a date of birth gives an age away.
+    """
+    is_known = ~np.isnan(values)
+    known = values[is_known]
+    is_year = column.is_numeric and not (known % 1).any() and could_be_years(np.unique(known))
+    if not (is_year or column.kind == "date"):
+        return False
+    return bool(np.corrcoef(known, y[is_known])[0, 1] ** 2 < _LEAKING_R2)
 
 
 def _how_it_tells_the_label(column: Column, cells: pd.Series, target: _Target) -> str | None:
