@@ -68,6 +68,25 @@ def spelled_visits(decimal, date_format):
     return table.assign(level=random.normal(level - (np.arange(rows) % 3 == 0)).round(2))
 
 
+def drifting_sales():
+    """A trend in time, with an ordered scale, a clock, a unit, a code for gaps and a wild cell."""
+    random, rows = np.random.default_rng(0), 240
+    grade, hour = random.integers(3, size=rows), random.integers(8, 20, rows)
+    rain, staff = random.gamma(2, 3, rows).round(1), random.normal(12, 2, rows).round(1)
+    sales = random.normal(np.arange(rows) / 20 + grade + hour / 4 - rain / 3 + staff / 2)
+    staff[[7, 70, 170]] = -999
+    staff[-2] = 90_000
+    table = {
+        "day": pd.date_range("2021-01-01", periods=rows).strftime("%Y-%m-%d"),
+        "size": np.array(["small", "mid", "large"])[grade],
+        "opened": [f"{each:02}:30" for each in hour],
+        "rain": [f"{each} mm" for each in rain],
+        "staff": staff,
+        "sales": sales.round(2),
+    }
+    return pd.DataFrame(table)
+
+
 busy = busy_policies()
 counts, amounts = busy.drop(columns="paid"), busy.drop(columns="claims")
 triage = clinic(160).dropna(subset=["outcome", "stage"])
@@ -112,6 +131,16 @@ CASES = {
             "log": "relapses",
             "models": [*tiny, "glm", "tables", "blend"],
             "options": tiny | {"tables": {"offset": "shift"}},
+        },
+    ),
+    "drifting": (
+        drifting_sales(),
+        "sales",
+        {
+            "time": "day",
+            "type": "size=ordered:small,mid,large",
+            "models": [*tiny, "glm", "tables", "blend"],
+            "options": tiny,
         },
     ),
     "components": (

@@ -40,6 +40,11 @@ def test_a_model_of_any_format_predicts_as_it_did(path):
         assert predicted.astype("str").tolist() == expected.astype("str").tolist()
 
 
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_model_of_any_format_keeps_its_fingerprints(path):
+    assert rowkin.load(path).fingerprints.are_whole
+
+
 def test_the_present_format_has_its_fixtures():
     assert str(FORMAT) in {path.parent.name for path in MODELS}
 

@@ -180,7 +180,10 @@ def _evidence(
     # The mean of a bag's members has no likelihoods of its own.
     if isinstance(model, Bag) or not model.predictor.bayes_evidence:
         return None
-    return model.predictor.bayes_evidence.table(model.encoder.values(frame), subject.task.classes)
+    encoder = model.encoder
+    return model.predictor.bayes_evidence.table(
+        encoder.values(frame), subject.task.classes, is_wild=encoder.wild_rows(frame)
+    )
 
 
 def _estimator_case(model: Any, table: Table, background: Table | None) -> Case:

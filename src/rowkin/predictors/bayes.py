@@ -39,10 +39,11 @@ class Evidence(Record, frozen=True):
         log_densities = self.density.log_densities(self.scores.of(values, extended=True))
         return log_densities.max(axis=1) < self.floor
 
-    def table(self, values: Array, classes: Sequence[object]) -> pd.DataFrame:
+    def table(self, values: Array, classes: Sequence[object], *, is_wild: Array) -> pd.DataFrame:
         """Each row's steps from prior to posterior.
 
         Odds are of the second of two classes, or of the likeliest of several against the rest.
+        A row that `is_wild` is unusual, though its `values` have been brought within range.
         """
         log_likelihoods = self.log_likelihoods(values)
         log_joint = log_likelihoods + np.log(self.priors)
@@ -57,7 +58,7 @@ class Evidence(Record, frozen=True):
             columns[f"log_likelihood_{name}"] = column
         columns["likelihood_ratio"] = np.exp(np.minimum(log_odds, _LARGEST_LOG_ODDS)) / prior_odds
         columns["posterior"] = sigmoid(log_odds)
-        columns["unusual"] = self.is_unusual(values)
+        columns["unusual"] = self.is_unusual(values) | is_wild
         return pd.DataFrame(columns)
 
     def updated(

@@ -105,6 +105,14 @@ class Encoder(Record, frozen=True):
         rows = generator(0).permutation(len(frame))[:SOURCE_ROWS]
         return synthetic_background(self.unprojected.values(frame.iloc[rows]))
 
+    def wild_rows(self, frame: pd.DataFrame) -> Array:
+        """Whether each row holds a number so far out that `values` caps it."""
+        is_wild = np.zeros(len(frame), bool)
+        for coder in self.coders:
+            if isinstance(coder, NumberCoder):
+                is_wild |= coder.is_wild(frame[coder.column].to_numpy(float))
+        return is_wild
+
     def fallbacks(self, frame: pd.DataFrame) -> list[Finding]:
         """Count the cells that training gave no guidance on, and say what is done with them."""
         frame = self._filled(frame)

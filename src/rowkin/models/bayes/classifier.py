@@ -43,8 +43,11 @@ class BayesClassifier(Classifier, Bayes):
             The `class` that the odds are of, its `prior_odds`, a `log_likelihood_` of each class,
             the `likelihood_ratio`, the `posterior`, and whether the row is `unusual` for them all.
         """
-        values = self._values(X)
-        return self._evidence.table(values, self.classes_.tolist())
+        frame = self.schema_.apply(self._later_table(X))
+        encoder = self.encoder_
+        return self._evidence.table(
+            encoder.values(frame), self.classes_.tolist(), is_wild=encoder.wild_rows(frame)
+        )
 
     def update(self, X: Any, y: Any) -> Self:
         """Add labelled rows to the densities and priors. Scores and calibration stay as fitted.
