@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+import scipy  # It loads `special` on first use, which spares `predict` a tenth of a second.
 
 from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.prepare.features import Features, level_codes
@@ -126,7 +126,7 @@ def _number_score(values: Array, weight: Array, kind: str) -> NumberScore:
         ranks = np.searchsorted(ascending, distinct[knot_indices])
         knots = np.unique(order_statistics(ascending, ranks))
         knot_ranks = np.interp(knots, distinct, mid_ranks)
-        scores = ndtri(np.clip(knot_ranks, _LEAST_TAIL, 1 - _LEAST_TAIL))
+        scores = scipy.special.ndtri(np.clip(knot_ranks, _LEAST_TAIL, 1 - _LEAST_TAIL))
     else:
         knots = scores = np.array(outer_bounds(values))
     interpolated = np.interp(distinct, knots, scores)

@@ -67,12 +67,14 @@ def middle_value(values: Array) -> float:
     >>> middle_value(np.array([1.0, 28.6, 29.1, 31.37, 33.0, 35.2, 90.0]))
     30.0
     """
-    median = float(np.median(values))
+    # numpy sorts a column with many ties several times faster than it partitions one.
+    ascending = np.sort(values)
+    middle = np.array([(len(values) - 1) // 2, len(values) // 2])
+    median = float(ascending[middle].mean())
     if np.count_nonzero(values == median) >= FEWEST_ROWS:
         return median
-    around = [(len(values) - 1) // 2 - _REACH, len(values) // 2 + _REACH]
-    ranks = np.clip(around, 0, len(values) - 1)
-    low, high = np.partition(values, ranks)[ranks]
+    around = middle + np.array([-_REACH, _REACH])
+    low, high = ascending[np.clip(around, 0, len(values) - 1)]
     return float(_rounded_within(np.array(median), low, high))
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy  # It loads `special` on first use, which spares `predict` a tenth of a second.
 
 from rowkin.records import Array
 
@@ -151,8 +151,8 @@ def _interval(statistic: Statistic, value: float, spread: _Spread, n_groups: int
         effective_rows = variance_of_one / error**2 if is_measured else statistic.count
         # Wilson's interval itself allows for a share of few rows resting on still fewer.
         freedom = min(max(spread.degrees_of_freedom, statistic.count), n_groups - 1)
-        return wilson(value, effective_rows, float(stdtrit(freedom, 0.975)))
-    quantile = float(stdtrit(spread.degrees_of_freedom, 0.975))
+        return wilson(value, effective_rows, float(scipy.special.stdtrit(freedom, 0.975)))
+    quantile = float(scipy.special.stdtrit(spread.degrees_of_freedom, 0.975))
     if statistic.range == "positive" and value > 0:
         low, high = log_interval(value, error, quantile, spread.skewness)
         return Estimate(value, float(low), float(high))

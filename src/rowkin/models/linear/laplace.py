@@ -11,10 +11,9 @@ One decomposition thus prices every penalty, though only near the fit that it wa
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from rowkin.families import Family
-from rowkin.models.linear.products import dense
+from rowkin.models.linear.products import dense, weighted_gram
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 
@@ -76,20 +75,16 @@ class LaplaceApproximation:
 
 def _decompose(matrix: Any, weight: Array, weighted_response: Array) -> _Spectrum:
     """Decompose the Gram matrix of the columns or of the rows, whichever is smaller."""
-    root_weight = np.sqrt(weight)[:, None]
     column_means = weight @ matrix / weight.sum()
-    if sparse.issparse(matrix):
-        weighted = matrix.multiply(root_weight).tocsr()
-    else:
-        weighted = matrix * root_weight
     n_rows, n_columns = matrix.shape
     if n_columns <= n_rows:
         # Centring after the product keeps a sparse matrix sparse.
-        gram = dense(weighted.T @ weighted) - weight.sum() * np.outer(column_means, column_means)
+        gram = weighted_gram(matrix, weight) - weight.sum() * np.outer(column_means, column_means)
         eigenvalues, eigenvectors = np.linalg.eigh(gram)
         scores = eigenvectors.T @ (matrix.T @ weighted_response)
         return _Spectrum(eigenvalues, scores**2)
-    centred = dense(weighted) - root_weight * column_means
+    root_weight = np.sqrt(weight)[:, None]
+    centred = root_weight * (dense(matrix) - column_means)
     eigenvalues, row_vectors = np.linalg.eigh(centred @ centred.T)
     projections = row_vectors.T @ (weighted_response / root_weight)
     return _Spectrum(eigenvalues, np.abs(eigenvalues[:, None]) * projections**2)

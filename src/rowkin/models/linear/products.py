@@ -10,9 +10,10 @@ from rowkin.records import Array
 
 
 def weighted_gram(matrix: Any, weight: Array) -> Array:
-    """``X' diag(weight) X``. A sparse matrix is in CSR form, with each row's indices rising."""
+    """``X' diag(weight) X``. A sparse matrix is in CSR form."""
     if not sparse.issparse(matrix):
         return (matrix.T * weight) @ matrix
+    matrix.sort_indices()
     weight = np.ascontiguousarray(weight)
     lower = _lower_gram(matrix.indptr, matrix.indices, matrix.data, weight, matrix.shape[1])
     return lower + np.tril(lower, -1).T
