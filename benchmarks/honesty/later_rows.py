@@ -82,6 +82,12 @@ KINDS = {
     "40 plain amounts": Kind(
         Regression(Gaussian()), 40, 10, lambda random, mean, _: random.normal(mean)
     ),
+    "300 lognormal amounts": Kind(
+        Regression(Gaussian()),
+        300,
+        10,
+        lambda random, mean, _: mean * random.lognormal(-0.5, 1, len(mean)),
+    ),
 }
 CLASS_METRICS = ("brier", "recall", "precision", "calibration_slope")
 
