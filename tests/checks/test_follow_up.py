@@ -61,6 +61,12 @@ def test_an_ordinary_duration_stays_an_input(shape, slope, random, screened):
     assert "symptom_days" in screened(table, "died").frame
 
 
+def test_a_grade_with_a_floor_and_a_ceiling_stays_an_input(random, screened):
+    ill = random.random(2_000) < 0.35
+    grade = random.normal(np.where(ill, 11, 0), 3.5).round().clip(1, 10)
+    assert "grade" in screened(pd.DataFrame({"grade": grade, "ill": ill})).frame
+
+
 def test_one_message_holds_every_question_and_an_audit_does_not_stop(random, screened, audited):
     table = cohort(random, random.uniform(3, 6, N_ROWS))
     table["in_weeks"] = (52 * table["x"]).round()

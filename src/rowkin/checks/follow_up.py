@@ -53,6 +53,8 @@ _SIGNIFICANCE = 1e-4
 # A fixed term: most of the others reach the very end, and hardly any event does.
 _LEAST_SHARE_AT_END = 0.5
 _MOST_EVENTS_AT_END = 0.05
+# A grade that tells the classes apart piles them up at both of its ends. A hazard seldom does.
+_MOST_EVENTS_AT_START = 0.4
 # A least time: it is a good part of the range, and events go on after it.
 _LEAST_FLOOR = 0.15
 _LEAST_EVENTS_AFTER_FLOOR = 0.1
@@ -159,7 +161,8 @@ def _has_fixed_term(times: _Times) -> bool:
     reach_end = np.mean(times.others == 1) >= _LEAST_SHARE_AT_END
     come_before = np.mean(times.events >= 1) <= _MOST_EVENTS_AT_END
     are_spread = len(np.unique(times.events)) >= _FEWEST_TIMES
-    return bool(reach_end and come_before and are_spread)
+    is_scale = np.mean(times.events == times.events.min()) > _MOST_EVENTS_AT_START
+    return bool(reach_end and come_before and are_spread and not is_scale)
 
 
 def _has_least_time(times: _Times) -> bool:
