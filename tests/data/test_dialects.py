@@ -1,6 +1,3 @@
-import csv
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,30 +8,8 @@ from rowkin import DataError
 from rowkin.data.schema import Schema
 
 
-def pick(random, *choices):
-    return choices[random.integers(len(choices))]
-
-
-def written(rows, random, separator, path):
-    """Rows of text, with a random title, blank lines, quoting, line ends and encoding."""
-    text, width = io.StringIO(), len(rows[0])
-    writer = csv.writer(
-        text,
-        delimiter=separator,
-        lineterminator=pick(random, "\n", "\r\n", "\r"),
-        quoting=pick(random, csv.QUOTE_MINIMAL, csv.QUOTE_ALL),
-    )
-    writer.writerows(
-        pick(random, [], [["A study of ours"], []], [["A study", *[""] * (width - 1)]])
-    )
-    for row in rows:
-        writer.writerows([row, *pick(random, *[[]] * 9, [[]], [[""] * width])])
-    path.write_bytes(text.getvalue().encode(pick(random, "utf-8", "utf-8-sig", "utf-16", "cp1252")))
-    return path
-
-
 @pytest.mark.parametrize("seed", range(60))
-def test_a_random_table_in_a_random_dialect_reads_back(seed, tmp_path):
+def test_a_random_table_in_a_random_dialect_reads_back(seed, tmp_path, pick, written):
     random, rows = np.random.default_rng(seed), 60
     amounts, days = (
         (random.normal(size=rows) * pick(random, 3, 40_000)).round(2),

@@ -1,5 +1,3 @@
-import csv
-import io
 from pathlib import Path
 
 import numpy as np
@@ -45,30 +43,8 @@ def test_hashtags_are_ids_where_many_lines_start_with_one(tmp_path):
     assert edge_set(rowkin.read_graph(tmp_path / "edges")) == set(map(frozenset, edges))
 
 
-def pick(random, *choices):
-    return choices[random.integers(len(choices))]
-
-
-def written(rows, random, separator, path):
-    """Rows of text, with a random title, blank lines, quoting, line ends and encoding."""
-    text, width = io.StringIO(), len(rows[0])
-    writer = csv.writer(
-        text,
-        delimiter=separator,
-        lineterminator=pick(random, "\n", "\r\n", "\r"),
-        quoting=pick(random, csv.QUOTE_MINIMAL, csv.QUOTE_ALL),
-    )
-    writer.writerows(
-        pick(random, [], [["A study of ours"], []], [["A study", *[""] * (width - 1)]])
-    )
-    for row in rows:
-        writer.writerows([row, *pick(random, *[[]] * 9, [[]], [[""] * width])])
-    path.write_bytes(text.getvalue().encode(pick(random, "utf-8", "utf-8-sig", "utf-16", "cp1252")))
-    return path
-
-
 @pytest.mark.parametrize("seed", range(40))
-def test_a_random_graph_in_a_random_dialect_reads_back(seed, tmp_path):
+def test_a_random_graph_in_a_random_dialect_reads_back(seed, tmp_path, pick, written):
     random = np.random.default_rng(seed)
     names = [
         pick(random, "{}", "{:03d}", "n{}", "Zoé {}", "C#{}").format(number) for number in range(12)
