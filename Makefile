@@ -19,7 +19,7 @@ benchmarks: .venv/ready
 
 # Needs uv. One file pins every supported Python and platform.
 lock:
-	uv pip compile -q pyproject.toml --extra test --universal --python-version 3.11 \
+	uv pip compile -q pyproject.toml --extra test --universal --python-version 3.14 --upgrade \
 		--no-header --no-annotate -o constraints.txt
 
 .venv/ready: pyproject.toml constraints.txt

@@ -50,7 +50,7 @@ class _AttachedFinding(Finding, dict[str, Any]):
 class _AttachedFindings(tuple[Finding, ...]):
     """pandas deep-copies a frame's `attrs` at every operation, and these may list many rows."""
 
-    def __deepcopy__(self, memo: object) -> "_AttachedFindings":
+    def __deepcopy__(self, memo: object) -> _AttachedFindings:
         return self
 
 

@@ -77,7 +77,7 @@ class OutOfFold:
     threshold: Array
     retrained: tuple[Array, ...] = ()
 
-    def take(self, rows: Array) -> "OutOfFold":
+    def take(self, rows: Array) -> OutOfFold:
         return OutOfFold(
             rows=self.rows[rows],
             outcome=self.outcome.take(rows),

@@ -12,10 +12,6 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _OUTPUT_PARAMETERS = ("out", "folder", "spool")
 # Elsewhere, a folder's name is more likely that of a column or a model, such as "claims" or "glm".
@@ -39,7 +35,9 @@ def collecting_inputs(values: Iterable[object] = ()) -> Iterator[set[Path]]:
             outer.update(inputs)
 
 
-def traced(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def traced[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Make a function's result remember the files that its arguments name, or came from."""
     if function.__name__ == "save":
         # Its path is an output, whatever the parameter is called.

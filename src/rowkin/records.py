@@ -1,11 +1,9 @@
 """The types that learned state is made of."""
 
-from typing import TypeAlias
-
 import numpy as np
 from msgspec import Struct
 
-Array: TypeAlias = np.ndarray
+type Array = np.ndarray
 
 
 class Record(Struct, frozen=True, tag=True, eq=False):

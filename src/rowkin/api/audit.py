@@ -54,7 +54,7 @@ class Audit:
     """
 
     findings: tuple[Finding, ...]
-    harms: Mapping[int, "Impact"]
+    harms: Mapping[int, Impact]
     profile: pd.DataFrame
     groups: Mapping[str, pd.DataFrame]
     problem: Problem
@@ -161,7 +161,7 @@ def all_findings(problem: Problem, against: Any) -> list[Finding]:
 
 def _harms(
     problem: Problem, findings: tuple[Finding, ...], options: FitOptions
-) -> dict[int, "Impact"]:
+) -> dict[int, Impact]:
     measurable = {
         index: finding
         for index, finding in enumerate(findings)

@@ -28,7 +28,7 @@ class _Verbs:
         return predict(self, table, **options)
 
     @public(Reading, Edges, ExplainOptions, aliases=EXPLAIN_ALIASES)
-    def explain(self, table: Any, **options: Unpack[ExplainKeywords]) -> "Explanation":
+    def explain(self, table: Any, **options: Unpack[ExplainKeywords]) -> Explanation:
         """Share each row's prediction out among its columns. See `rowkin.explain`."""
         # Explaining loads numba, which predicting may not need.
         from rowkin.api.explain import explain

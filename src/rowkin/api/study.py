@@ -118,7 +118,7 @@ class Study(HoldsModel):
     overview: Overview
     permutation: pd.DataFrame
     shuffled_gains: Array
-    network: "NetworkGain | None"
+    network: NetworkGain | None
     options: FitOptions
     plan: CVPlan
     config: StudyFile

@@ -99,7 +99,7 @@ class Comparable(NamedTuple):
         is_known = cells.notna().to_numpy()
         rows = sampled(len(values), _MOST_ROWS)
         _, counts = np.unique(values[rows][is_known[rows]], return_counts=True)
-        n_known = counts.sum()
+        n_known = int(counts.sum())
         chance = counts @ (counts - 1) / max(n_known * (n_known - 1), 1)
         return cls(values, is_known, float(chance))
 

@@ -198,7 +198,9 @@ def _has_closing_window(times: _Times) -> bool:
         others_before, others_after = np.histogram(others, edges)[0]
         n_before = events_before + others_before
         n_after = events_after + others_after
-        exits_set_in = others_after >= _LEAST_JUMP * max(others_before, _FEWEST_ROWS_AN_OUTCOME)
+        exits_set_in = others_after >= _LEAST_JUMP * max(
+            int(others_before), _FEWEST_ROWS_AN_OUTCOME
+        )
         events_go_on = _LEAST_JUMP * events_after >= events_before >= _FEWEST_ROWS_AN_OUTCOME
         rows_jump = bdtr(n_before, n_before + n_after, 0.5) < _JUMP_SIGNIFICANCE
         # A steady hazard gives as many events in the first half of the time as in the second.

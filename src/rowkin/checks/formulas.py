@@ -59,7 +59,7 @@ class _Regression:
     terms: Array
     term_units: Array
 
-    def take(self, rows: Array | slice, columns: Array | slice) -> "_Regression":
+    def take(self, rows: Array | slice, columns: Array | slice) -> _Regression:
         return _Regression(
             names=self.names[columns],
             y=self.y[rows],
@@ -68,7 +68,7 @@ class _Regression:
             term_units=self.term_units[rows][:, columns],
         )
 
-    def complete(self) -> "_Regression":
+    def complete(self) -> _Regression:
         """The columns that are mostly known, in the rows where all of them are."""
         is_known = np.isfinite(self.terms)
         has_target = np.isfinite(self.y)

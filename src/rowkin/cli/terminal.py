@@ -98,7 +98,7 @@ def show_findings(findings: Sequence[Finding], *, errors: bool = False) -> None:
         say(f"- And {len(findings) - _MOST_FINDINGS} more.", errors=errors)
 
 
-def show_changes(changes: "Changes", folder: Path) -> None:
+def show_changes(changes: Changes, folder: Path) -> None:
     """Say what became of the files that were in an output folder."""
     if changes.removed:
         say(f"Removed {', '.join(changes.removed)}, which an earlier run wrote.")
@@ -106,7 +106,7 @@ def show_changes(changes: "Changes", folder: Path) -> None:
         say(notice, style="yellow")
 
 
-def _show_page(page: "Page") -> None:
+def _show_page(page: Page) -> None:
     from rich import box
     from rich.table import Table
 

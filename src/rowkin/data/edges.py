@@ -169,7 +169,7 @@ def graph_of(
     if not two_mode:
         return replace(graph, findings=findings)
     message = (
-        f"The graph has two modes, of {counted((~is_second).sum(), 'node')} and "
+        f"The graph has two modes, of {counted(int((~is_second).sum()), 'node')} and "
         f"{is_second.sum():,}. Links can only cross them."
     )
     return replace(graph, side=is_second, findings=(*findings, Finding("two_modes", message)))

@@ -52,7 +52,7 @@ class Table:
     reading: Reading
     path: Path | None = None
     labels: pd.Index | None = None
-    stream: "Stream | None" = None
+    stream: Stream | None = None
     separator: str | None = None
     is_text: bool = False
     units: Mapping[str, str] = field(default_factory=dict)
@@ -94,10 +94,10 @@ class Table:
             raise DataError(f"The table has no column {name!r} ({role}). {hint}")
         return found
 
-    def take(self, rows: Array | slice) -> "Table":
+    def take(self, rows: Array | slice) -> Table:
         return replace(self, cells=self.cells.iloc[rows])
 
-    def without_empty_rows(self) -> "Table":
+    def without_empty_rows(self) -> Table:
         """The rows to learn from. They keep their numbers, and a finding lists the others."""
         empty = empty_rows(self.cells.drop(columns=list(self.row_labels), errors="ignore"))
         if not len(empty):

@@ -76,7 +76,7 @@ class Graph:
         second: Array,
         weights: Array | None = None,
         values: Array | None = None,
-    ) -> "Graph":
+    ) -> Graph:
         """Drop self-loops, and merge repeats: to their mean weight and their least value."""
         rows = np.flatnonzero(first != second)
         keys = pair_keys(first[rows], second[rows])
@@ -148,14 +148,14 @@ class Graph:
         candidates = np.append(self.keys, -1)
         return candidates[np.searchsorted(self.keys, keys)] == keys
 
-    def edge_subgraph(self, is_kept: Array) -> "Graph":
+    def edge_subgraph(self, is_kept: Array) -> Graph:
         """All the nodes, with the edges that a mask in the order of `edges` keeps."""
         first, second, entries = (column[is_kept] for column in self.edges())
         values = None if self.values is None else self.values[entries]
         subgraph = Graph.of_pairs(self.ids, first, second, self.weights_at(entries), values)
         return replace(subgraph, side=self.side)
 
-    def with_nodes(self, ids: pd.Series, side: bool = False) -> "Graph":
+    def with_nodes(self, ids: pd.Series, side: bool = False) -> Graph:
         """Add, at the end and with no edges, those of the ids that are new."""
         is_new = self.locate(ids, side) < 0
         new_ids = pd.Index(ids[is_new].unique(), dtype="str")

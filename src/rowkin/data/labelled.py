@@ -46,7 +46,7 @@ class LabelledGraph:
     @classmethod
     def of(
         cls, graph: Graph, codes: Array, labels: tuple[Any, ...], edge_labels: tuple[Any, ...] = ()
-    ) -> "LabelledGraph":
+    ) -> LabelledGraph:
         """Renumber a graph's vertices. `codes` has the position in `labels` of each one's label."""
         order = np.argsort(codes, kind="stable")
         new_number = np.argsort(order).astype(np.int32)

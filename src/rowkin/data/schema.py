@@ -45,13 +45,13 @@ class Schema:
     def __getitem__(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
 
-    def without(self, names: Collection[str]) -> "Schema":
+    def without(self, names: Collection[str]) -> Schema:
         return Schema(tuple(column for column in self.columns if column.name not in names))
 
     @staticmethod
     def learn(
         table: Table, names: Iterable[str], categories: Collection[str] = ()
-    ) -> tuple["Schema", pd.DataFrame]:
+    ) -> tuple[Schema, pd.DataFrame]:
         """Decide the kind of each named column; return the schema and the typed frame."""
         typed = TypedTable.of(table, names, dict.fromkeys(categories, "category"))
         return typed.schema, typed.frame
@@ -107,7 +107,7 @@ class TypedTable:
     @classmethod
     def of(
         cls, table: Table, names: Iterable[str], kinds: Mapping[str, Kind] | None = None
-    ) -> "TypedTable":
+    ) -> TypedTable:
         """Type the named columns at once, so that one message lists every open question.
 
         Parameters
@@ -146,7 +146,7 @@ class _Result(NamedTuple):
     account: Account
 
     @classmethod
-    def of(cls, source: ColumnSource, column: Column, values: Any) -> "_Result":
+    def of(cls, source: ColumnSource, column: Column, values: Any) -> _Result:
         return cls(
             column=column,
             values=values,

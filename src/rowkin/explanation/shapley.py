@@ -49,7 +49,7 @@ class Contributions:
     def linear_predictor(self) -> Array:
         return self.base + self.shares.sum(axis=1)
 
-    def take(self, rows: Array) -> "Contributions":
+    def take(self, rows: Array) -> Contributions:
         errors = None if self.errors is None else self.errors[rows]
         return Contributions(self.base, self.shares[rows], errors)
 
@@ -137,7 +137,7 @@ class _Explainer:
     @classmethod
     def of(
         cls, subject: Subject, n_rows: int, *, draws: int, exact: bool | None, seed: int
-    ) -> "_Explainer":
+    ) -> _Explainer:
         weighted = components(subject.predictor) if subject.predictor else [(1.0, None)]
         parts = []
         samplers = []

@@ -58,11 +58,11 @@ class Subject:
     background: Array
     predictor: Predictor | None = None
     prior: Array | None = None
-    members: tuple["Subject", ...] = ()
+    members: tuple[Subject, ...] = ()
     takes_any_number: bool = True
 
     @classmethod
-    def own(cls, model: FittedModel | Bag, task: Task) -> "Subject":
+    def own(cls, model: FittedModel | Bag, task: Task) -> Subject:
         if isinstance(model, Bag):
             return cls._mean_of(tuple(cls.own(member, task) for member in model.members))
         encoder = model.encoder
@@ -81,7 +81,7 @@ class Subject:
         )
 
     @classmethod
-    def _mean_of(cls, members: tuple["Subject", ...]) -> "Subject":
+    def _mean_of(cls, members: tuple[Subject, ...]) -> Subject:
         columns = list(dict.fromkeys(name for member in members for name in member.columns))
         players = [pd.Index(columns).get_indexer(each.columns)[each.player] for each in members]
         player = np.concatenate(players)
@@ -106,7 +106,7 @@ class Subject:
         background: pd.DataFrame,
         link: str | None,
         labels: pd.Index | None,
-    ) -> "Subject":
+    ) -> Subject:
         """The model gets frames with these column `labels`, or arrays if there are none."""
         adapter = SklearnAdapter(model)
         require(

@@ -47,7 +47,7 @@ def node_covers(children: Array, leaf_cover: Array) -> tuple[Array, int]:
         left, right = children[split]
         cover[split] = cover[left] + cover[right]
         height[split] = 1 + max(height[left], height[right])
-    return cover, height.max()
+    return cover, int(height.max())
 
 
 @njit(cache=True, nogil=True)

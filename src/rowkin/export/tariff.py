@@ -231,7 +231,7 @@ class Tariff:
     def _labelled(self, table: RatingTable) -> pd.DataFrame:
         frame = self.numbers(table)
         features = self._features(table)
-        cell_labels = list(product(*map(row_labels, table.axes, features)))
+        cell_labels = list(product(*map(row_labels, table.axes, features, strict=True)))
         for side, feature in enumerate(features):
             labels = np.repeat([cell[side] for cell in cell_labels], self.task.family.n_outputs)
             # The user's column may be called "exposure" or "factor".
@@ -245,7 +245,7 @@ class Tariff:
         features = self._features(table)
         records = []
         rows_of_numbers = []
-        cells = product(*map(conditions_by_row, table.axes, features))
+        cells = product(*map(conditions_by_row, table.axes, features, strict=True))
         for cell, conditions_by_axis in enumerate(cells):
             for conditions in product(*conditions_by_axis):
                 record: dict[str, object] = {"table": name, "cell": cell + 1}

@@ -113,7 +113,7 @@ class Family(Record, frozen=True, eq=True):
         """Remove any units, so that they cannot change what a penalty or a step size means."""
         return Standardised(outcome)
 
-    def for_mean(self, shape: Array | None = None) -> "Family":
+    def for_mean(self, shape: Array | None = None) -> Family:
         """The family under which to fit the mean, once the shape, if any, is held fixed."""
         return self
 

@@ -59,7 +59,7 @@ class Candidate:
         """The minimum-image support within the sample."""
         return int(self.image_sizes.min())
 
-    def bound_by_parents(self, parents: Mapping[bytes, "Candidate"], full_image: Array) -> bool:
+    def bound_by_parents(self, parents: Mapping[bytes, Candidate], full_image: Array) -> bool:
         """Start the images from the patterns with one vertex fewer. False if one was pruned."""
         self.images = np.tile(full_image, (self.size, 1))
         vertices = np.arange(self.size)
@@ -71,7 +71,7 @@ class Candidate:
                 return False
         return True
 
-    def bound_by_siblings(self, siblings: Mapping[bytes, "Candidate"]) -> bool:
+    def bound_by_siblings(self, siblings: Mapping[bytes, Candidate]) -> bool:
         """Cut the images down by the patterns with one edge fewer. False if one was pruned.
 
         This holds only where embeddings need not be induced: a clique has induced triangles, but no
@@ -86,7 +86,7 @@ class Candidate:
         return True
 
     def _bound_by(
-        self, subpattern: Array, vertices: Array, survivors: Mapping[bytes, "Candidate"]
+        self, subpattern: Array, vertices: Array, survivors: Mapping[bytes, Candidate]
     ) -> bool:
         if not is_connected(subpattern):
             return True

@@ -76,9 +76,9 @@ def find_images(
     query = query_of(host, pattern, orbits)
     state = new_state(size, len(host.sample), marks)
     n_possible = np.zeros(size, np.int64)
-    for vertex in range(size):
-        if orbits[vertex] == vertex:
-            n_possible[vertex] = _unpack_image(host, query, state, vertex, images[vertex])
+    for first in range(size):
+        if orbits[first] == first:
+            n_possible[first] = _unpack_image(host, query, state, first, images[first])
 
     max_steps = GREEDY_STEPS
     is_undecided = True

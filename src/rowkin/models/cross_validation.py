@@ -41,7 +41,7 @@ class FoldData:
     encoder: Encoder | None = None
     n_visible: Mapping[str, int] = field(default_factory=dict)
 
-    def as_seen_by(self, name: str) -> "FoldData":
+    def as_seen_by(self, name: str) -> FoldData:
         if name not in self.n_visible:
             return self
         count = self.n_visible[name]

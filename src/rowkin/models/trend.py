@@ -47,10 +47,10 @@ class _History(NamedTuple):
     level: Array
     precision: Array
 
-    def take(self, periods: slice) -> "_History":
+    def take(self, periods: slice) -> _History:
         return _History(*(each[periods] for each in self))
 
-    def latest(self, share: float, *, fewest: int) -> "_History":
+    def latest(self, share: float, *, fewest: int) -> _History:
         return self.take(slice(-max(round(share * len(self.time)), fewest), None))
 
     def mean(self, values: Array) -> Array:

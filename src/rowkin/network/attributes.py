@@ -40,7 +40,7 @@ class Topics(Record, frozen=True):
     has_ngrams: bool = False
 
     @classmethod
-    def learn(cls, cells: pd.Series, n_topics: int) -> "Topics | None":
+    def learn(cls, cells: pd.Series, n_topics: int) -> Topics | None:
         """None if no word is common enough."""
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.utils.extmath import randomized_svd
@@ -94,7 +94,7 @@ class Attributes(Record, frozen=True):
     topics: tuple[Topics, ...]
 
     @classmethod
-    def learn(cls, schema: Schema, frame: pd.DataFrame) -> "Attributes":
+    def learn(cls, schema: Schema, frame: pd.DataFrame) -> Attributes:
         text_columns = [column.name for column in schema.columns if column.kind == "text"]
         encoder = Encoder.learn(schema.without(text_columns), frame)
         scores = NormalScores.learn(encoder.encode(frame), np.ones(len(frame)))

@@ -2,23 +2,21 @@
 
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar, get_args
+from typing import Any, get_args
 
 from rowkin.errors import OptionError, suggestion
 from rowkin.provenance import traced
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # The NumPy sections that come after "Other Parameters".
 _LATER_SECTION = re.compile(r"^(?:Raises|See Also|Notes|References|Examples)\n-+$", re.MULTILINE)
 _DESCRIBED_FIELDS = re.compile(r"^(\w+(?:, \w+)*)\n((?: {4}.+\n?)+)", re.MULTILINE)
 
 
-def public(
+def public[**Arguments, Result](
     *groups: type, aliases: Mapping[str, str] | None = None
 ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Make a function refuse every option that it does not declare, and list those that it does.
@@ -36,8 +34,10 @@ def public(
     """
 
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-        own, shared = _parameters(function, groups)
-        signature = inspect.signature(function).replace(parameters=[*own, *shared])
+        # A result's type may be imported for type checkers alone.
+        declared = inspect.signature(function, annotation_format=Format.FORWARDREF)
+        own, shared = _parameters(declared, groups)
+        signature = declared.replace(parameters=[*own, *shared])
         remembering_inputs = traced(function)
 
         @wraps(function)
@@ -69,10 +69,10 @@ def _without_aliases(options: dict[str, Any], aliases: Mapping[str, str]) -> dic
 
 
 def _parameters(
-    function: Callable[..., Any], groups: tuple[type, ...]
+    declared: inspect.Signature, groups: tuple[type, ...]
 ) -> tuple[list[inspect.Parameter], list[inspect.Parameter]]:
     """The function's own parameters, and one for each keyword behind its ``**options``."""
-    own = list(inspect.signature(function).parameters.values())
+    own = list(declared.parameters.values())
     if not own or own[-1].kind is not inspect.Parameter.VAR_KEYWORD:
         return own, []
     (keywords,) = get_args(own.pop().annotation)

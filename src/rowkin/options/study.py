@@ -33,7 +33,7 @@ class Threshold:
     is_recall: bool = False
 
     @classmethod
-    def parse(cls, given: float | str | None) -> "Threshold":
+    def parse(cls, given: float | str | None) -> Threshold:
         if given is None:
             return cls()
         kind, _, number = str(given).replace(":", "=").rpartition("=")

@@ -7,7 +7,7 @@ import io
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -36,8 +36,6 @@ _DAMAGE = (
     RuntimeError,
     MemoryError,
 )
-
-Kind = TypeVar("Kind")
 
 
 class _Envelope(msgspec.Struct):
@@ -73,7 +71,7 @@ def archive_bytes(record: Any) -> bytes:
     return content.getvalue()
 
 
-def read_archive(path: Path, kind: type[Kind]) -> Kind:
+def read_archive[Kind](path: Path, kind: type[Kind]) -> Kind:
     try:
         with zipfile.ZipFile(path) as archive:
             return _Reader(archive, path).read(kind)
@@ -100,7 +98,7 @@ class _Reader:
         self._path = path
         self._arrays: dict[str, Array] = {}
 
-    def read(self, kind: type[Kind]) -> Kind:
+    def read[Kind](self, kind: type[Kind]) -> Kind:
         if sum(member.file_size for member in self._archive.infolist()) > MOST_BYTES:
             raise ModelFileError(
                 f"{self._path} unpacks to more than the limit of {MOST_BYTES >> 20:,} MB."

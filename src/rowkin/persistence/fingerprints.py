@@ -25,7 +25,7 @@ class HashSet(Record, frozen=True):
     steps: Array
 
     @classmethod
-    def of(cls, hashes: Array) -> "HashSet":
+    def of(cls, hashes: Array) -> HashSet:
         kept = np.sort(hashes[hashes > 0] >> _DROPPED_BITS)
         steps = np.diff(kept, prepend=np.uint64(0))
         return cls(steps[steps > 0])
@@ -45,7 +45,7 @@ class Tally(Record, frozen=True):
     twin_share: float
 
     @classmethod
-    def of(cls, keys: Array, y: Array) -> "Tally":
+    def of(cls, keys: Array, y: Array) -> Tally:
         return cls(
             keys=HashSet.of(numbered(keys)),
             rows=HashSet.of(numbered(with_target(keys, y))),
@@ -76,7 +76,7 @@ class Fingerprints(Record, frozen=True):
     latest_time: float | None = None
 
     @classmethod
-    def of(cls, problem: Problem, encoder: Encoder) -> "Fingerprints":
+    def of(cls, problem: Problem, encoder: Encoder) -> Fingerprints:
         def hashed(name: str | None) -> Array | None:
             # Row labels start afresh in every file, so they cannot tell a training row.
             if name is None or name in problem.table.row_labels:

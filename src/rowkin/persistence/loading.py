@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -13,10 +13,8 @@ from rowkin.persistence.model_files import fingerprints_beside
 from rowkin.persistence.saved import SavedModel
 from rowkin.persistence.validation import validate
 
-Saved = TypeVar("Saved", bound=SavedModel)
 
-
-def open_model(path: str | os.PathLike[str], kind: type[Saved]) -> Saved:
+def open_model[Saved: SavedModel](path: str | os.PathLike[str], kind: type[Saved]) -> Saved:
     path = Path(path).expanduser()
     model = read_archive(path, kind)
     try:

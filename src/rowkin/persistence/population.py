@@ -28,7 +28,7 @@ class Bands(Record, frozen=True):
     levels: tuple[str, ...] = ()
 
     @classmethod
-    def learn(cls, column: Column, cells: pd.Series) -> "Bands":
+    def learn(cls, column: Column, cells: pd.Series) -> Bands:
         if column.is_numeric:
             known = cells.dropna().to_numpy(float)
             most = int(np.clip(len(known) // _ROWS_A_BAND, 2, _MOST_BANDS))
@@ -89,7 +89,7 @@ class Population(Record, frozen=True):
     exposure: float
 
     @classmethod
-    def of(cls, problem: Problem, names: list[str]) -> "Population":
+    def of(cls, problem: Problem, names: list[str]) -> Population:
         rows = generator(0).permutation(len(problem.frame))[:_MOST_ROWS]
         columns = {}
         for column in problem.schema.columns:
@@ -108,7 +108,7 @@ def _shares(column: Column, cells: pd.Series) -> Shares:
     bands = Bands.learn(column, cells)
     counts = np.bincount(bands.index(column, cells), minlength=len(bands))
     counts[counts < FEWEST_ROWS] = 0
-    shares = np.round(counts / max(counts.sum(), 1), _DECIMALS)
+    shares = np.round(counts / max(int(counts.sum()), 1), _DECIMALS)
     return Shares(bands, tuple(shares.tolist()))
 
 

@@ -12,7 +12,7 @@ from rowkin.records import Array, Record
 class _Shaped(Record, frozen=True, kw_only=True):
     # A class of its own, since only a keyword-only default may precede the subclasses' fields.
     shape: Array | None = None
-    trend: "Trend | None" = None
+    trend: Trend | None = None
 
 
 class Predictor(_Shaped, frozen=True):
@@ -43,7 +43,7 @@ class Predictor(_Shaped, frozen=True):
         """The `Evidence` behind the prediction, if it is made by Bayes' rule."""
         return None
 
-    def with_priors(self, trained: Array, stated: Array) -> "Predictor":
+    def with_priors(self, trained: Array, stated: Array) -> Predictor:
         """The model of classes for a population with other shares of them."""
         return structs.replace(self, base=self.base + contrast(np.log(stated / trained)))
 

@@ -61,9 +61,7 @@ class Evidence(Record, frozen=True):
         columns["unusual"] = self.is_unusual(values) | is_wild
         return pd.DataFrame(columns)
 
-    def updated(
-        self, values: Array, y: Array, *, weight: Array, earlier_weight: float
-    ) -> "Evidence":
+    def updated(self, values: Array, y: Array, *, weight: Array, earlier_weight: float) -> Evidence:
         """Add rows to the densities and the priors, which rows of `earlier_weight` made."""
         masses = earlier_weight * self.priors + np.bincount(y, weight, minlength=len(self.priors))
         return structs.replace(
@@ -72,7 +70,7 @@ class Evidence(Record, frozen=True):
             priors=masses / masses.sum(),
         )
 
-    def predictor(self) -> "BayesRule | LinearBayes":
+    def predictor(self) -> BayesRule | LinearBayes:
         log_prior_odds = contrast(np.log(self.priors))
         if not isinstance(self.density, SharedGaussian):
             return BayesRule(base=log_prior_odds, evidence=self)

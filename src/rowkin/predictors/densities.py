@@ -43,7 +43,7 @@ class SharedGaussian(Record, frozen=True):
     shrinkage: float
 
     @classmethod
-    def empty(cls, n_classes: int, width: int) -> "SharedGaussian":
+    def empty(cls, n_classes: int, width: int) -> SharedGaussian:
         return cls(
             masses=np.zeros(n_classes),
             means=np.zeros((n_classes, width)),
@@ -52,7 +52,7 @@ class SharedGaussian(Record, frozen=True):
             shrinkage=1.0,
         )
 
-    def updated(self, scores: Array, y: Array, weight: Array) -> "SharedGaussian":
+    def updated(self, scores: Array, y: Array, weight: Array) -> SharedGaussian:
         """The density of the earlier rows and these together."""
         membership = (y == np.arange(len(self.masses))[:, None]) * weight
         masses = self.masses + membership.sum(axis=1)
@@ -140,7 +140,7 @@ class Mixture(Record, frozen=True):
         by_class = [log_components[:, self.labels == label] for label in range(self.classes)]
         return np.column_stack([_log_sum_exp_in_place(own) for own in by_class])
 
-    def updated(self, scores: Array, y: Array, weight: Array) -> "Mixture":
+    def updated(self, scores: Array, y: Array, weight: Array) -> Mixture:
         """One step of incremental EM: the earlier rows keep their components."""
         membership = (self._responsibilities(scores, y) * weight[:, None]).T
         masses = self.masses + membership.sum(axis=1)
@@ -200,7 +200,7 @@ class Kernels(Record, frozen=True):
     bandwidth: float
 
     @classmethod
-    def empty(cls, n_classes: int, width: int) -> "Kernels":
+    def empty(cls, n_classes: int, width: int) -> Kernels:
         # A weightless point gives a class with no rows a density.
         return cls(
             points=(np.zeros((1, width)),) * n_classes,
@@ -208,7 +208,7 @@ class Kernels(Record, frozen=True):
             bandwidth=1.0,
         )
 
-    def updated(self, scores: Array, y: Array, weight: Array) -> "Kernels":
+    def updated(self, scores: Array, y: Array, weight: Array) -> Kernels:
         """The density of the earlier rows and these together."""
         points = [np.vstack([old, scores[y == label]]) for label, old in enumerate(self.points)]
         weights = [np.append(old, weight[y == label]) for label, old in enumerate(self.weights)]

@@ -21,7 +21,7 @@ class FittedModel(Record, frozen=True):
     background: Array | None = None
 
     @property
-    def members(self) -> "tuple[FittedModel, ...]":
+    def members(self) -> tuple[FittedModel, ...]:
         """As for a bag, of which this is the smallest."""
         return (self,)
 
@@ -33,7 +33,7 @@ class FittedModel(Record, frozen=True):
         projection = self.encoder.projection
         return self.predictor.linear_predictor(projection.apply(values) if projection else values)
 
-    def with_priors(self, trained: Array, stated: Array) -> "FittedModel":
+    def with_priors(self, trained: Array, stated: Array) -> FittedModel:
         return structs.replace(self, predictor=self.predictor.with_priors(trained, stated))
 
 
@@ -49,5 +49,5 @@ class Bag(Record, frozen=True):
     def linear_predictor(self, frame: pd.DataFrame) -> Array:
         return np.mean([member.linear_predictor(frame) for member in self.members], axis=0)
 
-    def with_priors(self, trained: Array, stated: Array) -> "Bag":
+    def with_priors(self, trained: Array, stated: Array) -> Bag:
         return Bag(tuple(member.with_priors(trained, stated) for member in self.members))

@@ -26,7 +26,7 @@ def combine(base: Array, weights: Array, linear_predictors: Sequence[Array]) -> 
 
 
 class Stack(Predictor, frozen=True):
-    parts: "tuple[AnyPredictor, ...]"
+    parts: tuple[AnyPredictor, ...]
     weights: Array
 
     def output(self, values: Array) -> Array:

@@ -35,7 +35,7 @@ class SklearnAdapter:
 
     def fit(
         self, X: Any, y: Array, *, weight: Array | None = None, seed: int | None = None
-    ) -> "SklearnAdapter":
+    ) -> SklearnAdapter:
         """Fit a copy. Its settings are kept, and `seed` serves wherever it has none."""
         from sklearn import config_context
         from sklearn.base import clone

@@ -76,7 +76,7 @@ class Design(Record, frozen=True):
     terms: tuple[DesignTerm, ...]
 
     @classmethod
-    def learn(cls, features: Features, weight: Array, logged: Collection[int] = ()) -> "Design":
+    def learn(cls, features: Features, weight: Array, logged: Collection[int] = ()) -> Design:
         """`logged` holds the indices of the features that enter by their logarithm."""
         terms = []
         start = 0

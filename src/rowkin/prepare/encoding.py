@@ -39,7 +39,7 @@ class Encoder(Record, frozen=True):
         log: Collection[str] = (),
         fenced: Collection[str] = (),
         time: TimeAxis | None = None,
-    ) -> "Encoder":
+    ) -> Encoder:
         """In the `fenced` columns, a wild value counts as the nearest ordinary one."""
         coders = (
             learn_coder(
@@ -67,7 +67,7 @@ class Encoder(Record, frozen=True):
         return next((coder.column for coder in numbers if coder.is_trend), None)
 
     @property
-    def unprojected(self) -> "Encoder":
+    def unprojected(self) -> Encoder:
         return structs.replace(self, projection=None)
 
     def _filled(self, frame: pd.DataFrame) -> pd.DataFrame:

@@ -60,10 +60,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Array | slice) -> "Features":
+    def take(self, rows: Array | slice) -> Features:
         return Features(self.values[rows], self.info)
 
-    def first(self, count: int) -> "Features":
+    def first(self, count: int) -> Features:
         return Features(self.values[:, :count], self.info[:count])
 
     @property
@@ -155,7 +155,7 @@ def checked_cuts(name: str, cuts: Sequence[float] | float) -> Array:
     """The cut points that a user gave."""
     try:
         points = np.array(cuts, float).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise OptionError(f"The bands of {name!r} must be numbers, not {cuts!r}.") from None
     is_rising = np.isfinite(points).all() and (np.diff(points) > 0).all()
     require(

@@ -28,7 +28,7 @@ def stated_priors(given: Priors, trained: Array, position: Callable[[Any], int])
         require(len(by_index) == n_classes, f"Give a prior for each of the {n_classes} classes.")
     try:
         shares = np.array([float(by_index.get(index, 0)) for index in range(n_classes)])
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise OptionError(f"Priors must be numbers, not {given!r}.") from None
 
     is_named = np.isin(np.arange(n_classes), list(by_index))

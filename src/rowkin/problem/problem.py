@@ -35,7 +35,7 @@ class SideData(Protocol):
     def private_columns(self) -> Mapping[str, list[str]]:
         """The last columns, in order, by the name of the one model for which they are made."""
 
-    def for_fold(self, problem: "Problem", train: Array) -> "Problem":
+    def for_fold(self, problem: Problem, train: Array) -> Problem:
         """The problem with those columns made from the labels of the `train` rows alone."""
 
 
@@ -86,7 +86,7 @@ class Problem:
     def left_out(self) -> dict[str, str]:
         return self.roles.left_out
 
-    def for_fold(self, train: Array) -> "Problem":
+    def for_fold(self, train: Array) -> Problem:
         return self.side.for_fold(self, train) if self.side else self
 
     def cells(self, name: str) -> pd.Series:
@@ -134,24 +134,24 @@ class Problem:
         """What a mean of `rates` is."""
         return self.task.rate_name(self.output, has_exposure=self.exposure is not None)
 
-    def take(self, rows: Array) -> "Problem":
+    def take(self, rows: Array) -> Problem:
         time = None if self.time is None else self.time[rows]
         return replace(
             self, frame=self.frame.iloc[rows], outcome=self.outcome.take(rows), time=time
         )
 
-    def noting(self, *findings: Finding) -> "Problem":
+    def noting(self, *findings: Finding) -> Problem:
         return replace(self, findings=(*self.findings, *findings))
 
-    def with_groups(self, group: Array) -> "Problem":
+    def with_groups(self, group: Array) -> Problem:
         return replace(self, outcome=replace(self.outcome, group=group))
 
-    def without(self, names: Collection[str]) -> "Problem":
+    def without(self, names: Collection[str]) -> Problem:
         """The same problem with fewer inputs, as for a control."""
         frame = self.frame.drop(columns=[name for name in names if name in self.frame])
         return replace(self, schema=self.schema.without(names), frame=frame)
 
-    def with_roles(self, roles: Roles) -> "Problem":
+    def with_roles(self, roles: Roles) -> Problem:
         """The problem under roles that leave out more columns, or that name a group."""
         problem = replace(self.without(roles.left_out), roles=roles)
         if roles.group and roles.group != self.roles.group:

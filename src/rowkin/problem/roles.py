@@ -40,7 +40,7 @@ class Roles:
     group: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)
 
-    def leaving_out(self, names: Iterable[str], reason: str) -> "Roles":
+    def leaving_out(self, names: Iterable[str], reason: str) -> Roles:
         """A column that is out already keeps its first reason."""
         further = {name: reason for name in names if name not in self.left_out}
         return replace(self, left_out=self.left_out | further)

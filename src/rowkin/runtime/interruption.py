@@ -111,7 +111,7 @@ def repeating_lost_interrupts() -> Iterator[None]:
         return
     earlier_hook = sys.unraisablehook
 
-    def hook(lost: "sys.UnraisableHookArgs") -> None:
+    def hook(lost: sys.UnraisableHookArgs) -> None:
         if lost.exc_type is not KeyboardInterrupt:
             earlier_hook(lost)
         elif threading.current_thread() is threading.main_thread():

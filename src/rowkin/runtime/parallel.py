@@ -13,7 +13,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import lru_cache, wraps
-from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
@@ -26,15 +26,12 @@ if TYPE_CHECKING:
     # dask is an optional extra, and slow to import.
     from rowkin.runtime.cluster import Cluster
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
 
 # Many small items are bundled, since a task costs a millisecond on a cluster.
 _TASKS_A_WORKER = 64
 # A wait cannot always be interrupted, so this bounds how long Ctrl-C goes unheard.
 _POLL_SECONDS = 0.2
-_cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 def count_jobs(jobs: int | None) -> int:
@@ -129,7 +126,9 @@ def on_cluster(cluster: Any) -> Iterator[None]:
             _cluster.reset(token)
 
 
-def clustered(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def clustered[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Run a long public function on the cluster that its `cluster` keyword names, if any."""
 
     @wraps(function)
@@ -140,7 +139,7 @@ def clustered(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
     return call
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     *,
@@ -206,7 +205,7 @@ class _Progress:
             announce(self._stage, self._done, sum(self._sizes))
 
 
-def _run_in_turn(run: Callable[[int], Result], progress: _Progress) -> list[Result]:
+def _run_in_turn[Result](run: Callable[[int], Result], progress: _Progress) -> list[Result]:
     results = []
     for number in range(progress.n_bundles):
         with single_threaded():
@@ -215,7 +214,9 @@ def _run_in_turn(run: Callable[[int], Result], progress: _Progress) -> list[Resu
     return results
 
 
-def _run_beside_main_thread(run: Callable[[int], Result], progress: _Progress) -> list[Result]:
+def _run_beside_main_thread[Result](
+    run: Callable[[int], Result], progress: _Progress
+) -> list[Result]:
     """Only the main thread hears Ctrl-C, so it must stay out of long calls into compiled code."""
     context = copy_context()
 
@@ -228,9 +229,9 @@ def _run_beside_main_thread(run: Callable[[int], Result], progress: _Progress) -
         return futures[0].result()
 
 
-def _run_on_cluster(
+def _run_on_cluster[Result](
     run: Callable[[int], Result],
-    cluster: "Cluster",
+    cluster: Cluster,
     progress: _Progress,
     poll: Callable[[], None] | None,
 ) -> list[Result]:
@@ -244,7 +245,7 @@ def _run_on_cluster(
 
 
 @contextmanager
-def _running(
+def _running[Result](
     run: Callable[[int], Result], count: int, threads: int
 ) -> Iterator[list[Future[Result]]]:
     """Start the calls from 0 to `count`. Ctrl-C in the block stops those that are running too."""
@@ -264,7 +265,7 @@ def _running(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _gather(
+def _gather[Result](
     futures: Sequence[Future[Result]],
     progress: _Progress,
     checks: Sequence[Callable[[], None] | None],

@@ -24,12 +24,12 @@ class Split:
     held: Array
 
     @classmethod
-    def of_all(cls, n_rows: int) -> "Split":
+    def of_all(cls, n_rows: int) -> Split:
         """A fit on every row."""
         return cls(np.arange(n_rows), np.arange(0))
 
     @classmethod
-    def holding_out(cls, is_held_out: Array) -> "Split":
+    def holding_out(cls, is_held_out: Array) -> Split:
         return cls(np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out))
 
 

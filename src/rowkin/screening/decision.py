@@ -21,7 +21,7 @@ class Decision:
     findings: tuple[Finding, ...] = ()
     entities: Array | None = None
 
-    def noting(self, *findings: Finding) -> "Decision":
+    def noting(self, *findings: Finding) -> Decision:
         return replace(self, findings=(*self.findings, *findings))
 
     def applied_to(self, problem: Problem) -> Problem:
@@ -31,7 +31,7 @@ class Decision:
         by_row = pd.Series(self.entities, problem.frame.index)
         return replace(problem.with_groups(self.entities), unnamed_entities=by_row)
 
-    def leaving_out(self, finding: Finding, reason: str, kept: tuple[str, ...]) -> "Decision":
+    def leaving_out(self, finding: Finding, reason: str, kept: tuple[str, ...]) -> Decision:
         """Leave out a finding's columns, but for those that are `kept`, and say what was done.
 
         A question's columns are left out too, so that an audit can go on without an answer.

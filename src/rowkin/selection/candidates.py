@@ -57,7 +57,7 @@ class Request:
     wants_defaults: bool
 
     @classmethod
-    def of(cls, options: FitOptions) -> "Request":
+    def of(cls, options: FitOptions) -> Request:
         """Where no models are listed, those that are given options join the default ones."""
         require(
             BLEND not in options.options,

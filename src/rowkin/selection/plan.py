@@ -60,7 +60,7 @@ class CVPlan:
     description: str
 
     @classmethod
-    def testing_on(cls, splits: Sequence[Split]) -> "CVPlan":
+    def testing_on(cls, splits: Sequence[Split]) -> CVPlan:
         """Plain cross-validation, in which nothing is chosen."""
         outer_folds = tuple(
             OuterFold(Holdout(number, split.held), validation=())
@@ -77,7 +77,7 @@ class CVPlan:
         """The test rows of the first repeat, among which no row occurs twice."""
         return [outer.test for outer in self.outer_folds if outer.repeat == 0]
 
-    def tests_only(self, tests: Sequence[Holdout] | None = None) -> "CVPlan":
+    def tests_only(self, tests: Sequence[Holdout] | None = None) -> CVPlan:
         """Only the fits behind the outer folds' test rows, or behind other rows in their place."""
         tests = tests or [outer.test for outer in self.outer_folds]
         splits = tuple(Split(self.splits[test.split].train, test.rows) for test in tests)
@@ -87,7 +87,7 @@ class CVPlan:
         )
         return replace(self, splits=splits, outer_folds=outer_folds, validation=())
 
-    def thinned(self, n_rows: int, group: Array, seed: int) -> "CVPlan":
+    def thinned(self, n_rows: int, group: Array, seed: int) -> CVPlan:
         """Each training set cut to so many rows: whole groups, each smaller set in the larger."""
         priority = generator(seed).random(group.max() + 1)[group]
 

@@ -39,7 +39,7 @@ class Estimate:
         spec = spec or ".3f"
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
-    def map(self, scale: float, shift: float = 0) -> "Estimate":
+    def map(self, scale: float, shift: float = 0) -> Estimate:
         low, high = sorted((self.low * scale + shift, self.high * scale + shift))
         return Estimate(self.value * scale + shift, low, high)
 
@@ -65,11 +65,11 @@ class Statistic:
     shift: float = 0
     training_variance: float = 0
 
-    def map(self, value: float, derivative: float, range: Range) -> "Statistic":
+    def map(self, value: float, derivative: float, range: Range) -> Statistic:
         """A smooth function of this statistic, by the delta method."""
         return Statistic(value, derivative * self.influence, range, self.count)
 
-    def reported_as(self, scale: float, shift: float = 0) -> "Statistic":
+    def reported_as(self, scale: float, shift: float = 0) -> Statistic:
         return replace(self, scale=scale, shift=shift)
 
 

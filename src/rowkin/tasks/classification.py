@@ -214,7 +214,7 @@ class Classification(Task, frozen=True):
             out=bins.effective_groups.copy(),
             where=np.minimum(variance_of_one, bins.variance_of_mean) > _NO_VARIANCE,
         )
-        intervals = list(map(wilson, bins.mean, effective_rows))
+        intervals = list(map(wilson, bins.mean, effective_rows, strict=True))
         low = np.array([interval.low for interval in intervals])
         high = np.array([interval.high for interval in intervals])
         return low, high

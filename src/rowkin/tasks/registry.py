@@ -1,6 +1,6 @@
 """The tasks that `task=`, `family=` and a model file may name."""
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from rowkin.errors import listing, require
 from rowkin.families import Family, Tweedie
@@ -8,8 +8,6 @@ from rowkin.options.task import TWEEDIE_POWER
 from rowkin.spelling import option
 from rowkin.tasks.base import Task
 from rowkin.tasks.reports import Metric
-
-TaskType = TypeVar("TaskType", bound=type[Task])
 
 TASKS: dict[str, type[Task]] = {}
 METRICS: dict[str, Metric] = {}
@@ -30,7 +28,7 @@ else:
         """
 
 
-def register(task: TaskType) -> TaskType:
+def register[TaskType: type[Task]](task: TaskType) -> TaskType:
     """Make a task known by its `name`."""
     TASKS[task.name] = task
     METRICS.update(task.metrics)

@@ -92,7 +92,7 @@ class DateParts:
     offset: Array
 
     @classmethod
-    def of(cls, texts: pd.Series) -> "DateParts":
+    def of(cls, texts: pd.Series) -> DateParts:
         dates, clock, offset = _split_off_clock(texts)
         # Many timestamps share a date.
         codes, distinct = pd.factorize(dates)

@@ -24,7 +24,7 @@ class Declared:
     letter_case: str | None = None
 
     @classmethod
-    def of(cls, table: Table, name: str) -> "Declared":
+    def of(cls, table: Table, name: str) -> Declared:
         """What is said of the column itself outranks what is said of all."""
         reading = table.reading
         types = [each for each in map(parse_type, reading.type) if table.find(each.column) == name]

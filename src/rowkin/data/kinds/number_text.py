@@ -96,7 +96,7 @@ class Quantities:
     is_spaced: Array
 
     @classmethod
-    def of(cls, texts: pd.Series) -> "Quantities":
+    def of(cls, texts: pd.Series) -> Quantities:
         if matches(texts, r"^[-+\d.,]*$").all():
             nothing = pd.Series("", texts.index, "str")
             return cls(nothing, texts, nothing, np.zeros(len(texts), bool))

@@ -46,13 +46,13 @@ def find_sentinels(values: Array, real: Array) -> list[Sentinel]:
     found = []
     for size in range(n_low, 0, -1):
         rest = distinct[size : max(len(distinct) - n_high, size + 2)]
-        if verdict := _judge(distinct[size - 1], counts[:size].sum(), rest, distinct[0]):
+        if verdict := _judge(distinct[size - 1], int(counts[:size].sum()), rest, distinct[0]):
             found += [Sentinel(float(code), verdict) for code in distinct[:size]]
             break
     n_below = len(found)
     for size in range(n_high, 0, -1):
         rest = distinct[n_below:-size]
-        if verdict := _judge(distinct[-size], counts[-size:].sum(), rest, distinct[-1]):
+        if verdict := _judge(distinct[-size], int(counts[-size:].sum()), rest, distinct[-1]):
             found += [Sentinel(float(code), verdict) for code in distinct[-size:]]
             break
     return found

@@ -93,12 +93,12 @@ class Texts:
     typed: Array | None = None
 
     @classmethod
-    def of(cls, column: pd.Series) -> "Texts":
+    def of(cls, column: pd.Series) -> Texts:
         """The texts, without those that programs write for a missing value."""
         return cls.verbatim(column).without(MISSING_MARKERS)
 
     @classmethod
-    def verbatim(cls, column: pd.Series) -> "Texts":
+    def verbatim(cls, column: pd.Series) -> Texts:
         """Every text, trimmed."""
         cells = column
         if column.dtype == object:
@@ -113,7 +113,7 @@ class Texts:
         trimmed = pc.utf8_trim_whitespace(pa.array(pd.array(spelled, "str")))
         return cls(codes, pd.Series(trimmed, dtype="str"), typed)
 
-    def only(self, kept: Array) -> "Texts":
+    def only(self, kept: Array) -> Texts:
         """Keep some of the distinct texts. The rows of the others become missing."""
         if kept.all():
             return self
@@ -124,10 +124,10 @@ class Texts:
             typed=None if self.typed is None else self.typed[kept],
         )
 
-    def without(self, spellings: Collection[str]) -> "Texts":
+    def without(self, spellings: Collection[str]) -> Texts:
         return self.only(~is_among(self.distinct, spellings))
 
-    def as_values(self) -> "Texts":
+    def as_values(self) -> Texts:
         """Also take as missing the words that stand in for a number or a date."""
         return self.without(MISSING_AMONG_VALUES)
 

@@ -34,11 +34,11 @@ class Manifest(msgspec.Struct, frozen=True):
         recorded = {run.get(path.name) for run in self.runs} - {None}
         return bool(recorded) and digest(path) in recorded
 
-    def without(self, names: Collection[str]) -> "Manifest":
+    def without(self, names: Collection[str]) -> Manifest:
         runs = [{name: run[name] for name in run if name not in names} for run in self.runs]
         return Manifest([run for run in runs if run])
 
-    def still_needed(self, read: set[str], written: set[str]) -> "Manifest":
+    def still_needed(self, read: set[str], written: set[str]) -> Manifest:
         """What is not stale after a run that reads some of these files, and writes others.
 
         To read a file of an earlier run is to build on that run, so its other files stay too, and
@@ -79,7 +79,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     """None if the folder has no manifest, or a damaged one."""
     try:
         return msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
-    except (OSError, ValueError, msgspec.DecodeError):
+    except OSError, ValueError, msgspec.DecodeError:
         return None
 
 
@@ -101,7 +101,7 @@ def _infer_manifest(folder: Path) -> Manifest:
     """For a folder of version 0.1, or one whose manifest was lost. A file in doubt gets no hash."""
     try:
         results = msgspec.json.decode((folder / RESULTS).read_bytes(), type=_Results)
-    except (OSError, ValueError, msgspec.DecodeError):
+    except OSError, ValueError, msgspec.DecodeError:
         return Manifest()
     if "rowkin" not in results.versions:
         return Manifest()

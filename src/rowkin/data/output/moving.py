@@ -86,7 +86,7 @@ def cannot_replace(target: Path, error: OSError) -> OSError:
     return type(error)(f"Cannot replace {target}: {reason}. If it is open in a program, close it")
 
 
-def _apply(moves: "_Moves", earlier: Manifest, changes: Changes) -> None:
+def _apply(moves: _Moves, earlier: Manifest, changes: Changes) -> None:
     wanted = read_manifest(moves.ready)
     if wanted is None:
         return

@@ -191,5 +191,5 @@ def _is_model_file(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return "model.json" in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
+    except OSError, zipfile.BadZipFile:
         return False

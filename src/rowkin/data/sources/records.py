@@ -96,7 +96,7 @@ def _values(file: TextIO, source: Source, skip: int) -> Iterator[Any]:
 def _is_whole(line: str) -> bool:
     try:
         json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return True
 

@@ -73,7 +73,7 @@ class Source:
     piped: bytes | None = None
 
     @classmethod
-    def at(cls, path: Path, member: str | None = None) -> "Source":
+    def at(cls, path: Path, member: str | None = None) -> Source:
         """The file at a path. Of a zip archive, the table that `member` names, or its only one."""
         with failing_clearly(path):
             source = cls(path, piped=None if path.is_file() else path.read_bytes())

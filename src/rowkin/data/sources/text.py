@@ -115,7 +115,7 @@ class _TextFile:
     lines_before: int
 
     @classmethod
-    def open(cls, source: Source, encoding: str, reading: Reading) -> "_TextFile":
+    def open(cls, source: Source, encoding: str, reading: Reading) -> _TextFile:
         skip = reading.skip or 0
         with decoded(source, encoding) as file:
             text = "".join(_head_lines(file, skip))

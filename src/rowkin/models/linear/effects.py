@@ -100,7 +100,7 @@ def _by_contrast(estimates: pd.DataFrame, design: TreatmentDesign, is_firth: boo
     indices = np.array([-1 if each.index is None else each.index for each in contrasts])
     table = estimates.set_axis(design.kept).reindex(indices).reset_index(drop=True)
     if is_firth:
-        contrasts = list(map(Contrast.readable, contrasts, table["effect"]))
+        contrasts = list(map(Contrast.readable, contrasts, table["effect"], strict=True))
     steps = np.array([each.step for each in contrasts])
     for name in ("effect", "low", "high"):
         table[name] = np.where(indices < 0, 0, table[name] * steps)

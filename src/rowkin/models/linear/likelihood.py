@@ -56,7 +56,7 @@ def fit_unpenalised(matrix: Any, outcome: Outcome, family: Family, start: Array)
     has_few_events = False
     if family.is_categorical:
         n_events = len(outcome) - np.bincount(outcome.y.astype(np.intp)).max()
-        has_few_events = n_events < _FEWEST_EVENTS_A_COEFFICIENT * start[:, 1:].size
+        has_few_events = bool(n_events < _FEWEST_EVENTS_A_COEFFICIENT * start[:, 1:].size)
         # Where classes are separated, the start may be too certain to have any information.
         start = np.zeros_like(start)
     if has_few_events or fit.divergence.any():

@@ -40,7 +40,7 @@ class Contrast:
     step: float = 1.0
     units: float | None = None
 
-    def readable(self, coefficient: float) -> "Contrast":
+    def readable(self, coefficient: float) -> Contrast:
         """The same, or a step that is smaller by powers of ten, if its ratio would be vast."""
         excess = abs(coefficient) * self.step / _LARGEST_READABLE_LOG
         if self.units is None or not excess > 1:

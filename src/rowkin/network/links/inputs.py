@@ -46,7 +46,7 @@ class Method:
     negatives: float | str
     test_negatives: float | str
 
-    def variants(self, sweep: str | None, values: Sequence[Any]) -> dict[str, "Method"]:
+    def variants(self, sweep: str | None, values: Sequence[Any]) -> dict[str, Method]:
         """A copy for each value of the swept option, named by that value."""
         if sweep is None:
             require(not len(values), f"{option('values')} needs {option('sweep')}.")

@@ -49,7 +49,7 @@ class Context:
     vectors: Array
 
     @classmethod
-    def learn(cls, layout: Layout, graph: Graph, attributes: Array, n_labelled: int) -> "Context":
+    def learn(cls, layout: Layout, graph: Graph, attributes: Array, n_labelled: int) -> Context:
         has_many_nodes = len(graph) >= _NODES_OF_A_LARGE_GRAPH
         most_vectors = _MOST_VECTORS_IF_LARGE if has_many_nodes else _MOST_VECTORS
         rank = int(np.clip(n_labelled // _LABELS_PER_VECTOR, _FEWEST_VECTORS, most_vectors))

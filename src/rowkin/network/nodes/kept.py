@@ -54,7 +54,7 @@ class KeptNetwork(Record, frozen=True):
             raise ValueError("the arrays do not form a network")
 
     @classmethod
-    def of(cls, context: "Context", labelled: Array, outcome: Outcome) -> "KeptNetwork":
+    def of(cls, context: Context, labelled: Array, outcome: Outcome) -> KeptNetwork:
         graph = context.graph
         edges = graph.edges()
         return cls(
@@ -197,7 +197,7 @@ def _unknown_id_findings(graph: Graph, ids: pd.Series, row_numbers: pd.Index) ->
     if not is_unknown.any():
         return []
     message = (
-        f"{counted(is_unknown.sum(), 'row')} have an id that no edge names "
+        f"{counted(int(is_unknown.sum()), 'row')} have an id that no edge names "
         f"({listing(ids[is_unknown], _IDS_QUOTED)}), and count as lone nodes. Give their edges "
         f"with {option('edges')}."
     )

@@ -49,7 +49,7 @@ class KnownLabels:
     classes: pd.Index
 
     @classmethod
-    def read(cls, graph: Graph, labels: Any) -> "KnownLabels":
+    def read(cls, graph: Graph, labels: Any) -> KnownLabels:
         """From a series or a mapping by id. Ids that the graph lacks are passed over."""
         given = pd.Series(labels).dropna()
         codes, classes = pd.factorize(given, sort=True)

@@ -56,7 +56,7 @@ class NodeSide:
     def private_columns(self) -> dict[str, list[str]]:
         return dict(zip(self.voters, self.context.layout.vote_columns, strict=True))
 
-    def without_votes(self) -> "NodeSide":
+    def without_votes(self) -> NodeSide:
         layout = structs.replace(self.context.layout, iterations=())
         return replace(self, context=replace(self.context, layout=layout), voters=())
 

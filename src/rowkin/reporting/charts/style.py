@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import wraps
 from threading import RLock
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib
 from cycler import cycler
@@ -14,9 +14,6 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from rowkin.reporting.page import BLUE, COLOURS, GREY, ORANGE
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # From below zero to above it.
 SHADES = LinearSegmentedColormap.from_list("shades", [BLUE, "#F7F7F7", ORANGE])
@@ -93,7 +90,7 @@ def _using(settings: Mapping[Any, Any]) -> Iterator[None]:
             yield
 
 
-def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def styled[**Arguments, Result](draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Run a function under the look of a report. Whatever makes or changes an artist needs it."""
 
     @wraps(draw)
