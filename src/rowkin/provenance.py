@@ -7,6 +7,7 @@ may rightly be the output of another call in the afternoon.
 import inspect
 import os
 import weakref
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -42,7 +43,7 @@ def traced[**Arguments, Result](
     if function.__name__ == "save":
         # Its path is an output, whatever the parameter is called.
         return function
-    names = list(inspect.signature(function).parameters)
+    names = list(inspect.signature(function, annotation_format=Format.FORWARDREF).parameters)
 
     @wraps(function)
     def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:

@@ -214,7 +214,8 @@ def _alone(block: _Block, rows: _Rows) -> Posterior:
 
 def _together(blocks: Sequence[_Block], rows: _Rows) -> list[Posterior]:
     matrix = _indicators(blocks)
-    factor = sparse.block_diag([[[_FLAT_VARIANCE**0.5]], *(each.factor for each in blocks)], "csr")
+    of_base = sparse.csr_matrix([[_FLAT_VARIANCE**0.5]])
+    factor = sparse.block_diag([of_base, *(each.factor for each in blocks)], "csr")
     free = np.concatenate([[0], *(block.free for block in blocks)])
     change = np.zeros(len(free))
     for _ in range(_MOST_STEPS):
