@@ -104,8 +104,7 @@ class _Sign(NamedTuple):
 def _signs_of_misfit(views: Views, held_out: OutOfFold, loss: Array) -> list[_Sign]:
     family = views.problem.family
     weight = held_out.outcome.weight
-    mean_predictor = held_out.linear_predictor[:, : family.n_outputs]
-    gradient, hessian = family.for_mean().gradient_hessian(held_out.outcome, mean_predictor)
+    gradient, hessian = family.mean_gradient_hessian(held_out.outcome, held_out.linear_predictor)
     output = views.problem.output
     signs = [_Sign(gradient[:, output], hessian[:, output] * weight, is_two_sided=True)]
     # In any other family the loss rises with the risk, however well that is predicted.

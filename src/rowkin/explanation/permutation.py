@@ -93,7 +93,7 @@ def _allocate_draws(
 ) -> tuple[Array, Array]:
     """The row of each draw, and the weight that makes the sum of each row's draws unbiased."""
     of_mean = linear_predictor[:, : family.n_outputs]
-    gradient, hessian = family.for_mean().gradient_hessian(outcome, of_mean)
+    gradient, hessian = family.mean_gradient_hessian(outcome, linear_predictor)
     # A move d changes the loss by about d (gradient + hessian d / 2), and d is about the spread.
     sensitivity = np.abs(gradient).sum(axis=1) + hessian @ (of_mean.std(axis=0) / 2) + 1e-300
     expected = repeats * (_EVEN_SHARE + (1 - _EVEN_SHARE) * sensitivity / sensitivity.mean())

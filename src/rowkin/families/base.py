@@ -42,6 +42,8 @@ class Family(Record, frozen=True, eq=True):
         Whether a fitted model is shifted so that its predictions add up to the actual total.
     shape_moves_mean
         Whether the best mean depends on the shape, so that the two are fitted in turn.
+    is_staged
+        Whether its shape is learned apart, around a model that fits the mean under `for_mean`.
     """
 
     name: ClassVar[str]
@@ -50,6 +52,7 @@ class Family(Record, frozen=True, eq=True):
     is_categorical: ClassVar[bool] = False
     is_balanced: ClassVar[bool] = False
     shape_moves_mean: ClassVar[bool] = False
+    is_staged: ClassVar[bool] = False
 
     @property
     def n_outputs(self) -> int:
@@ -116,6 +119,17 @@ class Family(Record, frozen=True, eq=True):
     def for_mean(self, shape: Array | None = None) -> Family:
         """The family under which to fit the mean, once the shape, if any, is held fixed."""
         return self
+
+    def given_shape(self, outcome: Outcome, linear_predictor: Array) -> tuple[Family, Outcome]:
+        """The family and the outcome of the mean alone, under this linear predictor's shape."""
+        return self.for_mean(), outcome
+
+    def mean_gradient_hessian(
+        self, outcome: Outcome, linear_predictor: Array
+    ) -> tuple[Array, Array]:
+        """`gradient_hessian` of the mean alone, from a whole linear predictor."""
+        family, outcome = self.given_shape(outcome, linear_predictor)
+        return family.gradient_hessian(outcome, linear_predictor[:, : self.n_outputs])
 
     def fit_shape(self, outcome: Outcome, linear_predictor: Array) -> Array:
         """The `n_shape` constants of greatest likelihood, given the mean."""
