@@ -3,17 +3,20 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 
-from rowkin.errors import require
+from rowkin.data.names import match_name
+from rowkin.errors import require, suggestion
 from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
+from rowkin.models.linear.bends import can_bend, find_bends, fit_with_bends
 from rowkin.models.linear.effects import effects_table
 from rowkin.models.linear.logarithms import features_to_log
 from rowkin.models.linear.ridge import fit_ridge
 from rowkin.models.linear.solvers import can_solve
 from rowkin.models.sample import Sample
 from rowkin.outcome import Outcome
-from rowkin.predictors.linear import Linear
+from rowkin.predictors.linear import Linear, Spline
 from rowkin.prepare.design import Design
 from rowkin.prepare.features import Feature, Features
 from rowkin.tasks import Task
@@ -30,6 +33,10 @@ class GLM(Model):
         likelihood, which needs no held-out rows and fades as rows grow many.
     logs
         Whether a skewed column enters by its logarithm where that follows the target better.
+    splines
+        Whether a number whose effect bends gets a restricted cubic spline.
+    forced_splines
+        The numbers that get one whatever the evidence. Their effects are given at the knots.
 
     Notes
     -----
@@ -45,6 +52,9 @@ class GLM(Model):
 
     The marginal likelihood of a penalty comes from Laplace's approximation [3]_.
 
+    A spline has five knots, or three with under 100 events [6]_. A score test at the 5% level finds
+    the numbers that need one, and each bend is shrunk by how faint it is.
+
     The penalty serves prediction alone. The table of effects comes from a second fit without it,
     or by Firth's method [4]_ where the rows are separated or events are few. Its errors are robust
     [5]_, except for classes without weights or groups, whose variance is known.
@@ -58,10 +68,13 @@ class GLM(Model):
     .. [4] Firth (1993). Bias reduction of maximum likelihood estimates. Biometrika 80.
     .. [5] Bell and McCaffrey (2002). Bias reduction in standard errors for linear regression with
        multi-stage samples. Survey Methodology 28.
+    .. [6] Harrell (2015). Regression Modeling Strategies, second edition.
     """
 
     penalty: float | None = None
     logs: bool = True
+    splines: bool = True
+    forced_splines: tuple[str, ...] = ()
 
     @property
     def capabilities(self) -> Capabilities:
@@ -72,6 +85,19 @@ class GLM(Model):
 
     def check(self, info: tuple[Feature, ...], task: Task) -> None:
         require(self.penalty is None or self.penalty >= 0, "penalty cannot be negative.")
+        numbers = [feature.name for feature in info if can_bend(feature)]
+        for name in self.forced_splines:
+            require(
+                match_name(name, numbers),
+                f"forced_splines needs an input of plain numbers, and {name!r} is not one. "
+                f"{suggestion(name, numbers)}",
+            )
+
+    def _forced_features(self, info: tuple[Feature, ...]) -> set[int]:
+        numbers = {each.name: index for index, each in enumerate(info) if can_bend(each)}
+        # A fold's selection may have left a column out.
+        matches = (match_name(name, numbers) for name in self.forced_splines)
+        return {numbers[name] for name in matches if name is not None}
 
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         family = task.family
@@ -80,10 +106,24 @@ class GLM(Model):
         design = Design.learn(features, outcome.volume, logged)
         matrix = design.matrix(features.values)
         fit = fit_ridge(matrix, outcome, family, self.penalty)
+        splines: tuple[Spline, ...] = ()
+        forced = self._forced_features(features.info)
+        if bends := find_bends(features, design, outcome, fit, forced, search=self.splines):
+            fit, splines = fit_with_bends(
+                matrix,
+                features.values,
+                design,
+                outcome,
+                family,
+                bends=bends,
+                straight=fit,
+                fixed=self.penalty,
+            )
         predictor = Linear(
             base=shift + scale * fit.solution.intercept,
             design=design,
             coefficients=scale * fit.solution.coefficients,
+            splines=tuple(structs.replace(each, heights=scale * each.heights) for each in splines),
         )
         return FitResult(
             predictor,
@@ -94,7 +134,9 @@ class GLM(Model):
     def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
         if not isinstance(result.predictor, Linear):
             return result
-        effects = effects_table(result.predictor, sample, task)
+        # Published intervals must not follow from a choice that the same rows made.
+        forced = self._forced_features(sample.features.info)
+        effects = effects_table(result.predictor, sample, task, at_knots=forced)
         return result if effects is None else replace(result, tables={"effects": effects})
 
 

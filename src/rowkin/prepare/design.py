@@ -49,15 +49,19 @@ class DesignTerm(Record, frozen=True):
     def is_constant(self) -> bool:
         return self.scale == _SCALE_OF_A_CONSTANT
 
+    def standardised(self, column: Array) -> Array:
+        """A number on the scale on which it enters. A gap stays NaN."""
+        if self.floor is not None:
+            column = logarithm(column, self.floor)
+        return (column - (self.centre or 0.0)) / self.scale
+
     def entries(self, column: Array) -> tuple[Array, Array]:
         """The one column in which each row can be other than zero, and its value there."""
         if self.centre is None:
             has_column = column < self.width
             level = np.where(has_column, column, 0).astype(np.int32)
             return self.start + level, has_column.astype(float)
-        if self.floor is not None:
-            column = logarithm(column, self.floor)
-        standardised = (column - self.centre) / self.scale
+        standardised = self.standardised(column)
         missing = np.isnan(column)
         # Where training had no missing value, one counts as the mean.
         flagged = missing & self.flags_missing

@@ -1,5 +1,6 @@
 """The effects of a linear model as they are published: unshrunk, with intervals and p-values."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -14,16 +15,21 @@ from rowkin.models.linear.solvers import MOST_COLUMNS_FOR_HESSIAN
 from rowkin.models.linear.treatment import Contrast, TreatmentDesign
 from rowkin.models.sample import Sample
 from rowkin.predictors.linear import Linear
+from rowkin.prepare.features import EMPTY
 from rowkin.records import Array
 from rowkin.tasks import Task
 
 _ALPHA = 0.05
 _COLUMNS = ["column", "level", "effect", "low", "high", "size", "p", "note"]
+_BENDS = "The effect bends, so this is only its mean slope."
 
 
-def effects_table(predictor: Linear, sample: Sample, task: Task) -> pd.DataFrame | None:
+def effects_table(
+    predictor: Linear, sample: Sample, task: Task, *, at_knots: Collection[int] = ()
+) -> pd.DataFrame | None:
     """Each level against its column's first, and each number for a round step or a doubling.
 
+    A feature in `at_knots` that has a spline is given at each knot, against the middle one.
     The shrunk `predictor` gives only the columns and a start. There is no table where the
     coefficients are too many for the rows, or for a Hessian. ``attrs["method"]`` says how it was
     made.
@@ -31,7 +37,8 @@ def effects_table(predictor: Linear, sample: Sample, task: Task) -> pd.DataFrame
     n_equations = max(task.family.n_outputs - 1, 1)
     if n_equations * predictor.design.width > MOST_COLUMNS_FOR_HESSIAN:
         return None
-    design = TreatmentDesign.of(predictor.design, sample.features)
+    splines = [spline for spline in predictor.splines if spline.feature in at_knots]
+    design = TreatmentDesign.of(predictor.design, sample.features, splines)
     if len(design.kept) >= len(sample.outcome):
         return None
 
@@ -53,6 +60,12 @@ def effects_table(predictor: Linear, sample: Sample, task: Task) -> pd.DataFrame
         named = zip(tables, classes[1:], strict=True)
         tables = [table.assign(**{"class": name, "against": classes[0]}) for table, name in named]
     table = pd.concat(tables, ignore_index=True)
+    straightened = {spline.feature for spline in predictor.splines if spline.is_clear} - set(
+        at_knots
+    )
+    if curved := [sample.features.info[index].name for index in straightened]:
+        is_slope = table["column"].isin(curved) & (table["level"] != EMPTY)
+        table.loc[is_slope, "note"] = (table["note"] + f" {_BENDS}").str.strip()
     if sample.selected_share < 1:
         table["note"] = (table["note"] + " Widened, as the column was selected.").str.strip()
     table.attrs["method"] = _method(fit, errors, sample)

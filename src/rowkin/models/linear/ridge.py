@@ -34,18 +34,21 @@ class RidgeFit:
     linear_predictor: Array
 
 
-def fit_ridge(matrix: Any, outcome: Outcome, family: Family, fixed: float | None) -> RidgeFit:
-    """Fit a design matrix under a `fixed` penalty, or that of greatest marginal likelihood."""
-    mean_family = family.for_mean()
-    intercept = mean_family.null_predictor(outcome)
-    solution = Solution(intercept, np.zeros((matrix.shape[1], len(intercept))))
-    linear_predictor = np.tile(intercept, (len(outcome), 1))
-    fit = RidgeFit(
-        solution=solution,
-        penalty=np.inf,
-        mean_family=mean_family,
-        linear_predictor=linear_predictor,
-    )
+def fit_ridge(
+    matrix: Any,
+    outcome: Outcome,
+    family: Family,
+    fixed: float | None,
+    start: RidgeFit | None = None,
+) -> RidgeFit:
+    """Fit a design matrix under a `fixed` penalty, or that of greatest marginal likelihood.
+
+    `start` is a fit in which some of the columns took no part. Its penalty is tried first.
+    """
+    if start is None:
+        fit = _constant_fit(matrix.shape[1], outcome, family.for_mean())
+    else:
+        fit = _refit(matrix, outcome, start, start.penalty)
     for _ in range(_MOST_PASSES):
         if fixed is None:
             proposed = _approximation(matrix, outcome, fit).best_penalty()
@@ -62,6 +65,16 @@ def fit_ridge(matrix: Any, outcome: Outcome, family: Family, fixed: float | None
             shape = family.fit_shape(outcome, fit.linear_predictor)
             fit = replace(fit, mean_family=family.for_mean(shape))
     return fit
+
+
+def _constant_fit(n_columns: int, outcome: Outcome, mean_family: Family) -> RidgeFit:
+    intercept = mean_family.null_predictor(outcome)
+    return RidgeFit(
+        solution=Solution(intercept, np.zeros((n_columns, len(intercept)))),
+        penalty=np.inf,
+        mean_family=mean_family,
+        linear_predictor=np.tile(intercept, (len(outcome), 1)),
+    )
 
 
 def _approximation(matrix: Any, outcome: Outcome, fit: RidgeFit) -> LaplaceApproximation:

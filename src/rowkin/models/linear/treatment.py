@@ -1,6 +1,6 @@
 """A design matrix of full rank, in which each coefficient is an effect that can be published."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,8 +8,9 @@ import numpy as np
 from scipy import linalg, sparse
 
 from rowkin.models.linear.products import weighted_gram
+from rowkin.predictors.linear import Spline
 from rowkin.prepare.design import Design, DesignTerm
-from rowkin.prepare.features import EMPTY, Feature, Features, level_codes
+from rowkin.prepare.features import EMPTY, Feature, Features, level_codes, spell
 from rowkin.records import Array
 
 # Between these scales, a step of one unit gives an effect that can be read. A factor for one euro
@@ -71,8 +72,10 @@ class TreatmentDesign:
     contrasts: list[Contrast]
 
     @classmethod
-    def of(cls, design: Design, features: Features) -> Self:
+    def of(cls, design: Design, features: Features, splines: Sequence[Spline] = ()) -> Self:
         matrix, contrasts = _all_columns(design, features)
+        for spline in splines:
+            matrix, contrasts = _with_knots(matrix, contrasts, spline, design, features)
         gram = weighted_gram(matrix, np.ones(len(features)))
         kept, aliases = _independent_columns(gram)
         return cls(
@@ -114,6 +117,37 @@ def _all_columns(design: Design, features: Features) -> tuple[Any, list[Contrast
     matrix = sparse.csr_matrix((entries.ravel(), indices.ravel(), row_starts), (n_rows, start))
     is_full = start <= _MOST_COLUMNS_PER_FEATURE_DENSE * n_entries
     return matrix.toarray() if is_full else matrix, contrasts
+
+
+def _with_knots(
+    matrix: Any, contrasts: list[Contrast], spline: Spline, design: Design, features: Features
+) -> tuple[Any, list[Contrast]]:
+    """Add a number's spline. Each coefficient is its height at a knot, over the middle knot's.
+
+    The splines hold the line, so the number's own column is cleared and drops out as an alias.
+    """
+    name = features.info[spline.feature].name
+    position = next(index for index, each in enumerate(contrasts) if each.column == name)
+    n_knots = len(spline.knots)
+    reference = (n_knots - 1) // 2
+    one_at_a_knot = Spline(spline.feature, spline.knots, np.delete(np.eye(n_knots), reference, 1))
+    columns = one_at_a_knot.at(features.values[:, spline.feature], design.terms[spline.feature])
+    width = matrix.shape[1]
+    is_kept = (np.arange(width) != contrasts[position].index).astype(float)
+    if sparse.issparse(matrix):
+        matrix = sparse.hstack([matrix.multiply(is_kept), sparse.csr_matrix(columns)], "csr")
+    else:
+        matrix = np.hstack([matrix * is_kept, columns])
+    is_time = features.info[spline.feature].is_time
+    at_knots = [
+        Contrast(
+            column=name,
+            level=f"at {spell(knot, is_time=is_time)}",
+            index=None if rank == reference else width + rank - (rank > reference),
+        )
+        for rank, knot in enumerate(spline.knots)
+    ]
+    return matrix, [*contrasts[:position], *at_knots, *contrasts[position + 1 :]]
 
 
 def _level_contrasts(
