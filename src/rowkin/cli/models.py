@@ -31,6 +31,7 @@ def predict(
     use: str | None = None,
     rate: bool = False,
     counts: int | None = None,
+    horizon: tuple[str, ...] = (),
     prior: Priors = (),
     jobs: Jobs = None,
     cluster: Cluster = None,
@@ -53,6 +54,8 @@ def predict(
         Add a rate column, for one unit of exposure. Rows then need no exposure.
     counts
         Add the chance of 0, 1, ... events, up to this many or more.
+    horizon
+        A time by which to give the risk of an event, if not those of the fit. Repeatable.
     prior
         A class's share where the model is used, as in ill=0.02. Repeatable.
     """
@@ -65,6 +68,7 @@ def predict(
             use=use,
             rate=rate,
             counts=counts,
+            horizon=horizon,
             priors=pairs(prior, "--prior"),
             jobs=jobs,
             cluster=cluster,

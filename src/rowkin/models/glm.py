@@ -1,6 +1,7 @@
 """A generalised linear model, with a ridge penalty that the data choose."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from msgspec import structs
@@ -10,7 +11,7 @@ from rowkin.errors import require, suggestion
 from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.linear.bends import can_bend, find_bends, fit_with_bends
-from rowkin.models.linear.effects import effects_table
+from rowkin.models.linear.effects import linear_tables
 from rowkin.models.linear.logarithms import features_to_log
 from rowkin.models.linear.ridge import fit_ridge
 from rowkin.models.linear.solvers import can_solve
@@ -20,6 +21,9 @@ from rowkin.predictors.linear import Linear, Spline
 from rowkin.prepare.design import Design
 from rowkin.prepare.features import Feature, Features
 from rowkin.tasks import Task
+
+# The curves of splines that were not asked for take a further fit, which is slow beyond this.
+_MOST_ROWS_FOR_CURVES = 30_000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -134,10 +138,16 @@ class GLM(Model):
     def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
         if not isinstance(result.predictor, Linear):
             return result
-        # Published intervals must not follow from a choice that the same rows made.
+        if task.family.is_staged:
+            return result
+        publish = partial(linear_tables, result.predictor, sample, task)
+        # The table of effects must not follow from a choice that the same rows made.
         forced = self._forced_features(sample.features.info)
-        effects = effects_table(result.predictor, sample, task, at_knots=forced)
-        return result if effects is None else replace(result, tables={"effects": effects})
+        tables = publish(forced)
+        clear = {spline.feature for spline in result.predictor.splines if spline.is_clear}
+        if tables and clear - forced and len(sample.outcome) <= _MOST_ROWS_FOR_CURVES:
+            tables = publish(forced | clear) | {"effects": tables["effects"]}
+        return replace(result, tables=tables)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

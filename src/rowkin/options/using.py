@@ -44,11 +44,21 @@ class PredictOptions(UseOptions):
     priors
         The shares of the classes where the model is used, as in ``{"ill": 0.02}``. `prior` is
         another name for it.
+    horizon
+        A time by which to give the risk, for a model of a time to an event. Repeatable. By default
+        those of the fit.
     """
 
     rate: bool = False
     counts: int | None = None
     priors: Mapping[Any, Any] | Sequence[float] | None = None
+    horizon: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        given: Any = self.horizon
+        is_one = isinstance(given, str) or not hasattr(given, "__iter__")
+        horizons = () if given is None else (given,) if is_one else given
+        object.__setattr__(self, "horizon", tuple(map(str, horizons)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +121,7 @@ class PredictKeywords(UseKeywords, total=False):
     rate: bool
     counts: int | None
     priors: Mapping[Any, Any] | Sequence[float] | None
+    horizon: float | str | Sequence[float | str]
 
 
 class ExplainKeywords(UseKeywords, total=False):

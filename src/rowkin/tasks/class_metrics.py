@@ -57,7 +57,7 @@ def class_statistics(family: Classes, predicted: OutOfFold) -> dict[str, Statist
     found["accuracy"] = ratio(outcome.weight * (decision == outcome.y), outcome.weight, "share")
     found["brier"] = ratio(outcome.weight * np.sum(errors**2, axis=1), outcome.weight, "positive")
     if is_binary:
-        found["calibration_slope"] = _calibration_slope(family, predicted)
+        found["calibration_slope"] = calibration_slope(family, predicted)
     return found
 
 
@@ -84,7 +84,7 @@ def _against_the_rest(
     }
 
 
-def _calibration_slope(family: Classes, predicted: OutOfFold) -> Statistic:
+def calibration_slope(family: Classes, predicted: OutOfFold) -> Statistic:
     """The slope of a logistic regression on the predicted log odds: below 1 is overconfident."""
     log_odds = predicted.linear_predictor[:, 0]
     unknown = Statistic(np.nan, np.zeros(len(log_odds)))

@@ -52,6 +52,11 @@ def test_a_named_spline_matches_statsmodels_on_patsys_basis(random):
     assert_allclose(of_bmi["effect"].iloc[[0, 1, 3, 4]], contrasts.effect, atol=1e-3)
     assert_allclose(of_bmi[["low", "high"]].iloc[[0, 1, 3, 4]], contrasts.conf_int(), atol=1e-3)
     assert of_bmi["note"].iloc[2] == "The reference."
+    curve = model.tables_["curves"]
+    along = dmatrix(f"0 + {spline}", {"bmi": curve["at"]}) - np.eye(5)[2]
+    band = theirs.t_test(np.pad(along, ((0, 0), (0, 1)))).conf_int()
+    is_away = (curve["at"] != knots[2]).to_numpy()
+    assert_allclose(curve[["low", "high"]][is_away], band[is_away], atol=1e-3)
 
 
 def test_only_the_effect_that_bends_gets_a_spline_and_its_slope_says_so(random):

@@ -1,7 +1,7 @@
 """The effects of a linear model as they are published: unshrunk, with intervals and p-values."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,10 @@ from scipy.special import stdtr, stdtrit
 from rowkin.errors import listing
 from rowkin.findings import counted
 from rowkin.models.linear.likelihood import UnpenalisedFit, fit_unpenalised
+from rowkin.models.linear.products import quadratic_forms
 from rowkin.models.linear.sandwich import Errors, standard_errors
 from rowkin.models.linear.solvers import MOST_COLUMNS_FOR_HESSIAN
-from rowkin.models.linear.treatment import Contrast, TreatmentDesign
+from rowkin.models.linear.treatment import Contrast, Curve, TreatmentDesign
 from rowkin.models.sample import Sample
 from rowkin.predictors.linear import Linear
 from rowkin.prepare.features import EMPTY
@@ -24,23 +25,40 @@ _COLUMNS = ["column", "level", "effect", "low", "high", "size", "p", "note"]
 _BENDS = "The effect bends, so this is only its mean slope."
 
 
-def effects_table(
-    predictor: Linear, sample: Sample, task: Task, *, at_knots: Collection[int] = ()
-) -> pd.DataFrame | None:
-    """Each level against its column's first, and each number for a round step or a doubling.
+@dataclass(frozen=True, kw_only=True)
+class Coefficients:
+    """One equation's, for the columns of a treatment design, in the target's units.
 
-    A feature in `at_knots` that has a spline is given at each knot, against the middle one.
+    Attributes
+    ----------
+    covariance
+        Only its correlations are used. The `errors` give their sizes.
+    divergence
+        1 or -1 for each that maximum likelihood would send up or down without bound.
+    """
+
+    values: Array
+    errors: Errors
+    covariance: Array
+    divergence: Array
+    is_firth: bool = False
+
+
+def linear_tables(
+    predictor: Linear, sample: Sample, task: Task, at_knots: Collection[int] = ()
+) -> dict[str, pd.DataFrame]:
+    """The `effects`, and the `curves` of any features that are given `at_knots`.
+
     The shrunk `predictor` gives only the columns and a start. There is no table where the
-    coefficients are too many for the rows, or for a Hessian. ``attrs["method"]`` says how it was
-    made.
+    coefficients are too many for the rows, or for a Hessian. The effects' ``attrs["method"]`` says
+    how they were made.
     """
     n_equations = max(task.family.n_outputs - 1, 1)
     if n_equations * predictor.design.width > MOST_COLUMNS_FOR_HESSIAN:
-        return None
-    splines = [spline for spline in predictor.splines if spline.feature in at_knots]
-    design = TreatmentDesign.of(predictor.design, sample.features, splines)
+        return {}
+    design = TreatmentDesign.published(predictor, sample.features, at_knots)
     if len(design.kept) >= len(sample.outcome):
-        return None
+        return {}
 
     outcome, shift, scale = task.family.standardise(sample.outcome)
     start = design.coefficients_of((predictor.output(sample.features.values) - shift) / scale).T
@@ -53,23 +71,19 @@ def effects_table(
     fit = fit_unpenalised(design.matrix, outcome, task.family.for_mean(predictor.shape), start)
     errors = standard_errors(fit)
 
-    estimates = _estimates(fit, errors, scale, sample.selected_share)
-    equations = np.split(np.arange(len(estimates)), n_equations)
-    tables = [_by_contrast(estimates.iloc[rows], design, fit.is_firth) for rows in equations]
+    by_equation = [
+        contrast_tables(design, _equation(fit, errors, scale, rows), sample.selected_share)
+        for rows in np.split(np.arange(len(fit.coefficients)), n_equations)
+    ]
+    tables = by_equation[0]
     if classes:
-        named = zip(tables, classes[1:], strict=True)
-        tables = [table.assign(**{"class": name, "against": classes[0]}) for table, name in named]
-    table = pd.concat(tables, ignore_index=True)
-    straightened = {spline.feature for spline in predictor.splines if spline.is_clear} - set(
-        at_knots
-    )
-    if curved := [sample.features.info[index].name for index in straightened]:
-        is_slope = table["column"].isin(curved) & (table["level"] != EMPTY)
-        table.loc[is_slope, "note"] = (table["note"] + f" {_BENDS}").str.strip()
-    if sample.selected_share < 1:
-        table["note"] = (table["note"] + " Widened, as the column was selected.").str.strip()
-    table.attrs["method"] = _method(fit, errors, sample)
-    return table
+        named = zip(by_equation, classes[1:], strict=True)
+        labelled = [
+            each["effects"].assign(**{"class": name, "against": classes[0]}) for each, name in named
+        ]
+        tables = {"effects": pd.concat(labelled, ignore_index=True)}
+    tables["effects"].attrs["method"] = _method(fit, errors, sample)
+    return tables
 
 
 def _commonest_then_others(labels: Array, n_classes: int) -> Array:
@@ -77,21 +91,55 @@ def _commonest_then_others(labels: Array, n_classes: int) -> Array:
     return np.append(commonest, np.delete(np.arange(n_classes), commonest))
 
 
-def _estimates(
-    fit: UnpenalisedFit, errors: Errors, scale: float, selected_share: float
-) -> pd.DataFrame:
-    """A row for each coefficient of the standardised design, in the target's units."""
-    effect = scale * fit.coefficients
-    standard_error = scale * errors.standard_error
+def _equation(fit: UnpenalisedFit, errors: Errors, scale: float, rows: Array) -> Coefficients:
+    return Coefficients(
+        values=scale * fit.coefficients[rows],
+        errors=Errors(
+            scale * errors.standard_error[rows], errors.degrees_of_freedom[rows], errors.is_robust
+        ),
+        covariance=fit.covariance[np.ix_(rows, rows)],
+        divergence=fit.divergence[rows],
+        is_firth=fit.is_firth,
+    )
+
+
+def contrast_tables(
+    design: TreatmentDesign, coefficients: Coefficients, selected_share: float = 1.0
+) -> dict[str, pd.DataFrame]:
+    """The `effects` and, if the design has splines, their `curves`.
+
+    An effect is of a level against its column's first, of a number for a round step or a doubling,
+    or of a spline at a knot against the middle one.
+    """
+    estimates = _estimates(coefficients, selected_share)
+    effects = _by_contrast(estimates, design, coefficients.is_firth)
+    is_slope = effects["column"].isin(design.straightened) & (effects["level"] != EMPTY)
+    effects.loc[is_slope, "note"] = (effects["note"] + f" {_BENDS}").str.strip()
+    if selected_share < 1:
+        effects["note"] = (effects["note"] + " Widened, as the column was selected.").str.strip()
+    curves = [
+        _curve_table(curve, design, coefficients, estimates)
+        for curve in design.curves
+        if np.isin(curve.indices, design.kept).all()
+    ]
+    if not curves:
+        return {"effects": effects}
+    return {"effects": effects, "curves": pd.concat(curves, ignore_index=True)}
+
+
+def _estimates(coefficients: Coefficients, selected_share: float) -> pd.DataFrame:
+    """A row for each coefficient of the standardised design."""
+    effect = coefficients.values
+    errors = coefficients.errors
     # Firth's half an event can put a tiny level without any above the rest, which nothing shows.
-    is_contrary = fit.divergence * effect < 0
-    standard_error[is_contrary] = np.maximum(standard_error, np.abs(effect))[is_contrary]
+    is_contrary = coefficients.divergence * effect < 0
+    standard_error = np.maximum(errors.standard_error, is_contrary * np.abs(effect))
     # Benjamini and Yekutieli's (2005) level, at which selected intervals cover on average.
     quantile = stdtrit(errors.degrees_of_freedom, 1 - _ALPHA * selected_share / 2)
     statistic = np.abs(effect) / np.maximum(standard_error, np.finfo(float).tiny ** 0.5)
     p_value = 2 * stdtr(errors.degrees_of_freedom, -statistic)
     notes = np.select(
-        [np.isnan(standard_error), fit.divergence != 0],
+        [np.isnan(standard_error), coefficients.divergence != 0],
         ["No interval: it rests on one group.", "Separated: the rows bound it on one side only."],
         "",
     )
@@ -105,6 +153,20 @@ def _estimates(
             "note": notes,
         }
     )
+
+
+def _curve_table(
+    curve: Curve, design: TreatmentDesign, coefficients: Coefficients, estimates: pd.DataFrame
+) -> pd.DataFrame:
+    """A spline between its outer knots, in a pointwise band that meets the knots' intervals."""
+    own = np.searchsorted(design.kept, curve.indices)
+    covariance = coefficients.covariance[np.ix_(own, own)]
+    half_width = (estimates["high"] - estimates["effect"]).to_numpy()[own]
+    loadings = curve.basis * half_width / np.sqrt(np.diag(covariance))
+    margin = np.sqrt(np.maximum(quadratic_forms(loadings, covariance), 0))
+    effect = curve.basis @ coefficients.values[own]
+    columns = {"effect": effect, "low": effect - margin, "high": effect + margin}
+    return pd.DataFrame({"column": curve.column, "at": curve.values, **columns})
 
 
 def _by_contrast(estimates: pd.DataFrame, design: TreatmentDesign, is_firth: bool) -> pd.DataFrame:

@@ -1,14 +1,15 @@
 """A design matrix of full rank, in which each coefficient is an effect that can be published."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from scipy import linalg, sparse
 
 from rowkin.models.linear.products import weighted_gram
-from rowkin.predictors.linear import Spline
+from rowkin.predictors.linear import Linear, Spline
 from rowkin.prepare.design import Design, DesignTerm
 from rowkin.prepare.features import EMPTY, Feature, Features, level_codes, spell
 from rowkin.records import Array
@@ -26,6 +27,8 @@ _LEAST_OWN_SHARE = 1e-9
 _LEAST_MULTIPLIER = 1e-4
 # With no more columns than this for each feature, dense products are the quicker.
 _MOST_COLUMNS_PER_FEATURE_DENSE = 3
+# Enough for a cubic to look smooth.
+_POINTS_BETWEEN_KNOTS = 11
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +55,16 @@ class Contrast:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Curve:
+    """A spline to draw: at some `values` of a number, the `basis` of the columns at `indices`."""
+
+    column: str
+    indices: Array
+    values: Array
+    basis: Array
+
+
+@dataclass(frozen=True, kw_only=True)
 class TreatmentDesign:
     """An intercept, each number, and each level but its column's first.
 
@@ -63,6 +76,8 @@ class TreatmentDesign:
         For each other column, the indices of those that it follows from.
     gram
         That of `matrix`.
+    straightened
+        The numbers that have a line here, though their effect clearly bends.
     """
 
     matrix: Any
@@ -70,11 +85,26 @@ class TreatmentDesign:
     aliases: dict[int, Array]
     gram: Array
     contrasts: list[Contrast]
+    curves: tuple[Curve, ...] = ()
+    straightened: tuple[str, ...] = ()
+
+    @classmethod
+    def published(cls, predictor: Linear, features: Features, at_knots: Collection[int]) -> Self:
+        """The columns of a predictor, but of its splines only those of the features `at_knots`."""
+        kept = [each for each in predictor.splines if each.feature in at_knots]
+        straightened = tuple(
+            features.info[each.feature].name
+            for each in predictor.splines
+            if each.is_clear and each.feature not in at_knots
+        )
+        return replace(cls.of(predictor.design, features, kept), straightened=straightened)
 
     @classmethod
     def of(cls, design: Design, features: Features, splines: Sequence[Spline] = ()) -> Self:
         matrix, contrasts = _all_columns(design, features)
+        curves = []
         for spline in splines:
+            curves.append(_curve(spline, design, features, start=matrix.shape[1]))
             matrix, contrasts = _with_knots(matrix, contrasts, spline, design, features)
         gram = weighted_gram(matrix, np.ones(len(features)))
         kept, aliases = _independent_columns(gram)
@@ -84,6 +114,7 @@ class TreatmentDesign:
             aliases=aliases,
             gram=gram[np.ix_(kept, kept)],
             contrasts=contrasts,
+            curves=tuple(curves),
         )
 
     def coefficients_of(self, linear_predictor: Array) -> Array:
@@ -119,6 +150,28 @@ def _all_columns(design: Design, features: Features) -> tuple[Any, list[Contrast
     return matrix.toarray() if is_full else matrix, contrasts
 
 
+def _reference_knot(spline: Spline) -> int:
+    return (len(spline.knots) - 1) // 2
+
+
+def _cardinal_basis(spline: Spline, design: Design, values: Array) -> Array:
+    """For each knot but the reference, the spline that is 1 there and 0 at the others."""
+    heights = np.delete(np.eye(len(spline.knots)), _reference_knot(spline), axis=1)
+    return Spline(spline.feature, spline.knots, heights).at(values, design.terms[spline.feature])
+
+
+def _curve(spline: Spline, design: Design, features: Features, start: int) -> Curve:
+    between = (np.linspace(*ends, _POINTS_BETWEEN_KNOTS) for ends in pairwise(spline.knots))
+    values = np.unique(list(between))
+    basis = _cardinal_basis(spline, design, values)
+    return Curve(
+        column=features.info[spline.feature].name,
+        indices=start + np.arange(basis.shape[1]),
+        values=values,
+        basis=basis,
+    )
+
+
 def _with_knots(
     matrix: Any, contrasts: list[Contrast], spline: Spline, design: Design, features: Features
 ) -> tuple[Any, list[Contrast]]:
@@ -128,10 +181,8 @@ def _with_knots(
     """
     name = features.info[spline.feature].name
     position = next(index for index, each in enumerate(contrasts) if each.column == name)
-    n_knots = len(spline.knots)
-    reference = (n_knots - 1) // 2
-    one_at_a_knot = Spline(spline.feature, spline.knots, np.delete(np.eye(n_knots), reference, 1))
-    columns = one_at_a_knot.at(features.values[:, spline.feature], design.terms[spline.feature])
+    reference = _reference_knot(spline)
+    columns = _cardinal_basis(spline, design, features.values[:, spline.feature])
     width = matrix.shape[1]
     is_kept = (np.arange(width) != contrasts[position].index).astype(float)
     if sparse.issparse(matrix):
