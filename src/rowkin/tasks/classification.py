@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rowkin.data.cells import as_text
+from rowkin.data.cells import YES, as_text
 from rowkin.data.files import Table
+from rowkin.data.names import name_key
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, listing, require, suggestion
 from rowkin.families import Classes, Family
@@ -19,10 +20,12 @@ from rowkin.records import Array
 from rowkin.spelling import option
 from rowkin.stats.intervals import Scores, Statistic, ratio, wilson
 from rowkin.tasks import class_metrics
-from rowkin.tasks.base import BinSummary, PredictionRequest, Task
+from rowkin.tasks.base import UNNAMED, BinSummary, PredictionRequest, Task
 from rowkin.tasks.class_labels import class_indices, class_values, find_classes
+from rowkin.tasks.class_risk import ClassRisk
 from rowkin.tasks.registry import register
 from rowkin.tasks.reports import ReportCurve, ReportTable
+from rowkin.tasks.risk import RiskQuestion
 
 # One row each to train, to choose and to test on.
 _FEWEST_ROWS_OF_A_CLASS = 3
@@ -31,6 +34,13 @@ _RARE_BELOW = 5
 # A report has eight colours that stay apart, and a page is too narrow for a wider table.
 _MOST_CLASSES_DRAWN = 8
 _MOST_CLASSES_TABULATED = 20
+# With more, the classes are kinds of thing and not outcomes, and each would add two figures.
+_MOST_CLASSES_IN_A_PAPER = 4
+# Nobody speaks of the risk of these.
+_WELCOME_EVENTS = frozenset(
+    {"alive", "cure", "cured", "recovered", "recovery", "remission", "response", "survival"}
+    | {"survived", "accepted", "approved", "bought", "good", "passed", "success", "won"}
+)
 # A variance below this is rounding.
 _NO_VARIANCE = 1e-14
 
@@ -256,11 +266,37 @@ class Classification(Task, frozen=True):
             columns[f"p_{name}"] = probability
         return columns
 
+    def risk_questions(self, outcome: Outcome) -> list[RiskQuestion]:
+        """Of the positive class or, of a few classes, of each but the commonest: rarest first."""
+        if len(self.classes) > _MOST_CLASSES_IN_A_PAPER:
+            return []
+        counts = np.bincount(self.labels(outcome), minlength=len(self.classes))
+        indices = [1] if self.is_binary else np.argsort(counts, kind="stable")[:-1].tolist()
+        labels = tuple(f"{self.target} = {name}" for name in self.classes)
+        return [
+            ClassRisk(event=self._event(index), family=self.family, index=index, labels=labels)
+            for index in indices
+        ]
+
+    @property
+    def risk_name(self) -> str | None:
+        if not self.is_binary or self.column == UNNAMED:
+            return None
+        event = self._event(1)
+        is_welcome = not _WELCOME_EVENTS.isdisjoint(name_key(event.rpartition("=")[2]).split())
+        return f"{'chance' if is_welcome else 'risk'} of {event}"
+
+    def _event(self, index: int) -> str:
+        """The target's own name, if the class only says yes to it."""
+        name = self.classes[index]
+        is_yes = self.column.kind == "boolean" and name.lower() in YES
+        return self.target if is_yes else f"{self.target} = {name}"
+
     def output_label(self, output: int) -> str:
         return self._modelled_classes[output]
 
     def prediction_name(self, output: int) -> str:
-        return f"chance of {self.output_label(output)}"
+        return self.risk_name or f"chance of {self.output_label(output)}"
 
     def prediction_phrase(self, mean: float, output: int, *, per: str, comparison: str) -> str:
         return f"A chance of {mean:.1%} of {self.output_label(output)}: odds {comparison}"
