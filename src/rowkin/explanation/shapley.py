@@ -86,6 +86,7 @@ def contributions(
 
 def components(predictor: Predictor, weight: float = 1.0) -> Iterator[tuple[float, Predictor]]:
     """The predictors, none a stack, whose weighted sum is this one."""
+    predictor = predictor.without_shape()
     if predictor.trend:
         yield weight, predictor.trend
         predictor = structs.replace(predictor, trend=None)

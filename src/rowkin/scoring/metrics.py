@@ -16,7 +16,7 @@ _MOST_RETRAINED = 2
 
 def score(task: Task, repeats: Sequence[OutOfFold]) -> Scores:
     """Every metric of the task, averaged over repeats, with intervals."""
-    return _estimates(task.statistics, repeats)
+    return estimates(task.statistics, repeats)
 
 
 def loss_difference(task: Task, ours: Sequence[OutOfFold], theirs: Sequence[OutOfFold]) -> Estimate:
@@ -26,7 +26,7 @@ def loss_difference(task: Task, ours: Sequence[OutOfFold], theirs: Sequence[OutO
         difference = task.row_losses(one) - task.row_losses(other)
         return {"difference": ratio(difference, one.outcome.weight)}
 
-    return _estimates(measure, ours, theirs)["difference"].map(task.loss_units)
+    return estimates(measure, ours, theirs)["difference"].map(task.loss_units)
 
 
 def loss_saved(task: Task, ours: Sequence[OutOfFold], theirs: Sequence[OutOfFold]) -> Estimate:
@@ -35,7 +35,7 @@ def loss_saved(task: Task, ours: Sequence[OutOfFold], theirs: Sequence[OutOfFold
     def measure(one: OutOfFold, other: OutOfFold) -> dict[str, Statistic]:
         return {"left": ratio(task.row_losses(one), task.row_losses(other), "positive")}
 
-    gain = _estimates(measure, ours, theirs)["left"].map(scale=-1, shift=1)
+    gain = estimates(measure, ours, theirs)["left"].map(scale=-1, shift=1)
     their_loss = task.row_losses(theirs[0]).sum()
     if not (ours[0].retrained and their_loss > 0):
         return gain
@@ -59,16 +59,13 @@ def _allowing_for_missed_signal(gain: Estimate, noise: float) -> Estimate:
 
 def _dispersion(task: Task, predicted: OutOfFold) -> float:
     """Pearson's, of whole groups, so that it includes the likeness of their rows."""
-    family = task.family
-    mean_predictor = predicted.linear_predictor[:, : family.n_outputs]
-    gradient, hessian = family.for_mean().gradient_hessian(predicted.outcome, mean_predictor)
-    squares = sum(np.sum(np.bincount(predicted.outcome.group, each) ** 2) for each in gradient.T)
+    outcome = predicted.outcome
+    gradient, hessian = task.family.mean_gradient_hessian(outcome, predicted.linear_predictor)
+    squares = sum(np.sum(np.bincount(outcome.group, each) ** 2) for each in gradient.T)
     return float(squares / max(hessian.sum(), 1e-300))
 
 
-def _estimates(
-    measure: Callable[..., dict[str, Statistic]], *models: Sequence[OutOfFold]
-) -> Scores:
+def estimates(measure: Callable[..., dict[str, Statistic]], *models: Sequence[OutOfFold]) -> Scores:
     """`measure` takes one repeat of each of the models."""
     measured = [_measured(measure, repeat) for repeat in zip(*models, strict=True)]
     groups = [predicted.outcome.group for predicted in models[0]]
