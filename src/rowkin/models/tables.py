@@ -3,13 +3,14 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from rowkin.errors import require
 from rowkin.export.tariff import Tariff
 from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.rating.constraints import Constraints
+from rowkin.models.rating.detail import DETAILS
 from rowkin.models.rating.fitting import fit_tables
 from rowkin.models.rating.intervals import with_intervals
 from rowkin.models.rating.posterior import posteriors
@@ -34,8 +35,11 @@ class Tabular(Model):
         Columns, each with the value whose cell gets the factor 1. By default the largest cell.
     offset
         A column of imposed factors, taken as they are; of amounts to add, for a Gaussian target.
+    detail
+        "standard" tables are small enough to file. "fine" ones predict better, with narrower bands
+        and with more and larger pairs, whose cells have no intervals.
     pairs
-        The most pairs to find. 0 finds none.
+        The most pairs to find: by default 8, or 60 for fine tables. 0 finds none.
     forced_pairs, forbidden_pairs
         Pairs of columns, as ("a", "b") or "a:b", that must or must not get a table.
 
@@ -47,11 +51,12 @@ class Tabular(Model):
 
     The tables are fitted by backfitting [1]_, each under a Gaussian prior. Levels are shrunk
     towards their mean, as in credibility theory. Bands are smoothed, apart from jumps and spikes
-    that stand out [2]_. Pairs are screened by their best grid of two by two [3]_.
+    that stand out [2]_. All pairs are screened by their best grid of two by two [3]_. One that
+    matters gets a coarse grid or a smooth surface, and the surfaces share a prior [4]_.
 
     Bands, level groups, smoothing, shrinkage and pairs are all chosen by marginal likelihood, so
     no rows are held out and no seed matters. A column that adds nothing gets no table. Of over a
-    hundred columns, only the sixty most promising and any that clearly matter are tried.
+    hundred columns, only the sixty most promising and any that clearly matter are tried alone.
 
     A cell's 95% interval is for each level or band in it, against the base cell. It allows for the
     other columns, with a table or not, for shrinkage and merging, and for any groups.
@@ -63,13 +68,15 @@ class Tabular(Model):
        models. AISTATS.
     .. [3] Lou, Caruana, Gehrke and Hooker (2013). Accurate intelligible models with pairwise
        interactions. KDD.
+    .. [4] Stephens (2017). False discovery rates: a new deal. Biostatistics.
     """
 
     monotone: Mapping[str, str | int] | None = None
     bands: Mapping[str, tuple[float, ...] | float] | None = None
     base_levels: Mapping[str, Any] | None = None
     offset: str | None = None
-    pairs: int = 8
+    detail: Literal["standard", "fine"] = "standard"
+    pairs: int | None = None
     forced_pairs: tuple[str | tuple[str, str], ...] = ()
     forbidden_pairs: tuple[str | tuple[str, str], ...] = ()
 
@@ -84,7 +91,8 @@ class Tabular(Model):
 
     def check(self, info: tuple[Feature, ...], task: Task) -> None:
         constraints = self._constraints(info)
-        require(self.pairs >= 0, "pairs cannot be negative.")
+        require(self.detail in DETAILS, f"detail takes standard or fine, not {self.detail!r}.")
+        require(self.pairs is None or self.pairs >= 0, "pairs cannot be negative.")
         require(
             task.family.n_outputs == 1 or not (self.monotone or self.offset),
             "monotone and offset need a number or two classes as the target.",
@@ -93,7 +101,10 @@ class Tabular(Model):
 
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         constraints = self._constraints(features.info)
-        return fit_tables(features, outcome, task.family, constraints, most_pairs=self.pairs)
+        detail = DETAILS[self.detail]
+        if self.pairs is not None:
+            detail = replace(detail, most_pairs=self.pairs)
+        return fit_tables(features, outcome, task.family, constraints, detail)
 
     def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
         predictor = result.predictor

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rowkin.predictors.tables import Axis, RatingTable, Tables
+from rowkin.predictors.tables import Axis, RatingTable, Tables, untelling_exposure
 from rowkin.records import Array
 
 
@@ -63,8 +63,12 @@ def _add_tables(
     n_axes = len(tables[0].axes)
     refinements = [refine([table.axes[side] for table in tables]) for side in range(n_axes)]
     axes = tuple(refinement.axis for refinement in refinements)
-    exposure = np.zeros([axis.size for axis in axes])
-    np.add.at(exposure, tuple(axis.rows(values[:, axis.index]) for axis in axes), volume)
+    shape = [axis.size for axis in axes]
+    cells = np.ravel_multi_index([axis.rows(values[:, axis.index]) for axis in axes], shape)
+    exposure = np.bincount(cells, volume, np.prod(shape)).reshape(shape)
+    if n_axes == 2:
+        n_rows = np.bincount(cells, minlength=exposure.size).reshape(shape)
+        exposure = untelling_exposure(exposure, n_rows)
     base_cell = np.unravel_index(exposure.argmax(), exposure.shape)
     total = np.zeros((*exposure.shape, 1))
     for index, table in enumerate(tables):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.predictors.base import Additive
 from rowkin.prepare.features import level_codes
 from rowkin.records import Array, Record
@@ -41,10 +42,11 @@ class RatingTable(Record, frozen=True):
     ----------
     values, errors
         Each cell's term against the base cell, and the half-width of its 95% interval over 1.96,
-        which is NaN in a fit that is not published. They have a dimension for each axis, and a last
-        one for the outputs.
+        which is NaN in a fit that is not published and in a fine pair. They have a dimension for
+        each axis, and a last one for the outputs.
     exposure
-        The weighted exposure of the training rows in each cell.
+        The weighted exposure of the training rows in each cell. It is 0 in a pair's cell of under
+        five rows.
     """
 
     axes: tuple[Axis, ...]
@@ -55,6 +57,11 @@ class RatingTable(Record, frozen=True):
     @property
     def feature_indices(self) -> tuple[int, ...]:
         return tuple(axis.index for axis in self.axes)
+
+
+def untelling_exposure(exposure: Array, n_rows: Array) -> Array:
+    """The exposure of a pair's cells, with none shown where it would tell of a row or two."""
+    return np.where(n_rows < FEWEST_ROWS, 0.0, exposure)
 
 
 class Offset(Record, frozen=True):

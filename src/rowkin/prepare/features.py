@@ -142,8 +142,11 @@ def quantile_cuts(values: Array, bands: int, *, is_time: bool = False) -> Array:
     if not is_yes_no:
         rows_below = np.cumsum(counts)[above - 1]
         above = above[np.minimum(rows_below, len(values) - rows_below) >= FEWEST_ROWS]
-    low = distinct[above - 1]
-    high = distinct[above]
+    return cuts_between(distinct[above - 1], distinct[above], is_time=is_time)
+
+
+def cuts_between(low: Array, high: Array, *, is_time: bool) -> Array:
+    """A round cut point above each `low` and at most its `high`."""
     if not is_time:
         return roundest(low, high)
     # A round fraction of a day is no round time, but a round number of minutes is.

@@ -14,7 +14,7 @@ from rowkin.records import Array
 _MOST_SWEEPS = 60
 # Sweeps stop once they move the tables by less deviance than this. One parameter fitted to noise
 # moves it by about 1; the part for each row spares many rows the sweeps that barely move any.
-_TOLERANCE = 0.05
+_TOLERANCE = 0.2
 _TOLERANCE_PER_ROW = 3e-6
 # A fit that runs out of sweeps is reported only if it still moves by this much.
 _UNCONVERGED = 1
@@ -23,6 +23,9 @@ _UNCONVERGED_PER_ROW = 1e-3
 _MULTINOMIAL_STEP = 0.7
 # An exact fit of a standardised target would otherwise make every precision infinite.
 _LEAST_DISPERSION = 1e-6
+# Under a link, the quadratic model holds for about this far. Without a new one, several tables of
+# like columns would each correct the same error, and the fit would diverge.
+_LONGEST_DRIFT = 1.0
 
 
 def damped_hessian(gradient: Array, hessian: Array, family: Family) -> Array:
@@ -48,6 +51,10 @@ class Backfitting:
     gradient, hessian
         Those of each row's log likelihood, over the dispersion. `linearise` computes them, and
         between its calls the gradient follows the quadratic model.
+    spent_freedom
+        The degrees of freedom for which the estimate of the dispersion allows.
+    step_share
+        How much of a Newton step to take.
     """
 
     def __init__(self, outcome: Outcome, family: Family, *, offset: Array | float) -> None:
@@ -59,15 +66,30 @@ class Backfitting:
         imbalance = family.imbalance(outcome, self.linear_predictor)
         self.linear_predictor += imbalance
         self.base = null_predictor + imbalance
+        self.spent_freedom = 0.0
+        self.step_share = _MULTINOMIAL_STEP if family.n_outputs > 1 else 1.0
         self.linearise()
 
-    def linearise(self) -> None:
+    def linearise(self, *, is_routine: bool = False) -> None:
+        """The overdispersion of counts is slow to find and to change, so a routine call keeps it."""
+        if self.family.has_free_dispersion or not is_routine:
+            self._dispersion = self._estimated_dispersion()
         gradient, hessian = self.family.gradient_hessian(self.outcome, self.linear_predictor)
-        dispersion = self.family.dispersion(self.outcome, self.linear_predictor)
-        if self.family.has_free_dispersion:
-            dispersion = max(dispersion, _LEAST_DISPERSION)
-        self.gradient = gradient / dispersion
-        self.hessian = hessian / dispersion
+        self.gradient = gradient / self._dispersion
+        self.hessian = hessian / self._dispersion
+        self._drift = 0.0
+
+    def _estimated_dispersion(self) -> float:
+        dispersion = self.family.dispersion(self.outcome, self.linear_predictor, self.spent_freedom)
+        return max(dispersion, _LEAST_DISPERSION) if self.family.has_free_dispersion else dispersion
+
+    def move(self, cells: Array, step: Array) -> None:
+        """Add each cell's step to the linear predictor of its rows."""
+        apply_step(cells, step, self.linear_predictor, self.gradient, self.hessian)
+        if self.family.scale.is_multiplicative:
+            self._drift += np.abs(step).max()
+            if self._drift > _LONGEST_DRIFT:
+                self.linearise(is_routine=True)
 
     def cell_totals(self, cells: Array, n_cells: int) -> tuple[Array, Array]:
         """The gradient and the Hessian of each cell, given each row's cell."""
@@ -84,11 +106,33 @@ class Backfitting:
                 for output in range(self.family.n_outputs)
             ]
         step = _shrunk(table, estimate) - table.values
-        if self.family.n_outputs > 1 and table.is_used:
-            step *= _MULTINOMIAL_STEP
+        if table.is_used:
+            step *= self.step_share
         table.values = table.values + step
-        apply_step(table.cells, step, self.linear_predictor, self.gradient, self.hessian)
+        self.move(table.cells, step)
         return float(np.sum(hessian * step**2))
+
+    def replace(self, position: int, table: FineTable) -> None:
+        """Put a table of zeros in the place of another, and fit it to what that one explained."""
+        old = self.tables[position]
+        totals = sum_by_cell(table.cells, old.values[old.cells], self.hessian, table.n_cells)[0]
+        means = totals / np.maximum(table.counts, 1)[:, None]
+        table.values = means
+        change = means[table.cells] - old.values[old.cells]
+        self.linear_predictor += change
+        self.gradient -= self.hessian * change
+        self.tables[position] = table
+        self.update(table, choose_priors=True)
+
+    def sweep(self, *, choose_priors: bool) -> float:
+        """Refit each table once. Returns how far they moved, in units of deviance."""
+        movement = sum(
+            self.update(table, choose_priors=choose_priors)
+            for table in self.tables
+            if choose_priors or table.is_used
+        )
+        self.linearise(is_routine=not choose_priors)
+        return movement
 
     def run(self, *, prior_sweeps: int, looseness: float = 1) -> bool:
         """Sweep over the tables until they stop moving, and say whether they did.
@@ -99,13 +143,7 @@ class Backfitting:
         tolerance = looseness * (_TOLERANCE + _TOLERANCE_PER_ROW * n_rows)
         movement = np.inf
         for sweep in range(1, _MOST_SWEEPS + 1):
-            choose_priors = sweep <= prior_sweeps
-            movement = sum(
-                self.update(table, choose_priors=choose_priors)
-                for table in self.tables
-                if choose_priors or table.is_used
-            )
-            self.linearise()
+            movement = self.sweep(choose_priors=sweep <= prior_sweeps)
             if sweep >= prior_sweeps and movement < tolerance:
                 break
         return movement < _UNCONVERGED + _UNCONVERGED_PER_ROW * n_rows

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from rowkin.data.kinds.column import FEWEST_ROWS
+from rowkin.models.rating.backfitting import Backfitting
 from rowkin.models.rating.constraints import Constraints
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.predictors.tables import Axis
-from rowkin.prepare.features import Feature, Features, quantile_cuts
+from rowkin.prepare.features import Feature, Features, cuts_between, quantile_cuts
 from rowkin.records import Array
 
 # Choosing a prior takes time in the cube of the bands, and smoothing leaves little to finer ones.
@@ -17,6 +19,8 @@ _SHORT_RANGE = 2 * _MOST_BANDS_OF_SHORT_RANGE
 # Bands grow with the root of the rows, as in a histogram, from the few that can show a bend.
 _FEWEST_BANDS = 6
 _ROOT_ROWS_PER_BAND = 1.5
+# A strong effect needs more: the steps of a curve lose about its gain over the bands squared.
+_BANDS_PER_ROOT_GAIN = 3
 
 
 def bin_feature(
@@ -32,6 +36,29 @@ def bin_feature(
     return FineTable(axes=(axis,), cells=cells, values=np.zeros((n_cells, n_outputs)))
 
 
+def refine_bands(backfitting: Backfitting, features: Features, most_bands: int) -> None:
+    """Band each strong number again, more finely, and above all in its tails."""
+    is_changed = False
+    for position, table in enumerate(backfitting.tables):
+        if table.centres is None or table.is_fixed or not table.is_used:
+            continue
+        n_wanted = min(int(_BANDS_PER_ROOT_GAIN * table.gain**0.5), most_bands)
+        if n_wanted < len(table.centres):
+            continue
+        index = table.feature_index
+        column = features.values[:, index]
+        cuts = _spread_cuts(features.info[index], column, n_wanted)
+        if len(cuts) < 2 or np.array_equal(cuts, np.asarray(table.axes[0].cuts)):
+            continue
+        finer = _banded(column, index, cuts, len(cuts) + 1, table.values.shape[1], is_fixed=False)
+        finer.direction = table.direction
+        finer.least_gain = table.least_gain
+        backfitting.replace(position, finer)
+        is_changed = True
+    if is_changed:
+        backfitting.sweep(choose_priors=False)
+
+
 def _band_table(
     features: Features, index: int, constraints: Constraints, n_outputs: int
 ) -> FineTable:
@@ -43,15 +70,24 @@ def _band_table(
         cuts = None
         n_bands = len(feature.cuts) + 1
     else:
-        cuts = constraints.cuts[index] if is_fixed else _fine_cuts(feature, column)
+        cuts = constraints.cuts[index] if is_fixed else _first_cuts(feature, column)
         n_bands = len(cuts) + 1
+    table = _banded(column, index, cuts, n_bands, n_outputs, is_fixed=is_fixed)
+    table.direction = constraints.directions.get(index, 0)
+    return table
+
+
+def _banded(
+    column: Array, index: int, cuts: Array | None, n_bands: int, n_outputs: int, *, is_fixed: bool
+) -> FineTable:
     n_cells = n_bands + 1
     axis = Axis(index=index, cuts=cuts, groups=np.arange(n_cells))
     cells = axis.bins(column).astype(np.uint32)
     counts = np.bincount(cells, minlength=n_cells)
-    if not counts[-1]:
-        # Training saw no missing value, so a later one goes to the band of the median.
-        axis.groups[-1] = np.searchsorted(np.cumsum(counts), len(cells) / 2)
+    if counts[-1] < FEWEST_ROWS:
+        # Too few values are missing for a cell of their own, so they go to the band of the median.
+        axis.groups[-1] = np.searchsorted(np.cumsum(counts[:-1]), counts[:-1].sum() / 2)
+        cells[cells == n_bands] = axis.groups[-1]
 
     if n_bands <= 2:
         # Two bands have no curve to smooth.
@@ -66,14 +102,39 @@ def _band_table(
         cells=cells,
         values=np.zeros((n_cells, n_outputs)),
         centres=centres,
-        direction=constraints.directions.get(index, 0),
         is_fixed=is_fixed,
     )
 
 
-def _fine_cuts(feature: Feature, column: Array) -> Array:
-    known = column[~np.isnan(column)]
+def _first_cuts(feature: Feature, column: Array) -> Array:
+    known = np.sort(column[~np.isnan(column)])
     is_short = feature.is_whole and len(known) > 0 and np.ptp(known) < _SHORT_RANGE
     most_bands = _MOST_BANDS_OF_SHORT_RANGE if is_short else _MOST_BANDS
     n_bands = np.clip(len(known) ** 0.5 / _ROOT_ROWS_PER_BAND, _FEWEST_BANDS, most_bands)
-    return quantile_cuts(known, int(n_bands), is_time=feature.is_time)
+    return _thinned(quantile_cuts(known, int(n_bands), is_time=feature.is_time), known)
+
+
+def _spread_cuts(feature: Feature, column: Array, n_bands: int) -> Array:
+    """Cuts that are evenly spaced in the mean of a number's rank and its size."""
+    ascending = np.sort(column[~np.isnan(column)])
+    # The few rows beyond these can have no band of their own, however far out they lie.
+    inner = ascending.clip(ascending[FEWEST_ROWS - 1], ascending[-FEWEST_ROWS])
+    distinct, first_rows = np.unique(inner, return_index=True)
+    above = np.arange(1, len(distinct))
+    if len(distinct) > n_bands:
+        position = first_rows / len(inner) + (distinct - distinct[0]) / np.ptp(distinct)
+        band_of_value = np.minimum(position / 2 * n_bands, n_bands - 1).astype(int)
+        above = np.flatnonzero(np.diff(band_of_value)) + 1
+    return _thinned(
+        cuts_between(distinct[above - 1], distinct[above], is_time=feature.is_time), ascending
+    )
+
+
+def _thinned(cuts: Array, ascending: Array) -> Array:
+    """Without the cuts that would leave a band so few rows that it told of them."""
+    rows_below = np.searchsorted(ascending, cuts)
+    kept = list(range(len(cuts)))[:1]
+    for index in range(1, len(cuts)):
+        if rows_below[index] - rows_below[kept[-1]] >= FEWEST_ROWS:
+            kept.append(index)
+    return cuts[kept]

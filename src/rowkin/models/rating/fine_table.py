@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from rowkin.models.rating.priors import Prior, band_kernels
 from rowkin.predictors.tables import Axis
 from rowkin.records import Array
@@ -58,6 +60,15 @@ class FineTable:
     def feature_index(self) -> int:
         """That of a single feature."""
         return self.axes[0].index
+
+    @property
+    def feature_indices(self) -> tuple[int, ...]:
+        return tuple(axis.index for axis in self.axes)
+
+    @cached_property
+    def counts(self) -> Array:
+        """The number of rows in each cell."""
+        return np.bincount(self.cells, minlength=self.n_cells)
 
     @cached_property
     def kernels(self) -> Array | None:

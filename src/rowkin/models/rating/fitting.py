@@ -7,8 +7,9 @@ from rowkin.errors import DataError
 from rowkin.families import Family
 from rowkin.models.base import FitResult
 from rowkin.models.rating.backfitting import Backfitting
-from rowkin.models.rating.binning import bin_feature
+from rowkin.models.rating.binning import bin_feature, refine_bands
 from rowkin.models.rating.constraints import Constraints, encode_base_level
+from rowkin.models.rating.detail import Detail
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.models.rating.merging import merge_cells
 from rowkin.models.rating.pairs import add_pairs
@@ -24,39 +25,34 @@ _PRIOR_SWEEPS_BEFORE_PAIRS = 3
 _PRIOR_SWEEPS_AFTER_PAIRS = 2
 # The search for pairs needs only rough residuals, and every table is refitted after it.
 _LOOSENESS_BEFORE_PAIRS = 30
+# One column of noise in about fifteen earns a table. Where far more do, and at least so many, the
+# weak effects of the others are likelier real than not.
+_SHARE_USED_IF_DENSE = 0.2
+_FEWEST_USED_IF_DENSE = 4
 
 
 def fit_tables(
-    features: Features,
-    outcome: Outcome,
-    family: Family,
-    constraints: Constraints,
-    *,
-    most_pairs: int,
+    features: Features, outcome: Outcome, family: Family, constraints: Constraints, detail: Detail
 ) -> FitResult:
     standardised, shift, scale = family.standardise(outcome)
     offset = _checked_offset(features, constraints.offset, family)
     imposed = offset.effect(features.values[:, offset.index]) if offset else 0.0
     backfitting = Backfitting(standardised, family.for_mean(), offset=imposed / scale)
-    candidates = [
-        bin_feature(features, index, constraints, family.n_outputs)
-        for index in range(len(features.info))
-        if index != constraints.offset
-    ]
-    backfitting.tables = screen_tables(candidates, backfitting, constraints.named_features)
-    backfitting.run(prior_sweeps=_PRIOR_SWEEPS_BEFORE_PAIRS, looseness=_LOOSENESS_BEFORE_PAIRS)
+    singles = _fit_singles(backfitting, features, constraints, detail)
     if family.shape_moves_mean:
         shape = family.fit_shape(standardised, backfitting.linear_predictor)
         backfitting.family = family.for_mean(shape)
         backfitting.linearise()
-    add_pairs(backfitting, constraints, most_pairs)
+    smooth_pairs = add_pairs(backfitting, singles, constraints, detail)
     converged = backfitting.run(prior_sweeps=_PRIOR_SWEEPS_AFTER_PAIRS)
 
     base = backfitting.base
+    linear_predictor = np.zeros_like(backfitting.linear_predictor)
     tables = []
     terms = []
     # Single columns come before pairs, and within each the strongest come first.
-    for fine in sorted(backfitting.tables, key=lambda table: (len(table.axes), -table.gain)):
+    fine_tables = [*backfitting.tables, *smooth_pairs]
+    for fine in sorted(fine_tables, key=lambda table: (len(table.axes), -table.gain)):
         base_cell = _named_base_cell(fine, features.info, constraints)
         is_banded = not fine.is_pair and features.info[fine.feature_index].is_ordered
         merged = merge_cells(fine, outcome.volume, is_banded=is_banded, base_cell=base_cell)
@@ -64,17 +60,44 @@ def fit_tables(
         is_filed = fine.is_used and merged.table.exposure.size > 1
         if is_filed:
             tables.append(structs.replace(merged.table, values=scale * merged.table.values))
+            linear_predictor += merged.fine_values.take(fine.cells, axis=0)
         term = Term(
             axes=fine.axes,
             filed=merged.fine_values if is_filed else np.zeros_like(merged.fine_values),
             priors=fine.priors,
             centres=fine.centres,
             base_cell=base_cell,
+            is_held=fine.is_pair and not detail.is_for_filing,
         )
         terms.append(term)
     predictor = Tables(base=shift + scale * base, tables=tuple(tables), offset=offset)
-    filed_first = sorted(terms, key=lambda term: not term.filed.any())
-    return FitResult(predictor, converged=converged, workings=filed_first)
+    return FitResult(
+        predictor,
+        converged=converged,
+        linear_predictor=predictor.base + scale * linear_predictor + imposed,
+        workings=sorted(terms, key=lambda term: not term.filed.any()),
+    )
+
+
+def _fit_singles(
+    backfitting: Backfitting, features: Features, constraints: Constraints, detail: Detail
+) -> list[FineTable]:
+    """Fit the tables of single columns roughly. Returns them, and those that were set aside."""
+    candidates = [
+        bin_feature(features, index, constraints, backfitting.family.n_outputs)
+        for index in range(len(features.info))
+        if index != constraints.offset
+    ]
+    backfitting.tables = screen_tables(candidates, backfitting, constraints.named_features)
+    backfitting.run(prior_sweeps=_PRIOR_SWEEPS_BEFORE_PAIRS, looseness=_LOOSENESS_BEFORE_PAIRS)
+    set_aside = [table for table in candidates if not table.priors]
+    refine_bands(backfitting, features, detail.most_bands)
+    n_used = sum(table.is_used for table in backfitting.tables)
+    is_dense = n_used >= max(_SHARE_USED_IF_DENSE * len(candidates), _FEWEST_USED_IF_DENSE)
+    if is_dense and not detail.is_for_filing:
+        for table in backfitting.tables:
+            table.least_gain = 0
+    return [*backfitting.tables, *set_aside]
 
 
 def _checked_offset(features: Features, index: int | None, family: Family) -> Offset | None:

@@ -26,6 +26,9 @@ def with_intervals(predictor: Tables, posteriors: Iterable[Posterior]) -> Tables
         by_term[feature_indices, posterior.output].append(posterior)
     tables = []
     for table in predictor.tables:
+        if (table.feature_indices, 0) not in by_term:
+            tables.append(table)
+            continue
         outputs = range(table.values.shape[-1])
         widths = [_half_widths(table, by_term[table.feature_indices, each]) for each in outputs]
         errors = np.column_stack(widths).reshape(table.values.shape) / Z_95
@@ -54,6 +57,9 @@ def _half_widths(table: RatingTable, parts: Sequence[Posterior]) -> Array:
         bias += part.mean[cells] - part.mean[cells[reference]]
         variance += part.contrast_variance(cells[reference])[cells]
     half_widths = _covering(filed_cell, bias, np.sqrt(variance), exposure)
+    if len(table.axes) == 2:
+        # The interval of a cell of a row or two would tell how far they are from its value.
+        half_widths[table.exposure.ravel() == 0] = half_widths.max()
     half_widths[filed_cell[reference]] = 0
     return half_widths
 

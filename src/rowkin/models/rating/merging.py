@@ -7,11 +7,11 @@ from msgspec import structs
 
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.models.rating.priors import LEAST_PRECISION
-from rowkin.predictors.tables import RatingTable
+from rowkin.predictors.tables import RatingTable, untelling_exposure
 from rowkin.records import Array
 
 # The deviance that merging two cells may cost: a fraction of what noise alone puts in one.
-_MERGE_COST = 0.3
+MERGE_COST = 0.3
 # Thousands of levels start as this many runs, which bounds the work and the rows of the table.
 _MOST_RUNS = 200
 
@@ -35,6 +35,8 @@ def merge_cells(
         # With no missing value in training, its cell joins the band that one would be sent to.
         groups[-1] = groups[axes[0].groups[-1]]
     exposure = np.bincount(groups, fine_exposure)
+    if table.is_pair:
+        exposure = untelling_exposure(exposure, table.counts)
     base_group = int(exposure.argmax() if base_cell is None else groups[base_cell])
 
     means = []
@@ -68,15 +70,15 @@ def _group_cells(table: FineTable, is_banded: bool) -> Array:
         # Levels have no order, so neighbours are those alike in the output that varies most.
         output = np.argmax(table.values.var(axis=0))
         order = np.argsort(values[:, output], kind="stable")
-        groups = _merge_neighbours(values[order], precision[order])[np.argsort(order)]
+        groups = merge_neighbours(values[order], precision[order])[np.argsort(order)]
     elif table.is_fixed:
         groups = np.arange(len(values))
     else:
-        groups = _merge_neighbours(values, precision)
+        groups = merge_neighbours(values, precision)
     return np.append(groups, groups.max() + 1)
 
 
-def _merge_neighbours(values: Array, precision: Array) -> Array:
+def merge_neighbours(values: Array, precision: Array, *, most_cost: float = MERGE_COST) -> Array:
     """Give one number to each run of cells that differ too little to matter, by Ward's rule."""
     n_cells = len(values)
     starts = np.unique(np.linspace(0, n_cells, _MOST_RUNS, endpoint=False).astype(int))
@@ -90,7 +92,7 @@ def _merge_neighbours(values: Array, precision: Array) -> Array:
         # Every local minimum merges at once. No two are adjacent, so each cost stays true.
         padded = np.concatenate([[np.inf], cost, [np.inf]])
         is_local_minimum = (cost <= padded[2:]) & (cost < padded[:-2])
-        merges_with_next = is_local_minimum & (cost < _MERGE_COST)
+        merges_with_next = is_local_minimum & (cost < most_cost)
         if not merges_with_next.any():
             break
         kept = np.flatnonzero(np.append(True, ~merges_with_next))

@@ -4,7 +4,8 @@ A grid grows one cut at a time, while the marginal likelihood of what the other 
 pays for naming the cut. That cost, the logarithm of the number of choices, keeps chance patterns
 out.
 
-Arrays of `totals` end in two dimensions: the output, and then its gradient and its Hessian.
+Arrays of `totals` end in two dimensions: the output, and then its gradient, its Hessian and its
+number of rows.
 """
 
 from collections.abc import Sequence
@@ -15,26 +16,32 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.models.rating.backfitting import Backfitting, damped_hessian
+from rowkin.models.rating.detail import MOST_FILED_CELLS
 from rowkin.models.rating.fine_table import FineTable
+from rowkin.models.rating.row_passes import sum_by_square
 from rowkin.records import Array
 
 TablePair = tuple[FineTable, FineTable]
 
 # The search takes time in the product of the two sides' bins. This holds all the bands that a
 # number gets unasked; of a category, the rarer levels share the last bin.
-_MOST_BINS = 128
-# A larger table could no longer be read at a glance.
-_MOST_CELLS = 80
-# Prior variances of a cell, for effects of about 5% to 50%. The first cuts are judged under one.
-_VARIANCES = np.array([0.002, 0.01, 0.05, 0.25])
+MOST_BINS = 128
+# Prior variances of a cell, for effects from about 5% to the odds of a near certainty.
+_VARIANCES = np.array([0.002, 0.01, 0.05, 0.25, 1.25])
+# The first cuts are judged under one variance. Few rows can show only a large effect, so it is at
+# least this many times that of their overall mean.
 _FIRST_VARIANCE = 0.05
+_FIRST_SIGNAL_TO_NOISE = 200
 # Once a pair has proved itself, a finer grid predicts better than it could prove.
 _LATER_COST_SHARE = 0.3
 # Three bins are two levels and the others, which leaves no order to find.
 _MOST_BINS_IN_OWN_ORDER = 3
 # Added to each level's Hessian, so that the noise of rare levels does not decide their order.
 _PRIOR_PRECISION_OF_LEVEL = 20
+# A cell of a row or two would tell of them, and follow their noise. No gain outweighs this.
+_COST_OF_TELLING_CELL = 1e9
 
 
 @dataclass(frozen=True)
@@ -91,14 +98,20 @@ class GridSearch:
     def __init__(self, backfitting: Backfitting, pair: TablePair) -> None:
         self.family = backfitting.family
         self.pair = pair
-        self.n_bins = [min(table.n_cells, _MOST_BINS) for table in pair]
+        self.n_bins = [min(table.n_cells, MOST_BINS) for table in pair]
         n_down, n_across = self.n_bins
-        cells = _capped_cells(pair[0]) * np.uint32(n_across) + _capped_cells(pair[1])
-        totals = backfitting.cell_totals(cells, n_down * n_across)
-        self.totals = np.stack(totals, axis=-1).reshape(n_down, n_across, -1, 2)
+        self.totals = sum_by_square(
+            pair[0].cells,
+            pair[1].cells,
+            backfitting.gradient,
+            backfitting.hessian,
+            (n_down, n_across),
+        )
 
     def first_cuts(self) -> FirstCuts:
         """The best grid of two by two, by exhaustive search (Lou and others, 2013)."""
+        hessian = self.totals[..., 1].sum(axis=(0, 1)).max()
+        variance = np.clip(_FIRST_SIGNAL_TO_NOISE / hessian, _FIRST_VARIANCE, _VARIANCES[-1])
         found = []
         for orders in product(self._orders(0), self._orders(1)):
             cumulative = self._cumulative_totals(orders)
@@ -107,7 +120,7 @@ class GridSearch:
             left = cumulative[-1:, 1:-1]
             bottom_right = cumulative[-1, -1] - top - left + top_left
             quadrants = np.stack([top_left, top - top_left, left - top_left, bottom_right])
-            gains = self._cell_gains(quadrants, _FIRST_VARIANCE).sum(axis=0)
+            gains = self._cell_gains(quadrants, variance).sum(axis=0)
             gains = gains - orders[0].costs()[:, None] - orders[1].costs()
             row, column = np.unravel_index(gains.argmax(), gains.shape)
             found.append(FirstCuts(float(gains.max()), orders, (int(row) + 1, int(column) + 1)))
@@ -130,7 +143,7 @@ class GridSearch:
             offers = [
                 self._best_cut(cumulative, edges, orders[side], side=side, variance=best_variance)
                 for side in (0, 1)
-                if _n_cells_after_cut(edges, side) <= _MOST_CELLS
+                if _n_cells_after_cut(edges, side) <= MOST_FILED_CELLS
             ]
             cut = max(offers, default=None)
             if cut is None or cut.net_gain <= 0:
@@ -157,7 +170,7 @@ class GridSearch:
 
     def _residual_order(self, side: int) -> _BinOrder:
         """Levels along the leading axis of their residuals, as in correspondence analysis."""
-        by_level = np.moveaxis(self.totals, side, 0).reshape(self.n_bins[side], -1, 2)
+        by_level = np.moveaxis(self.totals, side, 0).reshape(self.n_bins[side], -1, 3)
         gradient = by_level[..., 0]
         hessian = by_level[..., 1]
         own_precision = hessian.sum(axis=1) + _PRIOR_PRECISION_OF_LEVEL
@@ -175,7 +188,9 @@ class GridSearch:
         precision = damped_hessian(gradient, hessian, self.family)
         explained = gradient**2 / (precision + 1 / variance)
         complexity = np.log1p(variance * precision)
-        return np.sum(explained - complexity, axis=-1) / 2
+        n_rows = totals[..., 0, 2]
+        is_telling = (n_rows > 0) & (n_rows < FEWEST_ROWS)
+        return np.sum(explained - complexity, axis=-1) / 2 - _COST_OF_TELLING_CELL * is_telling
 
     def _cumulative_totals(self, orders: Sequence[_BinOrder]) -> Array:
         """The totals of every rectangle that starts at the first cell."""
@@ -213,12 +228,6 @@ class GridSearch:
         return _Cut(
             net_gain=float(net_gains[best]), cost=float(costs[best]), position=best + 1, side=side
         )
-
-
-def _capped_cells(table: FineTable) -> Array:
-    if table.n_cells <= _MOST_BINS:
-        return table.cells
-    return np.minimum(table.cells, _MOST_BINS - 1)
 
 
 def _n_cells_after_cut(edges: Sequence[list[int]], side: int) -> int:

@@ -1,95 +1,91 @@
-"""Choose the pairs of columns whose table adds something to the single tables."""
+"""Choose the pairs of columns whose table adds something to the single tables.
+
+A pair may have sharp edges, which a coarse grid fits, or change gradually, which a smooth surface
+fits. Marginal likelihood decides. In fine tables, a surface may also lie on top of a grid.
+"""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
 
 import numpy as np
 from msgspec import structs
 
 from rowkin.models.rating.backfitting import Backfitting
 from rowkin.models.rating.constraints import Constraints
+from rowkin.models.rating.detail import Detail
 from rowkin.models.rating.fine_table import FineTable
+from rowkin.models.rating.pair_candidates import Candidate, shortlist
 from rowkin.models.rating.pair_grid import GridSearch, PairGrid, TablePair
+from rowkin.models.rating.smooth_pairs import LEAST_LOG_BAYES_FACTOR, SmoothPairs
 
-# Few rows could not tell many pairs apart, so they are offered none, or those of fewer columns.
-_FEWEST_ROWS = 300
-_FEWEST_ROWS_FOR_MANY_COLUMNS = 5_000
-_FEW_COLUMNS = 8
-_MANY_COLUMNS = 16
 # A grid of two by two only roughly ranks the pairs, so some beyond those wanted are grown, and so
 # are some that do not yet pay for their cuts.
 _N_SPARE_PAIRS = 8
 _LEAST_FIRST_GAIN = -3
-# Naming one of n pairs costs log(n). Beyond that, the Bayes factor must be exp(2), or about 7.
-_LEAST_LOG_BAYES_FACTOR = 2
+# A grid has fewer cells, and has paid for its cuts, so it wins with this share of a surface's gain.
+_SHARE_OF_SMOOTH_GAIN = 0.6
 # A new pair overlaps its columns' own tables, and these refits share the effect out among them.
 _N_LOCAL_SWEEPS = 2
 
 
-def add_pairs(backfitting: Backfitting, constraints: Constraints, most_pairs: int) -> None:
-    """Add the forced pairs, then up to `most_pairs` others, best first."""
-    singles = {table.feature_index: table for table in backfitting.tables}
-    candidates = _candidates(singles, constraints, n_rows=len(backfitting.outcome))
-    for first, second in constraints.forced_pairs:
-        pair = (singles[first], singles[second])
-        _add_pair(backfitting, pair, GridSearch(backfitting, pair).grow())
-    if most_pairs and candidates:
-        _add_best_pairs(backfitting, candidates, most_pairs)
+def add_pairs(
+    backfitting: Backfitting, singles: Sequence[FineTable], constraints: Constraints, detail: Detail
+) -> list[FineTable]:
+    """Add the forced pairs, and then the best others.
+
+    Grids join the tables of `backfitting`. Smooth tables are in its linear predictor, but cannot be
+    refitted cell by cell, so they are returned.
+    """
+    by_feature = {table.feature_index: table for table in singles}
+    forced = [(by_feature[first], by_feature[second]) for first, second in constraints.forced_pairs]
+    for pair in forced:
+        _add_grid(backfitting, pair, GridSearch(backfitting, pair).grow())
+    candidates, n_pairs = shortlist(backfitting, singles, constraints, detail.most_pairs)
+    offered = [*candidates, *(Candidate(pair, naming_cost=0) for pair in forced)]
+    smooth = SmoothPairs(backfitting, offered, n_pairs + len(forced), detail)
+    n_grids = _add_best_grids(backfitting, candidates, smooth.gains, detail.most_pairs)
+    return smooth.fit(n_new_pairs=detail.most_pairs - n_grids)
 
 
-def _candidates(
-    singles: Mapping[int, FineTable], constraints: Constraints, n_rows: int
-) -> list[TablePair]:
-    """The pairs among the strongest columns on which the user has not decided."""
-    if n_rows < _FEWEST_ROWS:
-        return []
-    # Two cells are one value and the missing ones.
-    pairable = [
-        index
-        for index, table in singles.items()
-        if index not in constraints.directions and table.n_cells > 2
-    ]
-    n_columns = _FEW_COLUMNS if n_rows < _FEWEST_ROWS_FOR_MANY_COLUMNS else _MANY_COLUMNS
-    strongest = sorted(pairable, key=lambda index: -singles[index].gain)[:n_columns]
-    decided = {*constraints.forbidden_pairs, *constraints.forced_pairs}
-    return [
-        (singles[first], singles[second])
-        for first, second in combinations(sorted(strongest), 2)
-        if (first, second) not in decided
-    ]
-
-
-def _add_best_pairs(
-    backfitting: Backfitting, candidates: Sequence[TablePair], most_pairs: int
-) -> None:
-    """Add pairs by lazy greedy search.
+def _add_best_grids(
+    backfitting: Backfitting,
+    candidates: Sequence[Candidate],
+    smooth_gains: Mapping[tuple[int, ...], float],
+    most_pairs: int,
+) -> int:
+    """Add grids by lazy greedy search, and say how many.
 
     A pair's gain seldom rises when another is added, so only the leader is measured again.
     """
-    least_gain = np.log(len(candidates)) + _LEAST_LOG_BAYES_FACTOR
-    first_gains = np.array([GridSearch(backfitting, pair).first_cuts().gain for pair in candidates])
-    shortlist = np.argsort(-first_gains, kind="stable")[: most_pairs + _N_SPARE_PAIRS]
+    first_gains = np.array(
+        [GridSearch(backfitting, each.pair).first_cuts().gain for each in candidates]
+    )
+    costs = np.array([each.naming_cost for each in candidates])
+    leaders = np.argsort(costs - first_gains, kind="stable")[: most_pairs + _N_SPARE_PAIRS]
     gain_bounds = {
-        int(index): np.inf for index in shortlist if first_gains[index] > _LEAST_FIRST_GAIN
+        int(index): np.inf for index in leaders if first_gains[index] > _LEAST_FIRST_GAIN
     }
     # The grids that have been grown since a pair was last added.
     current_grids: dict[int, PairGrid] = {}
     n_added = 0
     while gain_bounds and n_added < most_pairs:
         leader = max(gain_bounds, key=gain_bounds.__getitem__)
-        if gain_bounds[leader] < least_gain:
-            return
+        if gain_bounds[leader] < LEAST_LOG_BAYES_FACTOR:
+            break
+        candidate = candidates[leader]
         if leader in current_grids:
-            _add_pair(backfitting, candidates[leader], current_grids[leader])
+            _add_grid(backfitting, candidate.pair, current_grids[leader])
             del gain_bounds[leader]
             current_grids.clear()
             n_added += 1
-        else:
-            current_grids[leader] = GridSearch(backfitting, candidates[leader]).grow()
-            gain_bounds[leader] = current_grids[leader].gain
+            continue
+        grid = current_grids[leader] = GridSearch(backfitting, candidate.pair).grow()
+        gain_bounds[leader] = grid.gain - candidate.naming_cost
+        if grid.gain < _SHARE_OF_SMOOTH_GAIN * smooth_gains.get(candidate.feature_indices, 0):
+            del gain_bounds[leader]
+    return n_added
 
 
-def _add_pair(backfitting: Backfitting, pair: TablePair, grid: PairGrid) -> None:
+def _add_grid(backfitting: Backfitting, pair: TablePair, grid: PairGrid) -> None:
     axes = []
     for single, groups in zip(pair, grid.groups, strict=True):
         fine_axis = single.axes[0]
@@ -104,9 +100,11 @@ def _add_pair(backfitting: Backfitting, pair: TablePair, grid: PairGrid) -> None
         values=np.zeros((down.size * across.size, backfitting.family.n_outputs)),
         is_fixed=True,
     )
+    # The screening of columns may have set one aside that matters only beside another.
+    backfitting.tables += [single for single in pair if not single.priors]
     backfitting.tables.append(table)
     for _ in range(_N_LOCAL_SWEEPS):
         backfitting.update(table, choose_priors=True)
         for single in pair:
-            backfitting.update(single, choose_priors=False)
-    backfitting.linearise()
+            backfitting.update(single, choose_priors=not single.priors)
+    backfitting.linearise(is_routine=True)

@@ -1,4 +1,4 @@
-"""The two compiled passes over the rows that refitting a table takes."""
+"""The compiled passes over the rows that finding and refitting a table take."""
 
 import numpy as np
 from numba import njit
@@ -29,3 +29,23 @@ def apply_step(
             change = step[cells[row], output]
             linear_predictor[row, output] += change
             gradient[row, output] -= hessian[row, output] * change
+
+
+@njit(cache=True, nogil=True)
+def sum_by_square(
+    down: Array, across: Array, gradient: Array, hessian: Array, shape: tuple[int, int]
+) -> Array:
+    """For each square of a grid and each output: the gradient, the Hessian and the rows.
+
+    The last row and column of the grid take all the cells beyond them.
+    """
+    n_outputs = gradient.shape[1]
+    totals = np.zeros((shape[0], shape[1], n_outputs, 3))
+    for output in range(n_outputs):
+        for row in range(len(down)):
+            first = min(down[row], shape[0] - 1)
+            second = min(across[row], shape[1] - 1)
+            totals[first, second, output, 0] += gradient[row, output]
+            totals[first, second, output, 1] += hessian[row, output]
+            totals[first, second, output, 2] += 1
+    return totals

@@ -1,0 +1,134 @@
+"""Fit many smooth pairs at once, under one prior that they all inform.
+
+Each pair's variance is drawn from a mixture whose weights are of greatest marginal likelihood, as
+in the adaptive shrinkage of Stephens (2017). Where few pairs matter, most of the weight is at zero
+and a weak pair is shrunk to nothing. Where many do, weak pairs count too.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rowkin.models.rating.backfitting import Backfitting
+from rowkin.models.rating.detail import Detail
+from rowkin.models.rating.fine_table import FineTable
+from rowkin.models.rating.pair_candidates import Candidate
+from rowkin.models.rating.surface import VARIANCES, Surface
+from rowkin.models.rating.surface_kernels import Side
+from rowkin.models.rating.surface_merging import merge_surface
+from rowkin.records import Array
+
+# Beyond the cost of naming a pair, its Bayes factor must be exp(2), or about 7.
+LEAST_LOG_BAYES_FACTOR = 2
+# A smooth table has many cells. In a tariff it must earn them, by about 0.1% of a row's error.
+_LEAST_FILED_GAIN_PER_ROW = 1e-3
+# In units of deviance. A table that is shrunk below this changes no prediction that matters.
+_LEAST_SIZE = 0.3
+# Enough shapes to tell whether a pair matters. It gets more once it has.
+_FIRST_COMPONENTS = 25
+# After these sweeps, by when pairs of like columns have shared their effect out, weak ones go.
+_PRUNING_SWEEPS = (2, 4)
+# In these, the single tables choose their priors again. After them, strong pairs get more shapes.
+_GROWING_SWEEPS = (2, 5)
+# The sum of the pairs' freedoms counts twice what two of them share, so it can pass the rows.
+_MOST_FREEDOM_PER_ROW = 0.8
+_MIXTURE_ROUNDS = 50
+# No variance is ruled out, however little the other pairs favour it.
+_PSEUDO_COUNT = 0.02
+
+
+class SmoothPairs:
+    """A surface for each candidate that may deserve one, of `n_pairs` pairs in all."""
+
+    def __init__(
+        self,
+        backfitting: Backfitting,
+        candidates: Sequence[Candidate],
+        n_pairs: int,
+        detail: Detail,
+    ) -> None:
+        self.backfitting = backfitting
+        self.n_pairs = n_pairs
+        self.detail = detail
+        self.costs = {each.feature_indices: each.naming_cost for each in candidates}
+        singles = {table.feature_index: table for each in candidates for table in each.pair}
+        sides = {index: Side.of(table) for index, table in singles.items()}
+        self.surfaces = [
+            Surface((sides[first], sides[second]), backfitting, _FIRST_COMPONENTS)
+            for first, second in self.costs
+            if sides[first].varies and sides[second].varies
+        ]
+        if detail.is_for_filing:
+            least_gain = _LEAST_FILED_GAIN_PER_ROW * len(backfitting.outcome)
+            self.surfaces = [
+                each for each in self.surfaces if each.gain > least_gain and self._proof(each) > 0
+            ]
+
+    @property
+    def gains(self) -> dict[tuple[int, ...], float]:
+        return {each.feature_indices: each.gain for each in self.surfaces}
+
+    def fit(self, *, n_new_pairs: int) -> list[FineTable]:
+        """The finished tables. They take the place of any grids of the same pairs."""
+        grids = {each.feature_indices: each for each in self.backfitting.tables if each.is_pair}
+        if self.detail.is_for_filing:
+            self.surfaces = [each for each in self.surfaces if each.feature_indices not in grids]
+        self.surfaces.sort(key=self._proof, reverse=True)
+        for sweep in range(1, self.detail.n_sweeps + 1):
+            if not self.surfaces:
+                break
+            self._sweep(choose_priors=sweep in _GROWING_SWEEPS)
+            if sweep in _PRUNING_SWEEPS:
+                self._prune(grids, n_new_pairs)
+            if sweep in _GROWING_SWEEPS:
+                self.surfaces = [each.grown(self.detail.most_components) for each in self.surfaces]
+        tables = [
+            merge_surface(each, grids.get(each.feature_indices), self.detail)
+            for each in self.surfaces
+        ]
+        return [table for table in tables if table is not None]
+
+    def _proof(self, surface: Surface) -> float:
+        return surface.gain - self.costs[surface.feature_indices]
+
+    def _sweep(self, *, choose_priors: bool) -> None:
+        gains = np.array([each.gains for each in self.surfaces])
+        prior = mixture_weights(gains, n_unfitted=self.n_pairs - len(gains))
+        for surface in self.surfaces:
+            surface.measure()
+            surface.step(prior)
+        self._count_freedom()
+        self.backfitting.sweep(choose_priors=choose_priors)
+
+    def _prune(self, grids: dict[tuple[int, ...], FineTable], n_new_pairs: int) -> None:
+        if self.detail.is_for_filing:
+            kept = [each for each in self.surfaces if self._proof(each) > LEAST_LOG_BAYES_FACTOR]
+        else:
+            kept = [each for each in self.surfaces if each.size > _LEAST_SIZE]
+        kept.sort(key=lambda each: -each.size)
+        new_pairs = [each for each in kept if each.feature_indices not in grids]
+        kept = [each for each in kept if each not in new_pairs[n_new_pairs:]]
+        for surface in self.surfaces:
+            if surface not in kept:
+                surface.remove()
+        self.surfaces = kept
+        self._count_freedom()
+
+    def _count_freedom(self) -> None:
+        most = _MOST_FREEDOM_PER_ROW * len(self.backfitting.outcome)
+        self.backfitting.spent_freedom = min(sum(each.freedom for each in self.surfaces), most)
+
+
+def mixture_weights(gains: Array, *, n_unfitted: int) -> Array:
+    """The weight of each of `VARIANCES`, by EM, from a row of gains for each pair.
+
+    Pairs that are not fitted count as having no effect, and so does one made-up pair.
+    """
+    likelihoods = np.exp(gains - gains.max(axis=1, keepdims=True))
+    known_counts = np.full(len(VARIANCES), _PSEUDO_COUNT)
+    known_counts[0] += 1 + n_unfitted
+    weights = np.full(len(VARIANCES), 1 / len(VARIANCES))
+    for _ in range(_MIXTURE_ROUNDS):
+        counts = known_counts + weights * ((1 / (likelihoods @ weights)) @ likelihoods)
+        weights = counts / counts.sum()
+    return weights
