@@ -110,7 +110,12 @@ class Tabular(Model):
         predictor = result.predictor
         if not (isinstance(predictor, Tables) and predictor.tables):
             return result
-        found = posteriors(result.workings, predictor, sample, task.family)
+        family = task.family
+        if family.is_staged:
+            linear_predictor = predictor.linear_predictor(sample.features.values)
+            family, outcome = family.given_shape(sample.outcome, linear_predictor)
+            sample = replace(sample, outcome=outcome)
+        found = posteriors(result.workings, predictor, sample, family)
         return replace(result, predictor=with_intervals(predictor, found))
 
     def _constraints(self, info: tuple[Feature, ...]) -> Constraints:
