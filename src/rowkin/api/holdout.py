@@ -1,6 +1,7 @@
 """The labelled rows of a later table, and which of them a saved model was trained on."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,10 @@ def labelled_rows(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -
         weight=table.find(model.weight) if model.weight else None,
         bad_rows=bad_rows,
     )
+    further: dict[str, Any] = {
+        role: table.find(name) for role, name in model.task.outcome_columns.items()
+    }
+    spec = replace(spec, **further)
     outcome = replace(outcome, weight=read_amounts(table, spec.weight)[1], exposure=exposure)
     is_usable, findings = usable_rows(table, spec, model.task.family, outcome)
     frame = frame[is_usable]

@@ -57,7 +57,8 @@ def predict(model: Any, table: Any, **options: Unpack[PredictKeywords]) -> pd.Da
     Returns
     -------
     pandas.DataFrame
-        The id column if there is one, `prediction`, and for classes each `p_<class>`.
+        The id column if there is one, `prediction`, and for classes each `p_<class>`. A time to an
+        event has `risk_<horizon>`, or `risk_<cause>_<horizon>` where causes compete.
         ``attrs["findings"]`` counts the cells that training gave no guidance on.
     """
     reading, edges = table_and_edges(options)
@@ -117,6 +118,8 @@ def _prepared(
         not asked.rate or saved.exposure,
         f"{option('rate')} needs a model that was fitted with an exposure.",
     )
+    if asked.horizon:
+        saved.task.require_option("horizon")
     if asked.counts is not None:
         saved.task.require_option("counts")
         require(
@@ -133,7 +136,7 @@ def predict_table(saved: SavedModel, table: Table, asked: PredictOptions) -> pd.
         saved.linear_predictor(frame, name, asked.jobs),
         exposure=exposure,
         threshold=saved.thresholds.get(name, Threshold().value),
-        request=PredictionRequest(rate=asked.rate, counts=asked.counts),
+        request=PredictionRequest(rate=asked.rate, counts=asked.counts, horizons=asked.horizon),
     )
     predictions = pd.DataFrame(columns, index=table.index)
     if (ids := saved.ids_in(table)) is not None:

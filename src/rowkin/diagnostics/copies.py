@@ -30,7 +30,7 @@ from rowkin.persistence.fingerprints import (
 from rowkin.prepare.encoding import Encoder
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
-from rowkin.scoring.curves import equal_bins
+from rowkin.stats.ranking import equal_bins
 
 # A table is copies if it has this share of the changed targets that chance would give, which
 # leaves room for a few corrections.

@@ -17,8 +17,9 @@ from rowkin.problem.problem import Problem
 from rowkin.problem.rates import rates_by_band
 from rowkin.records import Array
 from rowkin.scoring.counts import CountCheck, check_counts
-from rowkin.scoring.curves import actual_by_bin, equal_bins
+from rowkin.scoring.curves import actual_by_bin
 from rowkin.selection.cross_validation import Repeats
+from rowkin.stats.ranking import equal_bins
 
 # The bands of a multi-way chart: along its axis, as lines, and as panels.
 _MULTI_WAY_BANDS = (10, 5, 3)

@@ -47,14 +47,13 @@ class Sample:
     def _predict_at(self, rows: Array, points: Array, players: Sequence[int]) -> Array:
         """The linear predictor of all `rows`, with some columns set to those of each point.
 
-        Its shape is (points, rows, outputs).
+        Its shape is (points, rows, outputs and any shape).
         """
         subject = self.subject
         mixed = np.where(np.isin(subject.player, players), points[:, None], rows[None])
         with single_threaded():
             linear_predictor = subject.linear_predictor(mixed.reshape(-1, rows.shape[1]))
-        of_mean = linear_predictor[:, : subject.family.n_outputs]
-        return of_mean.reshape(len(points), len(rows), -1)
+        return linear_predictor.reshape(len(points), len(rows), -1)
 
     def individual_curves(self, column: Column, output: int) -> pd.DataFrame:
         """A column for each of some rows: its prediction at each value, the rest held fixed."""
@@ -77,8 +76,8 @@ class Sample:
         rows = slice(self._n_curves)
         player = self.subject.columns.index(column.name)
         linear_predictor = self._predict_at(self.values[rows], points, [player])
-        n_points, n_rows, n_outputs = linear_predictor.shape
-        mean = self.subject.family.inverse_link(linear_predictor.reshape(-1, n_outputs))
+        n_points, n_rows, width = linear_predictor.shape
+        mean = self.subject.family.inverse_link(linear_predictor.reshape(-1, width))
         curves = mean[:, output].reshape(n_points, n_rows)
         return pd.DataFrame(curves, index=index, columns=self.frame.index[rows])
 
@@ -88,7 +87,8 @@ class Sample:
         players = [self.subject.columns.index(name) for name in names]
         points = self.values[: self._n_curves]
         dependence = self._predict_at(self.values[-n_averaged:], points, players)
-        return dependence - dependence.mean(axis=0)
+        of_mean = dependence[..., : self.subject.family.n_outputs]
+        return of_mean - of_mean.mean(axis=0)
 
     def interactions(self, names: Sequence[str], jobs: int | None) -> pd.DataFrame:
         """Friedman and Popescu's (2008) H of each pair, on the link scale, strongest first."""

@@ -46,6 +46,7 @@ class Scale:
 
 IDENTITY = Scale(name="identity", effect_name="effect", is_multiplicative=False)
 LOG = Scale(name="log", effect_name="factor", is_multiplicative=True)
+LOG_HAZARD = Scale(name="log hazard", effect_name="hazard ratio", is_multiplicative=True)
 LOG_ODDS = Scale(name="log odds", effect_name="odds ratio", is_multiplicative=True)
 
 

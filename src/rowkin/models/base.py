@@ -13,10 +13,11 @@ from sklearn.base import BaseEstimator
 from rowkin.data.names import match_name
 from rowkin.errors import require
 from rowkin.families import Family, append_shape
+from rowkin.models.fit_result import FitResult as FitResult
 from rowkin.models.sample import Sample
+from rowkin.models.staged.stage import MeanStage
 from rowkin.models.trend import later_trend
 from rowkin.outcome import Outcome
-from rowkin.predictors.stack import AnyPredictor
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
 from rowkin.prepare.random_state import RandomGenerator, RandomState, draw_seed
@@ -46,6 +47,8 @@ class Capabilities:
         Its predictor holds training rows.
     is_saved
         It can go into a model file, and so be blended and chosen.
+    reads_inputs
+        Its predictions depend on the features, as those of all but the baseline do.
     is_neural
         The verdict says whether it was worth the wait.
     is_seeded
@@ -64,6 +67,7 @@ class Capabilities:
     needs_graph: bool = False
     holds_rows: bool = False
     is_saved: bool = True
+    reads_inputs: bool = True
     is_neural: bool = False
     is_seeded: bool = False
     is_slow: bool = False
@@ -73,31 +77,6 @@ class Capabilities:
     @property
     def has_intervals(self) -> bool:
         return self.has_tariff or self.has_effects
-
-
-@dataclass(frozen=True)
-class FitResult:
-    """A predictor and the account of its fitting.
-
-    Attributes
-    ----------
-    curve
-        The change in training and validation loss at each round.
-    refit_options
-        Options that let a refit on more rows skip its search.
-    linear_predictor
-        That of the training rows, where fitting gave it for free.
-    workings
-        What the model's own `infer` needs beyond the predictor.
-    """
-
-    predictor: AnyPredictor
-    converged: bool = True
-    curve: pd.DataFrame | None = None
-    refit_options: Mapping[str, Any] = field(default_factory=dict)
-    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    linear_predictor: Array | None = None
-    workings: Any = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -171,6 +150,8 @@ class Model(BaseEstimator):
         if isinstance(self.random_state, RandomGenerator):
             # One draw serves the whole fit, however often and on whichever thread it is read.
             model = replace(self, random_state=self._seed)
+        if family.is_staged:
+            return model._learn_in_stages(features, outcome, family)
         if features.info and np.ptp(family.observed(outcome), axis=0).any():
             with kept_warning_filters():
                 result = model._learn(features, outcome, task)
@@ -178,6 +159,18 @@ class Model(BaseEstimator):
             return completed(constant_fit(outcome, family), features.values, outcome, family)
         result = completed(result, features.values, outcome, family)
         return self._with_trend(result, features, outcome, task)
+
+    def _learn_in_stages(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
+        # The pilot loads numba and scipy's solvers, which other tasks may not need.
+        from rowkin.models.staged.learning import learn_in_stages
+
+        stage = MeanStage(
+            learner=self.learn,
+            features=features,
+            reads_inputs=bool(features.info) and self.capabilities.reads_inputs,
+            seed=self._seed,
+        )
+        return learn_in_stages(stage, outcome, family)
 
     def _with_trend(
         self, result: FitResult, features: Features, outcome: Outcome, task: Task
@@ -217,7 +210,7 @@ def constant_fit(outcome: Outcome, family: Family) -> FitResult:
 
 def completed(result: FitResult, values: Array, outcome: Outcome, family: Family) -> FitResult:
     """Shift a fit to the actual total if its family asks, and give it a shape if it lacks one."""
-    if not (family.is_balanced or family.n_shape):
+    if family.is_staged or not (family.is_balanced or family.n_shape):
         return result
     predictor = result.predictor
     if result.linear_predictor is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.models.base import FitResult, Model, constant_fit
+from rowkin.models.base import Capabilities, FitResult, Model, constant_fit
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.outcome import Outcome
 from rowkin.predictors.base import Trend
@@ -24,8 +24,13 @@ class Baseline(Model):
         sum(w * y) / sum(w * exposure)
 
     For a class, y is 1 in its rows and 0 in the others. In a study with a `time` it is instead a
-    line over time on the link scale, which is carried on like any other model's trend.
+    line over time on the link scale, which is carried on like any other model's trend. For a time
+    to an event it is the Kaplan-Meier curve, or the Aalen-Johansen curves of competing causes.
     """
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(reads_inputs=False)
 
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         index = features.trend_index

@@ -16,6 +16,7 @@ from rowkin.models.linear.logarithms import features_to_log
 from rowkin.models.linear.ridge import fit_ridge
 from rowkin.models.linear.solvers import can_solve
 from rowkin.models.sample import Sample
+from rowkin.models.staged.effects import staged_tables
 from rowkin.outcome import Outcome
 from rowkin.predictors.linear import Linear, Spline
 from rowkin.prepare.design import Design
@@ -138,15 +139,15 @@ class GLM(Model):
     def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
         if not isinstance(result.predictor, Linear):
             return result
-        if task.family.is_staged:
-            return result
-        publish = partial(linear_tables, result.predictor, sample, task)
+        tabulate = staged_tables if task.family.is_staged else linear_tables
+        publish = partial(tabulate, result.predictor, sample, task)
         # The table of effects must not follow from a choice that the same rows made.
         forced = self._forced_features(sample.features.info)
         tables = publish(forced)
         clear = {spline.feature for spline in result.predictor.splines if spline.is_clear}
         if tables and clear - forced and len(sample.outcome) <= _MOST_ROWS_FOR_CURVES:
-            tables = publish(forced | clear) | {"effects": tables["effects"]}
+            curves = publish(forced | clear).get("curves")
+            tables |= {} if curves is None else {"curves": curves}
         return replace(result, tables=tables)
 
 

@@ -61,15 +61,15 @@ def fit_stacking_weights(
     Breiman, Stacked regressions (1996).
     """
     n_members = len(members)
-    null = family.null_predictor(outcome)
-    mean_family = family.for_mean()
+    mean_family, outcome = family.given_shape(outcome, sum(members, np.zeros(1)) / n_members)
+    null = mean_family.null_predictor(outcome)
     deviations = np.stack([member[:, : family.n_outputs] - null for member in members])
     dispersion = mean_family.dispersion(outcome, null + deviations.mean(axis=0))
     total_weight = outcome.weight.sum()
 
     def stacked(weights: Array) -> Array:
         linear_predictor = null + np.tensordot(weights, deviations, 1)
-        if family.is_balanced:
+        if mean_family.is_balanced:
             return linear_predictor + mean_family.imbalance(outcome, linear_predictor)
         return linear_predictor
 
@@ -77,7 +77,7 @@ def fit_stacking_weights(
         linear_predictor = stacked(weights)
         loss = outcome.weight @ mean_family.loss(outcome, linear_predictor) / dispersion
         row_gradient = mean_family.gradient_hessian(outcome, linear_predictor)[0]
-        if family.is_balanced:
+        if mean_family.is_balanced:
             # Balancing takes back any move of the total, from each row by its share of it.
             expected = outcome.volume[:, None] * mean_family.inverse_link(linear_predictor)
             row_gradient = row_gradient - row_gradient.sum() * expected / expected.sum()
@@ -104,7 +104,7 @@ def fit_averaging_weights(members: Sequence[Array], outcome: Outcome, family: Fa
     Their level is theirs alone, so a constant would carry it into every later prediction; and
     shrinking would bend the trend that the members share.
     """
-    mean_family = family.for_mean()
+    mean_family, outcome = family.given_shape(outcome, sum(members, np.zeros(1)) / len(members))
     means = np.stack([member[:, : family.n_outputs] for member in members])
     dispersion = mean_family.dispersion(outcome, means.mean(axis=0))
     equal = np.full(len(members), 1 / len(members))

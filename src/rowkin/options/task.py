@@ -25,6 +25,18 @@ class TaskSpec:
         The column of time at risk, such as policy years. Predictions are proportional to it.
     weight
         The column of row weights.
+    follow_up
+        The column of the time until an event or the end of observation. The target then says
+        which of the two it was.
+    entry
+        The column of the time at which each row came under observation, if later than 0. Where it
+        and the follow-up hold dates, the time is the days between them.
+    horizon
+        A time by which to give the risk. Repeatable; the first is the prediction. By default up to
+        three round times within the follow-up.
+    censored
+        A value of the target that means that follow-up ended without an event. Repeatable. By
+        default 0, or a word such as alive.
     id
         The column that names each row in the output.
     group
@@ -44,8 +56,11 @@ class TaskSpec:
     sensitive
         A column, such as sex, whose groups are compared. It is no input unless kept. Repeatable.
     task
-        The kind of target: classification, count or regression. Found from its values unless they
-        are ambiguous.
+        The kind of target: classification, ordinal, count, regression or survival. Found from its
+        values unless they are ambiguous.
+    order
+        The classes of an ordinal target from lowest to highest, with commas between them. Numbers
+        and ordered categories need none.
     family
         The distribution of a count (poisson, negative_binomial, zero_inflated) or of an amount
         (gaussian, gamma, tweedie). By default the first of each.
@@ -53,7 +68,7 @@ class TaskSpec:
         The Tweedie variance power, between 1 and 2.
     positive
         Which of two classes is the positive one. By default yes, true or the larger number,
-        otherwise the rarer class.
+        otherwise the rarer class. Of competing causes, the one of interest.
     blank_target
         Whether an empty count is a row to predict or a zero.
     bad_rows
@@ -68,6 +83,10 @@ class TaskSpec:
     target: str
     exposure: str | None = None
     weight: str | None = None
+    follow_up: str | None = None
+    entry: str | None = None
+    horizon: tuple[str, ...] = ()
+    censored: tuple[str, ...] = ()
     id: str | None = None
     group: str | None = None
     time: str | None = None
@@ -77,6 +96,7 @@ class TaskSpec:
     category: tuple[str, ...] = ()
     sensitive: tuple[str, ...] = ()
     task: str | None = None
+    order: tuple[str, ...] = ()
     family: str | None = None
     tweedie_power: float = TWEEDIE_POWER
     positive: str | None = None
@@ -111,11 +131,16 @@ class TaskKeywords(ColumnKeywords, total=False):
 
     exposure: str | None
     weight: str | None
+    follow_up: str | None
+    entry: str | None
+    horizon: str | float | Sequence[str | float]
+    censored: str | int | Sequence[str | int]
     id: str | None
     group: str | None
     time: str | None
     current: str | None
-    task: Literal["classification", "count", "regression"] | str | None
+    task: Literal["classification", "ordinal", "count", "regression", "survival"] | str | None
+    order: str | Sequence[str | int]
     family: str | None
     tweedie_power: float
     positive: str | None

@@ -1,6 +1,7 @@
 """Checks that every group of options makes of itself."""
 
 from dataclasses import fields
+from numbers import Number
 from typing import Any, Literal, get_args, get_origin
 
 from rowkin.errors import OptionError, listing
@@ -11,7 +12,7 @@ def normalise(options: Any) -> None:
     for option in fields(options):
         value = getattr(options, option.name)
         if get_origin(option.type) is tuple:
-            values = [] if value is None else [value] if isinstance(value, str | int) else value
+            values = [] if value is None else [value] if isinstance(value, str | Number) else value
             object.__setattr__(options, option.name, tuple(map(str, values)))
     check_choices(options)
 

@@ -15,6 +15,8 @@ import numpy as np
 from rowkin import __version__
 from rowkin.errors import ModelFileError
 from rowkin.persistence.migrations import FORMAT, migrated
+from rowkin.predictors.base import VaryingShape
+from rowkin.predictors.curves import HazardCurves
 from rowkin.records import Array
 from rowkin.tasks.registry import TASKS, StoredTask
 
@@ -113,7 +115,9 @@ class _Reader:
         return msgspec.convert(document, kind, dec_hook=self._decode)
 
     def _decode(self, kind: type, stored: Any) -> Any:
-        """The two types that msgspec leaves to us. A migration may have made an array already."""
+        """The types that msgspec leaves to us. A migration may have made an array already."""
+        if kind is VaryingShape:
+            return msgspec.convert(stored, HazardCurves, dec_hook=self._decode)
         if kind is StoredTask:
             return self._task(stored)
         return stored if isinstance(stored, np.ndarray) else self._array(stored)

@@ -13,6 +13,8 @@ SINGLE_ROLES = {
     "target": "the target",
     "exposure": "the exposure",
     "weight": "the weight",
+    "follow_up": "the follow-up time",
+    "entry": "the time of entry",
     "id": "the id",
     "group": "the group",
     "time": "the time",
@@ -77,6 +79,15 @@ def resolved(table: Table, spec: TaskSpec) -> TaskSpec:
         require(not is_also_target, f"{name!r} cannot be both target and {option(role)}.")
     require(spec.target not in spec.sensitive, f"The target cannot be {option('sensitive')}.")
     require(spec.target not in spec.keep, "The target cannot be kept as an input.")
+    require(
+        spec.follow_up not in spec.keep,
+        "The follow-up time is known only with the outcome, so it cannot be kept as an input.",
+    )
+    others = [role for role, name in single.items() if name == spec.follow_up]
+    require(
+        len(others) < 2,
+        f"{spec.follow_up!r} cannot be both {' and '.join(map(option, others))}.",
+    )
     require(
         not spec.weight or spec.weight != spec.exposure,
         "The weight and the exposure must be different columns: an exposure already weights its "

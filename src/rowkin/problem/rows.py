@@ -87,8 +87,9 @@ def _rules(spec: TaskSpec, family: Family, outcome: Outcome, time: Array | None)
         _Rule(lacks_exposure, "an exposure must be a number, zero or more", (spec.exposure,)),
         _Rule(lacks_weight, "a weight must be a number, zero or more", (spec.weight,)),
     ]
+    columns = (spec.follow_up, spec.entry) if spec.follow_up else (spec.target, spec.exposure)
     for is_impossible, wording in family.impossible_rows(outcome):
-        rules.append(_Rule(is_impossible, wording, (spec.target, spec.exposure)))
+        rules.append(_Rule(is_impossible, wording, columns))
     if time is not None:
         rules.append(_Rule(np.isnan(time), "every labelled row needs a time", (spec.time,)))
     return rules

@@ -7,19 +7,12 @@ from scipy.special import stdtrit
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
 from rowkin.stats.intervals import degrees_of_freedom
+from rowkin.stats.ranking import equal_bins
 from rowkin.tasks.base import BinSummary, Task
 
 # Tenths are the custom, and a bin of fewer rows has an interval too wide to read.
 _MOST_CALIBRATION_BINS = 10
 _ROWS_A_CALIBRATION_BIN = 30
-
-
-def equal_bins(value: Array, mass: Array, n_bins: int) -> Array:
-    """Number rows by rising value into bins of about equal mass. Ties share a bin."""
-    rank = np.unique(value, return_inverse=True)[1]
-    masses = np.bincount(rank, mass)
-    middle_share = (np.cumsum(masses) - masses / 2) / masses.sum()
-    return (middle_share * n_bins).astype(np.intp)[rank]
 
 
 def actual_by_bin(
@@ -34,7 +27,7 @@ def actual_by_bin(
     def mean(rate: Array) -> Array:
         return np.bincount(bin, outcome.volume * rate) / np.maximum(volume, 1e-300)
 
-    summary = _summary(outcome, bin, actual)
+    summary = _summary(outcome, bin, task.actual_within(outcome, bin, actual))
     low, high = task.mean_interval(summary)
     columns = {"rows": n_rows, "exposure": volume, "actual": summary.mean, "low": low, "high": high}
     columns |= {name: mean(rate) for name, rate in expected.items()}

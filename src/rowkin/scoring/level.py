@@ -69,7 +69,10 @@ def _level(
     volume = predicted.outcome.volume
     groups = [predicted.outcome.group]
     mean_expected = float(np.average(expected, weights=volume))
-    is_signed = bool(observed.min() < 0 or mean_expected <= 0)
+    # A censored row's stand-in may be negative, though no risk is.
+    is_signed = not task.family.scale.is_multiplicative and bool(
+        observed.min() < 0 or mean_expected <= 0
+    )
     difference = estimate([ratio(volume * (observed - expected), volume)], groups)
     if is_signed or observed.any():
         sign = np.sign(mean_expected)

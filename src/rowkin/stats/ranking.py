@@ -45,6 +45,14 @@ def _mid_distribution(masses: Array) -> Array:
     return (np.cumsum(masses) - masses / 2) / masses.sum()
 
 
+def equal_bins(value: Array, mass: Array, n_bins: int) -> Array:
+    """Number rows by rising value into bins of about equal mass. Ties share a bin."""
+    rank = np.unique(value, return_inverse=True)[1]
+    masses = np.bincount(rank, mass)
+    middle_share = (np.cumsum(masses) - masses / 2) / masses.sum()
+    return (middle_share * n_bins).astype(np.intp)[rank]
+
+
 def mean_gain_curve(parts: Iterable[tuple[Array, Array, Array]]) -> pd.Series:
     """The share of `high` gathered at each share of `low`, by falling value: ROC or Lorenz.
 

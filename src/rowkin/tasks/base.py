@@ -17,9 +17,10 @@ from rowkin.options.task import TaskSpec
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array, Record
 from rowkin.spelling import option
-from rowkin.stats.intervals import Scores, Statistic, ratio
+from rowkin.stats.intervals import Scores, Statistic, ratio, wilson
 from rowkin.stats.ranking import mean_gain_curve
-from rowkin.tasks.reports import Metric, ReportCurve, ReportTable
+from rowkin.tasks.reports import Metric, ReportBlock
+from rowkin.tasks.risk import RiskQuestion
 
 # The target of an estimator, or of an outside model, comes from no table.
 UNNAMED = Column("y", "number")
@@ -28,12 +29,15 @@ UNNAMED = Column("y", "number")
 _NEEDS = {
     "counts": "a model of counts",
     "current": "counts, or amounts of the tweedie or gamma family",
+    "horizon": "a model of a time to an event",
     "oversample": "a target of classes",
     "priors": "a model of classes",
     "threshold": "a target of two classes",
 }
 # More strata than this would no longer even out the folds.
 _MOST_STRATA = 100
+# A variance below this is rounding.
+_NO_VARIANCE = 1e-14
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +46,7 @@ class PredictionRequest:
 
     rate: bool = False
     counts: int | None = None
+    horizons: tuple[str, ...] = ()
 
 
 class BinSummary(NamedTuple):
@@ -81,6 +86,8 @@ class Task(Record, frozen=True):
         The families that `family=` may name. The first is the default.
     metrics
         Every score that `statistics` may give, in the order in which a report lists them.
+    own_spec
+        The fields of `TaskSpec` that it alone reads. To give one is to ask for this task.
     classes
         The names of the values that `y` indexes, if it is not a plain number.
     """
@@ -88,9 +95,8 @@ class Task(Record, frozen=True):
     name: ClassVar[str]
     families: ClassVar[tuple[type[Family], ...]] = ()
     metrics: ClassVar[Mapping[str, Metric]]
-    # What one row's mean is called on an axis.
-    mean_name: ClassVar[str] = "mean"
     takes_exposure: ClassVar[bool] = True
+    own_spec: ClassVar[tuple[str, ...]] = ()
 
     family: Family
     column: Column = UNNAMED
@@ -99,6 +105,11 @@ class Task(Record, frozen=True):
     @property
     def target(self) -> str:
         return self.column.name
+
+    @property
+    def outcome_columns(self) -> dict[str, str]:
+        """Any further columns that `read` needs, by their field of `TaskSpec`."""
+        return {}
 
     # Reading the target
 
@@ -243,6 +254,10 @@ class Task(Record, frozen=True):
         deviance = 2 * self.row_losses(predicted)
         return {"deviance": ratio(deviance, predicted.outcome.weight, "positive")}
 
+    def actual_within(self, outcome: Outcome, bin: Array, actual: Array) -> Array:
+        """Values whose mean in each bin is its actual rate, given those for the rows as a whole."""
+        return actual
+
     def mean_interval(self, bins: BinSummary) -> tuple[Array, Array]:
         """The ends of a 95% interval for the actual rate in each bin."""
         half_width = bins.quantile * np.sqrt(bins.variance_of_mean)
@@ -293,6 +308,17 @@ class Task(Record, frozen=True):
             columns["rate"] = rate
         return columns
 
+    # Risks
+
+    def risk_questions(self, outcome: Outcome) -> list[RiskQuestion]:
+        """The risks that a paper on these rows would report, the main one first."""
+        return []
+
+    @property
+    def risk_name(self) -> str | None:
+        """If its one mean is a risk, what a clinician calls it: "risk of death by 5"."""
+        return None
+
     # Explaining a prediction
 
     def output_label(self, output: int) -> str | None:
@@ -314,6 +340,11 @@ class Task(Record, frozen=True):
         return f"{mean:,.{digits}g}{per}: {comparison}"
 
     # Its report
+
+    @property
+    def mean_name(self) -> str:
+        """What one row's mean is called on an axis."""
+        return "mean"
 
     @property
     def description(self) -> str:
@@ -346,7 +377,7 @@ class Task(Record, frozen=True):
         repeats: Sequence[OutOfFold],
         rivals: Mapping[str, Sequence[OutOfFold]],
         threshold: float,
-    ) -> list[ReportCurve | ReportTable]:
+    ) -> Sequence[ReportBlock]:
         """Charts and tables of held-out predictions, after the calibration that every task has."""
         return []
 
@@ -357,6 +388,31 @@ class Task(Record, frozen=True):
     def summary(self, repeats: Sequence[OutOfFold], threshold: float) -> dict[str, Any]:
         """Its own keys of results.json."""
         return {}
+
+
+def share_interval(bins: BinSummary) -> tuple[Array, Array]:
+    """Wilson's interval, for as many independent rows as would give the same variance."""
+    variance_of_one = bins.mean * (1 - bins.mean)
+    # A bin of one class shows no variance, so each of its groups counts as one row.
+    effective_rows = np.divide(
+        variance_of_one,
+        bins.variance_of_mean,
+        out=bins.effective_groups.copy(),
+        where=np.minimum(variance_of_one, bins.variance_of_mean) > _NO_VARIANCE,
+    )
+    intervals = list(map(wilson, bins.mean, effective_rows, strict=True))
+    low = np.array([interval.low for interval in intervals])
+    high = np.array([interval.high for interval in intervals])
+    return low, high
+
+
+def events_and_time_at_risk(
+    events: Array, at_risk: Array, random: np.random.Generator
+) -> tuple[Array, pd.Series]:
+    """An `association_target` of two classes, whose rows are drawn by these two masses."""
+    rows = [resampled(at_risk, random), resampled(events, random)]
+    is_event = np.repeat([0, 1], list(map(len, rows)))
+    return np.concatenate(rows), pd.Series(is_event, dtype="category")
 
 
 def resampled(mass: Array, random: np.random.Generator) -> Array:

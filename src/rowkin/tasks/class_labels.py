@@ -17,12 +17,8 @@ from rowkin.tasks.event_labels import named_event
 MOST_CLASSES = 100
 
 
-def find_classes(table: Table, found: Column) -> tuple[Column, tuple[str, ...]]:
-    """The column as it is read for classes, and those classes.
-
-    Of two, the second is the positive one: yes, true or the larger number; the event, where the
-    labels say which that is; or else the rarer.
-    """
+def count_levels(table: Table, found: Column) -> tuple[Column, pd.Series]:
+    """The column as it is read for classes, and the rows of each. Numbers come in rising order."""
     name = found.name
     as_codes = Schema((replace(found, kind="code"),)).apply(table)[name]
     is_yes_no = bool(as_codes.cat.categories.str.lower().isin(YES + NO).all())
@@ -35,12 +31,22 @@ def find_classes(table: Table, found: Column) -> tuple[Column, tuple[str, ...]]:
     counts = Schema((column,)).apply(table)[name].value_counts(sort=False)
     # A categorical may have levels that no row holds.
     counts = counts[counts > 0]
-    classes = counts.index.tolist()
-    _require_some_classes(name, classes)
     if found.is_numeric:
-        numbers = parse_numbers(pd.Series(classes, dtype="str"), found.notation or ".")
-        classes = [classes[index] for index in np.argsort(numbers)]
-    elif len(classes) == 2 and not is_yes_no:
+        spellings = pd.Series(counts.index.tolist(), dtype="str")
+        counts = counts.iloc[np.argsort(parse_numbers(spellings, found.notation or "."))]
+    return column, counts
+
+
+def find_classes(table: Table, found: Column) -> tuple[Column, tuple[str, ...]]:
+    """The column as it is read for classes, and those classes.
+
+    Of two, the second is the positive one: yes, true or the larger number; the event, where the
+    labels say which that is; or else the rarer.
+    """
+    column, counts = count_levels(table, found)
+    classes = counts.index.tolist()
+    _require_some_classes(found.name, classes)
+    if len(classes) == 2 and not (found.is_numeric or column.kind == "boolean"):
         rarer = classes[0] if counts.iloc[1] > counts.iloc[0] else classes[1]
         if (named_event(*classes) or rarer) == classes[0]:
             classes.reverse()
@@ -64,6 +70,21 @@ def class_indices(column: Column, classes: tuple[str, ...], spellings: Iterable[
     """The index of the class that each spelling names, or -1."""
     yes_no = column.kind == "boolean"
     return match_levels(spellings, classes, yes_no=yes_no, is_exact=column.is_exact)
+
+
+def read_classes(table: Table, column: Column, classes: tuple[str, ...]) -> Array:
+    """The index of each row's class, or NaN where the cell is empty."""
+    cells = Schema((column,)).apply(table)[column.name].cat.remove_unused_categories()
+    spellings = cells.array.categories
+    indices = class_indices(column, classes, spellings)
+    if (indices < 0).any():
+        unknown = spellings[np.argmin(indices)]
+        raise DataError(
+            f"Row {cells.index[cells == unknown][0]} of {column.name!r} holds {unknown!r}, "
+            f"which is not among the classes {listing(classes)}. Mend or delete that row."
+        )
+    # An empty cell has the code -1, which picks the appended NaN.
+    return np.append(indices, np.nan)[cells.array.codes]
 
 
 def class_values(classes: tuple[str, ...]) -> Array:

@@ -11,7 +11,7 @@ from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
 from rowkin.spelling import option
 from rowkin.stats.intervals import Statistic, ratio
-from rowkin.tasks.base import BinSummary, PredictionRequest, Task, resampled
+from rowkin.tasks.base import BinSummary, PredictionRequest, Task, events_and_time_at_risk
 from rowkin.tasks.pricing import PRICING_CHECKS, PRICING_OPTIONS, PRICING_VIEWS, pricing_statistics
 from rowkin.tasks.registry import register
 from rowkin.tasks.reports import BALANCE, DEVIANCE, GINI, LOG_LOSS
@@ -60,10 +60,7 @@ class Count(Task, frozen=True):
         """Over uneven exposures, two classes: the events, and the time at risk."""
         if not (np.ptp(outcome.exposure) and outcome.y.any()):
             return super().association_target(outcome, random)
-        at_risk = resampled(outcome.volume, random)
-        events = resampled(outcome.y * outcome.weight, random)
-        is_event = np.repeat([0, 1], [len(at_risk), len(events)])
-        return np.append(at_risk, events), pd.Series(is_event, dtype="category")
+        return events_and_time_at_risk(outcome.y * outcome.weight, outcome.volume, random)
 
     @property
     def loss_name(self) -> str:

@@ -10,8 +10,8 @@ _EVENT_WORDS = """
     tumor tumour yes
 """
 _NON_EVENT_WORDS = """
-    absence absent alive benign censored control healthy lived living neg negative none normal
-    survivor
+    absence absent alive benign censor censored control healthy lived living neg negative none
+    normal survivor
 """
 _EVENTS = frozenset(_EVENT_WORDS.split())
 _NON_EVENTS = frozenset(_NON_EVENT_WORDS.split())
@@ -33,6 +33,15 @@ def named_event(first: str, second: str) -> str | None:
     if not lead:
         return None
     return first if lead > 0 else second
+
+
+def polarity(label: str) -> int:
+    """1 if a label names an event, -1 if its absence, and 0 if its words do not say.
+
+    >>> polarity("died"), polarity("no relapse"), polarity("transplant")
+    (1, -1, 0)
+    """
+    return _polarity(_words(label), [])
 
 
 def _words(label: str) -> list[str]:

@@ -11,7 +11,7 @@ from rowkin.spelling import option
 from rowkin.tasks.base import Task
 from rowkin.tasks.classification import Classification
 from rowkin.tasks.count import Count
-from rowkin.tasks.registry import task_named, task_of_family
+from rowkin.tasks.registry import TASKS, task_named, task_of_family
 from rowkin.tasks.regression import Regression
 
 # Grades, codes and small counts all look like this many whole numbers or fewer.
@@ -31,6 +31,8 @@ def infer_task(table: Table, spec: TaskSpec, typed: TypedTable) -> Task:
         spec.family == Tweedie.name or spec.tweedie_power == TWEEDIE_POWER,
         f"{option('tweedie_power')} does nothing without {option('family', Tweedie.name)}.",
     )
+    if asked := _asked_by_options(spec):
+        return asked.learn(table, spec, column, None)
     if spec.family is None:
         task = task_named(spec.task) if spec.task else _from_values(spec, column, cells)
         return task.learn(table, spec, column, None)
@@ -41,6 +43,25 @@ def infer_task(table: Table, spec: TaskSpec, typed: TypedTable) -> Task:
         f"{option('family', spec.family)} needs {option('task', usual.name)}.",
     )
     return task.learn(table, spec, column, usual.family)
+
+
+def _asked_by_options(spec: TaskSpec) -> type[Task] | None:
+    """The task whose own options were given, if any were."""
+    asked = {name: task for task in TASKS.values() for name in task.own_spec if getattr(spec, name)}
+    if not asked:
+        return None
+    (first, task), *others = asked.items()
+    at_odds = [option(name) for name, other in others if other is not task]
+    if spec.task not in (None, task.name):
+        at_odds.append(option("task", spec.task))
+    if spec.family:
+        at_odds.append(option("family"))
+    require(
+        not at_odds,
+        f"{option(first)} is for the {task.name} task, and does not go with "
+        f"{' or '.join(at_odds)}. Leave one of them out.",
+    )
+    return task
 
 
 def _from_values(spec: TaskSpec, column: Column, cells: pd.Series) -> type[Task]:
@@ -61,8 +82,9 @@ def _from_values(spec: TaskSpec, column: Column, cells: pd.Series) -> type[Task]
     if n_distinct <= _AMBIGUOUS_UP_TO and not len(fractions):
         raise OptionError(
             f"{column.name!r} holds {n_distinct} different whole numbers, from {cells.min():g} to "
-            f"{cells.max():g}, which could be classes, counts or amounts. Say "
-            f"{option('task', 'classification')}, {option('task', 'count')} or "
+            f"{cells.max():g}, which could be classes, grades, counts or amounts. Say "
+            f"{option('task', 'classification')}, {option('task', 'ordinal')}, "
+            f"{option('task', 'count')} or "
             f"{option('task', 'regression')}."
         )
     return Regression

@@ -31,12 +31,36 @@ class ReportCurve:
 
 @dataclass(frozen=True, kw_only=True)
 class ReportTable:
-    """A table whose `cells` are already text."""
+    """A table of text, numbers and estimates."""
 
     title: str
     cells: pd.DataFrame
     caption: str
 
+
+@dataclass(frozen=True, kw_only=True)
+class ReportCalibration:
+    """A `table` of bins, each with its `expected` value, and its `actual` from `low` to `high`."""
+
+    title: str
+    table: pd.DataFrame
+    unit: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskGroupCurves:
+    """Frames with a column for each group, and times as their index. `at_risk` holds text."""
+
+    title: str
+    observed: pd.DataFrame
+    expected: pd.DataFrame
+    at_risk: pd.DataFrame
+    x_label: str
+    y_label: str
+    caption: str
+
+
+type ReportBlock = ReportCurve | ReportTable | ReportCalibration | RiskGroupCurves
 
 LOG_LOSS = Metric("log loss", "How surprising the outcomes were to the model. Lower is better.")
 DEVIANCE = Metric("deviance", "The mean misfit of a row. Lower is better.")

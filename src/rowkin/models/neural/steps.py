@@ -7,6 +7,7 @@ on disk lets later runs share it too.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import jax
@@ -15,7 +16,6 @@ import numpy as np
 import optax
 
 from rowkin.families import Family
-from rowkin.outcome import Outcome
 from rowkin.predictors.neural import ACTIVATIONS, first_input, forward, ramps
 from rowkin.runtime.jax_setup import compiled
 
@@ -180,7 +180,8 @@ def _training_loss(options: StaticOptions, parameters: Parameters, batch: Batch,
             hidden = _dropout(hidden, options.dropout, jax.random.fold_in(key, depth))
         return hidden
 
-    outcome = Outcome(**batch.outcome)
+    # A task's outcome may have fields of its own.
+    outcome: Any = SimpleNamespace(**batch.outcome)
     linear_predictor = _linear_predictor(options, parameters, batch.inputs, activate)
     return jnp.mean(outcome.weight * options.family.loss(outcome, linear_predictor, jnp))
 

@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from rowkin.outcome import OutOfFold, pooled
 from rowkin.reporting.charts.drawing import line_chart
 from rowkin.reporting.charts.scores import calibration_figure
-from rowkin.reporting.page import Block, Chart, TextTable
+from rowkin.reporting.charts.survival import risk_group_figure
+from rowkin.reporting.grids import text_table
+from rowkin.reporting.page import Block, Chart
 from rowkin.scoring.curves import calibration
-from rowkin.tasks import ReportCurve, ReportTable, Task
+from rowkin.tasks import ReportTable, Task
+from rowkin.tasks.reports import ReportBlock, ReportCalibration, RiskGroupCurves
 
 
 def performance_blocks(
@@ -18,22 +21,27 @@ def performance_blocks(
 ) -> list[Block]:
     """Calibration, and then whatever the task shows of its own."""
     own_blocks = task.report_blocks(repeats, rivals, threshold)
-    return [_calibration_chart(task, repeats), *map(_drawn, own_blocks)]
-
-
-def _calibration_chart(task: Task, repeats: list[OutOfFold]) -> Chart:
-    figure = calibration_figure(calibration(task, pooled(repeats)), task.mean_name)
+    table = calibration(task, pooled(repeats))
+    usual = ReportCalibration(title="Calibration", table=table, unit=task.mean_name)
     of_which = " of the likeliest class" if task.family.n_outputs > 1 else ""
+    return [_calibration_chart(usual, of_which), *map(drawn, own_blocks)]
+
+
+def _calibration_chart(block: ReportCalibration, of_which: str = "") -> Chart:
     caption = (
         f"Held-out rows in groups of rising prediction{of_which}, with 95% intervals. Dots on the "
         "dashed line mean that predictions can be taken at face value."
     )
-    return Chart("Calibration", figure, caption)
+    return Chart(block.title, calibration_figure(block.table, block.unit), caption)
 
 
-def _drawn(block: ReportCurve | ReportTable) -> Block:
+def drawn(block: ReportBlock) -> Block:
     if isinstance(block, ReportTable):
-        return TextTable(block.title, block.cells, block.caption)
+        return text_table(block.title, block.cells, block.caption)
+    if isinstance(block, ReportCalibration):
+        return _calibration_chart(block)
+    if isinstance(block, RiskGroupCurves):
+        return Chart(block.title, risk_group_figure(block), block.caption)
     figure = line_chart(
         block.lines, block.x_label, block.y_label, diagonal=block.diagonal, mark=block.mark
     )

@@ -1,0 +1,72 @@
+"""How the hazard of each cause runs over follow-up: the shape of a model of a time to an event."""
+
+import numpy as np
+
+from rowkin.predictors.base import VaryingShape
+from rowkin.predictors.linear import Linear
+from rowkin.predictors.stack import AnyPredictor
+from rowkin.records import Array, Record
+
+# A hazard ratio of 20,000 within one row's follow-up, which only a wild input could ask for.
+_LARGEST_CHANGE = 10.0
+
+
+class ChangingEffects(Record, frozen=True):
+    """Each output of `sizes` scales a row of `patterns`, which has a column for each piece."""
+
+    sizes: Linear
+    patterns: Array
+
+    def log_factors(self, values: Array) -> Array:
+        change = self.sizes.output(values) @ self.patterns
+        return np.clip(change, -_LARGEST_CHANGE, _LARGEST_CHANGE)
+
+
+class Timing(Record, frozen=True):
+    """When a cause's hazard falls due.
+
+    Attributes
+    ----------
+    baseline
+        The baseline's cumulative hazard within each piece of follow-up.
+    pieces_to_horizon
+        How many pieces lie before the horizon.
+    changing
+        What departs from proportional hazards, if anything does.
+    """
+
+    baseline: Array
+    pieces_to_horizon: int
+    changing: ChangingEffects | None = None
+
+    def steps(self, values: Array) -> Array:
+        """Each piece's hazard over the total by the horizon. One row, if it is the same for all."""
+        steps = self.baseline[None]
+        if self.changing:
+            steps = steps * np.exp(self.changing.log_factors(values))
+        return steps / steps[:, : self.pieces_to_horizon].sum(axis=1, keepdims=True)
+
+    def log_curves(self, values: Array) -> Array:
+        curves = np.log(np.cumsum(self.steps(values), axis=1))
+        return np.broadcast_to(curves, (len(values), len(self.baseline)))
+
+
+class CompetingCause(Record, frozen=True):
+    """`level` gives its log cumulative hazard at the horizon."""
+
+    level: AnyPredictor
+    timing: Timing
+
+
+class HazardCurves(Record, VaryingShape, frozen=True):
+    """The columns that `families.hazards` describes."""
+
+    timing: Timing
+    competing: tuple[CompetingCause, ...] = ()
+
+    def columns(self, values: Array) -> Array:
+        others = [
+            cause.level.linear_predictor(values) + cause.timing.log_curves(values)
+            for cause in self.competing
+        ]
+        return np.hstack([self.timing.log_curves(values), *others])

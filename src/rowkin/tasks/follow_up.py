@@ -1,0 +1,143 @@
+"""Cut follow-up into pieces, and settle the horizons. No time that is kept is one row's own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rowkin.errors import DataError, OptionError, require
+from rowkin.families import Hazards
+from rowkin.families.incidence import EventTimes, ProductLimit
+from rowkin.records import Array
+from rowkin.spelling import option
+
+# A baseline of more pieces would be no nearer to Breslow's, and each is a column of every
+# prediction.
+_MOST_PIECES = 20
+_EVENTS_A_PIECE = 15
+# A knot gives way to a horizon that lies within so many events of it.
+_FEWEST_EVENTS_BESIDE_A_HORIZON = 5
+# The curves end where the number still at risk falls from the first of these to the second.
+_LAST_AT_RISK = (10, 5)
+# Ranges of the share of events that have happened. The middle one comes first, as the prediction.
+_USUAL_HORIZONS = ((0.45, 0.7), (0.15, 0.35), (0.75, 0.9))
+_MOST_DIGITS = 15
+
+
+def roundest(low: float, high: float) -> float:
+    """The number of the fewest digits from `low` to `high`, where a last 5 counts as half a digit.
+
+    >>> roundest(412, 655), roundest(612, 655), roundest(0.31, 0.38), roundest(7, 7)
+    (500.0, 650.0, 0.35, 7.0)
+    """
+    if high <= 0 or low <= 0:
+        return 0.0 if high <= 0 else roundest(high / 2, high)
+    largest = int(np.floor(np.log10(high)))
+    for exponent in range(largest + 1, largest - _MOST_DIGITS, -1):
+        for step in (10.0**exponent, 10.0**exponent / 2):
+            number = round(float(np.floor(high / step + 1e-9) * step), 1 - exponent)
+            if low <= number <= high:
+                return number
+    return float(high)
+
+
+def spelled(time: float) -> str:
+    return np.format_float_positional(time, trim="-")
+
+
+def parse_horizons(names: Sequence[str], last: float, what_ends: str) -> list[float]:
+    """The horizons as numbers, none of them beyond `last`."""
+    horizons = []
+    for name in names:
+        try:
+            horizon = float(name)
+        except ValueError:
+            horizon = np.nan
+        require(
+            horizon > 0,
+            f"{option('horizon')} must be a number above zero, in the units of the follow-up time, "
+            f"not {name!r}.",
+        )
+        require(
+            horizon <= last,
+            f"{option('horizon')} {name} lies beyond the follow-up: {what_ends} {last:g}, and "
+            "nothing is known of the risk after that. Choose an earlier one.",
+        )
+        require(horizon not in horizons, f"{option('horizon')} {name} is given twice.")
+        horizons.append(horizon)
+    return horizons
+
+
+def usual_horizons(outcome: EventTimes) -> tuple[str, ...]:
+    """Round times by which about a half, a quarter and most of the events have happened."""
+    times = outcome.time[(outcome.y == 1) & (outcome.time > 0)]
+    end = _end(outcome)
+    ranges = [np.quantile(times, shares, method="inverted_cdf") for shares in _USUAL_HORIZONS]
+    horizons = [roundest(*np.minimum(each, max(end, times.min()))) for each in ranges]
+    return tuple(dict.fromkeys(map(spelled, horizons)))
+
+
+def learn_pieces(outcome: EventTimes, horizon_names: Sequence[str], n_causes: int) -> Hazards:
+    """The family of some possible rows, with a knot at each horizon."""
+    horizons = parse_horizons(horizon_names, outcome.time.max(), "the longest is")
+    first_event = outcome.time[outcome.y == 1].min()
+    start = _start(outcome)
+    if horizons[0] < first_event or min(horizons) <= start:
+        name = horizon_names[0 if horizons[0] < first_event else int(np.argmin(horizons))]
+        raise OptionError(
+            f"No event had happened by the {option('horizon')} of {name}, so there is no risk to "
+            f"learn. Give it in the units of the follow-up time, whose median is "
+            f"{np.median(outcome.time):.3g}."
+        )
+    end = max(_end(outcome), *horizons)
+    inner = _inner_knots(np.sort(outcome.time[(outcome.y > 0) & (outcome.time <= end)]), horizons)
+    knots = np.unique([start, *(knot for knot in inner if start < knot < end), *horizons, end])
+    survival = np.maximum(ProductLimit(outcome).survival_at(knots[1:]), 1 / len(outcome))
+    # A slight slope keeps it rising through a piece with no event.
+    reference = -np.log(survival) + np.arange(1, len(knots)) / len(knots) / len(outcome)
+    return Hazards(
+        knots=tuple(knots.tolist()),
+        horizon=horizons[0],
+        reference=(0.0, *reference.tolist()),
+        resolution=_resolution(outcome.time),
+        n_causes=n_causes,
+    )
+
+
+def require_events(outcome: EventTimes, target: str) -> None:
+    if not ((outcome.y == 1) & (outcome.time > 0)).any():
+        raise DataError(
+            f"{target!r} has no event with a follow-up time above zero, so there is nothing to "
+            f"learn. Check the column that {option('follow_up')} names."
+        )
+
+
+def _start(outcome: EventTimes) -> float:
+    """Zero or, where everyone enters late, a round time just before the first of them."""
+    first = outcome.entry.min()
+    margin = (np.median(outcome.time) - first) / _MOST_PIECES
+    return roundest(first - margin, first) if first > margin else 0.0
+
+
+def _end(outcome: EventTimes) -> float:
+    latest_first = -np.sort(-outcome.time)
+    low, high = latest_first[np.minimum(_LAST_AT_RISK, (len(outcome) + 1) // 2) - 1]
+    return roundest(low, high)
+
+
+def _inner_knots(event_times: Array, horizons: Sequence[float]) -> list[float]:
+    """Round times that share the events out about evenly."""
+    n_pieces = int(np.clip(len(event_times) // _EVENTS_A_PIECE, 2, _MOST_PIECES))
+    at_horizons = np.searchsorted(event_times, horizons, "right")
+    knots = []
+    for number in range(1, n_pieces):
+        shares = (number + np.array([-1, 1]) / 4) / n_pieces
+        knot = roundest(*np.quantile(event_times, shares, method="inverted_cdf"))
+        between = np.abs(at_horizons - np.searchsorted(event_times, knot, "right"))
+        if between.min() >= _FEWEST_EVENTS_BESIDE_A_HORIZON:
+            knots.append(knot)
+    return knots
+
+
+def _resolution(times: Array) -> float:
+    gaps = np.diff(np.unique(times))
+    return float(f"{np.median(gaps):.2g}") if len(gaps) else 0.0

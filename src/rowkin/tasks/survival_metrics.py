@@ -1,0 +1,80 @@
+"""The scores of predicted risks of an event."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rowkin.errors import require
+from rowkin.families import Classes, Hazards
+from rowkin.families.incidence import AtHorizon, EventTimes
+from rowkin.outcome import Outcome, OutOfFold
+from rowkin.records import Array
+from rowkin.stats.intervals import Statistic, ratio
+from rowkin.stats.ranking import concordance
+from rowkin.tasks.class_metrics import calibration_slope
+from rowkin.tasks.reports import DEVIANCE, Metric
+
+METRICS = {
+    "c_index": Metric(
+        "C-index",
+        "Of two rows, the chance that the one whose event came first had the higher risk. 0.5 is "
+        "guessing.",
+    ),
+    "auc": Metric(
+        "AUC", "The chance that a row with an event by the first horizon outranks one without."
+    ),
+    "brier": Metric("Brier score", "The mean squared error of the risks at the first horizon."),
+    "calibration_slope": Metric("calibration slope", "1 is right; below 1 is overconfident."),
+    "deviance": DEVIANCE,
+}
+_AT_A_HORIZON = ("auc", "brier", "calibration_slope")
+
+
+def event_times(outcome: Outcome) -> EventTimes:
+    require(isinstance(outcome, EventTimes), "A time to an event needs its follow-up times.")
+    assert isinstance(outcome, EventTimes)
+    return outcome
+
+
+def c_index(outcome: EventTimes, risk: Array, fold: Array) -> Statistic:
+    """Harrell's. A row with a competing event never has this one (Wolbers and others, 2009)."""
+    # The kernel loads numba, which predicting does not need.
+    from rowkin.stats.harrell import harrell
+
+    return harrell(
+        # Rounding must not break a tie.
+        risk.astype(np.float32),
+        entry=outcome.entered,
+        time=np.where(outcome.y > 1, np.inf, outcome.time),
+        is_event=outcome.y == 1,
+        weight=outcome.weight,
+        fold=fold,
+    )
+
+
+def _as_classes(predicted: OutOfFold, known: AtHorizon, risk: Array) -> OutOfFold:
+    outcome = Outcome.of(known.is_case, weight=known.weights, group=predicted.outcome.group)
+    return replace(predicted, outcome=outcome, linear_predictor=Classes().link(risk)[:, None])
+
+
+def horizon_statistics(
+    family: Hazards, predicted: OutOfFold, horizon: float, cause: int = 1
+) -> dict[str, Statistic]:
+    """Graf's Brier score and the cumulative AUC, with weights for censoring."""
+    known = AtHorizon(event_times(predicted.outcome), horizon, cause)
+    if not known.is_reached:
+        return dict.fromkeys(_AT_A_HORIZON, Statistic(np.nan, np.zeros(len(predicted.rows))))
+    risk = family.risks(predicted.linear_predictor, [horizon], cause)[:, 0]
+    weights = known.weights
+    cases = weights * known.is_case
+    given_weights = {
+        "auc": concordance(risk.astype(np.float32), cases, weights - cases, predicted.fold),
+        "brier": ratio(weights * (known.is_case - risk) ** 2, weights, "positive"),
+        "calibration_slope": calibration_slope(
+            Classes(), _as_classes(predicted, known, risk.astype(np.float32).astype(float))
+        ),
+    }
+    return {
+        name: replace(statistic, influence=known.influence(statistic.influence))
+        for name, statistic in given_weights.items()
+    }
