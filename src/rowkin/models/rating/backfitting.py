@@ -71,7 +71,7 @@ class Backfitting:
         self.linearise()
 
     def linearise(self, *, is_routine: bool = False) -> None:
-        """The overdispersion of counts is slow to find and to change, so a routine call keeps it."""
+        """A routine call keeps the overdispersion of counts, which is dear and changes slowly."""
         if self.family.has_free_dispersion or not is_routine:
             self._dispersion = self._estimated_dispersion()
         gradient, hessian = self.family.gradient_hessian(self.outcome, self.linear_predictor)

@@ -15,6 +15,8 @@ class Detail:
         How many pairs get a table unasked, and how large a smooth one may be.
     most_components, n_sweeps
         The most shapes of which a smooth pair is made, and how often it is refitted.
+    pruning_sweeps
+        Those after which weak pairs go.
     is_for_filing
         Whether each table must prove itself alone, and have an interval for each cell. If not,
         weak tables are kept and shrunk wherever many tables matter.
@@ -25,6 +27,7 @@ class Detail:
     most_pair_cells: int
     most_components: int
     n_sweeps: int
+    pruning_sweeps: tuple[int, ...]
     is_for_filing: bool
 
 
@@ -38,6 +41,7 @@ DETAILS = {
         most_pair_cells=MOST_FILED_CELLS,
         most_components=36,
         n_sweeps=4,
+        pruning_sweeps=(2, 4),
         is_for_filing=True,
     ),
     # On public tables, more of any of these gained next to nothing.
@@ -47,6 +51,7 @@ DETAILS = {
         most_pair_cells=1_024,
         most_components=196,
         n_sweeps=12,
+        pruning_sweeps=(4, 7, 12),
         is_for_filing=False,
     ),
 }

@@ -26,19 +26,25 @@ _LEAST_FILED_GAIN_PER_ROW = 1e-3
 _LEAST_SIZE = 0.3
 # Enough shapes to tell whether a pair matters. It gets more once it has.
 _FIRST_COMPONENTS = 25
-# After these sweeps, by when pairs of like columns have shared their effect out, weak ones go.
-_PRUNING_SWEEPS = (2, 4)
+# By this sweep, pairs of like columns have shared their effect out, and each can be judged.
+_JUDGING_SWEEP = 2
 # In these, the single tables choose their priors again. After them, strong pairs get more shapes.
 _GROWING_SWEEPS = (2, 5)
 # The sum of the pairs' freedoms counts twice what two of them share, so it can pass the rows.
 _MOST_FREEDOM_PER_ROW = 0.8
 _MIXTURE_ROUNDS = 50
-# No variance is ruled out, however little the other pairs favour it.
+# No variance is ruled out, however little the other pairs favour it; and less so in a table that
+# is known to have interactions.
 _PSEUDO_COUNT = 0.02
+_PSEUDO_COUNT_IF_LENIENT = 0.2
 
 
 class SmoothPairs:
-    """A surface for each candidate that may deserve one, of `n_pairs` pairs in all."""
+    """A surface for each candidate that may deserve one, of `n_pairs` pairs in all.
+
+    Fine tables turn lenient once any one pair has proved itself. Until then they are as hard to
+    convince as any, so that they find nothing where there is nothing.
+    """
 
     def __init__(
         self,
@@ -50,6 +56,7 @@ class SmoothPairs:
         self.backfitting = backfitting
         self.n_pairs = n_pairs
         self.detail = detail
+        self.is_lenient = False
         self.costs = {each.feature_indices: each.naming_cost for each in candidates}
         singles = {table.feature_index: table for each in candidates for table in each.pair}
         sides = {index: Side.of(table) for index, table in singles.items()}
@@ -78,7 +85,9 @@ class SmoothPairs:
             if not self.surfaces:
                 break
             self._sweep(choose_priors=sweep in _GROWING_SWEEPS)
-            if sweep in _PRUNING_SWEEPS:
+            if sweep == _JUDGING_SWEEP and not self.detail.is_for_filing:
+                self.is_lenient = bool(grids) or any(map(self._is_proven, self.surfaces))
+            if sweep in self.detail.pruning_sweeps:
                 self._prune(grids, n_new_pairs)
             if sweep in _GROWING_SWEEPS:
                 self.surfaces = [each.grown(self.detail.most_components) for each in self.surfaces]
@@ -91,18 +100,26 @@ class SmoothPairs:
     def _proof(self, surface: Surface) -> float:
         return surface.gain - self.costs[surface.feature_indices]
 
+    def _is_proven(self, surface: Surface) -> bool:
+        return self._proof(surface) > LEAST_LOG_BAYES_FACTOR
+
     def _sweep(self, *, choose_priors: bool) -> None:
         gains = np.array([each.gains for each in self.surfaces])
-        prior = mixture_weights(gains, n_unfitted=self.n_pairs - len(gains))
+        if self.is_lenient:
+            prior = mixture_weights(gains, self.n_pairs - len(self.costs), _PSEUDO_COUNT_IF_LENIENT)
+        else:
+            prior = mixture_weights(gains, self.n_pairs - len(gains), _PSEUDO_COUNT)
+        # Without a link, the rows that are noisiest mostly have the largest interactions too.
+        trusts_family = self.is_lenient and not self.backfitting.family.scale.is_multiplicative
         for surface in self.surfaces:
-            surface.measure()
+            surface.measure(noise=1 if trusts_family else surface.local_noise())
             surface.step(prior)
         self._count_freedom()
         self.backfitting.sweep(choose_priors=choose_priors)
 
     def _prune(self, grids: dict[tuple[int, ...], FineTable], n_new_pairs: int) -> None:
         if self.detail.is_for_filing:
-            kept = [each for each in self.surfaces if self._proof(each) > LEAST_LOG_BAYES_FACTOR]
+            kept = [each for each in self.surfaces if self._is_proven(each)]
         else:
             kept = [each for each in self.surfaces if each.size > _LEAST_SIZE]
         kept.sort(key=lambda each: -each.size)
@@ -119,14 +136,14 @@ class SmoothPairs:
         self.backfitting.spent_freedom = min(sum(each.freedom for each in self.surfaces), most)
 
 
-def mixture_weights(gains: Array, *, n_unfitted: int) -> Array:
+def mixture_weights(gains: Array, n_null: int, pseudo_count: float) -> Array:
     """The weight of each of `VARIANCES`, by EM, from a row of gains for each pair.
 
-    Pairs that are not fitted count as having no effect, and so does one made-up pair.
+    `n_null` further pairs count as having no effect, and so does one made-up pair.
     """
     likelihoods = np.exp(gains - gains.max(axis=1, keepdims=True))
-    known_counts = np.full(len(VARIANCES), _PSEUDO_COUNT)
-    known_counts[0] += 1 + n_unfitted
+    known_counts = np.full(len(VARIANCES), pseudo_count)
+    known_counts[0] += 1 + n_null
     weights = np.full(len(VARIANCES), 1 / len(VARIANCES))
     for _ in range(_MIXTURE_ROUNDS):
         counts = known_counts + weights * ((1 / (likelihoods @ weights)) @ likelihoods)

@@ -77,11 +77,10 @@ class Surface:
         totals = sum_by_square(first, second, gradient, self.backfitting.hessian, self.shape)
         return totals.transpose(3, 2, 0, 1)
 
-    def measure(self) -> None:
-        """Set `gains`, and all that `step` needs, from the rows as they are now."""
+    def measure(self, noise: float = 1.0) -> None:
+        """Set `gains`, and all that `step` needs. `noise` multiplies the rows' variance."""
         gradient, hessian, counts = self.totals()
-        # Before the first step, the residuals still hold the signal, which would pass for noise.
-        weight = 1 / self._local_noise() if self.freedom else 1.0
+        weight = 1 / noise
         if not any(side.is_smooth for side in self.sides):
             # Each square is then nearly free, and one of a row or two would tell of them.
             weight = weight * (counts >= FEWEST_ROWS)
@@ -158,12 +157,13 @@ class Surface:
         blocks = (down.T @ hessian @ across).reshape(-1, n_down, n_down, n_across, n_across)
         return blocks.swapaxes(2, 3).reshape(-1, n_down * n_across, n_down * n_across)
 
-    def _local_noise(self) -> float:
+    def local_noise(self) -> float:
         """How much noisier than the family says the rows are where this table has most freedom.
 
         A few wild counts or prices in a corner would otherwise pass for an interaction.
         """
-        if self.backfitting.family.is_categorical:
+        # Before the first step, the residuals still hold the signal, which would pass for noise.
+        if self.backfitting.family.is_categorical or not self.freedom:
             return 1.0
         squared, hessian, _ = self.totals(self.backfitting.gradient**2)
         down, across = (np.sum(basis**2, axis=1) for basis in self._bases)
