@@ -4,8 +4,8 @@ A grid grows one cut at a time, while the marginal likelihood of what the other 
 pays for naming the cut. That cost, the logarithm of the number of choices, keeps chance patterns
 out.
 
-Arrays of `totals` end in two dimensions: the output, and then its gradient, its Hessian and its
-number of rows.
+Arrays of `totals` end in two dimensions: the output, and then its gradient, its Hessian, its
+number of rows and the sum of their squared gradients.
 """
 
 from collections.abc import Sequence
@@ -170,7 +170,7 @@ class GridSearch:
 
     def _residual_order(self, side: int) -> _BinOrder:
         """Levels along the leading axis of their residuals, as in correspondence analysis."""
-        by_level = np.moveaxis(self.totals, side, 0).reshape(self.n_bins[side], -1, 3)
+        by_level = np.moveaxis(self.totals, side, 0).reshape(self.n_bins[side], -1, 4)
         gradient = by_level[..., 0]
         hessian = by_level[..., 1]
         own_precision = hessian.sum(axis=1) + _PRIOR_PRECISION_OF_LEVEL
@@ -186,6 +186,12 @@ class GridSearch:
         # Differences of cumulative sums can round to below zero.
         hessian = np.maximum(totals[..., 1], 0)
         precision = damped_hessian(gradient, hessian, self.family)
+        if self.family.has_free_dispersion:
+            # A corner of noisy amounts would otherwise pass for an interaction.
+            scatter = totals[..., 3] - gradient**2 / np.maximum(totals[..., 2], 1)
+            noise = np.maximum(scatter / precision, 1)
+            gradient = gradient / noise
+            precision = precision / noise
         explained = gradient**2 / (precision + 1 / variance)
         complexity = np.log1p(variance * precision)
         n_rows = totals[..., 0, 2]

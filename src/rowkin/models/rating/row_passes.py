@@ -35,12 +35,12 @@ def apply_step(
 def sum_by_square(
     down: Array, across: Array, gradient: Array, hessian: Array, shape: tuple[int, int]
 ) -> Array:
-    """For each square of a grid and each output: the gradient, the Hessian and the rows.
+    """For each square of a grid and each output: the gradient, Hessian, rows and squared gradient.
 
     The last row and column of the grid take all the cells beyond them.
     """
     n_outputs = gradient.shape[1]
-    totals = np.zeros((shape[0], shape[1], n_outputs, 3))
+    totals = np.zeros((shape[0], shape[1], n_outputs, 4))
     for output in range(n_outputs):
         for row in range(len(down)):
             first = min(down[row], shape[0] - 1)
@@ -48,4 +48,5 @@ def sum_by_square(
             totals[first, second, output, 0] += gradient[row, output]
             totals[first, second, output, 1] += hessian[row, output]
             totals[first, second, output, 2] += 1
+            totals[first, second, output, 3] += gradient[row, output] ** 2
     return totals

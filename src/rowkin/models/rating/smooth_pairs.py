@@ -112,7 +112,7 @@ class SmoothPairs:
         # Without a link, the rows that are noisiest mostly have the largest interactions too.
         trusts_family = self.is_lenient and not self.backfitting.family.scale.is_multiplicative
         for surface in self.surfaces:
-            surface.measure(noise=1 if trusts_family else surface.local_noise())
+            surface.measure(allow_for_noise=not trusts_family)
             surface.step(prior)
         self._count_freedom()
         self.backfitting.sweep(choose_priors=choose_priors)

@@ -70,17 +70,17 @@ class Surface:
         """That of each training row."""
         return self.sides[0].bins * np.uint32(self.shape[1]) + self.sides[1].bins
 
-    def totals(self, gradient: Array | None = None) -> Array:
-        """The gradient, the Hessian and the rows, each by output and then by square."""
+    def totals(self) -> Array:
+        """The four totals of `sum_by_square`, each by output and then by square."""
         first, second = (side.table.cells for side in self.sides)
-        gradient = self.backfitting.gradient if gradient is None else gradient
-        totals = sum_by_square(first, second, gradient, self.backfitting.hessian, self.shape)
+        rows = self.backfitting
+        totals = sum_by_square(first, second, rows.gradient, rows.hessian, self.shape)
         return totals.transpose(3, 2, 0, 1)
 
-    def measure(self, noise: float = 1.0) -> None:
-        """Set `gains`, and all that `step` needs. `noise` multiplies the rows' variance."""
-        gradient, hessian, counts = self.totals()
-        weight = 1 / noise
+    def measure(self, *, allow_for_noise: bool = False) -> None:
+        """Set `gains`, and all that `step` needs. It takes a pass over the rows."""
+        gradient, hessian, counts, squared = self.totals()
+        weight = 1 / self._local_noise(squared, hessian) if allow_for_noise else 1.0
         if not any(side.is_smooth for side in self.sides):
             # Each square is then nearly free, and one of a row or two would tell of them.
             weight = weight * (counts >= FEWEST_ROWS)
@@ -157,7 +157,7 @@ class Surface:
         blocks = (down.T @ hessian @ across).reshape(-1, n_down, n_down, n_across, n_across)
         return blocks.swapaxes(2, 3).reshape(-1, n_down * n_across, n_down * n_across)
 
-    def local_noise(self) -> float:
+    def _local_noise(self, squared: Array, hessian: Array) -> float:
         """How much noisier than the family says the rows are where this table has most freedom.
 
         A few wild counts or prices in a corner would otherwise pass for an interaction.
@@ -165,7 +165,6 @@ class Surface:
         # Before the first step, the residuals still hold the signal, which would pass for noise.
         if self.backfitting.family.is_categorical or not self.freedom:
             return 1.0
-        squared, hessian, _ = self.totals(self.backfitting.gradient**2)
         down, across = (np.sum(basis**2, axis=1) for basis in self._bases)
         expected = max(np.sum(down @ hessian @ across), 1e-300)
         return max(float(np.sum(down @ squared @ across) / expected), 1.0)
