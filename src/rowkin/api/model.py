@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 
 from rowkin.api.predict import predict, takes_predict_options
-from rowkin.options.network import Edges
+from rowkin.data.files import read_table
+from rowkin.findings import for_attrs
+from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import public
 from rowkin.options.reading import Reading
-from rowkin.options.using import EXPLAIN_ALIASES, ExplainKeywords, ExplainOptions, PredictKeywords
+from rowkin.options.using import EXPLAIN_ALIASES, ExplainKeywords, ExplainOptions, PredictKeywords, UseKeywords, UseOptions
 from rowkin.persistence.loading import as_saved, open_model
 from rowkin.persistence.saved import SavedModel
 
@@ -26,6 +28,41 @@ class _Verbs:
     def predict(self, table: Any, **options: Unpack[PredictKeywords]) -> pd.DataFrame:
         """Predict each row of a path or a data frame, in order. See `rowkin.predict`."""
         return predict(self, table, **options)
+
+    @public(Reading, Edges, UseOptions)
+    def predict_curves(
+        self,
+        table: Any,
+        times: Any = None,
+        *,
+        cause: str | int | None = None,
+        **options: Unpack[UseKeywords],
+    ) -> pd.DataFrame:
+        """Predict each row's risk of an event by each of some times. One less it is the survival.
+
+        Parameters
+        ----------
+        table
+            A path or a data frame.
+        times
+            By default the model's own knots, between which each hazard is constant.
+        cause
+            Which of several competing causes. By default the one of interest.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each time.
+        """
+        reading, edges = table_and_edges(options)
+        saved = as_saved(self).on_network(edges)
+        later = read_table(table, **reading)
+        frame, _, findings = saved.read(later, needs_exposure=False)
+        name = saved.pick(options.get("use"))
+        linear_predictor = saved.linear_predictor(frame, name, options.get("jobs"))
+        curves = saved.task.curves(linear_predictor, times, cause).set_axis(later.index)
+        curves.attrs["findings"] = for_attrs(findings)
+        return curves
 
     @public(Reading, Edges, ExplainOptions, aliases=EXPLAIN_ALIASES)
     def explain(self, table: Any, **options: Unpack[ExplainKeywords]) -> Explanation:
@@ -60,7 +97,7 @@ def load(path: str | os.PathLike[str]) -> LoadedModel:
     Returns
     -------
     LoadedModel
-        It has `predict`, `explain` and `save`, and its rating tables as `tariff`.
+        It has `predict`, `predict_curves`, `explain` and `save`, and its rating tables as `tariff`.
 
     Raises
     ------

@@ -34,6 +34,17 @@ def _clinical(seed: int) -> Example:
     )
 
 
+def _survival(seed: int) -> Example:
+    from rowkin.data.examples import cohort, cohort_truth
+
+    patients = cohort(seed=seed)
+    truth = patients[["patient_id"]].join(cohort_truth(patients, 5))
+    return Example(
+        files={"cohort.csv": patients, "true_risks.csv": truth},
+        command="fit cohort.csv --target status --follow-up years --horizon 5 --horizon 2",
+    )
+
+
 def _network(seed: int) -> Example:
     from rowkin.data.examples import community
 
@@ -67,6 +78,7 @@ def _opinions(seed: int) -> Example:
 _EXAMPLES = {
     "tables": _tables,
     "clinical": _clinical,
+    "survival": _survival,
     "network": _network,
     "mining": _mining,
     "opinions": _opinions,
@@ -74,7 +86,7 @@ _EXAMPLES = {
 
 
 def demo(
-    topic: Literal["tables", "clinical", "network", "mining", "opinions"] = "tables",
+    topic: Literal["tables", "clinical", "survival", "network", "mining", "opinions"] = "tables",
     /,
     *,
     out: Path = Path("rowkin-demo"),

@@ -26,8 +26,8 @@ _OPENING = """\
 #
 # A column's kind is number, category, ordered, date, time, text or boolean, with any details
 # after a colon, as in "ordered:low,mid,high". Its role is input, dropped, target, exposure,
-# weight, id, group, time, current or sensitive, or a list such as ["exposure", "input"].
-# An input is still checked for leaks, unless it has a reason.
+# weight, follow_up, entry, id, group, time, current or sensitive, or a list such as
+# ["exposure", "input"]. An input is still checked for leaks, unless it has a reason.
 
 """
 # The columns' own entries say what the first of these would. The last never changes a result.

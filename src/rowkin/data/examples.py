@@ -19,6 +19,10 @@ _MORTALITY = 0.38
 _MISSING_CELL_SHARE = 0.1
 _N_NEW_PATIENTS = 10
 
+# Chemotherapy helps until this year of follow-up, and patients are followed for up to the second.
+_YEARS_OF_BENEFIT = 2
+_YEARS_OF_STUDY = 10
+
 _N_CIRCLES = 12
 _FRIENDSHIPS_PER_PERSON = 6
 _WITHIN_CIRCLE_SHARE = 0.85
@@ -137,6 +141,87 @@ def clinic(rows: int = 220, *, seed: int = 0) -> pd.DataFrame:
     patients.insert(0, "patient_id", [f"C{number:04d}" for number in range(1, rows + 1)])
     outcome = pd.Series(np.where(died, "died", "lived"))
     return patients.assign(outcome=outcome[:-_N_NEW_PATIENTS])
+
+
+def _cohort_hazards(patients: pd.DataFrame) -> tuple[Array, Array, Array]:
+    """A year's hazard of relapse, early and late, and of death before relapse."""
+    late = (
+        0.045
+        * (1 + patients["nodes"]) ** 0.55
+        * (patients["size_mm"] / 22) ** 0.5
+        * patients["grade"].map({"I": 0.6, "II": 1.0, "III": 1.5})
+    )
+    early = late * np.where(patients["chemotherapy"] == "yes", 0.5, 1.6)
+    death = 0.015 * np.exp(0.08 * (patients["age"] - 60))
+    return early.to_numpy(), late.to_numpy(), death.to_numpy()
+
+
+def cohort_truth(patients: pd.DataFrame, years: float) -> pd.DataFrame:
+    """Each simulated patient's true risks of relapse, and of death before it, by a time.
+
+    Parameters
+    ----------
+    patients
+        Rows of `cohort`.
+    years
+        The horizon.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns that `predict` gives for that horizon.
+    """
+    early, late, death = _cohort_hazards(patients)
+    spans = (min(years, _YEARS_OF_BENEFIT), max(years - _YEARS_OF_BENEFIT, 0))
+    event_free = np.ones(len(patients))
+    relapsed = np.zeros(len(patients))
+    for relapse, span in zip((early, late), spans, strict=True):
+        leaving = event_free * -np.expm1(-(relapse + death) * span)
+        relapsed += leaving * relapse / (relapse + death)
+        event_free -= leaving
+    risks = {f"risk_relapse_{years}": relapsed, f"risk_death_{years}": 1 - event_free - relapsed}
+    return pd.DataFrame(risks, index=patients.index)
+
+
+def cohort(rows: int = 1_800, *, seed: int = 0) -> pd.DataFrame:
+    """Patients followed after surgery until relapse, death or the end of the study.
+
+    Parameters
+    ----------
+    rows
+        How many patients. The last ten are new: their `years` and `status` are empty.
+    seed
+        The seed of every random choice.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Nodes, size and grade bear on relapse, and age on death. Chemotherapy helps in the first
+        two years only, and `bmi` does nothing.
+    """
+    random = np.random.default_rng(seed)
+    patients = pd.DataFrame(
+        {
+            "patient_id": [f"S{number:04d}" for number in range(1, rows + 1)],
+            "age": random.normal(61, 11, rows).clip(28, 90).round(),
+            "size_mm": random.lognormal(3.1, 0.5, rows).round(),
+            "nodes": random.negative_binomial(0.6, 0.2, rows),
+            "grade": random.choice(["I", "II", "III"], rows, p=[0.2, 0.45, 0.35]),
+            "chemotherapy": random.choice(["no", "yes"], rows),
+            "bmi": random.normal(26, 4, rows).round(1),
+        }
+    )
+    early, late, death = _cohort_hazards(patients)
+    # Relapse comes when the cumulative hazard has used up an exponential draw.
+    draw = random.exponential(size=rows)
+    left = draw - early * _YEARS_OF_BENEFIT
+    times = {
+        "censored": random.uniform(2, _YEARS_OF_STUDY, rows),
+        "relapse": np.where(left < 0, draw / early, _YEARS_OF_BENEFIT + left / late),
+        "death": random.exponential(1 / death),
+    }
+    known = pd.DataFrame(times)[:-_N_NEW_PATIENTS]
+    return patients.assign(years=known.min(axis=1).round(2), status=known.idxmin(axis=1))
 
 
 def community(people: int = 900, *, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:

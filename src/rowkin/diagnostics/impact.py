@@ -57,7 +57,9 @@ def impacts(
 
 
 def _quick_score(problem: Problem, seed: int) -> Estimate:
-    task = structs.replace(problem.task, family=problem.family.for_mean())
+    task = problem.task
+    if not task.family.is_staged:
+        task = structs.replace(task, family=task.family.for_mean())
     if len(problem.frame) < LARGE_TABLE:
         splits = holdouts(problem.outcome, task, n_splits=5, n_folds=5, seed=seed)
     else:

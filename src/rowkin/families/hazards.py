@@ -170,12 +170,7 @@ class Hazards(Family, frozen=True):
         return Outcome.of(self.is_event(outcome, cause), weight=outcome.weight, group=outcome.group)
 
     def impossible_rows(self, outcome: Any) -> list[tuple[Array, str]]:
-        # An empty cell is NaN, which fails every comparison.
-        return [
-            (~(outcome.time >= 0), "a follow-up time must be a number, zero or more"),
-            (~(outcome.entry >= 0), "a time of entry must be a number, zero or more"),
-            (outcome.time < outcome.entry, "follow-up cannot end before entry"),
-        ]
+        return outcome.impossible_rows()
 
 
 def _exposure_and_step(

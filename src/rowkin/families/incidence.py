@@ -32,6 +32,16 @@ class EventTimes(Outcome):
         is_at_risk_at_entry = (self.entry == 0) | (self.entry >= self.time)
         return np.where(is_at_risk_at_entry, np.nextafter(self.entry, -np.inf), self.entry)
 
+    def impossible_rows(self) -> list[tuple[Array, str]]:
+        """Masks of rows, each with the rule that they break."""
+        # An empty cell is NaN, which fails every comparison.
+        is_timed = (self.time >= 0) & (self.time < np.inf)
+        return [
+            (~is_timed, "the length of follow-up must be a number, zero or more"),
+            (~(self.entry >= 0), "a time of entry must be a number, zero or more"),
+            (self.time < self.entry, "follow-up cannot end before entry"),
+        ]
+
 
 class RiskSets:
     """The distinct `times` of some events, and the rows that are at risk at each.

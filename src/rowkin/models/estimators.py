@@ -11,20 +11,27 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from rowkin.errors import DataError, OptionError, listing, require
-from rowkin.families import Classes, Poisson, Tweedie, ZeroInflated
+from rowkin.families import Classes, CumulativeLogit, Poisson, Tweedie, ZeroInflated
 from rowkin.models.base import agreed_task_options
 from rowkin.models.estimator_base import Estimator
 from rowkin.models.given_rows import (
+    class_ranks,
     deviance_explained,
     given_outcome,
     row_amounts,
     target_array,
 )
+from rowkin.models.time_to_event import (
+    concordance_score,
+    holds_event_times,
+    survival_task,
+    timed_outcome,
+)
 from rowkin.options.task import TWEEDIE_POWER
 from rowkin.predictors.base import Predictor
 from rowkin.prepare.priors import Priors, stated_priors
 from rowkin.records import Array
-from rowkin.tasks import Classification, Task, task_of_family
+from rowkin.tasks import Classification, Ordinal, Task, task_of_family
 
 # A class whose rows all have no weight still needs a share that a prior can be divided by.
 _LEAST_CLASS_WEIGHT = 1e-9
@@ -32,7 +39,7 @@ _LEAST_CLASS_WEIGHT = 1e-9
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Regressor(RegressorMixin, Estimator):
-    """Counts and amounts.
+    """Counts, amounts and times to an event.
 
     Parameters
     ----------
@@ -71,8 +78,10 @@ class Regressor(RegressorMixin, Estimator):
         *,
         exposure: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        entry: ArrayLike | None = None,
+        horizon: ArrayLike | None = None,
     ) -> Self:
-        """Learn the expected `y` for one unit of exposure.
+        """Learn the expected `y` for one unit of exposure, or the risk of an event over time.
 
         Parameters
         ----------
@@ -80,13 +89,20 @@ class Regressor(RegressorMixin, Estimator):
             A pandas, polars or Arrow frame, with any categories, dates and gaps; an array; or a
             sparse matrix, which is made dense.
         y
-            Each row's total over its exposure.
+            Each row's total over its exposure. For a time to an event: scikit-survival's records of
+            an event and a time, or a frame of those two columns. Competing causes are numbered
+            from 1, with 0 for censored.
         sample_weight
             How much each row counts beside the others. Only the ratios matter.
         exposure
             The time at risk, to which the expected `y` is proportional.
         groups
             Rows with the same value stay on one side of any split that the model makes.
+        entry
+            For a time to an event: the time at which each row came under observation.
+        horizon
+            For a time to an event: the time by which `predict` gives the risk, and any others that
+            the curves must reach. By default a round time by which half of the events happened.
 
         Returns
         -------
@@ -94,6 +110,19 @@ class Regressor(RegressorMixin, Estimator):
         """
         table = self._training_table(X)
         stated = self.task_options
+        if holds_event_times(y):
+            require(
+                exposure is None and not stated, "A time to an event takes no exposure or family."
+            )
+            timed = timed_outcome(
+                table.cells, y, sample_weight=sample_weight, entry=entry, groups=groups
+            )
+            self.has_exposure_ = False
+            return self._fit(table, timed, survival_task(timed, horizon))
+        require(
+            entry is None and horizon is None,
+            "entry and horizon need times to an event: give y as records of an event and a time.",
+        )
         usual_family = "gaussian" if exposure is None else "poisson"
         task = task_of_family(
             stated.get("family", usual_family),
@@ -110,7 +139,7 @@ class Regressor(RegressorMixin, Estimator):
         return self._fit(table, outcome, task)
 
     def predict(self, X: Any, *, exposure: ArrayLike | None = None) -> Array:
-        """Predict the expected value.
+        """Predict the expected value or, of a time to an event, the risk by the horizon.
 
         Parameters
         ----------
@@ -142,6 +171,8 @@ class Regressor(RegressorMixin, Estimator):
         overall rate of these rows. The deviance is that of the model's family, and Poisson's for
         any count. For the gaussian family it is R squared of the rates, weighted by exposure.
 
+        Of times to an event, the score is Harrell's C.
+
         A search or `cross_val_score` passes `exposure` here only under
         ``sklearn.set_config(enable_metadata_routing=True)``. Leave their `scoring` unset:
         scikit-learn's own scorers call `predict` without the exposure.
@@ -156,6 +187,9 @@ class Regressor(RegressorMixin, Estimator):
         float
             1 at best, 0 for a model no better than a constant, and less for a worse one.
         """
+        if holds_event_times(y):
+            risk = self.predict(X)
+            return concordance_score(timed_outcome(risk, y, sample_weight=sample_weight), risk)
         if exposure is None:
             if getattr(self, "has_exposure_", False):
                 warnings.warn(
@@ -169,6 +203,28 @@ class Regressor(RegressorMixin, Estimator):
         target = target_array(self, y, float)
         outcome = given_outcome(rate, target, sample_weight=sample_weight, exposure=exposure)
         return deviance_explained(outcome, rate, self.family_.for_mean())
+
+    def predict_curves(
+        self, X: Any, times: ArrayLike | None = None, *, cause: int | None = None
+    ) -> pd.DataFrame:
+        """Predict the risk of an event by each of some times. One less it is the survival.
+
+        Parameters
+        ----------
+        X
+            As in `predict`.
+        times
+            By default the model's own knots, between which each hazard is constant.
+        cause
+            Which of several competing causes. By default the first.
+
+        Returns
+        -------
+        DataFrame
+            A column for each time.
+        """
+        linear_predictor = self.predict_link(X)
+        return self.task_.curves(linear_predictor, times, cause)
 
     def predict_counts(self, X: Any, *, exposure: ArrayLike | None = None, most: int = 3) -> Array:
         """Predict the probability of each number of events, under a family of counts.
@@ -220,10 +276,10 @@ class Classifier(ClassifierMixin, Estimator):
         The labels, sorted, in the order of the columns of `predict_proba`.
     """
 
-    family_: Classes
+    family_: Classes | CumulativeLogit
 
     def supports(self, task: Task) -> bool:
-        return bool(task.classes) and super().supports(task)
+        return task.family.is_categorical and super().supports(task)
 
     def fit(
         self,
@@ -232,6 +288,7 @@ class Classifier(ClassifierMixin, Estimator):
         sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
+        ordered: bool | tuple[Any, ...] = False,
     ) -> Self:
         """Learn the probability of each class.
 
@@ -246,6 +303,9 @@ class Classifier(ClassifierMixin, Estimator):
             How much each row counts beside the others. Only the ratios matter.
         groups
             Rows with the same value stay on one side of any split that the model makes.
+        ordered
+            Whether to fit cumulative logits. True takes the classes in sorted order, or in that of
+            an ordered categorical; a tuple lists them from lowest to highest.
 
         Returns
         -------
@@ -257,9 +317,15 @@ class Classifier(ClassifierMixin, Estimator):
         self.classes_, labels = np.unique(target, return_inverse=True)
         if len(self.classes_) < 2:
             raise DataError(f"y has only one class, {self.classes_[0]!r}. It needs at least two.")
-        outcome = given_outcome(table.cells, labels, sample_weight=sample_weight, groups=groups)
+        self.class_ranks_ = class_ranks(self.classes_, y, ordered)
+        ranks = self.class_ranks_[labels]
+        outcome = given_outcome(table.cells, ranks, sample_weight=sample_weight, groups=groups)
         self.class_weights_ = np.bincount(labels, outcome.weight)
-        return self._fit(table, outcome, Classification.of(self.classes_))
+        if not ordered:
+            return self._fit(table, outcome, Classification.of(self.classes_))
+        task = Ordinal.of(self.classes_[np.argsort(self.class_ranks_)], np.bincount(ranks))
+        require(self.supports(task), f"{type(self).__name__} cannot model ordered classes.")
+        return self._fit(table, outcome, task)
 
     def _position(self, label: Any) -> int:
         classes = self.classes_.tolist()
@@ -285,10 +351,12 @@ class Classifier(ClassifierMixin, Estimator):
         values = self._values(X)
         predictor: Predictor = self.predictor_
         if priors is not None:
+            self.task_.require_option("priors")
             trained = (self.class_weights_ + _LEAST_CLASS_WEIGHT) / self.class_weights_.sum()
             stated = stated_priors(priors, trained, self._position)
             predictor = predictor.with_priors(trained, stated)
-        return self.family_.probabilities(self._linear_predictor(values, predictor))
+        probabilities = self.family_.probabilities(self._linear_predictor(values, predictor))
+        return probabilities[:, self.class_ranks_]
 
     def predict(self, X: Any, *, priors: Priors | None = None) -> Array:
         """Predict the likeliest class.

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from rowkin.data.frames import with_columns
-from rowkin.errors import DataError
+from rowkin.errors import DataError, listing, require
 from rowkin.families import Family
 from rowkin.models.sample import Sample
 from rowkin.outcome import Outcome
@@ -29,6 +29,20 @@ def target_array(estimator: object, y: Any, dtype: type | None) -> Array:
         name = type(estimator).__name__
         raise DataError(f"{name} requires y to be passed, but the target y is None.")
     return check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=dtype, input_name="y")
+
+
+def class_ranks(classes: Array, y: Any, ordered: bool | tuple[Any, ...]) -> Array:
+    """The place of each of the sorted `classes` in the order that `Classifier.fit` was given."""
+    dtype = getattr(y, "dtype", None)
+    if not isinstance(ordered, bool | np.bool_):
+        order = pd.Index(list(ordered)).unique()
+    elif ordered and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+        order = dtype.categories
+    else:
+        return np.arange(len(classes))
+    places = order.get_indexer(classes)
+    require((places >= 0).all(), f"ordered lacks {listing(classes[places < 0].tolist())}.")
+    return np.argsort(np.argsort(places))
 
 
 def row_amounts(given: ArrayLike | None, n_rows: int, name: str) -> Array:
@@ -78,7 +92,11 @@ def given_sample(encoder: Encoder, frame: pd.DataFrame, outcome: Outcome) -> Sam
 
 def check_possible(outcome: Outcome, family: Family) -> None:
     """Refuse an outcome that the family cannot produce, or in which no row counts."""
-    for is_impossible, rule in family.impossible_rows(outcome):
+    refuse_impossible(outcome, family.impossible_rows(outcome))
+
+
+def refuse_impossible(outcome: Outcome, rules: list[tuple[Array, str]]) -> None:
+    for is_impossible, rule in rules:
         rows = np.flatnonzero(is_impossible & (outcome.weight > 0))
         if rows.size:
             raise DataError(f"Row {rows[0] + 1} has y = {outcome.y[rows[0]]:g}, but {rule}.")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rowkin.predictors.base import VaryingShape
+from rowkin.predictors.base import Predictor, VaryingShape
 from rowkin.predictors.linear import Linear
-from rowkin.predictors.stack import AnyPredictor
+from rowkin.predictors.stack import AnyPredictor, Stack
 from rowkin.records import Array, Record
 
 # A hazard ratio of 20,000 within one row's follow-up, which only a wild input could ask for.
@@ -70,3 +70,11 @@ class HazardCurves(Record, VaryingShape, frozen=True):
             for cause in self.competing
         ]
         return np.hstack([self.timing.log_curves(values), *others])
+
+
+def has_changing_effects(predictor: Predictor) -> bool:
+    """Whether any cause's hazards, in it or in a part of it, are other than proportional."""
+    curves = predictor.varying_shape
+    if isinstance(curves, HazardCurves):
+        return bool(curves.timing.changing) or any(each.timing.changing for each in curves.competing)
+    return isinstance(predictor, Stack) and any(map(has_changing_effects, predictor.parts))

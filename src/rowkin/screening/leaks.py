@@ -6,6 +6,7 @@ from rowkin.checks.defect import Defect, Question, WithColumns
 from rowkin.checks.event_parts import event_parts
 from rowkin.checks.follow_up import FollowUp, follow_up_times
 from rowkin.checks.formulas import formula
+from rowkin.checks.second_outcomes import second_outcomes
 from rowkin.checks.target_leakage import Leak, target_leakage
 from rowkin.errors import listing
 from rowkin.problem.problem import Problem
@@ -31,8 +32,9 @@ def on_leaks(problem: Problem, decision: Decision, seed: int) -> Decision:
 
 def _leaks(problem: Problem, seed: int) -> list[Leak]:
     """No column is in two. One that tells only whether an amount is zero may be in a formula."""
-    alone = list(target_leakage(problem, seed))
-    leaks = [leak for leak in alone if not leak.tells_label]
+    leaks = list(second_outcomes(problem))
+    alone = list(target_leakage(problem.without(_columns(leaks)), seed))
+    leaks += [leak for leak in alone if not leak.tells_label]
     while found := formula(problem.without(_columns(leaks)), seed):
         leaks.append(found)
     explained = _columns(leaks)
@@ -80,6 +82,11 @@ def _follow_up_question(problem: Problem, follow_up: FollowUp) -> Question:
         f"Say {option('drop', name)} to leave it out, or {option('keep', name)} if it is known in "
         "advance."
     )
+    times = option("follow_up", name)
+    if follow_up.start:
+        times += f" and {option('entry', follow_up.start)}"
+    if not problem.exposure:
+        choices += f" To model the time to the event, say {times}."
     if not (follow_up.start or problem.exposure):
         is_zero_or_one = set(problem.task.classes) == {"0", "1"}
         recoding = "" if is_zero_or_one else "code the event as 1 and the rest as 0, and "

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rowkin.data.files import Table
 from rowkin.data.schema import Column, Schema
-from rowkin.errors import DataError, require
+from rowkin.errors import DataError, OptionError, require
 from rowkin.families import Family
 from rowkin.findings import Finding
 from rowkin.options.study import Threshold
@@ -30,8 +30,8 @@ _NEEDS = {
     "counts": "a model of counts",
     "current": "counts, or amounts of the tweedie or gamma family",
     "horizon": "a model of a time to an event",
-    "oversample": "a target of classes",
-    "priors": "a model of classes",
+    "oversample": "a target of unordered classes",
+    "priors": "a model of unordered classes",
     "threshold": "a target of two classes",
 }
 # More strata than this would no longer even out the folds.
@@ -86,6 +86,8 @@ class Task(Record, frozen=True):
         The families that `family=` may name. The first is the default.
     metrics
         Every score that `statistics` may give, in the order in which a report lists them.
+    outcome_type
+        What `read` returns, if a saved network is to keep its further fields.
     own_spec
         The fields of `TaskSpec` that it alone reads. To give one is to ask for this task.
     classes
@@ -96,6 +98,7 @@ class Task(Record, frozen=True):
     families: ClassVar[tuple[type[Family], ...]] = ()
     metrics: ClassVar[Mapping[str, Metric]]
     takes_exposure: ClassVar[bool] = True
+    outcome_type: ClassVar[type[Outcome]] = Outcome
     own_spec: ClassVar[tuple[str, ...]] = ()
 
     family: Family
@@ -318,6 +321,10 @@ class Task(Record, frozen=True):
     def risk_name(self) -> str | None:
         """If its one mean is a risk, what a clinician calls it: "risk of death by 5"."""
         return None
+
+    def curves(self, linear_predictor: Array, times: Any, cause: object) -> pd.DataFrame:
+        """Each row's risk (down) by each of some times (across)."""
+        raise OptionError("Curves of risk need a model of a time to an event.")
 
     # Explaining a prediction
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rowkin.data.files import Table
 from rowkin.data.schema import Column
-from rowkin.errors import DataError, listing, require
+from rowkin.errors import DataError, listing, require, suggestion
 from rowkin.families import Family, Hazards
 from rowkin.families.incidence import AtHorizon, EventTimes, pseudo_values_within
 from rowkin.findings import Finding, counted
@@ -46,6 +46,7 @@ class Survival(Task, frozen=True, kw_only=True):
     name = "survival"
     metrics = survival_metrics.METRICS
     takes_exposure = False
+    outcome_type = EventTimes
     own_spec = ("follow_up", "entry", "horizon", "censored")
 
     family: Hazards
@@ -79,8 +80,9 @@ class Survival(Task, frozen=True, kw_only=True):
             )
         timeline = find_timeline(table, spec, column)
         outcome = timeline.read(table)
-        is_possible = (outcome.entry >= 0) & (outcome.time >= outcome.entry) & (outcome.y >= 0)
-        return cls.of(outcome.take(is_possible), timeline, spec.horizon)
+        # The impossible rows are refused, or left out, once the task is known.
+        unusable = [np.isnan(outcome.y), *(rows for rows, _ in outcome.impossible_rows())]
+        return cls.of(outcome.take(~np.any(unusable, axis=0)), timeline, spec.horizon)
 
     @classmethod
     def of(cls, outcome: EventTimes, timeline: Timeline, horizon_names: Sequence[str]) -> Self:
@@ -180,9 +182,18 @@ class Survival(Task, frozen=True, kw_only=True):
     def homophily(self, ends: Array) -> tuple[Statistic, float]:
         return super().homophily((ends == 1).astype(float))
 
-    def times_asked(self, names: Sequence[str]) -> list[float]:
-        """Times at which a risk is wanted, which the model's curves must reach."""
-        return parse_horizons(names, self.family.knots[-1], "the model's curves end at")
+    def curves(self, linear_predictor: Array, times: Any, cause: object) -> pd.DataFrame:
+        end = self.family.knots[-1]
+        times = np.array(self.family.knots if times is None else times, float).ravel()
+        require(
+            ((times >= 0) & (times <= end)).all(),
+            f"{option('times')} must lie from 0 to {end:g}, where the model's curves end. A later "
+            f"{option('horizon')} in fitting takes them further, if the follow-up does.",
+        )
+        name = self.causes[0] if cause is None else str(cause)
+        require(name in self.causes, f"There is no cause {name!r}. {suggestion(name, self.causes)}")
+        risks = self.family.risks(linear_predictor, times, self.causes.index(name) + 1)
+        return pd.DataFrame(risks, columns=pd.Index(times, name=self.timeline.time_name))
 
     def prediction_columns(
         self,
@@ -193,7 +204,7 @@ class Survival(Task, frozen=True, kw_only=True):
         request: PredictionRequest,
     ) -> dict[str, Array]:
         names = request.horizons or self.horizon_names
-        times = self.times_asked(names)
+        times = parse_horizons(names, self.family.knots[-1], "the model's curves end at")
         columns = {}
         for number, cause in enumerate(self.causes, 1):
             prefix = f"risk_{cause}" if len(self.causes) > 1 else "risk"

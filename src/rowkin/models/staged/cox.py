@@ -11,8 +11,7 @@ from rowkin.families.incidence import EventTimes, ProductLimit, RiskSets
 from rowkin.models.linear.products import weighted_gram
 from rowkin.models.staged.maximum import Derivatives, Maximum, by_group, needs_sandwich
 from rowkin.records import Array
-
-ALL_COLUMNS = "(all)"
+from rowkin.stats.proportionality import ALL_COLUMNS
 
 
 class _Slots(NamedTuple):

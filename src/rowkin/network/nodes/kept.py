@@ -1,6 +1,6 @@
 """A network inside a saved model, and its columns for later rows."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,6 +37,8 @@ class KeptNetwork(Record, frozen=True):
         The two nodes of each edge, in two rows, and the edges' weights.
     labelled, outcome
         The nodes that have a label, and what is known of them.
+    further
+        Any fields that the task's own outcome adds.
     """
 
     layout: Layout
@@ -47,6 +49,7 @@ class KeptNetwork(Record, frozen=True):
     vectors: Array
     labelled: Array
     outcome: Outcome
+    further: dict[str, Array] = {}  # noqa: RUF012
 
     def __post_init__(self) -> None:
         # The kernels check no bounds, and a model file may come from anywhere.
@@ -57,6 +60,9 @@ class KeptNetwork(Record, frozen=True):
     def of(cls, context: Context, labelled: Array, outcome: Outcome) -> KeptNetwork:
         graph = context.graph
         edges = graph.edges()
+        # The groups of the study served only to split it.
+        further = replace(outcome, group=labelled).arrays
+        usual = {field.name: further.pop(field.name) for field in fields(Outcome)}
         return cls(
             layout=context.layout,
             ids=tuple(graph.ids),
@@ -65,9 +71,13 @@ class KeptNetwork(Record, frozen=True):
             attributes=context.attributes,
             vectors=context.vectors,
             labelled=labelled,
-            # The groups of the study served only to split it.
-            outcome=replace(outcome, group=labelled),
+            outcome=Outcome(**usual),
+            further=further,
         )
+
+    @property
+    def _arrays(self) -> dict[str, Array]:
+        return self.outcome.arrays | self.further
 
     def columns(
         self, cells: pd.Series, frame: pd.DataFrame, later: Graph | None
@@ -106,7 +116,7 @@ class KeptNetwork(Record, frozen=True):
             attributes=self._updated_attributes(graph, nodes, frame),
             vectors=self._extended_vectors(graph, place_new_nodes=is_same_network),
         )
-        columns = context.columns(self.labelled, self.outcome, nodes)
+        columns = context.columns(self.labelled, self.layout.task.outcome_type(**self._arrays), nodes)
         return columns.set_axis(frame.index), findings
 
     def _shapes_agree(self) -> bool:
@@ -114,7 +124,7 @@ class KeptNetwork(Record, frozen=True):
             self.ends.ndim == self.attributes.ndim == self.vectors.ndim == 2
             and len(self.ends) == 2
             and len(self.attributes) == len(self.vectors) == len(self.ids)
-            and all(array.shape == self.labelled.shape for array in self.outcome.arrays.values())
+            and all(array.shape == self.labelled.shape for array in self._arrays.values())
             and (self.weights is None or self.weights.shape == self.ends.shape[1:])
         )
 
