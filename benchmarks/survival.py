@@ -18,7 +18,9 @@ import pandas as pd
 
 from benchmarks.measuring import race, row
 
-CACHE = Path(os.environ.get("ROWKIN_SURVIVAL_CACHE", Path(tempfile.gettempdir(), "rowkin-survival")))
+CACHE = Path(
+    os.environ.get("ROWKIN_SURVIVAL_CACHE", Path(tempfile.gettempdir(), "rowkin-survival"))
+)
 
 # The design was settled on the last group, so only the first two are reported.
 FIRST_SIX = ("GBSG2", "TRACE", "rott2", "nwtco", "Dialysis", "support2")
@@ -48,7 +50,11 @@ def parts(name):
     table = pd.read_csv(CACHE / f"{name}.csv")
     n_learned = int(LEARNING_SHARE * len(table))
     learned, hidden = table[:n_learned], table[n_learned:]
-    return learned, hidden, np.unique(learned.query("event == 1")["time"].quantile([0.25, 0.5, 0.75]))
+    return (
+        learned,
+        hidden,
+        np.unique(learned.query("event == 1")["time"].quantile([0.25, 0.5, 0.75])),
+    )
 
 
 def run_peers(name):
@@ -57,7 +63,9 @@ def run_peers(name):
     from sksurv.util import Surv
 
     learned, hidden, horizons = parts(name)
-    inputs = pd.get_dummies(pd.concat([learned, hidden]).drop(columns=["event", "time"]), dtype=float)
+    inputs = pd.get_dummies(
+        pd.concat([learned, hidden]).drop(columns=["event", "time"]), dtype=float
+    )
     inputs = inputs.fillna(inputs[: len(learned)].median())
     inputs = (inputs - inputs.mean()) / inputs.std().replace(0, 1)
     train, test = np.split(inputs.to_numpy(), [len(learned)])
@@ -138,7 +146,10 @@ def compare(title, names):
     scores = []
     for name in names:
         scores.append([*default_fit(name), *best_of_peers(name)])
-        row(f"{name}: C, Brier", *("{:.3f}, {:.4f}".format(*each) for each in np.reshape(scores[-1], (2, 2))))
+        row(
+            f"{name}: C, Brier",
+            *("{:.3f}, {:.4f}".format(*each) for each in np.reshape(scores[-1], (2, 2))),
+        )
         race_boosting(name)
     means = np.mean(scores, axis=0).reshape(2, 2)
     row(f"Mean of {title}: C, Brier", *("{:.4f}, {:.4f}".format(*each) for each in means))

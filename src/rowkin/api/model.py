@@ -11,7 +11,14 @@ from rowkin.findings import for_attrs
 from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import public
 from rowkin.options.reading import Reading
-from rowkin.options.using import EXPLAIN_ALIASES, ExplainKeywords, ExplainOptions, PredictKeywords, UseKeywords, UseOptions
+from rowkin.options.using import (
+    EXPLAIN_ALIASES,
+    ExplainKeywords,
+    ExplainOptions,
+    PredictKeywords,
+    UseKeywords,
+    UseOptions,
+)
 from rowkin.persistence.loading import as_saved, open_model
 from rowkin.persistence.saved import SavedModel
 

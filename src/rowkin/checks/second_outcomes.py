@@ -21,7 +21,7 @@ _SAMPLE_ROWS = 5_000
 # No honest input follows the time so closely, while rounding to coarser units keeps it above this.
 _LEAKING_CORRELATION = 0.98
 _FEWEST_ROWS = 20
-# Equal in this share of the rows, at so many different times, and so many times oftener than chance.
+# Equal in this share of the rows, at so many times, and so much oftener than by chance.
 _LEAST_EQUAL_SHARE = 0.2
 _FEWEST_EQUAL_TIMES = 8
 _LEAST_EXCESS = 3
@@ -88,7 +88,7 @@ def _ends(numbers: pd.DataFrame, duration: pd.Series) -> dict[str, str]:
     of_difference = variance[:-1, None] + variance[:-1] - 2 * covariance[:-1, :-1]
     with_duration = covariance[:-1, -1:] - covariance[-1, :-1]
     bar = _LEAKING_CORRELATION * np.sqrt(np.maximum(of_difference, 0) * variance[-1])
-    found = {}
+    found: dict[str, str] = {}
     for end, start in np.argwhere((with_duration > bar) & (bar > 0)):
         # Columns with gaps have their covariances from different rows, so each pair is checked.
         pair = np.column_stack([values[:, end] - values[:, start], duration])

@@ -49,6 +49,14 @@ class Inputs(NamedTuple):
     findings: list[Finding]
 
 
+class Recalibration(Record, frozen=True):
+    """The linear predictor is the `intercept` plus `slope` times what it was, to fit later rows."""
+
+    intercept: tuple[float, ...]
+    slope: float
+    n_rows: int
+
+
 class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     """Every model that a study fitted, with what it learned about the columns.
 
@@ -66,6 +74,8 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         Whether a wild target was to be capped in training, and so is in scoring later rows.
     population
         What `evaluate` measures drift against. Older files have none.
+    recalibration
+        The latest one, if `evaluate` moved the model to fit another cohort.
     """
 
     task: StoredTask
@@ -83,6 +93,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     group: str | None = None
     time_column: Column | None = None
     population: Population | None = None
+    recalibration: Recalibration | None = None
 
     @classmethod
     def of(

@@ -76,5 +76,7 @@ def has_changing_effects(predictor: Predictor) -> bool:
     """Whether any cause's hazards, in it or in a part of it, are other than proportional."""
     curves = predictor.varying_shape
     if isinstance(curves, HazardCurves):
-        return bool(curves.timing.changing) or any(each.timing.changing for each in curves.competing)
+        return bool(curves.timing.changing) or any(
+            each.timing.changing for each in curves.competing
+        )
     return isinstance(predictor, Stack) and any(map(has_changing_effects, predictor.parts))

@@ -103,8 +103,8 @@ class Survival(Task, frozen=True, kw_only=True):
         is_event = rows.y == 1
         if is_event.sum() < _FEWEST_EVENTS:
             raise DataError(
-                f"{self._event} in only {counted(is_event.sum(), 'row')}, and at least "
-                f"{_FEWEST_EVENTS} events are needed. Add rows, or follow them for longer."
+                f"{self.target!r} is {self.causes[0]!r} in only {counted(is_event.sum(), 'row')}, "
+                f"and {_FEWEST_EVENTS} events are needed. Add rows, or follow them for longer."
             )
         columns = (self.target,)
         findings = [Finding("status_coding", self.timeline.account(rows), columns=columns)]
@@ -213,14 +213,8 @@ class Survival(Task, frozen=True, kw_only=True):
                 columns[f"{prefix}_{name}"] = risk
         return {"prediction": next(iter(columns.values())), **columns}
 
-    @property
-    def _event(self) -> str:
-        return f"{self.target} = {self.causes[0]}"
-
     def risk_by(self, horizon_name: str) -> str:
-        is_flag = self.causes[0].lower() in ("1", "true", "yes") and len(self.causes) == 1
-        event = self.target if is_flag else self._event
-        return f"risk of {event} by {self.timeline.time_name} {horizon_name}"
+        return f"risk of {self.timeline.event_name} by {self.timeline.moment(horizon_name)}"
 
     @property
     def risk_name(self) -> str:
@@ -232,10 +226,6 @@ class Survival(Task, frozen=True, kw_only=True):
 
     def prediction_name(self, output: int) -> str:
         return self.mean_name
-
-    def prediction_phrase(self, mean: float, output: int, *, per: str, comparison: str) -> str:
-        caveat = ", were there no other cause" if len(self.causes) > 1 else ""
-        return f"A {mean:.1%} {self.mean_name}{caveat}: a hazard {comparison}"
 
     @property
     def description(self) -> str:
@@ -257,7 +247,9 @@ class Survival(Task, frozen=True, kw_only=True):
     def verdict(self, scores: Scores, threshold: float, wanted: Threshold) -> list[str]:
         sentence = f"The prediction is the {self.mean_name}"
         if others := self.horizon_names[1:]:
-            sentence += f", and risks are also given by {', '.join(others)}"
+            sentence += (
+                f", and risks are also given by {self.timeline.moment(' and '.join(others))}"
+            )
         if competing := self.causes[1:]:
             sentence += f". It allows for {listing(competing)} coming first"
         return [f"{sentence}."]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rowkin.data.cells import NO, YES, looks_like_number
 from rowkin.data.files import Table
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, OptionError, listing, require, suggestion
@@ -19,6 +20,9 @@ from rowkin.tasks.event_labels import named_event, polarity
 
 # Each cause gets a model of its own.
 _MOST_CAUSES = 8
+_UNIT = re.compile(r"(hour|day|week|month|year)s?(?![a-z])")
+# Such a name does not say what the event is.
+_BARE_NAME = re.compile(r"status|^event$|outcome|cens|^delta$|^[a-z]$", re.IGNORECASE)
 _NO_EVENT = "0"
 # Under these names a 1 or a yes means that nothing happened. CNSR is the CDISC standard's flag.
 _REVERSED_NAME = re.compile(r"censored|cnsr|alive|survived|living|active|retained|free\b")
@@ -45,7 +49,23 @@ class Timeline(Record, frozen=True, kw_only=True):
 
     @property
     def time_name(self) -> str:
-        return "day" if self._is_dated else self.follow_up.name
+        return "days" if self.follow_up.kind in ("date", "time") else self.follow_up.name
+
+    def moment(self, time: str) -> str:
+        """A time with its unit, if the column's name gives one, and else with that name."""
+        unit = _UNIT.search(self.time_name.lower())
+        if not unit:
+            return f"{self.time_name} {time}"
+        return f"{time} {unit[1]}" if time == "1" else f"{time} {unit[1]}s"
+
+    @property
+    def event_name(self) -> str:
+        """The cause of interest, in as few words as say what it is."""
+        cause = self.causes[0]
+        if len(self.causes) == 1 and cause.lower() in ("0", "1", "2", *YES, *NO):
+            says_what = cause.lower() in ("1", *YES) and not _BARE_NAME.search(self.status.name)
+            return self.status.name if says_what else "the event"
+        return f"{self.status.name} = {cause}" if looks_like_number(cause) else cause
 
     def read(self, table: Table) -> EventTimes:
         """A later table may lack the entry, if all its rows are followed from the start."""

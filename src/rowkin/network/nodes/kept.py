@@ -116,7 +116,9 @@ class KeptNetwork(Record, frozen=True):
             attributes=self._updated_attributes(graph, nodes, frame),
             vectors=self._extended_vectors(graph, place_new_nodes=is_same_network),
         )
-        columns = context.columns(self.labelled, self.layout.task.outcome_type(**self._arrays), nodes)
+        columns = context.columns(
+            self.labelled, self.layout.task.outcome_type(**self._arrays), nodes
+        )
         return columns.set_axis(frame.index), findings
 
     def _shapes_agree(self) -> bool:

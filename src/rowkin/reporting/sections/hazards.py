@@ -21,7 +21,7 @@ def hazard_sections(study: Study) -> list[Section]:
     if drifting := drifting_columns(check):
         verdict = (
             f"The effect of {listing(drifting)} changes over follow-up, even allowing for the "
-            f"{counted(n_columns, 'column')} tested. Read its hazard ratio as a mean over that time."
+            f"{counted(n_columns, 'column')} tested. Read its hazard ratio as a mean."
         )
     else:
         verdict = "No column's effect clearly changes over follow-up."
@@ -34,7 +34,7 @@ def hazard_sections(study: Study) -> list[Section]:
     table = text_table(
         "Grambsch and Therneau's test",
         shown.rename(columns=lambda heading: heading.replace("_", " ")),
-        "A small p speaks against one hazard ratio for the whole of follow-up. The p of each column "
+        "A small p speaks against one hazard ratio for the whole of follow-up. Each column's p "
         "is its own, with no allowance for the others.",
     )
     return [Section("Are the hazards proportional?", [f"{verdict} {use}", table])]
