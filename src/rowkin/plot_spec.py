@@ -8,11 +8,14 @@ import pandas as pd
 ChartKind = Literal[
     "bands",
     "beeswarm",
+    "calibration",
     "counts",
     "criteria",
     "curves",
+    "decision",
     "dependence",
     "effects",
+    "flow",
     "importance",
     "interactions",
     "lift",
@@ -20,7 +23,9 @@ ChartKind = Literal[
     "multi_way",
     "seeds",
     "shares",
+    "spline",
     "spread",
+    "subgroups",
     "waterfall",
 ]
 

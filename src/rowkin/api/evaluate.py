@@ -1,27 +1,31 @@
 """Score a saved model on a labelled table, without any copies of its training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, Unpack, get_args
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from rowkin.api.holdout import LabelledRows, labelled_rows, read_like
+from rowkin.api.model import LoadedModel
 from rowkin.data.files import Table, read_table
 from rowkin.data.schema import Column, Schema
 from rowkin.diagnostics.drift import Drift, input_drift
 from rowkin.diagnostics.later import actual_vs_expected
+from rowkin.diagnostics.paper.paper import Cohort, Paper, validation_paper
 from rowkin.errors import DataError, require, suggestion
 from rowkin.findings import Finding, Severity, counted, worst_first
 from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import public
 from rowkin.options.reading import Reading
 from rowkin.options.study import BASELINE, Threshold
-from rowkin.options.task import BadRows
-from rowkin.options.using import UseKeywords, UseOptions
+from rowkin.options.task import BadRows, Names
+from rowkin.options.using import Recalibrate, UseKeywords, UseOptions
 from rowkin.outcome import OutOfFold
 from rowkin.persistence.loading import as_saved
+from rowkin.persistence.recalibration import RECALIBRATED_FILE, recalibrated
 from rowkin.persistence.saved import SavedModel
 from rowkin.problem.rows import FEWEST_ROWS
 from rowkin.records import Array
@@ -47,8 +51,10 @@ class Evaluation:
         The observed and the expected rate: one, or one for each of several classes.
     drift
         For each input, how far it has moved since training. Empty for an older model file.
-    frame, periods
-        The inputs of the rows that were scored, and their time column if there is one.
+    periods
+        The time column of the rows that were scored, if there is one.
+    recalibrated
+        The model moved to fit these rows, if that was asked for. It has `predict` and `save`.
     """
 
     model: SavedModel
@@ -59,12 +65,25 @@ class Evaluation:
     levels: list[Level]
     drift: list[Drift]
     predicted: OutOfFold
-    frame: pd.DataFrame
+    cohort: Cohort
     periods: tuple[Column, pd.Series] | None
     findings: tuple[Finding, ...]
+    by: tuple[str, ...] = ()
+    recalibrated: LoadedModel | None = None
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.name}: see .scores>"
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The inputs of the rows that were scored."""
+        return self.cohort.frame
+
+    @cached_property
+    def paper(self) -> Paper | None:
+        """The tables and curves of an external validation, if the target is a risk."""
+        printed = self.recalibrated or self.model
+        return validation_paper(self.cohort, self.predicted, printed, self.by)
 
     @property
     def observed_over_expected(self) -> Estimate:
@@ -89,7 +108,7 @@ class Evaluation:
         )
 
     def files(self) -> dict[str, Any]:
-        return {}
+        return self.recalibrated.files(RECALIBRATED_FILE) if self.recalibrated else {}
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -106,6 +125,8 @@ class Evaluation:
                 for each in self.drift
             },
             "findings": [each.summary() for each in self.findings],
+            "paper": self.paper.summary() if self.paper else None,
+            "recalibration": self.recalibrated.recalibration if self.recalibrated else None,
         }
 
 
@@ -116,6 +137,8 @@ def evaluate(
     table: Any,
     *,
     time: str | None = None,
+    by: Names = (),
+    recalibrate: Recalibrate | None = None,
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
     **options: Unpack[UseKeywords],
@@ -135,6 +158,11 @@ def evaluate(
         A path or a data frame.
     time
         The column of dates or periods to show the results by, if not the model's own.
+    by
+        A column, such as the centre, in each of whose groups to score a risk. Repeatable.
+    recalibrate
+        Also fit a new intercept to these rows, or a new intercept and slope. The scores stay
+        those of the model as it was.
     all_rows
         Score every row, even copies of training rows.
     bad_rows
@@ -144,48 +172,87 @@ def evaluate(
     -------
     Evaluation
         `observed_over_expected`, the `scores` of the model and of its `baseline`, the `gain`, the
-        `drift` of the inputs and the `findings`.
+        `drift` of the inputs, the `findings`, the `paper` and any `recalibrated` model.
 
     References
     ----------
     DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
     receiver operating characteristic curves. Biometrics 44.
     """
+    ways = get_args(Recalibrate)
+    require(
+        recalibrate in (None, *ways),
+        f"{option('recalibrate')} must be {' or '.join(ways)}, not {recalibrate!r}.",
+    )
     reading, edges = table_and_edges(options)
     saved = as_saved(model).on_network(edges)
     name = saved.pick(options.get("use"))
     later = read_table(table, **reading).without_empty_rows()
+    asked = [by] if isinstance(by, str) else by
+    groupings = tuple(later.column(each, option("by")) for each in asked)
     periods = _periods(saved, later, time)
     labelled = labelled_rows(saved, later, bad_rows)
     is_scored = _rows_to_score(labelled, all_rows=all_rows)
-    frame = labelled.frame[is_scored]
-
     predicted, baseline = _predicted(saved, name, labelled, is_scored, options.get("jobs"))
+    with single_threaded():
+        evaluation = _evaluation(saved, name, later, labelled, is_scored, (predicted, baseline))
+        moved = recalibrated(saved, name, predicted, baseline, recalibrate) if recalibrate else None
+    return replace(
+        evaluation,
+        periods=(periods[0], periods[1].loc[evaluation.frame.index]) if periods else None,
+        by=groupings,
+        recalibrated=LoadedModel(**structs.asdict(moved)) if moved else None,
+    )
+
+
+def _evaluation(
+    saved: SavedModel,
+    name: str,
+    table: Table,
+    labelled: LabelledRows,
+    is_scored: Array,
+    predictions: tuple[OutOfFold, OutOfFold],
+) -> Evaluation:
+    predicted, baseline = predictions
+    frame = labelled.frame[is_scored]
+    if saved.time:
+        time = frame[saved.time].to_numpy(float)
+        baseline = with_drift_granted(baseline, predicted, saved.task.family, time)
     population = saved.population
     drift = []
     if population:
         drift = input_drift(population, saved.schema, frame, labelled.subject[is_scored])
-    with single_threaded():
-        found_levels = levels(saved.task, predicted, population.exposure if population else None)
-        findings = [
+    found_levels = levels(saved.task, predicted, population.exposure if population else None)
+    findings = worst_first(
+        [
             *(_off_finding(level) for level in found_levels if level.is_off),
             *_overlap_findings(saved, labelled, is_scored),
+            *_recalibration_findings(saved),
             *(each.finding for each in drift if each.has_drifted),
             *labelled.findings,
         ]
-        return Evaluation(
-            model=saved,
-            name=name,
-            scores=score(saved.task, [predicted]),
-            baseline=score(saved.task, [baseline]),
-            gain=loss_saved(saved.task, [predicted], [baseline]),
-            levels=found_levels,
-            drift=drift,
-            predicted=predicted,
-            frame=frame,
-            periods=(periods[0], periods[1].loc[frame.index]) if periods else None,
-            findings=worst_first(findings),
-        )
+    )
+    cohort = Cohort(
+        table=table,
+        columns=saved.schema.columns,
+        frame=frame,
+        outcome=predicted.outcome,
+        n_unlabelled=int(np.isnan(saved.task.read(table).y).sum()),
+        findings=findings,
+    )
+    return Evaluation(
+        model=saved,
+        name=name,
+        scores=score(saved.task, [predicted]),
+        baseline=score(saved.task, [baseline]),
+        gain=loss_saved(saved.task, [predicted], [baseline]),
+        levels=found_levels,
+        drift=drift,
+        predicted=predicted,
+        cohort=cohort,
+        periods=None,
+        findings=findings,
+    )
 
 
 def _predicted(
@@ -203,12 +270,7 @@ def _predicted(
             threshold=np.full(len(frame), saved.thresholds.get(name, Threshold().value)),
         )
 
-    predicted = predicted_by(name)
-    baseline = predicted_by(BASELINE)
-    if saved.time:
-        time = frame[saved.time].to_numpy(float)
-        baseline = with_drift_granted(baseline, predicted, saved.task.family, time)
-    return predicted, baseline
+    return predicted_by(name), predicted_by(BASELINE)
 
 
 def _periods(saved: SavedModel, table: Table, time: str | None) -> tuple[Column, pd.Series] | None:
@@ -244,9 +306,20 @@ def _off_finding(level: Level) -> Finding:
     direction = "low" if level.observed > level.expected else "high"
     message = (
         f"The model predicts too {direction} for {level.name}: it expects {level.expected:.4g}, "
-        f"and {level.observed:.4g} was observed. Refit it on recent rows before relying on it."
+        f"and {level.observed:.4g} was observed. Refit it on recent rows, or give it a new level "
+        f"with {option('recalibrate', 'intercept')}, before relying on it."
     )
     return Finding("miscalibrated", message, "high")
+
+
+def _recalibration_findings(saved: SavedModel) -> list[Finding]:
+    if saved.recalibration is None:
+        return []
+    message = (
+        f"The model was recalibrated on {counted(saved.recalibration.n_rows, 'row')}. If any of "
+        "those are in this table, its calibration here is too kind."
+    )
+    return [Finding("recalibrated", message, "medium")]
 
 
 def _overlap_findings(saved: SavedModel, labelled: LabelledRows, is_scored: Array) -> list[Finding]:

@@ -12,10 +12,17 @@ from rowkin.data.ids import entity_keys, id_texts
 from rowkin.data.output import Spool
 from rowkin.errors import OptionError, require
 from rowkin.explanation.overview import Overview
-from rowkin.explanation.words import against_average, bayes_sentence, reasons, spell_cell
+from rowkin.explanation.words import (
+    against_average,
+    bayes_sentence,
+    reasons,
+    risk_sentence,
+    spell_cell,
+)
 from rowkin.findings import Finding
 from rowkin.plot_spec import with_plot_spec
 from rowkin.records import Array
+from rowkin.runtime.parallel import single_threaded
 from rowkin.spelling import option
 
 FILES = ("contributions.csv", "standard_errors.csv", "sentences.csv", "evidence.csv")
@@ -150,6 +157,8 @@ class Explanation(Overview):
     def sentence(self, row: int | None = None, *, id: object = None) -> str:
         """One row's prediction against the average on the link scale, with its main reasons.
 
+        A risk is set against that of a typical row, and its reasons are in percentage points.
+
         Parameters
         ----------
         row, id
@@ -162,6 +171,9 @@ class Explanation(Overview):
         because = reasons(steps, scale)
         if self.evidence is not None:
             return bayes_sentence(self.evidence.iloc[position], mean, because)
+        if name := self.subject.task.risk_name:
+            risk, typical = self._risks[position]
+            return risk_sentence(name, risk, typical, steps, scale)
         opening = self.subject.task.prediction_phrase(
             mean,
             output,
@@ -232,6 +244,19 @@ class Explanation(Overview):
         linear_predictor = self.found.base + self.found.shares[position].sum(axis=0)
         (means,) = self.subject.family.inverse_link(linear_predictor[None])
         return int(means.argmax()), float(means.max())
+
+    @cached_property
+    def _risks(self) -> Array:
+        """Each row's risk, and what it would be if no column contributed."""
+        subject = self.subject
+        own = self.found.linear_predictor
+        if subject.family.n_shape:
+            # A risk may also depend on what is not explained, such as a competing cause.
+            with single_threaded():
+                own = subject.linear_predictor(subject.encode(self.frame))
+        typical = own.copy()
+        typical[:, 0] = self.found.base[0]
+        return np.hstack([subject.family.inverse_link(each) for each in (own, typical)])
 
     def _heading(self, name: object) -> str:
         """A column's name, kept apart from those that `contributions` adds."""

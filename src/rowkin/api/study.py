@@ -10,6 +10,7 @@ import pandas as pd
 
 from rowkin.api.model import HoldsModel, LoadedModel
 from rowkin.config.writing import STUDY_FILE, StudyFile
+from rowkin.diagnostics.paper.paper import Paper, development_paper
 from rowkin.diagnostics.segments import group_scores, worst_segments
 from rowkin.diagnostics.views import Views
 from rowkin.diagnostics.zigzags import Zigzag
@@ -200,6 +201,11 @@ class Study(HoldsModel):
     def worst_segments(self) -> pd.DataFrame:
         return worst_segments(self.views)
 
+    @cached_property
+    def paper(self) -> Paper | None:
+        """The tables and curves of a clinical paper, if the target is a risk."""
+        return development_paper(self.views, self.model, self.options.by)
+
     @property
     def confusion(self) -> pd.DataFrame | None:
         """Held-out rows by actual class (down) and predicted class (across)."""
@@ -252,6 +258,7 @@ class Study(HoldsModel):
             "p_value": self.p_value,
             "network": self.network,
             "shuffled_gains": self.shuffled_gains,
+            "paper": self.paper.summary() if self.paper else None,
         }
         if tariff := self.tariff:
             summary["tariff"] = {

@@ -19,7 +19,7 @@ from rowkin.cli.options import (
 from rowkin.cli.terminal import progress, run_into, say, show_findings
 from rowkin.findings import counted
 from rowkin.options.task import BadRows
-from rowkin.options.using import DRAWS
+from rowkin.options.using import DRAWS, Recalibrate
 
 
 def predict(
@@ -156,6 +156,8 @@ def evaluate(
     out: Path,
     use: str | None = None,
     time: str | None = None,
+    by: tuple[str, ...] = (),
+    recalibrate: Recalibrate | None = None,
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
     jobs: Jobs = None,
@@ -177,6 +179,10 @@ def evaluate(
         The model to score, if not the chosen one.
     time
         The column of dates or periods to show the results by, if not the model's own.
+    by
+        A column, such as the centre, in each of whose groups to score a risk. Repeatable.
+    recalibrate
+        Also write recalibrated.rowkin, with a new intercept, or a new intercept and slope.
     all_rows
         Score every row, even copies of training rows.
     bad_rows
@@ -189,6 +195,8 @@ def evaluate(
             table,
             use=use,
             time=time,
+            by=by,
+            recalibrate=recalibrate,
             all_rows=all_rows,
             bad_rows=bad_rows,
             jobs=jobs,

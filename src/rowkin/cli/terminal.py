@@ -127,7 +127,7 @@ def run_into(out: Path, compute: Callable[[], Any], inputs: Iterable[Path | None
     out = out.expanduser()
     with progress(), collecting_inputs([*inputs, *_typed_files()]) as read:
         from rowkin.data.output import check_folder
-        from rowkin.data.output.manifest import REPORT, RESULTS
+        from rowkin.data.output.manifest import PAPER_PREFIX, REPORT, RESULTS
         from rowkin.reporting.folders import write_folder
 
         show_changes(check_folder(out, read), out)
@@ -135,7 +135,10 @@ def run_into(out: Path, compute: Callable[[], Any], inputs: Iterable[Path | None
         written = write_folder(result, out, command=shlex.join(typed_command.get()), inputs=read)
     _show_page(written.page)
     show_changes(written.changes, out)
-    say(f"Wrote {out / REPORT}, with {', '.join([RESULTS, *written.files])}.")
+    own = [name for name in written.files if not name.startswith(PAPER_PREFIX)]
+    say(f"Wrote {out / REPORT}, with {', '.join([RESULTS, *own])}.")
+    if len(own) < len(written.files):
+        say(f"The tables and figures for a paper are {out / PAPER_PREFIX}*.csv and .svg.")
 
 
 def _typed_files() -> list[str]:

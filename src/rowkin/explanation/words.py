@@ -1,5 +1,8 @@
 """One prediction in a sentence."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -63,10 +66,43 @@ def against_average(total: float, scale: Scale) -> str:
     return f"{abs(total):,.4g} {side} the average"
 
 
-def reasons(steps: pd.DataFrame, scale: Scale) -> str:
+def risk_sentence(name: str, risk: float, typical: float, steps: pd.DataFrame, scale: Scale) -> str:
+    """A risk against a typical one. Their difference is shared out as the contributions are.
+
+    >>> from rowkin.families.scales import LOG_ODDS
+    >>> steps = pd.DataFrame({"value": ["81"], "contribution": [1.0]}, index=["age"])
+    >>> risk_sentence("risk of death", 0.4, 0.2, steps, LOG_ODDS)  # doctest: +ELLIPSIS
+    'The risk of death is 40.0%, against 20.0% for a typical row, mainly because age is 81 (+20...'
+    """
+    total = steps["contribution"].sum()
+    # Where the contributions cancel, the slope is that of a risk in its log odds.
+    slope = (risk - typical) / total if abs(total) > _NEGLIGIBLE else risk * (1 - risk)
+    # One decimal of a percentage, or enough for two digits of a small risk.
+    decimals = max(1, -1 - int(np.floor(np.log10(max(risk, typical, _NEGLIGIBLE)))))
+
+    def in_points(contribution: float) -> str:
+        return f"{100 * slope * contribution:+.{decimals}f} points"
+
+    because = reasons(steps, scale, in_points).replace(" points)", " percentage points)", 1)
+    return (
+        f"The {name} is {_percentage(risk, decimals)}, against {_percentage(typical, decimals)} "
+        f"for a typical row{because}."
+    )
+
+
+def _percentage(risk: float, decimals: int) -> str:
+    """No prediction is certain, so none is rounded to 0% or to 100%."""
+    least = 10 ** -(decimals + 2)
+    if risk < least:
+        return f"under {least:.{decimals}%}"
+    return f"over {1 - least:.{decimals}%}" if risk > 1 - least else f"{risk:.{decimals}%}"
+
+
+def reasons(steps: pd.DataFrame, scale: Scale, size: Callable[[float], str] | None = None) -> str:
     """Name the largest one or two causes of the net move, and the largest against it.
 
-    `steps` has each column's `value` as text and its `contribution`.
+    `steps` has each column's `value` as text and its `contribution`. `size` words a contribution,
+    if not as a factor or an amount.
 
     >>> from rowkin.families.scales import LOG
     >>> steps = pd.DataFrame({"value": ["62", "R24"], "contribution": np.log([3, 0.8])})
@@ -75,6 +111,7 @@ def reasons(steps: pd.DataFrame, scale: Scale) -> str:
     """
     if steps.empty:
         return ""
+    size = size or partial(sized, is_multiplicative=scale.is_multiplicative)
     contributions = steps["contribution"].to_numpy()
     along_move = contributions if contributions.sum() >= 0 else -contributions
     order = np.argsort(-along_move, kind="stable")
@@ -83,8 +120,7 @@ def reasons(steps: pd.DataFrame, scale: Scale) -> str:
 
     def value_and_size(index: int) -> str:
         value = steps["value"].iloc[index][:_LONGEST_VALUE]
-        size = sized(contributions[index], is_multiplicative=scale.is_multiplicative)
-        return f"{value} ({size})"
+        return f"{value} ({size(contributions[index])})"
 
     clauses = ""
     if least_cause > _NEGLIGIBLE * largest:

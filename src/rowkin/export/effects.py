@@ -7,7 +7,18 @@ from rowkin.families.scales import Scale
 
 EFFECTS_FILE = "effects.csv"
 
-_PUBLISHED_COLUMNS = ["column", "level", "value", "low", "high", "p", "class", "against", "note"]
+_PUBLISHED_COLUMNS = [
+    "column",
+    "level",
+    "value",
+    "low",
+    "high",
+    "p",
+    "class",
+    "against",
+    "cause",
+    "note",
+]
 # An interval on one degree of freedom can reach factors that a chart could not hold.
 _LARGEST_LOG_EFFECT = 100
 

@@ -3,13 +3,15 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from rowkin.options.network import EdgeKeywords
 from rowkin.options.reading import ReadingKeywords
 
 # Each draw costs a prediction for every column, and the error falls only with their square root.
 DRAWS = 12
+
+Recalibrate = Literal["intercept", "slope"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -74,3 +74,13 @@ def interpolate(values: Array, knots: Array, heights: Array) -> Array:
     curves = power_basis(values, knots) @ coefficients
     curves[np.isnan(values)] = 0
     return curves
+
+
+def cube_coefficients(knots: Array, heights: Array) -> Array:
+    """The same splines, to print: of 1, of x, and of ``max(x - t, 0)^3`` for each knot t."""
+    constant, slope, *restricted = np.linalg.solve(power_basis(knots, knots), heights)
+    free = np.array(restricted) / (knots[-1] - knots[0]) ** 2
+    # The last two cubes cancel the others beyond the last knot.
+    last_but_one = -(knots[-1] - knots[:-2]) @ free / (knots[-1] - knots[-2])
+    last = -free.sum(axis=0) - last_but_one
+    return np.vstack([constant - slope * knots[0], slope, free, last_but_one, last])

@@ -80,6 +80,7 @@ def write_folder(
     announce("Writing the report")
     drawn = report(result, command=command)
     contents = {name: content for name, content in result.files().items() if content is not None}
+    contents |= drawn.attachments
     summary = result.summary()
     with staged(folder, inputs) as staging:
         files = [staging.add(name, partial(_save, content)) for name, content in contents.items()]
@@ -99,6 +100,8 @@ def write_folder(
 def _save(content: Any, path: Path) -> None:
     if isinstance(content, pd.DataFrame):
         write_table(content, path)
+    elif isinstance(content, str):
+        path.write_text(content, "utf-8")
     else:
         content.save(path)
 

@@ -17,25 +17,32 @@ GREY = "#8A8F98"
 
 @dataclass(frozen=True)
 class TextTable:
-    """A table of text. The row whose first cell is `marked` stands out."""
+    """A table of text. The row whose first cell is `marked` stands out.
+
+    One with the name of a `file` is also written beside the report, as CSV.
+    """
 
     title: str
     cells: pd.DataFrame
     caption: str = ""
     marked: str | None = None
+    file: str | None = None
 
 
 @dataclass(frozen=True)
 class Chart:
     """A matplotlib figure, or SVG markup that is already safe, and how to read it.
 
-    Charts sit two abreast, unless one is `wide`.
+    Charts sit two abreast, unless one is `wide`. One with the name of a `file` is also written
+    beside the report, as SVG, and its `data` as CSV.
     """
 
     title: str
     picture: Any
     caption: str
     wide: bool = False
+    file: str | None = None
+    data: pd.DataFrame | None = None
 
 
 # A string is a paragraph.
@@ -61,3 +68,7 @@ class Page:
     sections: Sequence[Section]
     headline: TextTable | None = None
     seed: int | None = None
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for section in self.sections for block in section.blocks]

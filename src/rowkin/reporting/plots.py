@@ -16,11 +16,14 @@ from rowkin.reporting.page import Chart
 _CHARTS: dict[ChartKind, str] = {
     "bands": "views:bands_chart",
     "beeswarm": "contributions:beeswarm_chart",
+    "calibration": "paper:calibration_chart",
     "counts": "views:counts_chart",
     "criteria": "densities:criteria_chart",
     "curves": "explanation:partial_dependence_chart",
+    "decision": "paper:decision_chart",
     "dependence": "contributions:dependence_chart",
     "effects": "views:effects_chart",
+    "flow": "paper:flow_chart",
     "importance": "explanation:importance_chart",
     "interactions": "explanation:interactions_chart",
     "lift": "views:lift_chart",
@@ -28,7 +31,9 @@ _CHARTS: dict[ChartKind, str] = {
     "multi_way": "views:multi_way_chart",
     "seeds": "views:seeds_chart",
     "shares": "checks:drift_chart",
+    "spline": "paper:spline_chart",
     "spread": "checks:spread_chart",
+    "subgroups": "paper:subgroups_chart",
     "waterfall": "contributions:waterfall_chart",
 }
 

@@ -4,16 +4,19 @@ import html
 import os
 import platform
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from itertools import groupby
 from typing import Any
 
+import pandas as pd
 from markupsafe import Markup
 
 from rowkin import __version__
 from rowkin.data.output import replacing
+from rowkin.data.output.manifest import PAPER_PREFIX
 from rowkin.errors import OptionError
 from rowkin.options.public import public
 from rowkin.reporting.page import Block, Chart, Page
@@ -38,6 +41,7 @@ _PAGES = {
 }
 # Another version of one of these may change a result.
 _LIBRARIES = ("numpy", "pandas", "scipy", "sklearn", "glum", "lightgbm", "jax", "numba")
+_XML_DECLARATION = '<?xml version="1.0" encoding="utf-8"?>\n'
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,16 +54,18 @@ class Report:
         Its content as data: the title, the verdict, the findings and the sections.
     html
         The text of the file.
+    attachments
+        By name, the figures and tables that `rowkin.write` also puts in files of their own.
     """
 
     page: Page
     html: str
+    attachments: Mapping[str, str | pd.DataFrame] = field(default_factory=dict)
 
     @property
     def figures(self) -> dict[str, Any]:
         """The matplotlib figure of each chart, by title."""
-        blocks = [block for section in self.page.sections for block in section.blocks]
-        return {block.title: block.picture for block in blocks if isinstance(block, Chart)}
+        return {each.title: each.picture for each in self.page.blocks if isinstance(each, Chart)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the HTML file. An older one stays as it was until the new one is complete."""
@@ -108,10 +114,32 @@ def report(result: Any, *, command: str | None = None) -> Report:
     ['Scores', 'Stability']
     """
     page = _page_maker(type(result))(result)
+    # Drawing is most of a report's time, so a figure with a file of its own is drawn only once.
+    svg = cache(_svg)
     text = templates.get_template("report.html").render(
-        page=page, command=command, versions=versions(), svg=_svg, runs=_runs
+        page=page, command=command, versions=versions(), svg=svg, runs=_runs
     )
-    return Report(page, text)
+    return Report(page, text, _attachments(page, svg))
+
+
+def _attachments(page: Page, svg: Callable[[Any], Markup]) -> dict[str, str | pd.DataFrame]:
+    files: dict[str, str | pd.DataFrame] = {}
+    legends = []
+    for block in page.blocks:
+        if isinstance(block, str) or not block.file:
+            continue
+        if isinstance(block, Chart):
+            name = f"{PAPER_PREFIX}{block.file}.svg"
+            files[name] = _XML_DECLARATION + str(svg(block.picture))
+            if block.data is not None:
+                files[f"{PAPER_PREFIX}{block.file}.csv"] = block.data
+        else:
+            name = f"{PAPER_PREFIX}{block.file}.csv"
+            files[name] = block.cells
+        legends.append({"file": name, "title": block.title, "legend": block.caption})
+    if legends:
+        files[f"{PAPER_PREFIX}legends.csv"] = pd.DataFrame(legends)
+    return files
 
 
 def versions() -> dict[str, str]:

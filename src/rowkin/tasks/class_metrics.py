@@ -1,12 +1,13 @@
 """The scores of predicted classes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rowkin.families import Classes
-from rowkin.outcome import OutOfFold
+from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
 from rowkin.stats.intervals import Statistic, average, ratio
 from rowkin.stats.ranking import SHARES, concordance
@@ -92,17 +93,36 @@ def calibration_slope(family: Classes, predicted: OutOfFold) -> Statistic:
     if is_constant_in_each_fold:
         return unknown
     design = np.column_stack([np.ones(len(log_odds)), log_odds - log_odds.mean()])
-    coefficients = np.array([family.null_predictor(predicted.outcome)[0], 0.0])
+    fit = logistic_regression(design, predicted.outcome)
+    return unknown if fit is None else Statistic(float(fit.coefficients[1]), fit.influence[:, 1])
+
+
+class LogisticFit(NamedTuple):
+    """`influence` has a row for each row, and a column for each coefficient."""
+
+    coefficients: Array
+    influence: Array
+    inverse_information: Array
+
+
+def logistic_regression(
+    design: Array, outcome: Outcome, offset: Array | float = 0.0
+) -> LogisticFit | None:
+    """Of a few columns, the first a constant. None if they separate the classes."""
+    family = Classes(2)
+    coefficients = np.zeros(design.shape[1])
+    coefficients[0] = family.null_predictor(outcome)[0] - np.mean(offset)
     for _ in range(_MOST_NEWTON_STEPS):
-        fitted = design @ coefficients[:, None]
-        gradient, hessian = family.gradient_hessian(predicted.outcome, fitted)
+        fitted = design @ coefficients + offset
+        gradient, hessian = family.gradient_hessian(outcome, fitted[:, None])
+        inverse_information = np.linalg.pinv(design.T @ (hessian * design))
         # Each row's share of the Newton step is, at the optimum, its influence.
-        influence = (gradient * design) @ np.linalg.pinv(design.T @ (hessian * design))
+        influence = (gradient * design) @ inverse_information
         step = influence.sum(axis=0)
         coefficients += step
         if np.abs(step).max() < 1e-8:
-            return Statistic(float(coefficients[1]), influence[:, 1])
-    return unknown
+            return LogisticFit(coefficients, influence, inverse_information)
+    return None
 
 
 def confusion_counts(family: Classes, repeats: Sequence[OutOfFold]) -> Array:

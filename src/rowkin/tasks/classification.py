@@ -9,7 +9,7 @@ import pandas as pd
 from rowkin.data.cells import YES, as_text
 from rowkin.data.files import Table
 from rowkin.data.names import name_key
-from rowkin.data.schema import Column, Schema
+from rowkin.data.schema import Column
 from rowkin.errors import DataError, listing, require, suggestion
 from rowkin.families import Classes, Family
 from rowkin.findings import Finding, counted
@@ -18,10 +18,10 @@ from rowkin.options.task import TaskSpec
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
 from rowkin.spelling import option
-from rowkin.stats.intervals import Scores, Statistic, ratio, wilson
+from rowkin.stats.intervals import Scores, Statistic, ratio
 from rowkin.tasks import class_metrics
-from rowkin.tasks.base import UNNAMED, BinSummary, PredictionRequest, Task
-from rowkin.tasks.class_labels import class_indices, class_values, find_classes
+from rowkin.tasks.base import UNNAMED, BinSummary, PredictionRequest, Task, share_interval
+from rowkin.tasks.class_labels import class_indices, class_values, find_classes, read_classes
 from rowkin.tasks.class_risk import ClassRisk
 from rowkin.tasks.registry import register
 from rowkin.tasks.reports import ReportCurve, ReportTable
@@ -41,8 +41,6 @@ _WELCOME_EVENTS = frozenset(
     {"alive", "cure", "cured", "recovered", "recovery", "remission", "response", "survival"}
     | {"survived", "accepted", "approved", "bought", "good", "passed", "success", "won"}
 )
-# A variance below this is rounding.
-_NO_VARIANCE = 1e-14
 
 
 @register
@@ -103,17 +101,7 @@ class Classification(Task, frozen=True):
         return self.family.probabilities(linear_predictor[None])[0]
 
     def read(self, table: Table) -> Outcome:
-        cells = Schema((self.column,)).apply(table)[self.target].cat.remove_unused_categories()
-        spellings = cells.array.categories
-        indices = class_indices(self.column, self.classes, spellings)
-        if (indices < 0).any():
-            unknown = spellings[np.argmin(indices)]
-            raise DataError(
-                f"Row {cells.index[cells == unknown][0]} of {self.target!r} holds {unknown!r}, "
-                f"which is not among the classes {listing(self.classes)}. Mend or delete that row."
-            )
-        # An empty cell has the code -1, which picks the appended NaN.
-        return Outcome.of(np.append(indices, np.nan)[cells.array.codes])
+        return Outcome.of(read_classes(table, self.column, self.classes))
 
     def read_values(self, y: Array) -> Outcome:
         # An estimator that was fitted on floats has the class "1.0", which a file spells "1".
@@ -215,19 +203,7 @@ class Classification(Task, frozen=True):
         }
 
     def mean_interval(self, bins: BinSummary) -> tuple[Array, Array]:
-        """Wilson's interval, for as many independent rows as would give the same variance."""
-        variance_of_one = bins.mean * (1 - bins.mean)
-        # A bin of one class shows no variance, so each of its groups counts as one row.
-        effective_rows = np.divide(
-            variance_of_one,
-            bins.variance_of_mean,
-            out=bins.effective_groups.copy(),
-            where=np.minimum(variance_of_one, bins.variance_of_mean) > _NO_VARIANCE,
-        )
-        intervals = list(map(wilson, bins.mean, effective_rows, strict=True))
-        low = np.array([interval.low for interval in intervals])
-        high = np.array([interval.high for interval in intervals])
-        return low, high
+        return share_interval(bins)
 
     def ranking_masses(self, outcome: Outcome, output: int) -> tuple[Array, Array]:
         positives, volume = super().ranking_masses(outcome, output)

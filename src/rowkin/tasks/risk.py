@@ -4,6 +4,7 @@ A task says which risks it predicts. Each table and figure is then written once,
 is a class or must come by a horizon.
 """
 
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +12,9 @@ import numpy as np
 from rowkin.families import Classes
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
+from rowkin.stats.intervals import Statistic, ratio
+from rowkin.stats.ranking import concordance
+from rowkin.tasks.class_metrics import calibration_slope
 
 TWO_CLASSES = Classes(2)
 # Only keeps the log odds finite. A model of a rare event may rightly predict one in a million.
@@ -57,9 +61,13 @@ class Planning(NamedTuple):
 
 
 class RiskQuestion:
-    """How likely is one event? `event` names it, as in "the risk of ..."."""
+    """How likely is one event? `event` names it, as in "the risk of ...".
+
+    Where rows are followed over time, `time_name` is the unit or the column of that time.
+    """
 
     event: str
+    time_name: str = ""
 
     def risk(self, linear_predictor: Array) -> Array:
         """Each row's predicted risk, from the task's whole linear predictor."""
@@ -84,6 +92,11 @@ class RiskQuestion:
         return None
 
     @property
+    def piece_ends(self) -> tuple[float, ...]:
+        """The times at which a model's baseline is given, if it has one."""
+        return ()
+
+    @property
     def formula(self) -> str:
         """How the linear predictor, LP, becomes the risk."""
         raise NotImplementedError
@@ -93,13 +106,31 @@ class RiskQuestion:
         """Any sentence on how the observed risk is found."""
         return ""
 
+    def statistics(self, predicted: OutOfFold, known: Known) -> dict[str, Statistic]:
+        """The AUC, calibration slope and Brier score, among the rows whose fate is known."""
+        two = self.as_two_classes(predicted, known)
+        risk = self.risk(predicted.linear_predictor)
+        cases = known.weights * known.is_case
+        given_weights = {
+            "auc": concordance(two.linear_predictor[:, 0], cases, known.weights - cases, two.fold),
+            "calibration_slope": calibration_slope(TWO_CLASSES, two),
+            "brier": ratio(known.weights * (known.is_case - risk) ** 2, known.weights, "positive"),
+        }
+        return {name: with_whole_influence(each, known) for name, each in given_weights.items()}
+
     def as_two_classes(self, predicted: OutOfFold, known: Known) -> OutOfFold:
         """The same rows as cases and others, each with the log odds of its risk."""
         risk = self.risk(predicted.linear_predictor).clip(_LEAST_RISK, 1 - _LEAST_RISK)
         return OutOfFold(
             rows=predicted.rows,
             outcome=Outcome.of(known.is_case, weight=known.weights, group=predicted.outcome.group),
-            linear_predictor=np.log(risk / (1 - risk))[:, None],
+            # Rounding in the last digits must not break a tie.
+            linear_predictor=np.log(risk / (1 - risk)).astype(np.float32).astype(float)[:, None],
             fold=predicted.fold,
             threshold=predicted.threshold,
         )
+
+
+def with_whole_influence(statistic: Statistic, known: Known) -> Statistic:
+    """Allow for the error in the weights that it was computed with."""
+    return replace(statistic, influence=known.influence(statistic.influence))

@@ -10,6 +10,8 @@ MANIFEST = ".rowkin-files.json"
 RESULTS = "results.json"
 REPORT = "report.html"
 MODEL = "model.rowkin"
+# It opens the name of each table and figure for a paper.
+PAPER_PREFIX = "paper_"
 
 # Version 0.1 listed only its latest run, so these may be left from a fit before that run.
 _UNLISTED_IN_OLD_FOLDERS = (MODEL, "rating_tables.csv", "rating_tables.xlsx")

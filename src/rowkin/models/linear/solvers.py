@@ -10,6 +10,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from rowkin.families import Family, NegativeBinomial, Tweedie
+from rowkin.families.grades import LatentLogistic
+from rowkin.models.staged.newton import solve_ridge
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 
@@ -46,7 +48,7 @@ class Solution(NamedTuple):
 
 def can_solve(family: Family) -> bool:
     """Whether a fit can start under this family of the mean."""
-    return family.name in _GLUM_FAMILIES
+    return family.name in (*_GLUM_FAMILIES, LatentLogistic.name)
 
 
 def solve(
@@ -55,6 +57,9 @@ def solve(
     """Minimise half the deviance plus half of `penalty` times the squared coefficients."""
     if family.n_outputs > 1:
         return _solve_multinomial(matrix, outcome, penalty, start)
+    if family.name == LatentLogistic.name:
+        stacked, converged = solve_ridge(matrix, outcome, family, start.stacked()[:, 0], penalty)
+        return Solution(stacked[:1], stacked[1:, None], converged)
     if isinstance(family, NegativeBinomial):
         # Its variance follows the count, so a weighted rate is not the same model.
         y = outcome.y

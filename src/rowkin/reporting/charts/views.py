@@ -148,8 +148,8 @@ def effects_chart(table: pd.DataFrame) -> Chart:
         f"{shortened(column, _COLUMN_NAME_LENGTH)}: {level}"
         for column, level in zip(largest["column"], largest["level"], strict=True)
     ]
-    if "class" in table:
-        labels = [f"{name}, {label}" for name, label in zip(largest["class"], labels, strict=True)]
+    for _, names in largest.filter(["class", "cause"]).items():
+        labels = [f"{name}, {label}" for name, label in zip(names, labels, strict=True)]
     estimates = largest.assign(value=largest[effect_name]).set_axis(labels)
     is_ratio = effect_name != IDENTITY.effect_name
     figure = dot_rows(estimates, effect_name, neutral=1 if is_ratio else 0, log=is_ratio)

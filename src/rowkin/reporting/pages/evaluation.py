@@ -1,15 +1,27 @@
 """The report of `evaluate`."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from rowkin.api.evaluate import Evaluation
 from rowkin.errors import listing
 from rowkin.findings import counted
+from rowkin.persistence.recalibration import RECALIBRATED_FILE
 from rowkin.reporting.grids import metrics_grid, text_table
 from rowkin.reporting.page import Block, Page, Section
 from rowkin.reporting.plots import charts
+from rowkin.reporting.sections.paper import paper_sections, with_files
+from rowkin.reporting.sections.paper_models import printed_section
 from rowkin.reporting.sections.performance import performance_blocks
-from rowkin.reporting.wording import format_estimate, format_number, gain_sentence, score_clause
+from rowkin.reporting.sections.tripod import tripod_section
+from rowkin.reporting.wording import (
+    format_estimate,
+    format_number,
+    gain_sentence,
+    joined,
+    score_clause,
+)
 from rowkin.scoring.level import Level
 from rowkin.spelling import option
 
@@ -27,6 +39,7 @@ def page(evaluation: Evaluation) -> Page:
         f"The model is {evaluation.name}. On {rows} of this table, {score}",
         gain_sentence(task, evaluation.gain),
         *_population_sentences(evaluation),
+        *_recalibration_sentences(evaluation),
     ]
     scores = metrics_grid(
         task,
@@ -39,6 +52,8 @@ def page(evaluation: Evaluation) -> Page:
         rivals={evaluation.name: [predicted]},
         threshold=float(predicted.threshold[0]),
     )
+    if evaluation.paper:
+        performance = with_files(performance)
     return Page(
         title=f"A test of the model of {task.target}",
         verdict=verdict,
@@ -48,6 +63,7 @@ def page(evaluation: Evaluation) -> Page:
             Section("By period", _period_blocks(evaluation)),
             Section("Actual against expected", _column_blocks(evaluation)),
             Section("Drift of the inputs", _drift_blocks(evaluation)),
+            *_paper_sections(evaluation),
         ],
     )
 
@@ -78,6 +94,47 @@ def _population_sentences(evaluation: Evaluation) -> list[str]:
         sentences.append(f"The rows differ from those of training in {listing(drifted)}.")
     sentences += [each.message for each in evaluation.findings if each.kind == "shared_groups"]
     return sentences
+
+
+def _recalibration_sentences(evaluation: Evaluation) -> list[str]:
+    update = evaluation.recalibrated.recalibration if evaluation.recalibrated else None
+    if update is None:
+        return []
+    intercept = joined([f"{each:.4g}" for each in update.intercept])
+    scale = evaluation.model.task.family.scale.name
+    return [
+        f"{RECALIBRATED_FILE} is the model moved to fit these rows: on the {scale} scale it "
+        f"predicts {intercept} plus {update.slope:.4g} times what it did. The figures here are "
+        "from before that, and it needs further rows for a test of its own."
+    ]
+
+
+def _paper_sections(evaluation: Evaluation) -> list[Section]:
+    paper = evaluation.paper
+    if paper is None:
+        return []
+    models = f"These are the predictions of {evaluation.name}, as it was saved."
+    update = " ".join(_recalibration_sentences(evaluation))
+    method = "The model was not updated."
+    if update:
+        method = "The intercept was set so that the mean predicted risk is the observed one."
+        method += " Any slope is that of greatest likelihood."
+    facts = {
+        "4": "An existing model is validated on other rows.",
+        "12a": "No row was used to fit the model that is tested.",
+        "12f": method,
+        "12g": f"They come from the model file, by rowkin evaluate. {models}",
+        "16": " ".join(_population_sentences(evaluation)),
+        "20c": "paper_drift.csv shows how far each predictor has moved since development."
+        if evaluation.drift
+        else "",
+        "24": update,
+    }
+    return [
+        *paper_sections(paper, {evaluation.name: evaluation.scores}, models),
+        *([printed_section(paper.printed)] if update else []),
+        tripod_section(paper, facts),
+    ]
 
 
 def _level_grids(evaluation: Evaluation) -> list[Block]:
@@ -124,4 +181,5 @@ def _drift_blocks(evaluation: Evaluation) -> list[Block]:
         "drifted if that share is large enough to matter, and more than chance would give."
     )
     drawn = charts(each.shares for each in drift if each.has_drifted)
-    return [text_table("The inputs that moved most", table, caption), *drawn]
+    grid = text_table("The inputs that moved most", table, caption)
+    return [replace(grid, file="drift") if evaluation.paper else grid, *drawn]

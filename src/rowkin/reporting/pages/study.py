@@ -5,9 +5,12 @@ from rowkin.options.study import BASELINE
 from rowkin.reporting.grids import metrics_grid
 from rowkin.reporting.page import Page, Section
 from rowkin.reporting.sections.comparison import excess_chart, leaderboard_grid, training_section
+from rowkin.reporting.sections.hazards import hazard_sections
 from rowkin.reporting.sections.learned import density_sections, effects_sections, learned_section
 from rowkin.reporting.sections.method import method_section
 from rowkin.reporting.sections.network import network_sections
+from rowkin.reporting.sections.paper import with_files
+from rowkin.reporting.sections.paper_of_study import development_sections
 from rowkin.reporting.sections.performance import performance_blocks
 from rowkin.reporting.sections.pricing import ranking_blocks, rating_sections
 from rowkin.reporting.sections.segments import column_sections, worst_section
@@ -28,7 +31,9 @@ def page(study: Study) -> Page:
         *density_sections(study),
         *rating_sections(study),
         *effects_sections(study),
+        *hazard_sections(study),
         *column_sections(study),
+        *development_sections(study),
         training_section(study),
         method_section(study),
     ]
@@ -57,6 +62,8 @@ def _trust_section(study: Study) -> Section:
         rivals={name: study.views.models[name] for name in leaders},
         threshold=study.model.thresholds[study.chosen],
     )
+    if study.paper:
+        performance = with_files(performance)
     return Section("How far to trust it", [scores, *performance, *ranking_blocks(study, leaders)])
 
 

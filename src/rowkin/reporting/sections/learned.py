@@ -1,9 +1,12 @@
 """What the models of a study have learned: dependence, densities and effects."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from rowkin.api.study import Study
-from rowkin.export.effects import EFFECTS_FILE, largest_effects
+from rowkin.export.effects import EFFECTS_FILE, largest_effects, on_readers_scale
+from rowkin.plot_spec import with_plot_spec
 from rowkin.predictors.fitted import FittedModel
 from rowkin.reporting.charts.densities import density_charts
 from rowkin.reporting.page import Section, TextTable
@@ -50,8 +53,27 @@ def effects_sections(study: Study) -> list[Section]:
     effects = study.effects
     if effects is None or not effects["size"].any():
         return []
-    blocks = [effects.attrs["method"], chart(effects), _printed_effects(effects)]
+    figures = {"effects_plot": chart(effects)}
+    for number, curve in enumerate(_spline_curves(study)[:_MOST_CURVES], 1):
+        figures[f"spline_{number}"] = replace(chart(curve), data=curve)
+    table = _printed_effects(effects)
+    if study.paper:
+        figures = {name: replace(figure, file=name) for name, figure in figures.items()}
+        table = replace(table, file="effects")
+    blocks = [effects.attrs["method"], *figures.values(), table]
     return [Section(f"The coefficients of {study.effects_model}", blocks)]
+
+
+def _spline_curves(study: Study) -> list[pd.DataFrame]:
+    curves = study.models[study.effects_model or ""].tables.get("curves")
+    if curves is None:
+        return []
+    scale = study.problem.family.scale
+    shown = on_readers_scale(curves, scale).drop(columns="value")
+    return [
+        with_plot_spec(curve, "spline", is_ratio=scale.is_multiplicative)
+        for _, curve in shown.groupby("column", sort=False)
+    ]
 
 
 def _printed_effects(effects: pd.DataFrame) -> TextTable:
@@ -62,7 +84,7 @@ def _printed_effects(effects: pd.DataFrame) -> TextTable:
         shown = largest_effects(effects, _MOST_EFFECTS_PRINTED)
         caption = f"The {len(shown)} largest. {caption}"
     numbers = shown[[effect_name, "low", "high"]].map(format_number, na_action="ignore")
-    cells = shown.filter(["column", "level", "class"]).join(numbers)
+    cells = shown.filter(["column", "level", "class", "cause"]).join(numbers)
     cells["p"] = shown["p"].map(_format_p, na_action="ignore")
     cells["note"] = shown["note"]
     return TextTable("Effects, with 95% intervals", cells.astype(object).fillna(""), caption)

@@ -1,0 +1,158 @@
+"""A saved model, moved to fit another cohort: a new level and, if asked, a new slope.
+
+References
+----------
+Steyerberg, Borsboom, van Houwelingen, Eijkemans and Habbema (2004). Validation and updating of
+predictive logistic regression models. Statistics in Medicine 23.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+from scipy.optimize import least_squares
+
+from rowkin.errors import DataError
+from rowkin.families import Family
+from rowkin.options.study import BASELINE
+from rowkin.options.using import Recalibrate
+from rowkin.outcome import Outcome, OutOfFold
+from rowkin.persistence.saved import Recalibration, SavedModel
+from rowkin.predictors.fitted import Bag, FittedModel
+from rowkin.predictors.linear import Linear
+from rowkin.predictors.stack import AnyPredictor, Stack
+from rowkin.predictors.tables import Tables
+from rowkin.records import Array
+from rowkin.spelling import option
+
+RECALIBRATED_FILE = "recalibrated.rowkin"
+
+# The score equations are solved once a Newton step is this share of the predictions' spread.
+_TOLERANCE = 1e-7
+# A slope beyond this comes of rows that the predictions separate, and would make them certainties.
+_GREATEST_SLOPE = 20
+
+
+def recalibrated[Model: SavedModel](
+    model: Model, name: str, predicted: OutOfFold, baseline: OutOfFold, how: Recalibrate
+) -> Model:
+    """A file of that one model, whose linear predictor is ``intercept + slope * the old one``.
+
+    The intercept makes the mean prediction equal the observed mean. The slope is that of greatest
+    likelihood.
+    """
+    family = model.task.family
+    slope = _slope(family, predicted) if how == "slope" else 1.0
+    intercept = _intercept(family, predicted, slope)
+    moved = _moved(model.models[name], intercept, slope)
+    levelled = _moved(model.models[BASELINE], _intercept(family, baseline, 1.0), 1.0)
+    has_tariff = isinstance(moved, FittedModel) and isinstance(moved.predictor, Tables)
+    population = model.population
+    if population:
+        # The level is now as sure as these rows make it.
+        exposure = float(f"{predicted.outcome.exposure.sum():.2g}")
+        population = structs.replace(population, exposure=exposure)
+    return structs.replace(
+        model,
+        models={BASELINE: levelled, name: moved},
+        chosen=name,
+        thresholds={
+            key: model.thresholds[key] for key in model.thresholds.keys() & {BASELINE, name}
+        },
+        tariff_model=name if has_tariff and name != BASELINE else None,
+        population=population,
+        recalibration=Recalibration(tuple(intercept.tolist()), slope, len(predicted.rows)),
+    )
+
+
+def _transformed(family: Family, linear_predictor: Array, shift: Array, slope: float) -> Array:
+    moved = linear_predictor.copy()
+    moved[:, : family.n_outputs] = shift + slope * moved[:, : family.n_outputs]
+    return moved
+
+
+def _intercept(family: Family, predicted: OutOfFold, slope: float) -> Array:
+    outcome = predicted.outcome
+    observed = np.average(family.observed(outcome), axis=0, weights=outcome.volume)
+    is_certain = family.is_categorical and observed.max() >= 1
+    if family.scale.is_multiplicative and (is_certain or not observed.min() > 0):
+        raise DataError(
+            "Some outcome never occurs in these rows, so they cannot give a new level. Add rows, "
+            f"or leave out {option('recalibrate')}."
+        )
+
+    def excess(shift: Array) -> Array:
+        mean = family.inverse_link(_transformed(family, predicted.linear_predictor, shift, slope))
+        return family.link(np.average(mean, axis=0, weights=outcome.volume)) - family.link(observed)
+
+    # The logarithms of several classes' shares are fixed only up to a constant, which this pins.
+    pin = float(family.n_outputs > 1)
+    start = -excess(np.zeros(family.n_outputs))
+    return _root(lambda shift: excess(shift) + pin * shift.sum(), start)
+
+
+def _slope(family: Family, predicted: OutOfFold) -> float:
+    """The root of the score equations of a regression on the linear predictor."""
+    mean_family, outcome = family.given_shape(predicted.outcome, predicted.linear_predictor)
+    old = predicted.linear_predictor[:, : family.n_outputs]
+    # In the linear predictor's own spread, the equations are alike whatever its units.
+    centre, spread = old.mean(axis=0), float(old.std(axis=0).mean())
+    slope = np.nan
+    if spread > _TOLERANCE * np.abs(centre).max():
+        outcome = replace(outcome, weight=outcome.weight / outcome.weight.sum())
+        slope = _solve_slope(mean_family, outcome, (old - centre) / spread, centre, spread)
+    if not 0 < slope < _GREATEST_SLOPE:
+        raise DataError(
+            "These rows give no slope to recalibrate by: the predictions do not vary, rank them "
+            f"backwards, or separate them. Say {option('recalibrate', 'intercept')}, or refit."
+        )
+    return slope
+
+
+def _solve_slope(
+    family: Family, outcome: Outcome, standardised: Array, centre: Array, spread: float
+) -> float:
+    def scores(parameters: Array) -> Array:
+        linear_predictor = centre + spread * (parameters[:-1] + parameters[-1] * standardised)
+        gradient, hessian = family.gradient_hessian(outcome, linear_predictor)
+        sums = np.append(gradient.sum(axis=0), np.sum(gradient * standardised))
+        return sums / (spread * hessian.sum())
+
+    # Halfway between the model and none, neither of which need be near.
+    start = np.append((family.null_predictor(outcome) - centre) / spread, 0.5)
+    solution = _root(scores, start)
+    return float(solution[-1]) if np.abs(scores(solution)).max() < _TOLERANCE else np.nan
+
+
+def _root(equations: Callable[[Array], Array], start: Array) -> Array:
+    """By least squares, since the equations of several classes are one too many."""
+    return least_squares(equations, start, xtol=1e-12, ftol=1e-12, gtol=1e-14).x
+
+
+def _moved(fitted: FittedModel | Bag, intercept: Array, slope: float) -> FittedModel | Bag:
+    members = tuple(
+        structs.replace(each, predictor=_moved_predictor(each.predictor, intercept, slope))
+        for each in fitted.members
+    )
+    return Bag(members) if isinstance(fitted, Bag) else members[0]
+
+
+def _moved_predictor(predictor: AnyPredictor, intercept: Array, slope: float) -> AnyPredictor:
+    """An equation and rating tables stay what they are, so that they can still be printed."""
+    base = intercept + slope * predictor.base
+    if isinstance(predictor, Linear | Tables) and slope == 1:
+        return structs.replace(predictor, base=base)
+    if isinstance(predictor, Linear) and not predictor.trend:
+        splines = tuple(
+            structs.replace(each, heights=slope * each.heights) for each in predictor.splines
+        )
+        coefficients = slope * predictor.coefficients
+        return structs.replace(predictor, base=base, coefficients=coefficients, splines=splines)
+    if isinstance(predictor, Tables) and not (predictor.trend or predictor.offset):
+        tables = tuple(
+            structs.replace(each, values=slope * each.values, errors=slope * each.errors)
+            for each in predictor.tables
+        )
+        return structs.replace(predictor, base=base, tables=tables)
+    return Stack(intercept, (predictor,), np.array([slope]))
