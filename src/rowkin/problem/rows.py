@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rowkin.data.files import Table
 from rowkin.data.ids import entity_keys
@@ -95,14 +96,16 @@ def _rules(spec: TaskSpec, family: Family, outcome: Outcome, time: Array | None)
     return rules
 
 
+def _shown(cell: object) -> str:
+    return "nothing" if pd.isna(cell) else str(cell).strip() or "nothing"
+
+
 def _impossible(table: Table, spec: TaskSpec, rule: _Rule, rows: tuple[int, ...]) -> Finding:
     """Refuse the rows that break a rule, unless the user asked to leave such rows out."""
     columns = tuple(name for name in rule.columns if name)
     first = rows[0]
     if spec.bad_rows == "stop":
-        cells = " and ".join(
-            f"{name!r} = {str(table.cells[name][first]).strip() or 'nothing'}" for name in columns
-        )
+        cells = " and ".join(f"{name!r} = {_shown(table.cells[name][first])}" for name in columns)
         others = f" ({counted(len(rows), 'row')} in all)" if len(rows) > 1 else ""
         raise DataError(
             f"Row {first} has {cells}, but {rule.wording}{others}. Mend that, or leave such rows "

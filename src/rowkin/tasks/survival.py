@@ -280,7 +280,7 @@ class Survival(Task, frozen=True, kw_only=True):
         predicted = pooled(repeats)
         blocks: list[ReportBlock] = [
             ReportCalibration(
-                title=f"Calibration at {name}",
+                title=f"Calibration at {self.timeline.moment(name)}",
                 table=survival_report.calibration_at(self.family, predicted, horizon),
                 unit=self.risk_by(name),
             )
