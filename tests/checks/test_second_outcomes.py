@@ -52,5 +52,7 @@ def test_a_later_event_leaks_into_an_earlier_one(patients):
 
 
 def test_a_part_of_a_combined_endpoint_is_found_without_its_time(patients):
-    either = patients[["died", "rtime", "age"]].assign(either=patients["died"] | patients["came_back"])
+    either = patients[["died", "rtime", "age"]].assign(
+        either=patients["died"] | patients["came_back"]
+    )
     assert found(either, "either", "rtime") == {"died"}

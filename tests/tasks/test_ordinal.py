@@ -36,7 +36,9 @@ def test_it_is_saved_reported_and_explained(study, table, tmp_path, results):
     predictions = rowkin.predict(path, table[800:])
     assert list(predictions) == ["prediction", *(f"p_{grade}" for grade in GRADES)]
     assert_allclose(predictions.iloc[:, 1:].sum(axis=1), 1)
-    added_up = rowkin.explain(path, table[800:]).contributions[["base", "skill", "luck"]].sum(axis=1)
+    added_up = (
+        rowkin.explain(path, table[800:]).contributions[["base", "skill", "luck"]].sum(axis=1)
+    )
     assert_allclose(expit(added_up), predictions["p_gold"] + predictions["p_star"])
 
 

@@ -26,7 +26,11 @@ def one_cause(rows, seed):
 @pytest.fixture(scope="module")
 def study():
     return rowkin.fit(
-        one_cause(800, 0), "event", follow_up="years", horizon=[5, "2.50"], models="glm,tables,blend"
+        one_cause(800, 0),
+        "event",
+        follow_up="years",
+        horizon=[5, "2.50"],
+        models="glm,tables,blend",
     )
 
 
@@ -42,7 +46,11 @@ def task_of(table, **spec):
 def test_it_is_saved_reported_and_explained(study, later, tmp_path, results):
     rowkin.write(study, tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
-    for title in ("Calibration at 2.50 years", "Curves by risk group", "Are the hazards proportional"):
+    for title in (
+        "Calibration at 2.50 years",
+        "Curves by risk group",
+        "Are the hazards proportional",
+    ):
         assert title in page
     assert {"c_index", "auc", "brier"} <= results(tmp_path)["scores"].keys()
 

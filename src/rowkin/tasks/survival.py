@@ -27,8 +27,10 @@ from rowkin.tasks.base import (
     share_interval,
 )
 from rowkin.tasks.follow_up import learn_pieces, parse_horizons, require_events, usual_horizons
+from rowkin.tasks.horizon_risk import HorizonRisk
 from rowkin.tasks.registry import register
 from rowkin.tasks.reports import ReportBlock, ReportCalibration, ReportTable
+from rowkin.tasks.risk import RiskQuestion
 from rowkin.tasks.survival_metrics import event_times
 from rowkin.tasks.timeline import Timeline, find_timeline
 
@@ -212,6 +214,21 @@ class Survival(Task, frozen=True, kw_only=True):
             for name, risk in zip(names, risks.T, strict=True):
                 columns[f"{prefix}_{name}"] = risk
         return {"prediction": next(iter(columns.values())), **columns}
+
+    def risk_questions(self, outcome: Outcome) -> list[RiskQuestion]:
+        """Of the cause of interest, by each horizon."""
+        competing = (f"{self.target} = {cause}" for cause in self.causes[1:])
+        labels = ("censored", self.timeline.event_name, *competing)
+        return [
+            HorizonRisk(
+                family=self.family,
+                horizon=horizon,
+                event=self.risk_by(name).removeprefix("risk of "),
+                time_name=self.timeline.time_name,
+                labels=labels,
+            )
+            for name, horizon in zip(self.horizon_names, self.horizons, strict=True)
+        ]
 
     def risk_by(self, horizon_name: str) -> str:
         return f"risk of {self.timeline.event_name} by {self.timeline.moment(horizon_name)}"

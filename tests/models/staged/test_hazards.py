@@ -76,7 +76,9 @@ def test_crossing_hazards_and_a_competing_cause_are_recovered():
     asked = np.array([0.2, 0.5, 1, 1.5, 2.5])
     both = pd.DataFrame({"arm": [0, 1], "noise": 0.0})
     for cause, hazard in enumerate([own_hazard, other_rate[:, None] * grid], 1):
-        truth = np.cumsum(survival[:, :-1] * np.diff(hazard), axis=1)[:, (2_000 * asked - 1).astype(int)]
+        truth = np.cumsum(survival[:, :-1] * np.diff(hazard), axis=1)[
+            :, (2_000 * asked - 1).astype(int)
+        ]
         assert_allclose(model.predict_curves(both, asked, cause=cause), truth, atol=0.03)
 
 
@@ -87,7 +89,9 @@ def test_a_benefit_that_ends_is_recovered_for_each_patient():
     model = models.GLMRegressor().fit(inputs, records(status, patients["years"]), horizon=5)
     assert has_changing_effects(model.predictor_)
     for years in (1, 2, 7):
-        error = model.predict_curves(inputs, [years])[years] - cohort_truth(patients, years).iloc[:, 0]
+        error = (
+            model.predict_curves(inputs, [years])[years] - cohort_truth(patients, years).iloc[:, 0]
+        )
         assert error.abs().mean() < 0.02
 
 
