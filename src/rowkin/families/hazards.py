@@ -38,7 +38,7 @@ class Hazards(Family, frozen=True):
     knots
         The ends of the pieces, from the start of the first. Rows count as censored at the last.
     horizon
-        One of the knots.
+        The time of the risk that is scored. In fitting it is a knot, and that of the output.
     resolution
         The usual step between two times. An event happened within the step before it was recorded.
     reference
@@ -57,7 +57,7 @@ class Hazards(Family, frozen=True):
 
     def __post_init__(self) -> None:
         are_rising = (np.diff(self.knots) > 0).all() and len(self.reference) == len(self.knots)
-        if not (are_rising and self.horizon in self.knots[1:]):
+        if not (are_rising and self.knots[0] < self.horizon <= self.knots[-1]):
             raise ValueError("the pieces of follow-up do not fit together")
 
     @property
@@ -112,12 +112,17 @@ class Hazards(Family, frozen=True):
     def risks(self, linear_predictor: Array, times: Any, cause: int = 1) -> Array:
         """The cumulative incidence of a cause, with a column for each time."""
         piece, share = self.position(np.asarray(times, float))
-        causes = range(1, self.n_causes + 1)
-        of_any = sum(self.cumulative_hazards(linear_predictor, each) for each in causes)
-        assert isinstance(of_any, np.ndarray)
-        steps = np.maximum(np.diff(of_any), 1e-300)
         if self.n_causes == 1:
-            return -np.expm1(-of_any[:, piece] - share * steps[:, piece])
+            # Only the knots on either side are needed. The first has no column, and no hazard.
+            level = linear_predictor[:, :1]
+            earlier = (piece > 0) * capped_exp(level + linear_predictor[:, piece])
+            later = capped_exp(level + linear_predictor[:, piece + 1])
+            return -np.expm1(-(1 - share) * earlier - share * later)
+        causes = range(1, self.n_causes + 1)
+        of_any = np.sum(
+            [self.cumulative_hazards(linear_predictor, each) for each in causes], axis=0
+        )
+        steps = np.maximum(np.diff(of_any), 1e-300)
         # Of those who reach a piece and leave within it, each cause takes its share of the hazard.
         own_steps = np.diff(self.cumulative_hazards(linear_predictor, cause))
         claim = np.exp(-of_any[:, :-1]) * np.clip(own_steps / steps, 0, 1)
@@ -127,7 +132,7 @@ class Hazards(Family, frozen=True):
 
     def inverse_link(self, linear_predictor: Array) -> Array:
         """The risk by the horizon. Without a shape, that if no other cause came first."""
-        if self.n_causes == 1 or linear_predictor.shape[1] == 1:
+        if linear_predictor.shape[1] == 1:
             return -np.expm1(-capped_exp(linear_predictor[:, :1]))
         return self.risks(linear_predictor, [self.horizon])
 

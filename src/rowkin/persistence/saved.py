@@ -210,6 +210,14 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         models = {name: each.with_priors(trained, stated) for name, each in self.models.items()}
         return self._replaced(models=models)
 
+    def at_horizons(self, horizons: Any) -> Self:
+        """The same models, to be scored at other horizons if any are given. Not to be saved."""
+        names = [str(each).strip() for each in np.ravel(np.array(horizons, object))]
+        if horizons is None or not names:
+            return self
+        self.task.require_option("horizon")
+        return self._replaced(task=self.task.at_horizons(names))
+
     def on_network(self, edges: Edges) -> Self:
         """The same models, to be used on a grown or a new graph if one is given."""
         graph = edges_graph(edges)

@@ -247,6 +247,13 @@ class Task(Record, frozen=True):
     def reported_metrics(self) -> tuple[str, ...]:
         return tuple(self.metrics)
 
+    def at_horizons(self, names: Sequence[str]) -> Self:
+        """For a task that takes a horizon: the same, but scored at these."""
+        raise NotImplementedError
+
+    def require_scorable(self, outcome: Outcome) -> None:
+        """Refuse later rows that cannot show whether the predictions were right."""
+
     def row_losses(self, predicted: OutOfFold) -> Array:
         """Each row's weighted loss: what models are chosen by."""
         outcome = predicted.outcome

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from rowkin.data.files import Table
 from rowkin.data.schema import Column
@@ -164,6 +165,26 @@ class Survival(Task, frozen=True, kw_only=True):
     def group_metrics(self) -> tuple[str, ...]:
         return ("c_index", "auc", "brier")
 
+    def _times_asked(self, names: Sequence[str]) -> list[float]:
+        knots = self.family.knots
+        times = parse_horizons(names, knots[-1], "the model's curves end at")
+        require(min(times) > knots[0], f"{option('horizon')} must be after {knots[0]:g}.")
+        return times
+
+    def at_horizons(self, names: Sequence[str]) -> Self:
+        family = structs.replace(self.family, horizon=self._times_asked(names)[0])
+        return structs.replace(self, family=family, horizon_names=tuple(names))
+
+    def require_scorable(self, outcome: Outcome) -> None:
+        rows = event_times(outcome)
+        for name, horizon in zip(self.horizon_names, self.horizons, strict=True):
+            if not AtHorizon(rows, horizon).is_reached:
+                raise DataError(
+                    f"The horizon {name} lies beyond the follow-up of these rows, whose longest is "
+                    f"{rows.time.max():g}. Check the units, or score the model at an earlier "
+                    f"{option('horizon')}."
+                )
+
     def statistics(self, predicted: OutOfFold) -> dict[str, Statistic]:
         family = self.family
         risk = family.inverse_link(predicted.linear_predictor)[:, 0]
@@ -206,7 +227,7 @@ class Survival(Task, frozen=True, kw_only=True):
         request: PredictionRequest,
     ) -> dict[str, Array]:
         names = request.horizons or self.horizon_names
-        times = parse_horizons(names, self.family.knots[-1], "the model's curves end at")
+        times = self._times_asked(names)
         columns = {}
         for number, cause in enumerate(self.causes, 1):
             prefix = f"risk_{cause}" if len(self.causes) > 1 else "risk"

@@ -1,17 +1,14 @@
 """The scores of predicted risks of an event."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from rowkin.errors import require
-from rowkin.families import Classes, Hazards
+from rowkin.families import Hazards
 from rowkin.families.incidence import AtHorizon, EventTimes
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
-from rowkin.stats.intervals import Statistic, ratio
-from rowkin.stats.ranking import concordance
-from rowkin.tasks.class_metrics import calibration_slope
+from rowkin.stats.intervals import Statistic
+from rowkin.tasks.horizon_risk import HorizonRisk
 from rowkin.tasks.reports import DEVIANCE, Metric
 
 METRICS = {
@@ -52,11 +49,6 @@ def c_index(outcome: EventTimes, risk: Array, fold: Array) -> Statistic:
     )
 
 
-def _as_classes(predicted: OutOfFold, known: AtHorizon, risk: Array) -> OutOfFold:
-    outcome = Outcome.of(known.is_case, weight=known.weights, group=predicted.outcome.group)
-    return replace(predicted, outcome=outcome, linear_predictor=Classes().link(risk)[:, None])
-
-
 def horizon_statistics(
     family: Hazards, predicted: OutOfFold, horizon: float, cause: int = 1
 ) -> dict[str, Statistic]:
@@ -64,17 +56,4 @@ def horizon_statistics(
     known = AtHorizon(event_times(predicted.outcome), horizon, cause)
     if not known.is_reached:
         return dict.fromkeys(_AT_A_HORIZON, Statistic(np.nan, np.zeros(len(predicted.rows))))
-    risk = family.risks(predicted.linear_predictor, [horizon], cause)[:, 0]
-    weights = known.weights
-    cases = weights * known.is_case
-    given_weights = {
-        "auc": concordance(risk.astype(np.float32), cases, weights - cases, predicted.fold),
-        "brier": ratio(weights * (known.is_case - risk) ** 2, weights, "positive"),
-        "calibration_slope": calibration_slope(
-            Classes(), _as_classes(predicted, known, risk.astype(np.float32).astype(float))
-        ),
-    }
-    return {
-        name: replace(statistic, influence=known.influence(statistic.influence))
-        for name, statistic in given_weights.items()
-    }
+    return HorizonRisk(family=family, horizon=horizon, cause=cause).statistics(predicted, known)
