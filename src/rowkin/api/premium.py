@@ -176,7 +176,8 @@ def _priced(
 
     parts = [frequency_tariff.predictor, severity_tariff.predictor]
     tables = join(parts, features.values, counts.exposure)
-    tables = with_intervals(tables, [*of_frequency, *of_severity])
+    if frequency_tariff.has_intervals and severity_tariff.has_intervals:
+        tables = with_intervals(tables, [*of_frequency, *of_severity])
     total = float(claims.amount.sum())
     factor = total / (counts.exposure @ np.exp(tables.linear_predictor(features.values)[:, 0]))
     tables = structs.replace(tables, base=tables.base + np.log(factor))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.output import replacing, write_table
 from rowkin.data.workbook import write_workbook
 from rowkin.errors import require
@@ -31,6 +32,16 @@ _AXIS_KEYS = (
 _FEWEST_TURNS_OF_ZIGZAG = 3
 # A step below this share of a table's range would not be seen on its chart.
 _LEAST_VISIBLE_STEP = 0.02
+
+_ON_SMALL_CELLS = f"A pair's cell of under {FEWEST_ROWS} rows shows an exposure of 0."
+_ON_INTERVALS = (
+    "Intervals are of 95%, for each level or band of a cell against the table's base cell. "
+    "They allow for the other columns, and for shrinking and merging."
+)
+_ON_NO_INTERVALS = (
+    "The intervals are empty: in fine tables, the rows do not settle how the pairs share out each "
+    "column's effect. Standard tables have intervals."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +135,10 @@ class Tariff:
     def value_name(self) -> str:
         return "factor" if self.task.family.scale.is_multiplicative else "effect"
 
+    @property
+    def has_intervals(self) -> bool:
+        return not any(np.isnan(table.errors).all() for table in self.predictor.tables)
+
     def name(self, table: RatingTable) -> str:
         return " × ".join(feature.name for feature in self._features(table)) or BASE
 
@@ -168,9 +183,15 @@ class Tariff:
             *self._trend_instructions,
             "A value beyond the bands takes the nearest band; a level that is not listed takes "
             f"{OTHER}.",
-            "Intervals are of 95%, for each level or band of a cell against the table's base cell. "
-            "They allow for the other columns, and for shrinking and merging.",
+            *([_ON_SMALL_CELLS] if self._has_unexposed_pair_cell else []),
+            _ON_INTERVALS if self.has_intervals else _ON_NO_INTERVALS,
         ]
+
+    @property
+    def _has_unexposed_pair_cell(self) -> bool:
+        return any(
+            len(each.axes) == 2 and not each.exposure.all() for each in self.predictor.tables
+        )
 
     @property
     def _trend_instructions(self) -> list[str]:

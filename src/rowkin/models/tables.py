@@ -37,7 +37,7 @@ class Tabular(Model):
         A column of imposed factors, taken as they are; of amounts to add, for a Gaussian target.
     detail
         "standard" tables are small enough to file. "fine" ones predict better, with narrower bands
-        and with more and larger pairs, whose cells have no intervals.
+        and with more and larger pairs. If they have pairs, they have no intervals.
     pairs
         The most pairs to find: by default 8, or 60 for fine tables. 0 finds none.
     forced_pairs, forbidden_pairs

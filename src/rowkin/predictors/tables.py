@@ -42,8 +42,8 @@ class RatingTable(Record, frozen=True):
     ----------
     values, errors
         Each cell's term against the base cell, and the half-width of its 95% interval over 1.96,
-        which is NaN in a fit that is not published and in a fine pair. They have a dimension for
-        each axis, and a last one for the outputs.
+        which is NaN in a fit that is not published, and in fine tables with pairs. They have a
+        dimension for each axis, and a last one for the outputs.
     exposure
         The weighted exposure of the training rows in each cell. It is 0 in a pair's cell of under
         five rows.

@@ -67,10 +67,13 @@ def fit_tables(
             priors=fine.priors,
             centres=fine.centres,
             base_cell=base_cell,
-            is_held=fine.is_pair and not detail.is_for_filing,
         )
         terms.append(term)
     predictor = Tables(base=shift + scale * base, tables=tuple(tables), offset=offset)
+    if not detail.is_for_filing and any(table.is_pair for table in fine_tables):
+        # Their cells are too many to move at once, and with the pairs held fixed, the intervals of
+        # single columns covered only 80% in simulations.
+        terms = []
     return FitResult(
         predictor,
         converged=converged,

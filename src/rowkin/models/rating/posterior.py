@@ -45,8 +45,6 @@ class Term:
         Each fine cell's value as it was filed, on the standardised scale. Zero if it is unused.
     base_cell
         The fine cell that the user named as the base, if any.
-    is_held
-        Whether it stays as it was filed, and gets no intervals.
     """
 
     axes: tuple[Axis, ...]
@@ -54,7 +52,6 @@ class Term:
     priors: list[Prior]
     centres: Array | None
     base_cell: int | None
-    is_held: bool
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -151,7 +148,6 @@ def posteriors(
         blocks = [
             _block(term, of_term, gradient, hessian, rows)
             for term, of_term in zip(terms, cells, strict=True)
-            if not term.is_held
         ]
         found += [_alone(block, rows) for block in blocks if len(block.free) > most_cells]
         small = [block for block in blocks if len(block.free) <= most_cells]

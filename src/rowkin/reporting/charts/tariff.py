@@ -45,9 +45,9 @@ def _one_way_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool) -> Char
     if family.n_outputs > 1:
         add_legend(axes)
 
+    interval = " with its 95% interval," if tariff.has_intervals else ""
     caption = (
-        f"Each cell's {value_name} against the base cell, with its 95% interval, over grey bars "
-        "of exposure."
+        f"Each cell's {value_name} against the base cell,{interval} over grey bars of exposure."
     )
     if zigzags:
         caption += " It zigzags."

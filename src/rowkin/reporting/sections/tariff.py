@@ -1,11 +1,13 @@
 """Rating tables, drawn and printed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
-from rowkin.export.tariff import Tariff
+from rowkin.export.tariff import TARIFF_FILES, Tariff
 from rowkin.findings import counted
+from rowkin.predictors.tables import RatingTable
 from rowkin.reporting.charts.tariff import rating_table_chart
 from rowkin.reporting.page import Block, Section, TextTable
 from rowkin.reporting.wording import format_number
@@ -48,9 +50,21 @@ def drawn_tariff(
         opening += f" The strongest {most_drawn} are drawn."
     charts = [
         rating_table_chart(tariff, table, zigzags=tariff.name(table) in notes)
-        for table in tables[:most_drawn]
+        for table in _strongest(tables, most_drawn)
     ]
     return [opening, *notes.values(), *charts]
+
+
+def _strongest(tables: Sequence[RatingTable], count: int) -> list[RatingTable]:
+    """Those that move the rows' predictions most, in the order that they had."""
+    ranked = np.argsort([-_variance(table) for table in tables], kind="stable")
+    return [tables[index] for index in sorted(ranked[:count])]
+
+
+def _variance(table: RatingTable) -> float:
+    share = table.exposure.ravel() / max(table.exposure.sum(), 1e-300)
+    values = table.values.reshape(len(share), -1)
+    return float(np.sum(share @ (values - share @ values) ** 2))
 
 
 def _n_cells(tariff: Tariff) -> int:
@@ -58,11 +72,12 @@ def _n_cells(tariff: Tariff) -> int:
 
 
 def _printed_tariff(tariff: Tariff) -> list[Block]:
-    if _n_cells(tariff) * tariff.task.family.n_outputs > _MOST_CELLS_PRINTED:
-        return []
-    grids = [TextTable(name, _as_text(frame)) for name, frame in tariff.tables.items()]
     # The first instruction opens the section of charts.
-    return [*tariff.instructions[1:], *grids]
+    instructions = tariff.instructions[1:]
+    if _n_cells(tariff) * tariff.task.family.n_outputs > _MOST_CELLS_PRINTED:
+        return [*instructions, f"The cells are too many to print. {TARIFF_FILES[1]} has them all."]
+    grids = [TextTable(name, _as_text(frame)) for name, frame in tariff.tables.items()]
+    return [*instructions, *grids]
 
 
 def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
