@@ -228,7 +228,9 @@ def premium_covers(random: np.random.Generator) -> dict[str, bool]:
     return {"young": cell_covers(tables, "young", 1, 0.55)} if "young" in tables else {}
 
 
-def tariff_alarms(random: np.random.Generator, family: str, n_rows: int) -> dict[str, bool]:
+def tariff_alarms(
+    random: np.random.Generator, family: str, n_rows: int, detail: str = "standard"
+) -> dict[str, bool]:
     """A rising number and a category matter. They do not interact, and two columns are noise."""
     features = features_of(
         age=random.uniform(-1, 1, n_rows),
@@ -239,7 +241,8 @@ def tariff_alarms(random: np.random.Generator, family: str, n_rows: int) -> dict
     effect = 0.4 * features.values[:, 0] + 0.1 * features.values[:, 1]
     task = task_of(family)
     with single_threaded():
-        result = Tabular().learn(features, Outcome.of(draw(random, family, effect, 1.0)), task)
+        outcome = Outcome.of(draw(random, family, effect, 1.0))
+        result = Tabular(detail=detail).learn(features, outcome, task)
     tariff = Tariff(result.predictor, features.info, task)
     names = [tariff.name(table) for table in result.predictor.tables]
     return {
@@ -272,6 +275,8 @@ def described(kind: str, design: dict) -> str:
         parts.append(f"{design['n_groups']} groups")
     if "is_weighted" in design:
         parts.append("weighted")
+    if "detail" in design:
+        parts.append(design["detail"])
     return ", ".join(parts)
 
 
@@ -300,7 +305,11 @@ TARIFFS = [
     {"family": "gamma", "n_rows": 2_000, "is_weighted": True},
     {"family": "gaussian", "n_rows": 2_000, "n_groups": 40},
 ]
-NULL_TARIFFS = [{"family": "poisson", "n_rows": 3_000}, {"family": "two classes", "n_rows": 1_000}]
+NULL_TARIFFS = [
+    {"family": "poisson", "n_rows": 3_000},
+    {"family": "two classes", "n_rows": 1_000},
+    {"family": "gaussian", "n_rows": 1_000, "detail": "fine"},
+]
 NULL_CODES = [{"family": "two classes", "n_rows": 300}, {"family": "gamma", "n_rows": 3_000}]
 QUICK = ({"family": "two classes", "n_rows": 300}, {"family": "poisson", "n_rows": 2_000})
 

@@ -137,6 +137,7 @@ def test_an_offset_is_imposed_as_it_is(motor):
         ({"bands": {"power_kw": [90, 60]}}, "rising order"),
         ({"base_levels": {"region": "Hils"}}, "Did you mean 'Hills'"),
         ({"forced_pairs": ["fuel:region"], "forbidden_pairs": ["region:fuel"]}, "both forced and"),
+        ({"detail": "finest"}, "standard or fine"),
         ({"offset": "nothing"}, "not an input"),
     ],
 )
@@ -151,6 +152,21 @@ def test_odds_factors_multiply_to_the_odds(patients, tmp_path):
     model.export(tmp_path / "odds.csv")
     chances = model.predict_proba(X)
     assert_allclose(multiplied(tmp_path / "odds.csv", X), chances[:, 1] / chances[:, 0])
+
+
+def test_multiplying_fine_tables_gives_the_odds(random, tmp_path):
+    X = pd.DataFrame(random.normal(size=(3_000, 3)), columns=["a", "b", "c"])
+    X["kind"] = random.choice(list("pqrst"), len(X))
+    log_odds = X["a"] * X["b"] + X["c"] * X["kind"].isin(["p", "s"])
+    y = random.logistic(size=len(X)) < 2 * log_odds
+    X["a"] = X["a"].mask(random.random(len(X)) < 0.05)
+    model = RatingTablesClassifier(detail="fine").fit(X, y)
+    assert {"a × b", "c × kind"} <= set(model.tables_)
+    model.export(tmp_path / "odds.csv")
+    new = X.head(300).copy()
+    new.loc[:5, "kind"] = "unseen"
+    chances = model.predict_proba(new)
+    assert_allclose(multiplied(tmp_path / "odds.csv", new), chances[:, 1] / chances[:, 0])
 
 
 def test_a_level_that_looks_like_a_formula_stays_text_in_the_workbook(motor, tmp_path):

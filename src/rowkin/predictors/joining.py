@@ -66,9 +66,8 @@ def _add_tables(
     shape = [axis.size for axis in axes]
     cells = np.ravel_multi_index([axis.rows(values[:, axis.index]) for axis in axes], shape)
     exposure = np.bincount(cells, volume, np.prod(shape)).reshape(shape)
-    if n_axes == 2:
-        n_rows = np.bincount(cells, minlength=exposure.size).reshape(shape)
-        exposure = untelling_exposure(exposure, n_rows)
+    n_rows = np.bincount(cells, minlength=exposure.size).reshape(shape)
+    exposure = untelling_exposure(exposure, n_rows, n_axes)
     base_cell = np.unravel_index(exposure.argmax(), exposure.shape)
     total = np.zeros((*exposure.shape, 1))
     for index, table in enumerate(tables):

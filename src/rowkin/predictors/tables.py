@@ -45,8 +45,7 @@ class RatingTable(Record, frozen=True):
         which is NaN in a fit that is not published, and in fine tables with pairs. They have a
         dimension for each axis, and a last one for the outputs.
     exposure
-        The weighted exposure of the training rows in each cell. It is 0 in a pair's cell of under
-        five rows.
+        The weighted exposure of the training rows in each cell, unless it would tell of them.
     """
 
     axes: tuple[Axis, ...]
@@ -59,9 +58,10 @@ class RatingTable(Record, frozen=True):
         return tuple(axis.index for axis in self.axes)
 
 
-def untelling_exposure(exposure: Array, n_rows: Array) -> Array:
-    """The exposure of a pair's cells, with none shown where it would tell of a row or two."""
-    return np.where(n_rows < FEWEST_ROWS, 0.0, exposure)
+def untelling_exposure(exposure: Array, n_rows: Array, n_axes: int) -> Array:
+    """The exposure of some cells, with none shown for one row or, in a pair, for a few."""
+    fewest_rows = FEWEST_ROWS if n_axes == 2 else 2
+    return np.where(n_rows < fewest_rows, 0.0, exposure)
 
 
 class Offset(Record, frozen=True):

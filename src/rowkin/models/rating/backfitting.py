@@ -98,6 +98,8 @@ class Backfitting:
     def update(self, table: FineTable, *, choose_priors: bool) -> float:
         """Refit one table. Returns how far it moved, in units of deviance."""
         gradient, hessian = self.cell_totals(table.cells, table.n_cells)
+        # A cell of one row would tell of that row, so it is fitted as if it were empty.
+        gradient[table.counts == 1] = hessian[table.counts == 1] = 0
         table.precision = damped_hessian(gradient, hessian, self.family)
         estimate = table.values + gradient / table.precision
         if choose_priors:

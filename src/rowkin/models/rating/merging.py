@@ -35,8 +35,7 @@ def merge_cells(
         # With no missing value in training, its cell joins the band that one would be sent to.
         groups[-1] = groups[axes[0].groups[-1]]
     exposure = np.bincount(groups, fine_exposure)
-    if table.is_pair:
-        exposure = untelling_exposure(exposure, table.counts)
+    exposure = untelling_exposure(exposure, np.bincount(groups, table.counts), len(axes))
     base_group = int(exposure.argmax() if base_cell is None else groups[base_cell])
 
     means = []

@@ -85,7 +85,7 @@ class SmoothPairs:
             if not self.surfaces:
                 break
             self._sweep(choose_priors=sweep in _GROWING_SWEEPS)
-            if sweep == _JUDGING_SWEEP and not self.detail.is_for_filing:
+            if sweep >= _JUDGING_SWEEP and not (self.detail.is_for_filing or self.is_lenient):
                 self.is_lenient = bool(grids) or any(map(self._is_proven, self.surfaces))
             if sweep in self.detail.pruning_sweeps:
                 self._prune(grids, n_new_pairs)
@@ -118,10 +118,10 @@ class SmoothPairs:
         self.backfitting.sweep(choose_priors=choose_priors)
 
     def _prune(self, grids: dict[tuple[int, ...], FineTable], n_new_pairs: int) -> None:
-        if self.detail.is_for_filing:
-            kept = [each for each in self.surfaces if self._is_proven(each)]
-        else:
+        if self.is_lenient:
             kept = [each for each in self.surfaces if each.size > _LEAST_SIZE]
+        else:
+            kept = list(filter(self._is_proven, self.surfaces))
         kept.sort(key=lambda each: -each.size)
         new_pairs = [each for each in kept if each.feature_indices not in grids]
         kept = [each for each in kept if each not in new_pairs[n_new_pairs:]]

@@ -66,6 +66,13 @@ class Surface:
         return self._on_squares(self._coefficients)
 
     @property
+    def bounded_values(self) -> Array:
+        """With the squares that no row speaks for held within the range of the others."""
+        values = self.values
+        heeded = values[self._is_heeded]
+        return values.clip(heeded.min(axis=0, initial=0), heeded.max(axis=0, initial=0))
+
+    @property
     def squares(self) -> Array:
         """That of each training row."""
         return self.sides[0].bins * np.uint32(self.shape[1]) + self.sides[1].bins
@@ -87,6 +94,7 @@ class Surface:
         gradient = gradient * weight
         hessian = hessian * weight
         self._is_filled = counts[0].ravel() > 0
+        self._is_heeded = hessian[0].ravel() > 0
         total = max(hessian.sum(), 1e-300)
         # Without a link, the rows' Hessians change only together, with the dispersion.
         if self._eigen is None or self.backfitting.family.scale.is_multiplicative:

@@ -12,6 +12,7 @@ from rowkin.records import Array
 
 # One column often scales the effect of another, so that effect has this share of its kernel.
 _SHARE_OF_OWN_EFFECT = 0.25
+_OWN_QUANTILES = (0.02, 0.98)
 # Over a column's range, the correlation of its smooth and of its rough part decay at these rates.
 _SMOOTH_DECAY = 5
 _ROUGH_DECAY = 2
@@ -19,13 +20,17 @@ _ROUGH_DECAY = 2
 _LEAST_EIGENVALUE = 1e-4
 # With so few bins, smoothing hardly ties a square to its neighbours.
 _MOST_BINS_UNSMOOTHED = 6
+# A bin with this share of the rows is held at zero. Were it only near zero, a pair could fit the
+# other column's own effect in it, at the price of wild values in the rare bins.
+_DOMINANT_SHARE = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
 class Side:
     """One column's part of the prior. Its kernel is ``basis @ basis.T``, of mean variance 1.
 
-    Each shape in `basis` has a mean of zero over the rows, and the variance in `eigenvalues`.
+    Each shape in `basis` is zero on average, or in a bin that holds most of the rows. Its mean
+    square is in `eigenvalues`.
     """
 
     table: FineTable
@@ -89,6 +94,11 @@ def _kernel(table: FineTable, share: Array) -> Array:
         )
         kernel = _standardised(kernel, share)
     own = table.values[:n_bins] * table.is_used
+    if share.any():
+        # The effect of a rare bin, however large, must not make up the whole shape.
+        own = own.clip(
+            *np.quantile(own, _OWN_QUANTILES, axis=0, weights=share, method="inverted_cdf")
+        )
     own_effect = _standardised(own @ own.T, share)
     mixed = (1 - _SHARE_OF_OWN_EFFECT) * kernel + _SHARE_OF_OWN_EFFECT * own_effect
     is_held = share > 0
@@ -98,7 +108,8 @@ def _kernel(table: FineTable, share: Array) -> Array:
 def _standardised(kernel: Array, share: Array) -> Array:
     """Without its constant, and with a mean variance of 1 over the rows, unless it has none."""
     weight = share / max(share.sum(), 1e-300)
-    means = kernel @ weight
-    centred = kernel - means - means[:, None] + weight @ means
+    anchor = weight if weight.max() < _DOMINANT_SHARE else weight == weight.max()
+    means = kernel @ anchor
+    centred = kernel - means - means[:, None] + anchor @ means
     variance = weight @ centred.diagonal()
     return centred / variance if variance > 1e-12 else np.zeros_like(kernel)

@@ -26,11 +26,13 @@ _SPREAD_SHARE = 0.2
 def merge_surface(surface: Surface, grid: FineTable | None, detail: Detail) -> FineTable | None:
     """One table in the place of a surface and any grid under it. None if merging leaves no pair."""
     backfitting = surface.backfitting
-    values = surface.values.reshape(*surface.shape, -1)
+    under = np.zeros(1)
     if grid is not None:
         on_grid = grid.values.reshape(*(axis.size for axis in grid.axes), -1)
         rows = (axis.groups[:size] for axis, size in zip(grid.axes, surface.shape, strict=True))
-        values = values + on_grid[np.ix_(*rows)]
+        under = on_grid[np.ix_(*rows)]
+    values = under + surface.bounded_values.reshape(*surface.shape, -1)
+    fitted = under + surface.values.reshape(values.shape)
     most_cost = MERGE_COST
     if not detail.is_for_filing:
         most_cost = np.clip(_MERGE_COST_SHARE * surface.size, _LEAST_MERGE_COST, MERGE_COST)
@@ -42,7 +44,7 @@ def merge_surface(surface: Surface, grid: FineTable | None, detail: Detail) -> F
     squares = surface.squares
     cell_of_square = (down[:, None] * merged.shape[1] + across).ravel().astype(np.uint32)
     merged = merged.reshape(-1, merged.shape[-1])
-    backfitting.move(squares, merged[cell_of_square] - values.reshape(len(cell_of_square), -1))
+    backfitting.move(squares, merged[cell_of_square] - fitted.reshape(len(cell_of_square), -1))
     backfitting.tables = [each for each in backfitting.tables if each is not grid]
     table = FineTable(
         axes=tuple(
