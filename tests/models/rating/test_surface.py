@@ -37,6 +37,7 @@ def process(random):
     first, second = (each.basis[each.bins] @ each.basis[each.bins].T for each in sides)
     noise = np.diag(1 / backfitting.hessian[:, 0])
     surface = Surface(sides, backfitting, N_BANDS**2)
+    surface.measure(surface.totals())
     return surface, y - y.mean(), noise, VARIANCES[MIDDLE] * first * second
 
 
@@ -60,3 +61,13 @@ def test_the_mixture_counts_pairs_whose_variance_is_certain():
     gains[np.arange(6), [0, 0, 5, 5, 5, 9]] = 0
     weights = mixture_weights(gains, n_null=3, pseudo_count=1e-9)
     assert_allclose(weights[[0, 5, 9]], [0.6, 0.3, 0.1], atol=1e-6)
+
+
+def test_a_pair_cannot_fit_one_column_through_the_common_value_of_another(random):
+    down = np.where(np.arange(N_ROWS) < 10, 8, 0)
+    across = np.where(down > 0, 4, random.integers(N_BANDS, size=N_ROWS))
+    backfitting = Backfitting(Outcome.of(across - 4.0), Gaussian(), offset=0.0)
+    surface = Surface((side(0, down), side(1, across)), backfitting, N_BANDS**2)
+    surface.measure(surface.totals())
+    surface.step(np.ones(len(VARIANCES)))
+    assert np.abs(surface.values).max() < 0.5

@@ -82,8 +82,9 @@ def _banded(
 ) -> FineTable:
     n_cells = n_bands + 1
     axis = Axis(index=index, cuts=cuts, groups=np.arange(n_cells))
-    cells = axis.bins(column).astype(np.uint32)
+    cells = axis.bins(column)
     counts = np.bincount(cells, minlength=n_cells)
+    sums = np.bincount(cells, column, minlength=n_cells)
     if counts[-1] < FEWEST_ROWS:
         # Too few values are missing for a cell of their own, so they go to the band of the median.
         axis.groups[-1] = np.searchsorted(np.cumsum(counts[:-1]), counts[:-1].sum() / 2)
@@ -95,11 +96,10 @@ def _banded(
     elif is_fixed:
         centres = np.arange(n_bands, dtype=float)
     else:
-        sums = np.bincount(cells, np.nan_to_num(column), minlength=n_cells)
         centres = sums[:-1] / np.maximum(counts[:-1], 1)
     return FineTable(
         axes=(axis,),
-        cells=cells,
+        cells=cells.astype(np.uint32),
         values=np.zeros((n_cells, n_outputs)),
         centres=centres,
         is_fixed=is_fixed,

@@ -16,6 +16,7 @@ from rowkin.models.rating.fine_table import FineTable
 from rowkin.models.rating.pair_candidates import Candidate, shortlist
 from rowkin.models.rating.pair_grid import GridSearch, PairGrid, TablePair
 from rowkin.models.rating.smooth_pairs import LEAST_LOG_BAYES_FACTOR, SmoothPairs
+from rowkin.records import Array
 
 # A grid of two by two only roughly ranks the pairs, so some beyond those wanted are grown, and so
 # are some that do not yet pay for their cuts.
@@ -41,14 +42,22 @@ def add_pairs(
         _add_grid(backfitting, pair, GridSearch(backfitting, pair).grow())
     candidates, n_pairs = shortlist(backfitting, singles, constraints, detail.most_pairs)
     offered = [*candidates, *(Candidate(pair, naming_cost=0) for pair in forced)]
-    smooth = SmoothPairs(backfitting, offered, n_pairs + len(forced), detail)
-    n_grids = _add_best_grids(backfitting, candidates, smooth.gains, detail.most_pairs)
+    smooth = SmoothPairs(backfitting, n_pairs + len(forced), detail)
+    first_gains = []
+    for candidate in offered:
+        # One pass over the rows serves both kinds of table.
+        search = GridSearch(backfitting, candidate.pair)
+        first_gains.append(search.first_cuts().gain)
+        smooth.offer(candidate, search.totals)
+    unforced = np.array(first_gains[: len(candidates)])
+    n_grids = _add_best_grids(backfitting, candidates, unforced, smooth.gains, detail.most_pairs)
     return smooth.fit(n_new_pairs=detail.most_pairs - n_grids)
 
 
 def _add_best_grids(
     backfitting: Backfitting,
     candidates: Sequence[Candidate],
+    first_gains: Array,
     smooth_gains: Mapping[tuple[int, ...], float],
     most_pairs: int,
 ) -> int:
@@ -56,9 +65,6 @@ def _add_best_grids(
 
     A pair's gain seldom rises when another is added, so only the leader is measured again.
     """
-    first_gains = np.array(
-        [GridSearch(backfitting, each.pair).first_cuts().gain for each in candidates]
-    )
     costs = np.array([each.naming_cost for each in candidates])
     leaders = np.argsort(costs - first_gains, kind="stable")[: most_pairs + _N_SPARE_PAIRS]
     gain_bounds = {
@@ -93,10 +99,10 @@ def _add_grid(backfitting: Backfitting, pair: TablePair, grid: PairGrid) -> None
         _, renumbered = np.unique(groups[fine_axis.groups], return_inverse=True)
         axes.append(structs.replace(fine_axis, groups=renumbered))
     down, across = axes
-    cells = down.groups[pair[0].cells] * across.size + across.groups[pair[1].cells]
+    starts = (down.groups * across.size).astype(np.uint32).take(pair[0].cells)
     table = FineTable(
         axes=(down, across),
-        cells=cells.astype(np.uint32),
+        cells=starts + across.groups.astype(np.uint32).take(pair[1].cells),
         values=np.zeros((down.size * across.size, backfitting.family.n_outputs)),
         is_fixed=True,
     )

@@ -5,8 +5,6 @@ in the adaptive shrinkage of Stephens (2017). Where few pairs matter, most of th
 and a weak pair is shrunk to nothing. Where many do, weak pairs count too.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from rowkin.models.rating.backfitting import Backfitting
@@ -46,30 +44,29 @@ class SmoothPairs:
     convince as any, so that they find nothing where there is nothing.
     """
 
-    def __init__(
-        self,
-        backfitting: Backfitting,
-        candidates: Sequence[Candidate],
-        n_pairs: int,
-        detail: Detail,
-    ) -> None:
+    def __init__(self, backfitting: Backfitting, n_pairs: int, detail: Detail) -> None:
         self.backfitting = backfitting
         self.n_pairs = n_pairs
         self.detail = detail
         self.is_lenient = False
-        self.costs = {each.feature_indices: each.naming_cost for each in candidates}
-        singles = {table.feature_index: table for each in candidates for table in each.pair}
-        sides = {index: Side.of(table) for index, table in singles.items()}
-        self.surfaces = [
-            Surface((sides[first], sides[second]), backfitting, _FIRST_COMPONENTS)
-            for first, second in self.costs
-            if sides[first].varies and sides[second].varies
-        ]
-        if detail.is_for_filing:
-            least_gain = _LEAST_FILED_GAIN_PER_ROW * len(backfitting.outcome)
-            self.surfaces = [
-                each for each in self.surfaces if each.gain > least_gain and self._proof(each) > 0
-            ]
+        self.surfaces: list[Surface] = []
+        self.costs: dict[tuple[int, ...], float] = {}
+        self._sides: dict[int, Side] = {}
+
+    def offer(self, candidate: Candidate, totals: Array) -> None:
+        """Consider a pair, given the `sum_by_square` of its rows."""
+        self.costs[candidate.feature_indices] = candidate.naming_cost
+        for table in candidate.pair:
+            if table.feature_index not in self._sides:
+                self._sides[table.feature_index] = Side.of(table)
+        down, across = (self._sides[index] for index in candidate.feature_indices)
+        if not (down.varies and across.varies):
+            return
+        surface = Surface((down, across), self.backfitting, _FIRST_COMPONENTS)
+        surface.measure(totals)
+        is_material = surface.gain > _LEAST_FILED_GAIN_PER_ROW * len(self.backfitting.outcome)
+        if not self.detail.is_for_filing or (is_material and self._proof(surface) > 0):
+            self.surfaces.append(surface)
 
     @property
     def gains(self) -> dict[tuple[int, ...], float]:
@@ -112,7 +109,7 @@ class SmoothPairs:
         # Without a link, the rows that are noisiest mostly have the largest interactions too.
         trusts_family = self.is_lenient and not self.backfitting.family.scale.is_multiplicative
         for surface in self.surfaces:
-            surface.measure(allow_for_noise=not trusts_family)
+            surface.measure(surface.totals(), allow_for_noise=not trusts_family)
             surface.step(prior)
         self._count_freedom()
         self.backfitting.sweep(choose_priors=choose_priors)

@@ -50,7 +50,7 @@ class Surface:
         self.freedom = 0.0
         self.size = 0.0
         self._eigen: tuple[Array, Array] | None = None
-        self.measure()
+        self.gains = np.zeros(len(VARIANCES))
 
     @property
     def feature_indices(self) -> tuple[int, ...]:
@@ -78,15 +78,14 @@ class Surface:
         return self.sides[0].bins * np.uint32(self.shape[1]) + self.sides[1].bins
 
     def totals(self) -> Array:
-        """The four totals of `sum_by_square`, each by output and then by square."""
+        """The `sum_by_square` of the rows as they are now."""
         first, second = (side.table.cells for side in self.sides)
         rows = self.backfitting
-        totals = sum_by_square(first, second, rows.gradient, rows.hessian, self.shape)
-        return totals.transpose(3, 2, 0, 1)
+        return sum_by_square(first, second, rows.gradient, rows.hessian, self.shape)
 
-    def measure(self, *, allow_for_noise: bool = False) -> None:
-        """Set `gains`, and all that `step` needs. It takes a pass over the rows."""
-        gradient, hessian, counts, squared = self.totals()
+    def measure(self, totals: Array, *, allow_for_noise: bool = False) -> None:
+        """Set `gains`, and all that `step` needs."""
+        gradient, hessian, counts, squared = totals.transpose(3, 2, 0, 1)
         weight = 1 / self._local_noise(squared, hessian) if allow_for_noise else 1.0
         if not any(side.is_smooth for side in self.sides):
             # Each square is then nearly free, and one of a row or two would tell of them.
@@ -148,6 +147,7 @@ class Surface:
         self.backfitting.move(self.squares, larger.values - self.values)
         larger.freedom = self.freedom
         larger.size = self.size
+        larger.measure(larger.totals())
         larger.gains = self.gains
         return larger
 

@@ -67,7 +67,7 @@ def _merged(
     surface: Surface, values: Array, most_cost: float, most_cells: int
 ) -> tuple[list[Array], Array]:
     """For each side, the row in which each of its bins ends up; and the values of those rows."""
-    hessian = np.moveaxis(surface.totals()[1], 0, -1)
+    hessian = surface.totals()[..., 1]
     independent = hessian.sum(axis=1, keepdims=True) * hessian.sum(axis=0) / hessian.sum((0, 1))
     weight = (1 - _SPREAD_SHARE) * hessian + _SPREAD_SHARE * independent + LEAST_PRECISION
     orders = [
