@@ -63,6 +63,20 @@ def test_other_targets_get_the_later_level_and_a_second_slope_changes_nothing(ta
     assert again.recalibrated.recalibration.slope == pytest.approx(1, abs=1e-4)
 
 
+@pytest.mark.parametrize("use", ["glm", "blend"])
+def test_a_baseline_of_another_shape_is_moved_to_suit_every_horizon(use):
+    table = cohort(0, n_rows=500)[["a", "b", "died", "years"]]
+    models = ["glm", "tables", "blend"] if use == "blend" else ["glm"]
+    fitted = rowkin.fit(
+        table, "died", follow_up="years", horizon=[1, 0.3, 3], models=models, jobs=1
+    )
+    later = LATER.assign(years=LATER["years"] ** 2)
+    before = rowkin.evaluate(fitted, later, use=use, recalibrate="slope")
+    assert before.paper.risks[1].scores["observed_over_expected"].low > 1.3
+    after = rowkin.evaluate(before.recalibrated, later).paper.risks
+    assert_allclose([each.scores["observed_over_expected"].value for each in after], 1, atol=2e-3)
+
+
 def test_the_command_writes_the_model_and_the_paper(study, cli, results):
     study.save("model.rowkin")
     LATER.assign(ward=np.arange(700) % 2).to_csv("later.csv", index=False)

@@ -193,6 +193,10 @@ def evaluate(
     periods = _periods(saved, later, time)
     labelled = labelled_rows(saved, later, bad_rows)
     is_scored = _rows_to_score(labelled, all_rows=all_rows)
+    require(
+        not groupings or saved.task.risk_questions(labelled.outcome),
+        f"{option('by')} needs a model of a risk: of a few classes, or of a time to an event.",
+    )
     predicted, baseline = _predicted(saved, name, labelled, is_scored, options.get("jobs"))
     with single_threaded():
         evaluation = _evaluation(saved, name, later, labelled, is_scored, (predicted, baseline))

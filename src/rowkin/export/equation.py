@@ -50,8 +50,8 @@ def _level_terms(predictor: Linear, index: int, feature: Feature) -> tuple[Array
     """Against the first level, whose own effect goes into the intercept."""
     levels = (feature.levels or ())[: predictor.design.terms[index].width]
     effects = predictor.effect(index, np.append(np.arange(len(levels)), np.nan))
-    # Beside yes and no, there is no other level worth a line.
-    labels = [*levels, OTHER] if len(levels) > 2 else levels
+    # Beside yes and no, or beside bands, there is no other level worth a line.
+    labels = [*levels, OTHER] if len(levels) > 2 and feature.cuts is None else levels
     labelled = zip(labels, effects - effects[0], strict=False)
     return effects[0], [_Term(feature.name, label, effect) for label, effect in labelled]
 

@@ -8,6 +8,7 @@ predictive logistic regression models. Statistics in Medicine 23.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from msgspec import structs
@@ -18,6 +19,7 @@ from rowkin.families import Family
 from rowkin.options.study import BASELINE
 from rowkin.options.using import Recalibrate
 from rowkin.outcome import Outcome, OutOfFold
+from rowkin.persistence.retiming import baseline_factors, retimed, with_factors
 from rowkin.persistence.saved import Recalibration, SavedModel
 from rowkin.predictors.fitted import Bag, FittedModel
 from rowkin.predictors.linear import Linear
@@ -25,6 +27,8 @@ from rowkin.predictors.stack import AnyPredictor, Stack
 from rowkin.predictors.tables import Tables
 from rowkin.records import Array
 from rowkin.spelling import option
+from rowkin.tasks import Task
+from rowkin.tasks.horizon_risk import HorizonRisk
 
 RECALIBRATED_FILE = "recalibrated.rowkin"
 
@@ -32,6 +36,8 @@ RECALIBRATED_FILE = "recalibrated.rowkin"
 _TOLERANCE = 1e-7
 # A slope beyond this comes of rows that the predictions separate, and would make them certainties.
 _GREATEST_SLOPE = 20
+# A third round moves the slope by far less than its error.
+_RETIMING_ROUNDS = 2
 
 
 def recalibrated[Model: SavedModel](
@@ -40,13 +46,10 @@ def recalibrated[Model: SavedModel](
     """A file of that one model, whose linear predictor is ``intercept + slope * the old one``.
 
     The intercept makes the mean prediction equal the observed mean. The slope is that of greatest
-    likelihood.
+    likelihood. The baseline of a time to an event is moved too, to suit each horizon.
     """
-    family = model.task.family
-    slope = _slope(family, predicted) if how == "slope" else 1.0
-    intercept = _intercept(family, predicted, slope)
-    moved = _moved(model.models[name], intercept, slope)
-    levelled = _moved(model.models[BASELINE], _intercept(family, baseline, 1.0), 1.0)
+    moved, update = _recalibrated(model.models[name], model.task, predicted, how)
+    levelled, _ = _recalibrated(model.models[BASELINE], model.task, baseline, "intercept")
     has_tariff = isinstance(moved, FittedModel) and isinstance(moved.predictor, Tables)
     population = model.population
     if population:
@@ -62,8 +65,30 @@ def recalibrated[Model: SavedModel](
         },
         tariff_model=name if has_tariff and name != BASELINE else None,
         population=population,
-        recalibration=Recalibration(tuple(intercept.tolist()), slope, len(predicted.rows)),
+        recalibration=update,
     )
+
+
+def _recalibrated(
+    fitted: FittedModel | Bag, task: Task, predicted: OutOfFold, how: Recalibrate
+) -> tuple[FittedModel | Bag, Recalibration]:
+    family = task.family
+    asked = task.risk_questions(predicted.outcome)
+    by_horizon = [each for each in asked if isinstance(each, HorizonRisk)]
+    slope = _slope(family, predicted) if how == "slope" else 1.0
+    # A baseline of the wrong shape biases the slope, so the two are found in turn.
+    for round in range(_RETIMING_ROUNDS if by_horizon else 0):
+        if round and how == "slope":
+            slope = _slope(family, predicted)
+        level = _intercept(family, predicted, slope)
+        moved = _transformed(family, predicted.linear_predictor, level, slope)
+        factors = baseline_factors(by_horizon, predicted.outcome, moved)
+        fitted = _each_predictor(fitted, partial(with_factors, factors=factors))
+        linear_predictor = retimed(by_horizon[0], predicted.linear_predictor, factors)
+        predicted = replace(predicted, linear_predictor=linear_predictor)
+    intercept = _intercept(family, predicted, slope)
+    fitted = _each_predictor(fitted, partial(_moved_predictor, intercept=intercept, slope=slope))
+    return fitted, Recalibration(tuple(intercept.tolist()), slope, len(predicted.rows))
 
 
 def _transformed(family: Family, linear_predictor: Array, shift: Array, slope: float) -> Array:
@@ -78,8 +103,8 @@ def _intercept(family: Family, predicted: OutOfFold, slope: float) -> Array:
     is_certain = family.is_categorical and observed.max() >= 1
     if family.scale.is_multiplicative and (is_certain or not observed.min() > 0):
         raise DataError(
-            "Some outcome never occurs in these rows, so they cannot give a new level. Add rows, "
-            f"or leave out {option('recalibrate')}."
+            "These rows give no new level: some outcome never occurs in them, or none is followed "
+            f"to the horizon. Add rows, or leave out {option('recalibrate')}."
         )
 
     def excess(shift: Array) -> Array:
@@ -130,12 +155,11 @@ def _root(equations: Callable[[Array], Array], start: Array) -> Array:
     return least_squares(equations, start, xtol=1e-12, ftol=1e-12, gtol=1e-14).x
 
 
-def _moved(fitted: FittedModel | Bag, intercept: Array, slope: float) -> FittedModel | Bag:
-    members = tuple(
-        structs.replace(each, predictor=_moved_predictor(each.predictor, intercept, slope))
-        for each in fitted.members
-    )
-    return Bag(members) if isinstance(fitted, Bag) else members[0]
+def _each_predictor(
+    fitted: FittedModel | Bag, change: Callable[[AnyPredictor], AnyPredictor]
+) -> FittedModel | Bag:
+    members = [structs.replace(each, predictor=change(each.predictor)) for each in fitted.members]
+    return Bag(tuple(members)) if isinstance(fitted, Bag) else members[0]
 
 
 def _moved_predictor(predictor: AnyPredictor, intercept: Array, slope: float) -> AnyPredictor:

@@ -55,7 +55,7 @@ def format_estimate(estimate: Estimate) -> str:
     decimals = max(decimals, fewest_decimals)
     if decimals > _MOST_DECIMALS or size >= _LARGEST_IN_FULL:
         return f"{estimate:.3g}"
-    return f"{estimate:,.{decimals}f}"
+    return f"{estimate:z,.{decimals}f}"
 
 
 def format_number(value: float, digits: int = 3) -> str:

@@ -40,10 +40,11 @@ class HorizonRisk(RiskQuestion):
         n_events = int(np.sum(outcome.y == self.cause))
         mean_follow_up = float(np.mean(outcome.time - outcome.entry))
         rate = n_events / len(outcome) / mean_follow_up
+        span = self.horizon - float(outcome.entry.min())
         return Planning(
             n_events=n_events,
             greatest_r_squared=greatest_r_squared_of_times(n_events / len(outcome)),
-            rows_for_overall_risk=rows_for_risk_by(self.horizon, rate, mean_follow_up),
+            rows_for_overall_risk=rows_for_risk_by(span, rate, mean_follow_up),
         )
 
     def fates(self, outcome: Any) -> tuple[Array, list[str]]:
@@ -51,7 +52,10 @@ class HorizonRisk(RiskQuestion):
 
     def median_follow_up(self, outcome: Any) -> float:
         """By reverse Kaplan-Meier. NaN if most rows are followed until their event."""
-        curve = ProductLimit(replace(outcome, y=(outcome.y == 0).astype(float)))
+        followed = outcome.time - outcome.entry
+        curve = ProductLimit(
+            replace(outcome, y=1.0 * (outcome.y == 0), time=followed, entry=0 * followed)
+        )
         reached = curve.sets.times[curve.survival[1:] <= 0.5]
         # Three digits are enough for a paper, and are no one row's own time.
         return float(f"{reached[0]:.3g}") if len(reached) else np.nan

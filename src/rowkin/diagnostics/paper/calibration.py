@@ -29,6 +29,8 @@ _N_POINTS = 101
 # Tenths are the custom, and a group of fewer rows has an interval too wide to read.
 _MOST_GROUPS = 10
 _ROWS_A_GROUP = 30
+# Tied risks can leave a far smaller group, whose dot would tell what became of its rows.
+_FEWEST_ROWS_OF_A_DOT = 10
 _N_BARS = 25
 _COLUMNS = ["predicted", "observed", "low", "high"]
 
@@ -82,7 +84,7 @@ def _groups(question: RiskQuestion, predicted: OutOfFold, risk: Array) -> dict[s
     n_groups = int(np.clip(len(risk) // _ROWS_A_GROUP, 2, _MOST_GROUPS))
     bins = equal_bins(risk, np.ones(len(risk)), n_groups)
     rows = []
-    for number in np.flatnonzero(np.bincount(bins) >= FEWEST_ROWS):
+    for number in np.flatnonzero(np.bincount(bins) >= _FEWEST_ROWS_OF_A_DOT):
         outcome = predicted.outcome.take(bins == number)
         events = outcome.weight * question.known(outcome).pseudo_values
         observed = estimate([ratio(events, outcome.weight, "share")], [outcome.group])

@@ -19,6 +19,8 @@ _MOST_VALUES_COUNTED = 5
 _FEWEST_FOR_QUARTILES = 12
 # Counts rounded to fives, beside their total, would now and then give the small one away.
 _ROUNDED_TO = 10
+# Of fewer rows, the share of a rounded count could be over five points out.
+_FEWEST_FOR_A_ROUNDED_SHARE = 100
 _MISSING = "missing"
 
 
@@ -66,6 +68,8 @@ def _count(count: int, total: int, *, is_rounded: bool) -> str:
     if not is_rounded:
         return f"{count:,} ({count / total:.1%})"
     rounded = (count + _ROUNDED_TO // 2) // _ROUNDED_TO * _ROUNDED_TO
+    if total < _FEWEST_FOR_A_ROUNDED_SHARE:
+        return f"~{rounded:,}"
     return f"~{rounded:,} ({min(rounded / total, 1):.0%})"
 
 

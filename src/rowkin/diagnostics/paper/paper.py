@@ -97,14 +97,15 @@ class Paper:
     def characteristics(self) -> pd.DataFrame:
         """Each input and subgroup, in all rows and by how they ended, as text."""
         cohort = self.cohort
-        others = [
-            self._grouping(name, cohort.frame.index)
-            for name in self._grouping_names
-            if name not in cohort.frame
-        ]
-        frame = cohort.frame.assign(**{each.column.name: each.cells for each in others})
-        columns = [*cohort.columns[:MOST_CHARACTERISTICS], *(each.column for each in others)]
-        return characteristics(columns, frame, *self.main.question.fates(cohort.outcome))
+        groupings = {
+            name: self._grouping(name, cohort.frame.index) for name in self._grouping_names
+        }
+        frame = cohort.frame.assign(**{name: each.cells for name, each in groupings.items()})
+        columns = {each.name: each for each in cohort.columns[:MOST_CHARACTERISTICS]}
+        columns |= {name: each.column for name, each in groupings.items()}
+        return characteristics(
+            [*columns.values()], frame, *self.main.question.fates(cohort.outcome)
+        )
 
     @cached_property
     def median_follow_up(self) -> float | None:
@@ -126,7 +127,8 @@ class Paper:
 
     @property
     def _grouping_names(self) -> list[str]:
-        usual = usual_groupings(self.cohort.table.cells.columns)
+        target = self.printed.model.task.target
+        usual = usual_groupings(name for name in self.cohort.table.cells if name != target)
         return list(dict.fromkeys([*self.asked_groupings, *usual]))
 
     def _grouping(self, name: str, rows: pd.Index) -> Grouping:

@@ -19,6 +19,9 @@ from rowkin.prepare.features import spell
 from rowkin.records import Array
 from rowkin.tasks.risk import RiskQuestion
 
+# Twenty printed pages. A longer model is passed on as its file.
+_MOST_ROWS = 1_000
+
 
 @dataclass(frozen=True, repr=False)
 class PrintedModels:
@@ -29,13 +32,16 @@ class PrintedModels:
 
     @cached_property
     def _regressions(self) -> dict[str, tuple[FittedModel, Linear]]:
-        """Those that are of the user's own columns, and carry no trend on."""
+        """Those that are of the user's own columns, short enough, and carry no trend on."""
         found = {}
         for name, fitted in self.model.models.items():
             if not isinstance(fitted, FittedModel) or fitted.encoder.projection:
                 continue
-            if isinstance(fitted.predictor, Linear) and not fitted.predictor.trend:
-                found[name] = (fitted, fitted.predictor)
+            predictor = fitted.predictor
+            if not isinstance(predictor, Linear):
+                continue
+            if predictor.design.width <= _MOST_ROWS and not predictor.trend:
+                found[name] = (fitted, predictor)
         return found
 
     @property
@@ -88,7 +94,7 @@ class PrintedModels:
     @cached_property
     def points(self) -> PointsScore | None:
         tariff = self.model.tariff
-        if tariff is None:
+        if tariff is None or sum(each.values.size for each in tariff.predictor.tables) > _MOST_ROWS:
             return None
         pairs_of_values = {
             coder.column: (spell(coder.low), spell(coder.high))

@@ -1,5 +1,6 @@
 """How well a risk is predicted in each centre, or in each group of patients."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -25,13 +26,13 @@ _SCORES: dict[str, Range] = {
     "calibration_slope": "any",
 }
 
-# The last word of a column's name, but for one such as "id", says what it holds.
-_CENTRE_WORDS = frozenset(
-    {"center", "centre", "clinic", "cohort", "country", "facility", "hospital", "inst"}
-    | {"institution", "practice", "site", "study", "trial"}
+# Whole names, since "days in hospital" is no centre, and a "study id" is a patient's.
+_CENTRE_NAME = re.compile(
+    r"(study |trial |recruiting |treating |treatment )?"
+    r"(cent(er|re)|clinic|facility|hospital|inst(itution)?|practice|site) ?"
+    r"(code|id|name|no|number)?|cohort|country|study|trial"
 )
-_PATIENT_WORDS = frozenset({"ethnicity", "gender", "race", "sex"})
-_NAMING_WORDS = frozenset({"code", "id", "name", "no", "number"})
+_PATIENT_GROUP_NAME = re.compile(r"(patient )?(ethnic group|ethnicity|gender|race|sex)")
 # A page of a journal.
 _MOST_LEVELS = 30
 _QUARTERS = 4
@@ -63,23 +64,24 @@ class Grouping(NamedTuple):
         return cls(schema[name], frame[name].loc[rows])
 
 
-def _last_word(name: str) -> str:
-    words = [word for word in name_key(name.replace(".", " ")).split() if word not in _NAMING_WORDS]
-    return words[-1].removesuffix("id") if words else ""
+def _words(name: str) -> str:
+    return name_key(name.replace(".", " "))
 
 
 def is_centre(name: str) -> bool:
     """Whether a column's name says that it holds where each row comes from.
 
-    >>> is_centre("Hospital_ID"), is_centre("centreid"), is_centre("hospital days")
+    >>> is_centre("Hospital_ID"), is_centre("centreid"), is_centre("study_id")
     (True, True, False)
     """
-    return _last_word(name) in _CENTRE_WORDS
+    return bool(_CENTRE_NAME.fullmatch(_words(name)))
 
 
 def usual_groupings(names: Iterable[str]) -> list[str]:
     """The columns by which readers expect results: centres, sex and ethnicity."""
-    return [name for name in names if is_centre(name) or _last_word(name) in _PATIENT_WORDS]
+    return [
+        name for name in names if is_centre(name) or _PATIENT_GROUP_NAME.fullmatch(_words(name))
+    ]
 
 
 def scores_by_group(risks: Risks, grouping: Grouping) -> pd.DataFrame:

@@ -24,6 +24,8 @@ from rowkin.reporting.wording import joined
 QUOTED_MOVE = 0.1
 # As many rows as fit on a page.
 _MOST_EFFECTS = 30
+# Beside an interval whose ends are further apart than this, ordinary ones look like dots.
+_WIDEST_RATIO_DRAWN = 1e5
 # It leaves half of a row's label for the level.
 _COLUMN_NAME_LENGTH = 17
 # An expected count near zero would stretch the log scale until the others were alike.
@@ -143,7 +145,11 @@ def counts_chart(table: pd.DataFrame) -> Chart:
 def effects_chart(table: pd.DataFrame) -> Chart:
     """The largest effects. The heading of the third column says what kind they are."""
     effect_name = table.columns[2]
-    largest = largest_effects(table, _MOST_EFFECTS)
+    is_ratio = effect_name != IDENTITY.effect_name
+    is_unbounded = is_ratio & (table["high"] > _WIDEST_RATIO_DRAWN * table["low"])
+    # A chart of nothing would be worse than one that is hard to read.
+    is_unbounded &= (table["size"] * ~is_unbounded).any()
+    largest = largest_effects(table[~is_unbounded], _MOST_EFFECTS)
     labels = [
         f"{shortened(column, _COLUMN_NAME_LENGTH)}: {level}"
         for column, level in zip(largest["column"], largest["level"], strict=True)
@@ -151,12 +157,13 @@ def effects_chart(table: pd.DataFrame) -> Chart:
     for _, names in largest.filter(["class", "cause"]).items():
         labels = [f"{name}, {label}" for name, label in zip(names, labels, strict=True)]
     estimates = largest.assign(value=largest[effect_name]).set_axis(labels)
-    is_ratio = effect_name != IDENTITY.effect_name
     figure = dot_rows(estimates, effect_name, neutral=1 if is_ratio else 0, log=is_ratio)
     caption = (
         f"The {len(largest)} largest, with 95% intervals and the other columns held fixed. A level "
         "is set against its column's first or commonest."
     )
+    if is_unbounded.any():
+        caption += f" Left out are {is_unbounded.sum()} whose intervals would dwarf the rest."
     if "against" in table and len(table):
         caption += f" The odds are those of each class against {table['against'].iloc[0]}."
     return Chart(f"The {effect_name}s of {table.attrs['model']}", figure, caption)

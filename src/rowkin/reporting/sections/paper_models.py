@@ -8,24 +8,26 @@ from rowkin.prepare.features import EMPTY, OTHER
 from rowkin.reporting.page import Block, Section, TextTable
 from rowkin.spelling import option
 
-# Beyond four printed pages, nobody computes a model by hand.
-_MOST_ROWS_PRINTED = 200
-
 
 def printed_section(printed: PrintedModels) -> Section:
     blocks: list[Block] = []
     chosen = printed.model.chosen
-    if printed.names and chosen not in printed.names:
+    if not printed.names:
+        blocks.append(
+            "No model here can be printed, so pass on its file. A regression or rating tables can "
+            "be, unless they are very long, are of components, or carry a trend on."
+        )
+    elif chosen not in printed.names:
         blocks.append(
             f"The chosen model, {chosen}, cannot be printed; these can. To publish one of them, "
             f"quote its own column of the table of performance, or fit it alone with "
             f"{option('models', printed.names[0])}."
         )
-    if printed.equation is not None and len(printed.equation) <= _MOST_ROWS_PRINTED:
+    if printed.equation is not None:
         blocks.append(_equation_table(printed, printed.equation))
         if printed.baseline is not None:
             blocks.append(_baseline_table(printed.baseline))
-    if printed.points and len(printed.points.points) <= _MOST_ROWS_PRINTED:
+    if printed.points:
         blocks += _points_tables(printed.points, printed.points_model)
     return Section("For a paper: the full model", blocks, folded=True)
 
@@ -60,6 +62,8 @@ def _equation_table(printed: PrintedModels, equation: pd.DataFrame) -> TextTable
         f"missing, only {EMPTY} counts, if training had such rows. These are the shrunk "
         f"coefficients by which the model predicts. {printed.questions[0].formula}"
     )
+    if any(column.kind in ("date", "time") for column in printed.model.schema.columns):
+        caption += " A date is in days since 1970, and a time in days."
     return TextTable(f"The equation of {printed.equation_model}", cells, caption, file="equation")
 
 

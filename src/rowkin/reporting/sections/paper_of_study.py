@@ -63,6 +63,8 @@ def _form_sentence(study: Study, paper: Paper) -> str:
     gaps = "A missing value was kept as such, and the models learned an effect for it."
     if study.options.impute:
         gaps = "A missing value was filled from the nearest training row."
+    if not study.problem.frame.isna().any(axis=None):
+        gaps = "Each model codes the predictors within its training rows."
     if paper.printed.equation_model is None:
         return gaps
     return (

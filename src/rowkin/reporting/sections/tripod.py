@@ -126,7 +126,7 @@ def _shared_facts(paper: Paper) -> dict[str, str]:
         f"expected {format_estimate(scores['observed_over_expected'])} and the calibration slope "
         f"{format_estimate(scores['calibration_slope'])}. See paper_performance.csv.",
         "23b": "See paper_subgroups.csv." if centres else "Centres were not compared.",
-        "27a": "The model predicts despite a missing, unseen or wild value, and flags the row.",
+        "27a": "The model predicts despite a missing, unseen or wild value, and reports it.",
     }
 
 
