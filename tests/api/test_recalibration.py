@@ -75,7 +75,10 @@ def test_a_baseline_of_another_shape_is_moved_to_suit_every_horizon(use):
     assert before.paper.risks[1].scores["observed_over_expected"].low > 1.3
     after = rowkin.evaluate(before.recalibrated, later).paper.risks
     assert_allclose([each.scores["observed_over_expected"].value for each in after], 1, atol=2e-3)
-
+    elsewhere = rowkin.evaluate(fitted, later, use=use, horizon=0.77, recalibrate="intercept")
+    assert elsewhere.paper.main.event.endswith("0.77 years")
+    again = rowkin.evaluate(elsewhere.recalibrated, later, horizon=0.77)
+    assert again.observed_over_expected.value == pytest.approx(1, abs=2e-3)
 
 def test_the_command_writes_the_model_and_the_paper(study, cli, results):
     study.save("model.rowkin")

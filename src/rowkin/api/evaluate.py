@@ -1,5 +1,6 @@
 """Score a saved model on a labelled table, without any copies of its training rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack, get_args
@@ -82,8 +83,7 @@ class Evaluation:
     @cached_property
     def paper(self) -> Paper | None:
         """The tables and curves of an external validation, if the target is a risk."""
-        printed = self.recalibrated or self.model
-        return validation_paper(self.cohort, self.predicted, printed, self.by)
+        return validation_paper(self.cohort, self.model, self.predicted, self.by, self.recalibrated)
 
     @property
     def observed_over_expected(self) -> Estimate:
@@ -138,6 +138,7 @@ def evaluate(
     *,
     time: str | None = None,
     by: Names = (),
+    horizon: str | float | Sequence[str | float] = (),
     recalibrate: Recalibrate | None = None,
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
@@ -160,6 +161,8 @@ def evaluate(
         The column of dates or periods to show the results by, if not the model's own.
     by
         A column, such as the centre, in each of whose groups to score a risk. Repeatable.
+    horizon
+        For a time to an event: the times by which to score the risk, if not those of the fit.
     recalibrate
         Also fit a new intercept to these rows, or a new intercept and slope. The scores stay
         those of the model as it was.
@@ -187,6 +190,7 @@ def evaluate(
     reading, edges = table_and_edges(options)
     saved = as_saved(model).on_network(edges)
     name = saved.pick(options.get("use"))
+    scored = saved.at_horizons(horizon)
     later = read_table(table, **reading).without_empty_rows()
     asked = [by] if isinstance(by, str) else by
     groupings = tuple(later.column(each, option("by")) for each in asked)
@@ -197,15 +201,16 @@ def evaluate(
         not groupings or saved.task.risk_questions(labelled.outcome),
         f"{option('by')} needs a model of a risk: of a few classes, or of a time to an event.",
     )
+    scored.task.require_scorable(labelled.outcome.take(is_scored))
     predicted, baseline = _predicted(saved, name, labelled, is_scored, options.get("jobs"))
     with single_threaded():
-        evaluation = _evaluation(saved, name, later, labelled, is_scored, (predicted, baseline))
-        moved = recalibrated(saved, name, predicted, baseline, recalibrate) if recalibrate else None
+        evaluation = _evaluation(scored, name, later, labelled, is_scored, (predicted, baseline))
+        moved = recalibrate and recalibrated(scored, name, predicted, baseline, recalibrate)
     return replace(
         evaluation,
         periods=(periods[0], periods[1].loc[evaluation.frame.index]) if periods else None,
         by=groupings,
-        recalibrated=LoadedModel(**structs.asdict(moved)) if moved else None,
+        recalibrated=LoadedModel(**structs.asdict(moved) | {"task": saved.task}) if moved else None,
     )
 
 

@@ -157,6 +157,7 @@ def evaluate(
     use: str | None = None,
     time: str | None = None,
     by: tuple[str, ...] = (),
+    horizon: tuple[str, ...] = (),
     recalibrate: Recalibrate | None = None,
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
@@ -181,6 +182,8 @@ def evaluate(
         The column of dates or periods to show the results by, if not the model's own.
     by
         A column, such as the centre, in each of whose groups to score a risk. Repeatable.
+    horizon
+        A time by which to score the risk of an event, if not those of the fit. Repeatable.
     recalibrate
         Also write recalibrated.rowkin, with a new intercept, or a new intercept and slope.
     all_rows
@@ -196,6 +199,7 @@ def evaluate(
             use=use,
             time=time,
             by=by,
+            horizon=horizon,
             recalibrate=recalibrate,
             all_rows=all_rows,
             bad_rows=bad_rows,

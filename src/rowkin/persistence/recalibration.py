@@ -84,7 +84,7 @@ def _recalibrated(
         moved = _transformed(family, predicted.linear_predictor, level, slope)
         factors = baseline_factors(by_horizon, predicted.outcome, moved)
         fitted = _each_predictor(fitted, partial(with_factors, factors=factors))
-        linear_predictor = retimed(by_horizon[0], predicted.linear_predictor, factors)
+        linear_predictor = retimed(predicted.linear_predictor, factors)
         predicted = replace(predicted, linear_predictor=linear_predictor)
     intercept = _intercept(family, predicted, slope)
     fitted = _each_predictor(fitted, partial(_moved_predictor, intercept=intercept, slope=slope))

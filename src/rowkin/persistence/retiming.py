@@ -29,7 +29,7 @@ def baseline_factors(
         return np.exp(np.append(0, parameters[1:]))[stretch]
 
     def excess(parameters: Array) -> Array:
-        moved = retimed(questions[0], linear_predictor, factors(parameters))
+        moved = retimed(linear_predictor, factors(parameters))
         moved[:, 0] += parameters[0]
         expected = [np.average(each.risk(moved), weights=outcome.weight) for each in matched]
         return np.log(np.divide(expected, observed))
@@ -52,13 +52,15 @@ def _matched(questions: Sequence[HorizonRisk], outcome: Outcome) -> list[Horizon
     return matched
 
 
-def retimed(question: HorizonRisk, linear_predictor: Array, factors: Array) -> Array:
+def retimed(linear_predictor: Array, factors: Array) -> Array:
     """What `with_factors` makes of a predictor's own linear predictor."""
     curve = slice(1, 1 + len(factors))
     steps = factors * np.diff(np.exp(linear_predictor[:, curve]), prepend=0)
     log_curve = np.log(np.cumsum(steps, axis=1))
     moved = linear_predictor.copy()
-    moved[:, curve] = log_curve - log_curve[:, [question.family.pieces_to_horizon - 1]]
+    # The curve is measured from the horizon of the fit, at which it is zero.
+    anchor = np.abs(linear_predictor[0, curve]).argmin()
+    moved[:, curve] = log_curve - log_curve[:, [anchor]]
     return moved
 
 

@@ -206,11 +206,16 @@ def development_paper(views: Views, model: SavedModel, by: Sequence[str]) -> Pap
 
 
 def validation_paper(
-    cohort: Cohort, predicted: OutOfFold, printed: SavedModel, by: Sequence[str]
+    cohort: Cohort,
+    model: SavedModel,
+    predicted: OutOfFold,
+    by: Sequence[str],
+    recalibrated: SavedModel | None,
 ) -> Paper | None:
-    """The paper of a later cohort. `printed` holds any models to print."""
-    task = printed.task
-    questions = [] if printed.network else task.risk_questions(cohort.outcome)
+    """The paper of a later cohort. The models that it can print are any `recalibrated` ones."""
+    task = model.task
+    printed = recalibrated or model
+    questions = [] if model.network else task.risk_questions(cohort.outcome)
     threshold = float(predicted.threshold[0]) if "threshold" in task.options else None
     risks = _reportable_risks(questions, [predicted], {}, threshold)
     if not risks:
@@ -218,7 +223,7 @@ def validation_paper(
     return Paper(
         cohort=cohort,
         risks=risks,
-        printed=PrintedModels(printed, questions),
+        printed=PrintedModels(printed, printed.task.risk_questions(cohort.outcome)),
         scored_rows=cohort.frame.index,
         asked_groupings=by,
         check_sample_size=partial(for_validation, risks[0]),
