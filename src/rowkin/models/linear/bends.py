@@ -24,7 +24,7 @@ from rowkin.prepare.features import Feature, Features
 from rowkin.prepare.splines import FEWEST_KNOTS, place_knots, power_basis
 from rowkin.records import Array
 
-# A false bend is shrunk and costs little. On 14 public tables this beat 1%, and 15% was no better.
+# A false bend is shrunk and costs little. On 14 public tables this beat 1%; 15% was mixed.
 _SIGNIFICANCE = 0.05
 # With fewer rows a bend is hardly ever found, and the test's chi-squared law is a poor guide.
 _FEWEST_ROWS = 50
