@@ -80,6 +80,7 @@ def test_a_baseline_of_another_shape_is_moved_to_suit_every_horizon(use):
     again = rowkin.evaluate(elsewhere.recalibrated, later, horizon=0.77)
     assert again.observed_over_expected.value == pytest.approx(1, abs=2e-3)
 
+
 def test_the_command_writes_the_model_and_the_paper(study, cli, results):
     study.save("model.rowkin")
     LATER.assign(ward=np.arange(700) % 2).to_csv("later.csv", index=False)

@@ -1,22 +1,21 @@
 """Score a saved model on a labelled table, without any copies of its training rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, Unpack, get_args
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from rowkin.api.evaluation import Evaluation
 from rowkin.api.holdout import LabelledRows, labelled_rows, read_like
 from rowkin.api.model import LoadedModel
 from rowkin.data.files import Table, read_table
 from rowkin.data.schema import Column, Schema
-from rowkin.diagnostics.drift import Drift, input_drift
-from rowkin.diagnostics.later import actual_vs_expected
-from rowkin.diagnostics.paper.paper import Cohort, Paper, validation_paper
-from rowkin.errors import DataError, require, suggestion
+from rowkin.diagnostics.drift import input_drift
+from rowkin.diagnostics.paper.paper import Cohort
+from rowkin.errors import DataError, require
 from rowkin.findings import Finding, Severity, counted, worst_first
 from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import public
@@ -26,7 +25,7 @@ from rowkin.options.task import BadRows, Names
 from rowkin.options.using import Recalibrate, UseKeywords, UseOptions
 from rowkin.outcome import OutOfFold
 from rowkin.persistence.loading import as_saved
-from rowkin.persistence.recalibration import RECALIBRATED_FILE, recalibrated
+from rowkin.persistence.recalibration import recalibrated
 from rowkin.persistence.saved import SavedModel
 from rowkin.problem.rows import FEWEST_ROWS
 from rowkin.records import Array
@@ -35,99 +34,7 @@ from rowkin.scoring.drift import with_drift_granted
 from rowkin.scoring.level import Level, levels
 from rowkin.scoring.metrics import loss_saved, score
 from rowkin.spelling import option
-from rowkin.stats.intervals import Estimate, Scores
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Evaluation:
-    """How a saved model does on later rows. Intervals are of 95%.
-
-    Attributes
-    ----------
-    scores, baseline
-        The model's scores and its baseline's.
-    gain
-        The share of the baseline's loss that the model avoids.
-    levels
-        The observed and the expected rate: one, or one for each of several classes.
-    drift
-        For each input, how far it has moved since training. Empty for an older model file.
-    periods
-        The time column of the rows that were scored, if there is one.
-    recalibrated
-        The model moved to fit these rows, if that was asked for. It has `predict` and `save`.
-    """
-
-    model: SavedModel
-    name: str
-    scores: Scores
-    baseline: Scores
-    gain: Estimate
-    levels: list[Level]
-    drift: list[Drift]
-    predicted: OutOfFold
-    cohort: Cohort
-    periods: tuple[Column, pd.Series] | None
-    findings: tuple[Finding, ...]
-    by: tuple[str, ...] = ()
-    recalibrated: LoadedModel | None = None
-
-    def __repr__(self) -> str:
-        return f"<Evaluation of {self.name}: see .scores>"
-
-    @property
-    def frame(self) -> pd.DataFrame:
-        """The inputs of the rows that were scored."""
-        return self.cohort.frame
-
-    @cached_property
-    def paper(self) -> Paper | None:
-        """The tables and curves of an external validation, if the target is a risk."""
-        return validation_paper(self.cohort, self.model, self.predicted, self.by, self.recalibrated)
-
-    @property
-    def observed_over_expected(self) -> Estimate:
-        """The actual total over the predicted one. Of several classes, that of the rarest."""
-        return self.levels[0].ratio
-
-    def actual_vs_expected(self, column: str) -> pd.DataFrame:
-        """The actual and the predicted rate in each band of an input. `rowkin.plot` draws it."""
-        names = self.model.schema.names
-        require(column in names, f"The model has no input {column!r}. {suggestion(column, names)}")
-        return self._by_band(self.model.schema[column], self.frame[column])
-
-    @cached_property
-    def by_period(self) -> pd.DataFrame | None:
-        """The same along the time column, if there is one."""
-        return self._by_band(*self.periods) if self.periods else None
-
-    def _by_band(self, column: Column, cells: pd.Series) -> pd.DataFrame:
-        has_exposure = self.model.exposure is not None
-        return actual_vs_expected(
-            self.model.task, self.predicted, column, cells, has_exposure=has_exposure
-        )
-
-    def files(self) -> dict[str, Any]:
-        return self.recalibrated.files(RECALIBRATED_FILE) if self.recalibrated else {}
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "model": self.name,
-            "rows": len(self.predicted.rows),
-            "observed_over_expected": self.observed_over_expected,
-            "levels": self.levels,
-            "scores": self.scores,
-            "baseline": self.baseline,
-            "gain": self.gain,
-            "by_period": self.by_period,
-            "drift": {
-                each.column: {"moved": each.moved, "has_drifted": each.has_drifted}
-                for each in self.drift
-            },
-            "findings": [each.summary() for each in self.findings],
-            "paper": self.paper.summary() if self.paper else None,
-            "recalibration": self.recalibrated.recalibration if self.recalibrated else None,
-        }
+from rowkin.tasks import Task
 
 
 @public(Reading, Edges, UseOptions)
@@ -210,8 +117,13 @@ def evaluate(
         evaluation,
         periods=(periods[0], periods[1].loc[evaluation.frame.index]) if periods else None,
         by=groupings,
-        recalibrated=LoadedModel(**structs.asdict(moved) | {"task": saved.task}) if moved else None,
+        recalibrated=_as_loaded(moved, saved.task) if moved else None,
     )
+
+
+def _as_loaded(model: SavedModel, task: Task) -> LoadedModel:
+    """With the `task` of the fit, whatever horizons it was scored at."""
+    return LoadedModel(**structs.asdict(structs.replace(model, task=task)))
 
 
 def _evaluation(

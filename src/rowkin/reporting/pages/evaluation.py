@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rowkin.api.evaluate import Evaluation
+from rowkin.api.evaluation import Evaluation
 from rowkin.errors import listing
 from rowkin.findings import counted
 from rowkin.persistence.recalibration import RECALIBRATED_FILE
