@@ -6,6 +6,7 @@ import numpy as np
 
 from rowkin.predictors.base import Predictor, Trend
 from rowkin.predictors.bayes import BayesRule, LinearBayes
+from rowkin.predictors.kernel import KernelMachine
 from rowkin.predictors.linear import Linear
 from rowkin.predictors.neural import NeuralNetwork
 from rowkin.predictors.tables import Tables
@@ -35,4 +36,14 @@ class Stack(Predictor, frozen=True):
 
 
 # Every predictor that a model file may hold.
-AnyPredictor = Linear | LinearBayes | BayesRule | Tables | Trees | NeuralNetwork | Stack | Trend
+AnyPredictor = (
+    Linear
+    | LinearBayes
+    | BayesRule
+    | Tables
+    | Trees
+    | KernelMachine
+    | NeuralNetwork
+    | Stack
+    | Trend
+)

@@ -22,11 +22,7 @@ def synthetic_background(values: Array) -> Array:
     Every quantile stands for at least five rows, and is rounded so that it is no one's own.
     """
     order = np.argsort(values, axis=0, kind="stable")
-    ranks = _quantile_ranks(len(values))
-    ascending = np.take_along_axis(values, order, axis=0)
-    quantiles = np.empty((BACKGROUND_ROWS, values.shape[1]))
-    for index, column in enumerate(ascending.T):
-        quantiles[:, index] = _quantiles(column, ranks)
+    quantiles = rounded_quantiles(np.take_along_axis(values, order, axis=0))
 
     random = generator(0)
     # Random sums of the rows are normal, with the correlations of the rows.
@@ -35,6 +31,15 @@ def synthetic_background(values: Array) -> Array:
     scores += _NOISE * random.normal(size=scores.shape)
     score_ranks = scores.argsort(axis=0).argsort(axis=0)
     return np.take_along_axis(quantiles, score_ranks, axis=0)
+
+
+def rounded_quantiles(ascending: Array) -> Array:
+    """Of columns that are each in order, a quantile for each row of a background."""
+    ranks = _quantile_ranks(len(ascending))
+    quantiles = np.empty((BACKGROUND_ROWS, ascending.shape[1]))
+    for index, column in enumerate(ascending.T):
+        quantiles[:, index] = _quantiles(column, ranks)
+    return quantiles
 
 
 def _quantiles(ascending: Array, ranks: Array) -> Array:
