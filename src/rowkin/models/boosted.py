@@ -1,7 +1,9 @@
 """Gradient-boosted trees, grown by LightGBM."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,41 +13,57 @@ from rowkin.errors import require
 from rowkin.families import Family
 from rowkin.models.base import Capabilities, FitResult, Model, loss_curve
 from rowkin.models.estimators import Classifier, Regressor
-from rowkin.models.trees.boosting import BoostingHistory, boost, new_boosters
+from rowkin.models.trees.boosting import Booster, BoostingHistory, boost
 from rowkin.models.trees.inputs import (
     NO_DEPTH_LIMIT,
     QUICK_UP_TO,
     binned_dataset,
     common_options,
-    has_objective,
     objective_options,
 )
 from rowkin.models.trees.model_text import parse_trees
+from rowkin.models.trees.target_statistics import CodedFeatures, with_target_statistics
 from rowkin.outcome import Outcome
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
 from rowkin.scoring.splits import Split, holdouts
 from rowkin.tasks import Task
 
-# From here on, a tenth of the rows is enough to place the stopping round.
+# From here on, a tenth of the rows is enough to place the stopping round, and is hardly missed.
 _LARGE_TABLE = 20_000
-# Beyond twice the usual cost of a round, four boosters are not worth the wait.
+# Below this, one held-out fifth is too few rows to place it, so a second booster holds out another.
+_ONE_SCOUT_FROM = 2_000
+# Beyond twice the usual cost of a round, that second booster is not worth the wait.
 _COSTLY_ROUND = 2
 # Smaller steps generalise better and need more rounds (Friedman, 2001), so costly rounds take
-# larger ones.
+# larger ones, and so do many rows.
 _USUAL_LEARNING_RATE = 0.06
+_SMALL_TABLE_LEARNING_RATE = 0.035
 _HIGHEST_LEARNING_RATE = 0.2
+# The best sum of the steps hardly depends on their size, so scouts find it with larger ones.
+_SCOUT_SPEED = 4
+# Where more trees than this are needed the noise is low, and larger steps do as well.
+_ENOUGH_ROUNDS = 600
 # A refit has the held-out rows too, and more rows support more trees.
 _REFIT_ROUNDS_FACTOR = 1.15
 # Boosting a larger table again would add a fifth to the whole wait.
 _RESEEDED_UP_TO = 200_000
 
 
-class _Bagging(NamedTuple):
-    """How many boosters to average. Each holds out another of `n_folds` folds."""
+class _Schedule(NamedTuple):
+    """How many trees to grow on all the rows, and with what steps."""
 
-    n_boosters: int
-    n_folds: int
+    rounds: int
+    learning_rate: float
+
+
+class _Grown(NamedTuple):
+    """Trees as LightGBM's text, and what a refit on more rows should do."""
+
+    text: str
+    is_cut_short: bool
+    curve: pd.DataFrame
+    refit: _Schedule
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -59,15 +77,15 @@ class Boosted(Model):
     Each tree takes a Newton step on the family's loss: a leaf holds ``-G / (H + l2)``, where ``G``
     and ``H`` sum the gradients and Hessians of its rows.
 
-    A table of 20,000 rows or more holds out a tenth of them to choose ``M``. A smaller one averages
-    four boosters, which each hold out a quarter and stop together. Where rounds are costly, with
-    many classes or very many features, it has one booster that holds out a fifth.
+    A table of 20,000 rows or more holds out a tenth of them to choose ``M``. On a smaller one,
+    scouts with four times the step each hold out a fifth, and then one booster goes a little
+    further than their best on all the rows.
 
     Parameters
     ----------
     learning_rate
-        The share of each tree's step that is taken. By default 0.06, and up to 0.2 where rounds
-        are costly.
+        The share of each tree's step that is taken. By default 0.035 to 0.06, and up to 0.2 where
+        rounds are costly or many.
     rounds
         The most trees for each output.
     patience
@@ -84,6 +102,15 @@ class Boosted(Model):
         smaller share of over a hundred.
     l2
         The ridge penalty on leaf values. By default 1 to 10, growing with the table.
+    row_share
+        The share of the rows that each tree sees.
+    split_share
+        The share of a tree's features that each split may use, but at least two.
+    random_splits
+        Whether a split tries only one random threshold of each feature, as in extra trees.
+    categories
+        "split" lets each split part the levels anew. "statistics" orders them once, by their
+        out-of-fold effects on the target and by their sizes, which suits many thin levels.
 
     References
     ----------
@@ -91,6 +118,8 @@ class Boosted(Model):
     Statistics 29(5).
 
     Ke and others (2017), "LightGBM: a highly efficient gradient boosting decision tree", NeurIPS.
+
+    Geurts, Ernst and Wehenkel (2006), "Extremely randomized trees", Machine Learning 63(1).
     """
 
     learning_rate: float | None = None
@@ -101,6 +130,10 @@ class Boosted(Model):
     max_depth: int | None = None
     column_share: float | None = None
     l2: float | None = None
+    row_share: float = 1.0
+    split_share: float = 1.0
+    random_splits: bool = False
+    categories: Literal["split", "statistics"] = "split"
 
     @property
     def capabilities(self) -> Capabilities:
@@ -108,54 +141,103 @@ class Boosted(Model):
             is_seeded=True, is_slow=True, reseeded_up_to=_RESEEDED_UP_TO, quick_up_to=QUICK_UP_TO
         )
 
-    def supports(self, task: Task) -> bool:
-        return has_objective(task.family.for_mean())
-
     def check(self, info: tuple[Feature, ...], task: Task) -> None:
-        self.require_shares("learning_rate", "column_share")
+        self.require_shares("learning_rate", "column_share", "row_share", "split_share")
+        require(
+            self.categories in ("split", "statistics"), "categories must be split or statistics."
+        )
         require(self.leaves is None or 2 <= self.leaves <= 4096, "leaves must be from 2 to 4096.")
         require(self.l2 is None or self.l2 >= 0, "l2 cannot be negative.")
         self.require_counts("rounds", "patience", "leaf_rows", "max_depth")
 
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
-        family = task.family
-        outcome, shift, scale = family.standardise(outcome)
-        options = self._lightgbm_options(features, family.for_mean())
+        outcome, shift, scale = task.family.standardise(outcome)
+        family = task.family.for_mean()
+        null_predictor = family.null_predictor(outcome)
+        base = shift + scale * null_predictor
         # A rate weighted by its exposure has the loss of a total with an offset.
         rate = outcome.y / outcome.exposure
-        dataset = binned_dataset(features, label=rate, weight=outcome.volume, options=options)
-        null_predictor = family.null_predictor(outcome)
-        dataset.set_init_score(np.tile(null_predictor, (len(outcome), 1)).squeeze())
-
-        bagging = _bagging(features, family)
-        splits = self._splits(outcome, task, bagging)
+        splits = self._splits(features, outcome, task)
         if not all(np.ptp(rate[split.train]) for split in splits):
             # One part holds every event, so nothing that is learned from them could be validated.
-            return FitResult(Tables(shift + scale * null_predictor))
-        boosters = new_boosters(dataset, splits, options)
-        patience = self._patience_at(options["learning_rate"])
-        history = boost(boosters, most_rounds=self.rounds, patience=patience)
+            return FitResult(Tables(base))
 
-        texts = [booster.model_to_string(num_iteration=history.best_round) for booster in boosters]
-        trees = parse_trees(texts, base=shift + scale * null_predictor).trees
-        still_gaining = bool(splits) and history.best_round == self.rounds
+        coded = CodedFeatures.unchanged(features)
+        if self.categories == "statistics":
+            coded = with_target_statistics(features, outcome, task, self._seed)
+        options = self._lightgbm_options(features, family)
+        dataset = binned_dataset(coded, label=rate, weight=outcome.volume, options=options)
+        dataset.set_init_score(np.tile(null_predictor, (len(outcome), 1)).squeeze())
+
+        def new_booster(learning_rate: float, split: Split | None) -> Booster:
+            own_options = options | {"learning_rate": learning_rate}
+            return Booster(dataset, outcome, family, own_options, split)
+
+        learning_rate = self.learning_rate or _default_learning_rate(features, family)
+        if splits and len(outcome) < _LARGE_TABLE:
+            grown = self._after_scouts(new_booster, splits, learning_rate)
+        else:
+            grown = self._stopped(
+                new_booster(learning_rate, next(iter(splits), None)), learning_rate
+            )
+        trees = parse_trees([grown.text], base=base, statistics=coded.statistics).trees
         return FitResult(
-            predictor=structs.replace(trees, value=scale * trees.value / len(boosters)),
-            converged=not still_gaining,
-            curve=_curve(history),
-            refit_options=_refit_options(history, bagging, self.rounds),
+            predictor=structs.replace(trees, value=scale * trees.value),
+            converged=not (splits and grown.is_cut_short),
+            curve=grown.curve,
+            refit_options=grown.refit._asdict() | {"patience": None},
         )
 
-    def _splits(self, outcome: Outcome, task: Task, bagging: _Bagging) -> list[Split]:
+    def _stopped(self, booster: Booster, learning_rate: float) -> _Grown:
+        """One booster, as it was at its best round."""
+        patience = self._patience_at(learning_rate)
+        history = boost([booster], most_rounds=self.rounds, patience=patience)
+        refit_rounds = min(int(_REFIT_ROUNDS_FACTOR * history.best_round), self.rounds)
+        return _Grown(
+            text=booster.text(history.best_round),
+            is_cut_short=history.best_round == self.rounds,
+            curve=_curve(history),
+            refit=_Schedule(refit_rounds, learning_rate),
+        )
+
+    def _after_scouts(
+        self,
+        new_booster: Callable[[float, Split | None], Booster],
+        splits: list[Split],
+        learning_rate: float,
+    ) -> _Grown:
+        """A booster of all the rows, which goes as far as scouts with held-out rows advise."""
+        scout_rate = max(min(_SCOUT_SPEED * learning_rate, _HIGHEST_LEARNING_RATE), learning_rate)
+        scouts = [new_booster(scout_rate, split) for split in splits]
+        most_rounds = math.ceil(self.rounds * learning_rate / scout_rate)
+        history = boost(scouts, most_rounds=most_rounds, patience=self._patience_at(scout_rate))
+
+        distance = _REFIT_ROUNDS_FACTOR * history.best_round * scout_rate
+        if self.learning_rate is None:
+            learning_rate = float(np.clip(distance / _ENOUGH_ROUNDS, learning_rate, scout_rate))
+        n_rounds = min(int(distance / learning_rate), self.rounds)
+        booster = new_booster(learning_rate, None)
+        for _ in range(n_rounds):
+            booster.add_round()
+        return _Grown(
+            text=booster.text(n_rounds),
+            is_cut_short=history.best_round == most_rounds,
+            curve=_curve(history, trees_a_round=scout_rate / learning_rate),
+            refit=_Schedule(min(int(_REFIT_ROUNDS_FACTOR * n_rounds), self.rounds), learning_rate),
+        )
+
+    def _splits(self, features: Features, outcome: Outcome, task: Task) -> list[Split]:
         if not self.patience:
             return []
-        return holdouts(
-            outcome, task, n_splits=bagging.n_boosters, n_folds=bagging.n_folds, seed=self._seed
-        )
+        n_rows = len(outcome)
+        is_cheap = n_rows < _ONE_SCOUT_FROM and _round_cost(features, task.family) <= _COSTLY_ROUND
+        n_folds = 10 if n_rows >= _LARGE_TABLE else 5
+        n_splits = 2 if is_cheap else 1
+        return holdouts(outcome, task, n_splits=n_splits, n_folds=n_folds, seed=self._seed)
 
     def _patience_at(self, learning_rate: float) -> float:
         """Larger steps cover the same ground in fewer rounds."""
-        return (self.patience or 0) * min(_USUAL_LEARNING_RATE / learning_rate, 1)
+        return (self.patience or 0) * min(_USUAL_LEARNING_RATE / learning_rate, 1) ** 0.5
 
     def _lightgbm_options(self, features: Features, family: Family) -> dict[str, Any]:
         n_rows, n_features = features.values.shape
@@ -163,10 +245,13 @@ class Boosted(Model):
         return {
             **common_options(n_rows, leaf_rows=leaf_rows, seed=self._seed, jobs=self.n_jobs),
             **objective_options(family),
-            "learning_rate": self.learning_rate or _default_learning_rate(features, family),
             "num_leaves": self.leaves or _default_leaves(n_rows),
             "max_depth": self.max_depth or NO_DEPTH_LIMIT,
             "feature_fraction": self.column_share or _default_column_share(n_features),
+            "feature_fraction_bynode": min(max(self.split_share, 2 / n_features), 1),
+            "bagging_fraction": self.row_share,
+            "bagging_freq": int(self.row_share < 1),
+            "extra_trees": self.random_splits,
             "lambda_l2": _default_l2(n_rows) if self.l2 is None else self.l2,
             "max_bin": _most_bins(n_rows, n_features * family.n_outputs),
         }
@@ -180,31 +265,15 @@ def _round_cost(features: Features, family: Family) -> float:
     return by_outputs * by_features
 
 
-def _bagging(features: Features, family: Family) -> _Bagging:
-    if len(features) >= _LARGE_TABLE:
-        return _Bagging(n_boosters=1, n_folds=10)
-    if _round_cost(features, family) > _COSTLY_ROUND:
-        return _Bagging(n_boosters=1, n_folds=5)
-    # Every row then helps to place the stopping round, and trains three of the four boosters.
-    return _Bagging(n_boosters=4, n_folds=4)
-
-
-def _refit_options(history: BoostingHistory, bagging: _Bagging, most_rounds: int) -> dict[str, Any]:
-    if bagging.n_boosters > 1:
-        # A bag already trains on every row, and one booster in its place would lose the averaging.
-        return {}
-    rounds = int(_REFIT_ROUNDS_FACTOR * history.best_round)
-    return {"rounds": min(rounds, most_rounds), "patience": None}
-
-
-def _curve(history: BoostingHistory) -> pd.DataFrame:
-    rounds = [each.n_rounds for each in history.checkpoints]
+def _curve(history: BoostingHistory, trees_a_round: float = 1) -> pd.DataFrame:
+    trees = [round(each.n_rounds * trees_a_round) for each in history.checkpoints]
     losses = [(each.training_loss, each.validation_loss) for each in history.checkpoints]
-    return loss_curve(np.array(rounds), np.array(losses), "trees")
+    return loss_curve(np.array(trees), np.array(losses), "trees")
 
 
 def _default_learning_rate(features: Features, family: Family) -> float:
-    return min(_USUAL_LEARNING_RATE * _round_cost(features, family) ** 0.5, _HIGHEST_LEARNING_RATE)
+    usual = _USUAL_LEARNING_RATE if len(features) >= _LARGE_TABLE else _SMALL_TABLE_LEARNING_RATE
+    return min(usual * _round_cost(features, family) ** 0.5, _HIGHEST_LEARNING_RATE)
 
 
 def _default_leaf_rows(n_rows: int) -> int:

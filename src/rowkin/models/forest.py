@@ -14,6 +14,7 @@ from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.stacking import fit_stacking_weights
 from rowkin.models.trees.inputs import NO_DEPTH_LIMIT, QUICK_UP_TO, binned_dataset, common_options
 from rowkin.models.trees.model_text import parse_trees
+from rowkin.models.trees.target_statistics import CodedFeatures
 from rowkin.outcome import Outcome
 from rowkin.predictors.trees import Trees
 from rowkin.prepare.features import Feature, Features
@@ -23,8 +24,10 @@ from rowkin.tasks import Task
 
 # Every row gets a held-out prediction, while each tree still sees most rows.
 _N_FOLDS = 5
-# Up to this many cells, twice the trees and twice the bins cost little time.
+# Up to this many cells, twice the bins cost little time.
 _SMALL_TABLE_CELLS = 50_000
+# On fewer rows a forest is often the best model, and more trees are worth their time.
+_FEW_ROWS = 300
 # Sampling without replacement: 0.8 of a fold's 0.8 is about the 63% that a bootstrap holds.
 _ROW_SHARE = 0.8
 # Keeps the calibrating factor from following the noise of a small table.
@@ -52,8 +55,8 @@ class Forest(Model):
     Parameters
     ----------
     trees
-        How many trees to grow; with several classes, to share among them. By default 250, and half
-        as many for a table of over 50,000 cells.
+        How many trees to grow; with several classes, to share among them. By default 250, and 75
+        from 300 rows, where boosting mostly does better.
     leaf_rows
         The fewest rows in a leaf. By default it grows with the rows.
     max_depth
@@ -114,7 +117,10 @@ class Forest(Model):
         options = self._lightgbm_options(features, task)
         observed = task.family.observed(outcome)
         dataset = binned_dataset(
-            features, label=observed[:, 0], weight=outcome.volume, options=options
+            CodedFeatures.unchanged(features),
+            label=observed[:, 0],
+            weight=outcome.volume,
+            options=options,
         )
         n_trees = self._trees_a_booster(features, len(splits), task.family.n_outputs)
         forests = []
@@ -131,7 +137,7 @@ class Forest(Model):
         return forests
 
     def _trees_a_booster(self, features: Features, n_splits: int, n_outputs: int) -> int:
-        total = self.trees or (250 if _is_small(features) else 125)
+        total = self.trees or (250 if _is_small(features) and len(features) < _FEW_ROWS else 75)
         # An equal share would leave each of many classes too few trees to average.
         n_shares = min(n_outputs, 4 + n_outputs // 8)
         return math.ceil(total / (n_splits * n_shares))
@@ -168,7 +174,8 @@ def _is_small(features: Features) -> bool:
 
 def _default_leaf_rows(n_rows: int, task: Task) -> int:
     """Nearly full-grown trees on a small table, and a few hundred leaves on a larger one."""
-    fewest = 2 if task.classes else 3
+    # A count tells less in each row than an amount does, and is mostly zero.
+    fewest = 2 if task.classes else 3 if task.family.has_free_dispersion else 10
     return max(fewest, n_rows // 700)
 
 

@@ -6,6 +6,10 @@ from typing import Any, NamedTuple
 import lightgbm
 import numpy as np
 
+from rowkin.families import Family
+from rowkin.models.trees.inputs import has_objective
+from rowkin.outcome import Outcome
+from rowkin.records import Array
 from rowkin.scoring.splits import Split
 
 # Each check is another pass over all the rows, and the loss moves little in ten rounds.
@@ -29,54 +33,71 @@ class BoostingHistory(NamedTuple):
     best_round: int
 
 
-def new_boosters(
-    dataset: lightgbm.Dataset, splits: Sequence[Split], options: dict[str, Any]
-) -> list[lightgbm.Booster]:
-    """A booster for each split, under a seed of its own; without splits, one for all the rows."""
-    if not splits:
-        return [lightgbm.Booster(options, dataset)]
-    boosters = []
-    for number, split in enumerate(splits):
-        own_options = options | {"seed": options["seed"] + number}
-        booster = lightgbm.Booster(own_options, dataset.subset(split.train))
-        booster.add_valid(dataset.subset(split.held), "held")
-        boosters.append(booster)
-    return boosters
+class Booster:
+    """LightGBM's booster, on its own form of the family's loss or, if it has none, on ours."""
+
+    def __init__(
+        self,
+        dataset: lightgbm.Dataset,
+        outcome: Outcome,
+        family: Family,
+        options: dict[str, Any],
+        split: Split | None = None,
+    ) -> None:
+        self._family = family
+        self._is_native = has_objective(family)
+        self._training = outcome.take(split.train) if split else outcome
+        self._held_out = outcome.take(split.held) if split else None
+        self._booster = lightgbm.Booster(options, dataset.subset(split.train) if split else dataset)
+        if split:
+            self._booster.add_valid(dataset.subset(split.held), "held")
+
+    def add_round(self) -> None:
+        self._booster.update(fobj=None if self._is_native else self._derivatives)
+
+    def _derivatives(self, linear_predictor: Array, _dataset: Any) -> tuple[Array, Array]:
+        by_row = linear_predictor.reshape(len(self._training), -1)
+        gradient, hessian = self._family.gradient_hessian(self._training, by_row)
+        # Ours is of the log likelihood, and LightGBM's of the loss.
+        return -gradient.squeeze(), hessian.squeeze()
+
+    def losses(self) -> tuple[float, float]:
+        """Of the training rows and, if there are any, of the held-out rows."""
+        training = self._loss(self._booster.eval_train, self._training)
+        if self._held_out is None:
+            return training, np.nan
+        return training, self._loss(self._booster.eval_valid, self._held_out)
+
+    def _loss(self, evaluate: Any, outcome: Outcome) -> float:
+        def own(linear_predictor: Array, _dataset: Any) -> tuple[str, float, bool]:
+            by_row = linear_predictor.reshape(len(outcome), -1)
+            return "loss", self._family.mean_loss(outcome, by_row), False
+
+        # LightGBM lists a data set's name, a metric's name and its value, for each metric.
+        return evaluate(None if self._is_native else own)[0][2]
+
+    def text(self, n_rounds: int) -> str:
+        return self._booster.model_to_string(num_iteration=n_rounds)
 
 
-def boost(
-    boosters: Sequence[lightgbm.Booster], *, most_rounds: int, patience: float
-) -> BoostingHistory:
+def boost(boosters: Sequence[Booster], *, most_rounds: int, patience: float) -> BoostingHistory:
     """Add trees until the validation loss has not gained for `patience` rounds."""
     checkpoints: list[Checkpoint] = []
     best = 0
     for n_rounds in range(1, most_rounds + 1):
         for booster in boosters:
-            booster.update()
+            booster.add_round()
         is_checked = n_rounds % _ROUNDS_A_CHECK == 0 or n_rounds in (1, most_rounds)
         if not is_checked:
             continue
-        latest = _checkpoint(boosters, n_rounds)
+        mean_losses = np.mean([booster.losses() for booster in boosters], axis=0)
+        latest = Checkpoint(n_rounds, *mean_losses.tolist())
         checkpoints.append(latest)
         if _is_gain(latest, best=checkpoints[best], first=checkpoints[0]):
             best = len(checkpoints) - 1
         elif n_rounds - checkpoints[best].n_rounds >= patience:
             break
     return BoostingHistory(checkpoints, best_round=checkpoints[best].n_rounds)
-
-
-def _checkpoint(boosters: Sequence[lightgbm.Booster], n_rounds: int) -> Checkpoint:
-    return Checkpoint(
-        n_rounds=n_rounds,
-        training_loss=_mean_loss([booster.eval_train() for booster in boosters]),
-        validation_loss=_mean_loss([booster.eval_valid() for booster in boosters]),
-    )
-
-
-def _mean_loss(evaluations: Sequence[Sequence[Any]]) -> float:
-    """LightGBM lists a data set's name, a metric's name and its value, for each set that it has."""
-    losses = [evaluation[0][2] for evaluation in evaluations if evaluation]
-    return float(np.mean(losses)) if losses else np.nan
 
 
 def _is_gain(latest: Checkpoint, *, best: Checkpoint, first: Checkpoint) -> bool:

@@ -6,7 +6,7 @@ import lightgbm
 import numpy as np
 
 from rowkin.families import Classes, Family, Gamma, Gaussian, Poisson, Tweedie
-from rowkin.prepare.features import Features
+from rowkin.models.trees.target_statistics import CodedFeatures
 from rowkin.records import Array
 from rowkin.runtime.parallel import count_jobs
 
@@ -30,11 +30,13 @@ _SMALL_TABLE = 1_000
 
 
 def has_objective(family: Family) -> bool:
-    """Whether LightGBM can boost on this family's loss."""
+    """Whether LightGBM has this family's loss built in."""
     return family.name in _OBJECTIVES
 
 
 def objective_options(family: Family) -> dict[str, Any]:
+    if not has_objective(family):
+        return {"objective": "none", "metric": "None", "num_class": family.n_outputs}
     if family.n_outputs > 1:
         return {"objective": "multiclass", "num_class": family.n_outputs}
     options: dict[str, Any] = {"objective": _OBJECTIVES[family.name]}
@@ -62,12 +64,12 @@ def common_options(n_rows: int, *, leaf_rows: int, seed: int, jobs: int | None) 
 
 
 def binned_dataset(
-    features: Features, *, label: Array, weight: Array, options: dict[str, Any]
+    features: CodedFeatures, *, label: Array, weight: Array, options: dict[str, Any]
 ) -> lightgbm.Dataset:
     """The features, binned once for all the subsets that boosters then train on."""
     values = features.values
     categorical = np.flatnonzero(features.categorical).tolist()
-    if any(len(features.info[index].levels or ()) > _MOST_LEVELS for index in categorical):
+    if any((values[:, index] >= _MOST_LEVELS).any() for index in categorical):
         values = np.where(features.categorical & (values >= _MOST_LEVELS), np.nan, values)
     dataset = lightgbm.Dataset(
         values, label=label, weight=weight, categorical_feature=categorical, params=options

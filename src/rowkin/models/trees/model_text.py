@@ -6,11 +6,12 @@ gives a dictionary for each node instead, and that call alone takes longer than 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from rowkin.models.trees.target_statistics import LevelStatistic
 from rowkin.predictors.trees import Binning, Trees
 from rowkin.records import Array
 
@@ -47,11 +48,15 @@ class _TurnTable(NamedTuple):
 
 
 def parse_trees(
-    texts: Sequence[str], base: Array, output_of_booster: Sequence[int] | None = None
+    texts: Sequence[str],
+    base: Array,
+    output_of_booster: Sequence[int] | None = None,
+    statistics: Mapping[int, LevelStatistic] | None = None,
 ) -> ParsedTrees:
     """Join boosters into one sum of trees.
 
     Without `output_of_booster`, the trees serve the outputs in turn, as in a multiclass booster.
+    A split on a column of `statistics` becomes one on the levels that the column stands for.
     """
     bodies = [text[text.find(_TREE_HEADING) : text.find("end of trees")] for text in texts]
     text = "".join(bodies)
@@ -61,7 +66,7 @@ def parse_trees(
     else:
         outputs = np.repeat(output_of_booster, [body.count(_TREE_HEADING) for body in bodies])
     roots, children = _renumbered_nodes(text, n_leaves)
-    turns = _tabulate_turns(text)
+    turns = _tabulate_turns(text, statistics or {})
     trees = Trees(
         base=base,
         binnings=turns.binnings,
@@ -98,7 +103,7 @@ def _renumbered_nodes(text: str, n_leaves: Array) -> tuple[Array, Array]:
     return roots, children
 
 
-def _tabulate_turns(text: str) -> _Turns:
+def _tabulate_turns(text: str, statistics: Mapping[int, LevelStatistic]) -> _Turns:
     """Tabulate, for each distinct split, which bins turn right."""
     threshold = _field(text, "threshold", float)
     decision_type = _field(text, "decision_type")
@@ -118,6 +123,8 @@ def _tabulate_turns(text: str) -> _Turns:
             table = _categorical_table(index, left_levels[row_of_left_levels[splits]])
         else:
             table = _numeric_table(index, threshold[splits], missing_goes_right[splits])
+        if index in statistics:
+            table = _by_level(table, statistics[index])
         binnings.append(table.binning)
         turns.append(table.goes_right.ravel())
         start[splits] = n_filled + table.row_of_split * table.binning.size
@@ -170,4 +177,13 @@ def _numeric_table(index: int, threshold: Array, missing_goes_right: Array) -> _
         binning=Binning(index, thresholds=thresholds),
         goes_right=np.column_stack([is_above, missing_turn_of_row == 1]),
         row_of_split=row_of_split,
+    )
+
+
+def _by_level(table: _TurnTable, statistic: LevelStatistic) -> _TurnTable:
+    n_levels = len(statistic.by_level) - 1
+    return _TurnTable(
+        binning=Binning(statistic.index_of_feature, thresholds=np.zeros(0), levels=n_levels),
+        goes_right=table.goes_right[:, table.binning.bins(statistic.by_level)],
+        row_of_split=table.row_of_split,
     )
