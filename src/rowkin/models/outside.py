@@ -1,15 +1,18 @@
 """A user's own estimator as a candidate of a study."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rowkin.errors import require
-from rowkin.families import Family, append_shape
+from rowkin.families import append_shape
 from rowkin.models.base import Capabilities
 from rowkin.models.cross_validation import FoldData
-from rowkin.models.wrapped import holds_only_own_models, with_family
+from rowkin.models.wrapped import holds_only_own_models, is_read_by_scikit_learn, with_family
+from rowkin.outcome import Outcome
 from rowkin.prepare.adapter import SklearnAdapter
 from rowkin.prepare.design import Design
 from rowkin.prepare.warning_filters import kept_warning_filters
@@ -22,10 +25,11 @@ _LEAST_SHARE_OF_MEAN = 1e-6
 
 @dataclass(frozen=True)
 class OutsideModel:
-    """It gets standardised numbers and one-hot categories, with no gaps, learned in the fold.
+    """It gets the typed columns, with their names, categories and gaps, if it can take them.
 
-    A pipeline that picks columns by name gets the typed columns instead, as does a search or other
-    wrapper around rowkin's own estimators. A count is fitted as a rate, weighted by the exposure.
+    scikit-learn's own estimators cannot, unless they pick columns by name. They, and any other that
+    fails on the typed columns, get standardised numbers and one-hot categories, with no gaps,
+    learned in the fold. A count is fitted as a rate, weighted by the exposure.
     """
 
     adapter: SklearnAdapter
@@ -38,6 +42,10 @@ class OutsideModel:
     def require_methods(self, name: str, task: Task) -> None:
         from sklearn.ensemble import StackingClassifier, StackingRegressor
 
+        require(
+            not task.family.is_staged,
+            f"{name} cannot model {task.description}: only rowkin's own models can. Leave it out.",
+        )
         adapter = self.adapter
         can_answer = adapter.gives_probabilities if task.classes else adapter.can_predict
         # A stack shows the methods of its default final estimator only once it is fitted.
@@ -51,21 +59,37 @@ class OutsideModel:
         )
 
     def predict_fold(self, data: FoldData, task: Task) -> Array:
+        predict = partial(self._classify if task.classes else self._regress, data.outcome, task)
+        estimator = self.adapter.estimator
         with kept_warning_filters():
-            if task.classes:
-                return self._classify(data, task)
-            return self._regress(data, task.family)
+            if self.adapter.picks_columns:
+                require(
+                    data.frames,
+                    "A pipeline that picks columns by name must impute, oversample and select by "
+                    "itself.",
+                )
+                return predict(data.frames)
+            if data.frames and holds_only_own_models(estimator):
+                return predict(data.frames)
+            if data.frames and not is_read_by_scikit_learn(estimator):
+                # Nothing declares what an estimator takes. A fault of its own shows again below.
+                with suppress(Exception):
+                    predicted = predict(data.frames)
+                    if np.isfinite(predicted).all():
+                        return predicted
+            design = Design.learn(data.train, data.outcome.weight)
+            return predict((design.dense(data.train.values), design.dense(data.held_out.values)))
 
-    def _classify(self, data: FoldData, task: Task) -> Array:
-        train, held_out = self._inputs(data)
-        labels = task.labels(data.outcome)
-        fitted = self.adapter.fit(train, labels, weight=data.outcome.volume, seed=self.seed)
+    def _classify(self, outcome: Outcome, task: Task, inputs: Any) -> Array:
+        train, held_out = inputs
+        labels = task.labels(outcome)
+        fitted = self.adapter.fit(train, labels, weight=outcome.volume, seed=self.seed)
         probabilities = fitted.probabilities(held_out, len(task.classes))
         return task.family.link(probabilities[:, -task.family.n_outputs :])
 
-    def _regress(self, data: FoldData, family: Family) -> Array:
-        train, held_out = self._inputs(data)
-        outcome = data.outcome
+    def _regress(self, outcome: Outcome, task: Task, inputs: Any) -> Array:
+        train, held_out = inputs
+        family = task.family
         y = family.observed(outcome)[:, 0]
         adapter = SklearnAdapter(with_family(self.adapter.estimator, family.for_mean()))
         fitted = adapter.fit(train, y, weight=outcome.volume, seed=self.seed)
@@ -80,16 +104,3 @@ class OutsideModel:
             return mean_predictor(held_out)
         shape = family.fit_shape(outcome, mean_predictor(train))
         return append_shape(mean_predictor(held_out), shape)
-
-    def _inputs(self, data: FoldData) -> Any:
-        if self.adapter.picks_columns:
-            require(
-                data.frames,
-                "A pipeline that picks columns by name must impute, oversample and select by "
-                "itself.",
-            )
-            return data.frames
-        if data.frames and holds_only_own_models(self.adapter.estimator):
-            return data.frames
-        design = Design.learn(data.train, data.outcome.weight)
-        return design.dense(data.train.values), design.dense(data.held_out.values)

@@ -22,6 +22,15 @@ def holds_only_own_models(estimator: Any) -> bool:
     return bool(readers) and all(holds_only_own_models(each) for each in readers)
 
 
+def is_read_by_scikit_learn(estimator: Any) -> bool:
+    """Whether one of scikit-learn's own estimators, which want plain numbers, would see X."""
+    if isinstance(estimator, Pipeline):
+        return is_read_by_scikit_learn(estimator[0])
+    if readers := _readers(estimator):
+        return any(map(is_read_by_scikit_learn, readers))
+    return type(estimator).__module__.startswith("sklearn.")
+
+
 def _readers(wrapper: Any) -> list[Any]:
     """The estimators to which a wrapper hands X as it is. None, if it may read X itself."""
     if isinstance(wrapper, Pipeline):
