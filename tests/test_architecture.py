@@ -37,7 +37,9 @@ def imported_by(source):
 
 def test_no_modules_import_each_other_in_a_circle():
     graph = {name: set(imported_by(source)) & SOURCES.keys() for name, source in SOURCES.items()}
-    graph["rowkin.models.catalogue"] |= {f"rowkin.models.{name}" for name in CATALOGUE}
+    graph["rowkin.models.catalogue"] |= {
+        f"rowkin.models.{entry.module or name}" for name, entry in CATALOGUE.items()
+    }
     for module, package in (("report", "pages"), ("plots", "charts")):
         if "import_module" in SOURCES[f"rowkin.reporting.{module}"]:
             inside = {name for name in SOURCES if name.startswith(f"rowkin.reporting.{package}.")}

@@ -68,7 +68,7 @@ DEVELOPMENT = (
     RealTable("modeldata/credit_data", "Status", "classification"),
     RealTable("modeldata/mlc_churn", "churn", "classification"),
     RealTable("carData/BEPS", "vote", "classification"),
-    RealTable("modeldata/leaf_id_flavia", "species", "classification"),
+    RealTable("dslabs/olive", "area", "classification", drop=("region",)),
     RealTable("modeldata/hpc_data", "class", "classification"),
     RealTable("AER/NMES1988", "visits", "count"),
     RealTable("Ecdat/DoctorContacts", "mdu", "count"),
@@ -89,7 +89,7 @@ HELD_BACK = (
     RealTable("modeldata/lending_club", "Class", "classification"),
     RealTable("Ecdat/Fishing", "mode", "classification", drop=("price", "catch")),
     RealTable("carData/Chile", "vote", "classification"),
-    RealTable("dplyr/storms", "status", "classification", drop=("category",)),
+    RealTable("dplyr/storms", "status", "classification", drop=("name", "category")),
     RealTable("datasets/quakes", "stations", "count"),
     RealTable("Ecdat/VietNamI", "pharvis", "count"),
 )

@@ -121,7 +121,7 @@ def truth(kind: Kind, measure: Measure) -> pd.Series:
     for seed in range(TRUTH_RUNS):
         setup = kind.set_up(kind.draw(np.random.default_rng(seed), kind.n_rows + FRESH_ROWS, 1))
         own, fresh = np.split(np.arange(kind.n_rows + FRESH_ROWS), [kind.n_rows])
-        plan = on_fresh_rows(plan_for(setup.problem.take(own), 0), fresh)
+        plan = on_fresh_rows(plan_for(setup.problem.take(own), setup.options), fresh)
         found = measure(setup, compared(setup, plan))
         runs.append({name: each.value for name, each in found.items()})
     return pd.DataFrame(runs).mean()
@@ -130,7 +130,7 @@ def truth(kind: Kind, measure: Measure) -> pd.Series:
 def coverage(kind: Kind, measure: Measure = estimates) -> Run:
     def run(random: np.random.Generator) -> dict[str, bool]:
         setup = kind.set_up(kind.draw(random, kind.n_rows, 1))
-        found = measure(setup, compared(setup, plan_for(setup.problem, 0)))
+        found = measure(setup, compared(setup, plan_for(setup.problem, setup.options)))
         expected = truth(kind, measure)
         return {name: each.low <= expected[name] <= each.high for name, each in found.items()}
 
@@ -140,7 +140,7 @@ def coverage(kind: Kind, measure: Measure = estimates) -> Run:
 def false_alarms(kind: Kind) -> Run:
     def run(random: np.random.Generator) -> dict[str, bool]:
         setup = kind.set_up(kind.draw(random, kind.n_rows, 0))
-        comparison = compared(setup, plan_for(setup.problem, 0))
+        comparison = compared(setup, plan_for(setup.problem, setup.options))
         task = setup.problem.task
         by_model = comparison.by_model
         views = Views(setup.problem, comparison.procedure, by_model)

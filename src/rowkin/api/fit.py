@@ -27,7 +27,7 @@ from rowkin.models.base import Capabilities
 from rowkin.options.network import EdgeKeywords
 from rowkin.options.public import public
 from rowkin.options.reading import ReadingKeywords
-from rowkin.options.study import BASELINE, BLEND, ModelKeywords
+from rowkin.options.study import BASELINE, BLEND, Effort, ModelKeywords
 from rowkin.options.task import Names, TaskKeywords
 from rowkin.options.using import PredictOptions
 from rowkin.persistence.saved import SavedModel
@@ -38,9 +38,11 @@ from rowkin.provenance import note_inputs
 from rowkin.runtime.parallel import clustered, parallel_map
 from rowkin.runtime.progress import announce
 from rowkin.scoring.metrics import loss_difference, loss_saved, score
+from rowkin.selection.candidates import Candidates
 from rowkin.selection.choice import Choice, Comparison, compare
-from rowkin.selection.cross_validation import CVPredictions, cross_validate, plan_for
+from rowkin.selection.cross_validation import CVPredictions, plan_for
 from rowkin.selection.folds import learn_encoder
+from rowkin.selection.racing import race
 from rowkin.selection.refit import Refit, refit
 from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate, Scores
@@ -48,6 +50,7 @@ from rowkin.stats.intervals import Estimate, Scores
 
 class FitKeywords(ReadingKeywords, EdgeKeywords, TaskKeywords, ModelKeywords, total=False):
     models: str | Sequence[Any] | Mapping[str, Any] | None
+    effort: Effort
     by: Names
     shuffles: int
     seeds: int | None
@@ -67,7 +70,7 @@ def fit(
 
     The model of least validation loss is chosen. The loss is the family's negative log likelihood,
     and the blend is ``base + sum(weight * linear_predictor)`` over the other models. Choosing and
-    blending are repeated inside each outer fold, so the score is of the whole procedure.
+    blending are repeated for each fold on the others, so the score is of the whole procedure.
 
     Parameters
     ----------
@@ -107,12 +110,16 @@ def fit(
     if problem.spec.current:
         problem.task.require_option("current")
         read_prices(problem, problem.spec.current)
+    require(
+        len(setup.options.by) != 1 or problem.task.risk_questions(problem.outcome),
+        f"{option('by')} takes two or three columns, unless the target is a risk.",
+    )
     encoder = learn_encoder(problem, setup.options)
     candidates = setup.request.candidates(problem, setup.options, encoder.info)
 
-    plan = plan_for(problem, setup.options.seed)
+    plan = plan_for(problem, setup.options)
     first_splits = {test.split for test in plan.first_tests}
-    predictions = cross_validate(
+    predictions = race(
         problem, setup.options, plan, candidates, stage="Comparing models", keep=first_splits
     )
     announce("Choosing and scoring")
@@ -124,7 +131,7 @@ def fit(
     if n_seeds > 1:
         movement = seed_movement(predictions, comparison.choice, refitted, encoder, n_seeds)
     model = _saved_model(predictions, comparison.choice, refitted, encoder)
-    return _study(predictions, comparison, refitted, model, movement, study_file)
+    return _study(candidates, predictions, comparison, refitted, model, movement, study_file)
 
 
 def _set_up(
@@ -164,6 +171,7 @@ def _saved_model(
 
 
 def _study(
+    entrants: Candidates,
     predictions: CVPredictions,
     comparison: Comparison,
     refitted: Refit,
@@ -193,6 +201,7 @@ def _study(
         gain=loss_saved(problem.task, comparison.procedure, by_model[BASELINE]),
         models=results,
         blend_weights=dict(zip(predictions.candidates.blended, weights, strict=True)),
+        dropped=tuple(name for name in entrants.models if name not in results),
         constrained=predictions.candidates.constrained_columns,
         neural_gain=_neural_gain(predictions, comparison),
         findings=worst_first(
@@ -204,7 +213,7 @@ def _study(
         zigzags=_zigzags(predictions, comparison, model),
         overview=whole,
         permutation=held_out_permutation(predictions, choice, whole.worth_permuting),
-        shuffled_gains=shuffled_gains(predictions),
+        shuffled_gains=shuffled_gains(predictions, entrants),
         network=_network_gain(predictions, choice, scores),
         options=options,
         plan=predictions.plan,

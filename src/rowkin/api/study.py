@@ -80,6 +80,8 @@ class Study(HoldsModel):
         The share of the baseline's loss that the procedure avoids.
     models
         Each model's own scores, training curve and tables.
+    dropped
+        The further models that were tried on the first split, and added nothing there.
     constrained
         The columns with an offset or a monotone constraint. Only a model that obeys is chosen.
     neural_gain
@@ -109,6 +111,7 @@ class Study(HoldsModel):
     gain: Estimate
     models: Mapping[str, ModelResult]
     blend_weights: Mapping[str, float]
+    dropped: tuple[str, ...]
     constrained: tuple[str, ...]
     neural_gain: Estimate | None
     findings: tuple[Finding, ...]
@@ -172,17 +175,20 @@ class Study(HoldsModel):
         return min(names, key=lambda name: self.models[name].validation_loss, default=None)
 
     @property
+    def _effects_tables(self) -> Mapping[str, pd.DataFrame]:
+        return self.models[self.effects_model].tables if self.effects_model else {}
+
+    @property
     def effects(self) -> pd.DataFrame | None:
         """That model's unpenalised factors, odds ratios or plain effects, with 95% intervals and p.
 
         ``attrs["method"]`` says how they were estimated.
         """
-        name = self.effects_model
-        table = self.models[name].tables.get("effects") if name else None
+        table = self._effects_tables.get("effects")
         if table is None:
             return None
         shown = on_readers_scale(table, self.problem.family.scale)
-        return with_plot_spec(shown, "effects", model=name)
+        return with_plot_spec(shown, "effects", model=self.effects_model)
 
     @property
     def p_value(self) -> float | None:
@@ -245,6 +251,9 @@ class Study(HoldsModel):
             "gain": self.gain,
             "constrained": self.constrained,
             "neural_gain": self.neural_gain,
+            "effort": self.options.effort,
+            "dropped": self.dropped,
+            "proportional_hazards": self._effects_tables.get("proportional_hazards"),
             "blend_weights": self.blend_weights,
             "models": {name: result.summary() for name, result in self.models.items()},
             "findings": [finding.summary() for finding in self.findings],

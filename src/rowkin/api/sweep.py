@@ -150,7 +150,7 @@ def _points(
     problem = setup.problem
     seed = setup.options.seed
     info = learn_encoder(problem, setup.options).info
-    plan = plan_for(problem, seed)
+    plan = plan_for(problem, setup.options)
     plan = plan.tests_only(plan.validation)
     if option == _ROWS:
         candidates = setup.request.candidates(problem, setup.options, info)

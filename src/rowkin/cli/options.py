@@ -11,7 +11,7 @@ from rowkin.cli.terminal import typed_command
 from rowkin.errors import require
 from rowkin.options.network import Edges
 from rowkin.options.reading import Reading
-from rowkin.options.study import Extras, Preparation
+from rowkin.options.study import Effort, Extras, Preparation
 from rowkin.options.task import AuditSpec, TaskSpec
 
 Jobs = Annotated[
@@ -84,11 +84,15 @@ class Comparing(Extras):
     ----------
     models
         The models to compare, separated by commas: baseline, glm, bayes, tables, forest, boosted,
-        neural, collective, blend. deep=boosted enters one under a name of your own, for --set. By
-        default those that suit the task and the number of rows.
+        boosted_shallow, boosted_deep, boosted_random, kernel, neural, collective, blend.
+        mine=boosted enters one under a name of your own, for --set. By default those that suit the
+        task and the number of rows.
+    effort
+        How many models and folds to spend time on. A result never depends on the machine's speed.
     """
 
     models: str | None = None
+    effort: Effort = "normal"
 
 
 ComparingOptions = Annotated[Comparing | None, Parameter(name="*", group="Models")]

@@ -17,8 +17,10 @@ from rowkin.selection.choice import Choice
 from rowkin.selection.cross_validation import CVPredictions
 
 # Budgets that keep these two summaries a small part of the wait for a study.
-_CELLS_EXPLAINED = 20_000
+_CELLS_EXPLAINED = 8_000
 _CELLS_PERMUTED = 300_000
+# Permuting the same rows again adds less than new rows do, so it gets only this share of that.
+_SHARE_FOR_REPEATS = 0.1
 # Fewer rows could not rank the columns, and more would not change the ranking.
 _ROWS_EXPLAINED = (50, 2_000)
 _FEWEST_ROWS_PERMUTED = 30
@@ -70,7 +72,7 @@ def held_out_permutation(
                 subject,
                 subject.encode(frame),
                 problem.outcome.take(rows),
-                repeats=min(most_rows / len(rows), _MOST_PERMUTATIONS),
+                repeats=np.clip(_SHARE_FOR_REPEATS * most_rows / len(rows), 1, _MOST_PERMUTATIONS),
                 seed=options.seed,
                 jobs=options.jobs,
                 only=only,

@@ -10,22 +10,25 @@ from rowkin.records import Array
 from rowkin.runtime.progress import announce
 from rowkin.runtime.seeding import generator
 from rowkin.scoring.metrics import loss_saved
+from rowkin.selection.candidates import Candidates
 from rowkin.selection.choice import compare
-from rowkin.selection.cross_validation import CVPredictions, cross_validate, plan_for
+from rowkin.selection.cross_validation import CVPredictions, plan_for
+from rowkin.selection.racing import race
 
 
-def shuffled_gains(predictions: CVPredictions) -> Array:
-    """The share of the baseline's loss that the procedure avoids, on each shuffle."""
+def shuffled_gains(predictions: CVPredictions, entrants: Candidates) -> Array:
+    """The share of the baseline's loss that the procedure avoids, on each shuffle.
+
+    The `entrants` are the candidates before any was dropped, which is part of the procedure.
+    """
     options = predictions.options
     gains = []
     for number in range(options.shuffles):
         announce("Shuffling labels", number, options.shuffles)
         outcome = _shuffled(predictions.problem.outcome, generator(options.seed, number))
         problem = replace(predictions.problem, outcome=outcome)
-        plan = plan_for(problem, options.seed)
-        comparison = compare(
-            cross_validate(problem, options, plan, predictions.candidates, stage=None)
-        )
+        plan = plan_for(problem, options)
+        comparison = compare(race(problem, options, plan, entrants, stage=None))
         gain = loss_saved(problem.task, comparison.procedure, comparison.by_model[BASELINE])
         gains.append(gain.value)
     return np.array(gains)

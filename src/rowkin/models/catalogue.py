@@ -1,38 +1,69 @@
 """The models that `fit` knows by name, simplest first. Each is imported only when it is used."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from math import inf
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 import msgspec
 
 from rowkin.errors import OptionError, require, suggestion
 from rowkin.models.base import OPTION_TYPE, Model
-from rowkin.options.study import BASELINE, BLEND
+from rowkin.options.study import BASELINE, BLEND, Effort
 from rowkin.tasks import Task
+
+# The effort, and the fewest and most rows at which a model is then worth the wait unasked.
+type Sizes = Mapping[Effort, tuple[float, float]]
+
+_ANY_SIZE: Sizes = dict.fromkeys(get_args(Effort), (0, inf))
+# Models that hold rows out to decide when to stop need this many to spare.
+_FEWEST_TO_STOP = 300
+# Beyond this, the usual few models are within a fraction of a percent of a larger portfolio.
+_PORTFOLIO_ROWS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class CatalogueEntry:
-    """A model's class, and the sizes of table at which it is worth the wait unasked."""
+    """A model's class, and the sizes of table at which it is worth the wait unasked.
+
+    Attributes
+    ----------
+    module
+        The one of `rowkin.models` that holds the class, if it is not named as the model is.
+    optional_below
+        On fewer rows, it is dropped if it adds nothing on the first split.
+    thorough
+        The options that the greatest effort gives it.
+    """
 
     class_name: str
-    fewest_rows: float = 0
+    module: str | None = None
+    rows: Sizes = field(default_factory=lambda: _ANY_SIZE)
     fewest_rows_an_output: float = 0
-    most_rows: float = inf
     most_cells: float = inf
     most_outputs: float = inf
+    optional_below: float = 0
+    thorough: Mapping[str, Any] = field(default_factory=dict)
     needs_graph: bool = False
 
-    def suits(self, n_rows: int, n_columns: int, n_outputs: int) -> bool:
+    def suits(self, n_rows: int, n_columns: int, n_outputs: int, effort: Effort) -> bool:
+        fewest_rows, most_rows = self.rows.get(effort, (inf, 0))
         return (
-            n_rows >= max(self.fewest_rows, self.fewest_rows_an_output * n_outputs)
-            and n_rows <= self.most_rows
+            max(fewest_rows, self.fewest_rows_an_output * n_outputs) <= n_rows <= most_rows
             and n_rows * max(n_columns, 1) <= self.most_cells
             and n_outputs <= self.most_outputs
         )
+
+
+def _boosted_setting(class_name: str, normal_up_to: float = 0) -> CatalogueEntry:
+    return CatalogueEntry(
+        class_name=class_name,
+        module="boosted_settings",
+        rows={"normal": (_FEWEST_TO_STOP, normal_up_to), "thorough": (_FEWEST_TO_STOP, inf)},
+        fewest_rows_an_output=100,
+        optional_below=inf,
+    )
 
 
 CATALOGUE = {
@@ -42,29 +73,59 @@ CATALOGUE = {
     # Each class has a value in every cell, and with more the tables cannot be read.
     "tables": CatalogueEntry(class_name="Tabular", most_outputs=12),
     # Averaging beats boosting only where rows are few, and deep trees are slow where they are not.
-    "forest": CatalogueEntry(class_name="Forest", most_rows=3_000, most_cells=1_500_000),
-    # Both hold rows out to decide when to stop, which a small table cannot spare.
-    "boosted": CatalogueEntry(class_name="Boosted", fewest_rows=300, fewest_rows_an_output=100),
-    "neural": CatalogueEntry(class_name="Neural", fewest_rows=2_000),
+    "forest": CatalogueEntry(
+        class_name="Forest",
+        rows={"quick": (0, _FEWEST_TO_STOP), "normal": (0, 3_000), "thorough": (0, 20_000)},
+        most_cells=1_500_000,
+    ),
+    "boosted": CatalogueEntry(
+        class_name="Boosted",
+        rows=dict.fromkeys(_ANY_SIZE, (_FEWEST_TO_STOP, inf)),
+        fewest_rows_an_output=100,
+    ),
+    "boosted_shallow": _boosted_setting("BoostedShallow"),
+    "boosted_deep": _boosted_setting("BoostedDeep", normal_up_to=_PORTFOLIO_ROWS),
+    "boosted_random": _boosted_setting("BoostedRandom", normal_up_to=_PORTFOLIO_ROWS),
+    # On fewer rows it could not tell the features' lengths apart.
+    "kernel": CatalogueEntry(
+        class_name="Kernel",
+        rows={"normal": (100, _PORTFOLIO_ROWS / 2), "thorough": (100, _PORTFOLIO_ROWS)},
+        most_cells=5_000_000,
+        optional_below=inf,
+        thorough={"points": 1_200},
+    ),
+    "neural": CatalogueEntry(
+        class_name="Neural",
+        rows={"normal": (500, inf), "thorough": (_FEWEST_TO_STOP, inf)},
+        optional_below=2_000,
+        thorough={"members": 8, "layers": (64, 32)},
+    ),
     "collective": CatalogueEntry(class_name="Collective", needs_graph=True),
 }
 
 
-def model_named(name: str) -> Model:
+def model_named(name: str, effort: Effort = "normal") -> Model:
     known = [*CATALOGUE, BLEND]
     require(name in CATALOGUE, f"There is no model {name!r}. {suggestion(name, known)}")
-    return getattr(import_module(f"rowkin.models.{name}"), CATALOGUE[name].class_name)()
+    entry = CATALOGUE[name]
+    model_class = getattr(import_module(f"rowkin.models.{entry.module or name}"), entry.class_name)
+    return model_class(**entry.thorough) if effort == "thorough" else model_class()
 
 
-def default_models(task: Task, n_rows: int, n_columns: int) -> list[str]:
+def default_models(task: Task, n_rows: int, n_columns: int, effort: Effort = "normal") -> list[str]:
     """The names of the models that suit a table alone."""
     return [
         name
         for name, entry in CATALOGUE.items()
         if not entry.needs_graph
-        and entry.suits(n_rows, n_columns, task.family.n_outputs)
+        and entry.suits(n_rows, n_columns, task.family.n_outputs, effort)
         and model_named(name).supports(task)
     ]
+
+
+def is_optional(name: str, n_rows: int, effort: Effort) -> bool:
+    """Whether a default model may be dropped early."""
+    return effort != "thorough" and n_rows < CATALOGUE[name].optional_below
 
 
 def graph_models(task: Task) -> list[str]:
@@ -77,9 +138,10 @@ def graph_models(task: Task) -> list[str]:
 
 
 def catalogue_name(model: object) -> str | None:
-    """The name of a model's class, or of the one that it derives from."""
-    ancestors = {each.__name__ for each in type(model).__mro__ if issubclass(each, Model)}
-    return next((name for name, entry in CATALOGUE.items() if entry.class_name in ancestors), None)
+    """The name of a model's class, or of the nearest one that it derives from."""
+    names = {entry.class_name: name for name, entry in CATALOGUE.items()}
+    ancestors = (each.__name__ for each in type(model).__mro__ if issubclass(each, Model))
+    return next((names[each] for each in ancestors if each in names), None)
 
 
 def complexity(model: object) -> int:
@@ -89,7 +151,7 @@ def complexity(model: object) -> int:
 
 def with_options(model: Model, name: str, options: Mapping[str, Any]) -> Model:
     """Set options, which may be text from the command line, checking each against its type."""
-    types = {field.name: field.metadata.get(OPTION_TYPE, field.type) for field in fields(model)}
+    types = {each.name: each.metadata.get(OPTION_TYPE, each.type) for each in fields(model)}
     settings = {}
     for key, value in options.items():
         require(key in types, f"{name} has no option {key!r}. {suggestion(key, types)}")

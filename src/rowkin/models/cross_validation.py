@@ -15,8 +15,8 @@ from rowkin.records import Array
 from rowkin.runtime.parallel import count_slots, parallel_map
 from rowkin.tasks import Task
 
-# With fewer folds than this for each core, each model of a fold is a job of its own. That repeats
-# the fold's encoding, but no core then waits long for the last job.
+# With fewer folds than this for each core, and an uneven share, each model of a fold is a job of
+# its own. That repeats the fold's encoding, but no core then waits long for the last job.
 _FOLDS_A_CORE = 4
 
 
@@ -26,6 +26,8 @@ class FoldData:
 
     Attributes
     ----------
+    seen
+        The real training rows, if they too are to be predicted.
     frames
         The typed columns of the training and the held-out rows, if the features are just those.
     encoder
@@ -37,6 +39,7 @@ class FoldData:
     train: Features
     outcome: Outcome
     held_out: Features
+    seen: Features | None = None
     frames: tuple[pd.DataFrame, pd.DataFrame] | None = None
     encoder: Encoder | None = None
     n_visible: Mapping[str, int] = field(default_factory=dict)
@@ -45,7 +48,12 @@ class FoldData:
         if name not in self.n_visible:
             return self
         count = self.n_visible[name]
-        return replace(self, train=self.train.first(count), held_out=self.held_out.first(count))
+        return replace(
+            self,
+            train=self.train.first(count),
+            held_out=self.held_out.first(count),
+            seen=None if self.seen is None else self.seen.first(count),
+        )
 
 
 class Fold(Protocol):
@@ -68,10 +76,14 @@ Candidate = Model | OutsideCandidate
 
 @dataclass(frozen=True, kw_only=True)
 class FoldFit:
-    """One model on one fold: its prediction of the held-out rows and, if kept, what it learned."""
+    """One model on one fold: its prediction of the held-out rows and, if kept, what it learned.
+
+    `of_training` is the mean part of its linear predictor of the rows that it has `seen`.
+    """
 
     linear_predictor: Array
     seconds: float
+    of_training: Array | None = None
     result: FitResult | None = None
     encoder: Encoder | None = None
 
@@ -101,6 +113,9 @@ class FoldJob:
         seconds = time.perf_counter() - began
         predicted = result.predictor.linear_predictor(data.held_out.values)
         fit = FoldFit(linear_predictor=predicted, seconds=seconds)
+        if data.seen is not None:
+            of_training = result.predictor.without_shape().linear_predictor(data.seen.values)
+            fit = replace(fit, of_training=of_training[:, : self.task.family.n_outputs])
         return replace(fit, result=result, encoder=data.encoder) if self.keeps_results else fit
 
 
@@ -115,7 +130,7 @@ def fit_folds(
 ) -> list[dict[str, FoldFit]]:
     """Fit every model on every fold. What was learned is kept for the folds numbered in `keep`."""
     n_cores, most_threads = count_slots(jobs)
-    if len(folds) >= _FOLDS_A_CORE * n_cores:
+    if len(folds) >= _FOLDS_A_CORE * n_cores or len(folds) % n_cores == 0:
         batches = [models]
     else:
         # The slow models start first, so that the quick ones fill the gaps.

@@ -12,6 +12,7 @@ from rowkin.options.validation import normalise
 from rowkin.spelling import option
 
 SelectionMethod = Literal["mi", "chi2", "f", "rfe"]
+Effort = Literal["quick", "normal", "thorough"]
 
 # Two names stand for a part in a study, and not only for a model: the reference that every score
 # stands beside, and the weighted sum of the others.
@@ -84,7 +85,8 @@ class Extras:
     Parameters
     ----------
     by
-        A column of the multi-way chart. Give two or three.
+        A column, such as the centre, in each of whose groups to score a risk. Two or three also
+        make a multi-way chart.
     shuffles
         How many times to repeat the whole procedure on shuffled labels, for a p-value.
     seeds
@@ -106,6 +108,9 @@ class FitOptions(Preparation, Extras):
     models
         Model names, estimators, or a mapping from a name of your own to either. By default those
         that suit the task and the number of rows.
+    effort
+        quick, normal or thorough: how many models and folds to spend time on. It counts work and
+        not seconds, so a result never depends on the machine.
     options
         Each model's options, as in ``{"boosted": {"max_depth": 4}}`` or
         ``["boosted.max_depth=4"]``. `set` is another name for it.
@@ -120,6 +125,7 @@ class FitOptions(Preparation, Extras):
     """
 
     models: Sequence[Any] | Mapping[str, Any] | None = None
+    effort: Effort = "normal"
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     bands: Mapping[str, Sequence[float] | int] = field(default_factory=dict)
     threshold: float | str | None = None
@@ -134,8 +140,8 @@ class FitOptions(Preparation, Extras):
                 object.__setattr__(self, name, parse([given] if isinstance(given, str) else given))
         Threshold.parse(self.threshold)
         require(
-            len(set(self.by)) == len(self.by) in (0, 2, 3),
-            f"{option('by')} takes two or three columns.",
+            len(set(self.by)) == len(self.by) <= 3,
+            f"{option('by')} takes up to three different columns.",
         )
         self._require_between("shuffles", 0, _MOST_SHUFFLES)
         self._require_between("seeds", 1, _MOST_SEEDS)

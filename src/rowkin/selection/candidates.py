@@ -1,6 +1,6 @@
 """Which models take part in a study, and under which settings."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from rowkin.models.catalogue import (
     complexity,
     default_models,
     graph_models,
+    is_optional,
     model_named,
     with_options,
 )
@@ -26,11 +27,26 @@ from rowkin.tasks import Task
 
 @dataclass(frozen=True)
 class Candidates:
-    """The models to fit, simplest first; those in the blend; and those that may be chosen."""
+    """The models to fit, simplest first; those in the blend; and those that may be chosen.
+
+    The `optional` ones were not asked for, and may be dropped if they add nothing.
+    """
 
     models: dict[str, Model | OutsideModel]
     blended: tuple[str, ...] = ()
     eligible: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+
+    def without(self, dropped: Collection[str]) -> Candidates:
+        def kept(names: Iterable[str]) -> tuple[str, ...]:
+            return tuple(name for name in names if name not in dropped)
+
+        return Candidates(
+            {name: self.models[name] for name in kept(self.models)},
+            blended=kept(self.blended),
+            eligible=kept(self.eligible),
+            optional=kept(self.optional),
+        )
 
     @property
     def names(self) -> list[str]:
@@ -120,8 +136,11 @@ class Request:
             isinstance(self.models[name], Model) for name in self.models.keys() - {BASELINE}
         )
         # A blend of fewer than two models would be none, so the default ones fill it.
+        n_rows, n_columns = problem.frame.shape
+        defaults = []
         if self.wants_defaults or (self.wants_blend and n_own < 2):
-            names = [*default_models(problem.task, *problem.frame.shape), *names]
+            defaults = default_models(problem.task, n_rows, n_columns, options.effort)
+            names = [*defaults, *names]
             names += problem.side.private_columns if problem.side else []
         for name in options.options:
             require(
@@ -143,6 +162,11 @@ class Request:
             {name: models[name] for name in simplest_first},
             blended=tuple(name for name in own if name != BASELINE and self.wants_blend),
             eligible=tuple(eligible or [BASELINE]),
+            optional=tuple(
+                name
+                for name in defaults
+                if name not in self.models and is_optional(name, n_rows, options.effort)
+            ),
         )
         return _bound_by_constraints(candidates)
 
@@ -162,7 +186,7 @@ def _bound_by_constraints(candidates: Candidates) -> Candidates:
         for name, columns in constrained.items()
         if not any(columns < others for others in constrained.values())
     ]
-    return replace(candidates, eligible=tuple(fullest))
+    return replace(candidates.without(candidates.optional), eligible=tuple(fullest))
 
 
 def _by_name(models: Any) -> dict[str, Any]:
@@ -188,7 +212,7 @@ def _by_name(models: Any) -> dict[str, Any]:
 def _configured(name: str, given: Any, options: FitOptions) -> Model | OutsideModel:
     own_options = options.options.get(name, {})
     if isinstance(given, str):
-        given = model_named(given)
+        given = model_named(given, options.effort)
     if isinstance(given, Model):
         return with_options(given, name, own_options).seeded(options.seed)
     require(not own_options, f"Set the options of {name} on the estimator itself.")

@@ -14,8 +14,8 @@ from rowkin.runtime.parallel import single_threaded
 from rowkin.scoring.drift import with_drift_granted
 from rowkin.selection.candidates import Candidates
 from rowkin.selection.cross_validation import CVPredictions, Repeats
-from rowkin.selection.inner_fits import with_inner_fits
 from rowkin.selection.plan import Holdout
+from rowkin.selection.retraining import Retraining
 from rowkin.tasks import Task
 
 # The blend has only a few weights, so thirds judge it well enough.
@@ -104,6 +104,7 @@ def compare(predictions: CVPredictions) -> Comparison:
         choices = [_choose_on(predictions, outer.validation) for outer in plan.outer_folds]
         # A plan of three parts has one outer fold, whose validation rows are the plan's.
         final = choices[0] if len(choices) == 1 else _choose_on(predictions, plan.validation)
+        retraining = Retraining(predictions)
     tests = [
         _test_predictors(predictions, outer.test, choice)
         for outer, choice in zip(plan.outer_folds, choices, strict=True)
@@ -115,7 +116,7 @@ def compare(predictions: CVPredictions) -> Comparison:
             [test[name] for test, name in zip(tests, names, strict=True)],
             [choice.thresholds[name] for choice, name in zip(choices, names, strict=True)],
         )
-        return with_inner_fits(repeats, predictions, names, [each.stacking for each in choices])
+        return retraining.fill_in(repeats, names, [each.stacking for each in choices])
 
     procedure = gathered([choice.chosen for choice in choices])
     by_model = {name: gathered([name] * len(choices)) for name in predictions.candidates.names}

@@ -39,6 +39,12 @@ class CVPredictions:
             parts.append(self.fits[holdout.split][name].linear_predictor[indices])
         return np.concatenate(parts)
 
+    def of_training_rows(self, name: str, split: int, rows: Array) -> Array:
+        """The mean part of one fit's linear predictor of rows that it trained on."""
+        of_training = self.fits[split][name].of_training
+        assert of_training is not None
+        return of_training[np.searchsorted(self.plan.splits[split].train, rows)]
+
     def by_repeat(self, tests: Sequence[Array], thresholds: Sequence[float]) -> Repeats:
         """Join the linear predictor and the threshold of each outer fold, in the rows' order."""
         repeats = []
@@ -62,10 +68,14 @@ class CVPredictions:
         return repeats
 
 
-def plan_for(problem: Problem, seed: int) -> CVPlan:
-    n_columns = len(problem.schema.columns)
+def plan_for(problem: Problem, options: FitOptions) -> CVPlan:
     return make_plan(
-        problem.outcome, problem.task, seed=seed, time=problem.time, n_columns=n_columns
+        problem.outcome,
+        problem.task,
+        seed=options.seed,
+        time=problem.time,
+        n_columns=len(problem.schema.columns),
+        effort=options.effort,
     )
 
 
@@ -77,11 +87,28 @@ def cross_validate(
     *,
     stage: str | None,
     keep: Container[int] = (),
+    begun: CVPredictions | None = None,
 ) -> CVPredictions:
-    """What was learned is kept for the splits numbered in `keep`."""
-    jobs = affordable_jobs(problem, options.jobs)
-    folds = make_folds(problem, options, plan.splits, list(candidates.models))
-    fits = fit_folds(folds, candidates.models, problem.task, jobs=jobs, keep=keep, stage=stage)
+    """What was learned is kept for the splits numbered in `keep`.
+
+    `begun` has the fits of the plan's first splits, where those have been made already.
+    """
+    models = candidates.models
+    folds = list(begun.folds) if begun else []
+    fits = [{name: each[name] for name in models} for each in begun.fits] if begun else []
+    if splits := plan.splits[len(folds) :]:
+        later = make_folds(
+            problem, options, splits, list(models), predicts_training=plan.is_cross_fitted
+        )
+        fits += fit_folds(
+            later,
+            models,
+            problem.task,
+            jobs=affordable_jobs(problem, options.jobs),
+            keep=[number for number in range(len(later)) if len(folds) + number in keep],
+            stage=stage,
+        )
+        folds += later
     return CVPredictions(
         problem=problem, options=options, plan=plan, candidates=candidates, folds=folds, fits=fits
     )

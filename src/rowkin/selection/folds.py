@@ -41,6 +41,7 @@ class ProblemFold:
     options: FitOptions
     split: Split
     n_hidden: Mapping[str, int]
+    predicts_training: bool = False
 
     def prepare(self) -> FoldData:
         problem = self.problem
@@ -48,6 +49,7 @@ class ProblemFold:
         held_out_frame = problem.frame.iloc[self.split.held]
         encoder = learn_encoder(problem, self.options, self.split.train)
         train = encoder.encode(train_frame)
+        seen = train if self.predicts_training else None
         outcome = problem.outcome.take(self.split.train)
         if self.options.oversample:
             from rowkin.prepare.oversampling import oversampled
@@ -57,6 +59,7 @@ class ProblemFold:
             train=train,
             outcome=outcome,
             held_out=encoder.encode(held_out_frame),
+            seen=seen,
             frames=(train_frame, held_out_frame) if self.options.keeps_columns else None,
             encoder=encoder,
             n_visible={name: len(train.info) - count for name, count in self.n_hidden.items()},
@@ -64,7 +67,12 @@ class ProblemFold:
 
 
 def make_folds(
-    problem: Problem, options: FitOptions, splits: Sequence[Split], model_names: Sequence[str]
+    problem: Problem,
+    options: FitOptions,
+    splits: Sequence[Split],
+    model_names: Sequence[str],
+    *,
+    predicts_training: bool = False,
 ) -> list[ProblemFold]:
     frames = parallel_map(
         lambda split: problem.for_fold(split.train).frame, splits, jobs=options.jobs
@@ -75,7 +83,11 @@ def make_folds(
     n_hidden = _hidden_columns(problem, model_names)
     return [
         ProblemFold(
-            problem=replace(bare, frame=frame), options=options, split=split, n_hidden=n_hidden
+            problem=replace(bare, frame=frame),
+            options=options,
+            split=split,
+            n_hidden=n_hidden,
+            predicts_training=predicts_training,
         )
         for frame, split in zip(frames, splits, strict=True)
     ]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from rowkin.errors import DataError
+from rowkin.options.study import Effort
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
@@ -22,15 +22,17 @@ _TWENTIETHS_HELD_OUT = 3
 # In time order a small table is split only once too, so it needs larger parts.
 _SMALL_TABLE_SHARE = 0.2
 _FEWEST_ROWS_IN_A_PART = 5
-# From this many cells times outputs, nested folds are too slow, and a smaller table gets parts.
+# From this many cells times outputs, folds are too slow, and a smaller table gets parts.
 _COSTLY_CELLS = 3_000_000
 # A test part of 15% then still holds 45 events and 15 groups.
 _ENOUGH_EVENTS = 300
 _ENOUGH_GROUPS = 100
 # Repeats steady the score of a small table. They stop at about this much work in all.
 _MOST_REPEATS = 3
-_ROWS_OVER_REPEATS = 1_500
+_ROWS_OVER_REPEATS = 900
 _CELLS_OVER_REPEATS = 300_000
+# How many times the usual rows still get folds, or repeats, at each effort.
+_PATIENCE = {"quick": 0.3, "normal": 1, "thorough": 5}
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,11 @@ class CVPlan:
         return self.outer_folds[-1].repeat + 1
 
     @property
+    def is_cross_fitted(self) -> bool:
+        """Whether each outer fold chooses on the test rows of the others."""
+        return len(self.outer_folds[0].validation) > 1
+
+    @property
     def first_tests(self) -> list[Holdout]:
         """The test rows of the first repeat, among which no row occurs twice."""
         return [outer.test for outer in self.outer_folds if outer.repeat == 0]
@@ -99,9 +106,15 @@ class CVPlan:
 
 
 def make_plan(
-    outcome: Outcome, task: Task, *, seed: int, time: Array | None = None, n_columns: int = 1
+    outcome: Outcome,
+    task: Task,
+    *,
+    seed: int,
+    time: Array | None = None,
+    n_columns: int = 1,
+    effort: Effort = "normal",
 ) -> CVPlan:
-    """Three parts for a large table or one in time order; otherwise nested cross-validation."""
+    """Three parts for a large table or one in time order; otherwise cross-validation."""
     n_rows = len(outcome)
     n_groups = len(pd.unique(outcome.group))
     if n_groups < 3:
@@ -113,9 +126,10 @@ def make_plan(
         return _in_time_order(outcome, time)
 
     cells_a_row = n_columns * task.family.n_outputs
-    is_costly = n_rows > LARGE_TABLE / 3 and n_rows * cells_a_row > _COSTLY_CELLS
-    is_large = n_rows > LARGE_TABLE or is_costly
-    # A huge table cannot afford nested folds, however rare its events.
+    work = n_rows / _PATIENCE[effort]
+    is_costly = work > LARGE_TABLE / 3 and work * cells_a_row > _COSTLY_CELLS
+    is_large = work > LARGE_TABLE or is_costly
+    # A huge table cannot afford folds, however rare its events.
     has_events = n_rows > 10 * LARGE_TABLE or task.events(outcome).sum() >= _ENOUGH_EVENTS
     if is_large and has_events and n_groups >= _ENOUGH_GROUPS:
         part = assign_folds(outcome, task, _N_TWENTIETHS, seed) // _TWENTIETHS_HELD_OUT
@@ -124,8 +138,10 @@ def make_plan(
         )
 
     affordable_rows = min(_ROWS_OVER_REPEATS, _CELLS_OVER_REPEATS // cells_a_row)
-    n_repeats = int(np.clip(affordable_rows // n_rows, 1, _MOST_REPEATS))
-    return _nested(outcome, task, n_folds=min(_N_FOLDS, n_groups), n_repeats=n_repeats, seed=seed)
+    n_repeats = int(np.clip(affordable_rows // work, 1, _MOST_REPEATS))
+    return _cross_fitted(
+        outcome, task, n_folds=min(_N_FOLDS, n_groups), n_repeats=n_repeats, seed=seed
+    )
 
 
 def _three_parts(*, train: Array, validation: Array, test: Array, how: str) -> CVPlan:
@@ -183,31 +199,25 @@ def _in_time_order(outcome: Outcome, time: Array) -> CVPlan:
     return _three_parts(train=train, validation=validation, test=test, how=how)
 
 
-def _nested(outcome: Outcome, task: Task, *, n_folds: int, n_repeats: int, seed: int) -> CVPlan:
-    """Nested cross-validation at half the usual cost.
-
-    The fit that leaves out folds i and j validates on j for the outer fold that tests on i, and on
-    i for the one that tests on j. Neither's test rows reach its choice.
-    """
+def _cross_fitted(
+    outcome: Outcome, task: Task, *, n_folds: int, n_repeats: int, seed: int
+) -> CVPlan:
+    """One fit for each fold. The choice that a fold tests is made on the others' held-out rows."""
     splits: list[Split] = []
     outer_folds = []
-    folds = range(n_folds)
     for repeat in range(n_repeats):
         fold = assign_folds(outcome, task, n_folds, seed * 100 + repeat)
-        rows = [np.flatnonzero(fold == number) for number in folds]
-        split_without = {}
-        for left_out in (*combinations(folds, 1), *combinations(folds, 2)):
-            split_without[frozenset(left_out)] = len(splits)
-            splits.append(Split.holding_out(np.isin(fold, left_out)))
-        for i in folds:
-            test = Holdout(split_without[frozenset({i})], rows[i])
-            inner = [Holdout(split_without[frozenset({i, j})], rows[j]) for j in folds if j != i]
-            outer_folds.append(OuterFold(test, tuple(inner), repeat))
+        own_splits = [Split.holding_out(fold == number) for number in range(n_folds)]
+        tests = [Holdout(number, each.held) for number, each in enumerate(own_splits, len(splits))]
+        splits += own_splits
+        for test in tests:
+            others = tuple(other for other in tests if other is not test)
+            outer_folds.append(OuterFold(test, others, repeat))
     times = f", repeated {n_repeats} times" if n_repeats > 1 else ""
     return CVPlan(
         splits=tuple(splits),
         outer_folds=tuple(outer_folds),
         validation=tuple(outer.test for outer in outer_folds),
-        description=f"Scores come from {n_folds}-fold cross-validation{times}. Choosing and "
-        "blending were done anew inside each fold, without its test rows.",
+        description=f"Scores come from {n_folds}-fold cross-validation{times}. For each fold, "
+        "choosing and blending were done anew on the held-out predictions of the others.",
     )

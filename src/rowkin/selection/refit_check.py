@@ -63,9 +63,10 @@ def _disagreeing(
     rows = np.concatenate([test.rows for test in tests])
     outcome = problem.outcome.take(rows)
     values = encoder.values(problem.frame.iloc[rows])
-    constant = np.tile(family.null_predictor(outcome), (len(rows), 1))
+    mean_family, of_mean = family.given_shape(outcome, predictions.of_rows(BASELINE, tests))
+    constant = np.tile(mean_family.null_predictor(of_mean), (len(rows), 1))
     share = _LEAST_EXCESS if problem.time is None else _LEAST_EXCESS_IN_TIME
-    least_excess = share * family.for_mean().mean_loss(outcome, constant)
+    least_excess = share * mean_family.mean_loss(of_mean, constant)
     names = []
     for name, result in results.items():
         refit_losses = family.loss(outcome, result.predictor.linear_predictor(values))

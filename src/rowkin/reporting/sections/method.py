@@ -7,6 +7,7 @@ from rowkin.reporting.columns import column_grid
 from rowkin.reporting.grids import component_grid
 from rowkin.reporting.page import Block, Section
 from rowkin.reporting.wording import joined
+from rowkin.spelling import option
 
 
 def method_section(study: Study) -> Section:
@@ -16,6 +17,11 @@ def method_section(study: Study) -> Section:
         "Everything that learns from data did so inside each training set. The saved models were "
         "then refitted on all labelled rows.",
     ]
+    if study.dropped:
+        blocks.append(
+            f"The first split showed nothing to gain from {joined(study.dropped)}, which went no "
+            f"further. {option('effort', 'thorough')} keeps every model."
+        )
     if study.blend_weights:
         terms = [f"{weight:.2f} × {name}" for name, weight in study.blend_weights.items()]
         scale = study.problem.family.scale.name

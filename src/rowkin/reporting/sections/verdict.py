@@ -34,6 +34,7 @@ def study_verdict(study: Study) -> list[str]:
         *network_sentences(study),
         *defect_sentences(study.findings),
         *_simplicity_sentences(study),
+        *_readability_sentences(study),
         *_neural_sentences(study),
         *task.verdict(study.scores, threshold, wanted),
         leading_sentence(study.overview),
@@ -76,6 +77,22 @@ def _simplicity_sentences(study: Study) -> list[str]:
         return [f"The simplest model within its error is {study.simplest}."]
     has_rivals = study.models.keys() - {study.chosen, BASELINE}
     return ["No simpler model is within its error."] if has_rivals else []
+
+
+def _readability_sentences(study: Study) -> list[str]:
+    """What it costs to use the rating tables in place of the chosen model."""
+    name = study.model.tariff_model
+    if name is None or study.chosen in (name, BASELINE) or study.constrained:
+        return []
+    subject = f"The readable model, {name},"
+    cost = study.models[name].excess
+    loss_name = study.problem.task.loss_name
+    in_units = f"{format_estimate(cost)} in {metric_name(loss_name)}"
+    if not cost.low > 0:
+        return [f"{subject} has no clear cost against {study.chosen}: {in_units}."]
+    loss = study.models[study.chosen].scores[loss_name].value
+    share = f", or {cost.value / loss:.1%}" if loss > 0 else ""
+    return [f"{subject} costs {in_units} against {study.chosen}{share}."]
 
 
 def _neural_sentences(study: Study) -> list[str]:
