@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import glum
 import numpy as np
+from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 from rowkin.families import Family, NegativeBinomial, Tweedie
@@ -23,6 +24,7 @@ _MOST_ITERATIONS = 300
 # Rounding in a sum of many rows blurs the gradient's last digits, so the tolerance grows with them.
 _TOLERANCE_PER_ROW = 1e-10
 _TOLERANCE_BOUNDS = (3e-7, 1e-4)
+_TOLERANCE_WITHOUT_HESSIAN = 1e-6
 
 _GLUM_FAMILIES = {
     "gaussian": "gaussian",
@@ -57,6 +59,9 @@ def solve(
     """Minimise half the deviance plus half of `penalty` times the squared coefficients."""
     if family.n_outputs > 1:
         return _solve_multinomial(matrix, outcome, penalty, start)
+    n_columns = matrix.shape[1]
+    if n_columns > MOST_COLUMNS_FOR_HESSIAN:
+        return _solve_without_hessian(matrix, outcome, family, penalty, start)
     if family.name == LatentLogistic.name:
         stacked, converged = solve_ridge(matrix, outcome, family, start.stacked()[:, 0], penalty)
         return Solution(stacked[:1], stacked[1:, None], converged)
@@ -69,13 +74,12 @@ def solve(
         y = family.observed(outcome)[:, 0]
         weight = outcome.volume
         offset = None
-    n_columns = matrix.shape[1]
     model = glum.GeneralizedLinearRegressor(
         family=_glum_family(family),
         link=_GLUM_LINKS[family.scale.name],
         alpha=penalty / weight.sum(),
         l1_ratio=0,
-        solver="irls-ls" if n_columns <= MOST_COLUMNS_FOR_HESSIAN else "lbfgs",
+        solver="irls-ls",
         # glum 3.4 cannot take a start for a single column.
         start_params=start.stacked()[:, 0] if n_columns > 1 else None,
         gradient_tol=_gradient_tolerance(y, weight, is_damped=offset is not None),
@@ -84,6 +88,28 @@ def solve(
     model.fit(matrix, y, sample_weight=weight, offset=offset)
     stacked = np.append(model.intercept_, model.coef_)[:, None]
     return Solution(stacked[0], stacked[1:], converged=model.n_iter_ < _MOST_ITERATIONS)
+
+
+def _solve_without_hessian(
+    matrix: Any, outcome: Outcome, family: Family, penalty: float, start: Solution
+) -> Solution:
+    """By L-BFGS. That of glum 3.4 passes scipy an argument which it no longer takes."""
+    # Per unit of the intercept's information, a tolerance means the same in any table.
+    null_predictor = np.tile(family.null_predictor(outcome), (len(outcome), 1))
+    information = family.gradient_hessian(outcome, null_predictor)[1].sum()
+
+    def objective(stacked: Array) -> tuple[float, Array]:
+        coefficients = stacked[1:]
+        linear_predictor = (stacked[0] + matrix @ coefficients)[:, None]
+        loss = outcome.weight @ family.loss(outcome, linear_predictor)
+        loss += penalty * coefficients @ coefficients / 2
+        score = family.gradient_hessian(outcome, linear_predictor)[0][:, 0]
+        gradient = np.append(-score.sum(), penalty * coefficients - matrix.T @ score)
+        return loss / information, gradient / information
+
+    limits = {"maxiter": _MOST_ITERATIONS, "gtol": _TOLERANCE_WITHOUT_HESSIAN, "ftol": 1e-12}
+    found = minimize(objective, start.stacked()[:, 0], jac=True, method="L-BFGS-B", options=limits)
+    return Solution(found.x[:1], found.x[1:, None], converged=found.nit < _MOST_ITERATIONS)
 
 
 def _glum_family(family: Family) -> Any:
