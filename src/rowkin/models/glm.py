@@ -57,7 +57,7 @@ class GLM(Model):
 
     The marginal likelihood of a penalty comes from Laplace's approximation [3]_.
 
-    A spline has five knots, or three with under 100 events [6]_. A score test at the 5% level finds
+    A spline has five knots, or three with under 100 events [6]_. A score test finds
     the numbers that need one, and each bend is shrunk by how faint it is.
 
     The penalty serves prediction alone. The table of effects comes from a second fit without it,

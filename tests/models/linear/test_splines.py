@@ -70,6 +70,13 @@ def test_only_the_effect_that_bends_gets_a_spline_and_its_slope_says_so(random):
     assert_allclose(effects["effect"], straight.tables_["effects"]["effect"], atol=1e-4)
 
 
+def test_one_bend_is_found_among_many_numbers(random):
+    X = pd.DataFrame(random.normal(size=(400, 80))).add_prefix("x")
+    y = X["x41"].abs() + X["x3"] + random.normal(0, 0.5, 400)
+    effects = models.GLMRegressor().fit(X, y).tables_["effects"]
+    assert effects[effects["note"].str.contains("bends")]["column"].tolist() == ["x41"]
+
+
 @pytest.mark.parametrize("noise", ["uneven", "grouped"])
 def test_straight_effects_seldom_bend(noise, random):
     group = np.repeat(np.arange(60), 10)

@@ -26,6 +26,12 @@ from rowkin.records import Array
 
 # A false bend is shrunk and costs little. On 14 public tables this beat 1%; 15% was mixed.
 _SIGNIFICANCE = 0.05
+# Among many numbers the level is lowered, so that chance bends no more than this many on average.
+_MOST_FALSE_BENDS = 0.5
+# A bend that saves a smaller share of the loss does not repay a second fit of a large table.
+_LEAST_GAIN = 5e-4
+# Twice as many as may be kept.
+_MOST_TESTED = 24
 # With fewer rows a bend is hardly ever found, and the test's chi-squared law is a poor guide.
 _FEWEST_ROWS = 50
 # Harrell advises five knots from this many rows, or events, and three below.
@@ -52,11 +58,14 @@ class Bend:
         What the rows know of the coefficient of any one of them.
     signal
         The variance of their true coefficients, over that of the noise in an estimate.
+    gain
+        The share of the loss that it would save.
     """
 
     spline: Spline
     information: float
     signal: float
+    gain: float
     p_value: float
 
 
@@ -88,8 +97,9 @@ def find_bends(
     if not candidates:
         return []
     residuals = _Residuals.of(outcome, fit, step)
+    level = min(_SIGNIFICANCE, _MOST_FALSE_BENDS / len(candidates))
     kept, found = [], []
-    for index in candidates:
+    for index in {*_most_curved(candidates, values, design, residuals), *forced} & {*candidates}:
         bend = _bend(index, values[:, index], design.terms[index], residuals)
         if bend is None:
             continue
@@ -97,9 +107,28 @@ def find_bends(
         bend = replace(bend, spline=structs.replace(bend.spline, is_clear=is_clear))
         if index in forced:
             kept.append(replace(bend, signal=max(bend.signal, _LEAST_SIGNAL_IF_FORCED)))
-        elif bend.p_value < _SIGNIFICANCE:
+        elif bend.p_value < level and bend.gain > _LEAST_GAIN:
             found.append(bend)
-    return kept + sorted(found, key=lambda bend: -bend.signal)[:_MOST_BENDS]
+    strongest = sorted(found, key=lambda bend: -bend.signal)[:_MOST_BENDS]
+    return sorted([*kept, *strongest], key=lambda bend: bend.spline.feature)
+
+
+def _most_curved(
+    candidates: list[int], values: Array, design: Design, residuals: _Residuals
+) -> list[int]:
+    """Of many numbers, those whose square follows the residuals best. That is quick to test."""
+    if len(candidates) <= _MOST_TESTED:
+        return candidates
+    statistics = []
+    for index in candidates:
+        line = np.nan_to_num(design.terms[index].standardised(values[:, index]))
+        weighted = residuals.hessian * line
+        square = line * line
+        square -= square @ residuals.hessian / residuals.hessian.sum()
+        square -= line * (weighted @ square) / (weighted @ line + 1e-300)
+        variance = residuals.hessian @ square**2 + 1e-300
+        statistics.append(np.sum((square @ residuals.gradient) ** 2) / variance)
+    return [candidates[rank] for rank in np.argsort(statistics, kind="stable")[-_MOST_TESTED:]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +139,7 @@ class _Residuals:
     hessian: Array
     group: Array | None
     dispersion: float
+    scaled_deviance: float
     n_knots: int
     step: int
 
@@ -119,11 +149,15 @@ class _Residuals:
         gradient, hessian = family.gradient_hessian(outcome, fit.linear_predictor)
         n_informative = min(np.count_nonzero(outcome.y != each) for each in (0, outcome.y.max()))
         group = np.unique(outcome.group[::step], return_inverse=True)[1]
+        dispersion = family.dispersion(outcome, fit.linear_predictor)
+        tested = outcome.take(slice(None, None, step))
+        loss = tested.weight @ family.loss(tested, fit.linear_predictor[::step])
         return cls(
             gradient=gradient[::step],
             hessian=hessian[::step].mean(axis=1),
             group=group if group.max() + 1 < len(group) else None,
-            dispersion=family.dispersion(outcome, fit.linear_predictor),
+            dispersion=dispersion,
+            scaled_deviance=2 * loss / dispersion,
             n_knots=5 if n_informative >= _ROWS_FOR_FIVE_KNOTS else FEWEST_KNOTS,
             step=step,
         )
@@ -153,6 +187,7 @@ def _bend(index: int, column: Array, term: DesignTerm, residuals: _Residuals) ->
         spline=Spline(index, knots, heights),
         information=residuals.step * hessian.sum(),
         signal=residuals.step * (ratio - 1),
+        gain=freedom * (ratio - 1) / max(residuals.scaled_deviance, 1),
         p_value=float(chdtrc(freedom, freedom * ratio)),
     )
 
