@@ -30,7 +30,9 @@ def development_sections(study: Study) -> list[Section]:
 def _facts(study: Study, paper: Paper) -> dict[str, str]:
     problem = study.problem
     options = study.options
-    compared = [name for name in study.models if name not in (BASELINE, BLEND)]
+    # Models that were tried and then dropped are candidates too.
+    tried = dict.fromkeys([*study.models, *study.dropped])
+    compared = [name for name in tried if name not in (BASELINE, BLEND)]
     blend = ", and a blend of them" if BLEND in study.models else ""
     unused = [
         f"{name} ({reason})"
