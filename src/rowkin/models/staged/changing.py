@@ -25,7 +25,7 @@ _MOST_TERMS = 12
 # The commonest levels and the numbers. A rarer level could not show a change.
 _MOST_COLUMNS = 100
 # In log likelihood. Under proportional hazards, about one search in twenty gains this much.
-_LEAST_GAIN = 1.0
+_LEAST_GAIN = 1.7
 # In chi-squared, for each further wave: slow changes are far commoner than quick ones.
 _COST_OF_A_WAVE = 2.0
 # A deviation of 1 for a term's coefficient, which keeps a level with no late events finite.
