@@ -64,10 +64,11 @@ def calibration_at(family: Hazards, predicted: OutOfFold, horizon: float) -> pd.
 def risk_group_curves(
     family: Hazards, predicted: OutOfFold, *, x_label: str, y_label: str
 ) -> RiskGroupCurves:
-    """Observed and predicted curves, read off at the knots alone."""
+    """Observed and predicted curves, read off at round times alone."""
     outcome = event_times(predicted.outcome)
-    knots = np.array(family.knots)
-    ticks = _ticks(knots[0], knots[-1])
+    ticks = _ticks(family.knots[0], family.knots[-1])
+    # Late pieces are long, and a group may run out of rows within one.
+    times = np.union1d(family.knots, np.append(ticks, (ticks[1:] + ticks[:-1]) / 2).round(12))
     risk = family.inverse_link(predicted.linear_predictor)[:, 0]
     n_groups = int(np.clip(np.sum(outcome.y == 1) // _EVENTS_A_BIN, 2, len(_GROUP_NAMES)))
     group = np.unique(equal_bins(risk, outcome.weight, n_groups), return_inverse=True)[1]
@@ -77,16 +78,16 @@ def risk_group_curves(
     observed, expected, at_risk = {}, {}, {}
     for number, name in enumerate(names):
         rows = outcome.take(group == number)
-        is_shown = knots <= np.sort(rows.time)[-_FEWEST_AT_RISK:][0]
-        curve = np.append(0, ProductLimit(rows).risk_at(knots[1:]))
+        is_shown = times <= np.sort(rows.time)[-_FEWEST_AT_RISK:][0]
+        curve = np.append(0, ProductLimit(rows).risk_at(times[1:]))
         observed[name] = np.where(is_shown & (len(rows) >= _FEWEST_AT_RISK), curve, np.nan)
-        risks = family.risks(predicted.linear_predictor[group == number], knots)
+        risks = family.risks(predicted.linear_predictor[group == number], times)
         expected[name] = np.where(is_shown, np.average(risks, 0, rows.weight), np.nan)
         at_risk[name] = [_count_at_risk(rows, tick) for tick in ticks]
     return RiskGroupCurves(
         title="Curves by risk group",
-        observed=pd.DataFrame(observed, knots),
-        expected=pd.DataFrame(expected, knots),
+        observed=pd.DataFrame(observed, times),
+        expected=pd.DataFrame(expected, times),
         at_risk=pd.DataFrame(at_risk, ticks),
         x_label=x_label,
         y_label=y_label,

@@ -8,7 +8,12 @@ from statsmodels.duration.survfunc import CumIncidenceRight
 from rowkin import models
 from rowkin.data.examples import cohort, cohort_truth
 from rowkin.errors import DataError, OptionError
+from rowkin.families import Poisson
+from rowkin.models.staged.baselines import CauseRows
+from rowkin.models.staged.pilot import fit_pilot
+from rowkin.models.time_to_event import survival_task, timed_outcome
 from rowkin.predictors.curves import has_changing_effects
+from rowkin.prepare.features import Feature, Features
 
 
 def records(event, time):
@@ -98,6 +103,17 @@ def test_a_benefit_that_ends_is_recovered_for_each_patient():
 def test_proportional_hazards_are_seldom_made_to_change():
     fits = [models.GLMRegressor().fit(*proportional(seed, 400)[:2]) for seed in range(12)]
     assert sum(has_changing_effects(each.predictor_) for each in fits) <= 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_table_of_noise_leaves_the_baseline_alone(seed):
+    _, y, _ = proportional(seed, 80)
+    values = np.random.default_rng(seed).normal(size=(80, 300))
+    features = Features(values, tuple(Feature(f"g{number}", f"g{number}") for number in range(300)))
+    outcome = timed_outcome(values, y, sample_weight=None)
+    rows = CauseRows.of(outcome, survival_task(outcome, None).family, 1)
+    pilot = fit_pilot(features, lambda latent: (Poisson(), rows.exposed(rows.baseline(latent))))
+    assert pilot.linear_predictor.std() < 0.4
 
 
 def test_late_entry_undoes_the_bias_of_seeing_only_survivors():

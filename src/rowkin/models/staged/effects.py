@@ -27,6 +27,9 @@ PROPORTIONALITY = "proportional_hazards"
 # These likelihoods take a dense design, and a few more arrays of its size: 2 GB in all.
 _MOST_CELLS = 60_000_000
 
+# With fewer, a competing cause would only lengthen the table by ratios that say nothing.
+_EVENTS_A_COMPETING_COEFFICIENT = 2
+
 type Tables = dict[str, pd.DataFrame]
 
 
@@ -44,13 +47,14 @@ def staged_tables(
 
 
 def _hazard_ratios(design: TreatmentDesign, sample: Sample, task: Any) -> Tables:
-    """For each cause that has more events than coefficients. The other causes censor it."""
+    """For each cause that has events enough. The other causes censor it."""
     outcome: Any = sample.outcome
     matrix = dense(design.matrix)[:, 1:]
     by_cause = {}
     has_runaway = False
     for number, cause in enumerate(task.causes, 1):
-        if np.sum(outcome.y == number) > matrix.shape[1]:
+        events_a_coefficient = 1 if number == 1 else _EVENTS_A_COMPETING_COEFFICIENT
+        if np.sum(outcome.y == number) > events_a_coefficient * matrix.shape[1]:
             likelihood = PartialLikelihood(matrix, outcome, number)
             maximum = maximise(likelihood, np.zeros(matrix.shape[1]))
             check = proportionality(likelihood, maximum, _coefficients_by_column(design))

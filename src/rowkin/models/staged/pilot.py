@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from rowkin.families import Family
 from rowkin.models.linear.laplace import LaplaceApproximation
@@ -23,8 +24,10 @@ _MOST_ROWS_OF_A_KIND = 15_000
 _MOST_ROWS_OF_A_WIDE_PENALTY = 1_000
 # Each round is one Newton step. Only a very strong signal needs them all.
 _MOST_ROUNDS = 15
-# The penalty is chosen at the start, and again once the fit is near.
-_ROUNDS_WITH_A_NEW_PENALTY = (0, 2)
+# Of the linear predictor, from next to no signal to the strongest. Each gives a penalty.
+_PRIOR_DEVIATIONS = np.array([0.1, 0.2, 0.4, 0.8, 1.6, 3.2])
+# That of one number in the design. Columns that never vary must still get a penalty.
+_LEAST_VARIANCE = 0.25
 # On the link scale. The model that follows does the fine work.
 _TOLERANCE = 0.005
 
@@ -68,24 +71,35 @@ def fit_pilot(features: Features, reshape: Reshape) -> Pilot:
     family, outcome = reshape(linear_predictor)
     design = Design.learn(features, outcome.weight, features_to_log(features, outcome, family))
     pilot = Pilot(design, design.matrix(features.values), np.zeros(1 + design.width))
-    for number in range(_MOST_ROUNDS):
-        if number in _ROUNDS_WITH_A_NEW_PENALTY:
-            penalty = _best_penalty(pilot.matrix, outcome, family, linear_predictor)
+    penalty = _best_penalty(pilot.matrix, outcome, family)
+    for _ in range(_MOST_ROUNDS):
         coefficients = ridge_step(pilot.matrix, outcome, family, pilot.coefficients, penalty)
         pilot = replace(pilot, coefficients=coefficients)
         earlier, linear_predictor = linear_predictor, pilot.linear_predictor
-        is_settled = np.std(linear_predictor - earlier) < _TOLERANCE
-        if is_settled and number >= max(_ROUNDS_WITH_A_NEW_PENALTY):
+        if np.std(linear_predictor - earlier) < _TOLERANCE:
             break
         family, outcome = reshape(linear_predictor)
     return pilot
 
 
-def _best_penalty(matrix: Any, outcome: Outcome, family: Family, linear_predictor: Array) -> float:
-    rows = slice(None)
+def _best_penalty(matrix: Any, outcome: Outcome, family: Family) -> float:
+    """Loosen the penalty for as long as the marginal likelihood rises.
+
+    Each is judged at its own fit. Judged from no fit at all, as the GLM begins, a wide table's
+    earliest events would ask for next to no penalty, and the shape would then learn that noise.
+    """
     if matrix.shape[1] > MOST_COLUMNS_FACTORISED:
         rows = slice(None, None, len(outcome) // _MOST_ROWS_OF_A_WIDE_PENALTY + 1)
-    approximation = LaplaceApproximation(
-        matrix[rows], outcome.take(rows), family, linear_predictor[rows]
-    )
-    return approximation.best_penalty()
+        matrix, outcome = matrix[rows], outcome.take(rows)
+    squares = matrix.multiply(matrix) if sparse.issparse(matrix) else matrix**2
+    total_variance = max(squares.sum() / len(outcome), _LEAST_VARIANCE)
+    coefficients = np.zeros(1 + matrix.shape[1])
+    best, best_evidence = np.inf, -np.inf
+    for penalty in total_variance / _PRIOR_DEVIATIONS**2:
+        coefficients = ridge_step(matrix, outcome, family, coefficients, penalty)
+        fitted = LaplaceApproximation(matrix, outcome, family, linear_output(matrix, coefficients))
+        evidence = fitted.log_evidence(penalty, coefficients[1:], dispersion=1)
+        if evidence <= best_evidence:
+            break
+        best, best_evidence = penalty, evidence
+    return float(best)

@@ -3,9 +3,9 @@
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
-from rowkin.reporting.charts.axes import new_axes
+from rowkin.reporting.charts.axes import add_legend, new_axes
 from rowkin.reporting.charts.style import SMALL_FONT, THIN_LINE, styled
-from rowkin.reporting.page import COLOURS
+from rowkin.reporting.page import COLOURS, GREY
 from rowkin.tasks.reports import RiskGroupCurves
 
 # In inches: the plot with its axis label, where the table starts below it, and each of its rows.
@@ -47,5 +47,8 @@ def risk_group_figure(curves: RiskGroupCurves) -> Figure:
         write(times[0], row, name, shift=-_NAME_GAP, ha="right", color=colour)
         for time, count in curves.at_risk[name].items():
             write(time, row, count, ha="center")
+    axes.plot([], [], color=GREY, label="observed")
+    axes.plot([], [], "--", color=GREY, linewidth=THIN_LINE, label="predicted")
+    add_legend(axes)
     axes.set_ylim(bottom=0)
     return axes.figure
