@@ -31,6 +31,12 @@ def test_a_risk_is_the_integral_of_its_hazard_among_the_survivors(cause):
     assert_allclose(risks, np.interp(asked, times, integral), atol=1e-4)
 
 
+def test_a_row_that_outlives_a_vast_hazard_costs_only_its_logarithm():
+    outcome = EventTimes.of(np.zeros(1), time=np.ones(1), entry=np.zeros(1))
+    losses = [FAMILY.loss(outcome, linear_predictor(RATES * [[size], [1]])) for size in (1e2, 1e3)]
+    assert_allclose(np.diff(losses, axis=0), 3 * np.log(10))
+
+
 def test_the_loss_is_the_negative_log_likelihood_but_for_a_constant():
     outcome = EventTimes.of(
         np.array([1, 2, 0, 1]), time=np.array([2.0, 3.5, 0.5, 9.0]), entry=np.array([0, 2.0, 0, 0])

@@ -21,6 +21,8 @@ from rowkin.records import Array
 # A row that was at risk for no time must still have a rate, and a hazard a logarithm.
 LEAST_EXPOSURE = 1e-9
 _LEAST_RISK = 1e-9
+# Under a true model, one row in twenty outlives this cumulative hazard.
+_TEMPERED_BEYOND = 3.0
 
 
 class Position(NamedTuple):
@@ -145,7 +147,10 @@ class Hazards(Family, frozen=True):
     # The likelihood
 
     def loss(self, outcome: Any, linear_predictor: Any, xp: Any = np) -> Any:
-        """Half the deviance of a Poisson, and what the timing of an event adds to it."""
+        """Half the deviance of a Poisson, and what the timing of an event adds to it.
+
+        It scores and chooses, but nothing is fitted by it, so it can spare wild rows: `_tempered`.
+        """
         span = self.span(outcome)
         piece = self.position(outcome.time).piece
         log_reference = np.log(self.reference[1:])[None]
@@ -157,7 +162,7 @@ class Hazards(Family, frozen=True):
             log_curve = self._log_curve(linear_predictor, cause)
             exposure, step = _exposure_and_step(log_curve, span, piece)
             log_hazard = level + np.log(step)
-            total += capped_exp(level) * exposure
+            total += _tempered(capped_exp(level) * exposure)
             total += self.is_event(outcome, cause) * (saturated - log_hazard)
         return total
 
@@ -176,6 +181,15 @@ class Hazards(Family, frozen=True):
 
     def impossible_rows(self, outcome: Any) -> list[tuple[Array, str]]:
         return outcome.impossible_rows()
+
+
+def _tempered(hazard: Array) -> Array:
+    """A cumulative hazard whose far tail is linear in its logarithm, as the log loss of a class is.
+
+    Otherwise one patient who outlives dire laboratory values would outweigh a hundred others.
+    """
+    excess = np.maximum(hazard / _TEMPERED_BEYOND, 1)
+    return np.minimum(hazard, _TEMPERED_BEYOND) + _TEMPERED_BEYOND * np.log(excess)
 
 
 def _exposure_and_step(

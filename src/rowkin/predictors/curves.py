@@ -7,19 +7,20 @@ from rowkin.predictors.linear import Linear
 from rowkin.predictors.stack import AnyPredictor, Stack
 from rowkin.records import Array, Record
 
-# A hazard ratio of 20,000 within one row's follow-up, which only a wild input could ask for.
-_LARGEST_CHANGE = 10.0
-
 
 class ChangingEffects(Record, frozen=True):
-    """Each output of `sizes` scales a row of `patterns`, which has a column for each piece."""
+    """Each output of `sizes` scales a row of `patterns`, which has a column for each piece.
+
+    The two rows of `bounds` keep each size within its usual range, since a change was validated on
+    usual rows only.
+    """
 
     sizes: Linear
     patterns: Array
+    bounds: Array
 
     def log_factors(self, values: Array) -> Array:
-        change = self.sizes.output(values) @ self.patterns
-        return np.clip(change, -_LARGEST_CHANGE, _LARGEST_CHANGE)
+        return np.clip(self.sizes.output(values), *self.bounds) @ self.patterns
 
 
 class Timing(Record, frozen=True):

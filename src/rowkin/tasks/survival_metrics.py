@@ -9,7 +9,7 @@ from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
 from rowkin.stats.intervals import Statistic
 from rowkin.tasks.horizon_risk import HorizonRisk
-from rowkin.tasks.reports import DEVIANCE, Metric
+from rowkin.tasks.reports import Metric
 
 METRICS = {
     "c_index": Metric(
@@ -22,7 +22,9 @@ METRICS = {
     ),
     "brier": Metric("Brier score", "The mean squared error of the risks at the first horizon."),
     "calibration_slope": Metric("calibration slope", "1 is right; below 1 is overconfident."),
-    "deviance": DEVIANCE,
+    "deviance": Metric(
+        "deviance", "The mean misfit of a row over its whole follow-up. Lower is better."
+    ),
 }
 _AT_A_HORIZON = ("auc", "brier", "calibration_slope")
 

@@ -30,6 +30,8 @@ _LEAST_GAIN = 1.7
 _COST_OF_A_WAVE = 2.0
 # A deviation of 1 for a term's coefficient, which keeps a level with no late events finite.
 _PRIOR_PRECISION = 1.0
+# The quantiles of the rows beyond which a change grows no further.
+_USUAL_RANGE = (0.01, 0.99)
 _MOST_NEWTON_STEPS = 10
 _TOLERANCE = 0.01
 
@@ -145,7 +147,10 @@ def changing_effects(pilot: Pilot, rows: CauseRows) -> tuple[Linear, ChangingEff
     used = sorted({term.wave for term in fit.terms} - {0})
     sizes = Linear(np.zeros(len(used)), pilot.design, by_wave[:, used])
     corrected = replace(pilot, coefficients=pilot.coefficients + np.append(0, by_wave[:, 0]))
-    return corrected.predictor, ChangingEffects(sizes, fit.waves[used])
+    bounds = np.quantile(pilot.matrix @ by_wave[:, used], _USUAL_RANGE, axis=0)
+    # Outwards to a tenth, so that a bound is no row's own value.
+    bounds = np.array([np.floor(10 * bounds[0]), np.ceil(10 * bounds[1])]) / 10
+    return corrected.predictor, ChangingEffects(sizes, fit.waves[used], bounds)
 
 
 def _loadings(pilot: Pilot) -> Array:
