@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import race, row
+from benchmarks.measuring import command, race, row
 
 CACHE = Path(
     os.environ.get("ROWKIN_SURVIVAL_CACHE", Path(tempfile.gettempdir(), "rowkin-survival"))
@@ -155,6 +155,30 @@ def compare(title, names):
     row(f"Mean of {title}: C, Brier", *("{:.4f}, {:.4f}".format(*each) for each in means))
 
 
+def rotterdam_to_gbsg():
+    import rowkin
+    from examples.rotterdam import cohorts
+
+    rotterdam, gbsg = cohorts()
+    study = rowkin.fit(rotterdam, "event", follow_up="years", horizon=5, jobs=1)
+    row("Rotterdam to GBSG: C", f"{rowkin.evaluate(study, gbsg).scores['c_index']}")
+
+
+def million_rows():
+    """The same rows as a time to an event, and as a count whose exposure is that time."""
+    from rowkin.data.examples import cohort
+    from rowkin.data.output import write_table
+
+    patients = cohort(1_000_000).dropna().drop(columns="patient_id").query("years > 0")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "cohort.csv")
+        write_table(patients.assign(status=(patients["status"] == "relapse").astype(int)), path)
+        question = ("fit", path, "--target", "status", "--out", Path(folder, "study"))
+        costs = [command(*question, role, "years") for role in ("--follow-up", "--exposure")]
+    ours, of_counts = ("{:.0f} s, {:.2f} GB".format(*each) for each in costs)
+    row("A million rows", ours, f"as counts: {of_counts}", f"{costs[0][0] / costs[1][0]:.2f}")
+
+
 def main(*arguments):
     if arguments[:1] == ("peers",):
         CACHE.mkdir(exist_ok=True)
@@ -166,6 +190,8 @@ def main(*arguments):
     elif CACHE.exists():
         compare("the first six", FIRST_SIX)
         compare("the further tables", FURTHER)
+        rotterdam_to_gbsg()
+        million_rows()
     else:
         row("Times to an event", "skipped: run `python -m benchmarks.survival peers` first")
 

@@ -54,7 +54,9 @@ def grades(random, n_rows, signal):
 
 
 def fit_times(table, model=GLMRegressor, **given):
-    return model().fit(table[INPUTS], table[["y", "time"]], entry=table["entry"], horizon=4, **given)
+    return model().fit(
+        table[INPUTS], table[["y", "time"]], entry=table["entry"], horizon=4, **given
+    )
 
 
 def fit_grades(table):
@@ -66,7 +68,11 @@ def later_estimates(model, table):
     found = {}
     if "time" in table:
         outcome = timed_outcome(
-            table, table[["y", "time"]], sample_weight=None, entry=table["entry"], groups=table.index
+            table,
+            table[["y", "time"]],
+            sample_weight=None,
+            entry=table["entry"],
+            groups=table.index,
         )
         found["observed risk"] = observed_risk(outcome, 4)
     else:
@@ -154,7 +160,9 @@ GRADES = Kind(grades, {"task": "ordinal"})
 
 SETTINGS = [
     Setting("evaluate, censored times", "coverage", later_rows(follow_up, fit_times)),
-    Setting("evaluate, late entry and two causes", "coverage", later_rows(hard_follow_up, fit_times)),
+    Setting(
+        "evaluate, late entry and two causes", "coverage", later_rows(hard_follow_up, fit_times)
+    ),
     Setting("evaluate, ordered classes", "coverage", later_rows(grades, fit_grades)),
     Setting("Cox", "coverage", hazard_ratios),
     Setting("Cox, late entry and two causes", "coverage", partial(hazard_ratios, is_hard=True)),
