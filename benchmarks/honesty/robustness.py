@@ -42,7 +42,7 @@ def _claims(table, options):
     encoder = learn_encoder(problem, setup.options)
     candidates = setup.request.candidates(problem, setup.options, encoder.info)
     predictions = cross_validate(
-        problem, setup.options, plan_for(problem, 0), candidates, stage=None
+        problem, setup.options, plan_for(problem, setup.options), candidates, stage=None
     )
     comparison = compare(predictions)
     gain = loss_saved(problem.task, comparison.procedure, comparison.by_model[BASELINE])

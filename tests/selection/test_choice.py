@@ -61,20 +61,33 @@ def test_a_recall_sets_the_highest_threshold_that_reaches_it():
     assert choice.thresholds["only"] == pytest.approx(0.2)
 
 
-def test_the_labels_of_test_rows_cannot_change_their_own_predictions(patients):
+@pytest.fixture
+def flipped(patients):
+    """A study's folds, the rows of its first, and its problem with their labels flipped."""
     study = rowkin.fit(patients, "outcome", models="glm,bayes,blend", threshold="recall=0.8")
+    problem = study.problem
     info = study.model.baseline.encoder.info
-    candidates = Request.of(study.options).candidates(study.problem, study.options, info)
+    candidates = Request.of(study.options).candidates(problem, study.options, info)
+    predictions = cross_validate(problem, study.options, study.plan, candidates, stage=None)
     rows = study.plan.outer_folds[0].test.rows
+    y = problem.outcome.y.copy()
+    y[rows] = 1 - y[rows]
+    return predictions, rows, replace(problem, outcome=replace(problem.outcome, y=y))
 
-    def tested(y):
-        problem = replace(study.problem, outcome=replace(study.problem.outcome, y=y))
-        predictions = cross_validate(problem, study.options, study.plan, candidates, stage=None)
-        return compare(predictions).procedure[0]
 
-    y = study.problem.outcome.y
-    is_flipped = np.isin(np.arange(len(y)), rows)
-    before, after = tested(y), tested(np.where(is_flipped, 1 - y, y))
+def test_the_labels_of_test_rows_cannot_change_what_a_model_predicts_for_them(flipped):
+    before, rows, problem = flipped
+    after = cross_validate(problem, before.options, before.plan, before.candidates, stage=None)
+    for name in before.candidates.models:
+        old, new = (compare(each).by_model[name][0].linear_predictor for each in (before, after))
+        assert_array_equal(new[rows], old[rows])
+        assert (np.delete(new, rows) != np.delete(old, rows)).all()
+
+
+def test_the_choice_that_a_fold_tests_does_not_read_its_labels(flipped):
+    predictions, rows, problem = flipped
+    before = compare(predictions).by_model["blend"][0]
+    after = compare(replace(predictions, problem=problem)).by_model["blend"][0]
     assert_array_equal(after.linear_predictor[rows], before.linear_predictor[rows])
     assert_array_equal(after.threshold[rows], before.threshold[rows])
-    assert (after.linear_predictor[~is_flipped] != before.linear_predictor[~is_flipped]).all()
+    assert (np.delete(after.linear_predictor - before.linear_predictor, rows) != 0).all()

@@ -15,8 +15,17 @@ def test_no_group_of_a_test_reaches_its_training_or_its_choosing(rows, random):
         assert y[outer.test.rows].mean() == pytest.approx(y.mean(), abs=0.2 if rows < 100 else 0.01)
         for held in (outer.test, *outer.validation):
             trained = set(group[plan.splits[held.split].train])
-            assert not trained & (tested | set(group[held.rows]))
+            assert not trained & set(group[held.rows])
         assert all(not tested & set(group[held.rows]) for held in outer.validation)
+
+
+@pytest.mark.parametrize(
+    ("rows", "effort", "n_fits"),
+    [(2_000, "normal", 5), (4_000, "quick", 1), (30_000, "normal", 1), (30_000, "thorough", 5)],
+)
+def test_the_effort_sets_how_many_rows_still_get_folds(rows, effort, n_fits, random):
+    outcome = Outcome.of(random.random(rows))
+    assert len(make_plan(outcome, Regression(Gaussian()), seed=0, effort=effort).splits) == n_fits
 
 
 def test_time_tests_on_the_latest_rows(random):

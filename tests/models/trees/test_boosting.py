@@ -12,14 +12,11 @@ class ScriptedBooster:
         self.validates = validates
         self.n_rounds = 0
 
-    def update(self):
+    def add_round(self):
         self.n_rounds += 1
 
-    def eval_train(self):
-        return [("training", "l2", 1 / self.n_rounds, False)]
-
-    def eval_valid(self):
-        return [("held", "l2", abs(self.n_rounds - 50), False)] if self.validates else []
+    def losses(self):
+        return 1 / self.n_rounds, abs(self.n_rounds - 50) if self.validates else np.nan
 
 
 def test_boosting_waits_its_patience_and_reports_the_best_round():

@@ -26,8 +26,7 @@ def study_verdict(study: Study) -> list[str]:
     threshold = study.model.thresholds[study.chosen]
     wanted = Threshold.parse(study.options.threshold)
     return [
-        f"The chosen model is {study.chosen}. On rows that played no part in fitting or choosing, "
-        f"{score}",
+        f"The chosen model is {study.chosen}. On held-out rows, {score}",
         gain_sentence(task, study.gain),
         *_constraint_sentences(study),
         *_shuffle_sentences(study),
