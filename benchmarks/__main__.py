@@ -7,6 +7,7 @@ NAMES = (
     "reading",
     "honesty",
     "public_tables",
+    "accuracy",
     "french_fit",
     "network",
     "small_tables",

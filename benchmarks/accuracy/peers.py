@@ -35,8 +35,8 @@ def autogluon(table: RealTable, learned: pd.DataFrame, hidden: pd.DataFrame, sec
             ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
         )
         if is_classes:
-            return predictor.predict_proba(hidden).sort_index(axis=1).to_numpy()
-        return predictor.predict(hidden).to_numpy()
+            return {"predicted": predictor.predict_proba(hidden).sort_index(axis=1).to_numpy()}
+        return {"predicted": predictor.predict(hidden).to_numpy()}
 
 
 def catboost(table: RealTable, learned: pd.DataFrame, hidden: pd.DataFrame):
@@ -59,7 +59,7 @@ def ebm(table: RealTable, learned: pd.DataFrame, hidden: pd.DataFrame):
 def _predicted(model, table: RealTable, learned: pd.DataFrame, hidden: pd.DataFrame):
     model.fit(_plain(table, learned), learned[table.target])
     predict = model.predict_proba if table.task == "classification" else model.predict
-    return predict(_plain(table, hidden))
+    return {"predicted": predict(_plain(table, hidden))}
 
 
 def _plain(table: RealTable, rows: pd.DataFrame) -> pd.DataFrame:

@@ -38,9 +38,9 @@ def main(folder: str, contestant: str, *names: str) -> None:
         learned, hidden = table.parts()
         began = time.process_time()
         with threadpool_limits(1):
-            predicted = run(table, learned, hidden.drop(columns=table.target))
+            found = run(table, learned, hidden.drop(columns=table.target))
         seconds = time.process_time() - began
-        np.savez(result_file(Path(folder), contestant, name), predicted=predicted, seconds=seconds)
+        np.savez(result_file(Path(folder), contestant, name), seconds=seconds, **found)
 
 
 if __name__ == "__main__":

@@ -65,9 +65,9 @@ class OutOfFold:
     """Predictions for rows that the model never saw.
 
     Rows of one `fold` were predicted by one fit. `threshold` is the probability at which that fit
-    predicts the second of two classes. Under nested cross-validation, each of `retrained` is the
-    linear predictor from fits that also lacked one other fold, which shows how far the predictions
-    depend on the training rows.
+    predicts the second of two classes. Under cross-validation, each of `retrained` is what fits
+    would predict that also lacked one other fold, which shows how far the predictions depend on
+    the training rows.
     """
 
     rows: Array

@@ -1,10 +1,12 @@
 import warnings
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
@@ -86,7 +88,7 @@ def test_an_estimator_that_takes_no_weights_is_refused_by_name(policies):
 
 
 def test_wrapped_regressors_enter_a_study_of_counts(policies):
-    glm = GLMRegressor(penalty=1)
+    glm = GLMRegressor(penalty=1, splines=False)
     tables = RatingTables(monotone={"age": "increasing"})
     models = {
         "plain": glm,
@@ -120,3 +122,37 @@ def test_wrapped_classifiers_enter_a_weighted_study(policies):
     }
     found = losses(rowkin.fit(table, "claims", weight="years", models=models))
     assert max(found[name] for name in models) < found["baseline"]
+
+
+class Recorder(ClassifierMixin, BaseEstimator):
+    """It takes any frame, as a pretrained model does, and predicts the shares of the classes."""
+
+    seen: ClassVar[list] = []
+
+    def fit(self, X, y):
+        self.seen.append(X)
+        self.classes_, counts = np.unique(y, return_counts=True)
+        self.shares_ = counts / counts.sum()
+        return self
+
+    def predict_proba(self, X):
+        return np.tile(self.shares_, (len(X), 1))
+
+
+class NumbersOnly(LogisticRegression):
+    """Another library's estimator, which fails on categories."""
+
+
+def test_another_librarys_estimator_gets_the_typed_frame_of_the_same_folds(patients):
+    Recorder.seen.clear()
+    study = rowkin.fit(patients, "outcome", models=["glm", Recorder()], jobs=1)
+    frame = study.problem.frame
+    assert frame["ward"].dtype == "category"
+    for given, split in zip(Recorder.seen, study.plan.splits, strict=True):
+        pd.testing.assert_frame_equal(given, frame.iloc[split.train])
+
+
+def test_one_that_fails_on_the_typed_frame_gets_numbers(patients):
+    models = {"theirs": NumbersOnly(), "plain": LogisticRegression()}
+    found = losses(rowkin.fit(patients, "outcome", models=models))
+    assert found["theirs"] == found["plain"] < found["baseline"]

@@ -75,7 +75,7 @@ class Study(HoldsModel):
     Attributes
     ----------
     scores
-        Of the whole procedure, choosing included, on rows that played no part in it.
+        Of the whole procedure, choosing included, on held-out rows.
     gain
         The share of the baseline's loss that the procedure avoids.
     models

@@ -85,7 +85,7 @@ class Comparing(Extras):
     models
         The models to compare, separated by commas: baseline, glm, bayes, tables, forest, boosted,
         boosted_shallow, boosted_deep, boosted_random, kernel, neural, collective, blend.
-        mine=boosted enters one under a name of your own, for --set. By default those that suit the
+        deep=boosted enters one under a name of your own, for --set. By default those that suit the
         task and the number of rows.
     effort
         How many models and folds to spend time on. A result never depends on the machine's speed.

@@ -8,8 +8,9 @@ from rowkin.scoring.metrics import loss_difference
 from rowkin.selection.cross_validation import CVPredictions, Repeats, predict_tests
 from rowkin.stats.intervals import Estimate
 
-# Each takes a further fit on every test fold.
+# Each takes a further fit on every test fold, which is mainly worth it for a tariff to be filed.
 _MOST_PRICED = 4
+_MOST_PRICED_OTHERWISE = 1
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ def zigzags(
     problem = predictions.problem
     found = tariff.zigzags()
     model: Any = predictions.candidates.own[model_name]
-    priced = list(found)[:_MOST_PRICED] if model.capabilities.honours_constraints else []
+    most = _MOST_PRICED if "pricing" in problem.task.views else _MOST_PRICED_OTHERWISE
+    priced = list(found)[:most] if model.capabilities.honours_constraints else []
     constrained = {}
     for column in priced:
         _, direction = found[column]

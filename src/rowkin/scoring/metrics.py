@@ -10,7 +10,7 @@ from rowkin.records import Array
 from rowkin.stats.intervals import Z_95, Estimate, Scores, Statistic, estimate, ratio
 from rowkin.tasks import Task
 
-# Two of a repeat's inner fits are ten refits, which is enough for a variance. More only cost time.
+# Two of `retrained` stand for ten refits, which is enough for a variance. More only cost time.
 _MOST_RETRAINED = 2
 
 
@@ -77,17 +77,17 @@ def _measured(
 ) -> dict[str, Statistic]:
     """The statistics of one repeat, each with the variance that comes from training."""
     statistics = measure(*models)
-    n_inner_fits = min(len(each.retrained) for each in models)
+    n_other_folds = min(len(each.retrained) for each in models)
     retrained = [
         measure(*(replace(each, linear_predictor=each.retrained[index]) for each in models))
-        for index in range(min(n_inner_fits, _MOST_RETRAINED))
+        for index in range(min(n_other_folds, _MOST_RETRAINED))
     ]
     if not retrained:
         return statistics
     group = models[0].outcome.group
     for name, statistic in statistics.items():
         others = [each[name] for each in retrained]
-        variance = _training_variance(statistic, others, group, n_folds=n_inner_fits + 1)
+        variance = _training_variance(statistic, others, group, n_folds=n_other_folds + 1)
         statistics[name] = replace(statistic, training_variance=variance)
     return statistics
 

@@ -52,8 +52,7 @@ def _trust_section(study: Study) -> Section:
     scores = metrics_grid(
         task,
         {"the procedure": study.scores, "baseline": study.models[BASELINE].scores},
-        "The whole procedure, choosing included, on rows that played no part in it, with 95% "
-        "intervals.",
+        "The whole procedure, choosing included, on held-out rows, with 95% intervals.",
     )
     leaders = _leaders(study)
     performance = performance_blocks(
