@@ -30,7 +30,7 @@ DEVELOPMENT = (
     *("UnempDur", "smarto", "dataDIVAT1"),
 )
 # These are known only after the start, or are another model's predictions.
-LEAKS = ("sfdm2", "surv2m", "surv6m", "dnr")
+LEAKS = ("sfdm2", "surv2m", "surv6m", "dnr", "los")
 LEARNING_SHARE = 0.7
 RACED_FROM = 4_000
 
@@ -48,6 +48,8 @@ def fetch(name):
 def parts(name):
     """The rows to learn from, the rest, and the quartiles of the first part's event times."""
     table = pd.read_csv(CACHE / f"{name}.csv")
+    # The peers know no competing causes, so any other counts as censored.
+    table["event"] = (table["event"] == 1).astype(int)
     n_learned = int(LEARNING_SHARE * len(table))
     learned, hidden = table[:n_learned], table[n_learned:]
     return (
