@@ -121,9 +121,9 @@ def default_fit(name):
     import rowkin
 
     learned, hidden, horizons = parts(name)
-    # The first horizon is that of the prediction, by which rows are ranked.
-    middle_first = np.roll(horizons, -1).tolist()
-    study = rowkin.fit(learned, "event", follow_up="time", horizon=middle_first, jobs=1)
+    # The first horizon is that of the prediction, by which rows are ranked. As by default, it is
+    # the latest.
+    study = rowkin.fit(learned, "event", follow_up="time", horizon=horizons[::-1].tolist(), jobs=1)
     predicted = study.predict(hidden)
     risks = predicted[[f"risk_{each}" for each in horizons.tolist()]].to_numpy()
     return c_index(hidden, predicted["prediction"].to_numpy()), brier(hidden, risks, horizons)

@@ -102,7 +102,7 @@ class Regressor(RegressorMixin, Estimator):
             For a time to an event: the time at which each row came under observation.
         horizon
             For a time to an event: the time by which `predict` gives the risk, and any others that
-            the curves must reach. By default a round time by which half of the events happened.
+            the curves must reach. By default a round time by which most of the events happened.
 
         Returns
         -------

@@ -18,8 +18,9 @@ _EVENTS_A_PIECE = 15
 _FEWEST_EVENTS_BESIDE_A_HORIZON = 5
 # The curves end where the number still at risk falls from the first of these to the second.
 _LAST_AT_RISK = (10, 5)
-# Ranges of the share of events that have happened. The middle one comes first, as the prediction.
-_USUAL_HORIZONS = ((0.45, 0.7), (0.15, 0.35), (0.75, 0.9))
+# Ranges of the share of events that have happened. The latest comes first, as the prediction: where
+# effects change, the hazard over most of the follow-up ranks rows better than that of its start.
+_USUAL_HORIZONS = ((0.7, 0.9), (0.4, 0.6), (0.15, 0.3))
 _MOST_DIGITS = 15
 
 
@@ -68,7 +69,7 @@ def parse_horizons(names: Sequence[str], last: float, what_ends: str) -> list[fl
 
 
 def usual_horizons(outcome: EventTimes) -> tuple[str, ...]:
-    """Round times by which about a half, a quarter and most of the events have happened."""
+    """Round times by which most, about half and about a quarter of the events have happened."""
     times = outcome.time[(outcome.y == 1) & (outcome.time > 0)]
     end = _end(outcome)
     ranges = [np.quantile(times, shares, method="inverted_cdf") for shares in _USUAL_HORIZONS]

@@ -1,8 +1,8 @@
 """Let effects change over follow-up, as far as held-out rows bear that out.
 
 A term is a direction, which is the pilot's risk score or one of its columns, times a cosine over
-the share of the events that have happened. Terms join one at a time. Each search is first repeated
-in folds, where the term that the other rows choose must raise the likelihood of the held-out ones.
+the share of the events that have happened. Terms join one at a time, for as long as the best one
+raises the cross-validated likelihood by more than the best of so many would by chance.
 """
 
 from dataclasses import dataclass, replace
@@ -172,7 +172,7 @@ def _waves(rows: CauseRows) -> Array:
 
 
 def _validated_term(fit: _Fit, fold: Array) -> _Term | None:
-    """The best further term, if choosing so helps rows that played no part in the choice."""
+    """The best further term, if its gain on held-out rows outweighs the luck of the search."""
     scores, informations = fit.scores(fold)
     _, n_directions, n_waves = scores.shape
     # A column is one of many tried, where the risk score stands alone.
@@ -182,15 +182,15 @@ def _validated_term(fit: _Fit, fold: Array) -> _Term | None:
         if term.wave:
             cost[term.direction, term.wave - 1] = np.inf
 
-    def best(score: Array, information: Array) -> tuple[tuple[int, int], float]:
-        estimates = score / (information + _PRIOR_PRECISION)
-        direction, wave = divmod(int(np.argmax(score * estimates - cost)), n_waves)
-        return (direction, wave), float(estimates[direction, wave])
-
-    gain = 0.0
-    for score, information in zip(scores, informations, strict=True):
-        chosen, size = best(scores.sum(axis=0) - score, informations.sum(axis=0) - information)
-        gain += size * score[chosen] - size**2 * information[chosen] / 2
-    (direction, wave), _ = best(scores.sum(axis=0), informations.sum(axis=0))
-    is_new = np.isfinite(cost[direction, wave])
-    return _Term(direction, wave + 1) if gain > _LEAST_GAIN and is_new else None
+    score = scores.sum(axis=0)
+    precision = informations.sum(axis=0) + _PRIOR_PRECISION
+    direction, wave = divmod(int(np.argmax(score**2 / precision - cost)), n_waves)
+    held_scores = scores[:, direction, wave]
+    held_informations = informations[:, direction, wave]
+    # Each fold is judged, to second order, by the coefficient that the other folds give.
+    sizes = (score[direction, wave] - held_scores) / (
+        precision[direction, wave] - held_informations
+    )
+    gain = sizes @ held_scores - sizes**2 @ held_informations / 2
+    is_supported = gain - cost[direction, wave] / 2 > _LEAST_GAIN
+    return _Term(direction, wave + 1) if is_supported else None
