@@ -13,6 +13,8 @@ from rowkin.spelling import option
 # A baseline of more pieces would be no nearer to Breslow's, and each is a column of every
 # prediction.
 _MOST_PIECES = 20
+# Each cause has its own columns, so that many causes get fewer pieces.
+_MOST_PIECES_OF_ALL_CAUSES = 64
 _EVENTS_A_PIECE = 15
 # A knot gives way to a horizon that lies within so many events of it.
 _FEWEST_EVENTS_BESIDE_A_HORIZON = 5
@@ -90,7 +92,9 @@ def learn_pieces(outcome: EventTimes, horizon_names: Sequence[str], n_causes: in
             f"{np.median(outcome.time):.3g}."
         )
     end = max(_end(outcome), *horizons)
-    inner = _inner_knots(np.sort(outcome.time[(outcome.y > 0) & (outcome.time <= end)]), horizons)
+    event_times = np.sort(outcome.time[(outcome.y > 0) & (outcome.time <= end)])
+    most_pieces = min(_MOST_PIECES, _MOST_PIECES_OF_ALL_CAUSES // n_causes)
+    inner = _inner_knots(event_times, horizons, most_pieces)
     knots = np.unique([start, *(knot for knot in inner if start < knot < end), *horizons, end])
     survival = np.maximum(ProductLimit(outcome).survival_at(knots[1:]), 1 / len(outcome))
     # A slight slope keeps it rising through a piece with no event.
@@ -125,9 +129,9 @@ def _end(outcome: EventTimes) -> float:
     return roundest(low, high)
 
 
-def _inner_knots(event_times: Array, horizons: Sequence[float]) -> list[float]:
+def _inner_knots(event_times: Array, horizons: Sequence[float], most_pieces: int) -> list[float]:
     """Round times that share the events out about evenly."""
-    n_pieces = int(np.clip(len(event_times) // _EVENTS_A_PIECE, 2, _MOST_PIECES))
+    n_pieces = int(np.clip(len(event_times) // _EVENTS_A_PIECE, 2, most_pieces))
     at_horizons = np.searchsorted(event_times, horizons, "right")
     knots = []
     for number in range(1, n_pieces):
