@@ -94,6 +94,27 @@ def test_no_saved_or_drawn_time_is_a_patients_own(study):
     assert not np.isin(curves.observed.index, times).any()
 
 
+@pytest.mark.parametrize("n_events", [3, 4, 7, 12])
+def test_nor_is_any_time_of_a_tiny_table(n_events):
+    time = np.random.default_rng(n_events).uniform(1, 9, 12)
+    table = pd.DataFrame({"x": np.sin(99 * time), "t": time, "died": np.arange(12) < n_events})
+    assert not np.isin(task_of(table, follow_up="t").family.knots, time).any()
+
+
+def test_a_shorter_follow_up_is_scored_at_an_earlier_horizon(study, later):
+    is_seen = later["years"] <= 3
+    short = later.assign(years=later["years"].clip(upper=3), event=later["event"] * is_seen)
+    with pytest.raises(InputError, match="5 lies beyond the follow-up of these rows"):
+        rowkin.evaluate(study, short)
+    scores = [rowkin.evaluate(study, each, horizon=2).scores for each in (short, later)]
+    assert scores[0]["brier"].value == pytest.approx(scores[1]["brier"].value)
+    assert scores[0]["brier"].value != rowkin.evaluate(study, later).scores["brier"].value
+
+
+def test_a_status_without_its_time_can_still_be_explained(study, later):
+    assert len(rowkin.explain(study, later.drop(columns="years")[:30]).contributions) == 30
+
+
 def test_competing_causes_get_a_risk_each_and_blank_rows_are_predicted(tmp_path):
     patients = cohort(1_200)
     study = rowkin.fit(patients, "status", follow_up="years", horizon=5, models="glm")

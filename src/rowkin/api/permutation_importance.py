@@ -142,7 +142,7 @@ def permuted(
 
 
 def _from_table(case: Case, saved: SavedModel) -> _Labelled | None:
-    if not case.table.find(saved.task.target):
+    if not all(map(case.table.find, [saved.task.target, *saved.task.outcome_columns.values()])):
         return None
     if saved.fingerprints is None:
         # Any row might be one that it was trained on.

@@ -1,6 +1,7 @@
 """Cut follow-up into pieces, and settle the horizons. No time that is kept is one row's own."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,8 +33,9 @@ def roundest(low: float, high: float) -> float:
     >>> roundest(412, 655), roundest(612, 655), roundest(0.31, 0.38), roundest(7, 7)
     (500.0, 650.0, 0.35, 7.0)
     """
-    if high <= 0 or low <= 0:
-        return 0.0 if high <= 0 else roundest(high / 2, high)
+    if high <= 0:
+        return 0.0
+    low = low if low > 0 else high / 2
     largest = int(np.floor(np.log10(high)))
     for exponent in range(largest + 1, largest - _MOST_DIGITS, -1):
         for step in (10.0**exponent, 10.0**exponent / 2):
@@ -72,10 +74,10 @@ def parse_horizons(names: Sequence[str], last: float, what_ends: str) -> list[fl
 
 def usual_horizons(outcome: EventTimes) -> tuple[str, ...]:
     """Round times by which most, about half and about a quarter of the events have happened."""
-    times = outcome.time[(outcome.y == 1) & (outcome.time > 0)]
-    end = _end(outcome)
-    ranges = [np.quantile(times, shares, method="inverted_cdf") for shares in _USUAL_HORIZONS]
-    horizons = [roundest(*np.minimum(each, max(end, times.min()))) for each in ranges]
+    times = np.sort(outcome.time[(outcome.y == 1) & (outcome.time > 0)])
+    horizons = [_round_time(times, shares) for shares in _USUAL_HORIZONS]
+    if (end := _end(outcome)) >= times[0]:
+        horizons = [min(horizon, end) for horizon in horizons]
     return tuple(dict.fromkeys(map(spelled, horizons)))
 
 
@@ -124,9 +126,17 @@ def _start(outcome: EventTimes) -> float:
 
 
 def _end(outcome: EventTimes) -> float:
-    latest_first = -np.sort(-outcome.time)
-    low, high = latest_first[np.minimum(_LAST_AT_RISK, (len(outcome) + 1) // 2) - 1]
-    return roundest(low, high)
+    n_rows = len(outcome)
+    # A tiny table's curves still reach its median.
+    return _round_time(np.sort(outcome.time), np.maximum(1 - np.array(_LAST_AT_RISK) / n_rows, 0.5))
+
+
+def _round_time(times: Array, shares: Any) -> float:
+    """A round number between two quantiles of sorted times, and never between fewer than three."""
+    first, last = (np.array(shares) * len(times)).astype(int)
+    if last - first < 2:
+        first, last = max(first - 1, 0), last + 1
+    return roundest(times[first], times[min(last, len(times) - 1)])
 
 
 def _inner_knots(event_times: Array, horizons: Sequence[float], most_pieces: int) -> list[float]:
@@ -136,7 +146,7 @@ def _inner_knots(event_times: Array, horizons: Sequence[float], most_pieces: int
     knots = []
     for number in range(1, n_pieces):
         shares = (number + np.array([-1, 1]) / 4) / n_pieces
-        knot = roundest(*np.quantile(event_times, shares, method="inverted_cdf"))
+        knot = _round_time(event_times, shares)
         between = np.abs(at_horizons - np.searchsorted(event_times, knot, "right"))
         if between.min() >= _FEWEST_EVENTS_BESIDE_A_HORIZON:
             knots.append(knot)

@@ -187,11 +187,10 @@ class Survival(Task, frozen=True, kw_only=True):
 
     def statistics(self, predicted: OutOfFold) -> dict[str, Statistic]:
         family = self.family
+        outcome = event_times(predicted.outcome)
         risk = family.inverse_link(predicted.linear_predictor)[:, 0]
         return {
-            "c_index": survival_metrics.c_index(
-                event_times(predicted.outcome), risk, predicted.fold
-            ),
+            "c_index": survival_metrics.c_index(outcome, risk, predicted.fold),
             **survival_metrics.horizon_statistics(family, predicted, family.horizon),
             **super().statistics(predicted),
         }
@@ -285,9 +284,8 @@ class Survival(Task, frozen=True, kw_only=True):
     def verdict(self, scores: Scores, threshold: float, wanted: Threshold) -> list[str]:
         sentence = f"The prediction is the {self.mean_name}"
         if others := self.horizon_names[1:]:
-            sentence += (
-                f", and risks are also given by {self.timeline.moment(' and '.join(others))}"
-            )
+            moments = ", ".join(map(self.timeline.moment, others))
+            sentence += f" (also given by {moments})"
         if competing := self.causes[1:]:
             sentence += f". It allows for {listing(competing)} coming first"
         return [f"{sentence}."]
