@@ -102,6 +102,12 @@ def difference(setup: Setup, comparison: Comparison) -> dict[str, Any]:
     return {"one loss less the other": loss_difference(setup.problem.task, bayes, glm)}
 
 
+class PlanOfValues(CVPlan):
+    """It asks for no retraining, which only intervals need and fresh rows could not give."""
+
+    is_cross_fitted = False
+
+
 def on_fresh_rows(plan: CVPlan, fresh: np.ndarray) -> CVPlan:
     """The same fits and choices, each also tested on its own part of the fresh rows."""
     splits = list(plan.splits)
@@ -112,7 +118,8 @@ def on_fresh_rows(plan: CVPlan, fresh: np.ndarray) -> CVPlan:
         splits[outer.test.split] = Split(split.train, np.append(split.held, rows))
         test = Holdout(outer.test.split, np.append(outer.test.rows, rows))
         outer_folds.append(replace(outer, test=test))
-    return replace(plan, splits=tuple(splits), outer_folds=tuple(outer_folds))
+    extended = {"splits": tuple(splits), "outer_folds": tuple(outer_folds)}
+    return PlanOfValues(**vars(plan) | extended)
 
 
 @cache

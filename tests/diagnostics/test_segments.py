@@ -10,7 +10,8 @@ def test_only_misfit_is_listed_and_not_a_high_risk(random):
 
     def segments(log_odds):
         died = random.random(3_000) < expit(log_odds)
-        return rowkin.fit(table.assign(died=died), "died", models="glm").worst_segments
+        straight = {"models": "glm", "options": {"glm": {"splines": False}}}
+        return rowkin.fit(table.assign(died=died), "died", **straight).worst_segments
 
     assert segments(table["marker"] - 3).empty
     # A straight line cannot follow a risk that is high at both ends.

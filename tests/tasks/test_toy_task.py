@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import expit, logit, xlogy
+from scipy.special import expit, logit
 
 import rowkin
 from rowkin.data.schema import Column
 from rowkin.families import Family
-from rowkin.families.scales import LOG_ODDS
+from rowkin.families.scales import LOG_ODDS, special
 from rowkin.outcome import Outcome
 from rowkin.stats.intervals import ratio
 from rowkin.tasks import Metric, ReportTable, Task, register, registry
@@ -44,7 +44,7 @@ class Binomial(Family, frozen=True):
 
     def loss(self, outcome, linear_predictor, xp=np):
         y, log_odds = outcome.y, linear_predictor[:, 0]
-        saturated = xlogy(y, y) + xlogy(1 - y, 1 - y)
+        saturated = special(xp).xlogy(y, y) + special(xp).xlogy(1 - y, 1 - y)
         return outcome.trials * (xp.logaddexp(0, log_odds) - y * log_odds + saturated)
 
     def working_weights(self, mean, exposure):
@@ -120,7 +120,8 @@ def study(exams, registered):
 
 
 def test_the_models_that_support_its_family_learn_the_truth(study, exams):
-    assert list(study.models) == ["baseline", "tables", "forest", "blend"]
+    assert {"baseline", "tables", "forest", "blend"} <= study.models.keys()
+    assert "glm" not in study.models
     predictions = study.predict(exams)
     assert list(predictions) == ["prediction", "low", "high"]
     assert np.abs(predictions["prediction"] - expit(exams["hours"] / 2 - 2)).mean() < 0.03
