@@ -22,7 +22,7 @@ CACHE = Path(
     os.environ.get("ROWKIN_SURVIVAL_CACHE", Path(tempfile.gettempdir(), "rowkin-survival"))
 )
 
-# The design was settled on the last group, so only the first two are reported.
+# The last group serves to try designs on, so only the first two are reported.
 FIRST_SIX = ("GBSG2", "TRACE", "rott2", "nwtco", "Dialysis", "support2")
 FURTHER = ("veteran", "pbc", "actg", "scania", "Aids2", "divorce", "dataDIVAT3", "Framingham")
 DEVELOPMENT = (
