@@ -152,7 +152,8 @@ def affordable_jobs(problem: Problem, jobs: int | None) -> int:
     """Run fewer fits at once where memory is short, and refuse if even one would not fit."""
     n_rows = len(problem.frame)
     n_features = sum(most_features(column, n_rows) for column in problem.schema.columns)
-    bytes_a_row = _BYTES_A_FEATURE * n_features + _BYTES_AN_OUTPUT * (problem.family.n_outputs + 1)
+    n_predicted = problem.family.n_outputs + max(problem.family.n_shape, 1)
+    bytes_a_row = _BYTES_A_FEATURE * n_features + _BYTES_AN_OUTPUT * n_predicted
     needed = n_rows * bytes_a_row
     require_memory(needed, f"Fitting {n_rows:,} rows of {n_features:,} features")
     return int(np.clip(free_bytes() // needed, 1, count_jobs(jobs)))

@@ -51,6 +51,8 @@ class Retraining:
         # the movement lies along the residuals, and no fit that lacked the rows would have it.
         outcome = predictions.problem.outcome.take(test.rows)
         residual, _ = family.mean_gradient_hessian(outcome, own)
+        # A move that is the same for all rows follows none of them.
+        residual = residual - residual.mean(axis=0)
         along = np.tensordot(movement, residual, 2) / max(np.sum(residual**2), 1e-300)
         moved[:, :, : family.n_outputs] += movement - along[:, None, None] * residual
         return moved

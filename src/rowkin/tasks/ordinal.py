@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,8 @@ from rowkin.options.task import TaskSpec
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
 from rowkin.spelling import option
-from rowkin.stats.intervals import Statistic, estimate, ratio
+from rowkin.stats.intervals import Statistic, ratio
+from rowkin.stats.repeats import estimates
 from rowkin.tasks import class_metrics
 from rowkin.tasks.base import UNNAMED, BinSummary, PredictionRequest, Task, share_interval
 from rowkin.tasks.class_labels import class_indices, class_values, count_levels, find_classes
@@ -210,22 +212,16 @@ class Ordinal(Task, frozen=True, kw_only=True):
         """For each cut between two classes, the scores of the chance of lying above it."""
         rows = []
         for cut in range(1, len(self.grades)):
-            measured = [
-                class_metrics.class_statistics(Classes(), self._above(each, cut))
-                for each in repeats
-            ]
-            groups = [each.outcome.group for each in repeats]
-            scores = {
-                name: estimate([each[name] for each in measured], groups)
-                for name in ("auc", "brier", "calibration_slope")
-            }
-            rows.append({"class": self._from(cut), **scores})
+            scores = estimates(partial(self._above, cut=cut), repeats)
+            shown = {name: scores[name] for name in ("auc", "brier", "calibration_slope")}
+            rows.append({"class": self._from(cut), **shown})
         return pd.DataFrame(rows)
 
-    def _above(self, predicted: OutOfFold, cut: int) -> OutOfFold:
+    def _above(self, predicted: OutOfFold, cut: int) -> dict[str, Statistic]:
         outcome = replace(predicted.outcome, y=(predicted.outcome.y >= cut).astype(float))
         log_odds = self.family.at_least(predicted.linear_predictor)[:, [cut - 1]]
-        return replace(predicted, outcome=outcome, linear_predictor=log_odds)
+        two_classes = replace(predicted, outcome=outcome, linear_predictor=log_odds)
+        return class_metrics.class_statistics(Classes(), two_classes)
 
     def report_blocks(
         self,

@@ -11,6 +11,7 @@ from rowkin.outcome import OutOfFold
 from rowkin.records import Array
 from rowkin.stats.intervals import Estimate, Scores, Statistic, estimate
 from rowkin.stats.ranking import equal_bins
+from rowkin.stats.repeats import estimates
 from rowkin.tasks.follow_up import roundest
 from rowkin.tasks.reports import RiskGroupCurves
 from rowkin.tasks.survival_metrics import event_times, horizon_statistics
@@ -40,9 +41,7 @@ def observed_risk(outcome: EventTimes, horizon: float, cause: int = 1) -> Estima
 def horizon_scores(
     family: Hazards, repeats: Sequence[OutOfFold], horizon: float, cause: int
 ) -> Scores:
-    measured = [horizon_statistics(family, each, horizon, cause) for each in repeats]
-    groups = [each.outcome.group for each in repeats]
-    return {name: estimate([each[name] for each in measured], groups) for name in measured[0]}
+    return estimates(lambda each: horizon_statistics(family, each, horizon, cause), repeats)
 
 
 def calibration_at(family: Hazards, predicted: OutOfFold, horizon: float) -> pd.DataFrame:

@@ -20,8 +20,8 @@ from rowkin.errors import require
 from rowkin.outcome import Outcome, OutOfFold, pooled
 from rowkin.plot_spec import with_plot_spec
 from rowkin.records import Array
-from rowkin.scoring.metrics import estimates
 from rowkin.stats.intervals import Scores, Statistic, ratio
+from rowkin.stats.repeats import estimates
 from rowkin.tasks.class_metrics import logistic_regression
 from rowkin.tasks.risk import Known, RiskQuestion, with_whole_influence
 
