@@ -14,6 +14,7 @@ NAMES = (
     "tables",
     "explain",
     "clinical",
+    "survival",
     "audit",
     "graphs",
     "large_graph",

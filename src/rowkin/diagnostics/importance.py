@@ -85,8 +85,8 @@ def held_out_permutation(
 
 def _rows_to_permute(problem: Problem, n_folds: int) -> int:
     n_columns = len(problem.schema.columns)
-    # Each prediction costs more beyond four outputs or 25 columns.
-    cost = max(problem.family.n_outputs / 4, n_columns / 25, 1)
+    # Each prediction costs more with several outputs, or beyond 25 columns.
+    cost = max(problem.family.n_outputs, n_columns / 25, 1)
     return max(int(_CELLS_PERMUTED // n_columns // n_folds / cost), _FEWEST_ROWS_PERMUTED)
 
 

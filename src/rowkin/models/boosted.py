@@ -36,7 +36,7 @@ _ONE_SCOUT_FROM = 2_000
 # Beyond twice the usual cost of a round, that second booster is not worth the wait.
 _COSTLY_ROUND = 2
 # Smaller steps generalise better and need more rounds (Friedman, 2001), so costly rounds take
-# larger ones, and so do many rows.
+# larger ones, and so do many rows or several classes.
 _USUAL_LEARNING_RATE = 0.06
 _SMALL_TABLE_LEARNING_RATE = 0.035
 _HIGHEST_LEARNING_RATE = 0.2
@@ -272,7 +272,10 @@ def _curve(history: BoostingHistory, trees_a_round: float = 1) -> pd.DataFrame:
 
 
 def _default_learning_rate(features: Features, family: Family) -> float:
-    usual = _USUAL_LEARNING_RATE if len(features) >= _LARGE_TABLE else _SMALL_TABLE_LEARNING_RATE
+    if len(features) < _LARGE_TABLE and family.n_outputs == 1:
+        usual = _SMALL_TABLE_LEARNING_RATE
+    else:
+        usual = _USUAL_LEARNING_RATE
     return min(usual * _round_cost(features, family) ** 0.5, _HIGHEST_LEARNING_RATE)
 
 

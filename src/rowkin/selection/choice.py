@@ -67,7 +67,10 @@ def choose(
     stacking = None
     if members := [linear_predictors[name] for name in candidates.blended]:
         stacking = blending(members, outcome, family)
-        blend = _cross_fitted_blend(members, outcome, family, blending)
+        # Its rival is the best of many models, whose loss that choice has flattered. To allow the
+        # blend about as much, it is judged halfway between weights from other rows and its own.
+        cross_fitted = _cross_fitted_blend(members, outcome, family, blending)
+        blend = (cross_fitted + stacking.apply(members)) / 2
         linear_predictors = {**linear_predictors, BLEND: blend}
     losses = {name: family.mean_loss(outcome, each) for name, each in linear_predictors.items()}
     thresholds = {
@@ -85,7 +88,7 @@ def _least(losses: Mapping[str, float], names: Sequence[str]) -> str:
 def _cross_fitted_blend(
     members: Sequence[Array], outcome: Outcome, family: Family, blending: Blending
 ) -> Array:
-    """The blend with weights found on other rows, so that it competes on equal terms."""
+    """The blend with weights found on other rows."""
     part = np.unique(outcome.group, return_inverse=True)[1] % _BLEND_PARTS
     blend = np.mean(members, axis=0)
     if not part.any():
