@@ -39,6 +39,8 @@ _COSTLY_ROUND = 2
 # larger ones, and so do many rows or several classes.
 _USUAL_LEARNING_RATE = 0.06
 _SMALL_TABLE_LEARNING_RATE = 0.035
+_HUGE_TABLE_LEARNING_RATE = 0.1
+_HUGE_TABLE = 200_000
 _HIGHEST_LEARNING_RATE = 0.2
 # The best sum of the steps hardly depends on their size, so scouts find it with larger ones.
 _SCOUT_SPEED = 4
@@ -84,7 +86,7 @@ class Boosted(Model):
     Parameters
     ----------
     learning_rate
-        The share of each tree's step that is taken. By default 0.035 to 0.06, and up to 0.2 where
+        The share of each tree's step that is taken. By default 0.035 to 0.1 by the rows, and up to 0.2 where
         rounds are costly or many.
     rounds
         The most trees for each output.
@@ -209,12 +211,14 @@ class Boosted(Model):
         """A booster of all the rows, which goes as far as scouts with held-out rows advise."""
         scout_rate = max(min(_SCOUT_SPEED * learning_rate, _HIGHEST_LEARNING_RATE), learning_rate)
         scouts = [new_booster(scout_rate, split) for split in splits]
-        most_rounds = math.ceil(self.rounds * learning_rate / scout_rate)
+        # Unless the steps were set, the last booster may take them as large as the scouts do.
+        largest_rate = self.learning_rate or scout_rate
+        most_rounds = math.ceil(self.rounds * largest_rate / scout_rate)
         history = boost(scouts, most_rounds=most_rounds, patience=self._patience_at(scout_rate))
 
         distance = _REFIT_ROUNDS_FACTOR * history.best_round * scout_rate
-        if self.learning_rate is None:
-            learning_rate = float(np.clip(distance / _ENOUGH_ROUNDS, learning_rate, scout_rate))
+        affordable_rounds = min(self.rounds, _ENOUGH_ROUNDS)
+        learning_rate = float(np.clip(distance / affordable_rounds, learning_rate, largest_rate))
         n_rounds = min(int(distance / learning_rate), self.rounds)
         booster = new_booster(learning_rate, None)
         for _ in range(n_rounds):
@@ -274,6 +278,8 @@ def _curve(history: BoostingHistory, trees_a_round: float = 1) -> pd.DataFrame:
 def _default_learning_rate(features: Features, family: Family) -> float:
     if len(features) < _LARGE_TABLE and family.n_outputs == 1:
         usual = _SMALL_TABLE_LEARNING_RATE
+    elif len(features) > _HUGE_TABLE:
+        usual = _HUGE_TABLE_LEARNING_RATE
     else:
         usual = _USUAL_LEARNING_RATE
     return min(usual * _round_cost(features, family) ** 0.5, _HIGHEST_LEARNING_RATE)
