@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import rowkin
-from rowkin.data.examples import clinic, community, motor_portfolio
+from rowkin.data.examples import clinic, cohort, community, motor_portfolio
 from rowkin.persistence.migrations import FORMAT
 
 folder = Path(__file__).parent / str(FORMAT)
@@ -241,6 +241,33 @@ CASES = {
             "models": "glm,collective",
             "options": {"collective": {"pooling": "count", "updates": "synchronous"}},
         },
+    ),
+    "portfolio": (
+        triage,
+        "outcome",
+        {
+            "models": "glm,boosted_deep,kernel,blend",
+            "options": {
+                "glm": {"forced_splines": "age"},
+                "boosted_deep": tiny["boosted"] | {"patience": None},
+                "kernel": {"points": 12},
+            },
+        },
+    ),
+    "competing": (
+        cohort(400),
+        "status",
+        {
+            "follow_up": "years",
+            "horizon": [5, 2],
+            "models": "glm,tables,boosted,blend",
+            "options": {"boosted": tiny["boosted"]},
+        },
+    ),
+    "ordinal": (
+        triage.drop(columns="outcome"),
+        "stage",
+        {"order": "I,II,III", "models": "glm,tables,blend"},
     ),
 }
 
