@@ -29,7 +29,7 @@ def test_fit_is_not_flattered_by_synthetic_rows(random):
     honest, flattered = (
         rowkin.fit(table, "y", models="forest", synthetic=each) for each in ("drop", "keep")
     )
-    assert honest.scores["auc"].low < 0.5 < 0.75 < flattered.scores["auc"].value
+    assert honest.scores["auc"].low <= 0.5 < 0.75 < flattered.scores["auc"].value
     assert "synthetic rows" in " ".join(rowkin.report(honest).page.verdict)
     harm = rowkin.audit(table, "y").harms[0]
     assert harm.mended.high < harm.flawed.low

@@ -26,6 +26,7 @@ from rowkin.models.trees.target_statistics import CodedFeatures, with_target_sta
 from rowkin.outcome import Outcome
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
+from rowkin.records import Array
 from rowkin.scoring.splits import Split, holdouts
 from rowkin.tasks import Task
 
@@ -46,6 +47,10 @@ _HIGHEST_LEARNING_RATE = 0.2
 _SCOUT_SPEED = 4
 # Where more trees than this are needed the noise is low, and larger steps do as well.
 _ENOUGH_ROUNDS = 600
+# One split tells two levels apart already.
+_FEWEST_LEVELS = 3
+# Among so many thin levels, a split that parts them anew mostly finds noise.
+_MANY_LEVELS = 64
 # A refit has the held-out rows too, and more rows support more trees.
 _REFIT_ROUNDS_FACTOR = 1.15
 # Boosting a larger table again would add a fifth to the whole wait.
@@ -112,7 +117,8 @@ class Boosted(Model):
         Whether a split tries only one random threshold of each feature, as in extra trees.
     categories
         "split" lets each split part the levels anew. "statistics" orders them once, by their
-        out-of-fold effects on the target and by their sizes, which suits many thin levels.
+        out-of-fold effects on the target and by their sizes, which suits many thin levels. By
+        default that is done from 64 levels, in a table of under 20,000 rows.
 
     References
     ----------
@@ -135,7 +141,7 @@ class Boosted(Model):
     row_share: float = 1.0
     split_share: float = 1.0
     random_splits: bool = False
-    categories: Literal["split", "statistics"] = "split"
+    categories: Literal["split", "statistics"] | None = None
 
     @property
     def capabilities(self) -> Capabilities:
@@ -146,7 +152,8 @@ class Boosted(Model):
     def check(self, info: tuple[Feature, ...], task: Task) -> None:
         self.require_shares("learning_rate", "column_share", "row_share", "split_share")
         require(
-            self.categories in ("split", "statistics"), "categories must be split or statistics."
+            self.categories in (None, "split", "statistics"),
+            "categories must be split or statistics.",
         )
         require(self.leaves is None or 2 <= self.leaves <= 4096, "leaves must be from 2 to 4096.")
         require(self.l2 is None or self.l2 >= 0, "l2 cannot be negative.")
@@ -160,13 +167,15 @@ class Boosted(Model):
         # A rate weighted by its exposure has the loss of a total with an offset.
         rate = outcome.y / outcome.exposure
         splits = self._splits(features, outcome, task)
-        if not all(np.ptp(rate[split.train]) for split in splits):
-            # One part holds every event, so nothing that is learned from them could be validated.
+        if splits and not _can_validate(splits, rate, task.events(outcome)):
             return FitResult(Tables(base))
 
         coded = CodedFeatures.unchanged(features)
-        if self.categories == "statistics":
-            coded = with_target_statistics(features, outcome, task, self._seed)
+        if self.categories == "statistics" or (not self.categories and len(rate) < _LARGE_TABLE):
+            fewest = _FEWEST_LEVELS if self.categories else _MANY_LEVELS
+            coded = with_target_statistics(
+                features, outcome, task, self._seed, fewest_levels=fewest
+            )
         options = self._lightgbm_options(features, family)
         dataset = binned_dataset(coded, label=rate, weight=outcome.volume, options=options)
         dataset.set_init_score(np.tile(null_predictor, (len(outcome), 1)).squeeze())
@@ -259,6 +268,12 @@ class Boosted(Model):
             "lambda_l2": _default_l2(n_rows) if self.l2 is None else self.l2,
             "max_bin": _most_bins(n_rows, n_features * family.n_outputs),
         }
+
+
+def _can_validate(splits: list[Split], rate: Array, is_event: Array) -> bool:
+    """Not if the held-out rows have every event, or none."""
+    has_events_to_learn = all(np.ptp(rate[split.train]) for split in splits)
+    return has_events_to_learn and any(is_event[split.held].any() for split in splits)
 
 
 def _round_cost(features: Features, family: Family) -> float:

@@ -16,7 +16,7 @@ class BoostedDeep(Boosted):
     l2: float | None = 1.0
     row_share: float = 0.8
     split_share: float = 0.45
-    categories: Literal["split", "statistics"] = "statistics"
+    categories: Literal["split", "statistics"] | None = "statistics"
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -28,7 +28,7 @@ class BoostedRandom(Boosted):
     l2: float | None = 1.0
     column_share: float | None = 0.8
     random_splits: bool = True
-    categories: Literal["split", "statistics"] = "statistics"
+    categories: Literal["split", "statistics"] | None = "statistics"
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -39,4 +39,4 @@ class BoostedShallow(Boosted):
     l2: float | None = 5.0
     row_share: float = 0.7
     split_share: float = 0.5
-    categories: Literal["split", "statistics"] = "statistics"
+    categories: Literal["split", "statistics"] | None = "statistics"

@@ -18,7 +18,7 @@ N_LEVELS = 12
 def coded(level, y):
     feature = Feature("place", "place", levels=tuple(map(str, range(N_LEVELS))))
     features = Features(level[:, None].astype(float), (feature,))
-    return with_target_statistics(features, Outcome.of(y), TASK, seed=0)
+    return with_target_statistics(features, Outcome.of(y), TASK, seed=0, fewest_levels=3)
 
 
 def test_a_levels_statistic_is_its_shrunken_mean_and_a_tiny_level_has_none(random):
@@ -56,6 +56,7 @@ def test_statistics_find_the_effects_of_many_thin_levels(random):
     level = random.integers(300, size=6_000)
     effect = random.normal(size=300)[level]
     X = pd.DataFrame({"place": pd.Categorical([f"P{each}" for each in level])})
+    X["idle"] = random.normal(size=len(X))
     y = effect[:3_000] + random.normal(size=3_000)
     model = BoostedRegressor(categories="statistics").fit(X[:3_000], y)
     # Ten rows a level leave about a tenth of the effects' variance unknown.

@@ -18,8 +18,6 @@ from rowkin.tasks import Task
 _N_FOLDS = 5
 # A level is half trusted once it has as much information as this many average rows.
 _PRIOR_ROWS = 10
-# One split tells two levels apart already.
-_FEWEST_LEVELS = 3
 # Each class adds a column for each category, so only the commonest ones do.
 _MOST_OUTPUTS = 4
 
@@ -44,11 +42,15 @@ class CodedFeatures(NamedTuple):
 
 
 def with_target_statistics(
-    features: Features, outcome: Outcome, task: Task, seed: int
+    features: Features, outcome: Outcome, task: Task, seed: int, *, fewest_levels: int
 ) -> CodedFeatures:
-    """A category's size takes its place, and its effects follow the last feature."""
+    """A category's size takes its place, and its effects follow the last feature.
+
+    Those with under `fewest_levels` stay as they are.
+    """
     n_levels = [len(feature.levels or ()) for feature in features.info]
-    indices = np.flatnonzero(features.categorical & (np.array(n_levels) >= _FEWEST_LEVELS))
+    is_coded = features.categorical & (np.array(n_levels) >= fewest_levels)
+    indices = np.flatnonzero(is_coded)
     if not len(indices):
         return CodedFeatures.unchanged(features)
     gradient, hessian = _at_the_null(outcome, task)
@@ -67,7 +69,8 @@ def with_target_statistics(
             )
             statistics[len(columns)] = LevelStatistic(index, by_level)
             columns.append(out_of_fold)
-    return CodedFeatures(np.column_stack(columns), np.zeros(len(columns), bool), statistics)
+    categorical = np.pad(features.categorical & ~is_coded, (0, len(columns) - len(is_coded)))
+    return CodedFeatures(np.column_stack(columns), categorical, statistics)
 
 
 def _at_the_null(outcome: Outcome, task: Task) -> tuple[Array, Array]:
