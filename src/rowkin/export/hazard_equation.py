@@ -25,7 +25,7 @@ def further_equations(curves: HazardCurves, features: Sequence[Feature]) -> dict
 
 
 def baseline_table(curves: HazardCurves, piece_ends: Sequence[float]) -> pd.DataFrame:
-    """For each piece of follow-up, a cause's weight `w`, and the multiplier `m` of each Z."""
+    """For each piece of follow-up, a cause's weight `w`, and each Z's multiplier `m` and bounds."""
     columns = {"time": np.array(piece_ends)}
     for suffix, timing, _ in _causes(curves):
         weights = timing.baseline / timing.baseline[: timing.pieces_to_horizon].sum()
@@ -33,8 +33,11 @@ def baseline_table(curves: HazardCurves, piece_ends: Sequence[float]) -> pd.Data
             columns[f"H0{suffix}"] = np.cumsum(weights)
             continue
         columns[f"w{suffix}"] = weights
-        for number, pattern in enumerate(timing.changing.patterns, 1):
+        changes = zip(timing.changing.patterns, *timing.changing.bounds, strict=True)
+        for number, (pattern, least, most) in enumerate(changes, 1):
             columns[f"m{number}{suffix}"] = pattern
+            columns[f"least Z{number}{suffix}"] = least
+            columns[f"most Z{number}{suffix}"] = most
     return pd.DataFrame(columns)
 
 

@@ -59,8 +59,8 @@ def test_every_model_of_counts_learns_whole_curves(model):
     later, _, ratio = proportional(1, 500)
     times = np.array([0.5, 1, 1.5])
     curves = model.fit(inputs, y, horizon=1).predict_curves(later, times)
-    # The marginal curve is out by 0.2.
-    assert np.abs(curves + np.expm1(-np.outer(ratio, times**2))).to_numpy().mean() < 0.055
+    # The marginal curve is out by 0.2, and a single net by 0.04 to 0.06, depending on its seed.
+    assert np.abs(curves + np.expm1(-np.outer(ratio, times**2))).to_numpy().mean() < 0.065
     assert_allclose(model.predict(later), curves[1.0])
 
 

@@ -86,7 +86,9 @@ def test_the_printed_hazards_give_the_models_own_risks_where_causes_compete(time
             shares = np.diff(baseline[f"H0{cause}"], prepend=0)[None]
         else:
             names = [name for name in parts if re.fullmatch(rf"Z\d{cause}", name)]
-            changes = [np.outer(by_hand(parts[z], table), baseline[f"m{z[1:]}"]) for z in names]
+            bounds = {z: baseline.loc[0, [f"least {z}", f"most {z}"]] for z in names}
+            sizes = {z: by_hand(parts[z], table).clip(*bounds[z]) for z in names}
+            changes = [np.outer(sizes[z], baseline[f"m{z[1:]}"]) for z in names]
             shares = baseline[f"w{cause}"].to_numpy() * np.exp(sum(changes))
             shares /= shares[:, baseline["time"] <= 2].sum(axis=1, keepdims=True)
         return np.exp(by_hand(parts[f"LP{cause}"], table))[:, None] * shares

@@ -45,7 +45,8 @@ def _baseline_table(baseline: pd.DataFrame) -> TextTable:
     if any(name.startswith("w") for name in baseline):
         caption += (
             "Where effects change over time, H0 is the row's own: the running total of w times "
-            "exp(Z1 × m1 + Z2 × m2 ...), over that total at the first horizon. "
+            "exp(Z1 × m1 + Z2 × m2 ...), over that total at the first horizon. Each Z is "
+            "first held between its least and its most. "
         )
     if any("cause" in name for name in baseline):
         caption += "The causes' hazards are joined into risks by Aalen and Johansen's formula."
