@@ -91,8 +91,8 @@ class Boosted(Model):
     Parameters
     ----------
     learning_rate
-        The share of each tree's step that is taken. By default 0.035 to 0.1 by the rows, and up to 0.2 where
-        rounds are costly or many.
+        The share of each tree's step that is taken. By default 0.035 to 0.1 by the rows, and up to
+        0.2 where rounds are costly or many.
     rounds
         The most trees for each output.
     patience
