@@ -86,9 +86,12 @@ def score_clause(task: Task, scores: Scores, baseline: Scores, time: str | None)
     """The end of a sentence, which sets the main score beside the baseline's."""
     metric = task.main_metrics[0]
     knowledge = f"knows only the trend over {time!r}" if time else "predicts alike for every row"
+    # A baseline's R² is a hair from zero, and digits far below the score's own tell nothing.
+    is_negligible = abs(baseline[metric].value) < 1e-3 * abs(scores[metric].value)
+    reference = 0 if is_negligible else baseline[metric].value
     return (
         f"its {metric_name(metric)} is {format_estimate(scores[metric])}, against "
-        f"{baseline[metric].value:.4g} for a baseline that {knowledge}."
+        f"{reference:.4g} for a baseline that {knowledge}."
     )
 
 
