@@ -84,4 +84,7 @@ def main(folder: Path) -> None:
             print_race(f"{half}: {ours}", theirs, found)
 
 
-main(Path(sys.argv[1] if sys.argv[1:] else "build/accuracy"))
+if sys.argv[1:] or "ROWKIN_PEER_PYTHON" in os.environ:
+    main(Path(sys.argv[1] if sys.argv[1:] else "build/accuracy"))
+else:
+    row("Accuracy", "skipped: ROWKIN_PEER_PYTHON names no Python with the peers")
