@@ -94,7 +94,8 @@ def _fitted(table: pd.DataFrame, result: Result) -> Study | None:
 def _answers(message: str, target: pd.Series) -> dict[str, str]:
     offered = _OFFERED.findall(message)
     if target.nunique() > _MOST_CLASSES:
-        offered = [each for each in offered if each != ("task", "classification")]
+        as_classes = {("task", "classification"), ("task", "ordinal")}
+        offered = [each for each in offered if each not in as_classes]
     if pd.api.types.is_numeric_dtype(target) and target.min() < 0:
         offered = [each for each in offered if each != ("task", "count")]
     return dict(offered[:1])
