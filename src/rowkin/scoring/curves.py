@@ -8,7 +8,8 @@ from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
 from rowkin.stats.intervals import degrees_of_freedom
 from rowkin.stats.ranking import equal_bins
-from rowkin.tasks.base import BinSummary, Task
+from rowkin.tasks.base import Task
+from rowkin.tasks.bins import BinSummary
 
 # Tenths are the custom, and a bin of fewer rows has an interval too wide to read.
 _MOST_CALIBRATION_BINS = 10

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,11 @@ from rowkin.options.task import TaskSpec
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array, Record
 from rowkin.spelling import option
-from rowkin.stats.intervals import Scores, Statistic, ratio, wilson
+from rowkin.stats.intervals import Scores, Statistic, ratio
 from rowkin.stats.ranking import mean_gain_curve
+from rowkin.tasks.bins import BinSummary
 from rowkin.tasks.reports import Metric, ReportBlock
+from rowkin.tasks.resampling import resampled
 from rowkin.tasks.risk import RiskQuestion
 
 # The target of an estimator, or of an outside model, comes from no table.
@@ -36,8 +38,6 @@ _NEEDS = {
 }
 # More strata than this would no longer even out the folds.
 _MOST_STRATA = 100
-# A variance below this is rounding.
-_NO_VARIANCE = 1e-14
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,30 +47,6 @@ class PredictionRequest:
     rate: bool = False
     counts: int | None = None
     horizons: tuple[str, ...] = ()
-
-
-class BinSummary(NamedTuple):
-    """The actual rate in some bins of rows, with what an interval for it needs.
-
-    Attributes
-    ----------
-    variance_of_mean, skewness
-        Of that rate, from the totals of groups of rows.
-    quantile
-        Student's, for a 95% interval.
-    effective_groups
-        How many groups of equal volume would be worth as much.
-    event_size
-        The total of a typical group that is not zero, over all the bins, weighted by that total.
-    """
-
-    mean: Array
-    variance_of_mean: Array
-    skewness: Array
-    quantile: Array
-    volume: Array
-    effective_groups: Array
-    event_size: float
 
 
 class Task(Record, frozen=True):
@@ -402,36 +378,3 @@ class Task(Record, frozen=True):
     def summary(self, repeats: Sequence[OutOfFold], threshold: float) -> dict[str, Any]:
         """Its own keys of results.json."""
         return {}
-
-
-def share_interval(bins: BinSummary) -> tuple[Array, Array]:
-    """Wilson's interval, for as many independent rows as would give the same variance."""
-    variance_of_one = bins.mean * (1 - bins.mean)
-    # A bin of one class shows no variance, so each of its groups counts as one row.
-    effective_rows = np.divide(
-        variance_of_one,
-        bins.variance_of_mean,
-        out=bins.effective_groups.copy(),
-        where=np.minimum(variance_of_one, bins.variance_of_mean) > _NO_VARIANCE,
-    )
-    intervals = list(map(wilson, bins.mean, effective_rows, strict=True))
-    low = np.array([interval.low for interval in intervals])
-    high = np.array([interval.high for interval in intervals])
-    return low, high
-
-
-def events_and_time_at_risk(
-    events: Array, at_risk: Array, random: np.random.Generator
-) -> tuple[Array, pd.Series]:
-    """An `association_target` of two classes, whose rows are drawn by these two masses."""
-    rows = [resampled(at_risk, random), resampled(events, random)]
-    is_event = np.repeat([0, 1], list(map(len, rows)))
-    return np.concatenate(rows), pd.Series(is_event, dtype="category")
-
-
-def resampled(mass: Array, random: np.random.Generator) -> Array:
-    """Row indices, each repeated in proportion to its mass, with random rounding."""
-    # Nine rows in ten are then drawn at most once, so that few copies pass for evidence.
-    unit = max(np.quantile(mass[mass > 0], 0.9), mass.mean())
-    copies = mass / unit + random.random(len(mass))
-    return np.repeat(np.arange(len(mass)), copies.astype(np.intp))

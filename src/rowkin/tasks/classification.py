@@ -20,7 +20,8 @@ from rowkin.records import Array
 from rowkin.spelling import option
 from rowkin.stats.intervals import Scores, Statistic, ratio
 from rowkin.tasks import class_metrics
-from rowkin.tasks.base import UNNAMED, BinSummary, PredictionRequest, Task, share_interval
+from rowkin.tasks.base import UNNAMED, PredictionRequest, Task
+from rowkin.tasks.bins import BinSummary, share_interval
 from rowkin.tasks.class_labels import class_indices, class_values, find_classes, read_classes
 from rowkin.tasks.class_risk import ClassRisk
 from rowkin.tasks.registry import register

@@ -11,10 +11,12 @@ from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
 from rowkin.spelling import option
 from rowkin.stats.intervals import Statistic, ratio
-from rowkin.tasks.base import BinSummary, PredictionRequest, Task, events_and_time_at_risk
+from rowkin.tasks.base import PredictionRequest, Task
+from rowkin.tasks.bins import BinSummary
 from rowkin.tasks.pricing import PRICING_CHECKS, PRICING_OPTIONS, PRICING_VIEWS, pricing_statistics
 from rowkin.tasks.registry import register
 from rowkin.tasks.reports import BALANCE, DEVIANCE, GINI, LOG_LOSS
+from rowkin.tasks.resampling import events_and_time_at_risk
 
 _METRICS = {"log_loss": LOG_LOSS, "deviance": DEVIANCE, "gini": GINI, "balance": BALANCE}
 

@@ -20,7 +20,8 @@ from rowkin.spelling import option
 from rowkin.stats.intervals import Statistic, ratio
 from rowkin.stats.repeats import estimates
 from rowkin.tasks import class_metrics
-from rowkin.tasks.base import UNNAMED, BinSummary, PredictionRequest, Task, share_interval
+from rowkin.tasks.base import UNNAMED, PredictionRequest, Task
+from rowkin.tasks.bins import BinSummary, share_interval
 from rowkin.tasks.class_labels import class_indices, class_values, count_levels, find_classes
 from rowkin.tasks.classification import Classification
 from rowkin.tasks.registry import register

@@ -6,7 +6,8 @@ from rowkin.families import Gamma, Gaussian, Tweedie
 from rowkin.outcome import OutOfFold
 from rowkin.records import Array
 from rowkin.stats.intervals import MOST_EVENTS_UNSEEN, Statistic, log_interval, ratio
-from rowkin.tasks.base import BinSummary, Task
+from rowkin.tasks.base import Task
+from rowkin.tasks.bins import BinSummary
 from rowkin.tasks.pricing import PRICING_CHECKS, PRICING_OPTIONS, PRICING_VIEWS, pricing_statistics
 from rowkin.tasks.registry import register
 from rowkin.tasks.reports import BALANCE, DEVIANCE, GINI, Metric

@@ -20,17 +20,13 @@ from rowkin.records import Array
 from rowkin.spelling import option
 from rowkin.stats.intervals import Scores, Statistic
 from rowkin.tasks import survival_metrics, survival_report
-from rowkin.tasks.base import (
-    BinSummary,
-    PredictionRequest,
-    Task,
-    events_and_time_at_risk,
-    share_interval,
-)
+from rowkin.tasks.base import PredictionRequest, Task
+from rowkin.tasks.bins import BinSummary, share_interval
 from rowkin.tasks.follow_up import learn_pieces, parse_horizons, require_events, usual_horizons
 from rowkin.tasks.horizon_risk import HorizonRisk
 from rowkin.tasks.registry import register
 from rowkin.tasks.reports import ReportBlock, ReportCalibration, ReportTable
+from rowkin.tasks.resampling import events_and_time_at_risk
 from rowkin.tasks.risk import RiskQuestion
 from rowkin.tasks.survival_metrics import event_times
 from rowkin.tasks.timeline import Timeline, find_timeline
