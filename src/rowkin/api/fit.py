@@ -22,6 +22,7 @@ from rowkin.diagnostics.stability import seed_movement
 from rowkin.diagnostics.views import Views, read_prices
 from rowkin.diagnostics.zigzags import Zigzag, zigzags
 from rowkin.errors import listing, require
+from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding, counted, worst_first
 from rowkin.models.base import Capabilities
 from rowkin.options.network import EdgeKeywords
@@ -248,7 +249,7 @@ def _zigzags(
     predictions: CVPredictions, comparison: Comparison, model: SavedModel
 ) -> dict[str, Zigzag]:
     name = model.tariff_model
-    if name is None or model.tariff is None:
+    if name is None or not isinstance(model.tariff, Tariff):
         return {}
     return zigzags(predictions, name, model.tariff, comparison.by_model[name])
 

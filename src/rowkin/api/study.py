@@ -21,6 +21,7 @@ from rowkin.findings import Finding
 from rowkin.models.base import Capabilities
 from rowkin.options.study import FitOptions
 from rowkin.plot_spec import with_plot_spec
+from rowkin.predictors.perils import ALL_PERILS
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.selection.plan import CVPlan
@@ -166,7 +167,7 @@ class Study(HoldsModel):
     @property
     def tariff(self) -> Tariff | None:
         """The rating tables of the best model that has any."""
-        return self.model.tariff
+        return self.model.tariffs.get(ALL_PERILS)
 
     @property
     def effects_model(self) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -115,21 +115,39 @@ class Turns(NamedTuple):
     trend: str
 
 
+class TariffFiles:
+    """The files of whatever has `tables`, a `lookup` and `instructions`."""
+
+    def save(self: Any, path: str | os.PathLike[str]) -> None:
+        """Write `lookup` as .csv or .parquet, or `tables` as an .xlsx workbook."""
+        suffix = Path(path).suffix.lower()
+        require(
+            suffix in (".csv", ".parquet", ".xlsx"), f"{path} must end in .csv, .parquet or .xlsx."
+        )
+        with replacing(path) as scratch:
+            if suffix == ".xlsx":
+                write_workbook(self.tables, self.instructions, scratch)
+            else:
+                write_table(self.lookup, scratch)
+
+
 @dataclass(frozen=True, repr=False)
-class Tariff:
+class Tariff(TariffFiles):
     """The tables of a model. The prediction is the product of their factors, or their sum.
 
     For two classes that product is the odds of the positive class; for several, each class's
     product is in proportion to its probability.
 
     `tables` gives them for a reader, `lookup` for a program, and `save` writes either. A
-    `caveat` says that they are not the model that predicts by default.
+    `caveat` says that they are not the model that predicts by default. The name of a
+    `peril` goes before that of each table.
     """
 
     predictor: Tables
     info: tuple[Feature, ...]
     task: Task
     caveat: str = ""
+    peril: str = ""
 
     @property
     def value_name(self) -> str:
@@ -140,7 +158,8 @@ class Tariff:
         return not any(np.isnan(table.errors).all() for table in self.predictor.tables)
 
     def name(self, table: RatingTable) -> str:
-        return " × ".join(feature.name for feature in self._features(table)) or BASE
+        name = " × ".join(feature.name for feature in self._features(table)) or BASE
+        return f"{self.peril}: {name}" if self.peril else name
 
     def shown(self, linear_predictor: Array) -> Array:
         """Terms of the linear predictor as factors, or as amounts to add."""
@@ -226,18 +245,6 @@ class Tariff:
                 trend = "increasing" if covariance > 0 else "decreasing"
                 found[feature.name] = Turns(n_turns, trend)
         return found
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write `lookup` as .csv or .parquet, or `tables` as an .xlsx workbook."""
-        suffix = Path(path).suffix.lower()
-        require(
-            suffix in (".csv", ".parquet", ".xlsx"), f"{path} must end in .csv, .parquet or .xlsx."
-        )
-        with replacing(path) as scratch:
-            if suffix == ".xlsx":
-                write_workbook(self.tables, self.instructions, scratch)
-            else:
-                write_table(self.lookup, scratch)
 
     def _features(self, table: RatingTable) -> list[Feature]:
         return [self.info[index] for index in table.feature_indices]

@@ -23,6 +23,7 @@ from rowkin.persistence.retiming import baseline_factors, retimed, with_factors
 from rowkin.persistence.saved import Recalibration, SavedModel
 from rowkin.predictors.fitted import Bag, FittedModel
 from rowkin.predictors.linear import Linear
+from rowkin.predictors.perils import PerilSum, tables_by_peril
 from rowkin.predictors.stack import AnyPredictor, Stack
 from rowkin.predictors.tables import Tables
 from rowkin.records import Array
@@ -50,7 +51,7 @@ def recalibrated[Model: SavedModel](
     """
     moved, update = _recalibrated(model.models[name], model.task, predicted, how)
     levelled, _ = _recalibrated(model.models[BASELINE], model.task, baseline, "intercept")
-    has_tariff = isinstance(moved, FittedModel) and isinstance(moved.predictor, Tables)
+    has_tariff = isinstance(moved, FittedModel) and tables_by_peril(moved.predictor)
     population = model.population
     if population:
         # The level is now as sure as these rows make it.
@@ -164,6 +165,8 @@ def _each_predictor(
 
 def _moved_predictor(predictor: AnyPredictor, intercept: Array, slope: float) -> AnyPredictor:
     """An equation and rating tables stay what they are, so that they can still be printed."""
+    if isinstance(predictor, PerilSum) and slope == 1:
+        return predictor.scaled(intercept)
     base = intercept + slope * predictor.base
     if isinstance(predictor, Linear | Tables) and slope == 1:
         return structs.replace(predictor, base=base)

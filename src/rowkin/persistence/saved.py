@@ -16,6 +16,7 @@ from rowkin.data.output.manifest import MODEL
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require, suggestion
 from rowkin.explanation.subject import Subject
+from rowkin.export.perils import PerilTariff, whole_tariff
 from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding
 from rowkin.network.nodes.kept import KeptNetwork
@@ -25,8 +26,8 @@ from rowkin.persistence.fingerprints import Fingerprints
 from rowkin.persistence.model_files import ModelFiles
 from rowkin.persistence.population import Population
 from rowkin.predictors.fitted import Bag, FittedModel
+from rowkin.predictors.perils import tables_by_peril
 from rowkin.predictors.stack import AnyPredictor
-from rowkin.predictors.tables import Tables
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.priors import Priors, stated_priors
 from rowkin.problem.problem import Problem
@@ -165,12 +166,20 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         return None if encoder.projection else encoder.time
 
     @property
-    def tariff(self) -> Tariff | None:
-        """The rating tables, if any model has them."""
+    def tariffs(self) -> dict[str, Tariff]:
+        """The rating tables of each peril, or under `ALL_PERILS` those of any other model."""
         fitted = self.models[self.tariff_model] if self.tariff_model else None
-        if isinstance(fitted, FittedModel) and isinstance(fitted.predictor, Tables):
-            return Tariff(fitted.predictor, fitted.encoder.info, self.task, self._tariff_caveat)
-        return None
+        if not isinstance(fitted, FittedModel):
+            return {}
+        return {
+            peril: Tariff(tables, fitted.encoder.info, self.task, self._tariff_caveat, peril)
+            for peril, tables in tables_by_peril(fitted.predictor).items()
+        }
+
+    @property
+    def tariff(self) -> Tariff | PerilTariff | None:
+        """The rating tables, if any model has them."""
+        return whole_tariff(self.tariffs) if self.tariffs else None
 
     @property
     def _tariff_caveat(self) -> str:

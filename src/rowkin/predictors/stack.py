@@ -9,6 +9,7 @@ from rowkin.predictors.bayes import BayesRule, LinearBayes
 from rowkin.predictors.kernel import KernelMachine
 from rowkin.predictors.linear import Linear
 from rowkin.predictors.neural import NeuralNetwork
+from rowkin.predictors.perils import PerilSum
 from rowkin.predictors.tables import Tables
 from rowkin.predictors.trees import Trees
 from rowkin.records import Array
@@ -41,6 +42,7 @@ AnyPredictor = (
     | LinearBayes
     | BayesRule
     | Tables
+    | PerilSum
     | Trees
     | KernelMachine
     | NeuralNetwork

@@ -14,6 +14,7 @@ from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.curves import HazardCurves
 from rowkin.predictors.fitted import FittedModel
 from rowkin.predictors.linear import Linear
+from rowkin.predictors.perils import ALL_PERILS
 from rowkin.prepare.coders import NumberCoder
 from rowkin.prepare.features import spell
 from rowkin.records import Array
@@ -93,7 +94,7 @@ class PrintedModels:
 
     @cached_property
     def points(self) -> PointsScore | None:
-        tariff = self.model.tariff
+        tariff = self.model.tariffs.get(ALL_PERILS)
         if tariff is None or sum(each.values.size for each in tariff.predictor.tables) > _MOST_ROWS:
             return None
         pairs_of_values = {
