@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from rowkin.api.claims import labelled_with_claims
 from rowkin.api.evaluation import Evaluation
-from rowkin.api.holdout import LabelledRows, labelled_rows, read_like
+from rowkin.api.holdout import LabelledRows, read_like
 from rowkin.api.model import LoadedModel
+from rowkin.data.claims.netting import Claims
 from rowkin.data.files import Table, read_table
 from rowkin.data.schema import Column, Schema
 from rowkin.diagnostics.drift import input_drift
 from rowkin.diagnostics.paper.paper import Cohort
+from rowkin.diagnostics.perils import by_peril, peril_rates
 from rowkin.errors import DataError, require
 from rowkin.findings import Finding, Severity, counted, worst_first
 from rowkin.options.network import Edges, table_and_edges
@@ -43,6 +46,7 @@ def evaluate(
     model: Any,
     table: Any,
     *,
+    claims: Any = None,
     time: str | None = None,
     by: Names = (),
     horizon: str | float | Sequence[str | float] = (),
@@ -64,6 +68,8 @@ def evaluate(
         A model file, a loaded model or a study.
     table
         A path or a data frame.
+    claims
+        For a premium: the claims of those policies, unless the table has a column of their amounts.
     time
         The column of dates or periods to show the results by, if not the model's own.
     by
@@ -102,7 +108,7 @@ def evaluate(
     asked = [by] if isinstance(by, str) else by
     groupings = tuple(later.column(each, option("by")) for each in asked)
     periods = _periods(saved, later, time)
-    labelled = labelled_rows(saved, later, bad_rows)
+    later, labelled, paid = labelled_with_claims(saved, later, claims, reading, bad_rows)
     is_scored = _rows_to_score(labelled, all_rows=all_rows)
     require(
         not groupings or saved.task.risk_questions(labelled.outcome),
@@ -117,8 +123,19 @@ def evaluate(
         evaluation,
         periods=(periods[0], periods[1].loc[evaluation.frame.index]) if periods else None,
         by=groupings,
+        by_peril=_by_peril(saved, later, evaluation, paid) if paid else None,
         recalibrated=_as_loaded(moved, saved.task) if moved else None,
     )
+
+
+def _by_peril(
+    saved: SavedModel, table: Table, evaluation: Evaluation, claims: Claims
+) -> pd.DataFrame | None:
+    rates = peril_rates(saved.models[evaluation.name].members[0], evaluation.frame)
+    if len(rates) < 2:
+        return None
+    scored = claims.of_policies(table.cells.index.get_indexer(evaluation.frame.index))
+    return by_peril(scored, evaluation.predicted.outcome, rates)
 
 
 def _as_loaded(model: SavedModel, task: Task) -> LoadedModel:

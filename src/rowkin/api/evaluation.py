@@ -36,6 +36,8 @@ class Evaluation:
         For each input, how far it has moved since training. Empty for an older model file.
     periods
         The time column of the rows that were scored, if there is one.
+    by_peril
+        For a premium of several perils, given its claims: the actual and expected cost of each.
     recalibrated
         The model moved to fit these rows, if that was asked for. It has `predict` and `save`.
     """
@@ -52,6 +54,7 @@ class Evaluation:
     periods: tuple[Column, pd.Series] | None
     findings: tuple[Finding, ...]
     by: tuple[str, ...] = ()
+    by_peril: pd.DataFrame | None = None
     recalibrated: LoadedModel | None = None
 
     def __repr__(self) -> str:
@@ -102,6 +105,7 @@ class Evaluation:
             "baseline": self.baseline,
             "gain": self.gain,
             "by_period": self.by_period,
+            "by_peril": self.by_peril,
             "drift": {
                 each.column: {"moved": each.moved, "has_drifted": each.has_drifted}
                 for each in self.drift

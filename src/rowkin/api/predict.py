@@ -10,6 +10,7 @@ import pandas as pd
 
 from rowkin.data.files import Table, read_table
 from rowkin.data.output import Spool, check_destination, check_table_suffix
+from rowkin.diagnostics.perils import peril_rates
 from rowkin.errors import require
 from rowkin.findings import Finding, for_attrs, merged
 from rowkin.options.network import Edges, table_and_edges
@@ -19,6 +20,7 @@ from rowkin.options.study import Threshold
 from rowkin.options.using import PREDICT_ALIASES, PredictKeywords, PredictOptions
 from rowkin.persistence.loading import as_saved
 from rowkin.persistence.saved import SavedModel
+from rowkin.predictors.perils import PerilSum
 from rowkin.runtime.parallel import clustered
 from rowkin.runtime.progress import announce
 from rowkin.spelling import option
@@ -113,7 +115,11 @@ def _prepared(
     """The model as it is to be used, and the options, refused if it cannot meet them."""
     saved = as_saved(model)
     asked = PredictOptions(**options_of(PredictOptions, options))
-    saved.pick(asked.use)
+    predictor = saved.models[saved.pick(asked.use)].members[0].predictor
+    require(
+        not asked.perils or isinstance(predictor, PerilSum),
+        f"{option('perils')} needs the tariff of a premium that was fitted with {option('peril')}.",
+    )
     require(
         not asked.rate or saved.exposure,
         f"{option('rate')} needs a model that was fitted with an exposure.",
@@ -138,8 +144,11 @@ def predict_table(saved: SavedModel, table: Table, asked: PredictOptions) -> pd.
         threshold=saved.thresholds.get(name, Threshold().value),
         request=PredictionRequest(rate=asked.rate, counts=asked.counts, horizons=asked.horizon),
     )
+    if asked.perils:
+        rates = peril_rates(saved.models[name].members[0], frame)
+        columns |= {f"prediction_{peril}": rate * exposure for peril, rate in rates.items()}
     predictions = pd.DataFrame(columns, index=table.index)
-    if (ids := saved.ids_in(table)) is not None:
+    for ids in reversed(saved.keys_in(table)):
         heading = f"{ids.name} (id)" if ids.name in predictions else ids.name
         predictions.insert(0, heading, ids.array)
     predictions.attrs["findings"] = for_attrs(findings)

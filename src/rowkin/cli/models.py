@@ -30,6 +30,7 @@ def predict(
     out: Path,
     use: str | None = None,
     rate: bool = False,
+    perils: bool = False,
     counts: int | None = None,
     horizon: tuple[str, ...] = (),
     prior: Priors = (),
@@ -52,6 +53,8 @@ def predict(
         The model to use, if not the chosen one.
     rate
         Add a rate column, for one unit of exposure. Rows then need no exposure.
+    perils
+        Add a column for each peril of a premium.
     counts
         Add the chance of 0, 1, ... events, up to this many or more.
     horizon
@@ -67,6 +70,7 @@ def predict(
             out,
             use=use,
             rate=rate,
+            perils=perils,
             counts=counts,
             horizon=horizon,
             priors=pairs(prior, "--prior"),
@@ -154,6 +158,7 @@ def evaluate(
     /,
     *,
     out: Path,
+    claims: Path | None = None,
     use: str | None = None,
     time: str | None = None,
     by: tuple[str, ...] = (),
@@ -176,6 +181,8 @@ def evaluate(
         A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
         The folder for report.html and results.json.
+    claims
+        For a premium: the claims of those policies, unless the table has a column of their amounts.
     use
         The model to score, if not the chosen one.
     time
@@ -196,6 +203,7 @@ def evaluate(
         return rowkin.evaluate(
             model,
             table,
+            claims=claims,
             use=use,
             time=time,
             by=by,
@@ -208,4 +216,4 @@ def evaluate(
             **keywords(network, reading),
         )
 
-    run_into(out, compute, [model, table])
+    run_into(out, compute, [model, table, claims])

@@ -41,6 +41,8 @@ class PredictOptions(UseOptions):
     ----------
     rate
         Add a `rate` column, for one unit of exposure. Rows then need no exposure.
+    perils
+        Add a column for each peril of a premium.
     counts
         Add the chance of 0, 1, ... events, up to this many or more.
     priors
@@ -52,6 +54,7 @@ class PredictOptions(UseOptions):
     """
 
     rate: bool = False
+    perils: bool = False
     counts: int | None = None
     priors: Mapping[Any, Any] | Sequence[float] | None = None
     horizon: tuple[str, ...] = ()
@@ -121,6 +124,7 @@ class PredictKeywords(UseKeywords, total=False):
     """`PredictOptions`, as the keywords of a function."""
 
     rate: bool
+    perils: bool
     counts: int | None
     priors: Mapping[Any, Any] | Sequence[float] | None
     horizon: float | str | Sequence[float | str]

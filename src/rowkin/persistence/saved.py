@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from rowkin.data.claims.layout import ClaimLayout
 from rowkin.data.edges import edges_graph
 from rowkin.data.files import Table, read_table, table_parts
 from rowkin.data.output.manifest import MODEL
@@ -22,6 +23,7 @@ from rowkin.findings import Finding
 from rowkin.network.nodes.kept import KeptNetwork
 from rowkin.options.network import Edges
 from rowkin.options.study import BASELINE
+from rowkin.persistence.filing import Filing
 from rowkin.persistence.fingerprints import Fingerprints
 from rowkin.persistence.model_files import ModelFiles
 from rowkin.persistence.population import Population
@@ -77,6 +79,8 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         What `evaluate` measures drift against. Older files have none.
     recalibration
         The latest one, if `evaluate` moved the model to fit another cohort.
+    claims, filing
+        Of a premium: how to read its claims, and the record of its data and options.
     """
 
     task: StoredTask
@@ -95,6 +99,8 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     time_column: Column | None = None
     population: Population | None = None
     recalibration: Recalibration | None = None
+    claims: ClaimLayout | None = None
+    filing: Filing | None = None
 
     @classmethod
     def of(
@@ -304,3 +310,10 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         """The id column as it was typed, under its name in training, if the table has one."""
         found = table.find(self.id) if self.id else None
         return table.cells[found].rename(self.id) if found else None
+
+    def keys_in(self, table: Table) -> list[pd.Series]:
+        """Like `ids_in`, but all the columns of a premium's key."""
+        found = {key: table.find(key) for key in self.claims.keys} if self.claims else {}
+        if len(found) > 1:
+            return [table.cells[name].rename(key) for key, name in found.items() if name]
+        return [ids for ids in [self.ids_in(table)] if ids is not None]

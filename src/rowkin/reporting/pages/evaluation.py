@@ -14,6 +14,7 @@ from rowkin.reporting.plots import charts
 from rowkin.reporting.sections.paper import paper_sections, with_files
 from rowkin.reporting.sections.paper_models import printed_section
 from rowkin.reporting.sections.performance import performance_blocks
+from rowkin.reporting.sections.perils import peril_grids, peril_sentences
 from rowkin.reporting.sections.tripod import tripod_section
 from rowkin.reporting.wording import (
     format_estimate,
@@ -36,6 +37,7 @@ def page(evaluation: Evaluation) -> Page:
     score = score_clause(task, evaluation.scores, evaluation.baseline, evaluation.model.time)
     verdict = [
         *_level_sentences(evaluation.levels),
+        *peril_sentences(evaluation.by_peril),
         f"The model is {evaluation.name}. On {rows} of this table, {score}",
         gain_sentence(task, evaluation.gain),
         *_population_sentences(evaluation),
@@ -60,6 +62,7 @@ def page(evaluation: Evaluation) -> Page:
         findings=evaluation.findings,
         sections=[
             Section("How far to trust it", [scores, *_level_grids(evaluation), *performance]),
+            Section("By peril", peril_grids(evaluation.by_peril)),
             Section("By period", _period_blocks(evaluation)),
             Section("Actual against expected", _column_blocks(evaluation)),
             Section("Drift of the inputs", _drift_blocks(evaluation)),

@@ -1,0 +1,39 @@
+"""What a filing records of how a tariff was made. A model file keeps it through every revision."""
+
+from rowkin.data.claims.ledger import Exclusion
+from rowkin.data.files import Table
+from rowkin.data.output.manifest import digest
+from rowkin.records import Record
+
+
+class Source(Record, frozen=True, kw_only=True):
+    """A table that a tariff rests on. One that came from memory has no `file` and no `sha256`.
+
+    Its `total` is of the policies' exposure or the claims' amounts, before any `exclusions`.
+    """
+
+    file: str | None
+    sha256: str | None
+    n_rows: int
+    total: float
+    exclusions: tuple[Exclusion, ...]
+
+    @classmethod
+    def of(cls, table: Table, total: float, exclusions: tuple[Exclusion, ...]) -> Source:
+        path = table.path
+        return cls(
+            file=path.name if path else None,
+            sha256=digest(path.resolve()) if path else None,
+            n_rows=len(table),
+            total=total,
+            exclusions=exclusions,
+        )
+
+
+class Filing(Record, frozen=True, kw_only=True):
+    """The data, the `options` that were not defaults, and why each column was `left_out`."""
+
+    policies: Source
+    claims: Source
+    options: dict[str, str]
+    left_out: dict[str, str]
