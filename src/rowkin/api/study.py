@@ -16,7 +16,7 @@ from rowkin.diagnostics.views import Views
 from rowkin.diagnostics.zigzags import Zigzag
 from rowkin.explanation.overview import Overview
 from rowkin.export.effects import EFFECTS_FILE, as_published, on_readers_scale
-from rowkin.export.tariff import TARIFF_FILES, Tariff
+from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding
 from rowkin.models.base import Capabilities
 from rowkin.options.study import FitOptions
@@ -224,7 +224,7 @@ class Study(HoldsModel):
             STUDY_FILE: self.config,
             "predictions.csv": self.predictions,
             EFFECTS_FILE: as_published(self.effects),
-            **dict.fromkeys(TARIFF_FILES, self.tariff),
+            **(self.tariff.files() if self.tariff else {}),
         }
 
     def summary(self) -> dict[str, Any]:

@@ -1,14 +1,19 @@
 """Frames as a formatted workbook. Text is always written as text, never as a formula."""
 
 import io
+import math
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 _LONGEST_CELL = 32_767
+_FEWEST_DECIMALS = 4
+# What lies further down is the rounding of a zero.
+_MOST_DECIMALS = 14
 
 
 def write_workbook(frames: Mapping[str, pd.DataFrame], notes: Sequence[str], path: Path) -> None:
@@ -21,8 +26,7 @@ def write_workbook(frames: Mapping[str, pd.DataFrame], notes: Sequence[str], pat
         book.set_properties({"created": datetime(2000, 1, 1)})
         title = book.add_format({"bold": True, "font_size": 13})
         header = book.add_format({"bold": True, "bottom": 1, "bg_color": "#EEF5FA"})
-        number = book.add_format({"num_format": "#,##0.0000"})
-        amount = book.add_format({"num_format": "#,##0.0"})
+        formats = cache(lambda decimals: book.add_format({"num_format": "#,##0." + "0" * decimals}))
         contents = book.add_worksheet("Contents")
         for row, line in enumerate(
             [*notes, "", *(f"{n}  {name}" for n, name in enumerate(frames, 1))]
@@ -41,7 +45,17 @@ def write_workbook(frames: Mapping[str, pd.DataFrame], notes: Sequence[str], pat
                     if not is_number:
                         sheet.write_string(row, column, str(cell)[:_LONGEST_CELL])
                     elif abs(cell) < float("inf"):
-                        sheet.write_number(
-                            row, column, cell, amount if label == "exposure" else number
-                        )
+                        decimals = 1 if label == "exposure" else _decimals(cell)
+                        sheet.write_number(row, column, cell, formats(decimals))
     path.write_bytes(content.getvalue())
+
+
+def _decimals(number: float) -> int:
+    """Enough to show four digits of a small number, such as a rate for one day.
+
+    >>> _decimals(1234.5), _decimals(0.85), _decimals(0.000137), _decimals(0)
+    (4, 4, 7, 4)
+    """
+    leading_zeros = -math.floor(math.log10(abs(number))) - 1 if number else 0
+    decimals = _FEWEST_DECIMALS + max(leading_zeros, 0)
+    return decimals if decimals <= _MOST_DECIMALS else _FEWEST_DECIMALS

@@ -22,7 +22,7 @@ def of_additive(
         mean_effect = model.effect(term, *background[:, features].T).mean(axis=0)
         centred = model.effect(term, *values[:, features].T) - mean_effect
         base = base + mean_effect
-        if len(features) == 1:
+        if len(features) == 1 or _is_of_zones(model, term):
             shares[:, player[features[0]]] += centred
             continue
         # Only rating tables have pairs.
@@ -33,6 +33,11 @@ def of_additive(
         shares[:, player[first]] += (centred + lead) / 2
         shares[:, player[second]] += (centred - lead) / 2
     return base
+
+
+def _is_of_zones(model: Additive, term: int) -> bool:
+    """Whether a term's further features only find the zone of its first, which earns it all."""
+    return isinstance(model, Tables) and model.tables[term].stand_in is not None
 
 
 def _lead_of_first(model: Tables, term: int, values: Array, background: Array) -> Array:

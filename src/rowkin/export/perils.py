@@ -30,6 +30,12 @@ class PerilTariff(TariffFiles):
         return pd.concat(frames, ignore_index=True)
 
     @property
+    def groups(self) -> pd.DataFrame:
+        """The members of each peril's zones and groups, with the peril in a last column."""
+        frames = [tariff.groups.assign(peril=peril) for peril, tariff in self.perils.items()]
+        return pd.concat(frames, ignore_index=True)
+
+    @property
     def instructions(self) -> list[str]:
         """A note that holds for only some perils names them."""
         perils_by_note: dict[str, list[str]] = {}

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from rowkin.export.tariff import Tariff, row_labels
+from rowkin.export.conditions import row_labels
+from rowkin.export.tariff import Tariff
 from rowkin.predictors.tables import Axis, RatingTable
 from rowkin.prepare.features import EMPTY, OTHER, Feature
 from rowkin.records import Array
@@ -61,6 +62,9 @@ def points_score(
     """
     predictor = tariff.predictor
     if len(predictor.base) > 1 or predictor.offset or predictor.trend:
+        return None
+    if len(tariff.groups):
+        # A card to add up by hand has no room for the members of zones.
         return None
     spread = sum(float(np.ptp(table.values)) for table in predictor.tables)
     if not spread > 0:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, product
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,27 +13,31 @@ import pandas as pd
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.output import replacing, write_table
 from rowkin.data.workbook import write_workbook
-from rowkin.errors import require
+from rowkin.errors import listing, require
+from rowkin.export.conditions import KEY_COLUMNS, Condition, keys_of, labels_of
+from rowkin.export.groups import GROUP_COLUMNS, filed_conditions, grouped_sides, members
+from rowkin.export.trend import TREND, trend_instruction, trend_rows
 from rowkin.predictors.tables import Axis, RatingTable, Tables
-from rowkin.prepare.features import EMPTY, OTHER, Feature, range_label, spell
+from rowkin.prepare.features import OTHER, Feature
 from rowkin.records import Array
 from rowkin.stats.intervals import Z_95
 from rowkin.tasks import Task
 
 BASE = "(base)"
 TARIFF_FILES = ("rating_tables.csv", "rating_tables.xlsx")
+GROUPS_FILE = "rating_groups.csv"
+GROUPS_SHEET = "(groups)"
 
-# The columns of `Tariff.lookup` that say what falls in a cell, for each of up to two axes.
-_AXIS_KEYS = (
-    ("column", "level", "from", "to"),
-    ("column_2", "level_2", "from_2", "to_2"),
-)
 # A peak or a trough is one turn, and a hump beside a dip two. Real effects seldom have more.
 _FEWEST_TURNS_OF_ZIGZAG = 3
 # A step below this share of a table's range would not be seen on its chart.
 _LEAST_VISIBLE_STEP = 0.02
 
 _ON_SMALL_CELLS = f"A pair's cell of under {FEWEST_ROWS} rows shows an exposure of 0."
+_ON_GROUPS = (
+    f"The sheet {GROUPS_SHEET}, like {GROUPS_FILE}, gives the zone or group of each level of a "
+    "long column. Where it also lists a parent or coordinates, they place an unlisted level."
+)
 _ON_INTERVALS = (
     "Intervals are of 95%, for each level or band of a cell against the table's base cell. "
     "They allow for the other columns, and for shrinking and merging."
@@ -44,70 +48,6 @@ _ON_NO_INTERVALS = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Condition:
-    """A level, or the numbers from `low` up to but not including `high`."""
-
-    level: str | None = None
-    low: float = np.nan
-    high: float = np.nan
-
-    def label(self, feature: Feature) -> str:
-        if self.level:
-            return self.level
-        return range_label(
-            self.low,
-            self.high,
-            is_date=feature.is_date,
-            is_time=feature.is_time,
-            is_whole=feature.is_whole,
-        )
-
-    def keys(self, feature: Feature) -> tuple[str | None, ...]:
-        """What a program needs to test it: the column, the level and the two ends."""
-        return feature.name, self.level, _exact(self.low, feature), _exact(self.high, feature)
-
-
-def _exact(end: float, feature: Feature) -> str | None:
-    if not np.isfinite(end):
-        return None
-    if feature.is_time:
-        return spell(end, is_time=True)
-    if feature.is_date and end % 1 == 0:
-        return spell(end, is_date=True)
-    return repr(float(end))
-
-
-def conditions_by_row(axis: Axis, feature: Feature) -> list[list[Condition]]:
-    """What falls in each row of a table."""
-    conditions: list[list[Condition]] = [[] for _ in range(axis.size)]
-    *rows, last_row = axis.groups.tolist()
-    cuts = feature.cuts if feature.cuts is not None else axis.cuts
-    if cuts is None or feature.is_ranked:
-        levels = (feature.levels or ())[: len(rows)]
-        for level, row in zip(levels, rows, strict=True):
-            conditions[row].append(Condition(level=level))
-        is_for_gaps = feature.is_ranked and feature.has_gaps
-        conditions[last_row].append(Condition(level=EMPTY if is_for_gaps else OTHER))
-        return conditions
-    edges = [-np.inf, *cuts, np.inf]
-    start = 0
-    for row, run in groupby(rows):
-        stop = start + len(list(run))
-        conditions[row].append(Condition(low=edges[start], high=edges[stop]))
-        start = stop
-    if feature.has_gaps or not conditions[last_row]:
-        conditions[last_row].append(Condition(level=EMPTY))
-    return conditions
-
-
-def row_labels(axis: Axis, feature: Feature) -> list[str]:
-    return [
-        ", ".join(condition.label(feature) for condition in conditions)
-        for conditions in conditions_by_row(axis, feature)
-    ]
-
-
 class Turns(NamedTuple):
     """How often a table of bands changes direction, and whether it rises or falls on the whole."""
 
@@ -116,19 +56,41 @@ class Turns(NamedTuple):
 
 
 class TariffFiles:
-    """The files of whatever has `tables`, a `lookup` and `instructions`."""
+    """The files of whatever has `tables`, a `lookup`, `groups` and `instructions`."""
+
+    def files(self: Any) -> dict[str, Any]:
+        """Its part of a result's folder."""
+        groups = self.groups
+        for_programs, for_people = TARIFF_FILES
+        return {
+            for_programs: self.lookup,
+            for_people: self,
+            GROUPS_FILE: groups if len(groups) else None,
+        }
 
     def save(self: Any, path: str | os.PathLike[str]) -> None:
-        """Write `lookup` as .csv or .parquet, or `tables` as an .xlsx workbook."""
-        suffix = Path(path).suffix.lower()
+        """Write `lookup` as .csv or .parquet, or `tables` as an .xlsx workbook.
+
+        Any `groups` are the workbook's last sheet, or else a second file: beside tariff.csv,
+        tariff_groups.csv.
+        """
+        path = Path(path)
+        suffix = path.suffix.lower()
         require(
             suffix in (".csv", ".parquet", ".xlsx"), f"{path} must end in .csv, .parquet or .xlsx."
         )
+        groups = self.groups
         with replacing(path) as scratch:
             if suffix == ".xlsx":
-                write_workbook(self.tables, self.instructions, scratch)
-            else:
-                write_table(self.lookup, scratch)
+                filled = groups.dropna(axis="columns", how="all").fillna("")
+                sheets = self.tables | ({GROUPS_SHEET: filled} if len(groups) else {})
+                write_workbook(sheets, self.instructions, scratch)
+                return
+            write_table(self.lookup, scratch)
+            if len(groups):
+                stem = f"{path.stem.removesuffix('_tables')}_groups"
+                with replacing(path.with_stem(stem)) as beside:
+                    write_table(groups, beside)
 
 
 @dataclass(frozen=True, repr=False)
@@ -138,9 +100,10 @@ class Tariff(TariffFiles):
     For two classes that product is the odds of the positive class; for several, each class's
     product is in proportion to its probability.
 
-    `tables` gives them for a reader, `lookup` for a program, and `save` writes either. A
+    `tables` gives them for a reader, `lookup` for a program, and `save` writes either. Both only
+    name the zones of a long column, whose members are in `groups`. A
     `caveat` says that they are not the model that predicts by default. The name of a
-    `peril` goes before that of each table.
+    `peril` goes before that of each table. An `interval_note` replaces the usual one.
     """
 
     predictor: Tables
@@ -148,6 +111,7 @@ class Tariff(TariffFiles):
     task: Task
     caveat: str = ""
     peril: str = ""
+    interval_note: str = ""
 
     @property
     def value_name(self) -> str:
@@ -158,8 +122,15 @@ class Tariff(TariffFiles):
         return not any(np.isnan(table.errors).all() for table in self.predictor.tables)
 
     def name(self, table: RatingTable) -> str:
-        name = " × ".join(feature.name for feature in self._features(table)) or BASE
+        name = " × ".join(feature.own_name for feature in self._features(table)) or BASE
+        if self.predictor.is_of_time(table):
+            name = TREND
         return f"{self.peril}: {name}" if self.peril else name
+
+    def labels(self, table: RatingTable) -> list[list[str]]:
+        """For each axis, the label of each of its rows."""
+        conditions = filed_conditions(table, self.info)
+        return list(map(labels_of, conditions, self._features(table), strict=True))
 
     def shown(self, linear_predictor: Array) -> Array:
         """Terms of the linear predictor as factors, or as amounts to add."""
@@ -191,20 +162,36 @@ class Tariff(TariffFiles):
         return pd.concat(frames, ignore_index=True)
 
     @property
+    def groups(self) -> pd.DataFrame:
+        """The members of each zone or group that `tables` and `lookup` only name."""
+        records = [
+            {"table": self.name(table), **member}
+            for table in self.predictor.tables
+            for member in members(table, self.info)
+        ]
+        return pd.DataFrame(records, columns=["table", *GROUP_COLUMNS]).astype("str")
+
+    @property
     def instructions(self) -> list[str]:
         """How to use the tables without the model."""
         verb = "Multiply" if self.task.family.scale.is_multiplicative else "Add"
         offset = self.predictor.offset
-        imposed = f", and the row's own {self.info[offset.index].name}" if offset else ""
+        imposed = f", and the row's own {self.info[offset.index].own_name}" if offset else ""
         return [
             f"{verb} the base and one {self.value_name} from each table{imposed}. That gives "
             f"{self.task.tariff_result}. {self.caveat}".rstrip(),
             *self._trend_instructions,
+            *self._control_instructions,
             "A value beyond the bands takes the nearest band; a level that is not listed takes "
             f"{OTHER}.",
+            *([_ON_GROUPS] if self._has_groups else []),
             *([_ON_SMALL_CELLS] if self._has_unexposed_pair_cell else []),
-            _ON_INTERVALS if self.has_intervals else _ON_NO_INTERVALS,
+            self.interval_note or (_ON_INTERVALS if self.has_intervals else _ON_NO_INTERVALS),
         ]
+
+    @property
+    def _has_groups(self) -> bool:
+        return any(any(grouped_sides(table, self.info)) for table in self.predictor.tables)
 
     @property
     def _has_unexposed_pair_cell(self) -> bool:
@@ -215,18 +202,16 @@ class Tariff(TariffFiles):
     @property
     def _trend_instructions(self) -> list[str]:
         trend = self.predictor.trend
-        if trend is None:
+        return [trend_instruction(trend, self.info, self.task)] if trend else []
+
+    @property
+    def _control_instructions(self) -> list[str]:
+        names = [self.info[table.axes[0].index].own_name for table in self.predictor.controls]
+        if not names:
             return []
-        feature = self.info[trend.index]
-        start = spell(trend.start, is_date=feature.is_date, is_time=feature.is_time)
-        step, slope = (
-            ", ".join(f"{value:.9g}" for value in self.shown(each))
-            for each in (trend.step, trend.slope)
-        )
-        unit = "day" if feature.is_date or feature.is_time else "unit"
         return [
-            f"The trend carries on. Where {feature.name} is after {start}, apply a further "
-            f"{self.value_name} of {step}, and one of {slope} for each {unit} after it."
+            f"The tables were fitted with {listing(names)} as a control. That changes no "
+            "prediction: the base holds its average over the training rows."
         ]
 
     def zigzags(self) -> dict[str, Turns]:
@@ -235,7 +220,7 @@ class Tariff(TariffFiles):
         for table in self.predictor.tables:
             feature = self.info[table.axes[0].index]
             is_one_curve = len(table.axes) == 1 and table.values.shape[-1] == 1
-            if not (is_one_curve and feature.is_ordered):
+            if not (is_one_curve and feature.is_ordered) or self.predictor.is_of_time(table):
                 continue
             bands = np.unique(table.axes[0].groups[:-1])
             values = table.values[bands, 0]
@@ -250,43 +235,55 @@ class Tariff(TariffFiles):
         return [self.info[index] for index in table.feature_indices]
 
     def _base_and_tables(self) -> Iterator[RatingTable]:
-        """The base, as a table of no axes, and then the others."""
-        base = self.predictor.base
+        """The base, as a table of no axes, and then the others. A trend always has a table."""
+        predictor = self.predictor
+        base = predictor.base
         unknown = np.full(len(base), np.nan)
         yield RatingTable(axes=(), values=base, errors=unknown, exposure=np.array(np.nan))
-        yield from self.predictor.tables
+        yield from predictor.tables
+        if predictor.trend and not any(map(predictor.is_of_time, predictor.tables)):
+            always = Axis(index=predictor.trend.index, cuts=np.zeros(0), groups=np.zeros(2, int))
+            flat = np.zeros((1, len(base)))
+            yield RatingTable((always,), flat, errors=unknown[None], exposure=np.full(1, np.nan))
+
+    def _as_filed(self, table: RatingTable) -> tuple[list[list[list[Condition]]], pd.DataFrame]:
+        """For each axis, what falls in each of its rows; and `numbers`, with any trend's."""
+        conditions = filed_conditions(table, self.info)
+        trend = self.predictor.trend
+        if not (trend and self.predictor.is_of_time(table)):
+            return conditions, self.numbers(table)
+        further, terms = trend_rows(trend, self.info)
+        projection = RatingTable((), terms, np.full_like(terms, np.nan), np.full(2, np.nan))
+        numbers = pd.concat(map(self.numbers, (table, projection)), ignore_index=True)
+        return [[*conditions[0], *([each] for each in further)]], numbers
 
     def _labelled(self, table: RatingTable) -> pd.DataFrame:
-        frame = self.numbers(table)
+        conditions, frame = self._as_filed(table)
         features = self._features(table)
-        cell_labels = list(product(*map(row_labels, table.axes, features, strict=True)))
+        cell_labels = list(product(*map(labels_of, conditions, features, strict=True)))
         for side, feature in enumerate(features):
             labels = np.repeat([cell[side] for cell in cell_labels], self.task.family.n_outputs)
             # The user's column may be called "exposure" or "factor".
-            heading = f"{feature.name} (level)" if feature.name in frame else feature.name
-            frame.insert(side, heading, labels)
+            name = feature.own_name
+            frame.insert(side, f"{name} (level)" if name in frame else name, labels)
         return frame
 
     def _lookup_rows(self, table: RatingTable) -> pd.DataFrame:
         n_outputs = self.task.family.n_outputs
         name = self.name(table)
         features = self._features(table)
+        conditions_by_axis, numbers = self._as_filed(table)
         records = []
         rows_of_numbers = []
-        cells = product(*map(conditions_by_row, table.axes, features, strict=True))
-        for cell, conditions_by_axis in enumerate(cells):
-            for conditions in product(*conditions_by_axis):
-                record: dict[str, object] = {"table": name, "cell": cell + 1}
-                for side, condition in enumerate(conditions):
-                    keys = condition.keys(features[side])
-                    record.update(zip(_AXIS_KEYS[side], keys, strict=True))
+        for cell, of_cell in enumerate(product(*conditions_by_axis)):
+            for conditions in product(*of_cell):
+                record = {"table": name, "cell": cell + 1, **keys_of(conditions, features)}
                 for output in range(n_outputs):
                     records.append(record)
                     rows_of_numbers.append(cell * n_outputs + output)
-        key_columns = [key for axis_keys in _AXIS_KEYS for key in axis_keys]
-        frame = pd.DataFrame(records, columns=["table", "cell", *key_columns])
-        numbers = self.numbers(table).iloc[rows_of_numbers].reset_index(drop=True)
-        return frame.astype(dict.fromkeys(key_columns, "str")).join(numbers)
+        frame = pd.DataFrame(records, columns=["table", "cell", *KEY_COLUMNS])
+        numbers = numbers.iloc[rows_of_numbers].reset_index(drop=True)
+        return frame.astype(dict.fromkeys(KEY_COLUMNS, "str")).join(numbers)
 
 
 def _count_turns(values: Array) -> int:

@@ -77,7 +77,7 @@ class Estimator(TableEstimator, Model):
         self.predictor_ = result.predictor
         self.converged_ = result.converged
         self.curve_ = result.curve
-        self.tables_ = dict(result.tables)
+        self._learned_tables = dict(result.tables)
         if not result.converged:
             message = f"{type(self).__name__} reached its limit of rounds while still improving."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
@@ -93,6 +93,10 @@ class Estimator(TableEstimator, Model):
                         "It counts as about the nearest ordinary value."
                     )
                     warnings.warn(message, stacklevel=4)
+
+    @property
+    def tables_(self) -> dict[str, pd.DataFrame]:
+        return self._learned_tables
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")

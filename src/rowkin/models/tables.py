@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import pandas as pd
+
 from rowkin.errors import require
 from rowkin.export.tariff import Tariff
 from rowkin.models.base import Capabilities, FitResult, Model
@@ -142,10 +144,10 @@ class _TariffMixin:
         """Write the tables as .csv or .parquet, or as an .xlsx workbook."""
         self.tariff_.save(path)
 
-    def _fit(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        super()._fit(*arguments, **keywords)  # type: ignore[misc]
-        self.tables_ = self.tariff_.tables
-        return self
+    @property
+    def tables_(self) -> dict[str, pd.DataFrame]:
+        """Fresh frames, so that editing one cannot pass for a change to the model."""
+        return self.tariff_.tables
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -1,11 +1,16 @@
 """Rating tables: a base plus one looked-up number for each table."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.predictors.base import Additive
 from rowkin.prepare.features import level_codes
 from rowkin.records import Array, Record
+
+# A category of more levels than this is put into zones, whose members are listed apart.
+MOST_LISTED_LEVELS = 100
 
 
 class Axis(Record, frozen=True):
@@ -35,6 +40,33 @@ class Axis(Record, frozen=True):
         return self.groups[self.bins(column)]
 
 
+class StandIn(Record, frozen=True):
+    """What places a level that a table does not list: its parent, or its two coordinates.
+
+    `rows` has a dimension for each of the `axes`, and holds rows of the table.
+    """
+
+    axes: tuple[Axis, ...]
+    rows: Array
+
+    @property
+    def feature_indices(self) -> tuple[int, ...]:
+        return tuple(axis.index for axis in self.axes)
+
+
+def look_up(
+    axes: Sequence[Axis], stand_in: StandIn | None, columns: Sequence[Array]
+) -> tuple[Array, ...]:
+    """Each row's place along each axis, from the axes' columns and then the stand-in's."""
+    own, further = columns[: len(axes)], columns[len(axes) :]
+    places = tuple(axis.rows(column) for axis, column in zip(axes, own, strict=True))
+    if stand_in is None:
+        return places
+    is_unlisted = axes[0].bins(own[0]) == len(axes[0].groups) - 1
+    by_stand_in = stand_in.rows[look_up(stand_in.axes, None, further)]
+    return (np.where(is_unlisted, by_stand_in, places[0]),)
+
+
 class RatingTable(Record, frozen=True):
     """One term of the linear predictor, for each cell of one or two axes.
 
@@ -46,16 +78,29 @@ class RatingTable(Record, frozen=True):
         dimension for each axis, and a last one for the outputs.
     exposure
         The weighted exposure of the training rows in each cell, unless it would tell of them.
+    stand_in
+        Only a table of one category has one. It gives the cell of any level in the last bin.
     """
 
     axes: tuple[Axis, ...]
     values: Array
     errors: Array
     exposure: Array
+    stand_in: StandIn | None = None
 
     @property
     def feature_indices(self) -> tuple[int, ...]:
         return tuple(axis.index for axis in self.axes)
+
+    @property
+    def input_indices(self) -> tuple[int, ...]:
+        """All the features that it reads: those of its axes, and then its stand-in's."""
+        return self.feature_indices + (self.stand_in.feature_indices if self.stand_in else ())
+
+    def cells(self, values: Array) -> tuple[Array, ...]:
+        """For the rows of a matrix of features, an index into `values` and `exposure`."""
+        columns = [values[:, index] for index in self.input_indices]
+        return look_up(self.axes, self.stand_in, columns)
 
 
 def untelling_exposure(exposure: Array, n_rows: Array, n_axes: int) -> Array:
@@ -78,13 +123,27 @@ class Offset(Record, frozen=True):
 
 
 class Tables(Additive, frozen=True):
-    """With no tables, this is the constant model."""
+    """With no tables, this is the constant model.
+
+    `controls` were fitted beside the tables, and play no part in a prediction. The base holds their
+    average, so they are what a refit must add to the linear predictor of the training rows.
+    """
 
     tables: tuple[RatingTable, ...] = ()
     offset: Offset | None = None
+    controls: tuple[RatingTable, ...] = ()
+
+    def is_of_time(self, table: RatingTable) -> bool:
+        """Whether a table is the index of the past periods, which the trend carries on."""
+        return self.trend is not None and table.feature_indices == (self.trend.index,)
+
+    def controlled(self, values: Array) -> Array:
+        """The sum of the controls' terms."""
+        nothing = np.zeros((len(values), len(self.base)))
+        return sum((table.values[table.cells(values)] for table in self.controls), nothing)
 
     def terms(self) -> list[tuple[int, ...]]:
-        terms = [table.feature_indices for table in self.tables]
+        terms = [table.input_indices for table in self.tables]
         if self.offset:
             terms.append((self.offset.index,))
         return terms
@@ -93,5 +152,4 @@ class Tables(Additive, frozen=True):
         if self.offset and term == len(self.tables):
             return self.offset.effect(columns[0])
         table = self.tables[term]
-        cells = tuple(axis.rows(column) for axis, column in zip(table.axes, columns, strict=True))
-        return table.values[cells]
+        return table.values[look_up(table.axes, table.stand_in, columns)]

@@ -74,6 +74,7 @@ class NumberCoder(Record, frozen=True):
             is_whole=self.is_whole and self.log_shift is None,
             has_gaps=has_gaps,
             is_trend=self.is_trend,
+            log_shift=self.log_shift,
         )
         if not self.is_date:
             return [own]

@@ -22,6 +22,9 @@ _CAPPING_ROUNDS = 4
 _MINUTES_A_DAY = 1_440
 # Lifts a time that lost its last digit as a fraction of a day back onto its minute.
 _HAIR = 1e-9
+_DIGITS_THROUGH_A_LOG = 12
+# Beyond this, a power of ten is no longer a float.
+_LARGEST_POWER = 300
 
 
 class Feature(Record, frozen=True):
@@ -30,7 +33,8 @@ class Feature(Record, frozen=True):
     A feature with `levels` holds indices into them, and NaN for any other category. Levels run
     from the commonest down, unless they are the bands around `cuts`. The levels of an ordered
     category are such bands of its rank, and it `is_ranked`. The one that `is_trend` holds the
-    time by which a study orders its rows.
+    time by which a study orders its rows. One with a `log_shift` holds the logarithm of its
+    column plus that.
     """
 
     name: str
@@ -44,10 +48,30 @@ class Feature(Record, frozen=True):
     is_time: bool = False
     is_ranked: bool = False
     is_trend: bool = False
+    log_shift: float | None = None
 
     @property
     def is_ordered(self) -> bool:
         return self.levels is None or self.cuts is not None
+
+    @property
+    def own_name(self) -> str:
+        """The name that goes with `in_own_units`."""
+        return self.name if self.log_shift is None else self.source
+
+    def in_own_units(self, values: Array) -> Array:
+        """Values of the feature as the user's column holds them."""
+        if self.log_shift is None:
+            return values
+        numbers = np.exp(values) - self.log_shift
+        # The logarithm spoils the last digits, and 100 must come back as 100.
+        with np.errstate(divide="ignore"):
+            magnitude = np.floor(np.log10(np.exp(values)))
+        factor = 10 ** np.clip(_DIGITS_THROUGH_A_LOG - magnitude, -_LARGEST_POWER, _LARGEST_POWER)
+        return np.round(numbers * factor) / factor
+
+    def from_own_units(self, numbers: Array) -> Array:
+        return numbers if self.log_shift is None else np.log(numbers + self.log_shift)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rowkin.export.tariff import Tariff, row_labels
+from rowkin.export.tariff import Tariff
 from rowkin.predictors.tables import RatingTable
 from rowkin.reporting.charts.axes import add_legend, band_axes, log_scale
 from rowkin.reporting.charts.drawing import add_intervals, heat_map
@@ -24,7 +24,7 @@ def _one_way_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool) -> Char
     family = tariff.task.family
     name = tariff.name(table)
     value_name = tariff.value_name
-    labels = row_labels(axis, feature)
+    (labels,) = tariff.labels(table)
     axes = band_axes(pd.Series(table.exposure, labels), name, value_name)
     no_effect = tariff.shown(np.zeros(1))[0]
     axes.axhline(no_effect, color=GREY, linewidth=THIN_LINE)
@@ -56,10 +56,10 @@ def _one_way_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool) -> Char
 
 def _two_way_chart(tariff: Tariff, table: RatingTable) -> Chart:
     """Of several outputs, it shows the one that the table moves most."""
-    labels = []
-    for axis in table.axes:
-        feature = tariff.info[axis.index]
-        labels.append(pd.Index(row_labels(axis, feature), name=feature.name))
+    labels = [
+        pd.Index(of_axis, name=tariff.info[axis.index].own_name)
+        for axis, of_axis in zip(table.axes, tariff.labels(table), strict=True)
+    ]
     output = int(table.values.var(axis=(0, 1)).argmax())
     terms = pd.DataFrame(table.values[..., output], index=labels[0], columns=labels[1])
     # A number is wider than it is high, so the longer side runs down.
