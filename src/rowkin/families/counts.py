@@ -11,7 +11,7 @@ from rowkin.records import Array
 
 # A shape is a logarithm or a log odds. At -7 either family is all but a Poisson, and much further
 # out the log gamma terms cancel in single precision.
-_SHAPE_BOUNDS = (-7.0, 7.0)
+SHAPE_BOUNDS = (-7.0, 7.0)
 
 
 def _half_deviance(outcome: Outcome, log_rate: Any, xp: Any) -> Any:
@@ -81,7 +81,7 @@ class _WiderThanPoisson(Poisson, frozen=True):
             return outcome.weight @ self.loss(outcome, whole)
 
         # A thousandth on the log scale is far inside the shape's sampling error.
-        found = minimize_scalar(total_loss, bounds=_SHAPE_BOUNDS, options={"xatol": 1e-3})
+        found = minimize_scalar(total_loss, bounds=SHAPE_BOUNDS, options={"xatol": 1e-3})
         return np.array([found.x])
 
 
@@ -97,7 +97,7 @@ class NegativeBinomial(_WiderThanPoisson, frozen=True):
 
     def log_probability(self, outcome: Outcome, linear_predictor: Any, xp: Any = np) -> Any:
         if linear_predictor.shape[1] > 1:
-            log_alpha = xp.clip(linear_predictor[:, 1], *_SHAPE_BOUNDS)
+            log_alpha = xp.clip(linear_predictor[:, 1], *SHAPE_BOUNDS)
         else:
             log_alpha = np.log(self.alpha)
         y = outcome.y
@@ -125,14 +125,14 @@ class ZeroInflated(_WiderThanPoisson, frozen=True):
 
     def parts(self, linear_predictor: Array) -> tuple[Array, Array]:
         """Each row's p, and its m for one unit of exposure."""
-        inflation = sigmoid(np.clip(linear_predictor[:, 1], *_SHAPE_BOUNDS))
+        inflation = sigmoid(np.clip(linear_predictor[:, 1], *SHAPE_BOUNDS))
         return inflation, self.inverse_link(linear_predictor)[:, 0] / (1 - inflation)
 
     def shape_columns(self, linear_predictor: Array) -> dict[str, Array]:
         return {"inflation": self.parts(linear_predictor)[0]}
 
     def log_probability(self, outcome: Outcome, linear_predictor: Any, xp: Any = np) -> Any:
-        log_odds = xp.clip(linear_predictor[:, 1], *_SHAPE_BOUNDS)
+        log_odds = xp.clip(linear_predictor[:, 1], *SHAPE_BOUNDS)
         log_active = -xp.logaddexp(0, log_odds)
         log_active_rate = linear_predictor[:, 0] - log_active
         as_active = log_active + _poisson_log_probability(outcome, log_active_rate, xp)

@@ -9,7 +9,7 @@ import numpy as np
 from rowkin.records import Array
 
 # exp(60) is beyond any real mean, and still leaves room below the overflow of single precision.
-_LARGEST_LOG = 60.0
+LARGEST_LOG = 60.0
 # Just below the overflow of double precision.
 _LARGEST_LOG_SHOWN = 700.0
 
@@ -56,7 +56,7 @@ def special(xp: Any) -> Any:
 
 
 def capped_exp(value: Any, xp: Any = np) -> Any:
-    return xp.exp(xp.minimum(value, _LARGEST_LOG))
+    return xp.exp(xp.minimum(value, LARGEST_LOG))
 
 
 def sigmoid(log_odds: Array) -> Array:

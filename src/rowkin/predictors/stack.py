@@ -14,6 +14,9 @@ from rowkin.predictors.tables import Tables
 from rowkin.predictors.trees import Trees
 from rowkin.records import Array
 
+# Stacking may shrink every weight to zero, and the shapes must still have an average.
+SHAPE_WEIGHT_FLOOR = 1e-12
+
 
 def combine(base: Array, weights: Array, linear_predictors: Sequence[Array]) -> Array:
     """`base` plus the weighted linear predictors. Shape columns, if they have any, are averaged."""
@@ -23,8 +26,7 @@ def combine(base: Array, weights: Array, linear_predictors: Sequence[Array]) -> 
     if linear_predictors[0].shape[1] == n_outputs:
         return mean
     shapes = [each[:, n_outputs:] for each in linear_predictors]
-    # Stacking may shrink every weight to zero.
-    return np.hstack([mean, np.average(shapes, axis=0, weights=weights + 1e-12)])
+    return np.hstack([mean, np.average(shapes, axis=0, weights=weights + SHAPE_WEIGHT_FLOOR)])
 
 
 class Stack(Predictor, frozen=True):

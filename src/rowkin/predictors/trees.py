@@ -105,11 +105,14 @@ class Trees(Predictor, frozen=True):
         return bins
 
     def output(self, values: Array) -> Array:
+        return self.output_of_bins(self.bins(values))
+
+    def output_of_bins(self, bins: Array) -> Array:
         from rowkin.predictors.traversal import add_leaves
 
-        linear_predictor = np.tile(self.base, (len(values), 1))
+        linear_predictor = np.tile(self.base, (len(bins), 1))
         add_leaves(
-            bins=self.bins(values),
+            bins=bins,
             roots=self.roots,
             outputs=self.outputs,
             feature=self.feature,

@@ -14,7 +14,7 @@ from rowkin.records import Array, Record
 # Rows are thinned to this many cells, 160 MB, since the decomposition needs them dense.
 _MOST_CELLS = 20_000_000
 # The design divides numbers by two standard deviations, and components are in units of one.
-_DESIGN_SCALE = 2
+DESIGN_SCALE = 2
 # As many as fit in a cell of a report's table.
 _LOADINGS_NAMED = 5
 
@@ -58,7 +58,7 @@ class Projection(Record, frozen=True):
         return tuple(Feature(name, name) for name in self.names)
 
     def apply(self, values: Array) -> Array:
-        centred = _DESIGN_SCALE * (self.design.dense(values) - self.centre)
+        centred = DESIGN_SCALE * (self.design.dense(values) - self.centre)
         return centred @ self.components.T
 
     def loadings(self, inputs: tuple[Feature, ...]) -> pd.DataFrame:

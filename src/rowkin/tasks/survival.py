@@ -161,14 +161,14 @@ class Survival(Task, frozen=True, kw_only=True):
     def group_metrics(self) -> tuple[str, ...]:
         return ("c_index", "auc", "brier")
 
-    def _times_asked(self, names: Sequence[str]) -> list[float]:
+    def times_asked(self, names: Sequence[str]) -> list[float]:
         knots = self.family.knots
         times = parse_horizons(names, knots[-1], "the model's curves end at")
         require(min(times) > knots[0], f"{option('horizon')} must be after {knots[0]:g}.")
         return times
 
     def at_horizons(self, names: Sequence[str]) -> Self:
-        family = structs.replace(self.family, horizon=self._times_asked(names)[0])
+        family = structs.replace(self.family, horizon=self.times_asked(names)[0])
         return structs.replace(self, family=family, horizon_names=tuple(names))
 
     def require_scorable(self, outcome: Outcome) -> None:
@@ -222,7 +222,7 @@ class Survival(Task, frozen=True, kw_only=True):
         request: PredictionRequest,
     ) -> dict[str, Array]:
         names = request.horizons or self.horizon_names
-        times = self._times_asked(names)
+        times = self.times_asked(names)
         columns = {}
         for number, cause in enumerate(self.causes, 1):
             prefix = f"risk_{cause}" if len(self.causes) > 1 else "risk"
