@@ -18,6 +18,11 @@ from rowkin.data.schema import Column, Schema
 from rowkin.diagnostics.drift import input_drift
 from rowkin.diagnostics.paper.paper import Cohort
 from rowkin.diagnostics.perils import by_peril, peril_rates
+from rowkin.diagnostics.prediction_intervals import (
+    later_coverage,
+    shortfall_findings,
+    with_intervals,
+)
 from rowkin.errors import DataError, require
 from rowkin.findings import Finding, Severity, counted, worst_first
 from rowkin.options.network import Edges, table_and_edges
@@ -50,6 +55,7 @@ def evaluate(
     time: str | None = None,
     by: Names = (),
     horizon: str | float | Sequence[str | float] = (),
+    interval: float | None = None,
     recalibrate: Recalibrate | None = None,
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
@@ -76,9 +82,11 @@ def evaluate(
         A column, such as the centre, in each of whose groups to score a risk. Repeatable.
     horizon
         For a time to an event: the times by which to score the risk, if not those of the fit.
+    interval
+        The level at which to check the prediction intervals or sets, if not 0.9.
     recalibrate
-        Also fit a new intercept to these rows, or a new intercept and slope. The scores stay
-        those of the model as it was.
+        Also fit a new intercept to these rows, or a new intercept and slope, and calibrate new
+        intervals on them. The scores stay those of the model as it was.
     all_rows
         Score every row, even copies of training rows.
     bad_rows
@@ -103,6 +111,7 @@ def evaluate(
     reading, edges = table_and_edges(options)
     saved = as_saved(model).on_network(edges)
     name = saved.pick(options.get("use"))
+    level = saved.interval_level(name, interval)
     scored = saved.at_horizons(horizon)
     later = read_table(table, **reading).without_empty_rows()
     asked = [by] if isinstance(by, str) else by
@@ -117,8 +126,13 @@ def evaluate(
     scored.task.require_scorable(labelled.outcome.take(is_scored))
     predicted, baseline = _predicted(saved, name, labelled, is_scored, options.get("jobs"))
     with single_threaded():
-        evaluation = _evaluation(scored, name, later, labelled, is_scored, (predicted, baseline))
+        evaluation = _evaluation(
+            scored, name, later, labelled, is_scored, (predicted, baseline), level
+        )
         moved = recalibrate and recalibrated(scored, name, predicted, baseline, recalibrate)
+    if moved:
+        predicted, baseline = _predicted(moved, name, labelled, is_scored, options.get("jobs"))
+        moved, _ = with_intervals(moved, evaluation.frame, {name: predicted, BASELINE: baseline})
     return replace(
         evaluation,
         periods=(periods[0], periods[1].loc[evaluation.frame.index]) if periods else None,
@@ -150,6 +164,7 @@ def _evaluation(
     labelled: LabelledRows,
     is_scored: Array,
     predictions: tuple[OutOfFold, OutOfFold],
+    level: float | None,
 ) -> Evaluation:
     predicted, baseline = predictions
     frame = labelled.frame[is_scored]
@@ -161,9 +176,11 @@ def _evaluation(
     if population:
         drift = input_drift(population, saved.schema, frame, labelled.subject[is_scored])
     found_levels = levels(saved.task, predicted, population.exposure if population else None)
+    coverage = later_coverage(saved, name, frame, predicted, level) if level else None
     findings = worst_first(
         [
             *(_off_finding(level) for level in found_levels if level.is_off),
+            *shortfall_findings(coverage),
             *_overlap_findings(saved, labelled, is_scored),
             *_recalibration_findings(saved),
             *(each.finding for each in drift if each.has_drifted),
@@ -185,6 +202,7 @@ def _evaluation(
         baseline=score(saved.task, [baseline]),
         gain=loss_saved(saved.task, [predicted], [baseline]),
         levels=found_levels,
+        coverage=coverage,
         drift=drift,
         predicted=predicted,
         cohort=cohort,

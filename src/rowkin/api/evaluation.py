@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rowkin.api.model import LoadedModel
+from rowkin.conformal.coverage import Coverage
 from rowkin.data.schema import Column
 from rowkin.diagnostics.drift import Drift
 from rowkin.diagnostics.later import actual_vs_expected
@@ -32,6 +33,8 @@ class Evaluation:
         The share of the baseline's loss that the model avoids.
     levels
         The observed and the expected rate: one, or one for each of several classes.
+    coverage
+        How often its prediction intervals or sets held the outcome, if it has any.
     drift
         For each input, how far it has moved since training. Empty for an older model file.
     periods
@@ -48,6 +51,7 @@ class Evaluation:
     baseline: Scores
     gain: Estimate
     levels: list[Level]
+    coverage: Coverage | None
     drift: list[Drift]
     predicted: OutOfFold
     cohort: Cohort
@@ -104,6 +108,7 @@ class Evaluation:
             "scores": self.scores,
             "baseline": self.baseline,
             "gain": self.gain,
+            "coverage": self.coverage.summary() if self.coverage else None,
             "by_period": self.by_period,
             "by_peril": self.by_peril,
             "drift": {

@@ -17,6 +17,7 @@ from rowkin.config.reading import with_config
 from rowkin.config.writing import StudyFile, write_down
 from rowkin.data.frames import with_columns
 from rowkin.diagnostics.importance import held_out_permutation, overview
+from rowkin.diagnostics.prediction_intervals import shortfall_findings, with_study_intervals
 from rowkin.diagnostics.shuffles import shuffled_gains
 from rowkin.diagnostics.stability import seed_movement
 from rowkin.diagnostics.views import Views, read_prices
@@ -185,6 +186,7 @@ def _study(
     options = predictions.options
     choice = comparison.choice
     by_model = comparison.by_model
+    model, coverage = with_study_intervals(model, predictions, comparison)
     procedure_scores, *model_scores = parallel_map(
         partial(score, problem.task), [comparison.procedure, *by_model.values()], jobs=options.jobs
     )
@@ -194,12 +196,14 @@ def _study(
         for name in by_model
     }
     unlabelled, findings = _predict_unlabelled(problem, model, options.jobs)
+    findings += shortfall_findings(coverage)
     weights = choice.stacking.weights.tolist() if choice.stacking else []
     whole = overview(model, problem, options)
     return Study(
         model=model,
         scores=procedure_scores,
         gain=loss_saved(problem.task, comparison.procedure, by_model[BASELINE]),
+        coverage=coverage,
         models=results,
         blend_weights=dict(zip(predictions.candidates.blended, weights, strict=True)),
         dropped=tuple(name for name in entrants.models if name not in results),

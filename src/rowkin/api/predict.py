@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from rowkin.conformal.intervals import interval_columns
 from rowkin.data.files import Table, read_table
 from rowkin.data.output import Spool, check_destination, check_table_suffix
 from rowkin.diagnostics.perils import peril_rates
@@ -124,6 +125,13 @@ def _prepared(
         not asked.rate or saved.exposure,
         f"{option('rate')} needs a model that was fitted with an exposure.",
     )
+    if asked.interval is not None:
+        saved.intervals_at(saved.pick(asked.use), asked.interval)
+        require(
+            not asked.priors,
+            f"The sets were calibrated for the classes' shares in training, and would not hold "
+            f"under {option('priors')}. Leave out that or {option('interval')}.",
+        )
     if asked.horizon:
         saved.task.require_option("horizon")
     if asked.counts is not None:
@@ -138,12 +146,25 @@ def _prepared(
 def predict_table(saved: SavedModel, table: Table, asked: PredictOptions) -> pd.DataFrame:
     name = saved.pick(asked.use)
     frame, exposure, findings = saved.read(table, needs_exposure=not asked.rate)
+    linear_predictor = saved.linear_predictor(frame, name, asked.jobs)
+    threshold = saved.thresholds.get(name, Threshold().value)
     columns = saved.task.prediction_columns(
-        saved.linear_predictor(frame, name, asked.jobs),
+        linear_predictor,
         exposure=exposure,
-        threshold=saved.thresholds.get(name, Threshold().value),
+        threshold=threshold,
         request=PredictionRequest(rate=asked.rate, counts=asked.counts, horizons=asked.horizon),
     )
+    if asked.interval is not None:
+        intervals = saved.intervals_at(name, asked.interval)
+        columns |= interval_columns(
+            intervals,
+            saved.task,
+            linear_predictor,
+            exposure=exposure,
+            values=saved.noise_features(frame, intervals),
+            threshold=threshold,
+            level=asked.interval,
+        )
     if asked.perils:
         rates = peril_rates(saved.models[name].members[0], frame)
         columns |= {f"prediction_{peril}": rate * exposure for peril, rate in rates.items()}

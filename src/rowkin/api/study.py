@@ -10,6 +10,7 @@ import pandas as pd
 
 from rowkin.api.model import HoldsModel, LoadedModel
 from rowkin.config.writing import STUDY_FILE, StudyFile
+from rowkin.conformal.coverage import Coverage
 from rowkin.diagnostics.paper.paper import Paper, development_paper
 from rowkin.diagnostics.segments import group_scores, worst_segments
 from rowkin.diagnostics.views import Views
@@ -79,6 +80,8 @@ class Study(HoldsModel):
         Of the whole procedure, choosing included, on held-out rows.
     gain
         The share of the baseline's loss that the procedure avoids.
+    coverage
+        How often the chosen model's prediction intervals or sets held the outcome, if it has any.
     models
         Each model's own scores, training curve and tables.
     dropped
@@ -110,6 +113,7 @@ class Study(HoldsModel):
     model: LoadedModel
     scores: Scores
     gain: Estimate
+    coverage: Coverage | None
     models: Mapping[str, ModelResult]
     blend_weights: Mapping[str, float]
     dropped: tuple[str, ...]
@@ -250,6 +254,7 @@ class Study(HoldsModel):
             "loss": task.loss_name,
             "scores": self.scores,
             "gain": self.gain,
+            "coverage": self.coverage.summary() if self.coverage else None,
             "constrained": self.constrained,
             "neural_gain": self.neural_gain,
             "effort": self.options.effort,

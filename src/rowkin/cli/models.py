@@ -29,6 +29,7 @@ def predict(
     *,
     out: Path,
     use: str | None = None,
+    interval: float | None = None,
     rate: bool = False,
     perils: bool = False,
     counts: int | None = None,
@@ -51,6 +52,8 @@ def predict(
         The file to write, ending in .csv or .parquet.
     use
         The model to use, if not the chosen one.
+    interval
+        Add low and high, or a set of classes, to cover this share of outcomes, as in 0.9.
     rate
         Add a rate column, for one unit of exposure. Rows then need no exposure.
     perils
@@ -69,6 +72,7 @@ def predict(
             table,
             out,
             use=use,
+            interval=interval,
             rate=rate,
             perils=perils,
             counts=counts,
@@ -163,6 +167,7 @@ def evaluate(
     time: str | None = None,
     by: tuple[str, ...] = (),
     horizon: tuple[str, ...] = (),
+    interval: float | None = None,
     recalibrate: Recalibrate | None = None,
     all_rows: bool = False,
     bad_rows: BadRows = "stop",
@@ -191,6 +196,8 @@ def evaluate(
         A column, such as the centre, in each of whose groups to score a risk. Repeatable.
     horizon
         A time by which to score the risk of an event, if not those of the fit. Repeatable.
+    interval
+        The level at which to check the prediction intervals or sets, if not 0.9.
     recalibrate
         Also write recalibrated.rowkin, with a new intercept, or a new intercept and slope.
     all_rows
@@ -208,6 +215,7 @@ def evaluate(
             time=time,
             by=by,
             horizon=horizon,
+            interval=interval,
             recalibrate=recalibrate,
             all_rows=all_rows,
             bad_rows=bad_rows,

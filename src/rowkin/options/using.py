@@ -39,6 +39,9 @@ class PredictOptions(UseOptions):
 
     Parameters
     ----------
+    interval
+        Add `low` and `high`, between which this share of outcomes lie, as in 0.9. For classes, add
+        the `set` that holds the actual class as often.
     rate
         Add a `rate` column, for one unit of exposure. Rows then need no exposure.
     perils
@@ -53,6 +56,7 @@ class PredictOptions(UseOptions):
         those of the fit.
     """
 
+    interval: float | None = None
     rate: bool = False
     perils: bool = False
     counts: int | None = None
@@ -123,6 +127,7 @@ class UseKeywords(ReadingKeywords, EdgeKeywords, total=False):
 class PredictKeywords(UseKeywords, total=False):
     """`PredictOptions`, as the keywords of a function."""
 
+    interval: float | None
     rate: bool
     perils: bool
     counts: int | None

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from rowkin.conformal.intervals import USUAL_LEVEL, AnyIntervals, require_level
 from rowkin.data.claims.layout import ClaimLayout
 from rowkin.data.edges import edges_graph
 from rowkin.data.files import Table, read_table, table_parts
@@ -79,6 +80,9 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         What `evaluate` measures drift against. Older files have none.
     recalibration
         The latest one, if `evaluate` moved the model to fit another cohort.
+    intervals
+        What held-out rows showed of each model's errors. Older files have None. Whatever changes a
+        model's predictions must replace them, through `with_intervals`.
     claims, filing
         Of a premium: how to read its claims, and the record of its data and options.
     """
@@ -99,6 +103,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     time_column: Column | None = None
     population: Population | None = None
     recalibration: Recalibration | None = None
+    intervals: dict[str, AnyIntervals] | None = None
     claims: ClaimLayout | None = None
     filing: Filing | None = None
 
@@ -213,6 +218,46 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         model = structs.replace(self, **changes)
         vars(model).update(vars(self))
         return model
+
+    def with_intervals(self, intervals: dict[str, AnyIntervals]) -> Self:
+        return self._replaced(intervals=intervals)
+
+    def intervals_at(self, name: str, level: float) -> AnyIntervals:
+        """One model's intervals, refused if it has none at that level."""
+        require_level(self.task, level)
+        asked = option("interval", level)
+        require(
+            self.intervals is not None,
+            f"This model file is older than prediction intervals, so {asked} needs a refit.",
+        )
+        assert self.intervals is not None
+        require(
+            name in self.intervals,
+            f"The model {name} has no calibration for {asked}: it was changed after its fit, or "
+            "had too few held-out rows. Refit it, or give evaluate labelled rows that it has not "
+            f"seen, with {option('recalibrate', 'intercept')}.",
+        )
+        highest = self.intervals[name].highest_level
+        require(
+            level <= highest,
+            f"The model had too few held-out rows for {asked}: they support up to {highest:g}. "
+            "Ask for less, or fit on more rows.",
+        )
+        return self.intervals[name]
+
+    def interval_level(self, name: str, asked: float | None) -> float | None:
+        """The level that was asked for, or else the usual one if the model has intervals at it."""
+        if asked is not None:
+            self.intervals_at(name, asked)
+            return asked
+        intervals = (self.intervals or {}).get(name)
+        return USUAL_LEVEL if intervals and intervals.highest_level >= USUAL_LEVEL else None
+
+    def noise_features(self, frame: pd.DataFrame, intervals: AnyIntervals) -> Array:
+        """The rows' features, if those intervals read any."""
+        if not intervals.reads_features:
+            return np.empty((len(frame), 0))
+        return self.baseline.encoder.values(frame)
 
     def with_priors(self, priors: Priors | None) -> Self:
         """The same models, for a population with other shares of the classes."""

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from rowkin.conformal.classes import ClassSets
+from rowkin.conformal.intervals import gives_sets, interval_columns
 from rowkin.options.study import BASELINE
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.base import Predictor
@@ -45,6 +47,23 @@ def validate(model: SavedModel) -> None:
             if _can_try(member.predictor, values):
                 shape = member.predictor.linear_predictor(values).shape
                 _require(shape == (_N_ROWS, family.n_outputs + family.n_shape))
+    if model.intervals:
+        _try_intervals(model, structs.replace(model.baseline.encoder, donors=None).values(gaps))
+
+
+def _try_intervals(model: SavedModel, values: Array) -> None:
+    family = model.task.family
+    for intervals in (model.intervals or {}).values():
+        _require(isinstance(intervals, ClassSets) == gives_sets(model.task))
+        interval_columns(
+            intervals,
+            model.task,
+            np.zeros((_N_ROWS, family.n_outputs + family.n_shape)),
+            exposure=np.ones(_N_ROWS),
+            values=values,
+            threshold=0.5,
+            level=intervals.highest_level,
+        )
 
 
 def _require(condition: bool) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -66,6 +66,8 @@ class Task(Record, frozen=True):
         What `read` returns, if a saved network is to keep its further fields.
     own_spec
         The fields of `TaskSpec` that it alone reads. To give one is to ask for this task.
+    interval_kind
+        What `predict` gives an interval or a set for, if anything.
     classes
         The names of the values that `y` indexes, if it is not a plain number.
     """
@@ -76,6 +78,7 @@ class Task(Record, frozen=True):
     takes_exposure: ClassVar[bool] = True
     outcome_type: ClassVar[type[Outcome]] = Outcome
     own_spec: ClassVar[tuple[str, ...]] = ()
+    interval_kind: ClassVar[Literal["amount", "count", "class", "grade"] | None] = None
 
     family: Family
     column: Column = UNNAMED
@@ -278,6 +281,17 @@ class Task(Record, frozen=True):
     ) -> float:
         """The threshold that meets the user's wish on these validation rows."""
         return wanted.value
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """What `y` indexes, whether the classes are ordered or not."""
+        return self.classes
+
+    def class_choice(
+        self, linear_predictor: Array, threshold: Array | float
+    ) -> tuple[Array, Array]:
+        """For a task of classes: the probability of each, and the index of the predicted one."""
+        raise NotImplementedError
 
     def prediction_columns(
         self,

@@ -52,6 +52,7 @@ class Classification(Task, frozen=True):
     metrics = class_metrics.METRICS
     mean_name = "share"
     takes_exposure = False
+    interval_kind = "class"
 
     family: Classes
 
@@ -228,6 +229,12 @@ class Classification(Task, frozen=True):
         weight = outcome.weight[is_positive]
         return float(np.quantile(probability, miss_rate, method="inverted_cdf", weights=weight))
 
+    def class_choice(
+        self, linear_predictor: Array, threshold: Array | float
+    ) -> tuple[Array, Array]:
+        decision = class_metrics.decide(self.family, linear_predictor, threshold)
+        return self.family.probabilities(linear_predictor), decision
+
     def prediction_columns(
         self,
         linear_predictor: Array,
@@ -236,8 +243,7 @@ class Classification(Task, frozen=True):
         threshold: float,
         request: PredictionRequest,
     ) -> dict[str, Array]:
-        decision = class_metrics.decide(self.family, linear_predictor, threshold)
-        probabilities = self.family.probabilities(linear_predictor)
+        probabilities, decision = self.class_choice(linear_predictor, threshold)
         columns = {"prediction": class_values(self.classes)[decision]}
         for name, probability in zip(self.classes, probabilities.T, strict=True):
             columns[f"p_{name}"] = probability

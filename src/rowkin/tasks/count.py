@@ -26,6 +26,7 @@ class Count(Task, frozen=True):
     name = "count"
     families = (Poisson, NegativeBinomial, ZeroInflated)
     metrics = _METRICS
+    interval_kind = "count"
     mean_name = "frequency"
 
     family: Poisson | NegativeBinomial | ZeroInflated

@@ -52,6 +52,7 @@ class Ordinal(Task, frozen=True, kw_only=True):
 
     name = "ordinal"
     metrics = _METRICS
+    interval_kind = "grade"
     takes_exposure = False
     own_spec = ("order",)
 
@@ -167,6 +168,15 @@ class Ordinal(Task, frozen=True, kw_only=True):
 
     def mean_interval(self, bins: BinSummary) -> tuple[Array, Array]:
         return share_interval(bins)
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.grades
+
+    def class_choice(
+        self, linear_predictor: Array, threshold: Array | float
+    ) -> tuple[Array, Array]:
+        return self.family.probabilities(linear_predictor), self._decide(linear_predictor)
 
     def prediction_columns(
         self,

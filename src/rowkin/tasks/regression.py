@@ -28,6 +28,7 @@ class Regression(Task, frozen=True):
     name = "regression"
     families = (Gaussian, Gamma, Tweedie)
     metrics = _METRICS
+    interval_kind = "amount"
 
     family: Gaussian | Gamma | Tweedie
 

@@ -11,6 +11,7 @@ from rowkin.persistence.recalibration import RECALIBRATED_FILE
 from rowkin.reporting.grids import metrics_grid, text_table
 from rowkin.reporting.page import Block, Page, Section
 from rowkin.reporting.plots import charts
+from rowkin.reporting.sections.coverage import coverage_blocks, coverage_sentences
 from rowkin.reporting.sections.paper import paper_sections, with_files
 from rowkin.reporting.sections.paper_models import printed_section
 from rowkin.reporting.sections.performance import performance_blocks
@@ -40,6 +41,7 @@ def page(evaluation: Evaluation) -> Page:
         *peril_sentences(evaluation.by_peril),
         f"The model is {evaluation.name}. On {rows} of this table, {score}",
         gain_sentence(task, evaluation.gain),
+        *coverage_sentences(evaluation.coverage),
         *_population_sentences(evaluation),
         *_recalibration_sentences(evaluation),
     ]
@@ -62,6 +64,7 @@ def page(evaluation: Evaluation) -> Page:
         findings=evaluation.findings,
         sections=[
             Section("How far to trust it", [scores, *_level_grids(evaluation), *performance]),
+            Section("Single predictions", coverage_blocks(evaluation.coverage)),
             Section("By peril", peril_grids(evaluation.by_peril)),
             Section("By period", _period_blocks(evaluation)),
             Section("Actual against expected", _column_blocks(evaluation)),

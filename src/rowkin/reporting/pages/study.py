@@ -5,6 +5,7 @@ from rowkin.options.study import BASELINE
 from rowkin.reporting.grids import metrics_grid
 from rowkin.reporting.page import Page, Section
 from rowkin.reporting.sections.comparison import excess_chart, leaderboard_grid, training_section
+from rowkin.reporting.sections.coverage import coverage_blocks
 from rowkin.reporting.sections.hazards import hazard_sections
 from rowkin.reporting.sections.learned import density_sections, effects_sections, learned_section
 from rowkin.reporting.sections.method import method_section
@@ -63,7 +64,8 @@ def _trust_section(study: Study) -> Section:
     )
     if study.paper:
         performance = with_files(performance)
-    return Section("How far to trust it", [scores, *performance, *ranking_blocks(study, leaders)])
+    blocks = [scores, *coverage_blocks(study.coverage), *performance]
+    return Section("How far to trust it", [*blocks, *ranking_blocks(study, leaders)])
 
 
 def _leaders(study: Study) -> list[str]:

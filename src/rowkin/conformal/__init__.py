@@ -1,0 +1,1 @@
+"""Intervals and sets around single predictions, calibrated on held-out rows."""
