@@ -3,7 +3,6 @@
 The model is a fixed and somewhat wrong formula, since the guarantee must hold for any.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np

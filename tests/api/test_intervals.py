@@ -55,7 +55,8 @@ def test_the_commands_write_and_check_intervals(study, cli, results):
     assert found["covered"]["value"] == pytest.approx(
         share_covered(pd.read_csv("p.csv"), later["sold"])
     )
-    assert not found["is_short"] and len(found["thirds"]) == 3
+    assert not found["is_short"]
+    assert len(found["thirds"]) == 3
 
 
 def test_evaluate_finds_intervals_too_narrow_and_recalibrating_mends_them(study):
@@ -80,8 +81,10 @@ def test_counts_have_whole_ends_that_follow_the_exposure():
     rows = table.iloc[[0] * 4].assign(years=[0, 0.1, 100, np.nan])
     predicted = study.predict(rows, interval=0.95, rate=True)
     high = predicted["high"].to_numpy()
-    assert high[0] == 0 and high[2] > predicted["prediction"].iloc[2] > high[1]
-    assert np.isnan(high[3]) and not (high[:3] % 1).any()
+    assert high[0] == 0
+    assert high[2] > predicted["prediction"].iloc[2] > high[1]
+    assert np.isnan(high[3])
+    assert not (high[:3] % 1).any()
 
 
 def test_a_set_holds_the_predicted_class_and_is_refused_under_other_priors():

@@ -70,9 +70,11 @@ def test_a_higher_level_holds_the_interval_of_a_lower(random, name):
     low, high = np.stack(
         [intervals.ends(prediction, exposure, features.values, level) for level in levels], axis=1
     )
-    assert (np.diff(low, axis=0) <= 1e-12).all() and (np.diff(high, axis=0) >= -1e-12).all()
+    assert (np.diff(low, axis=0) <= 1e-12).all()
+    assert (np.diff(high, axis=0) >= -1e-12).all()
     centre = np.floor(prediction + 0.5) if name == "counts" else prediction
-    assert (low <= centre).all() and (centre <= high).all()
+    assert (low <= centre).all()
+    assert (centre <= high).all()
 
 
 def test_an_amount_that_is_often_zero_has_intervals_from_zero(random):
@@ -98,7 +100,7 @@ def test_the_greatest_error_is_not_saved(random):
     no_features = Features(features.values[:, :0], ())
     intervals = calibrate(task, rows, Contrasts.of(no_features))
     prediction = rows.linear_predictor[:, 0]
-    for level in LEVELS[LEVELS <= intervals.highest_level]:
+    for level in LEVELS[intervals.highest_level >= LEVELS]:
         _, high = intervals.ends(prediction, np.ones(41), no_features.values, level)
         assert abs(high[0] - 1_234.5) > 5
 

@@ -264,6 +264,12 @@ CASES = {
             "options": {"boosted": tiny["boosted"]},
         },
     ),
+    "intervals": (
+        amounts.assign(paid=amounts["paid"] * np.where(amounts["region"] == "Capital", 5, 1)),
+        "paid",
+        {"exposure": "years", "family": "tweedie", "models": "glm"},
+    ),
+    "sets": (triage.drop(columns="outcome"), "stage", {"order": "I,II,III", "models": "glm"}),
     "ordinal": (
         triage.drop(columns="outcome"),
         "stage",
@@ -280,6 +286,8 @@ def write_case(name, result, table):
         columns[f"expected {use}"] = predicted.iloc[:, -1]
         if predicted.columns[-1] != "prediction":
             columns[f"class {use}"] = predicted["prediction"]
+        if use in (result.model.intervals or {}):
+            columns[f"interval {use}"] = result.predict(rows, use=use, interval=0.8).iloc[:, -1]
     result.save(folder / f"{name}.rowkin")
     rows.assign(**columns).to_csv(folder / f"{name}.csv", index=False)
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_series_equal
 
 import rowkin
 from rowkin import InputError, ModelFileError
@@ -38,6 +39,9 @@ def test_a_model_of_any_format_predicts_as_it_did(path):
     for name, expected in rows.filter(regex="^class ").items():
         predicted = model.predict(rows, use=name.split()[1])["prediction"]
         assert predicted.astype("str").tolist() == expected.astype("str").tolist()
+    for name, expected in rows.filter(regex="^interval ").items():
+        predicted = model.predict(rows, use=name.split()[1], interval=0.8).iloc[:, -1]
+        assert_series_equal(predicted, expected, check_names=False, rtol=1e-9)
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
