@@ -169,6 +169,7 @@ def _saved_model(
         chosen=choice.chosen,
         thresholds=choice.thresholds,
         tariff_model=choice.best_of(with_tariff),
+        ranking=sorted(refitted.results, key=choice.losses.__getitem__),
     )
 
 

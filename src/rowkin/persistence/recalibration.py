@@ -67,6 +67,7 @@ def recalibrated[Model: SavedModel](
         tariff_model=name if has_tariff and name != BASELINE else None,
         population=population,
         recalibration=update,
+        ranking=tuple(dict.fromkeys([name, BASELINE])),
         intervals={},
     )
 

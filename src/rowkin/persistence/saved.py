@@ -80,6 +80,8 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         What `evaluate` measures drift against. Older files have none.
     recalibration
         The latest one, if `evaluate` moved the model to fit another cohort.
+    ranking
+        The models, best first by validation loss. Older files have none.
     intervals
         What held-out rows showed of each model's errors. Older files have None. Whatever changes a
         model's predictions must replace them, through `with_intervals`.
@@ -103,6 +105,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     time_column: Column | None = None
     population: Population | None = None
     recalibration: Recalibration | None = None
+    ranking: tuple[str, ...] = ()
     intervals: dict[str, AnyIntervals] | None = None
     claims: ClaimLayout | None = None
     filing: Filing | None = None
@@ -117,6 +120,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         chosen: str,
         thresholds: Mapping[str, float],
         tariff_model: str | None,
+        ranking: Iterable[str] = (),
     ) -> Self:
         """The model of predictors that were all fitted on the problem's rows, by one encoder."""
         side: Any = problem.side
@@ -140,6 +144,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
             thresholds={name: thresholds[name] for name in predictors if name in thresholds},
             fingerprints=Fingerprints.of(problem, encoder),
             tariff_model=tariff_model,
+            ranking=tuple(ranking),
             exposure=problem.exposure,
             id=problem.roles.id,
             group=problem.roles.group,
