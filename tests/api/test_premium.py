@@ -48,8 +48,9 @@ def test_a_premium_is_the_product_of_its_parts_and_balances(policies, claims, tm
     parts = np.exp(
         made.frequency.predictor.linear_predictor(values)
         + made.severity.predictor.linear_predictor(values)
+        + made.large.predictor.linear_predictor(values)
     )[:, 0]
-    assert_allclose(premiums, parts * made.loading.value * made.balance * policies["years"])
+    assert_allclose(premiums, parts * made.balance * policies["years"])
     assert "power_kw" in made.severity.tables
     assert made.balance == pytest.approx(1, abs=0.02)
 

@@ -20,7 +20,10 @@ FUNCTIONS = [
 COMMANDS = [name for name in app if name in rowkin.__all__ and name not in ("simulate", "learn")]
 # What only one door can have: a place to write, or an object in memory.
 ONLY_IN_A_TERMINAL = {"out"}
-ONLY_IN_PYTHON = {"explain": {"y", "exposure", "background", "link", "spool"}}
+ONLY_IN_PYTHON = {
+    "explain": {"y", "exposure", "background", "link", "spool"},
+    "premium": {"frequency", "severity"},
+}
 
 
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda each: each.__name__)

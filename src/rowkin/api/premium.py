@@ -1,229 +1,242 @@
-"""A pure premium: frequency times capped severity times a loading for large losses."""
+"""From policies and their claims to a validated tariff of the pure premium."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Unpack
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from operator import call
+from typing import Any, Unpack
 
 import numpy as np
 from msgspec import structs
 
-from rowkin.api.inputs import STUDY_GROUPS, Setup, set_up
-from rowkin.api.model import HoldsModel, LoadedModel
-from rowkin.data.files import read_table
-from rowkin.data.frames import with_columns
-from rowkin.data.schema import Column
+from rowkin.api.inputs import STUDY_ALIASES
+from rowkin.api.model import LoadedModel
+from rowkin.api.portfolio import Portfolio, read_portfolio
+from rowkin.api.premium_models import PremiumRequest
+from rowkin.api.premium_result import Peril, Premium
+from rowkin.api.storage import storage_findings
+from rowkin.config.premium import changed_options, write_down_premium
+from rowkin.config.reading import with_config
+from rowkin.data.claims.netting import Claims
+from rowkin.diagnostics.premium import validate
+from rowkin.diagnostics.relativities import Experience, relativities
 from rowkin.errors import require
-from rowkin.export.tariff import TARIFF_FILES, Tariff
-from rowkin.families import Gamma, Tweedie
-from rowkin.findings import Finding, worst_first
-from rowkin.models.rating.intervals import with_intervals
-from rowkin.models.rating.posterior import Posterior, posteriors
+from rowkin.export.tariff import Tariff
+from rowkin.findings import worst_first
+from rowkin.models.base import Model
+from rowkin.models.premium.model import PremiumModel
+from rowkin.models.premium.options import TARIFF
+from rowkin.models.premium.peril import SEVERITY_TASK, PerilFit, fit_peril
 from rowkin.models.sample import Sample
 from rowkin.models.tables import Tabular
+from rowkin.options.premium import PremiumColumnKeywords, PremiumSpec
 from rowkin.options.public import options_of, public
-from rowkin.options.reading import Reading, ReadingKeywords, for_other_files
-from rowkin.options.study import BASELINE, EncodingKeywords, RunKeywords
-from rowkin.options.task import ColumnKeywords
-from rowkin.predictors.joining import join
-from rowkin.predictors.tables import Tables
-from rowkin.problem.claims import Claims, compare_counts, match_claims
+from rowkin.options.reading import Reading, ReadingKeywords
+from rowkin.options.study import Effort, EncodingKeywords, FitOptions, RunKeywords
+from rowkin.options.task import Names
+from rowkin.persistence.filing import Filing
+from rowkin.predictors.perils import sum_of_perils
+from rowkin.predictors.stack import AnyPredictor
+from rowkin.prepare.encoding import Encoder
+from rowkin.provenance import note_inputs
 from rowkin.records import Array
-from rowkin.runtime.parallel import single_threaded
+from rowkin.runtime.parallel import clustered, parallel_map, single_threaded
+from rowkin.selection.candidates import Request
 from rowkin.selection.folds import learn_encoder, observed_sample
 from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate, estimate, ratio
-from rowkin.tasks import Count, Regression, Task
-
-# The largest hundredth of the claims are too few to say which risks they belong to.
-_CAP_QUANTILE = 0.99
-_COUNT = "(claims with an amount)"
-_TARIFF_MODEL = "tables"
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Premium(HoldsModel):
-    """A pure-premium tariff and its parts.
-
-    Attributes
-    ----------
-    tariff
-        The premium for one unit of exposure, with the loading and the balance in its base.
-    frequency, severity
-        The tariffs of claims for one unit of exposure, and of a capped claim's size.
-    loading
-        All amounts over capped amounts.
-    balance
-        The further factor that makes the premiums add up to `total`, the actual amounts.
-    """
-
-    model: LoadedModel
-    tariff: Tariff
-    frequency: Tariff
-    severity: Tariff
-    cap: float
-    loading: Estimate
-    balance: float
-    total: float
-    findings: tuple[Finding, ...]
-
-    def files(self) -> dict[str, Any]:
-        return {**self.model.files(), **dict.fromkeys(TARIFF_FILES, self.tariff)}
-
-    def summary(self) -> dict[str, Any]:
-        figures = {key: getattr(self, key) for key in ("cap", "loading", "balance", "total")}
-        return figures | {"findings": [finding.summary() for finding in self.findings]}
+class PremiumKeywords(
+    PremiumColumnKeywords, ReadingKeywords, EncodingKeywords, RunKeywords, total=False
+):
+    effort: Effort
+    options: Mapping[str, Mapping[str, Any]] | Names
 
 
-class PremiumKeywords(ReadingKeywords, ColumnKeywords, EncodingKeywords, RunKeywords, total=False):
-    family: Literal["poisson", "negative_binomial", "zero_inflated"] | None
-
-
-@public(*STUDY_GROUPS)
+@public(Reading, FitOptions, PremiumSpec, aliases=STUDY_ALIASES)
+@clustered
 def premium(
-    policies: Any,
-    claims: Any,
+    policies: Any = None,
+    claims: Any = None,
     *,
-    id: str,
-    amount: str,
-    exposure: str,
-    count: str | None = None,
-    cap: float | None = None,
+    config: str | os.PathLike[str] | None = None,
+    models: str | Sequence[Any] | Mapping[str, Any] | None = None,
     frequency: Tabular | None = None,
     severity: Tabular | None = None,
+    cluster: Any = None,
     **options: Unpack[PremiumKeywords],
 ) -> Premium:
-    """Fit rating tables of frequency and of capped severity, and multiply them into one tariff.
+    """Fit rating tables of frequency, severity and large losses; multiply them; test the result.
 
-    The premium is ``exposure * frequency * severity * loading * balance``. A policy's claims are
-    its rows in `claims` with an amount above zero, so that both models count the same thing.
+    Each peril's premium is ``exposure * frequency * capped severity * large losses * balance``, and
+    the whole is their sum. A policy's claims are those that cost something after recoveries, so
+    that all parts count the same thing. `id`, `amount` and `exposure` are required.
+
+    The `options` of ``tables`` hold for every part. Those of ``frequency``, ``severity``, ``large``
+    or a peril's name hold for that alone.
 
     Parameters
     ----------
     policies, claims
-        Paths or data frames, with a row for each policy and for each claim.
-    id
-        The column of both tables that names the policy.
-    amount
-        The column of `claims` with each claim's cost.
-    exposure
-        The column of `policies` with the time at risk.
-    count
-        The policies' own count of claims, if any. It is compared with `claims`, and is no input.
-    cap
-        The most of one claim that the severity model sees. By default the 99th percentile.
+        Paths or data frames, with a row for each policy and period, and for each claim or payment.
+    config
+        A study.toml, as an earlier run wrote it, that gives the tables and any option. Those that
+        are given here win.
+    models
+        Tweedie models of each policy's total cost, to compare the tariff with. They are saved
+        beside it. By default rating tables, under the name "direct".
     frequency, severity
         Unfitted `RatingTables`, for their options.
+    cluster
+        The address of a Dask scheduler, or a `Client`, to spread the fits over.
 
     Returns
     -------
     Premium
-        The joint `tariff`, its two parts, and the `cap`, `loading` and `balance`.
+        The `tariff`, the parts of each of its `perils`, its `validation` and the `findings`.
 
     References
     ----------
     Ohlsson and Johansson (2010). Non-Life Insurance Pricing with Generalized Linear Models.
     Springer.
     """
-    require(cap is None or cap > 0, f"{option('cap')} must be above zero, not {cap}.")
-    frequency = _checked(frequency, "frequency")
-    severity = _checked(severity, "severity")
-    require(not severity.offset, "Give the offset to the frequency model.")
-    reading = options_of(Reading, options)
-    policies = read_table(policies, **reading).without_empty_rows()
-    claims = read_table(claims, **for_other_files(reading)).without_empty_rows()
-
-    matched, findings = match_claims(policies, claims, id, amount)
-    counts = np.bincount(matched.policy, minlength=len(policies))
-    cells = with_columns(policies.cells, {_COUNT: counts})
-    if count:
-        count = policies.column(count, option("count"))
-        findings += compare_counts(policies, count, counts)
-        cells = cells.drop(columns=count)
-    roles = {"id": id, "exposure": exposure, "task": Count.name}
-    # The counts are those of the claims themselves, so none of them can be capped.
-    given = {**frequency.task_options, **options, **roles, "wild_cells": "keep"}
-    setup = set_up(replace(policies, cells=cells), _COUNT, given)
-
-    # Screening may have left some policies out, and their claims go with them.
-    position = setup.problem.frame.index.get_indexer(policies.cells.index[matched.policy])
-    kept = Claims(position[position >= 0], matched.amount[position >= 0])
-    task = Regression(Tweedie(), Column(claims.column(amount, option("amount")), "number"))
-    # Two digits make a cap that can be filed.
-    cap = cap or float(f"{np.quantile(kept.amount, _CAP_QUANTILE):.2g}")
-    result = _priced(setup, kept, task, cap, frequency, severity)
-    return replace(result, findings=worst_first([*findings, *result.findings]))
+    stated = {"policies": policies, "claims": claims, "models": models}
+    stated = {key: value for key, value in stated.items() if value is not None} | dict(options)
+    given = _with_study_file(stated, config) if config is not None else stated
+    require(
+        "policies" in given and "claims" in given,
+        f"Give the policies and the claims, or a {option('config')} that names them.",
+    )
+    spec = PremiumSpec(**options_of(PremiumSpec, given))
+    spec.check()
+    request = PremiumRequest.of(FitOptions(**options_of(FitOptions, given)), frequency, severity)
+    of_counts = {key: value for key, value in given.items() if key not in ("models", "options")}
+    of_counts = {**request.parts.frequency.task_options, **of_counts}
+    portfolio = read_portfolio(given["policies"], given["claims"], spec, of_counts)
+    return _priced(portfolio, spec, request, given)
 
 
-def _checked(model: Tabular | None, name: str) -> Tabular:
-    require(model is None or isinstance(model, Tabular), f"{option(name)} must be RatingTables.")
-    return Tabular() if model is None else model
+def _with_study_file(stated: Mapping[str, Any], config: str | os.PathLike[str]) -> dict[str, Any]:
+    known = ["policies", "claims", "models", *PremiumKeywords.__annotations__]
+    # Other direct models must not take the options of the tariff's parts away with the old ones.
+    merged = with_config(config, {key: stated[key] for key in stated if key != "models"}, known)
+    if "models" in stated:
+        old, new = (Request.of(FitOptions(models=each.get("models"))) for each in (merged, stated))
+        gone = old.models.keys() - new.models.keys() - {TARIFF}
+        merged["options"] = {
+            name: own for name, own in merged["options"].items() if name not in gone
+        }
+        merged["models"] = stated["models"]
+    note_inputs([merged.get("policies"), merged.get("claims")])
+    return merged
 
 
 def _priced(
-    setup: Setup, claims: Claims, task: Task, cap: float, frequency: Tabular, severity: Tabular
+    portfolio: Portfolio, spec: PremiumSpec, request: PremiumRequest, given: Mapping[str, Any]
 ) -> Premium:
-    problem = setup.problem
-    counts = problem.outcome
-    encoder = learn_encoder(problem, setup.options)
-    features = encoder.encode(problem.frame)
-    sample = observed_sample(problem, encoder, features)
-    frequency_tariff, of_frequency = _tariff(frequency, sample, problem.task)
+    problem = portfolio.problem
+    options = portfolio.options
+    claims = portfolio.claims
+    encoder = learn_encoder(problem, options)
+    entrants = request.models(portfolio, spec, encoder.info)
+    validation = validate(problem, options, claims, entrants)
 
-    capped = np.minimum(claims.amount, cap)
-    severity_tariff, of_severity = _tariff(
-        severity, _claim_sizes(sample, claims.policy, capped), Regression(Gamma())
-    )
-    loading = estimate([ratio(claims.amount, capped, "positive")], [claims.policy])
-
-    parts = [frequency_tariff.predictor, severity_tariff.predictor]
-    tables = join(parts, features.values, counts.exposure)
-    if frequency_tariff.has_intervals and severity_tariff.has_intervals:
-        tables = with_intervals(tables, [*of_frequency, *of_severity])
-    total = float(claims.amount.sum())
-    factor = total / (counts.exposure @ np.exp(tables.linear_predictor(features.values)[:, 0]))
-    tables = structs.replace(tables, base=tables.base + np.log(factor))
-    flat_rate = Tables(np.log([total / counts.exposure.sum()]))
-    model = LoadedModel.of(
-        replace(problem, task=task),
-        encoder,
-        {BASELINE: flat_rate, _TARIFF_MODEL: tables},
-        chosen=_TARIFF_MODEL,
-        thresholds={},
-        tariff_model=_TARIFF_MODEL,
-    )
+    sample = observed_sample(problem, encoder, encoder.encode(problem.frame))
+    own = {name: model for name, model in entrants.items() if isinstance(model, Model)}
+    fits, predictors = _fitted(portfolio, sample, own)
+    entries = request.entries(options)
+    settings = changed_options(spec, options, problem.table.reading) | entries
+    model = _saved_model(portfolio, encoder, predictors, settings)
+    capped = np.zeros(len(claims))
+    for index, fit in enumerate(fits.values()):
+        capped[claims.peril == index] = fit.capped
+    capabilities = {name: each.capabilities for name, each in entrants.items()}
     return Premium(
         model=model,
-        tariff=Tariff(tables, encoder.info, task),
-        frequency=frequency_tariff,
-        severity=severity_tariff,
-        cap=cap,
-        loading=loading,
-        balance=float(factor / loading.value),
-        total=total,
-        findings=problem.findings,
+        perils={name: _peril(portfolio, sample, model.tariffs[name], fits[name]) for name in fits},
+        loading=_loading(claims, capped),
+        validation=validation,
+        findings=worst_first([*problem.findings, *storage_findings(capabilities, model)]),
+        options=options,
+        config=write_down_premium(problem, spec, options, given, entries),
     )
 
 
-def _claim_sizes(policies: Sample, policy: Array, amount: Array) -> Sample:
-    """The policies with claims, each with its total amount over its number of claims."""
-    counts = policies.outcome
-    has_claims = counts.y > 0
-    sizes = replace(counts, y=np.bincount(policy, amount, len(counts)), exposure=counts.y)
-    sizes = sizes.take(has_claims)
-    return Sample.of(policies.features.take(has_claims), sizes, sizes.group)
-
-
-def _tariff(model: Tabular, sample: Sample, task: Task) -> tuple[Tariff, list[Posterior]]:
-    stated = model.task_options.get("family", task.family.name)
-    require(
-        stated == task.family.name,
-        f"That part of a premium is fitted as {task.family.name}, but its model has "
-        f"family={stated!r}. Leave the family out.",
-    )
-    features = sample.features
-    model.check(features.info, task)
+def _fitted(
+    portfolio: Portfolio, sample: Sample, models: Mapping[str, Model]
+) -> tuple[dict[str, PerilFit], dict[str, AnyPredictor]]:
+    """Each peril of the tariff, with its intervals, and each model's predictor, from all rows."""
+    others = dict(models)
+    tariff = others.pop(TARIFF)
+    assert isinstance(tariff, PremiumModel)
+    problem = portfolio.problem
+    work: list[Any] = [
+        partial(fit_peril, parts, sample, portfolio.claims.of_peril(peril), is_filed=True)
+        for peril, parts in tariff.perils.items()
+    ]
+    work += [
+        partial(replace(model, n_jobs=1).learn, sample.features, problem.outcome, problem.task)
+        for model in others.values()
+    ]
     with single_threaded():
-        result = model.learn(features, sample.outcome, task)
-        predictor = result.predictor
-        assert isinstance(predictor, Tables)
-        found = posteriors(result.workings or [], predictor, sample, task.family)
-    return Tariff(with_intervals(predictor, found), features.info, task), found
+        done = iter(
+            parallel_map(call, work, jobs=portfolio.options.jobs, stage="Fitting on all policies")
+        )
+    fits = {peril: next(done) for peril in tariff.perils}
+    whole = sum_of_perils({peril: fit.tables for peril, fit in fits.items()})
+    return fits, {TARIFF: whole} | {name: next(done).predictor for name in others}
+
+
+def _saved_model(
+    portfolio: Portfolio,
+    encoder: Encoder,
+    predictors: Mapping[str, AnyPredictor],
+    settings: Mapping[str, Any],
+) -> LoadedModel:
+    problem = portfolio.problem
+    claims = portfolio.claims
+    # A row is known again by its own total, which the recoveries of other rows do not change.
+    own_totals = np.bincount(claims.policy, claims.amount, len(problem.frame))
+    model = LoadedModel.of(
+        replace(problem, outcome=replace(problem.outcome, y=own_totals)),
+        encoder,
+        predictors,
+        chosen=TARIFF,
+        thresholds={},
+        tariff_model=TARIFF,
+    )
+    filing = Filing.of(*portfolio.sources, settings, problem.left_out)
+    return structs.replace(model, claims=portfolio.layout, filing=filing)
+
+
+def _peril(portfolio: Portfolio, sample: Sample, tariff: Tariff, fit: PerilFit) -> Peril:
+    claims = portfolio.claims.of_peril(tariff.peril)
+    n_rows = len(sample.outcome)
+    experience = Experience(
+        values=sample.features.values,
+        exposure=sample.outcome.exposure,
+        actual=np.bincount(claims.policy, claims.net_amount, n_rows),
+        n_claims=np.bincount(claims.policy, minlength=n_rows),
+        parts={"frequency": fit.frequency, "severity": fit.severity, "large": fit.large},
+    )
+    return Peril(
+        tariff=tariff,
+        frequency=replace(tariff, predictor=fit.frequency, task=portfolio.count_task),
+        severity=replace(tariff, predictor=fit.severity, task=SEVERITY_TASK),
+        large=replace(tariff, predictor=fit.large, task=SEVERITY_TASK),
+        n_claims=len(claims),
+        n_large=int(np.count_nonzero(claims.amount > fit.capped)),
+        total=float(claims.net_amount.sum()),
+        cap=fit.cap,
+        loading=_loading(claims, fit.capped),
+        balance=fit.balance,
+        net_share=float(claims.net_share[0]),
+        relativities=relativities(tariff, experience),
+    )
+
+
+def _loading(claims: Claims, capped: Array) -> Estimate:
+    excess = estimate([ratio(claims.amount - capped, capped, "positive")], [claims.policy])
+    return excess.map(scale=1, shift=1)

@@ -23,7 +23,7 @@ from rowkin.options.study import FitOptions
 from rowkin.problem.roles import SINGLE_ROLES
 from rowkin.selection.candidates import Request
 
-_FILES = ("table", "edges")
+FILE_OPTIONS = ("table", "edges", "policies", "claims")
 _NOTATION_LISTS = ("type", "missing", "not_missing", "letter_case")
 # For an option of the whole table, the details of a column's kind that it overrules.
 _OVERRULED_DETAILS = {
@@ -45,7 +45,7 @@ def with_config(
         from_columns = role_options(entries)
     except (msgspec.ValidationError, OptionError) as error:
         raise OptionError(f"In {path}: {str(error).rstrip('.')}.") from None
-    for key in _FILES:
+    for key in FILE_OPTIONS:
         if key in stored and key not in given:
             stored[key] = _locate(stored[key], path)
 
@@ -74,7 +74,7 @@ def _option_name(key: str, known: Collection[str]) -> str:
 def _check_types(stored: Mapping[str, Any]) -> None:
     """Text in place of a number, or of true, would fail far from its cause or not at all."""
     kinds: dict[str, Any] = {
-        **dict.fromkeys((*_FILES, *SINGLE_ROLES), str),
+        **dict.fromkeys((*FILE_OPTIONS, *SINGLE_ROLES), str),
         **dict.fromkeys(("seed", "seeds", "shuffles", "select", "project", "jobs"), int),
         **dict.fromkeys(("impute", "oversample"), bool),
         "tweedie_power": float,

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from rowkin.config.columns import DROPPED, INPUT, ROLE_OPTIONS, SENSITIVE
+from rowkin.config.reading import FILE_OPTIONS
 from rowkin.data.output import replacing
 from rowkin.data.schema import Column, column_options
 from rowkin.models.base import Model
@@ -21,8 +22,8 @@ from rowkin.selection.candidates import Request
 STUDY_FILE = "study.toml"
 
 _OPENING = """\
-# To run this study again:  rowkin fit --config study.toml --out FOLDER
-# Any option of fit may stand above the first [section]. One on the command line wins.
+# To run this study again:  rowkin {command} --config study.toml --out FOLDER
+# Any option of {command} may stand above the first [section]. One on the command line wins.
 #
 # A column's kind is number, category, ordered, date, time, text or boolean, with any details
 # after a colon, as in "ordered:low,mid,high". Its role is input, dropped, target, exposure,
@@ -31,7 +32,7 @@ _OPENING = """\
 
 """
 # The columns' own entries say what the first of these would. The last never changes a result.
-_NOT_WRITTEN = {*ROLE_OPTIONS, "type", "category", "models", "options", "jobs"}
+NOT_WRITTEN = {*ROLE_OPTIONS, "type", "category", "models", "options", "jobs"}
 
 
 @dataclass(frozen=True)
@@ -48,28 +49,33 @@ class StudyFile:
 def write_down(
     problem: Problem, options: FitOptions, request: Request, given: Mapping[str, Any]
 ) -> StudyFile:
-    """`given` holds the call's own `table` and options. What came from memory is left out."""
+    """`given` holds the call's own `table` and options."""
+    settings = vars(problem.spec) | vars(options) | vars(problem.table.reading)
+    settings |= {key: given.get(key) for key in ("edge_weight", "header") if key in given}
+    kept = {key: value for key, value in settings.items() if key not in NOT_WRITTEN}
+    return study_file("fit", problem, given, kept | model_entries(request, options))
+
+
+def study_file(
+    command: str, problem: Problem, given: Mapping[str, Any], settings: Mapping[str, Any]
+) -> StudyFile:
+    """The `given` files, the settings and the columns. What came from memory is left out."""
     import tomli_w
 
     document: dict[str, Any] = {
         key: Path(given[key]).as_posix()
-        for key in ("table", "edges")
+        for key in FILE_OPTIONS
         if isinstance(given.get(key), str | os.PathLike)
     }
-    settings = vars(problem.spec) | vars(options) | vars(problem.table.reading)
-    settings |= {key: given.get(key) for key in ("edge_weight", "header") if key in given}
     document |= {
-        key: value
-        for key, value in settings.items()
-        if key not in _NOT_WRITTEN and value is not None and value not in ((), {})
+        key: value for key, value in settings.items() if value is not None and value not in ((), {})
     }
-    document |= _models(request, options)
     document["columns"] = {name: _column(problem, name) for name in problem.table.cells}
     plain = msgspec.to_builtins(document, enc_hook=lambda value: value.tolist(), str_keys=True)
-    return StudyFile((_OPENING + tomli_w.dumps(plain)).encode())
+    return StudyFile((_OPENING.format(command=command) + tomli_w.dumps(plain)).encode())
 
 
-def _models(request: Request, options: FitOptions) -> dict[str, Any]:
+def model_entries(request: Request, options: FitOptions) -> dict[str, Any]:
     """An estimator of rowkin's is written as its catalogue name and its settings."""
     entries = []
     settings = {}
@@ -80,7 +86,7 @@ def _models(request: Request, options: FitOptions) -> dict[str, Any]:
         # Names on a command line are in lower case.
         name = name.lower()
         entries.append(kind if name == kind else f"{name}={kind}")
-        if changed := _changed_settings(model, options.seed):
+        if changed := changed_settings(model, options.seed):
             settings[name] = changed
     if request.wants_blend:
         entries.append(BLEND)
@@ -88,7 +94,7 @@ def _models(request: Request, options: FitOptions) -> dict[str, Any]:
     return listed | ({"options": settings} if settings else {})
 
 
-def _changed_settings(model: Model, seed: int) -> dict[str, Any]:
+def changed_settings(model: Model, seed: int) -> dict[str, Any]:
     defaults = {field.name: field.default for field in fields(model)} | {"random_state": seed}
     return {
         # TOML has no null, and an option's own type reads this text as none.

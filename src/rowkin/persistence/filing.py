@@ -1,5 +1,8 @@
 """What a filing records of how a tariff was made. A model file keeps it through every revision."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 from rowkin.data.claims.ledger import Exclusion
 from rowkin.data.files import Table
 from rowkin.data.output.manifest import digest
@@ -37,3 +40,26 @@ class Filing(Record, frozen=True, kw_only=True):
     claims: Source
     options: dict[str, str]
     left_out: dict[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        policies: Source,
+        claims: Source,
+        settings: Mapping[str, Any],
+        left_out: Mapping[str, str],
+    ) -> Filing:
+        # What a study file says of each column is in `left_out`, and in the model's own schema.
+        stated = {key: value for key, value in settings.items() if key not in ("drop", "type")}
+        options = dict(_spelled(stated))
+        return cls(policies=policies, claims=claims, options=options, left_out=dict(left_out))
+
+
+def _spelled(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each setting as text, under a name such as tables.monotone.age."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _spelled(value, "" if key == "options" else f"{prefix}{key}.")
+        else:
+            is_list = isinstance(value, list | tuple)
+            yield f"{prefix}{key}", ", ".join(map(str, value)) if is_list else str(value)

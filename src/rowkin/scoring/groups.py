@@ -53,7 +53,7 @@ def keep_together(frame: pd.DataFrame, given: Array | None = None) -> tuple[Arra
         group = np.arange(len(frame))
     else:
         group, _ = pd.factorize(given)
-        profile = _connected(group, profile)
+        profile = connected_sets(group, profile)
     if _are_few(profile, group):
         return group, False
     return profile, True
@@ -74,7 +74,7 @@ def _effective_count(sets: Array) -> float:
     return float(1 / np.sum(shares**2))
 
 
-def _connected(first: Array, second: Array) -> Array:
+def connected_sets(first: Array, second: Array) -> Array:
     """Number the finest sets of rows that part no set of either numbering."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

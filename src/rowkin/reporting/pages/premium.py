@@ -1,24 +1,142 @@
-"""The report of `premium`."""
+"""The report of `premium`, which is also its filing."""
 
-from rowkin.api.premium import Premium
-from rowkin.reporting.page import Page, Section
-from rowkin.reporting.sections.tariff import drawn_tariff, tariff_sections
-from rowkin.reporting.wording import format_estimate
+import numpy as np
+import pandas as pd
+
+from rowkin.api.premium_result import Peril, Premium
+from rowkin.export.trend import trend_unit
+from rowkin.findings import counted
+from rowkin.reporting.columns import column_grid
+from rowkin.reporting.page import Block, Page, Section, TextTable
+from rowkin.reporting.sections.filing import factor_sections, record_sections
+from rowkin.reporting.sections.premium_tests import (
+    actual_expected_sections,
+    held_out_sentences,
+    trust_section,
+)
+from rowkin.reporting.wording import defect_sentences, format_estimate, format_number, joined
+
+_METHOD = (
+    "A premium is the frequency of claims, times their size up to the cap, times a factor for the "
+    "large losses above it, and is then balanced on the actual cost. Each part has a table only "
+    "for the columns that its claims support. Large losses have a table where they are credibly "
+    "more frequent or larger, and are otherwise one loading for all."
+)
 
 
 def page(premium: Premium) -> Page:
-    loading = format_estimate(premium.loading)
-    verdict = [
-        f"The premiums add up to the actual amounts, {premium.total:,.0f}.",
-        f"Claims were capped at {premium.cap:,.6g}. The loading for what lies above is {loading}, "
-        f"and the final balancing factor is {premium.balance:.4f}.",
-        "No rows were held out. Run fit on the counts for a score of the frequency tables.",
-    ]
-    sections = [
-        *tariff_sections(premium.tariff),
-        Section("Frequency", drawn_tariff(premium.frequency), folded=True),
-        Section("Capped severity", drawn_tariff(premium.severity), folded=True),
-    ]
+    parts = _parts_grid(premium)
+    relativities = {
+        name: cells
+        for peril in premium.perils.values()
+        for name, cells in peril.relativities.items()
+    }
+    how_to_use: list[Block] = [*premium.tariff.instructions]
     return Page(
-        title="A pure premium", verdict=verdict, findings=premium.findings, sections=sections
+        title="A pure premium",
+        verdict=[
+            _opening(premium),
+            *held_out_sentences(premium.validation),
+            _large_loss_sentence(premium),
+            *_trend_sentences(premium),
+            *defect_sentences(premium.findings),
+        ],
+        findings=premium.findings,
+        sections=[
+            Section("The premium", [parts, _METHOD, _tables_grid(premium)]),
+            trust_section(premium),
+            *actual_expected_sections(premium),
+            *factor_sections(premium.model.tariffs, relativities),
+            Section("How to apply the tables", how_to_use),
+            *record_sections(premium.model.filing),
+            Section("Revisions", ["None: every factor is as it was fitted."]),
+            Section("The columns", [column_grid(premium.problem)], folded=True),
+        ],
+        headline=parts,
+        seed=premium.options.seed,
     )
+
+
+def _opening(premium: Premium) -> str:
+    exposure = premium.problem.outcome.exposure
+    n_claims = sum(peril.n_claims for peril in premium.perils.values())
+    of_perils = f" in {len(premium.perils)} perils" if len(premium.perils) > 1 else ""
+    return (
+        f"The tariff rests on {counted(n_claims, 'claim')}{of_perils}, from "
+        f"{counted(len(exposure), 'row')} of policies. The premiums add up to the actual amounts, "
+        f"{premium.total:,.0f}, which is {format_number(premium.total / exposure.sum(), 4)} for "
+        "a unit of exposure."
+    )
+
+
+def _large_loss_sentence(premium: Premium) -> str:
+    loading = f"The loading for large losses is {format_estimate(premium.loading)} on average"
+    names = [
+        peril.large.name(table)
+        for peril in premium.perils.values()
+        for table in peril.large.predictor.tables
+    ]
+    if names:
+        return f"{loading}, and has relativities of its own in {joined(names)}."
+    return f"{loading}. The claims show no risks that have more than their share of them."
+
+
+def _trend_sentences(premium: Premium) -> list[str]:
+    time = premium.problem.time
+    if time is None:
+        return []
+    rates = []
+    for name, peril in premium.perils.items():
+        trend = peril.tariff.predictor.trend
+        if trend and trend.slope.any():
+            unit, length = trend_unit(peril.tariff.info[trend.index])
+            per = f"each {unit} of {premium.problem.spec.time!r}" if unit == "unit" else f"a {unit}"
+            rates.append(f"{np.expm1(trend.slope[0] * length):+.1%}{name and f' for {name}'}")
+    if rates:
+        return [f"Later periods are priced on a trend, for {per}, of {joined(rates)}."]
+    reason = "The claims show no trend" if np.ptp(time) else "One period shows no trend"
+    return [f"{reason}, so later periods are priced as the last."]
+
+
+def _parts_grid(premium: Premium) -> TextTable:
+    exposure = float(premium.problem.outcome.exposure.sum())
+    rows = [_parts_row(name or "all", peril, exposure) for name, peril in premium.perils.items()]
+    cells = pd.DataFrame(rows)
+    if all(peril.net_share == 1 for peril in premium.perils.values()):
+        cells = cells.drop(columns="recoveries")
+    caption = (
+        "Means over all policies, for a unit of exposure. The premium is the frequency times the "
+        "capped size times the loading, and times any factor for recoveries. The balance is the "
+        "last factor that made the tables add up to the cost."
+    )
+    return TextTable("The parts of the premium", cells, caption)
+
+
+def _parts_row(name: str, peril: Peril, exposure: float) -> dict[str, str]:
+    capped_total = peril.total / peril.net_share / peril.loading.value
+    return {
+        "peril": name,
+        "claims": f"{peril.n_claims:,}",
+        "frequency": format_number(peril.n_claims / exposure),
+        "capped size": format_number(capped_total / peril.n_claims),
+        "cap": format_number(peril.cap, 6),
+        "above it": f"{peril.n_large:,}",
+        "loading": format_estimate(peril.loading),
+        "recoveries": f"{peril.net_share:.3f}",
+        "premium": format_number(peril.total / exposure, 4),
+        "balance": f"{peril.balance:.3f}",
+    }
+
+
+def _tables_grid(premium: Premium) -> TextTable:
+    def columns(peril: Peril, part: str) -> str:
+        tariff = getattr(peril, part)
+        names = [tariff.name(table) for table in tariff.predictor.tables]
+        return ", ".join(name.removeprefix(f"{tariff.peril}: ") for name in names) or "none"
+
+    headings = {"frequency": "frequency", "severity": "capped size", "large": "large losses"}
+    rows = [
+        {"peril": name or "all"} | {label: columns(peril, part) for part, label in headings.items()}
+        for name, peril in premium.perils.items()
+    ]
+    return TextTable("The tables of each part", pd.DataFrame(rows))

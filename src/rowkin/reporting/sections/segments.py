@@ -1,36 +1,47 @@
 """Held-out predictions in groups of rows: where they are worst, and column by column."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from rowkin.api.study import Study
+from rowkin.problem.problem import Problem
 from rowkin.reporting.grids import text_table
 from rowkin.reporting.page import Block, Section, TextTable
 from rowkin.reporting.plots import chart, charts
 from rowkin.reporting.sections.pricing import is_pricing, most_columns_drawn
 from rowkin.reporting.wording import metric_name
+from rowkin.stats.intervals import Scores
 
 
 def worst_section(study: Study) -> Section:
-    grids = [_group_grid(study, name, groups) for name, groups in study.groups.items()]
+    blocks = misfit_blocks(study.problem, study.scores, study.worst_segments, study.groups)
+    return Section("Where it does worst", blocks)
+
+
+def misfit_blocks(
+    problem: Problem, scores: Scores, worst: pd.DataFrame, groups: Mapping[str, pd.DataFrame]
+) -> list[Block]:
+    """The worst segments, and the groups of each sensitive column."""
     segments: Block = "No band of any input is fitted worse than chance would explain."
-    if len(study.worst_segments):
-        segments = _segment_grid(study)
-    return Section("Where it does worst", [segments, *grids])
+    if len(worst):
+        segments = _segment_grid(problem, scores, worst)
+    return [segments, *(_group_grid(problem, name, each) for name, each in groups.items())]
 
 
-def _segment_grid(study: Study) -> TextTable:
-    loss = study.problem.task.loss_name
+def _segment_grid(problem: Problem, scores: Scores, worst: pd.DataFrame) -> TextTable:
+    loss = problem.task.loss_name
     caption = (
         f"Held-out rows, with 95% intervals. Over all of them the {metric_name(loss)} is "
-        f"{study.scores[loss].value:.4g}. Actual and expected are the {study.problem.unit}. "
+        f"{scores[loss].value:.4g}. Actual and expected are the {problem.unit}. "
         "In these, the misfit is more than luck, even allowing for the many that were searched."
     )
-    return text_table("Segments", study.worst_segments, caption)
+    return text_table("Segments", worst, caption)
 
 
-def _group_grid(study: Study, name: str, groups: pd.DataFrame) -> TextTable:
-    shown = groups.filter(["rows", "actual", "expected", *study.problem.task.group_metrics])
+def _group_grid(problem: Problem, name: str, groups: pd.DataFrame) -> TextTable:
+    shown = groups.filter(["rows", "actual", "expected", *problem.task.group_metrics])
     caption = (
         "Held-out rows, with 95% intervals. A group is treated differently where its intervals do "
         "not overlap another's, or its expected rate lies outside the actual one's."
@@ -42,8 +53,7 @@ def column_sections(study: Study) -> list[Section]:
     """Columns come in the order of how far the prediction varies along them."""
     views = study.views
     tables = {name: views.actual_vs_expected(name) for name in study.problem.schema.names}
-    names = [name for name, bands in tables.items() if len(bands) > 1]
-    names.sort(key=lambda name: -_variance_of_expected(tables[name]))
+    names = most_varied(tables)
     drawn = names[: most_columns_drawn(study)]
 
     comparisons: list[Block] = []
@@ -59,6 +69,12 @@ def column_sections(study: Study) -> list[Section]:
         Section("Predictions by several columns", charts(_multi_way_tables(study, names))),
         Section("One-way rates", one_ways, folded=True),
     ]
+
+
+def most_varied(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    """The columns of several bands, by how far the expected rate varies along them."""
+    names = [name for name, bands in tables.items() if len(bands) > 1]
+    return sorted(names, key=lambda name: -_variance_of_expected(tables[name]))
 
 
 def _variance_of_expected(bands: pd.DataFrame) -> float:

@@ -50,12 +50,12 @@ def drawn_tariff(
         opening += f" The strongest {most_drawn} are drawn."
     charts = [
         rating_table_chart(tariff, table, zigzags=tariff.name(table) in notes)
-        for table in _strongest(tables, most_drawn)
+        for table in strongest(tables, most_drawn)
     ]
     return [opening, *notes.values(), *charts]
 
 
-def _strongest(tables: Sequence[RatingTable], count: int) -> list[RatingTable]:
+def strongest(tables: Sequence[RatingTable], count: int) -> list[RatingTable]:
     """Those that move the rows' predictions most, in the order that they had."""
     ranked = np.argsort([-_variance(table) for table in tables], kind="stable")
     return [tables[index] for index in sorted(ranked[:count])]

@@ -1,0 +1,93 @@
+"""Each factor of a tariff beside what was observed in its cell, as a filing shows it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from rowkin.export.tariff import Tariff
+from rowkin.predictors.cells import base_cell, cell_of_rows, covering_cells, table_like
+from rowkin.predictors.tables import RatingTable, Tables
+from rowkin.prepare.bands import FEWEST_ROWS
+from rowkin.records import Array
+
+RELATIVITIES_FILE = "relativities.csv"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experience:
+    """Some policies, as features, with the `actual` total that a tariff should price for each.
+
+    `n_claims` counts each one's claims, if that is known. The tariff is a product of any `parts`.
+    """
+
+    values: Array
+    exposure: Array
+    actual: Array
+    n_claims: Array | None = None
+    parts: Mapping[str, Tables] = field(default_factory=dict)
+
+
+def relativities(tariff: Tariff, experience: Experience) -> dict[str, pd.DataFrame]:
+    """For each table, by its name, a row for each cell, whose index is the cell's label.
+
+    `observed` is the cell's actual rate over the base cell's, with nothing else allowed for, and
+    `fitted` is the same of the tariff's premiums. They differ from the `factor` as far as the cell
+    differs from the base cell in other columns.
+    """
+    rate = np.exp(tariff.predictor.linear_predictor(experience.values)[:, 0])
+    expected = rate * experience.exposure
+    return {
+        tariff.name(table): _exhibit(tariff, table, experience, expected)
+        for table in tariff.predictor.tables
+        if not tariff.predictor.is_of_time(table)
+    }
+
+
+def _exhibit(
+    tariff: Tariff, table: RatingTable, experience: Experience, expected: Array
+) -> pd.DataFrame:
+    cell = cell_of_rows(table, experience.values)
+    base = base_cell(table)
+
+    def totals(values: Array) -> Array:
+        return np.bincount(cell, values, table.exposure.size)
+
+    # A cell of a few rows, or the cost of a few claims, would tell of them.
+    is_shown = totals(np.ones(len(cell))) >= FEWEST_ROWS
+    n_claimants = totals(experience.actual > 0)
+    has_few_claims = (n_claimants > 0) & (n_claimants < FEWEST_ROWS)
+    exposure = np.where(is_shown, totals(experience.exposure), np.nan)
+
+    def relative(values: Array) -> Array:
+        rates = values / exposure
+        return rates / (rates[base] if rates[base] > 0 else np.nan)
+
+    columns = {"exposure": np.nan_to_num(exposure)}
+    if experience.n_claims is not None:
+        columns["claims"] = np.where(is_shown, totals(experience.n_claims), np.nan)
+    columns["observed"] = relative(np.where(has_few_claims, np.nan, totals(experience.actual)))
+    columns["fitted"] = relative(totals(expected))
+    for name, part in experience.parts.items():
+        effects = np.zeros(len(exposure))
+        if own := table_like(table, part):
+            # A cell that cannot be placed has the index -1, which picks the appended gap.
+            effects = np.append(own.values, np.nan)[covering_cells(table, own, experience.values)]
+        columns[name] = np.exp(effects - effects[base])
+    filed = tariff.numbers(table)
+    columns |= {name: filed[name].to_numpy() for name in ("factor", "low", "high")}
+    labels = [" × ".join(sides) for sides in product(*tariff.labels(table))]
+    return pd.DataFrame(columns, index=pd.Index(labels, name="level"))
+
+
+def in_one_frame(by_table: Mapping[str, pd.DataFrame]) -> pd.DataFrame | None:
+    """With each row's `table` and `cell` as the rating tables' own file has them."""
+    if not by_table:
+        return None
+    numbered = {
+        name: frame.reset_index().set_axis(pd.RangeIndex(1, len(frame) + 1))
+        for name, frame in by_table.items()
+    }
+    return pd.concat(numbered, names=["table", "cell"]).reset_index()

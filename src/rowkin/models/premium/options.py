@@ -1,0 +1,96 @@
+"""From the user's options to the models of each peril's parts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from rowkin.data.names import match_name
+from rowkin.errors import require, suggestion
+from rowkin.models.catalogue import with_options
+from rowkin.models.premium.peril import SEVERITY_TASK, PerilModels
+from rowkin.models.tables import Tabular
+from rowkin.spelling import option
+from rowkin.tasks import Task
+
+# The name of the tariff among a premium's models. Its options hold for every part.
+TARIFF = "tables"
+PARTS = ("frequency", "severity", "large")
+
+type Settings = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartOptions:
+    """The options of the tariff, of each part and of each peril, the later of which win."""
+
+    frequency: Tabular
+    severity: Tabular
+    settings: Settings
+
+    @classmethod
+    def of(cls, frequency: Any, severity: Any, settings: Settings) -> Self:
+        for name, model in (("frequency", frequency), ("severity", severity)):
+            is_tables = model is None or isinstance(model, Tabular)
+            require(is_tables, f"{option(name)} must be RatingTables.")
+        return cls(
+            frequency=frequency or Tabular(), severity=severity or Tabular(), settings=settings
+        )
+
+    def by_peril(
+        self, perils: Sequence[str], count_task: Task, caps: Mapping[str | None, float]
+    ) -> dict[str, PerilModels]:
+        own_caps = {}
+        for name, cap in caps.items():
+            if name is not None:
+                peril = match_name(name, perils)
+                require(
+                    peril, f"{option('cap')} names no peril {name!r}. {suggestion(name, perils)}"
+                )
+                own_caps[peril] = cap
+        return {
+            peril: self._models(peril, count_task, own_caps.get(peril, caps.get(None)))
+            for peril in perils
+        }
+
+    def _models(self, peril: str, count_task: Task, cap: float | None) -> PerilModels:
+        of_peril = [name for name in self.settings if peril and match_name(name, [peril])]
+        frequency = self.configured(self.frequency, [TARIFF, "frequency", *of_peril])
+        require(
+            not self.configured(self.severity, ["severity", "large"]).offset,
+            "Give the offset to the frequency model.",
+        )
+        severity = self.configured(self.severity, [TARIFF, "severity", *of_peril])
+        # Large losses obey what binds the size of a claim, but are too few to force a pair on.
+        large = replace(self.configured(self.severity, [TARIFF, "severity"]), forced_pairs=())
+        large = self.configured(large, ["large", *of_peril])
+        _require_family(frequency, count_task)
+        _require_family(severity, SEVERITY_TASK)
+        return PerilModels(
+            frequency=frequency,
+            severity=replace(severity, offset=None),
+            large=replace(large, offset=None),
+            count_task=count_task,
+            cap=cap,
+        )
+
+    def configured(self, model: Any, names: Sequence[str]) -> Any:
+        for name in names:
+            own = self.settings.get(name, {})
+            added = {key: _added(getattr(model, key, None), value) for key, value in own.items()}
+            model = with_options(model, name, added)
+        return model
+
+
+def _added(earlier: Any, later: Any) -> Any:
+    """A setting for one column adds to those for the others."""
+    are_by_column = isinstance(earlier, Mapping) and isinstance(later, Mapping)
+    return {**earlier, **later} if are_by_column else later
+
+
+def _require_family(model: Tabular, task: Task) -> None:
+    stated = model.task_options.get("family", task.family.name)
+    require(
+        stated == task.family.name,
+        f"That part of a premium is fitted as {task.family.name}, but its model has "
+        f"family={stated!r}. Leave the family out.",
+    )

@@ -1,0 +1,200 @@
+"""The tariff of one peril: its parts, fitted one by one and multiplied."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from rowkin.data.claims.netting import Claims
+from rowkin.families import Gamma
+from rowkin.models.premium.large_losses import (
+    large_loss_factor,
+    with_large_loss_errors,
+    without_time,
+)
+from rowkin.models.rating.constraints import encode_base_level
+from rowkin.models.rating.intervals import with_intervals
+from rowkin.models.rating.posterior import Posterior, posteriors
+from rowkin.models.sample import Sample
+from rowkin.models.tables import Tabular
+from rowkin.predictors.joining import join
+from rowkin.predictors.tables import Tables
+from rowkin.prepare.bands import FEWEST_ROWS
+from rowkin.prepare.features import Feature
+from rowkin.records import Array
+from rowkin.tasks import Regression, Task
+
+SEVERITY_TASK = Regression(Gamma())
+# The largest hundredth of the claims would drown what the others say of their size.
+_CAP_QUANTILE = 0.99
+
+
+@dataclass(frozen=True, kw_only=True)
+class PerilModels:
+    """The options of each part of a peril. A `cap` is in the money of the latest time."""
+
+    frequency: Tabular
+    severity: Tabular
+    large: Tabular
+    count_task: Task
+    cap: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PerilFit:
+    """`tables` is `frequency` times `severity` times `large`, times `balance` and the net share.
+
+    Attributes
+    ----------
+    large
+        The factor for what lies above the `cap`.
+    capped
+        Each claim's amount up to the cap of its time.
+    """
+
+    tables: Tables
+    frequency: Tables
+    severity: Tables
+    large: Tables
+    cap: float
+    capped: Array
+    balance: float
+
+
+class _Part(NamedTuple):
+    """Fitted tables, with what their intervals are drawn from if they are to be filed."""
+
+    tables: Tables
+    posteriors: list[Posterior]
+
+    def rate(self, values: Array) -> Array:
+        return np.exp(self.tables.linear_predictor(values)[:, 0])
+
+    @property
+    def filed(self) -> Tables:
+        return with_intervals(self.tables, self.posteriors)
+
+
+def fit_peril(models: PerilModels, policies: Sample, claims: Claims, *, is_filed: bool) -> PerilFit:
+    """Only a fit that `is_filed` gets intervals. Of the policies' outcome, `y` is not read."""
+    values = policies.features.values
+    exposure = policies.outcome.exposure
+    counts = replace(policies.outcome, y=np.bincount(claims.policy, minlength=len(values)) + 0.0)
+    policies = replace(policies, outcome=counts)
+    frequency = _learned(models.frequency, policies, models.count_task, is_filed=is_filed)
+    cap = models.cap or usual_cap(claims.amount)
+    severity, capped = _capped_severity(models.severity, policies, claims, cap, is_filed=is_filed)
+
+    excess = claims.amount - capped
+    claim_size = severity.rate(values)
+    capped_cost = exposure * frequency.rate(values) * claim_size
+    capped_cost *= capped.sum() / capped_cost.sum()
+    large = large_loss_factor(
+        models.large,
+        without_time(policies.features),
+        capped_cost=capped_cost,
+        severity=claim_size,
+        policy=claims.policy,
+        excess=excess,
+    )
+
+    def multiplied(*parts: Tables) -> Tables:
+        return _rebased(join(parts, values, exposure), models, policies.features.info)
+
+    tables = multiplied(frequency.tables, severity.tables, large)
+    if frequency.posteriors or severity.posteriors:
+        of_capped = multiplied(frequency.tables, severity.tables, _flattened(large))
+        tables = _with_errors(tables, of_capped, [frequency, severity])
+        tables = with_large_loss_errors(tables, large, values, capped_cost, excess)
+    balance = claims.amount.sum() / (exposure @ _Part(tables, []).rate(values))
+    net_share = float(claims.net_share[0])
+    return PerilFit(
+        tables=structs.replace(tables, base=tables.base + np.log(balance * net_share)),
+        frequency=frequency.filed,
+        severity=severity.filed,
+        large=large,
+        cap=cap,
+        capped=capped,
+        balance=float(balance),
+    )
+
+
+def usual_cap(amounts: Array) -> float:
+    """The 99th percentile, to two digits so that it can be filed, but no one claim's amount."""
+    quantile = np.clip(1 - FEWEST_ROWS / len(amounts), 0.5, _CAP_QUANTILE)
+    return float(f"{np.quantile(amounts, quantile):.2g}")
+
+
+def _learned(model: Tabular, sample: Sample, task: Task, *, is_filed: bool) -> _Part:
+    result = model.learn(sample.features, sample.outcome, task)
+    tables = result.predictor
+    assert isinstance(tables, Tables)
+    if not is_filed:
+        return _Part(tables, [])
+    return _Part(tables, posteriors(result.workings or [], tables, sample, task.family))
+
+
+def _capped_severity(
+    model: Tabular, policies: Sample, claims: Claims, cap: float, *, is_filed: bool
+) -> tuple[_Part, Array]:
+    """The tables of a capped claim's size, and each claim's capped amount.
+
+    Under one cap for all years, inflation would push claims over it and so be seen too low. The
+    cap is therefore moved back along the trend of a first fit.
+    """
+    capped = np.minimum(claims.amount, cap)
+    index = policies.features.trend_index
+    if index is not None:
+        sizes = _claim_sizes(policies, claims.policy, capped)
+        first = _learned(model, sizes, SEVERITY_TASK, is_filed=False)
+        then = policies.features.values[claims.policy]
+        now = then.copy()
+        now[:, index] = policies.features.values[:, index].max()
+        capped = np.minimum(claims.amount, cap * first.rate(then) / first.rate(now))
+    sizes = _claim_sizes(policies, claims.policy, capped)
+    return _learned(model, sizes, SEVERITY_TASK, is_filed=is_filed), capped
+
+
+def _claim_sizes(policies: Sample, policy: Array, amount: Array) -> Sample:
+    """The policies with claims, each with its total amount over its number of claims."""
+    counts = policies.outcome
+    has_claims = counts.y > 0
+    sizes = replace(counts, y=np.bincount(policy, amount, len(counts)), exposure=counts.y)
+    sizes = sizes.take(has_claims)
+    return Sample.of(policies.features.take(has_claims), sizes, sizes.group)
+
+
+def _flattened(tables: Tables) -> Tables:
+    """The same cells, with no effect."""
+    flat = [structs.replace(each, values=np.zeros_like(each.values)) for each in tables.tables]
+    return structs.replace(tables, tables=tuple(flat))
+
+
+def _with_errors(tables: Tables, of_capped: Tables, parts: list[_Part]) -> Tables:
+    """Give the tariff the errors of its capped part, which has the same cells."""
+    if any(part.tables.tables and not part.posteriors for part in parts):
+        return tables
+    known = with_intervals(of_capped, [each for part in parts for each in part.posteriors])
+    pairs = zip(tables.tables, known.tables, strict=True)
+    with_errors = [structs.replace(table, errors=other.errors) for table, other in pairs]
+    return structs.replace(tables, tables=tuple(with_errors))
+
+
+def _rebased(tariff: Tables, models: PerilModels, info: tuple[Feature, ...]) -> Tables:
+    """Set each table against the base level that the user named for either part, if any."""
+    levels = {
+        **models.severity._constraints(info).base_levels,
+        **models.frequency._constraints(info).base_levels,
+    }
+    base = tariff.base
+    tables = []
+    for table in tariff.tables:
+        index, *others = table.feature_indices
+        if index in levels and not others:
+            level = encode_base_level(info[index], levels[index])
+            constant = table.values[table.axes[0].rows(level)[0]]
+            table = structs.replace(table, values=table.values - constant)
+            base = base + constant
+        tables.append(table)
+    return structs.replace(tariff, base=base, tables=tuple(tables))

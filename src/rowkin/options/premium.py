@@ -1,0 +1,139 @@
+"""The options of a premium."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypedDict
+
+from rowkin.errors import OptionError, require
+from rowkin.options.task import TWEEDIE_POWER, BadRows, Names
+from rowkin.options.validation import normalise
+from rowkin.spelling import option
+
+CountFamily = Literal["poisson", "negative_binomial", "zero_inflated"]
+Caps = float | str | Sequence[float | str] | Mapping[str, float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PremiumSpec:
+    """The part that each column of the policies and of the claims plays.
+
+    Parameters
+    ----------
+    id
+        The column of both tables that names the policy. Repeatable, for a key of several columns.
+    amount
+        The column of the claims with each one's cost. A negative amount is a recovery.
+    exposure
+        The column of the policies with the time at risk.
+    peril
+        The column of the claims whose values each get a tariff. The premium is their sum.
+    time
+        The column of the policies with each row's year or first day. The premium follows its
+        trend, and claims are joined on it if they have it too.
+    claim_time
+        The column of the claims with their year or date, if it is not named as the time is.
+    claim_id
+        The column of the claims whose rows are payments of one claim.
+    count
+        A column of the policies that counts claims. It is compared with the claims, and is no
+        input. Repeatable, for one column a peril.
+    current
+        A column of current prices, for one unit of exposure, to compare the tariff with.
+    cap
+        The amount above which a claim is a large loss, or one peril's, as in theft=20000.
+        Repeatable. By default each peril's 99th percentile.
+    group
+        A column whose rows must stay on one side of every split, such as a fleet. The rows of one
+        policy always do.
+    drop
+        A column to leave out. Repeatable.
+    keep
+        A column to use as an input though it would be left out. Repeatable.
+    category
+        A column to read as categories though it holds numbers. Repeatable.
+    sensitive
+        A column, such as sex, whose groups are compared. It is no input unless kept. Repeatable.
+    family
+        The distribution of the number of claims. By default poisson.
+    tweedie_power
+        The variance power of the deviance and of the direct models, between 1 and 2.
+    bad_rows
+        Whether an impossible row, such as a claim with no amount, stops the run or is left out.
+    """
+
+    id: tuple[str, ...] = ()
+    amount: str | None = None
+    exposure: str | None = None
+    peril: str | None = None
+    time: str | None = None
+    claim_time: str | None = None
+    claim_id: str | None = None
+    count: tuple[str, ...] = ()
+    current: str | None = None
+    cap: tuple[str, ...] = ()
+    group: str | None = None
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    sensitive: tuple[str, ...] = ()
+    family: CountFamily | None = None
+    tweedie_power: float = TWEEDIE_POWER
+    bad_rows: BadRows = "stop"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.cap, Mapping):
+            entries = [f"{peril}={amount}" for peril, amount in self.cap.items()]
+            object.__setattr__(self, "cap", entries)
+        normalise(self)
+
+    def check(self) -> None:
+        """Refuse what is incomplete, once any study file has had its say."""
+        missing = [option(name) for name in ("id", "amount", "exposure") if not getattr(self, name)]
+        require(not missing, f"A premium needs {' and '.join(missing)}.")
+        require(
+            self.time or not self.claim_time,
+            f"{option('claim_time')} needs {option('time')}, the policies' own column of periods.",
+        )
+        require(
+            self.peril or self.caps.keys() <= {None},
+            f"{option('cap')} names a peril, which needs {option('peril')}.",
+        )
+
+    @property
+    def caps(self) -> dict[str | None, float]:
+        """By peril, and under None that of all the others."""
+        caps: dict[str | None, float] = {}
+        for entry in self.cap:
+            peril, _, text = entry.rpartition("=")
+            try:
+                amount = float(text)
+            except ValueError:
+                message = f"{option('cap')} takes AMOUNT or PERIL=AMOUNT, not {entry!r}."
+                raise OptionError(message) from None
+            require(0 < amount <= math.inf, f"{option('cap')} must be above zero, not {text}.")
+            caps[peril.strip() or None] = amount
+        return caps
+
+
+class PremiumColumnKeywords(TypedDict, total=False):
+    """`PremiumSpec`, as the keywords of a function."""
+
+    id: Names
+    amount: str | None
+    exposure: str | None
+    peril: str | None
+    time: str | None
+    claim_time: str | None
+    claim_id: str | None
+    count: Names | None
+    current: str | None
+    cap: Caps
+    group: str | None
+    drop: Names
+    keep: Names
+    category: Names
+    sensitive: Names
+    family: CountFamily | None
+    tweedie_power: float
+    bad_rows: BadRows

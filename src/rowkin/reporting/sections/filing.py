@@ -1,0 +1,122 @@
+"""What a regulator asks of a tariff: its factors beside the experience, its data, its options."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from rowkin.diagnostics.relativities import RELATIVITIES_FILE
+from rowkin.export.tariff import Tariff
+from rowkin.findings import counted
+from rowkin.persistence.filing import Filing, Source
+from rowkin.predictors.tables import RatingTable
+from rowkin.prepare.bands import FEWEST_ROWS
+from rowkin.reporting.charts.relativities import relativities_chart
+from rowkin.reporting.charts.tariff import rating_table_chart
+from rowkin.reporting.page import Block, Chart, Section, TextTable
+from rowkin.reporting.sections.tariff import strongest
+from rowkin.reporting.wording import format_number
+
+# These bound the size of the page, whatever the number of perils. The files have everything.
+_MOST_DRAWN = 40
+_MOST_CELLS_PRINTED = 2_000
+
+_HOW_TO_READ = (
+    "Observed is a cell's actual cost for a unit of exposure, over that of its table's base cell, "
+    "with nothing else allowed for. Fitted is the same of the tariff's own premiums. The factor "
+    "differs from both as far as the cell also differs in other columns. These are the rows that "
+    f"the tariff was fitted on, and the cost of under {FEWEST_ROWS} claims is not shown."
+)
+
+
+def factor_sections(
+    tariffs: Mapping[str, Tariff], relativities: Mapping[str, pd.DataFrame]
+) -> list[Section]:
+    """Each peril's tables beside their experience, as charts and then as numbers."""
+    drawn: list[Block] = [_HOW_TO_READ]
+    printed: list[Block] = []
+    for tariff in tariffs.values():
+        tables = tariff.predictor.tables
+        drawn.append(_opening(tariff))
+        drawn += [
+            _chart(tariff, table, relativities.get(tariff.name(table)))
+            for table in strongest(tables, max(_MOST_DRAWN // len(tariffs), 1))
+        ]
+        printed += [
+            _grid(name, relativities[name]) if name in relativities else _plain_grid(name, frame)
+            for name, frame in tariff.tables.items()
+        ]
+    if sum(map(len, relativities.values())) > _MOST_CELLS_PRINTED:
+        printed = [f"The cells are too many to print. {RELATIVITIES_FILE} has them all."]
+    return [
+        Section("The factors", drawn),
+        Section("The factors, cell by cell", printed, folded=True),
+    ]
+
+
+def _opening(tariff: Tariff) -> str:
+    tables = tariff.predictor.tables
+    base = format_number(float(tariff.shown(tariff.predictor.base)[0]), 4)
+    subject = f"{tariff.peril} has" if tariff.peril else "The tariff has"
+    if not tables:
+        return f"{subject} a base of {base} and no table: the claims show no difference in risk."
+    n_cells = sum(table.exposure.size for table in tables)
+    return (
+        f"{subject} a base of {base}, and {counted(len(tables), 'table')} of "
+        f"{counted(n_cells, 'cell')} in all."
+    )
+
+
+def _chart(tariff: Tariff, table: RatingTable, cells: pd.DataFrame | None) -> Chart:
+    if cells is None or len(table.axes) == 2:
+        return rating_table_chart(tariff, table)
+    (axis,) = table.axes
+    # The last group is that of missing values, whose own cell the line must not join.
+    n_bands = axis.groups[:-1].max() + 1 if tariff.info[axis.index].is_ordered else 0
+    return relativities_chart(tariff.name(table), cells, n_bands=n_bands)
+
+
+def _grid(name: str, cells: pd.DataFrame) -> TextTable:
+    counts = cells.filter(["exposure", "claims"])
+    text = cells.map(lambda factor: "" if np.isnan(factor) else f"{factor:.3f}")
+    text = text.assign(**counts.map(format_number))
+    return TextTable(name, text.reset_index())
+
+
+def _plain_grid(name: str, frame: pd.DataFrame) -> TextTable:
+    """The base or the trend, which have no observed relativity."""
+    known = frame.dropna(axis="columns", how="all")
+    return TextTable(name, known.assign(**known.select_dtypes(float).map(format_number, digits=5)))
+
+
+def record_sections(filing: Filing | None) -> list[Section]:
+    """The data, the exclusions and the options, as a model file keeps them."""
+    if filing is None:
+        return []
+    data: list[Block] = [
+        _reconciliation("The policies", filing.policies, "exposure"),
+        _reconciliation("The claims", filing.claims, "amount"),
+    ]
+    left_out = pd.DataFrame(filing.left_out.items(), columns=["column", "reason"])
+    if len(left_out):
+        data.append(TextTable("Columns that are no rating factors", left_out))
+    options = pd.DataFrame(filing.options.items(), columns=["option", "value"])
+    caption = "All others were at their defaults. study.toml runs the fit again."
+    return [
+        Section("The data and the exclusions", data),
+        Section("The options", [TextTable("As given", options, caption)]),
+    ]
+
+
+def _reconciliation(title: str, source: Source, measure: str) -> TextTable:
+    n_used = source.n_rows - sum(each.n_rows for each in source.exclusions)
+    total_used = source.total - sum(each.amount for each in source.exclusions)
+    lines = [
+        ("as given", source.n_rows, source.total),
+        *((f"less those {each.reason}", each.n_rows, each.amount) for each in source.exclusions),
+        ("used", n_used, total_used),
+    ]
+    cells = [(label, f"{n_rows:,}", f"{total:,.2f}") for label, n_rows, total in lines]
+    origin = f"From {source.file}" if source.file else "From a table in memory"
+    caption = f"{origin}, whose SHA-256 is {source.sha256}." if source.sha256 else f"{origin}."
+    return TextTable(title, pd.DataFrame(cells, columns=["", "rows", measure]), caption, "used")
