@@ -1,35 +1,24 @@
 """The cost above the cap, as a factor on the capped cost that has tables of its own.
 
-That cost is the share of claims that are large, times the size of their excess. Each gets rating
-tables, which are shrunk as all tables are. Where the claims show no difference between risks, there
-is no table, and the factor is one loading for all.
+Where the claims show no difference between risks, there is no table, and the factor is one loading
+for all.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 from msgspec import structs
 from scipy.optimize import isotonic_regression
 
-from rowkin.families import Gamma, Poisson
+from rowkin.models.premium.excess import excess_relativities
 from rowkin.models.rating.constraints import Constraints
 from rowkin.models.tables import Tabular
-from rowkin.outcome import Outcome
 from rowkin.predictors.cells import base_cell, cell_of_rows, covering_cells, table_like
-from rowkin.predictors.joining import join
 from rowkin.predictors.tables import RatingTable, Tables
 from rowkin.prepare.features import Features
 from rowkin.records import Array
-from rowkin.tasks import Count, Regression, Task
 
-# With fewer large claims, not even a segment that had them all would be believed.
-_FEWEST_FOR_SHARES = 10
-# Sizes are noisier than counts, and their spread must be learned too.
-_FEWEST_FOR_SIZES = 30
-# The largest tenth of the excesses count as the next one, or one vast claim would earn a table.
-_SIZE_QUANTILE = 0.9
 # Marginal totals settle to a small fraction of a percent in far fewer.
 _N_SWEEPS = 20
 # A pair's table is added where single tables would miss its cells' cost by about this share,
@@ -53,11 +42,9 @@ def large_loss_factor(
     `capped_cost` and `severity` are what is expected of each policy. `policy` and `excess` are of
     each claim, and the excess is zero for one that is not large.
     """
-    flat = Tables(np.log([1 + excess.sum() / capped_cost.sum()]))
-    parts = _relativities(model, features, severity, policy, excess)
-    if not any(part.tables for part in parts):
-        return flat
-    relative = join(parts, features.values, capped_cost)
+    relative = Tables(np.zeros(1), excess_relativities(model, features, severity, policy, excess))
+    if not relative.tables:
+        return Tables(np.log([1 + excess.sum() / capped_cost.sum()]))
     expected_excess = capped_cost * np.exp(relative.output(features.values)[:, 0])
     cost = capped_cost + expected_excess * excess.sum() / expected_excess.sum()
 
@@ -72,34 +59,6 @@ def large_loss_factor(
         tables.append(candidates.pop(int(np.argmax(misfits))))
         fitted = _by_marginal_totals(tables, features.values, capped_cost, cost)
     return fitted
-
-
-def _relativities(
-    model: Tabular, features: Features, severity: Array, policy: Array, excess: Array
-) -> list[Tables]:
-    """Those of the share of large claims and of their size, as far as the claims allow either."""
-    n_policies = len(features)
-    is_large = excess > 0
-    n_large = np.bincount(policy[is_large], minlength=n_policies)
-
-    def learned(total: Array, exposure: Array, task: Task) -> Tables:
-        has_claims = exposure > 0
-        outcome = Outcome.of(total[has_claims], exposure=exposure[has_claims])
-        predictor = model.learn(features.take(has_claims), outcome, task).predictor
-        assert isinstance(predictor, Tables)
-        return predictor
-
-    parts = []
-    if is_large.sum() >= _FEWEST_FOR_SHARES:
-        # Without evidence, the excess follows the capped cost, and so does the share of the large.
-        n_claims = np.bincount(policy, minlength=n_policies)
-        weighted_claims = n_claims * severity / severity[policy].mean()
-        parts.append(learned(n_large, weighted_claims, Count(Poisson())))
-    if is_large.sum() >= _FEWEST_FOR_SIZES:
-        sizes = np.minimum(excess, np.quantile(excess[is_large], _SIZE_QUANTILE))
-        totals = np.bincount(policy, sizes, n_policies)
-        parts.append(learned(totals, n_large.astype(float), Regression(Gamma())))
-    return parts
 
 
 def _by_marginal_totals(
@@ -167,16 +126,6 @@ def _misfit(pair: RatingTable, values: Array, premium: Array, cost: Array) -> fl
     wanted = np.bincount(cell, cost)[has_rows]
     errors = np.log(wanted / np.bincount(cell, premium)[has_rows])
     return float(np.sqrt(np.average(errors**2, weights=wanted)))
-
-
-def without_time(features: Features) -> Features:
-    """The same, but that the time is constant. Large losses are too few to have their own trend."""
-    index = features.trend_index
-    if index is None:
-        return features
-    is_time = [each.source == features.info[index].source for each in features.info]
-    info = tuple(structs.replace(each, is_trend=False) for each in features.info)
-    return replace(features, values=np.where(is_time, 0.0, features.values), info=info)
 
 
 def with_large_loss_errors(

@@ -11,7 +11,6 @@ from rowkin.families import Gamma
 from rowkin.models.premium.large_losses import (
     large_loss_factor,
     with_large_loss_errors,
-    without_time,
 )
 from rowkin.models.rating.constraints import encode_base_level
 from rowkin.models.rating.intervals import with_intervals
@@ -92,7 +91,7 @@ def fit_peril(models: PerilModels, policies: Sample, claims: Claims, *, is_filed
     capped_cost *= capped.sum() / capped_cost.sum()
     large = large_loss_factor(
         models.large,
-        without_time(policies.features),
+        policies.features,
         capped_cost=capped_cost,
         severity=claim_size,
         policy=claims.policy,
@@ -113,7 +112,7 @@ def fit_peril(models: PerilModels, policies: Sample, claims: Claims, *, is_filed
         tables=structs.replace(tables, base=tables.base + np.log(balance * net_share)),
         frequency=frequency.filed,
         severity=severity.filed,
-        large=large,
+        large=join([large], values, exposure),
         cap=cap,
         capped=capped,
         balance=float(balance),

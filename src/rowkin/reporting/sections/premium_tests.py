@@ -25,9 +25,8 @@ def held_out_sentences(validation: Validation) -> list[str]:
     """Whether the tariff beats a flat rate, each direct model and the current prices."""
     gini = validation.scores[TARIFF]["gini"]
     gain = validation.gains[BASELINE]
-    sentences = [
-        f"On held-out policies its Gini is {format_estimate(gini)}. {_comparison('a flat rate', gain)}"
-    ]
+    ranking = f"On held-out policies its Gini is {format_estimate(gini)}."
+    sentences = [f"{ranking} {_comparison('a flat rate', gain)}"]
     # One vast claim can blur the deviance of a tariff that clearly ranks the risks.
     if not (gain.low > 0 or gini.low > 0):
         sentences[0] += " Do not rely on its factors."
