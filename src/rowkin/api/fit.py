@@ -12,6 +12,7 @@ import pandas as pd
 from rowkin.api.inputs import STUDY_ALIASES, STUDY_GROUPS, Setup, set_up
 from rowkin.api.model import LoadedModel
 from rowkin.api.predict import predict_table
+from rowkin.api.storage import storage_findings
 from rowkin.api.study import ModelResult, Study
 from rowkin.config.reading import with_config
 from rowkin.config.writing import StudyFile, write_down
@@ -301,27 +302,7 @@ def _predict_unlabelled(
 
 
 def _model_findings(results: Mapping[str, ModelResult], model: SavedModel) -> list[Finding]:
-    findings = []
-    if outside := [name for name, result in results.items() if not result.capabilities.is_saved]:
-        message = (
-            f"{listing(outside)} was compared, but is neither saved nor chosen: a model file "
-            "holds no outside code."
-        )
-        findings.append(Finding("not_saved", message, "medium"))
-
-    holders = []
-    if model.baseline.encoder.donors:
-        holders.append("the imputer")
-    if model.network:
-        holders.append("the network")
-    holders += [name for name, result in results.items() if result.capabilities.holds_rows]
-    if holders:
-        message = (
-            f"The model file holds training rows, for {' and '.join(holders)}. Guard it as you "
-            "would the data."
-        )
-        findings.append(Finding("holds_rows", message, "high"))
-
+    findings = storage_findings({name: each.capabilities for name, each in results.items()}, model)
     # The blend has no rounds of its own, and a vote on the graph has a finding already.
     unfinished = [
         name

@@ -19,7 +19,8 @@ from rowkin.api.storage import storage_findings
 from rowkin.config.premium import changed_options, write_down_premium
 from rowkin.config.reading import with_config
 from rowkin.data.claims.netting import Claims
-from rowkin.diagnostics.premium import validate
+from rowkin.diagnostics.prediction_intervals import with_intervals
+from rowkin.diagnostics.premium import Validation, validate
 from rowkin.diagnostics.relativities import Experience, relativities
 from rowkin.errors import require
 from rowkin.export.tariff import Tariff
@@ -148,7 +149,7 @@ def _priced(
     fits, predictors = _fitted(portfolio, sample, own)
     entries = request.entries(options)
     settings = changed_options(spec, options, problem.table.reading) | entries
-    model = _saved_model(portfolio, encoder, predictors, settings)
+    model = _saved_model(portfolio, encoder, predictors, validation, settings)
     capped = np.zeros(len(claims))
     for index, fit in enumerate(fits.values()):
         capped[claims.peril == index] = fit.capped
@@ -193,6 +194,7 @@ def _saved_model(
     portfolio: Portfolio,
     encoder: Encoder,
     predictors: Mapping[str, AnyPredictor],
+    validation: Validation,
     settings: Mapping[str, Any],
 ) -> LoadedModel:
     problem = portfolio.problem
@@ -206,7 +208,10 @@ def _saved_model(
         chosen=TARIFF,
         thresholds={},
         tariff_model=TARIFF,
+        ranking=sorted(predictors, key=lambda name: validation.scores[name]["deviance"].value),
     )
+    held_out = {name: validation.views.models[name][0] for name in predictors}
+    model, _ = with_intervals(model, problem.frame.iloc[held_out[TARIFF].rows], held_out)
     filing = Filing.of(*portfolio.sources, settings, problem.left_out)
     return structs.replace(model, claims=portfolio.layout, filing=filing)
 

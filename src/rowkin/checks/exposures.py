@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rowkin.checks.defect import Defect
+from rowkin.checks.defect import Defect, Question
 from rowkin.data.schema import Column
 from rowkin.findings import Severity, counted
 from rowkin.problem.problem import Problem
 from rowkin.problem.rates import rates_by_band
 from rowkin.problem.rows import read_amounts
 from rowkin.spelling import option
+from rowkin.stats.intervals import Z_95
 
 # A year, in years, months, weeks and days.
 _FULL_TERMS = (1, 12, 52, 365, 366)
@@ -26,6 +27,9 @@ _EVENTS_A_BAND = 50
 _MOST_BANDS = 10
 # In a large table any difference is significant, so it must also be worth acting on.
 _MATERIAL_RATIO = 1.15
+
+# A total grows in proportion to its number of claims, and an average not at all. This is between.
+_ELASTICITY_OF_DOUBT = 0.5
 
 
 def zero_exposures(problem: Problem) -> Iterator[Defect]:
@@ -60,6 +64,8 @@ def exposures(problem: Problem) -> Iterator[Defect]:
     yield from _over_full_term(problem, name)
     if "not_proportional" in problem.task.checks and np.ptp(problem.outcome.exposure) > 0:
         yield from _not_proportional(problem, name)
+    if problem.family.sums_over_exposure and name not in problem.spec.keep:
+        yield from _averages(problem, name)
 
 
 def _over_full_term(problem: Problem, name: str) -> Iterator[Defect]:
@@ -94,6 +100,30 @@ def _not_proportional(problem: Problem, name: str) -> Iterator[Defect]:
         f"{option('keep', name)} makes it an input."
     )
     yield Defect("not_proportional", message, "medium", columns=(name, target), view=view)
+
+
+def _averages(problem: Problem, name: str) -> Iterator[Defect]:
+    """Amounts that do not grow with their number of claims, so that each is likely an average."""
+    outcome = problem.outcome
+    log_count = np.log(outcome.exposure) - np.log(outcome.exposure).mean()
+    if np.ptp(log_count) == 0:
+        return
+    # A gamma regression's first step from no effect. One of log amounts would find a slope even in
+    # averages, since those of few claims are more skewed.
+    residual = outcome.y / outcome.y.mean() - 1
+    elasticity = log_count @ residual / (log_count @ log_count)
+    error = np.sqrt(
+        max(np.sum((log_count * residual) ** 2), residual.var() * log_count @ log_count)
+    )
+    if elasticity + Z_95 * error / (log_count @ log_count) >= _ELASTICITY_OF_DOUBT:
+        return
+    target = problem.task.target
+    message = (
+        f"{target!r} hardly grows with {name!r}, so it seems to be an average, which an exposure "
+        f"would divide by {name!r} again. If it is one, say {option('weight', name)} in place of "
+        f"{option('exposure', name)}. If it is a total, add {option('keep', name)}."
+    )
+    yield Question("average_amounts", message, "high", columns=(target, name))
 
 
 def _is_clearly_above(upper: pd.Series, lower: pd.Series) -> bool:

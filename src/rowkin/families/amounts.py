@@ -58,6 +58,7 @@ class Gamma(_LogAmount, frozen=True):
     """Positive amounts, such as claim sizes. The exposure is the number of claims in a total."""
 
     name = "gamma"
+    sums_over_exposure = True
 
     def loss(self, outcome: Outcome, linear_predictor: Any, xp: Any = np) -> Any:
         log_ratio = xp.log(outcome.y / outcome.exposure) - linear_predictor[:, 0]

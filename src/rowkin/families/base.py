@@ -40,6 +40,8 @@ class Family(Record, frozen=True, eq=True):
         Whether a row is one draw of a class, so that its variance follows from its mean.
     is_balanced
         Whether a fitted model is shifted so that its predictions add up to the actual total.
+    sums_over_exposure
+        Whether a row is the total of as many amounts as its exposure counts.
     shape_moves_mean
         Whether the best mean depends on the shape, so that the two are fitted in turn.
     is_staged
@@ -51,6 +53,7 @@ class Family(Record, frozen=True, eq=True):
     has_free_dispersion: ClassVar[bool] = False
     is_categorical: ClassVar[bool] = False
     is_balanced: ClassVar[bool] = False
+    sums_over_exposure: ClassVar[bool] = False
     shape_moves_mean: ClassVar[bool] = False
     is_staged: ClassVar[bool] = False
 

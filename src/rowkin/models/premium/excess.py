@@ -11,13 +11,13 @@ import numpy as np
 from msgspec import structs
 from scipy.special import chdtrc
 
-from rowkin.families import Family, Gamma, Tweedie
+from rowkin.families import Gamma, Tweedie
 from rowkin.models.tables import Tabular
 from rowkin.outcome import Outcome
 from rowkin.predictors.tables import RatingTable, Tables
 from rowkin.prepare.features import Features
 from rowkin.records import Array
-from rowkin.tasks import Regression, Task
+from rowkin.tasks import Regression
 
 # With fewer large claims, not even a segment that had them all would be believed.
 _FEWEST_LARGE = 10
@@ -30,7 +30,9 @@ _LIMIT_QUANTILE = 0.9
 _LIMIT_ROUNDS = 3
 # About the share of portfolios in which large losses get a table though no column matters.
 _FALSE_ALARM_RATE = 0.05
-_OF_EXCESS = Regression(Tweedie(power=1.3))
+# Risks differ more in how often a claim is large than in how large, so the variance is near a
+# Poisson's. At 1.5, planted segments were missed by half as much again.
+_OF_EXCESS = Regression(Tweedie(power=1.2))
 
 
 def excess_relativities(
@@ -50,7 +52,7 @@ def excess_relativities(
         np.bincount(claimant[is_large], limited, len(claimants)),
         exposure=np.bincount(claimant, severity[policy] / severity[policy].mean()),
     )
-    return _credible(model, features, outcome, _OF_EXCESS)
+    return _credible(model, features, outcome)
 
 
 def _limited(model: Tabular, features: Features, policy: Array, excess: Array) -> Array:
@@ -68,34 +70,31 @@ def _limited(model: Tabular, features: Features, policy: Array, excess: Array) -
     return limited
 
 
-def _credible(
-    model: Tabular, features: Features, outcome: Outcome, task: Task
-) -> tuple[RatingTable, ...]:
+def _credible(model: Tabular, features: Features, outcome: Outcome) -> tuple[RatingTable, ...]:
     """Fit, set the most doubtful column aside, and fit again, until no column is in doubt."""
     bar = _FALSE_ALARM_RATE / max(len(features.info), 1)
+    set_aside: set[int] = set()
     while True:
-        fitted = model.learn(features, outcome, task).predictor
+        features = _with_constant(features, set_aside)
+        fitted = model.learn(features, outcome, _OF_EXCESS).predictor
         assert isinstance(fitted, Tables)
-        p_values = [
-            _p_value(fitted, each, features, outcome, task.family) for each in fitted.tables
-        ]
-        judged = list(zip(fitted.tables, p_values, strict=True))
-        kept = tuple(table for table, p_value in judged if p_value <= bar)
-        needed = {index for table in kept for index in table.input_indices}
-        doubts = {
-            table.axes[0].index: p_value
-            for table, p_value in judged
-            if len(table.axes) == 1 and table.axes[0].index not in needed
+        p_values = {
+            table: _p_value(fitted, table, features, outcome)
+            for table in fitted.tables
+            if set_aside.isdisjoint(table.feature_indices)
         }
-        if not doubts:
-            return tuple(each for each in fitted.tables if len(each.axes) == 1 or each in kept)
-        features = _with_constant(features, [max(doubts, key=doubts.__getitem__)])
+        sure = [table for table, p_value in p_values.items() if p_value <= bar]
+        needed = {index for table in sure for index in table.input_indices}
+        singles = [table for table in p_values if len(table.axes) == 1]
+        doubtful = [table for table in singles if needed.isdisjoint(table.feature_indices)]
+        if not doubtful:
+            return tuple(table for table in p_values if table in singles or table in sure)
+        set_aside.update(max(doubtful, key=p_values.__getitem__).feature_indices)
 
 
-def _p_value(
-    fitted: Tables, table: RatingTable, features: Features, outcome: Outcome, family: Family
-) -> float:
+def _p_value(fitted: Tables, table: RatingTable, features: Features, outcome: Outcome) -> float:
     """Of the likelihood ratio against the same fit without the table."""
+    family = _OF_EXCESS.family
     values = features.values
     whole = fitted.output(values) + fitted.controlled(values)
     without = whole - table.values[table.cells(values)]
