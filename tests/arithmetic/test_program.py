@@ -5,7 +5,7 @@ import pytest
 
 import rowkin
 from rowkin.arithmetic.program import CannotExpress, describe
-from tests.exporting.rows import assert_agrees, awkward_rows, cells_of
+from benchmarks.exports.rows import assert_agrees, awkward_rows, cells_of
 
 MODELS = sorted(Path(__file__).parent.parent.glob("formats/*/*.rowkin"))
 

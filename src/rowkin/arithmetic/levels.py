@@ -79,6 +79,13 @@ class Level(Input):
     def gap(self) -> int:
         return self.labels.index(EMPTY) if EMPTY in self.labels else self.other
 
+    @cached_property
+    def capitals(self) -> dict[str, str]:
+        """Each capital that could make a difference, and its small letter."""
+        letters = set("".join([*self.labels, *self.gaps, *self.spellings, *self.keys]))
+        forms = {form for each in letters for form in (each, each.upper()) if len(form) == 1}
+        return {form: lowered(form) for form in sorted(forms) if lowered(form) != form}
+
     def folded(self, text: str) -> str:
         return tidied(text) if self.keeps_case else lowered(tidied(text))
 

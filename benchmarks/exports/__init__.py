@@ -1,0 +1,1 @@
+"""Exports of default fits, run by the real engines."""

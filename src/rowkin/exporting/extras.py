@@ -1,0 +1,14 @@
+"""The libraries that only exporting needs."""
+
+from importlib import import_module
+from typing import Any
+
+from rowkin.errors import OptionError
+
+
+def imported(library: str) -> Any:
+    try:
+        return import_module(library)
+    except ModuleNotFoundError as error:
+        message = f"This export needs {library}. Install it with: pip install 'rowkin[export]'"
+        raise OptionError(message) from error

@@ -1,0 +1,93 @@
+"""CASE expressions: picking by a number's band, by an index, or by a category's key."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import batched
+
+from rowkin.exporting.sql.dialects import text
+from rowkin.exporting.sql.query import Binding, Sql, made_of, simple
+
+type Branch = tuple[Sql, Sql]
+
+# A list is easier to read, and halving is quicker where there are many.
+_MOST_LISTED = 8
+_MOST_LISTED_FOR_A_READER = 60
+# Beyond this, keys are first sorted into heaps by their last characters.
+_MOST_KEYS_IN_TURN = 100
+_KEYS_A_LINE = 8
+
+
+def case(branches: Sequence[Branch], otherwise: Sql, depth: int | None = None) -> Sql:
+    """With a `depth`, a line for each branch, indented so far."""
+    if not branches:
+        return otherwise
+    end = " " if depth is None else "\n" + "  " * depth
+    line = end if depth is None else f"{end}  "
+    whens = "".join(f"{line}WHEN {when.text} THEN {then.text}" for when, then in branches)
+    parts = [otherwise, *(part for branch in branches for part in branch)]
+    return made_of(f"CASE{whens}{line}ELSE {otherwise.text}{end}END", parts)
+
+
+def comparison(left: Sql, operator: str, right: Sql) -> Sql:
+    sides = f"{left.within(Binding.SUM)} {operator} {right.within(Binding.SUM)}"
+    return made_of(sides, (left, right), Binding.COMPARISON)
+
+
+def by_band(
+    is_below: Sequence[Sql],
+    values: Sequence[Sql],
+    if_gap: Branch | None = None,
+    depth: int | None = None,
+) -> Sql:
+    """`is_below` says, for each band but the last, whether a number is in it or in a lower one."""
+    last = values[-1]
+    bands = [(each, values[at]) for at, each in enumerate(is_below) if values[at] != values[at + 1]]
+    return _halved(bands, last, [if_gap] if if_gap else [], depth)
+
+
+def _halved(bands: list[Branch], last: Sql, first: list[Branch], depth: int | None) -> Sql:
+    if depth is not None and len(bands) <= _MOST_LISTED_FOR_A_READER:
+        return case([*first, *bands], last, depth)
+    while len(bands) > _MOST_LISTED:
+        middle = len(bands) // 2
+        is_below, value = bands[middle]
+        first = [*first, (is_below, _halved(bands[:middle], value, [], None))]
+        bands = bands[middle + 1 :]
+    return case([*first, *bands], last, depth)
+
+
+def by_index(index: Sql, values: Sequence[Sql], depth: int | None = None) -> Sql:
+    """`index` is simple, and a whole number from 0."""
+    commonest, n_same = Counter(values).most_common(1)[0]
+    if len(values) - n_same > (_MOST_LISTED if depth is None else _MOST_LISTED_FOR_A_READER):
+        is_below = [comparison(index, "<=", simple(str(at))) for at in range(len(values) - 1)]
+        return by_band(is_below, values)
+    others = [(at, value) for at, value in enumerate(values) if value != commonest]
+    branches = [(comparison(index, "=", simple(str(at))), value) for at, value in others]
+    return case(branches, commonest, depth)
+
+
+def among(key: Sql, keys: Sequence[str], depth: int | None = None) -> Sql:
+    if len(keys) == 1:
+        return comparison(key, "=", simple(text(keys[0])))
+    between = ", " if depth is None else ",\n" + "  " * (depth + 2)
+    lines = (", ".join(map(text, line)) for line in batched(keys, _KEYS_A_LINE, strict=False))
+    return comparison(key, "IN", simple(f"({between.join(lines)})"))
+
+
+def by_key(key: Sql, values: Mapping[str, Sql], otherwise: Sql, depth: int | None = None) -> Sql:
+    keys_of: dict[Sql, list[str]] = defaultdict(list)
+    for each, value in values.items():
+        if value != otherwise:
+            keys_of[value].append(each)
+    if len(keys_of) <= _MOST_KEYS_IN_TURN:
+        branches = [(among(key, keys, depth), value) for value, keys in keys_of.items()]
+        return case(branches, otherwise, depth)
+    heaps: dict[str, list[Branch]] = defaultdict(list)
+    for each, value in values.items():
+        heaps[each[-2:]].append((among(key, [each]), value))
+    ending = f"SUBSTR('  ' || {key.text}, LENGTH({key.text}) + 1, 2)"
+    by_ending = [(text(end.rjust(2)), case(heap, otherwise)) for end, heap in heaps.items()]
+    whens = "".join(f"\n    WHEN {end} THEN {heap.text}" for end, heap in by_ending)
+    parts = [key, otherwise, *values.values()]
+    return made_of(f"CASE {ending}{whens}\n    ELSE {otherwise.text}\n  END", parts)
