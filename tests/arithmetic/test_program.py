@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import rowkin
-from rowkin.arithmetic.program import CannotExpress, describe
 from benchmarks.exports.rows import assert_agrees, awkward_rows, cells_of
+from rowkin.arithmetic.program import CannotExpress, describe
 
 MODELS = sorted(Path(__file__).parent.parent.glob("formats/*/*.rowkin"))
 

@@ -1,6 +1,7 @@
 """The command: describe a model, have a target render it, and write the file."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -17,6 +18,10 @@ from rowkin.options.public import public
 from rowkin.options.study import BASELINE
 from rowkin.options.using import PREDICT_ALIASES
 from rowkin.persistence.saved import SavedModel
+from rowkin.predictors.base import Predictor
+from rowkin.predictors.bayes import BayesRule
+from rowkin.predictors.densities import Kernels
+from rowkin.predictors.stack import Stack
 from rowkin.spelling import option
 from rowkin.tasks import PredictionRequest
 
@@ -104,7 +109,7 @@ def _others(saved: SavedModel, name: str) -> list[str]:
     return [each for each in ranked if each in saved.models and each not in (name, BASELINE)]
 
 
-def _can(rendered: Any, name: str) -> bool:
+def _can(rendered: Callable[[str], Rendered], name: str) -> bool:
     try:
         rendered(name)
     except CannotExpress:
@@ -121,4 +126,12 @@ def _refusal(name: str, target: str, refusal: CannotExpress, best: str | None) -
 
 
 def _notes_on_rows(saved: SavedModel, name: str) -> list[str]:
-    return []
+    if not any(_holds_rows(member.predictor) for member in saved.models[name].members):
+        return []
+    return ["The export holds training rows, as the model does. Guard it as you guard the table."]
+
+
+def _holds_rows(predictor: Predictor) -> bool:
+    if isinstance(predictor, Stack):
+        return any(map(_holds_rows, predictor.parts))
+    return isinstance(predictor, BayesRule) and isinstance(predictor.evidence.density, Kernels)
