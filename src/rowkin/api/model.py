@@ -1,11 +1,13 @@
 """A model file as a user holds it."""
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
 from rowkin.api.predict import predict, takes_predict_options
+from rowkin.api.predict_row import predict_row
 from rowkin.data.files import read_table
 from rowkin.findings import for_attrs
 from rowkin.options.network import Edges, table_and_edges
@@ -16,6 +18,7 @@ from rowkin.options.using import (
     ExplainKeywords,
     ExplainOptions,
     PredictKeywords,
+    RowKeywords,
     UseKeywords,
     UseOptions,
 )
@@ -35,6 +38,25 @@ class _Verbs:
     def predict(self, table: Any, **options: Unpack[PredictKeywords]) -> pd.DataFrame:
         """Predict each row of a path or a data frame, in order. See `rowkin.predict`."""
         return predict(self, table, **options)
+
+    def predict_row(self, row: Mapping[Any, Any], **options: Unpack[RowKeywords]) -> dict[str, Any]:
+        """Predict one row, as `predict` would, in a small fraction of its time.
+
+        The first call with any options compiles the model. Threads may share it.
+
+        Parameters
+        ----------
+        row
+            Each column's cell, typed or as text. None, NaN and "" are gaps.
+        **options
+            `use`, `interval`, `rate`, `perils`, `counts`, `priors` and `horizon`, as for `predict`.
+
+        Returns
+        -------
+        dict
+            `predict`'s columns as keys, with plain Python values.
+        """
+        return predict_row(as_saved(self), row, options)
 
     @public(Reading, Edges, UseOptions)
     def predict_curves(
@@ -104,7 +126,8 @@ def load(path: str | os.PathLike[str]) -> LoadedModel:
     Returns
     -------
     LoadedModel
-        It has `predict`, `predict_curves`, `explain` and `save`, and its rating tables as `tariff`.
+        It has `predict`, `predict_row`, `predict_curves`, `explain` and `save`, and its rating
+        tables as `tariff`.
 
     Raises
     ------

@@ -65,7 +65,7 @@ def predict(model: Any, table: Any, **options: Unpack[PredictKeywords]) -> pd.Da
         ``attrs["findings"]`` counts the cells that training gave no guidance on.
     """
     reading, edges = table_and_edges(options)
-    saved, asked = _prepared(model, edges, options)
+    saved, asked = prepared(model, edges, options)
     return predict_table(saved, read_table(table, **reading), asked)
 
 
@@ -95,7 +95,7 @@ def predict_into(
         [out], [Path(each) for each in sources if isinstance(each, str | os.PathLike)]
     )
     reading, edges = table_and_edges(options)
-    saved, asked = _prepared(model, edges, options)
+    saved, asked = prepared(model, edges, options)
     spool = Spool(out)
     n_rows = 0
     findings: list[Finding] = []
@@ -110,7 +110,7 @@ def predict_into(
     return Written(saved.pick(asked.use), n_rows, tuple(findings))
 
 
-def _prepared(
+def prepared(
     model: Any, edges: Edges, options: Mapping[str, Any]
 ) -> tuple[SavedModel, PredictOptions]:
     """The model as it is to be used, and the options, refused if it cannot meet them."""
@@ -143,6 +143,10 @@ def _prepared(
     return saved.on_network(edges).with_priors(asked.priors), asked
 
 
+def prediction_request(asked: PredictOptions) -> PredictionRequest:
+    return PredictionRequest(rate=asked.rate, counts=asked.counts, horizons=asked.horizon)
+
+
 def predict_table(saved: SavedModel, table: Table, asked: PredictOptions) -> pd.DataFrame:
     name = saved.pick(asked.use)
     frame, exposure, findings = saved.read(table, needs_exposure=not asked.rate)
@@ -152,7 +156,7 @@ def predict_table(saved: SavedModel, table: Table, asked: PredictOptions) -> pd.
         linear_predictor,
         exposure=exposure,
         threshold=threshold,
-        request=PredictionRequest(rate=asked.rate, counts=asked.counts, horizons=asked.horizon),
+        request=prediction_request(asked),
     )
     if asked.interval is not None:
         intervals = saved.intervals_at(name, asked.interval)

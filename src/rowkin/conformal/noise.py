@@ -83,8 +83,8 @@ class Contrasts:
         axes = tuple(
             _axis(index, feature, features.values[:, index])
             for index, feature in enumerate(features.info)
-            # Later rows lie beyond all of the times at hand.
-            if not feature.is_trend
+            # Later rows lie beyond all of the times at hand, and no export can read words.
+            if not (feature.is_trend or feature.is_word)
         )
         bins = np.empty((len(axes), len(features)), np.intp)
         heights = [np.zeros((0, _MOST_LEVELS + 1))]

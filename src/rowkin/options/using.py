@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from rowkin.options.network import EdgeKeywords
 from rowkin.options.reading import ReadingKeywords
@@ -124,15 +124,20 @@ class UseKeywords(ReadingKeywords, EdgeKeywords, total=False):
     cluster: Any
 
 
-class PredictKeywords(UseKeywords, total=False):
-    """`PredictOptions`, as the keywords of a function."""
+class RowKeywords(TypedDict, total=False):
+    """Those of `PredictOptions` that bear on one row, as the keywords of a function."""
 
+    use: str | None
     interval: float | None
     rate: bool
     perils: bool
     counts: int | None
     priors: Mapping[Any, Any] | Sequence[float] | None
     horizon: float | str | Sequence[float | str]
+
+
+class PredictKeywords(UseKeywords, RowKeywords, total=False):
+    """`PredictOptions`, as the keywords of a function."""
 
 
 class ExplainKeywords(UseKeywords, total=False):

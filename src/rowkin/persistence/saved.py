@@ -221,7 +221,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     def _replaced(self, **changes: Any) -> Self:
         """A changed copy that keeps any later graph, which is no field of the file."""
         model = structs.replace(self, **changes)
-        vars(model).update(vars(self))
+        vars(model)["later_graph"] = vars(self).get("later_graph")
         return model
 
     def with_intervals(self, intervals: dict[str, AnyIntervals]) -> Self:

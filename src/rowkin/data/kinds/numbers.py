@@ -26,7 +26,7 @@ from rowkin.records import Array
 from rowkin.spelling import option
 
 # The square of anything larger would overflow.
-_LARGEST = 1e150
+LARGEST_NUMBER = 1e150
 
 
 def read_numbers(source: ColumnSource, column: Column) -> tuple[Column, Array]:
@@ -113,7 +113,7 @@ def _without_codes(source: ColumnSource, values: Array, codes: Array) -> Array:
 
 
 def _check_size(source: ColumnSource, values: Array) -> None:
-    is_huge = np.abs(values) > _LARGEST
+    is_huge = np.abs(values) > LARGEST_NUMBER
     if is_huge.any():
         value = values[is_huge][0]
         source.ask(
