@@ -10,7 +10,7 @@ from rowkin.checks.defect import Defect, WithoutGroups
 from rowkin.findings import Severity, counted
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
-from rowkin.scoring.groups import row_hashes
+from rowkin.scoring.groups import row_hashes, twins_are_coincidences
 
 # Real columns are correlated, which makes honest twins commoner than independence would. So the
 # pairs must be three times that number, and be significant even against twice that number.
@@ -34,6 +34,8 @@ def duplicates(problem: Problem) -> Iterator[Defect]:
     if n_pairs < _LEAST_EXCESS * expected_pairs:
         return
     if pdtrc(round(n_pairs) - 1, _HONEST_EXCESS * expected_pairs) > _SIGNIFICANCE:
+        return
+    if twins_are_coincidences(problem.frame, pd.factorize(hashes)[0], problem.outcome.y):
         return
     yield _twins(problem, hashes, is_twin)
     if "conflicting_duplicates" in problem.task.checks:

@@ -9,7 +9,6 @@ from rowkin.prepare.features import OTHER, Feature
 
 # `grouped` is the table's own column, and `group` what the table gives as its level.
 GROUP_COLUMNS = ("grouped", "group", *KEY_COLUMNS)
-_OTHERS = Condition(level=OTHER)
 
 
 def grouped_sides(table: RatingTable, info: Sequence[Feature]) -> list[bool]:
@@ -38,10 +37,10 @@ def filed_conditions(table: RatingTable, info: Sequence[Feature]) -> list[list[l
 
 
 def _named(table: RatingTable, row: int, conditions: list[Condition]) -> list[Condition]:
-    if conditions == [_OTHERS]:
+    others = [each for each in conditions if each.level == OTHER]
+    if others and len(conditions) == 1:
         return conditions
-    name = Condition(level=group_name(table, row))
-    return [name, _OTHERS] if _OTHERS in conditions else [name]
+    return [Condition(level=group_name(table, row)), *others]
 
 
 def members(table: RatingTable, info: Sequence[Feature]) -> Iterator[dict[str, object]]:
@@ -53,7 +52,7 @@ def members(table: RatingTable, info: Sequence[Feature]) -> Iterator[dict[str, o
         for row, conditions in enumerate(conditions_by_row(axis, feature)):
             group = {"grouped": feature.own_name, "group": group_name(table, row)}
             for level in sorted(conditions, key=lambda each: each.level or ""):
-                if level != _OTHERS:
+                if level.level != OTHER:
                     yield group | keys_of([level], [feature])
     yield from _stand_in_members(table, info)
 

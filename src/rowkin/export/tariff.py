@@ -228,7 +228,7 @@ class Tariff(TariffFiles):
             if n_turns >= _FEWEST_TURNS_OF_ZIGZAG:
                 covariance = np.cov(bands, values, aweights=table.exposure[bands])[0, 1]
                 trend = "increasing" if covariance > 0 else "decreasing"
-                found[feature.name] = Turns(n_turns, trend)
+                found[feature.own_name] = Turns(n_turns, trend)
         return found
 
     def _features(self, table: RatingTable) -> list[Feature]:

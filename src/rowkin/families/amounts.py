@@ -60,6 +60,10 @@ class Gamma(_LogAmount, frozen=True):
     name = "gamma"
     sums_over_exposure = True
 
+    @property
+    def variance_power(self) -> float:
+        return 2.0
+
     def loss(self, outcome: Outcome, linear_predictor: Any, xp: Any = np) -> Any:
         log_ratio = xp.log(outcome.y / outcome.exposure) - linear_predictor[:, 0]
         return outcome.exposure * (capped_exp(log_ratio, xp) - log_ratio - 1)
@@ -81,6 +85,10 @@ class Tweedie(_LogAmount, frozen=True):
 
     def __post_init__(self) -> None:
         require(1 < self.power < 2, f"The Tweedie power must be between 1 and 2, not {self.power}.")
+
+    @property
+    def variance_power(self) -> float:
+        return self.power
 
     def loss(self, outcome: Outcome, linear_predictor: Any, xp: Any = np) -> Any:
         # Half the unit deviance: m^b / b - r m^a / a + r^b / (a b), for the rate r and the mean m.

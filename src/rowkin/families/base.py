@@ -65,6 +65,11 @@ class Family(Record, frozen=True, eq=True):
     def n_shape(self) -> int:
         return 0
 
+    @property
+    def variance_power(self) -> float | None:
+        """Under a log link, the power of the mean with which the variance grows."""
+        return None
+
     def inverse_link(self, linear_predictor: Array) -> Array:
         """The mean for one unit of exposure, with a column for each output."""
         raise NotImplementedError
@@ -147,6 +152,10 @@ class Family(Record, frozen=True, eq=True):
 class LogLinkFamily(Family, frozen=True):
     scale = LOG
     is_balanced = True
+
+    @property
+    def variance_power(self) -> float:
+        return 1.0
 
     def inverse_link(self, linear_predictor: Array) -> Array:
         return capped_exp(linear_predictor[:, :1])

@@ -18,6 +18,7 @@ from rowkin.models.sample import Sample
 from rowkin.models.staged.stage import MeanStage
 from rowkin.models.trend import later_trend
 from rowkin.outcome import Outcome
+from rowkin.predictors.base import Predictor, Trend
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
 from rowkin.prepare.random_state import RandomGenerator, RandomState, draw_seed
@@ -176,14 +177,21 @@ class Model(BaseEstimator):
         self, result: FitResult, features: Features, outcome: Outcome, task: Task
     ) -> FitResult:
         index = features.trend_index
-        if index is None or self.constrains(features.info[index].source):
+        if index is None:
             return result
-        trend = later_trend(result.predictor, features.values, outcome, task, index)
+        trend = self._later_trend(result.predictor, features, outcome, task, index)
         if trend is None:
             return result
         predictor = structs.replace(result.predictor, trend=trend)
         result = replace(result, predictor=predictor, linear_predictor=None)
         return completed(result, features.values, outcome, task.family)
+
+    def _later_trend(
+        self, predictor: Predictor, features: Features, outcome: Outcome, task: Task, index: int
+    ) -> Trend | None:
+        if self.constrains(features.info[index].source):
+            return None
+        return later_trend(predictor, features.values, outcome, task, index)
 
     def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
         """Add intervals to a fit that will be published. No prediction changes."""

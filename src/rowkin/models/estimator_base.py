@@ -8,13 +8,16 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from rowkin.data.files import Table
+from rowkin.data.names import match_name
 from rowkin.data.schema import Schema
+from rowkin.errors import OptionError
 from rowkin.models.base import Model
 from rowkin.models.docstrings import merged_docstring
 from rowkin.models.given_rows import check_possible, given_sample, training_rows
 from rowkin.outcome import Outcome
 from rowkin.predictors.base import Predictor
 from rowkin.predictors.fitted import FittedModel
+from rowkin.prepare.coder_learning import TimeAxis
 from rowkin.prepare.coders import NumberCoder
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.frames import TableEstimator
@@ -66,7 +69,7 @@ class Estimator(TableEstimator, Model):
         self.task_ = task
         self.family_ = task.family
         fenced = [name for name in self.schema_.names if not self.constrains(name)]
-        self.encoder_ = Encoder.learn(self.schema_, frame, fenced=fenced)
+        self.encoder_ = Encoder.learn(self.schema_, frame, fenced=fenced, time=self._time(frame))
         self._warn_of_wild_cells(frame)
         self.check(self.encoder_.info, task)
         with kept_warning_filters(), single_threaded():
@@ -82,6 +85,15 @@ class Estimator(TableEstimator, Model):
             message = f"{type(self).__name__} reached its limit of rounds while still improving."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
+
+    def _time(self, frame: pd.DataFrame) -> TimeAxis | None:
+        stated = self.task_options.get("time")
+        if stated is None:
+            return None
+        name = match_name(stated, self.schema_.names)
+        if name is None or not self.schema_[name].is_numeric:
+            raise OptionError(f"time must name a date or number column of X, not {stated!r}.")
+        return TimeAxis(name, span=float(frame[name].max() - frame[name].min()))
 
     def _warn_of_wild_cells(self, frame: pd.DataFrame) -> None:
         for coder in self.encoder_.coders:

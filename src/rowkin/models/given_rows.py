@@ -125,7 +125,7 @@ def training_rows(frame: pd.DataFrame, outcome: Outcome) -> tuple[pd.DataFrame, 
     outcome = replace(outcome.take(rows), weight=weight / weight.mean())
 
     given_groups = None if outcome.group[0] == _UNGROUPED else outcome.group
-    group, _ = keep_together(frame, given_groups)
+    group, _ = keep_together(frame, given_groups, target=outcome.y)
     return frame, replace(outcome, group=group)
 
 

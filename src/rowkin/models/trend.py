@@ -2,7 +2,8 @@
 
 Trees and tables stay flat beyond their training rows, and a line never stops. Neither is a
 forecast. So the drift that is left once the other inputs are allowed for is summed up by period,
-a few simple forecasts of it are tried from several earlier origins, and the best one is used.
+a few simple forecasts of it are tried from several earlier origins, and the best one is used. A few
+years give too few origins, so there a line is taken if its slope stands out.
 
 References
 ----------
@@ -31,6 +32,12 @@ _LONGEST_STEP = 1.0
 _FEWEST_EVENTS = 10
 # Enough rows to read a model's own slope, which for most models is the same in every row.
 _ROWS_PROBED = 200
+# A slope is believed if its square passes its variance this many times, as noise does once in 25.
+_LEAST_SLOPE_STATISTIC = 4
+# With fewer periods than this, too few origins are left to overrule that test.
+_FEWEST_PERIODS_TO_TRY = 8
+# In chi-squared, for each period ahead: a smaller gain in forecasting may well be the rows' luck.
+_LEAST_GAIN = 6
 
 
 class _Line(NamedTuple):
@@ -79,9 +86,10 @@ class _Forecast(NamedTuple):
 
 
 _NO_DRIFT = _Forecast(level_share=1, slope_share=0)
+_ONE_LINE = _Forecast(level_share=1, slope_share=1)
 # Simplest first: one line; the recent level; that with the long slope; and a recent line.
 _FORECASTS = (
-    _Forecast(level_share=1, slope_share=1),
+    _ONE_LINE,
     _Forecast(level_share=1 / 4, slope_share=0),
     _Forecast(level_share=1 / 4, slope_share=1),
     # A slope from few periods goes furthest astray where it is wrong.
@@ -138,6 +146,7 @@ def _histories(
     edges = np.quantile(time, np.linspace(0, 1, _MOST_PERIODS + 1)[1:-1], method="lower")
     _, period = np.unique(np.searchsorted(edges, time), return_inverse=True)
     gradients, hessians = family.gradient_hessian(outcome, linear_predictor)
+    dispersion = family.dispersion(outcome, linear_predictor)
     histories = []
     for own, gradient, hessian in zip(effect.T, gradients.T, hessians.T, strict=True):
         precision = np.bincount(period, hessian)
@@ -146,22 +155,46 @@ def _histories(
             residual = residual.clip(-_LONGEST_STEP, _LONGEST_STEP)
         level = np.bincount(period, hessian * own) / precision + residual
         mean_time = np.bincount(period, hessian * time) / precision
-        histories.append(_History(mean_time, level, precision))
+        histories.append(_History(mean_time, level, precision / dispersion))
     return histories
 
 
 def _best_forecast(history: _History) -> _Forecast:
     best = _NO_DRIFT
+    if _has_slope(history):
+        if len(history.time) < _FEWEST_PERIODS_TO_TRY:
+            return _ONE_LINE
+        best = min(_NO_DRIFT, _ONE_LINE, key=lambda each: _error(each, history))
+    luck = _LEAST_GAIN * _horizon(history)
     for forecast in _FORECASTS:
-        if _error(forecast, history) < forecast.error_to_beat * _error(best, history):
+        to_beat = _error(best, history)
+        if _error(forecast, history) < min(forecast.error_to_beat * to_beat, to_beat - luck):
             best = forecast
     return best
+
+
+def _has_slope(history: _History) -> bool:
+    """Whether a line stands out from the rows' noise, and from the periods' scatter around it."""
+    n_periods = len(history.time)
+    if n_periods < 2:
+        return False
+    line = _ONE_LINE.line(history)
+    fitted = line.level + line.slope * history.time
+    scatter = history.precision @ (history.level - fitted) ** 2
+    explained = history.precision @ (fitted - history.mean(fitted)) ** 2
+    # One made-up period of ordinary scatter steadies an estimate from very few.
+    noise = max((scatter + 1) / (n_periods - 1), 1)
+    return bool(explained > _LEAST_SLOPE_STATISTIC * noise)
+
+
+def _horizon(history: _History) -> int:
+    return max(round(_HORIZON * len(history.time)), 1)
 
 
 def _error(forecast: _Forecast, history: _History) -> float:
     """The squared error of forecasts from each origin in the later half of the history."""
     n_periods = len(history.time)
-    horizon = max(round(_HORIZON * n_periods), 1)
+    horizon = _horizon(history)
     total = 0.0
     for origin in range(max(n_periods // 2, 2), n_periods):
         line = forecast.line(history.take(slice(origin)))

@@ -97,6 +97,12 @@ class RatingTable(Record, frozen=True):
         """All the features that it reads: those of its axes, and then its stand-in's."""
         return self.feature_indices + (self.stand_in.feature_indices if self.stand_in else ())
 
+    @property
+    def has_zones(self) -> bool:
+        """Whether it is the table of one long category, or of one with a stand-in."""
+        is_long = self.axes[0].cuts is None and len(self.axes[0].groups) - 1 > MOST_LISTED_LEVELS
+        return len(self.axes) == 1 and (is_long or self.stand_in is not None)
+
     def cells(self, values: Array) -> tuple[Array, ...]:
         """For the rows of a matrix of features, an index into `values` and `exposure`."""
         columns = [values[:, index] for index in self.input_indices]

@@ -14,6 +14,14 @@ _CROWDING = 5
 # where each has so many rows that the table is one of cells; and where they cannot fill the folds.
 _ROWS_OF_A_CELL = 20
 _FEWEST_PROFILES = 5
+# It also misleads where the rows of a long category's level have little else to tell them apart,
+# so that at least this share of all rows repeat an earlier profile,
+_LONG_CATEGORY = 50
+_LEAST_REPEATED_SHARE = 0.25
+# at most this many times as often as by chance,
+_MOST_TIMES_CHANCE = 3
+# and with another target, at least this share as often as any two rows. A copy has the same.
+_LEAST_DIFFERING_SHARE = 0.25
 
 # The multipliers of SplitMix64. Model files hold the hashes, so none of this may change.
 _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -42,19 +50,23 @@ def value_hashes(columns: Iterable[Array]) -> Array:
     return hashes
 
 
-def keep_together(frame: pd.DataFrame, given: Array | None = None) -> tuple[Array, bool]:
+def keep_together(
+    frame: pd.DataFrame, given: Array | None = None, *, target: Array | None = None
+) -> tuple[Array, bool]:
     """Number the sets of rows that share their inputs or a `given` group.
 
     Returns each row's set, and whether identical inputs are kept together. They are not where a
-    few profiles hold most rows: new rows will then repeat those profiles too.
+    few profiles hold most rows: new rows will then repeat those profiles too. Nor are they
+    where, by the `target`, they are separate draws that share a postcode or the like.
     """
     profile, _ = pd.factorize(row_hashes(frame))
+    are_coincidences = target is not None and twins_are_coincidences(frame, profile, target)
     if given is None:
         group = np.arange(len(frame))
     else:
         group, _ = pd.factorize(given)
         profile = connected_sets(group, profile)
-    if _are_few(profile, group):
+    if are_coincidences or _are_few(profile, group):
         return group, False
     return profile, True
 
@@ -66,6 +78,39 @@ def _are_few(profile: Array, group: Array) -> bool:
         return True
     n_effective = _effective_count(profile)
     return n_effective < _FEW_PROFILES and _effective_count(group) >= _CROWDING * n_effective
+
+
+def twins_are_coincidences(frame: pd.DataFrame, profile: Array, target: Array) -> bool:
+    """Whether rows of one `profile`, which are numbered from 0, merely share a thin level."""
+    n_repeats = len(profile) - profile.max() - 1
+    if n_repeats < _LEAST_REPEATED_SHARE * len(profile):
+        return False
+    codes = {name: pd.factorize(cells, use_na_sentinel=False)[0] for name, cells in frame.items()}
+    categories = (codes[name] for name in frame.select_dtypes("category"))
+    level = max(categories, key=np.max, default=None)
+    if level is None or level.max() < _LONG_CATEGORY:
+        return False
+    target, _ = pd.factorize(target, use_na_sentinel=False)
+    differing_share = _n_differing(target, within=profile) / n_repeats
+    if differing_share <= _LEAST_DIFFERING_SHARE * (1 - 1 / _effective_count(target)):
+        return False
+    # A level's parent or coordinates add nothing to its profile.
+    varying = [name for name, column in codes.items() if _n_differing(column, within=level)]
+    rest, _ = pd.factorize(row_hashes(frame[varying]))
+    by_chance = _matching_share(level) * _matching_share(rest)
+    return _matching_share(profile) <= _MOST_TIMES_CHANCE * by_chance
+
+
+def _n_differing(values: Array, *, within: Array) -> int:
+    """How many rows differ from the first of their set."""
+    _, first_rows = np.unique(within, return_index=True)
+    return int(np.count_nonzero(values != values[first_rows][within]))
+
+
+def _matching_share(sets: Array) -> float:
+    """The chance that two different rows are of one set."""
+    sizes = np.bincount(sets).astype(float)
+    return float(sizes @ (sizes - 1) / (len(sets) * (len(sets) - 1)))
 
 
 def _effective_count(sets: Array) -> float:

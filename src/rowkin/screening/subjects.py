@@ -80,7 +80,9 @@ def with_twins_together(problem: Problem) -> tuple[Problem, bool]:
     """Join rows of identical inputs to the groups, unless profiles are few. Says if it did."""
     given = problem.outcome.group
     has_groups = problem.roles.group or np.bincount(given).max() > 1
-    group, are_together = keep_together(problem.frame, given if has_groups else None)
+    group, are_together = keep_together(
+        problem.frame, given if has_groups else None, target=problem.outcome.y
+    )
     return problem.with_groups(group), are_together
 
 

@@ -54,7 +54,8 @@ def test_thousands_of_levels_cover_their_own_factors(random):
     truth = random.normal(0, 0.5, 2_500)
     X = pd.DataFrame({"postcode": pd.Categorical([f"p{each}" for each in level])})
     model = RatingTables().fit(X, truth[level] + random.normal(size=60_000))
-    cells = model.tariff_.lookup.query("table == 'postcode' and level != '(other)'")
+    zones = model.tables_["postcode"].rename(columns={"postcode": "group"})
+    cells = model.tariff_.groups.merge(zones, on="group")
     base = X["postcode"][X["postcode"].isin(cells.query("effect == 0")["level"])].mode()
     cells = cells.query("effect != 0")
     true = truth[cells["level"].str[1:].astype(int)] - truth[int(base[0][1:])]

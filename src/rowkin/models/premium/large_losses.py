@@ -50,7 +50,7 @@ def large_loss_factor(
 
     tables = list(relative.tables)
     fitted = _by_marginal_totals(tables, features.values, capped_cost, cost)
-    candidates = [] if model.pairs == 0 else _pairs(relative, model._constraints(features.info))
+    candidates = [] if model.pairs == 0 else _pairs(relative, model.constraints(features.info))
     for _ in range(_MOST_ADDED_PAIRS):
         premium = capped_cost * np.exp(fitted.output(features.values)[:, 0])
         misfits = [_misfit(pair, features.values, premium, cost) for pair in candidates]
@@ -107,7 +107,7 @@ def _pairs(relative: Tables, constraints: Constraints) -> list[RatingTable]:
     """
     singles = [table.axes[0] for table in relative.tables if len(table.input_indices) == 1]
     axes = sorted(
-        (axis for axis in singles if axis.index not in constraints.directions),
+        (axis for axis in singles if axis.index not in constraints.unpaired_features),
         key=lambda axis: axis.index,
     )
     taken = {*constraints.forbidden_pairs, *(table.feature_indices for table in relative.tables)}

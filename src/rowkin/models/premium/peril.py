@@ -18,6 +18,7 @@ from rowkin.models.rating.posterior import Posterior, posteriors
 from rowkin.models.sample import Sample
 from rowkin.models.tables import Tabular
 from rowkin.predictors.joining import join
+from rowkin.predictors.rezoning import rezoned
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.prepare.features import Feature
@@ -106,6 +107,9 @@ def fit_peril(models: PerilModels, policies: Sample, claims: Claims, *, is_filed
         of_capped = multiplied(frequency.tables, severity.tables, _flattened(large))
         tables = _with_errors(tables, of_capped, [frequency, severity])
         tables = with_large_loss_errors(tables, large, values, capped_cost, excess)
+    tables = rezoned(
+        tables, [frequency.tables, severity.tables, large], policies.features, exposure
+    )
     balance = claims.amount.sum() / (exposure @ _Part(tables, []).rate(values))
     net_share = float(claims.net_share[0])
     return PerilFit(
@@ -183,8 +187,8 @@ def _with_errors(tables: Tables, of_capped: Tables, parts: list[_Part]) -> Table
 def _rebased(tariff: Tables, models: PerilModels, info: tuple[Feature, ...]) -> Tables:
     """Set each table against the base level that the user named for either part, if any."""
     levels = {
-        **models.severity._constraints(info).base_levels,
-        **models.frequency._constraints(info).base_levels,
+        **models.severity.constraints(info).base_levels,
+        **models.frequency.constraints(info).base_levels,
     }
     base = tariff.base
     tables = []

@@ -1,5 +1,7 @@
 """Fit each table in turn to what the others leave, on a quadratic model of the likelihood."""
 
+from typing import Protocol
+
 import numpy as np
 from scipy.optimize import isotonic_regression
 
@@ -26,6 +28,8 @@ _LEAST_DISPERSION = 1e-6
 # Under a link, the quadratic model holds for about this far. Without a new one, several tables of
 # like columns would each correct the same error, and the fit would diverge.
 _LONGEST_DRIFT = 1.0
+# The sum of the tables' freedoms counts twice what two of them share, so it can pass the rows.
+_MOST_FREEDOM_PER_ROW = 0.8
 
 
 def damped_hessian(gradient: Array, hessian: Array, family: Family) -> Array:
@@ -39,6 +43,17 @@ def damped_hessian(gradient: Array, hessian: Array, family: Family) -> Array:
     # The small addition avoids 0 / 0, where the limit is the plain Hessian.
     newton_step = np.abs(gradient) / hessian + 1e-9
     return hessian * newton_step / np.log1p(newton_step)
+
+
+class SelfFitting(Protocol):
+    """A table that needs more of the rows than the quadratic model, and so refits itself."""
+
+    freedom: float
+
+    @property
+    def is_used(self) -> bool: ...
+
+    def update(self, backfitting: Backfitting, *, choose_priors: bool) -> float: ...
 
 
 class Backfitting:
@@ -61,6 +76,7 @@ class Backfitting:
         self.outcome = outcome
         self.family = family
         self.tables: list[FineTable] = []
+        self.thin_tables: list[SelfFitting] = []
         null_predictor = family.null_predictor(outcome)
         self.linear_predictor = np.tile(null_predictor, (len(outcome), 1)) + offset
         imbalance = family.imbalance(outcome, self.linear_predictor)
@@ -80,7 +96,9 @@ class Backfitting:
         self._drift = 0.0
 
     def _estimated_dispersion(self) -> float:
-        dispersion = self.family.dispersion(self.outcome, self.linear_predictor, self.spent_freedom)
+        freedom = self.spent_freedom + sum(table.freedom for table in self.thin_tables)
+        freedom = min(freedom, _MOST_FREEDOM_PER_ROW * len(self.outcome))
+        dispersion = self.family.dispersion(self.outcome, self.linear_predictor, freedom)
         return max(dispersion, _LEAST_DISPERSION) if self.family.has_free_dispersion else dispersion
 
     def move(self, cells: Array, step: Array) -> None:
@@ -101,12 +119,14 @@ class Backfitting:
         # A cell of one row would tell of that row, so it is fitted as if it were empty.
         gradient[table.counts == 1] = hessian[table.counts == 1] = 0
         table.precision = damped_hessian(gradient, hessian, self.family)
-        estimate = table.values + gradient / table.precision
+        estimate = table.values - table.prior_mean + gradient / table.precision
         if choose_priors:
             table.priors = [
                 choose_prior(estimate[:, output], table.precision[:, output], table.kernels)
                 for output in range(self.family.n_outputs)
             ]
+            if table.is_control and table.is_used:
+                table.priors = [prior.loosened(table.kernels) for prior in table.priors]
         step = _shrunk(table, estimate) - table.values
         if table.is_used:
             step *= self.step_share
@@ -133,6 +153,9 @@ class Backfitting:
             for table in self.tables
             if choose_priors or table.is_used
         )
+        for table in self.thin_tables:
+            if choose_priors or table.is_used:
+                movement += table.update(self, choose_priors=choose_priors)
         self.linearise(is_routine=not choose_priors)
         return movement
 
@@ -152,7 +175,7 @@ class Backfitting:
 
 
 def _shrunk(table: FineTable, estimate: Array) -> Array:
-    """The cells' unpenalised `estimate`, under the table's priors and its direction."""
+    """The cells' unpenalised `estimate`, less their prior mean, under the priors and direction."""
     precision = table.precision
     if table.is_used:
         means = [
@@ -163,6 +186,7 @@ def _shrunk(table: FineTable, estimate: Array) -> Array:
     else:
         constant = np.average(estimate, axis=0, weights=precision)
         shrunk = np.tile(constant, (table.n_cells, 1))
+    shrunk += table.prior_mean
     if table.direction:
         # The last cell, of missing values, has no place in the order.
         monotone = isotonic_regression(

@@ -40,7 +40,8 @@ def refine_bands(backfitting: Backfitting, features: Features, most_bands: int) 
     """Band each strong number again, more finely, and above all in its tails."""
     is_changed = False
     for position, table in enumerate(backfitting.tables):
-        if table.centres is None or table.is_fixed or not table.is_used:
+        is_imposed = np.any(table.prior_mean)
+        if table.centres is None or table.is_fixed or is_imposed or not table.is_used:
             continue
         n_wanted = min(int(_BANDS_PER_ROOT_GAIN * table.gain**0.5), most_bands)
         if n_wanted < len(table.centres):
@@ -53,6 +54,7 @@ def refine_bands(backfitting: Backfitting, features: Features, most_bands: int) 
         finer = _banded(column, index, cuts, len(cuts) + 1, table.values.shape[1], is_fixed=False)
         finer.direction = table.direction
         finer.least_gain = table.least_gain
+        finer.is_control = table.is_control
         backfitting.replace(position, finer)
         is_changed = True
     if is_changed:
@@ -111,7 +113,9 @@ def _first_cuts(feature: Feature, column: Array) -> Array:
     is_short = feature.is_whole and len(known) > 0 and np.ptp(known) < _SHORT_RANGE
     most_bands = _MOST_BANDS_OF_SHORT_RANGE if is_short else _MOST_BANDS
     n_bands = np.clip(len(known) ** 0.5 / _ROOT_ROWS_PER_BAND, _FEWEST_BANDS, most_bands)
-    return _thinned(quantile_cuts(known, int(n_bands), is_time=feature.is_time), known)
+    known = feature.in_own_units(known)
+    cuts = quantile_cuts(known, int(n_bands), is_time=feature.is_time)
+    return feature.from_own_units(_thinned(cuts, known))
 
 
 def _spread_cuts(feature: Feature, column: Array, n_bands: int) -> Array:
@@ -125,9 +129,10 @@ def _spread_cuts(feature: Feature, column: Array, n_bands: int) -> Array:
         position = first_rows / len(inner) + (distinct - distinct[0]) / np.ptp(distinct)
         band_of_value = np.minimum(position / 2 * n_bands, n_bands - 1).astype(int)
         above = np.flatnonzero(np.diff(band_of_value)) + 1
-    return _thinned(
-        cuts_between(distinct[above - 1], distinct[above], is_time=feature.is_time), ascending
-    )
+    low, high = (feature.in_own_units(distinct[each]) for each in (above - 1, above))
+    is_parted = low < high
+    cuts = cuts_between(low[is_parted], high[is_parted], is_time=feature.is_time)
+    return _thinned(feature.from_own_units(cuts), ascending)
 
 
 def _thinned(cuts: Array, ascending: Array) -> Array:

@@ -32,6 +32,10 @@ class FineTable:
         1 or -1 for a monotone table.
     is_fixed
         Whether its cells are given, so that it is never dropped or merged.
+    is_control
+        Whether it is there to keep the other tables true, and so is hardly shrunk.
+    prior_mean
+        What its cells are shrunk towards, beside their constant.
     least_gain
         The `gain` that it must exceed to be used.
     priors
@@ -45,6 +49,8 @@ class FineTable:
     centres: Array | None = None
     direction: int = 0
     is_fixed: bool = False
+    is_control: bool = False
+    prior_mean: Array | float = 0.0
     least_gain: float = _LEAST_GAIN
     priors: list[Prior] = field(default_factory=list)
 

@@ -1,5 +1,7 @@
 """Fit rating tables: bin finely, screen, backfit, add pairs, backfit again, and merge cells."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec import structs
 
@@ -8,16 +10,17 @@ from rowkin.families import Family
 from rowkin.models.base import FitResult
 from rowkin.models.rating.backfitting import Backfitting
 from rowkin.models.rating.binning import bin_feature, refine_bands
-from rowkin.models.rating.constraints import Constraints, encode_base_level
+from rowkin.models.rating.constraints import Constraints
 from rowkin.models.rating.detail import Detail
+from rowkin.models.rating.filing import Filing
 from rowkin.models.rating.fine_table import FineTable
-from rowkin.models.rating.merging import merge_cells
+from rowkin.models.rating.imposed_trend import impose_slope, imposed_slope
 from rowkin.models.rating.pairs import add_pairs
-from rowkin.models.rating.posterior import Term
 from rowkin.models.rating.screening import screen_tables
+from rowkin.models.rating.thin.adding import add_thin_tables, thin_features
 from rowkin.outcome import Outcome
-from rowkin.predictors.tables import Offset, Tables
-from rowkin.prepare.features import Feature, Features
+from rowkin.predictors.tables import Offset, RatingTable, Tables
+from rowkin.prepare.features import Features
 
 # A table's first prior is chosen before the later tables have taken their share of the signal, so
 # it is chosen again. After the pairs, most of that sharing out has been done.
@@ -38,7 +41,12 @@ def fit_tables(
     offset = _checked_offset(features, constraints.offset, family)
     imposed = offset.effect(features.values[:, offset.index]) if offset else 0.0
     backfitting = Backfitting(standardised, family.for_mean(), offset=imposed / scale)
-    singles = _fit_singles(backfitting, features, constraints, detail)
+    thin = thin_features(features, constraints, family.n_outputs)
+    candidates = _candidates(features, constraints, family, thin, scale)
+    singles = _fit_singles(backfitting, candidates, features, constraints, detail)
+    thin_tables = add_thin_tables(backfitting, features, constraints, thin)
+    if any(table.is_used for table in thin_tables):
+        backfitting.run(prior_sweeps=1, looseness=_LOOSENESS_BEFORE_PAIRS)
     if family.shape_moves_mean:
         shape = family.fit_shape(standardised, backfitting.linear_predictor)
         backfitting.family = family.for_mean(shape)
@@ -46,51 +54,65 @@ def fit_tables(
     smooth_pairs = add_pairs(backfitting, singles, constraints, detail)
     converged = backfitting.run(prior_sweeps=_PRIOR_SWEEPS_AFTER_PAIRS)
 
-    base = backfitting.base
-    linear_predictor = np.zeros_like(backfitting.linear_predictor)
-    tables = []
-    terms = []
-    # Single columns come before pairs, and within each the strongest come first.
-    fine_tables = [*backfitting.tables, *smooth_pairs]
-    for fine in sorted(fine_tables, key=lambda table: (len(table.axes), -table.gain)):
-        base_cell = _named_base_cell(fine, features.info, constraints)
-        is_banded = not fine.is_pair and features.info[fine.feature_index].is_ordered
-        merged = merge_cells(fine, outcome.volume, is_banded=is_banded, base_cell=base_cell)
-        base = base + merged.constant
-        is_filed = fine.is_used and merged.table.exposure.size > 1
-        if is_filed:
-            tables.append(structs.replace(merged.table, values=scale * merged.table.values))
-            linear_predictor += merged.fine_values.take(fine.cells, axis=0)
-        term = Term(
-            axes=fine.axes,
-            filed=merged.fine_values if is_filed else np.zeros_like(merged.fine_values),
-            priors=fine.priors,
-            centres=fine.centres,
-            base_cell=base_cell,
-        )
-        terms.append(term)
-    predictor = Tables(base=shift + scale * base, tables=tuple(tables), offset=offset)
-    if not detail.is_for_filing and any(table.is_pair for table in fine_tables):
+    filing = Filing(backfitting, features, constraints, outcome.volume)
+    for thin_table in thin_tables:
+        filing.add_thin(thin_table)
+    for table in (*backfitting.tables, *smooth_pairs):
+        filing.add(table, is_thin=not table.is_pair and table.feature_index in thin)
+    filed = filing.finished(imposed / scale)
+    predictor = Tables(
+        base=shift + scale * filed.base,
+        tables=_scaled(filed.tables, scale),
+        offset=offset,
+        controls=_scaled(filed.controls, scale),
+    )
+    terms = filed.terms
+    if not detail.is_for_filing and any(len(term.axes) == 2 for term in terms):
         # Their cells are too many to move at once, and with the pairs held fixed, the intervals of
         # single columns covered only 80% in simulations.
         terms = []
     return FitResult(
         predictor,
         converged=converged,
-        linear_predictor=predictor.base + scale * linear_predictor + imposed,
-        workings=sorted(terms, key=lambda term: not term.filed.any()),
+        linear_predictor=predictor.base + scale * filed.sum_of_tables + imposed,
+        workings=terms,
     )
 
 
-def _fit_singles(
-    backfitting: Backfitting, features: Features, constraints: Constraints, detail: Detail
+def _scaled(tables: Sequence[RatingTable], scale: float) -> tuple[RatingTable, ...]:
+    return tuple(structs.replace(table, values=scale * table.values) for table in tables)
+
+
+def _candidates(
+    features: Features, constraints: Constraints, family: Family, thin: list[int], scale: float
 ) -> list[FineTable]:
-    """Fit the tables of single columns roughly. Returns them, and those that were set aside."""
-    candidates = [
-        bin_feature(features, index, constraints, backfitting.family.n_outputs)
+    """A table of zeros for each feature. Controls come first, to have first claim on an effect."""
+    tables = [
+        bin_feature(features, index, constraints, family.n_outputs)
         for index in range(len(features.info))
         if index != constraints.offset
     ]
+    for table in tables:
+        index = table.feature_index
+        table.is_control = index in constraints.controls or index == constraints.time
+        if index in thin:
+            table.least_gain = np.inf
+        elif index in constraints.controls:
+            table.least_gain = -np.inf
+        elif index == constraints.time and constraints.trend is not None:
+            slope = imposed_slope(constraints.trend, features.info[index], family)
+            impose_slope(table, features.values[:, index], slope / scale)
+    return sorted(tables, key=lambda table: not table.is_control)
+
+
+def _fit_singles(
+    backfitting: Backfitting,
+    candidates: list[FineTable],
+    features: Features,
+    constraints: Constraints,
+    detail: Detail,
+) -> list[FineTable]:
+    """Fit the tables of single columns roughly. Returns them, and those that were set aside."""
     backfitting.tables = screen_tables(candidates, backfitting, constraints.named_features)
     backfitting.run(prior_sweeps=_PRIOR_SWEEPS_BEFORE_PAIRS, looseness=_LOOSENESS_BEFORE_PAIRS)
     set_aside = [table for table in candidates if not table.priors]
@@ -99,7 +121,8 @@ def _fit_singles(
     is_dense = n_used >= max(_SHARE_USED_IF_DENSE * len(candidates), _FEWEST_USED_IF_DENSE)
     if is_dense and not detail.is_for_filing:
         for table in backfitting.tables:
-            table.least_gain = 0
+            if np.isfinite(table.least_gain):
+                table.least_gain = 0
     return [*backfitting.tables, *set_aside]
 
 
@@ -112,13 +135,3 @@ def _checked_offset(features: Features, index: int | None, family: Family) -> Of
         rule = "a factor above zero" if offset.is_factor else "a number"
         raise DataError(f"The offset {features.info[index].name!r} must hold {rule} in every row.")
     return offset
-
-
-def _named_base_cell(
-    table: FineTable, info: tuple[Feature, ...], constraints: Constraints
-) -> int | None:
-    axis = table.axes[0]
-    if table.is_pair or axis.index not in constraints.base_levels:
-        return None
-    base_level = encode_base_level(info[axis.index], constraints.base_levels[axis.index])
-    return int(axis.rows(base_level)[0])

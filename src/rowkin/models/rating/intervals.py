@@ -24,16 +24,20 @@ def with_intervals(predictor: Tables, posteriors: Iterable[Posterior]) -> Tables
     for posterior in posteriors:
         feature_indices = tuple(axis.index for axis in posterior.term.axes)
         by_term[feature_indices, posterior.output].append(posterior)
-    tables = []
-    for table in predictor.tables:
+
+    def with_errors(table: RatingTable) -> RatingTable:
         if (table.feature_indices, 0) not in by_term:
-            tables.append(table)
-            continue
+            return table
         outputs = range(table.values.shape[-1])
         widths = [_half_widths(table, by_term[table.feature_indices, each]) for each in outputs]
         errors = np.column_stack(widths).reshape(table.values.shape) / Z_95
-        tables.append(structs.replace(table, errors=errors))
-    return structs.replace(predictor, tables=tuple(tables))
+        return structs.replace(table, errors=errors)
+
+    return structs.replace(
+        predictor,
+        tables=tuple(map(with_errors, predictor.tables)),
+        controls=tuple(map(with_errors, predictor.controls)),
+    )
 
 
 def _half_widths(table: RatingTable, parts: Sequence[Posterior]) -> Array:
@@ -49,25 +53,32 @@ def _half_widths(table: RatingTable, parts: Sequence[Posterior]) -> Array:
     if named and filed[filed_cell[named[0]]] == 0:
         reference = named[0]
     else:
-        reference = np.argmax(np.where(filed_cell == table.exposure.argmax(), exposure, -1))
+        reference = np.argmax(np.where(filed_cell == _base_cell(table, filed), exposure, -1))
 
-    bias = -filed[filed_cell]
+    bias = filed[filed_cell[reference]] - filed[filed_cell]
     variance = np.zeros(len(bias))
     for part, cells in zip(parts, fine_cells, strict=True):
         bias += part.mean[cells] - part.mean[cells[reference]]
         variance += part.contrast_variance(cells[reference])[cells]
     half_widths = _covering(filed_cell, bias, np.sqrt(variance), exposure)
-    if len(table.axes) == 2:
+    if len(table.axes) == 2 or table.stand_in:
         # The interval of a cell of a row or two would tell how far they are from its value.
         half_widths[table.exposure.ravel() == 0] = half_widths.max()
     half_widths[filed_cell[reference]] = 0
     return half_widths
 
 
+def _base_cell(table: RatingTable, filed: Array) -> int:
+    """The largest of those at zero or, as in a control, of all."""
+    exposure = table.exposure.ravel()
+    return int(np.argmax(np.where(filed == 0, exposure, -1) if (filed == 0).any() else exposure))
+
+
 def _pieces(table: RatingTable, parts: Sequence[Posterior]) -> list[Array]:
     """For each piece that no table splits, its filed cell and its fine cell in each part."""
+    stand_ins = [table.stand_in, *(part.term.stand_in for part in parts)]
     sides = [
-        refine([axis, *(part.term.axes[side] for part in parts)]).source_rows
+        refine([axis, *(part.term.axes[side] for part in parts)], stand_ins).source_rows
         for side, axis in enumerate(table.axes)
     ]
     shapes = [table.exposure.shape, *(part.term.shape for part in parts)]

@@ -25,11 +25,11 @@ class Merged(NamedTuple):
 
 
 def merge_cells(
-    table: FineTable, volume: Array, *, is_banded: bool, base_cell: int | None
+    table: FineTable, volume: Array, *, is_banded: bool, keeps_cells: bool, base_cell: int | None
 ) -> Merged:
     """The table with 0 in its base cell, by default its largest. Its errors are not yet known."""
     axes = table.axes
-    groups = _group_cells(table, is_banded)
+    groups = _group_cells(table, is_banded=is_banded, keeps_cells=keeps_cells)
     fine_exposure = np.bincount(table.cells, volume, minlength=table.n_cells)
     if is_banded and not fine_exposure[-1]:
         # With no missing value in training, its cell joins the band that one would be sent to.
@@ -58,7 +58,7 @@ def merge_cells(
     return Merged(merged, constant, values[groups] - constant)
 
 
-def _group_cells(table: FineTable, is_banded: bool) -> Array:
+def _group_cells(table: FineTable, *, is_banded: bool, keeps_cells: bool) -> Array:
     """Each fine cell's row in the finished table."""
     if table.is_pair or table.n_cells == 1:
         return np.arange(table.n_cells)
@@ -70,7 +70,7 @@ def _group_cells(table: FineTable, is_banded: bool) -> Array:
         output = np.argmax(table.values.var(axis=0))
         order = np.argsort(values[:, output], kind="stable")
         groups = merge_neighbours(values[order], precision[order])[np.argsort(order)]
-    elif table.is_fixed:
+    elif keeps_cells:
         groups = np.arange(len(values))
     else:
         groups = merge_neighbours(values, precision)

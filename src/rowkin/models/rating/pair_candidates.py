@@ -47,11 +47,10 @@ def shortlist(
     """The promising pairs on which the user has not decided."""
     if not n_wanted or len(backfitting.outcome) < _FEWEST_ROWS:
         return Shortlist([], 0)
+    unpaired = constraints.unpaired_features
     # Two cells are one value and the missing ones.
     pairable = [
-        table
-        for table in singles
-        if table.feature_index not in constraints.directions and table.n_cells > 2
+        table for table in singles if table.feature_index not in unpaired and table.n_cells > 2
     ]
     ranked = sorted(pairable, key=lambda table: -table.gain)[:_MOST_COLUMNS]
     ranks = _undecided(ranked, constraints)

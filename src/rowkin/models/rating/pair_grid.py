@@ -20,6 +20,7 @@ from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.models.rating.backfitting import Backfitting, damped_hessian
 from rowkin.models.rating.detail import MOST_FILED_CELLS
 from rowkin.models.rating.fine_table import FineTable
+from rowkin.models.rating.priors import LEAST_PRECISION
 from rowkin.models.rating.row_passes import sum_by_square
 from rowkin.records import Array
 
@@ -38,6 +39,8 @@ _FIRST_SIGNAL_TO_NOISE = 200
 _LATER_COST_SHARE = 0.3
 # Three bins are two levels and the others, which leaves no order to find.
 _MOST_BINS_IN_OWN_ORDER = 3
+# In chi-squared. A cut in the order of the effects gains about a third of it for nothing.
+_MOST_LEFT_IN_LEVELS = 15
 # Added to each level's Hessian, so that the noise of rare levels does not decide their order.
 _PRIOR_PRECISION_OF_LEVEL = 20
 # A cell of a row or two would tell of them, and follow their noise. No gain outweighs this.
@@ -163,7 +166,11 @@ class GridSearch:
             return [own_order]
         by_effect = _BinOrder(np.argsort(table.values[:n_bins, 0], kind="stable"))
         if table.kernels is None:
-            return [by_effect, self._residual_order(side)]
+            # An order by effects that were shrunk far would also sort what is left of them.
+            gradient, hessian = np.moveaxis(self.totals[..., 0, :2].sum(axis=1 - side), -1, 0)
+            is_spent = np.sum(gradient**2 / (hessian + LEAST_PRECISION)) < _MOST_LEFT_IN_LEVELS
+            by_residuals = self._residual_order(side)
+            return [by_effect, by_residuals] if is_spent else [by_residuals]
         if table.is_used and table.priors[0].is_jagged:
             return [own_order, by_effect]
         return [own_order]

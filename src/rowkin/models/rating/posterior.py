@@ -20,7 +20,7 @@ from rowkin.models.rating.priors import ExchangeablePrior, Prior, band_kernels
 from rowkin.models.rating.row_passes import sum_by_cell
 from rowkin.models.sample import Sample
 from rowkin.outcome import Outcome
-from rowkin.predictors.tables import Axis, Tables
+from rowkin.predictors.tables import Axis, StandIn, Tables, look_up
 from rowkin.records import Array
 from rowkin.stats.intervals import Z_95
 
@@ -45,6 +45,8 @@ class Term:
         Each fine cell's value as it was filed, on the standardised scale. Zero if it is unused.
     base_cell
         The fine cell that the user named as the base, if any.
+    belief
+        Each cell's posterior mean and variance, for a thin category, whose fit has found them.
     """
 
     axes: tuple[Axis, ...]
@@ -52,6 +54,8 @@ class Term:
     priors: list[Prior]
     centres: Array | None
     base_cell: int | None
+    stand_in: StandIn | None = None
+    belief: tuple[Array, Array] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -61,7 +65,8 @@ class Term:
         return tuple(axis.size for axis in self.axes)
 
     def cells(self, values: Array) -> Array:
-        rows = tuple(axis.rows(values[:, axis.index]) for axis in self.axes)
+        axes = (*self.axes, *(self.stand_in.axes if self.stand_in else ()))
+        rows = look_up(self.axes, self.stand_in, [values[:, axis.index] for axis in axes])
         return np.ravel_multi_index(rows, self.shape).astype(np.uint32)
 
 
@@ -148,6 +153,12 @@ def posteriors(
         blocks = [
             _block(term, of_term, gradient, hessian, rows)
             for term, of_term in zip(terms, cells, strict=True)
+            if term.belief is None
+        ]
+        found += [
+            _posterior(term, of_term, rows, term.belief[0], [sparse.diags(term.belief[1]).tocsr()])
+            for term, of_term in zip(terms, cells, strict=True)
+            if term.belief is not None
         ]
         found += [_alone(block, rows) for block in blocks if len(block.free) > most_cells]
         small = [block for block in blocks if len(block.free) <= most_cells]
@@ -207,9 +218,8 @@ def _alone(block: _Block, rows: _Rows) -> Posterior:
     variance = float(block.factor[0, 0]) ** 2
     prior = ExchangeablePrior(variance=variance, gain=0)
     mean = prior.posterior_mean(block.estimate, block.precision)
-    return _posterior(
-        block, rows, mean, [sparse.diags(1 / (1 / variance + block.precision)).tocsr()]
-    )
+    covariance = sparse.diags(1 / (1 / variance + block.precision)).tocsr()
+    return _posterior(block.term, block.cells, rows, mean, [covariance])
 
 
 def _together(blocks: Sequence[_Block], rows: _Rows) -> list[Posterior]:
@@ -239,7 +249,7 @@ def _together(blocks: Sequence[_Block], rows: _Rows) -> list[Posterior]:
         part = covariance[own]
         covariances = [part[:, own] + part @ excess @ part.T for excess in excesses]
         mean = block.term.filed[:, rows.output] + change[own]
-        found.append(_posterior(block, rows, mean, covariances))
+        found.append(_posterior(block.term, block.cells, rows, mean, covariances))
     return found
 
 
@@ -271,11 +281,13 @@ def _score_variances(matrix: Any, gradient: Array, hessian: Array, rows: _Rows) 
     return [expected, weighted_gram(scores, np.full(n_groups, inflation))]
 
 
-def _posterior(block: _Block, rows: _Rows, mean: Array, covariances: list[Any]) -> Posterior:
+def _posterior(
+    term: Term, cells: Array, rows: _Rows, mean: Array, covariances: list[Any]
+) -> Posterior:
     return Posterior(
-        term=block.term,
+        term=term,
         output=rows.output,
-        exposure=np.bincount(block.cells, rows.outcome.volume, len(mean)),
+        exposure=np.bincount(cells, rows.outcome.volume, len(mean)),
         mean=rows.scale * mean,
         covariances=[rows.scale**2 * each for each in covariances],
     )

@@ -5,7 +5,7 @@ Gaussian prior around a free constant. A prior's `gain` is its log marginal like
 the constant alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -36,6 +36,9 @@ _FLEXIBLE_KERNEL = 3
 _PLAUSIBLE_LOSS = 1.92
 # Bands keep their own prior as well, so what is added to it may cost only one parameter's worth.
 _PLAUSIBLE_LOSS_OF_SHAPE = 1.0
+# What a control's prior holds back would go to the factors that vary with it. This variance, on the
+# scale of the link, holds back next to nothing.
+_LOOSE_VARIANCE = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +72,9 @@ class ExchangeablePrior:
         complexity = np.log1p(signal_to_noise).sum(axis=1)
         complexity += np.log(total_precision / precision.sum())
         return (null_squares - residual_squares - complexity) / 2
+
+    def loosened(self, kernels: Array | None) -> Self:
+        return replace(self, variance=max(self.variance, _LOOSE_VARIANCE))
 
     def posterior_mean(self, estimate: Array, precision: Array) -> Array:
         credibility = self.variance * precision / (1 + self.variance * precision)
@@ -107,6 +113,11 @@ class SmoothPrior:
             gain=break_gain + best.gain,
             is_jagged=best.kernel >= _FIRST_JAGGED_KERNEL or n_breaks > _MOST_BREAKS_OF_SMOOTH,
         )
+
+    def loosened(self, kernels: Array | None) -> Self:
+        """The same, with its straight line all but free."""
+        assert kernels is not None
+        return replace(self, covariance=self.covariance + _LOOSE_VARIANCE * kernels[0])
 
     def _posterior_covariance(self, precision: Array) -> Array:
         """That of the effects, their constant aside."""

@@ -28,8 +28,6 @@ _FIRST_COMPONENTS = 25
 _JUDGING_SWEEP = 2
 # In these, the single tables choose their priors again. After them, strong pairs get more shapes.
 _GROWING_SWEEPS = (2, 5)
-# The sum of the pairs' freedoms counts twice what two of them share, so it can pass the rows.
-_MOST_FREEDOM_PER_ROW = 0.8
 _MIXTURE_ROUNDS = 50
 # No variance is ruled out, however little the other pairs favour it; and less so in a table that
 # is known to have interactions.
@@ -129,8 +127,7 @@ class SmoothPairs:
         self._count_freedom()
 
     def _count_freedom(self) -> None:
-        most = _MOST_FREEDOM_PER_ROW * len(self.backfitting.outcome)
-        self.backfitting.spent_freedom = min(sum(each.freedom for each in self.surfaces), most)
+        self.backfitting.spent_freedom = sum(each.freedom for each in self.surfaces)
 
 
 def mixture_weights(gains: Array, n_null: int, pseudo_count: float) -> Array:

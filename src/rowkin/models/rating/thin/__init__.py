@@ -1,0 +1,1 @@
+"""Tables of categories with many thin levels: credibility, borrowing and zones."""

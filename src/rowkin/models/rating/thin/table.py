@@ -1,0 +1,162 @@
+"""The table of a thin category while it is being fitted.
+
+A level's value is the mean of levels like it, plus an effect of its own. Levels are alike if they
+share a parent or lie near each other, and if they are of like size. Both parts are fitted to the
+rows as they are without the own effects, where a level with no claim is as good a witness as any.
+"""
+
+import numpy as np
+
+from rowkin.models.rating.backfitting import Backfitting
+from rowkin.models.rating.thin import own_effects
+from rowkin.models.rating.thin.collective import Means
+from rowkin.models.rating.thin.evidence import Evidence, Spread, Units
+from rowkin.models.rating.thin.layout import Layout
+from rowkin.models.rating.thin.sizes import Sizes
+from rowkin.records import Array
+
+# Noise alone gains this much in about one column of 150. A table of zones is too much paper to be
+# filed on less, and what is missed is worth only a few units of log likelihood.
+LEAST_GAIN = 3.0
+# The variances of the means and of the own effects are chosen in turn.
+_FIRST_ROUNDS = 4
+# Under a link, the quadratic model holds for about this far.
+_LONGEST_STEP = 1.0
+
+
+class ThinTable:
+    """A table of a `Layout`'s cells, which joins a backfitting's `thin_tables`.
+
+    Attributes
+    ----------
+    values
+        Each cell's term of the linear predictor.
+    precision
+        How precisely each cell's own rows determine that.
+    spread
+        The variance of the own effects.
+    """
+
+    def __init__(self, layout: Layout, group: Array) -> None:
+        self.layout = layout
+        self.cells = layout.cells
+        self.counts = np.bincount(self.cells, minlength=layout.n_cells)
+        self._units = Units.of(self.cells, group)
+        # The effect of a lone unit would tell of it, and the last cells are each of many levels.
+        self._has_own = np.bincount(self._units.level, minlength=layout.n_cells) > 1
+        self._has_own[layout.axis.size - 1 :] = False
+        self._sizes = Sizes(self.counts, n_listed=layout.axis.size - 1)
+        self.values = np.zeros(layout.n_cells)
+        self.precision = np.zeros(layout.n_cells)
+        self.spread = Spread()
+        self.means = Means(self.values, self.values, gain=0.0)
+        self.freedom = 0.0
+        self._reference = np.zeros(layout.n_cells)
+
+    @property
+    def levels_differ(self) -> bool:
+        """Whether they do so beyond what their source says of them."""
+        return self.spread.gain > LEAST_GAIN or self._sizes.gain > 0
+
+    @property
+    def gain(self) -> float:
+        """Its log marginal likelihood over that of a constant."""
+        return self.spread.gain + self.means.gain + self._sizes.gain
+
+    @property
+    def borrows(self) -> bool:
+        return self.means.gain > LEAST_GAIN
+
+    @property
+    def is_used(self) -> bool:
+        return self.levels_differ or self.layout.stand_in is not None
+
+    def start(self, backfitting: Backfitting) -> None:
+        for _ in range(_FIRST_ROUNDS if self.layout.stand_in else 1):
+            self.update(backfitting, choose_priors=True)
+
+    def remove(self, backfitting: Backfitting) -> None:
+        backfitting.move(self.cells, -self.values[:, None])
+        self.values = np.zeros(len(self.values))
+        backfitting.linearise(is_routine=True)
+
+    def update(self, backfitting: Backfitting, *, choose_priors: bool) -> float:
+        """Refit it. Returns how far it moved, in units of deviance."""
+        evidence = self._evidence(backfitting)
+        step = self._refit_means(evidence, choose_priors=choose_priors)
+        if backfitting.family.scale.is_multiplicative:
+            step = step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+        if choose_priors:
+            agreement = evidence.agreement(step, self.means.variances, self._has_own)
+            self.spread = agreement.spread()
+        self._reference = self._reference + step
+        values = np.zeros(len(step))
+        if self.is_used:
+            own = self._own_effects(backfitting, self._evidence(backfitting), self.spread.variance)
+            values = self._reference + own.values
+        return self._move(backfitting, values)
+
+    def belief(self, backfitting: Backfitting) -> tuple[Array, Array]:
+        """Each cell's posterior mean and variance, under the largest spread that is plausible."""
+        evidence = self._evidence(backfitting)
+        own = self._own_effects(backfitting, evidence, self.spread.largest)
+        left = 1 / (1 + self._has_own * self.spread.largest * evidence.precision)
+        return self._reference + own.values, own.variances + left**2 * self.means.variances
+
+    def _linear_predictor(self, backfitting: Backfitting) -> Array:
+        """That of the rows without the own effects."""
+        return backfitting.linear_predictor + (self._reference - self.values)[self.cells, None]
+
+    def _evidence(self, backfitting: Backfitting) -> Evidence:
+        linear_predictor = self._linear_predictor(backfitting)
+        gradient, hessian = backfitting.family.gradient_hessian(
+            backfitting.outcome, linear_predictor
+        )
+        is_heard = self.layout.is_heard[self.cells]
+        return Evidence.of(
+            self._units, is_heard * gradient[:, 0], is_heard * hessian[:, 0], len(self.values)
+        )
+
+    def _refit_means(self, evidence: Evidence, *, choose_priors: bool) -> Array:
+        """Returns the step from each cell's present mean to its new one."""
+        estimate = self._reference + evidence.gradient / evidence.precision
+        signal_to_noise = self._has_own * self.spread.variance * evidence.precision
+        precision = evidence.precision / (1 + signal_to_noise)
+        self.freedom = float(np.sum(signal_to_noise / (1 + signal_to_noise))) * self.is_used
+        collective = self.layout.collective
+        if choose_priors:
+            collective.choose(estimate - self._sizes.effects, precision)
+        self.means = collective.means(estimate - self._sizes.effects, precision)
+        # The noise that the units show, in the terms of the weights.
+        noise = (evidence.squares + signal_to_noise * evidence.precision) / (
+            1 + signal_to_noise
+        ) ** 2
+        self._sizes.update(estimate - self.means.values, precision, noise, choose=choose_priors)
+        return self.means.values + self._sizes.effects - self._reference
+
+    def _own_effects(
+        self, backfitting: Backfitting, evidence: Evidence, variance: float
+    ) -> own_effects.OwnEffects:
+        """A cell that has none is as uncertain as a level without rows."""
+        family = backfitting.family
+        evidence = evidence.only(self._has_own)
+        if family.variance_power:
+            return own_effects.of_factors(evidence, variance, family.variance_power)
+        if not family.is_categorical:
+            return own_effects.additive(evidence, variance)
+        volume = backfitting.outcome.volume
+        events = volume * family.inverse_link(self._linear_predictor(backfitting))[:, 0]
+        totals = (np.bincount(self.cells, each, len(self.values)) for each in (events, volume))
+        return own_effects.of_odds(evidence, variance, *totals)
+
+    def _move(self, backfitting: Backfitting, values: Array) -> float:
+        """Take these values, plus the constant that balances them as every other table would."""
+        backfitting.move(self.cells, (values - self.values)[:, None])
+        backfitting.linearise(is_routine=True)
+        gradient, hessian = backfitting.cell_totals(self.cells, len(values))
+        constant = gradient.sum() / hessian.sum()
+        backfitting.move(self.cells, np.full((len(values), 1), constant))
+        step = values + constant - self.values
+        self.values = values + constant
+        self.precision = hessian[:, 0]
+        return float(self.precision @ step**2)

@@ -1,0 +1,60 @@
+"""Fewer zones for joined tables, whose parts' zones cross in hundreds of ways and in no order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import structs
+
+from rowkin.predictors.joining import cell_totals, with_exposure
+from rowkin.predictors.tables import RatingTable, Tables
+from rowkin.predictors.zoning import zones_of
+from rowkin.prepare.features import Features
+from rowkin.records import Array
+from rowkin.stats.intervals import Z_95
+
+
+def rezoned(joined: Tables, parts: Sequence[Tables], features: Features, volume: Array) -> Tables:
+    """Give each table of zones as many as the part that has most, in rising order."""
+    values = features.values
+    base = joined.base
+    tables = []
+    for table in joined.tables:
+        counts = [
+            len(each.values) - 1
+            for part in parts
+            for each in part.tables
+            if each.has_zones and each.feature_indices == table.feature_indices
+        ]
+        exposure = cell_totals(table, values, volume) if counts else np.zeros(0)
+        if exposure[:-1].any() and not features.info[table.axes[0].index].is_ordered:
+            table, constant = _merged(table, exposure, max(counts))
+            table = with_exposure(table, values, volume)
+            base = base + constant
+        tables.append(table)
+    return structs.replace(joined, base=base, tables=tuple(tables))
+
+
+def _merged(table: RatingTable, exposure: Array, n_zones: int) -> tuple[RatingTable, float]:
+    """The table against the zone that its base cell falls in, and that zone's value."""
+    (axis,) = table.axes
+    terms = table.values[:, 0]
+    zones = zones_of(terms[:-1], exposure[:-1], n_zones=n_zones)
+    # The other levels keep the last row to themselves.
+    zones = np.append(zones, zones.max() + 1)
+    weights = np.append(exposure[:-1], 1)
+
+    def zone_means(of_cells: Array) -> Array:
+        return np.bincount(zones, weights * of_cells) / np.bincount(zones, weights)
+
+    means = zone_means(terms)
+    constant = float(means[zones[np.abs(terms).argmin()]])
+    moved_by = np.abs(means[zones] - constant - terms)
+    merged = RatingTable(
+        axes=(structs.replace(axis, groups=zones[axis.groups]),),
+        values=(means - constant)[:, None],
+        errors=zone_means(table.errors[:, 0] + moved_by / Z_95)[:, None],
+        exposure=np.zeros(len(means)),
+        stand_in=table.stand_in
+        and structs.replace(table.stand_in, rows=zones[table.stand_in.rows]),
+    )
+    return merged, constant
