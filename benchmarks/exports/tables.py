@@ -49,12 +49,7 @@ CASES = (
     Case("modeldata/hotel_rates", "avg_price_per_room", ("arrival_date_num",), ("arrival_date",)),
     Case("survival/gbsg", "status", ("pid",), options={"follow_up": "rfstime"}),
     Case("AER/NMES1988", "visits", options={"task": "count", "family": "negative_binomial"}),
-    Case(
-        "insuranceData/dataCar",
-        "numclaims",
-        ("clm", "claimcst0", "X_OBSTAT_"),
-        options={"exposure": "exposure"},
-    ),
+    Case("mlmRev/Mmmec", "deaths", ("county",), options={"exposure": "expected"}),
     Case(
         "carData/WVS",
         "poverty",

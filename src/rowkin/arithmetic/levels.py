@@ -113,8 +113,7 @@ def describe_level(column: Column, coder: CategoryCoder) -> Level:
         keys={},
     )
     level = replace(level, keys=_keys(level))
-    names = [label for label in coder.levels if label != EMPTY]
-    known = [*names, *column.levels, *((*YES, *NO) if coder.yes_no else ())]
+    known = [*coder.levels, *column.levels, *((*YES, *NO) if coder.yes_no else ())]
     tried = list(dict.fromkeys(map(level.folded, _variants(known))))
     indices = level_codes(coder.encode(_read(column, tried))[0], level.other).tolist()
     answers = zip(tried, indices, strict=True)
@@ -145,7 +144,7 @@ def _variants(texts: Iterable[str]) -> list[str]:
     for text in (form for each in texts for form in _unicode_forms(each)):
         variants += [text, loosened(text), f"{text}."]
         if _WHOLE_NUMBER.fullmatch(text):
-            variants += [f"{text}.0", f"{text}.00", f"{text},0", f"{text},00"]
+            variants += [f"{text}.0", f"{text}.00", f"{text},0", f"{text},00", f"0{text}"]
     return variants
 
 
