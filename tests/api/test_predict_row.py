@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from tests.exporting.rows import awkward_rows
 
 import rowkin
 from rowkin import DataError, OptionError
 from rowkin.api import predict_row
-from tests.exporting.rows import awkward_rows
 
 FORMATS = Path(__file__).parent.parent / "formats" / "2"
 # Between them they hold every kind of predictor, column and task.
