@@ -292,11 +292,12 @@ def write_case(name, result, table):
     rows.assign(**columns).to_csv(folder / f"{name}.csv", index=False)
 
 
-def fit_premium():
+def fit_premium(**options):
     claims = busy.loc[busy.index.repeat(busy["claims"])]
     costs = claims[["policy_id"]].assign(cost=claims["paid"] / claims["claims"])
+    costs["peril"] = np.where(costs["cost"] > 900, "injury", "damage")
     return rowkin.premium(
-        counts, costs, id="policy_id", amount="cost", exposure="years", count="claims"
+        counts, costs, id="policy_id", amount="cost", exposure="years", count="claims", **options
     )
 
 
@@ -308,3 +309,5 @@ if __name__ == "__main__":
             write_case(name, rowkin.fit(table, target, **options), table)
     if "premium" not in written:
         write_case("premium", fit_premium(), counts)
+    if "perils" not in written:
+        write_case("perils", fit_premium(peril="peril"), counts)

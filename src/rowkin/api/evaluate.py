@@ -149,7 +149,7 @@ def _by_peril(
     if len(rates) < 2:
         return None
     scored = claims.of_policies(table.cells.index.get_indexer(evaluation.frame.index))
-    return by_peril(scored, evaluation.predicted.outcome, rates)
+    return by_peril(scored, evaluation.predicted, rates)
 
 
 def _as_loaded(model: SavedModel, task: Task) -> LoadedModel:

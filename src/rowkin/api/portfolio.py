@@ -1,10 +1,11 @@
 """The way of policies and claims into a premium: join them, and screen the policies."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rowkin.api.inputs import set_up
 from rowkin.checks.proxies import proxies
@@ -28,7 +29,7 @@ from rowkin.problem.problem import Problem
 from rowkin.problem.rows import read_amounts
 from rowkin.records import Array
 from rowkin.runtime.progress import announce
-from rowkin.scoring.groups import connected_sets
+from rowkin.scoring.groups import connected_sets, keep_together
 from rowkin.screening.claims import compare_counts, without_parts_of_price
 from rowkin.spelling import option
 from rowkin.tasks import Count, Regression, Task
@@ -58,7 +59,7 @@ def read_portfolio(
     claims = read_table(claims, **for_other_files(reading)).without_empty_rows()
     ledger = Ledger.read(policies, claims, _layout(policies, spec), spec.bad_rows)
     counts = np.bincount(_enough(ledger).policy, minlength=len(policies))
-    count_columns = [policies.column(name, option("count")) for name in spec.count]
+    count_columns = _columns(policies, spec.count, "count")
 
     main_key = max(ledger.layout.keys, key=lambda key: policies.cells[key].nunique())
     reasons = _not_inputs(policies, ledger.layout, spec, main_key)
@@ -75,6 +76,7 @@ def read_portfolio(
     _enough(ledger)
     ledger = ledger.with_perils_named()
     kept = ledger.claims().of_policies(rows)
+    _require_cost(kept, ledger.layout.amount)
     problem = problem.noting(*ledger.findings, *compare_counts(policies, count_columns, counts))
     total = float(ledger.payments["amount"].sum())
     return Portfolio(
@@ -87,15 +89,16 @@ def read_portfolio(
     )
 
 
-def _layout(policies: Table, spec: PremiumSpec) -> ClaimLayout:
+def _columns(policies: Table, texts: Iterable[str], role: str) -> tuple[str, ...]:
     """A name with commas that no column has is a list of several."""
-    names = [
-        name.strip()
-        for text in spec.id
-        for name in ([text] if policies.find(text) else text.split(","))
-    ]
+    lists = ([text] if policies.find(text) else text.split(",") for text in texts)
+    found = (policies.column(name.strip(), option(role)) for names in lists for name in names)
+    return tuple(dict.fromkeys(found))
+
+
+def _layout(policies: Table, spec: PremiumSpec) -> ClaimLayout:
     return ClaimLayout(
-        keys=tuple(dict.fromkeys(policies.column(name, option("id")) for name in names)),
+        keys=_columns(policies, spec.id, "id"),
         amount=str(spec.amount),
         peril=spec.peril,
         time=spec.time and policies.column(spec.time, option("time")),
@@ -113,13 +116,16 @@ def _enough(ledger: Ledger) -> Claims:
             f"{listing(ledger.layout.keys)}; at least {FEWEST_CLAIMS} are needed. {lost}Check that "
             "both tables spell the ids alike."
         )
+    return claims
+
+
+def _require_cost(claims: Claims, amount: str) -> None:
     for peril, share in zip(claims.perils, claims.net_share, strict=True):
         if share == 0:
             raise DataError(
                 f"The recoveries{peril and f' of {peril!r}'} are as large as the claims, which "
-                f"leaves nothing to price. Check the signs of {ledger.layout.amount!r}."
+                f"leaves nothing to price. Check the signs of {amount!r}."
             )
-    return claims
 
 
 def _not_inputs(
@@ -128,7 +134,7 @@ def _not_inputs(
     """The columns that the roles of a premium leave out, each with the reason."""
     others = {main_key, layout.time, *map(policies.find, spec.keep)}
     reasons = {key: "a part of the id" for key in layout.keys if key not in others}
-    reasons |= {str(policies.find(name)): "a count of the claims" for name in spec.count}
+    reasons |= dict.fromkeys(_columns(policies, spec.count, "count"), "a count of the claims")
     # The premium's own target takes that name.
     if name := policies.find(layout.amount):
         reasons[name] = "named as the claims' amounts are"
@@ -149,10 +155,17 @@ def _with_policy_roles(problem: Problem, reasons: Mapping[str, str], seed: int) 
     problem = replace(problem, roles=roles, findings=tuple(findings))
     if problem.spec.current:
         problem = without_parts_of_price(problem, read_prices(problem, problem.spec.current), seed)
-    policy = entity_keys(problem.cells(str(problem.roles.id))).codes
-    if np.bincount(policy).max() > 1:
-        problem = problem.with_groups(connected_sets(problem.outcome.group, policy))
-    return problem.noting(*proxies(problem))
+    return _with_policies_together(problem).noting(*proxies(problem))
+
+
+def _with_policies_together(problem: Problem) -> Problem:
+    """The rows of one policy depend on each other, within any larger groups."""
+    entities = entity_keys(problem.cells(str(problem.roles.id))).codes
+    if (groups := problem.entities()) is not None:
+        entities = connected_sets(groups, entities)
+    if np.bincount(entities).max() > 1:
+        problem = replace(problem, unnamed_entities=pd.Series(entities, problem.frame.index))
+    return problem.with_groups(keep_together(problem.frame, entities)[0])
 
 
 def _of_costs(

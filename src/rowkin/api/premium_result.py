@@ -172,6 +172,7 @@ class Premium(HoldsModel):
             "gain": self.gain,
             "models": validation.scores,
             "gain_over": validation.gains,
+            "limited_gain_over": validation.limited_gains,
             "by_peril": validation.by_peril,
             "by_period": validation.by_period,
             "forward": validation.forward,

@@ -12,6 +12,12 @@ from rowkin.api.model import HoldsModel, LoadedModel
 from rowkin.config.writing import STUDY_FILE, StudyFile
 from rowkin.conformal.coverage import Coverage
 from rowkin.diagnostics.paper.paper import Paper, development_paper
+from rowkin.diagnostics.relativities import (
+    RELATIVITIES_FILE,
+    Experience,
+    in_one_frame,
+    relativities,
+)
 from rowkin.diagnostics.segments import group_scores, worst_segments
 from rowkin.diagnostics.views import Views
 from rowkin.diagnostics.zigzags import Zigzag
@@ -173,6 +179,19 @@ class Study(HoldsModel):
         """The rating tables of the best model that has any."""
         return self.model.tariffs.get(ALL_PERILS)
 
+    @cached_property
+    def relativities(self) -> dict[str, pd.DataFrame]:
+        """For each table of a tariff of rates, its factors beside the observed relativities."""
+        tariff = self.tariff
+        if tariff is None or "pricing" not in self.problem.task.views:
+            return {}
+        outcome = self.problem.outcome
+        values = self.model.baseline.encoder.values(self.problem.frame)
+        actual = outcome.weight * outcome.y
+        return relativities(
+            tariff, Experience(values=values, exposure=outcome.volume, actual=actual)
+        )
+
     @property
     def effects_model(self) -> str | None:
         """The best of the models that have coefficients to read."""
@@ -229,6 +248,7 @@ class Study(HoldsModel):
             "predictions.csv": self.predictions,
             EFFECTS_FILE: as_published(self.effects),
             **(self.tariff.files() if self.tariff else {}),
+            RELATIVITIES_FILE: in_one_frame(self.relativities),
         }
 
     def summary(self) -> dict[str, Any]:

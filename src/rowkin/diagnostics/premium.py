@@ -26,10 +26,11 @@ from rowkin.records import Array
 from rowkin.scoring.metrics import loss_saved, score
 from rowkin.scoring.splits import Split, holdouts
 from rowkin.selection.candidates import Candidates
-from rowkin.selection.cross_validation import CVPredictions, cross_validate, predict_tests
+from rowkin.selection.cross_validation import CVPredictions, Repeats, cross_validate, predict_tests
 from rowkin.selection.plan import CVPlan
 from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate, Scores, estimate, ratio
+from rowkin.tasks import Task
 
 CURRENT = "current prices"
 ALL = "(all)"
@@ -40,6 +41,8 @@ _N_FOLDS = 5
 _MOST_WORK = {"quick": 0, "normal": 2_000_000, "thorough": np.inf}
 # The share of the rows, the latest, on which a projection is tested.
 _LATEST_SHARE = 0.2
+# This share of the claims, the largest, can be most of the noise in a comparison of deviances.
+_VAST_SHARE = 0.001
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class Validation:
         Those of the tariff, the baseline, each direct model and any current prices.
     gains
         For each of those others, the share of its deviance that the tariff avoids.
+    limited_gains
+        The same, were the largest thousandth of the claims cut down and spread over all.
     forward
         The test of the trend, if there are several periods.
     """
@@ -70,6 +75,7 @@ class Validation:
     views: Views
     scores: dict[str, Scores]
     gains: dict[str, Estimate]
+    limited_gains: dict[str, Estimate]
     description: str
     forward: ForwardTest | None
     claims: Claims
@@ -84,7 +90,7 @@ class Validation:
         """Each peril's actual and expected cost, if there are several."""
         if len(self.rates) < 2:
             return None
-        return by_peril(self.claims, self._held_out.outcome, self.rates)
+        return by_peril(self.claims, self._held_out, self.rates)
 
     @cached_property
     def by_period(self) -> pd.DataFrame | None:
@@ -151,25 +157,14 @@ def validate(
     models: Mapping[str, Model | OutsideModel],
 ) -> Validation:
     """Cross-validate the models, among which is the tariff."""
-    affordable = _MOST_WORK[options.effort] / (len(problem.frame) * len(claims.perils))
-    n_splits = int(np.clip(affordable, 1, _N_FOLDS))
-    splits = holdouts(
-        problem.outcome, problem.task, n_splits=n_splits, n_folds=_N_FOLDS, seed=options.seed
-    )
-    if not splits:
-        raise DataError(
-            "All the policies are of one group, so none can be held out. Give "
-            f"{option('group')} a column with more values."
-        )
-    plan = CVPlan.testing_on(splits)
-    candidates = Candidates(dict(models))
+    splits = _splits(problem, options, len(claims.perils))
     found = cross_validate(
         problem,
         options,
-        plan,
-        candidates,
+        CVPlan.testing_on(splits),
+        Candidates(dict(models)),
         stage="Testing on held-out policies",
-        keep=range(n_splits),
+        keep=range(len(splits)),
     )
     thresholds = [0.0] * len(splits)
     by_model = {
@@ -179,19 +174,50 @@ def validate(
     (held_out,) = ours = by_model[TARIFF]
     if problem.spec.current:
         by_model[CURRENT] = [_as_predictions(read_prices(problem, problem.spec.current), held_out)]
+    scored = claims.of_policies(held_out.rows)
     return Validation(
         views=Views(problem, ours, by_model),
         scores={name: score(problem.task, each) for name, each in by_model.items()},
-        gains={
-            name: loss_saved(problem.task, ours, each)
-            for name, each in by_model.items()
-            if each is not ours
-        },
+        gains=_gains(problem.task, by_model, held_out.outcome.y),
+        limited_gains=_gains(problem.task, by_model, _limited_costs(scored, len(held_out.rows))),
         description=_description(len(splits), len(held_out.rows), len(problem.frame)),
         forward=_forward_test(problem, options, models[TARIFF], claims),
-        claims=claims.of_policies(held_out.rows),
+        claims=scored,
         rates=_held_out_rates(found),
     )
+
+
+def _splits(problem: Problem, options: FitOptions, n_perils: int) -> list[Split]:
+    affordable = _MOST_WORK[options.effort] / (len(problem.frame) * n_perils)
+    n_splits = int(np.clip(affordable, 1, _N_FOLDS))
+    splits = holdouts(
+        problem.outcome, problem.task, n_splits=n_splits, n_folds=_N_FOLDS, seed=options.seed
+    )
+    if not splits:
+        raise DataError(
+            "All the policies are of one group, so none can be held out. Give "
+            f"{option('group')} a column with more values."
+        )
+    return splits
+
+
+def _gains(task: Task, by_model: Mapping[str, Repeats], cost: Array) -> dict[str, Estimate]:
+    """The tariff's over each other model, had the held-out policies cost so much."""
+    judged = {
+        name: [replace(each, outcome=replace(each.outcome, y=cost))]
+        for name, (each,) in by_model.items()
+    }
+    ours = judged.pop(TARIFF)
+    return {name: loss_saved(task, ours, theirs) for name, theirs in judged.items()}
+
+
+def _limited_costs(claims: Claims, n_policies: int) -> Array:
+    amounts = claims.net_amount
+    if len(amounts) <= FEWEST_ROWS:
+        return np.bincount(claims.policy, amounts, n_policies)
+    limit = np.quantile(amounts, 1 - max(_VAST_SHARE, FEWEST_ROWS / len(amounts)))
+    limited = np.minimum(amounts, limit)
+    return np.bincount(claims.policy, limited * amounts.sum() / limited.sum(), n_policies)
 
 
 def _as_predictions(prices: Array, held_out: OutOfFold) -> OutOfFold:

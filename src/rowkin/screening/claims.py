@@ -15,7 +15,7 @@ from rowkin.outcome import Outcome
 from rowkin.problem.problem import Problem
 from rowkin.problem.rows import read_amounts
 from rowkin.records import Array
-from rowkin.screening.decision import Decision
+from rowkin.spelling import option
 from rowkin.tasks import Regression
 
 
@@ -44,12 +44,15 @@ def without_parts_of_price(problem: Problem, prices: Array, seed: int) -> Proble
     parts = np.nansum(problem.frame[list(found.columns)], axis=1)
     if not np.isclose(np.median(parts / prices), 1, rtol=0.01):
         return problem
+    names = [each for each in found.columns if each not in problem.spec.keep]
+    if not names:
+        return problem
     message = (
         f"{listing(found.columns)} add up to the current price {name!r}. A tariff that read them "
-        "would need the old one to quote a price."
+        f"would need the old one to quote, so they are left out; {option('keep', names[0])} "
+        "restores one."
     )
-    finding = Finding("parts_of_price", message, "medium", columns=found.columns)
-    decision = Decision(problem.roles).leaving_out(
-        finding, "a part of the current price", problem.spec.keep
+    roles = problem.roles.leaving_out(names, "a part of the current price")
+    return problem.with_roles(roles).noting(
+        Finding("parts_of_price", message, "medium", found.columns)
     )
-    return decision.applied_to(problem).noting(*decision.findings)

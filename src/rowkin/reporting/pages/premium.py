@@ -78,7 +78,7 @@ def _large_loss_sentence(premium: Premium) -> str:
     ]
     if names:
         return f"{loading}, and has relativities of its own in {joined(names)}."
-    return f"{loading}. The claims show no risks that have more than their share of them."
+    return f"{loading}. No column credibly changes it."
 
 
 def _trend_sentences(premium: Premium) -> list[str]:

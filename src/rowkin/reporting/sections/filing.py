@@ -22,10 +22,10 @@ _MOST_DRAWN = 40
 _MOST_CELLS_PRINTED = 2_000
 
 _HOW_TO_READ = (
-    "Observed is a cell's actual cost for a unit of exposure, over that of its table's base cell, "
-    "with nothing else allowed for. Fitted is the same of the tariff's own premiums. The factor "
+    "Observed is a cell's actual total for a unit of exposure, over that of its table's base cell, "
+    "with nothing else allowed for. Fitted is the same of the tariff's own predictions. The factor "
     "differs from both as far as the cell also differs in other columns. These are the rows that "
-    f"the tariff was fitted on, and the cost of under {FEWEST_ROWS} claims is not shown."
+    f"the tariff was fitted on, and no total of under {FEWEST_ROWS} claims is shown."
 )
 
 
@@ -34,23 +34,34 @@ def factor_sections(
 ) -> list[Section]:
     """Each peril's tables beside their experience, as charts and then as numbers."""
     drawn: list[Block] = [_HOW_TO_READ]
-    printed: list[Block] = []
     for tariff in tariffs.values():
-        tables = tariff.predictor.tables
         drawn.append(_opening(tariff))
         drawn += [
             _chart(tariff, table, relativities.get(tariff.name(table)))
-            for table in strongest(tables, max(_MOST_DRAWN // len(tariffs), 1))
+            for table in strongest(tariff.predictor.tables, max(_MOST_DRAWN // len(tariffs), 1))
         ]
-        printed += [
-            _grid(name, relativities[name]) if name in relativities else _plain_grid(name, frame)
-            for name, frame in tariff.tables.items()
-        ]
-    if sum(map(len, relativities.values())) > _MOST_CELLS_PRINTED:
-        printed = [f"The cells are too many to print. {RELATIVITIES_FILE} has them all."]
+    frames = {name: frame for each in tariffs.values() for name, frame in each.tables.items()}
+    printed = _grids(frames, relativities)
     return [
         Section("The factors", drawn),
         Section("The factors, cell by cell", printed, folded=True),
+    ]
+
+
+def experience_section(relativities: Mapping[str, pd.DataFrame]) -> Section:
+    """Only the numbers, for a report that has drawn the tables already."""
+    blocks = [_HOW_TO_READ, *_grids(relativities, relativities)] if relativities else []
+    return Section("The factors beside the experience", blocks, folded=True)
+
+
+def _grids(
+    frames: Mapping[str, pd.DataFrame], relativities: Mapping[str, pd.DataFrame]
+) -> list[Block]:
+    if sum(map(len, frames.values())) > _MOST_CELLS_PRINTED:
+        return [f"The cells are too many to print. {RELATIVITIES_FILE} has them all."]
+    return [
+        _grid(name, relativities[name]) if name in relativities else _plain_grid(name, frame)
+        for name, frame in frames.items()
     ]
 
 

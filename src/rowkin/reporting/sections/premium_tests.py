@@ -24,31 +24,28 @@ _MOST_CURVES = 4
 def held_out_sentences(validation: Validation) -> list[str]:
     """Whether the tariff beats a flat rate, each direct model and the current prices."""
     gini = validation.scores[TARIFF]["gini"]
-    gain = validation.gains[BASELINE]
     ranking = f"On held-out policies its Gini is {format_estimate(gini)}."
-    sentences = [f"{ranking} {_comparison('a flat rate', gain)}"]
     # One vast claim can blur the deviance of a tariff that clearly ranks the risks.
-    if not (gain.low > 0 or gini.low > 0):
-        sentences[0] += " Do not rely on its factors."
-    sentences += [
-        _comparison(_rival(name), gain)
-        for name, gain in validation.gains.items()
-        if name != BASELINE
-    ]
-    return sentences + _forward_sentences(validation)
+    if not (validation.gains[BASELINE].low > 0 or gini.low > 0):
+        ranking += " That is no evidence that it tells risks apart, so do not rely on its factors."
+    names = sorted(validation.gains, key=lambda name: name != BASELINE)
+    comparisons = [_comparison(validation, name) for name in names]
+    return [ranking, *comparisons, *_forward_sentences(validation)]
 
 
-def _rival(name: str) -> str:
-    if name == CURRENT:
-        return "the current prices, scaled to the same total"
-    return f"the Tweedie model {name!r}"
-
-
-def _comparison(rival: str, gain: Estimate) -> str:
-    verdict = (
-        "It beats" if gain.low > 0 else "It loses to" if gain.high < 0 else "It cannot be told from"
-    )
-    return f"{verdict} {rival}: its deviance differs by {gain.map(-1):+.1%}."
+def _comparison(validation: Validation, name: str) -> str:
+    rivals = {BASELINE: "a flat rate", CURRENT: "the current prices, scaled to the same total"}
+    rival = rivals.get(name, f"the direct Tweedie model ({name})")
+    gain = validation.gains[name]
+    change = f"by deviance: {gain.map(-1):+.1%}."
+    if gain.low > 0 or gain.high < 0:
+        return f"It {'beats' if gain.low > 0 else 'loses to'} {rival}, {change}"
+    sentence = f"It cannot be told from {rival}, {change}"
+    limited = validation.limited_gains[name]
+    if limited.low > 0 or limited.high < 0:
+        outcome = "wins" if limited.low > 0 else "loses"
+        sentence += f" With the few largest claims limited, it {outcome}: {limited.map(-1):+.1%}."
+    return sentence
 
 
 def _forward_sentences(validation: Validation) -> list[str]:
@@ -59,8 +56,8 @@ def _forward_sentences(validation: Validation) -> list[str]:
     column = problem.all_columns[str(problem.spec.time)]
     start = spell(forward.start, is_date=column.kind == "date", is_time=column.kind == "time")
     return [
-        f"Fitted only before {start}, it would have met an actual over expected cost of "
-        f"{format_estimate(forward.ratio)} from then on."
+        f"As a test of its projection, it was also fitted only on the rows before {start}. Actual "
+        f"over expected is then {format_estimate(forward.ratio)} in the later ones."
     ]
 
 
@@ -87,18 +84,22 @@ def _scores_grid(validation: Validation) -> TextTable:
         {
             "model": names.get(name, name),
             **{metric: scores[metric] for metric in ("deviance", "gini", "balance")},
-            "the tariff's deviance against it": (
-                "" if name == TARIFF else f"{validation.gains[name].map(-1):+.2%}"
-            ),
+            "the tariff against it": _change(validation.gains.get(name)),
+            "with claims limited": _change(validation.limited_gains.get(name)),
         }
         for name, scores in validation.scores.items()
     ]
     caption = (
         "Held-out policies, with 95% intervals. The deviance is a Tweedie's, of each policy's "
-        "cost, and the balance is premiums over that cost. The last column compares on the same "
-        "policies, so its interval is the one to judge by."
+        "cost, and the balance is premiums over that cost. The last two columns give the change in "
+        "deviance on the same policies, so they are the ones to judge by. In the very last, the "
+        "largest thousandth of the claims, at least five, are cut down and spread over all."
     )
     return text_table("Scores", pd.DataFrame(rows), caption)
+
+
+def _change(gain: Estimate | None) -> str:
+    return f"{gain.map(-1):+.2%}" if gain else ""
 
 
 def actual_expected_sections(premium: Premium) -> list[Section]:

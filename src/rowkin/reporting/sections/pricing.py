@@ -10,6 +10,7 @@ from rowkin.options.study import BASELINE
 from rowkin.reporting.charts.views import QUOTED_MOVE
 from rowkin.reporting.page import Block, Section
 from rowkin.reporting.plots import chart
+from rowkin.reporting.sections.filing import experience_section
 from rowkin.reporting.sections.tariff import MOST_TABLES_DRAWN, tariff_sections
 from rowkin.reporting.wording import format_estimate, metric_name
 from rowkin.spelling import model_option, option
@@ -86,7 +87,8 @@ def rating_sections(study: Study) -> list[Section]:
     if tariff is None:
         return []
     notes = {name: _zigzag_note(study, name, zigzag) for name, zigzag in study.zigzags.items()}
-    return tariff_sections(tariff, most_drawn=most_columns_drawn(study), zigzag_notes=notes)
+    sections = tariff_sections(tariff, most_drawn=most_columns_drawn(study), zigzag_notes=notes)
+    return [*sections, experience_section(study.relativities)]
 
 
 def _zigzag_note(study: Study, column: str, zigzag: Zigzag) -> str:
