@@ -29,7 +29,9 @@ def book(
         }
     )
     owners = policies.loc[policies.index.repeat(random.poisson(FREQUENCY, N_POLICIES))]
-    is_large = random.random(len(owners)) < np.where(owners["driver"] == "young", large_if_young, 0.01)
+    is_large = random.random(len(owners)) < np.where(
+        owners["driver"] == "young", large_if_young, 0.01
+    )
     large = LARGE_CLAIM * random.lognormal(-(spread**2) / 2, spread, len(owners))
     cost = np.where(is_large, large, random.gamma(2, USUAL_CLAIM / 2, len(owners)))
     peril = random.choice(["fire", "theft"], len(owners))
