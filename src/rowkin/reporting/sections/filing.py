@@ -30,7 +30,10 @@ _HOW_TO_READ = (
 
 
 def factor_sections(
-    tariffs: Mapping[str, Tariff], relativities: Mapping[str, pd.DataFrame]
+    tariffs: Mapping[str, Tariff],
+    relativities: Mapping[str, pd.DataFrame],
+    *,
+    most_drawn: int = _MOST_DRAWN,
 ) -> list[Section]:
     """Each peril's tables beside their experience, as charts and then as numbers."""
     drawn: list[Block] = [_HOW_TO_READ]
@@ -38,7 +41,7 @@ def factor_sections(
         drawn.append(_opening(tariff))
         drawn += [
             _chart(tariff, table, relativities.get(tariff.name(table)))
-            for table in strongest(tariff.predictor.tables, max(_MOST_DRAWN // len(tariffs), 1))
+            for table in strongest(tariff.predictor.tables, max(most_drawn // len(tariffs), 1))
         ]
     frames = {name: frame for each in tariffs.values() for name, frame in each.tables.items()}
     printed = _grids(frames, relativities)
