@@ -3,10 +3,12 @@ from .api.audit import audit as audit
 from .api.evaluate import evaluate as evaluate
 from .api.explain import explain as explain
 from .api.fit import fit as fit
+from .api.impact import impact as impact
 from .api.model import load as load
 from .api.permutation_importance import permutation_importance as permutation_importance
 from .api.predict import predict as predict, predict_into as predict_into
 from .api.premium import premium as premium
+from .api.revise import revise as revise
 from .api.select import select as select
 from .api.sweep import sweep as sweep
 from .data.edges import read_graph as read_graph

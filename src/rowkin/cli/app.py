@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from rowkin import __version__
-from rowkin.cli import demo, dynamics, exporting, links, mining, models, pricing, tables
+from rowkin.cli import demo, dynamics, exporting, links, mining, models, pricing, revising, tables
 from rowkin.cli.terminal import complain, typed_command
 from rowkin.errors import InputError
 from rowkin.runtime.interruption import Watchdog, output_state
@@ -55,6 +55,8 @@ _COMMANDS: tuple[Callable[..., object], ...] = (
     models.evaluate,
     exporting.export,
     pricing.premium,
+    revising.revise,
+    revising.impact,
     tables.audit,
     tables.select,
     tables.sweep,

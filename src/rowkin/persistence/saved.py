@@ -28,6 +28,7 @@ from rowkin.persistence.filing import Filing
 from rowkin.persistence.fingerprints import Fingerprints
 from rowkin.persistence.model_files import ModelFiles
 from rowkin.persistence.population import Population
+from rowkin.persistence.revisions import REVISED_INTERVALS, Revisions
 from rowkin.predictors.fitted import Bag, FittedModel
 from rowkin.predictors.perils import tables_by_peril
 from rowkin.predictors.stack import AnyPredictor
@@ -87,6 +88,8 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         model's predictions must replace them, through `with_intervals`.
     claims, filing
         Of a premium: how to read its claims, and the record of its data and options.
+    revisions
+        The log and the locks, if the rating tables were revised.
     """
 
     task: StoredTask
@@ -109,6 +112,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     intervals: dict[str, AnyIntervals] | None = None
     claims: ClaimLayout | None = None
     filing: Filing | None = None
+    revisions: Revisions | None = None
 
     @classmethod
     def of(
@@ -187,8 +191,9 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         fitted = self.models[self.tariff_model] if self.tariff_model else None
         if not isinstance(fitted, FittedModel):
             return {}
+        note = REVISED_INTERVALS if self.revisions else ""
         return {
-            peril: Tariff(tables, fitted.encoder.info, self.task, self._tariff_caveat, peril)
+            peril: Tariff(tables, fitted.encoder.info, self.task, self._tariff_caveat, peril, note)
             for peril, tables in tables_by_peril(fitted.predictor).items()
         }
 

@@ -71,6 +71,17 @@ def format_number(value: float, digits: int = 3) -> str:
     return f"{value:.{digits}g}"
 
 
+def format_change(share: float | None) -> str:
+    """A change, as a percentage with its sign. Nothing if it is unknown.
+
+    >>> format_change(0.1234), format_change(-0.05), format_change(-1e-9), format_change(None)
+    ('+12.3%', '−5.0%', '0.0%', '')
+    """
+    if share is None or np.isnan(share):
+        return ""
+    return f"{share:+z.1%}".replace("-", "−").replace("+0.0%", "0.0%")
+
+
 def joined(words: Sequence[str]) -> str:
     """A list in prose.
 

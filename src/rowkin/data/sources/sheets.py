@@ -68,7 +68,7 @@ def read_sheet(source: Source, reading: Reading) -> Iterator[Part]:
 def _chosen_grid(source: Source, reading: Reading) -> Grid:
     """The sheet that the user names, or the only one that holds a table."""
     names_member = source.member and source.member.endswith(reading.sheet or "")
-    grids, hidden = _grids(source, None if names_member else reading.sheet)
+    grids, hidden = read_grids(source, None if names_member else reading.sheet)
     tables = [name for name, grid in grids.items() if _holds_table(grid)]
     # A hidden sheet mostly holds the lists behind drop-down cells.
     tables = [name for name in tables if name not in hidden] or tables
@@ -80,7 +80,7 @@ def _chosen_grid(source: Source, reading: Reading) -> Grid:
     return grids[tables[0]] if tables else max(grids.values(), key=len, default=[])
 
 
-def _grids(source: Source, sheet: str | None) -> tuple[dict[str, Grid], set[str]]:
+def read_grids(source: Source, sheet: str | None) -> tuple[dict[str, Grid], set[str]]:
     """The cells of one sheet or of all, from A1 on, and the names of the hidden sheets."""
     import python_calamine as calamine
 

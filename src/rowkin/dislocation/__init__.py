@@ -1,0 +1,1 @@
+"""Whose price moves between two tariffs, by how much, and why."""

@@ -1,0 +1,42 @@
+"""The report of `impact`."""
+
+from rowkin.api.impact import Impact
+from rowkin.findings import counted
+from rowkin.reporting.page import Page
+from rowkin.reporting.sections.impact import (
+    impact_sections,
+    impact_sentences,
+    limit_sentences,
+    loss_ratio_text,
+)
+from rowkin.reporting.wording import format_change, format_number
+
+# Three rows of charts.
+_MOST_COLUMNS_DRAWN = 6
+
+
+def page(impact: Impact) -> Page:
+    totals = impact.totals
+    opening = (
+        f"Against {impact.against}, the total over {counted(len(impact.prices), 'row')} changes by "
+        f"{format_change(impact.overall)}, from {format_number(totals['before'])} to "
+        f"{format_number(totals['after'])}."
+    )
+    if impact.level != 1:
+        opening += f" The model's prices were multiplied by {impact.level:.4g} to give that."
+    verdict = [opening, *impact_sentences(impact), *limit_sentences(impact)]
+    if impact.prices.has_outcomes:
+        before, after = (
+            loss_ratio_text(
+                totals[[f"loss_ratio_{side}{end}" for end in ("", "_low", "_high")]].to_numpy()
+            )
+            for side in ("before", "after")
+        )
+        verdict.append(f"The loss ratio is {before} before, and {after} after.")
+    n_drawn = max(_MOST_COLUMNS_DRAWN, len(impact.asked_columns))
+    return Page(
+        title="Winners and losers",
+        verdict=verdict,
+        findings=impact.findings,
+        sections=impact_sections(impact, most_columns_drawn=n_drawn, has_file=True),
+    )

@@ -1,0 +1,210 @@
+"""Winners and losers: the parts of a report that show how prices move. None tells of one row."""
+
+import numpy as np
+import pandas as pd
+
+from rowkin.api.impact import SEGMENTS_FILE, Impact
+from rowkin.dislocation.drivers import ALL_ROWS, UNEXPLAINED, Moves
+from rowkin.dislocation.limits import Limits
+from rowkin.dislocation.prices import NO_CHANGE
+from rowkin.findings import counted
+from rowkin.reporting.charts.impact import change_chart, distribution_chart, loss_ratio_chart
+from rowkin.reporting.page import Block, Section, TextTable
+from rowkin.reporting.wording import format_change, format_number, joined
+from rowkin.spelling import option
+
+_MOST_DRIVERS = 8
+_MOST_DRIVERS_NAMED = 2
+# A smaller part of a move would be printed as 0.0%.
+_LEAST_DRIVER = 5e-4
+_MOST_COLUMNS_PRINTED = 12
+_TOO_FEW = "too few rows"
+
+
+def impact_sentences(impact: Impact) -> list[str]:
+    """Who moves, how far, and why."""
+    if not (impact.winners or impact.losers):
+        return [f"No price moves by more than {NO_CHANGE:.1%}."]
+    sentence = (
+        f"{impact.winners:.1%} of the rows pay less and {impact.losers:.1%} pay more, by over "
+        f"{NO_CHANGE:.1%}."
+    )
+    if 0.05 in impact.quantiles:
+        low, high = (format_change(impact.quantiles[share]) for share in (0.05, 0.95))
+        sentence += f" Nine in ten changes lie between {low} and {high}."
+    return [sentence, *filter(None, [" ".join(map(_moves_sentence, impact.moves.items()))])]
+
+
+def _moves_sentence(named: tuple[str, Moves]) -> str:
+    name, moves = named
+    change = moves.drivers["change"].drop(ALL_ROWS)
+    beyond = (1 + change).prod() - 1
+    # A driver is named if it makes a tenth of what sets these rows apart.
+    leading = change[change * np.sign(beyond) > max(abs(beyond) / 10, _LEAST_DRIVER)].index
+    opening = f"The largest {name} average {format_change(moves.change)}"
+    if not len(leading):
+        return f"{opening}."
+    if leading[0] == UNEXPLAINED:
+        return f"{opening}, and no column explains most of that."
+    names = [each for each in leading[:_MOST_DRIVERS_NAMED] if each != UNEXPLAINED]
+    return f"{opening}, mainly through {joined(names)}."
+
+
+def limit_sentences(impact: Impact) -> list[str]:
+    asked = next((each for each in impact.limits if each.is_asked), None)
+    if asked is None:
+        return []
+    named = joined(
+        [
+            f"a {name} of {format_change(value)}"
+            for name, value in (("cap", asked.cap), ("floor", asked.floor))
+            if value is not None
+        ]
+    )
+    if np.isnan(asked.off_balance):
+        return [f"Under {named}, too few rows are held back to give the off-balance."]
+    remedy = (
+        "No factor can make that up, since the overall change lies beyond those limits."
+        if np.isnan(asked.factor)
+        else f"Multiplying the new prices by {asked.factor:.4f}, before the limits, restores it."
+    )
+    return [f"Under {named}, the new total changes by {format_change(asked.off_balance)}. {remedy}"]
+
+
+def impact_sections(impact: Impact, *, most_columns_drawn: int, has_file: bool) -> list[Section]:
+    columns = _columns_by_spread(impact)
+    segments = dict(iter(impact.segments.set_index("segment").groupby("column")))
+    charts = [_segment_chart(impact, name, segments[name]) for name in columns[:most_columns_drawn]]
+    grids: list[Block] = [
+        _totals_grid(name, name, segments[name]) for name in columns[:_MOST_COLUMNS_PRINTED]
+    ]
+    if has_file and grids:
+        grids.insert(0, f"The columns that move most come first. {SEGMENTS_FILE} has them all.")
+    return [
+        Section("Winners and losers", _distribution_blocks(impact)),
+        Section(
+            "What drives the largest moves", [_moves_grid(*each) for each in impact.moves.items()]
+        ),
+        Section("Caps and floors", _limit_blocks(impact.limits)),
+        Section("Segments", charts),
+        Section("Segments, in figures", grids, folded=True),
+    ]
+
+
+def _distribution_blocks(impact: Impact) -> list[Block]:
+    bands = impact.distribution
+    blocks: list[Block] = [distribution_chart(bands, NO_CHANGE)]
+    if impact.prices.has_outcomes:
+        caption = (
+            "Actual over predicted, with 95% intervals. Where the moves are earned, the grey "
+            "squares rise from left to right and the blue dots lie level. Rows that a model was "
+            "fitted on flatter it."
+        )
+        blocks.append(loss_ratio_chart(bands, "Loss ratios by change", "change in price", caption))
+    return [*blocks, _totals_grid("By band of change", "change in price", bands)]
+
+
+def _totals_grid(title: str, heading: str, totals: pd.DataFrame) -> TextTable:
+    cells = {
+        "rows": totals["rows"].map("{:,}".format),
+        "share": (totals["rows"] / totals["rows"].sum()).map("{:.1%}".format),
+        "total before": totals["before"].map(format_number),
+        "total after": totals["after"].map(format_number),
+        "change": totals["change"].map(format_change),
+    }
+    caption = ""
+    if "loss_ratio_after" in totals:
+        for side in ("before", "after"):
+            names = [f"loss_ratio_{side}{end}" for end in ("", "_low", "_high")]
+            cells[f"loss ratio {side}"] = pd.Series(
+                map(loss_ratio_text, totals[names].to_numpy()), totals.index
+            )
+        caption = "A loss ratio is the actual total over the predicted one, with its 95% interval."
+    frame = pd.DataFrame(cells).rename_axis(heading).reset_index(allow_duplicates=True)
+    return TextTable(title, frame, caption)
+
+
+def loss_ratio_text(value_low_high: np.ndarray) -> str:
+    value, low, high = value_low_high
+    return _TOO_FEW if np.isnan(value) else f"{value:.1%} ({low:.0%} to {high:.0%})"
+
+
+def _moves_grid(name: str, moves: Moves) -> TextTable:
+    drivers = moves.drivers
+    is_shown = (drivers["change"].abs() >= _LEAST_DRIVER) & (
+        np.arange(len(drivers)) < _MOST_DRIVERS
+    )
+    is_shown |= drivers.index.isin([ALL_ROWS, UNEXPLAINED])
+    rows = [
+        (
+            str(driver),
+            format_change(change),
+            "" if pd.isna(segment) else f"{segment}: {share:.0%} of them, and {of_all:.0%} of all",
+        )
+        for driver, change, segment, share, of_all in drivers[is_shown].itertuples()
+    ]
+    rest = (1 + drivers["change"][~is_shown]).prod() - 1
+    if abs(rest) >= _LEAST_DRIVER:
+        rows.insert(-1, ("(the other columns)", format_change(rest), ""))
+    source = (
+        "They are read off the two sets of rating tables."
+        if moves.is_exact
+        else "They come from a regression on the banded columns, so related columns share theirs."
+    )
+    caption = (
+        f"Each column's part beyond what it does to all rows. The parts multiply to "
+        f"{format_change(moves.change)}, the geometric mean of these changes. {source}"
+    )
+    cells = pd.DataFrame(rows, columns=["driver", "its part", "typical of these rows"])
+    return TextTable(f"The largest {name}: {counted(moves.n_rows, 'row')}", cells, caption)
+
+
+def _limit_blocks(limits: list[Limits]) -> list[Block]:
+    def share(value: float, spec: str) -> str:
+        return _TOO_FEW if np.isnan(value) else f"{value:{spec}}".replace("-", "−")
+
+    rows = [
+        {
+            "limits": " to ".join(format_change(end) or "none" for end in (each.floor, each.cap)),
+            "rows capped": share(each.capped, ".1%"),
+            "premium forgone": share(each.cap_cost, ".2%"),
+            "rows floored": share(each.floored, ".1%"),
+            "premium kept": share(each.floor_gain, ".2%"),
+            "off-balance": share(each.off_balance, "+z.2%"),
+            "restoring factor": "none" if np.isnan(each.factor) else f"{each.factor:.4f}",
+        }
+        for each in limits
+    ]
+    if not rows:
+        return []
+    caption = (
+        "Premium is a share of the new total. The restoring factor multiplies every new price, "
+        f"before the limits, to bring that total back. {option('cap')} and {option('floor')} of "
+        "impact give each row's price under limits of your own."
+    )
+    marked = rows[0]["limits"] if limits[0].is_asked else None
+    return [TextTable("Off-balance", pd.DataFrame(rows), caption, marked)]
+
+
+def _columns_by_spread(impact: Impact) -> list[str]:
+    """Those that were asked for, and then those whose segments' changes differ most."""
+    segments = impact.segments
+    squares = segments["before"] * (segments["change"] - impact.overall) ** 2
+    ranked = (
+        squares.groupby(segments["column"], sort=False)
+        .sum()
+        .sort_values(ascending=False, kind="stable")
+    )
+    return sorted(ranked.index, key=lambda name: name not in impact.asked_columns)
+
+
+def _segment_chart(impact: Impact, name: str, totals: pd.DataFrame) -> Block:
+    if not impact.prices.has_outcomes:
+        return change_chart(
+            totals["change"], f"Change by {name}", "The change in each segment's total."
+        )
+    caption = (
+        "Actual over predicted, with 95% intervals, over grey bars of exposure. Prices suit the "
+        "segments where their dots lie level."
+    )
+    return loss_ratio_chart(totals, f"Loss ratios by {name}", name, caption)

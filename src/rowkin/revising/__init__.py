@@ -1,0 +1,1 @@
+"""From rating tables that were edited by hand to a model that is refitted around the edits."""

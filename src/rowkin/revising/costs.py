@@ -1,0 +1,209 @@
+"""What each edit costs in fit, and what it does to the prices of its own rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rowkin.data.kinds.column import FEWEST_ROWS
+from rowkin.export.tariff import Tariff
+from rowkin.findings import Finding
+from rowkin.persistence.revisions import Edit
+from rowkin.records import Array
+from rowkin.revising.drafts import Draft, mean_value
+from rowkin.revising.likelihood import Likelihood
+from rowkin.revising.refitting import Placed, Refit
+from rowkin.spelling import option
+from rowkin.stats.intervals import Z_95
+
+# Below this change in a row's linear predictor, that in its deviance is mostly rounding.
+_SMALLEST_SECANT = 1e-9
+# A smaller edit is lost among the answers to the others.
+_LEAST_EDIT_FOLLOWED = 0.02
+_MOST_TAKEN_BACK = 0.5
+_MOST_LABELS = 3
+_LONGEST_LABEL = 120
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """The rows' linear predictor `before` and `after`, and what judges between the two."""
+
+    before: Array
+    after: Array
+    likelihood: Likelihood
+    controls: Array
+
+    def deviances(self) -> Array:
+        """What the change adds to each row's."""
+        deviances = self.likelihood.deviances
+        return deviances(self.after + self.controls) - deviances(self.before + self.controls)
+
+    def price_changes(self, cells: Array, n_cells: int) -> list[float | None]:
+        """For each cell, as a share. None where that would mean nothing, or tell of a few rows."""
+        likelihood = self.likelihood
+        before, after = (
+            np.bincount(cells, likelihood.volume * likelihood.mean(each), n_cells)
+            for each in (self.before, self.after)
+        )
+        is_shown = (np.bincount(cells, minlength=n_cells) >= FEWEST_ROWS) & (before > 0)
+        return [
+            float(after[each] / before[each] - 1) if is_shown[each] else None
+            for each in range(n_cells)
+        ]
+
+    @property
+    def total(self) -> float | None:
+        return self.price_changes(np.zeros(len(self.before), np.intp), 1)[0]
+
+
+def edits_of(tariff: Tariff, refit: Refit, change: Change, deviances: Array) -> list[Edit]:
+    """`deviances` are the change's, whose sum the edits' costs share out."""
+    edited = [
+        (table, values)
+        for table, values in zip(refit.tables, refit.values, strict=True)
+        if any(cell.kind for cell in table.draft.cells)
+    ]
+    edits = []
+    for (table, values), costs in zip(
+        edited, _costs(edited, refit, change, deviances), strict=True
+    ):
+        draft = table.draft
+        price_changes = change.price_changes(table.cells, len(values))
+        labels = _Labels(tariff, draft)
+        for index in dict.fromkeys(draft.cell_of_square.tolist()):
+            cell = draft.cells[index]
+            if cell.kind is None:
+                continue
+            low, high = _old_interval(tariff, draft, cell.old_cells)
+            # What was typed stays as it was typed, though the table is then divided by its base.
+            after = values[index] + (0 if cell.kind == "rebased" else draft.shift)
+            edit = Edit(
+                table=tariff.name(draft.old),
+                cell=labels.new(index),
+                made_from=""
+                if cell.kind in ("set", "released", "rebased")
+                else labels.old(cell.old_cells),
+                kind=cell.kind,
+                before=float(tariff.shown(np.array(mean_value(draft.old, cell.old_cells)))),
+                after=float(tariff.shown(after)),
+                low=low,
+                high=high,
+                is_locked=cell.is_locked,
+                price_change=price_changes[index],
+                cost=float(costs[index]),
+                reason=cell.reason,
+            )
+            edits.append(edit)
+    return edits
+
+
+def _costs(
+    edited: list[tuple[Placed, Array]], refit: Refit, change: Change, deviances: Array
+) -> list[Array]:
+    """For each table, each cell's Aumann-Shapley share of the added deviance.
+
+    A row's added deviance is shared out as the change in its linear predictor is. An edit is
+    charged with its own part of that, and with the free cells' answer to it.
+    """
+    moved = change.after - change.before
+    is_moved = np.abs(moved) > _SMALLEST_SECANT
+    tangent = -2 * change.likelihood.gradient(change.before + change.controls)
+    slope = np.where(is_moved, deviances / np.where(is_moved, moved, 1), tangent)
+    slope = refit.fit.beyond_reach(slope, refit.is_unedited)
+    is_edit = [
+        np.array([each.kind not in (None, "rebased") for each in table.draft.cells])
+        for table, _ in edited
+    ]
+    costs = [
+        np.bincount(table.cells, slope * table.change(values), len(values)) * mask
+        for (table, values), mask in zip(edited, is_edit, strict=True)
+    ]
+    # The answer is only nearly linear. What that leaves over goes to the edits by their size.
+    left_over = deviances.sum() - sum(each.sum() for each in costs)
+    sizes = [(np.abs(each) + 1e-300) * mask for each, mask in zip(costs, is_edit, strict=True)]
+    total_size = sum(each.sum() for each in sizes) or 1
+    return [each + left_over * (size / total_size) for each, size in zip(costs, sizes, strict=True)]
+
+
+def _old_interval(tariff: Tariff, draft: Draft, cells: Array) -> tuple[float | None, float | None]:
+    half_width = Z_95 * draft.old.errors.ravel()[cells[0]]
+    if len(cells) > 1 or not half_width > 0:
+        return None, None
+    low, high = tariff.shown(
+        draft.old.values.ravel()[cells[0]] + np.array([-half_width, half_width])
+    )
+    return float(low), float(high)
+
+
+class _Labels:
+    def __init__(self, tariff: Tariff, draft: Draft) -> None:
+        self._draft = draft
+        self._old = tariff.labels(draft.old)
+        self._new = tariff.labels(draft.grid)
+
+    def old(self, cells: Array) -> str:
+        return self._named(self._old, cells)
+
+    def new(self, cell: int) -> str:
+        return self._named(self._new, np.flatnonzero(self._draft.cell_of_square == cell))
+
+    @staticmethod
+    def _named(labels: list[list[str]], squares: Array) -> str:
+        places = np.column_stack(np.unravel_index(squares[:_MOST_LABELS], tuple(map(len, labels))))
+        names = [
+            " × ".join(_shortened(of_axis[row]) for of_axis, row in zip(labels, place, strict=True))
+            for place in places
+        ]
+        n_more = len(squares) - _MOST_LABELS
+        return "; ".join(names) + (f"; and {n_more:,} more" if n_more > 0 else "")
+
+
+def _shortened(label: str) -> str:
+    return (
+        label
+        if len(label) <= _LONGEST_LABEL
+        else f"{label[:_LONGEST_LABEL].rpartition(', ')[0]}, …"
+    )
+
+
+def taken_back(tariff: Tariff, refit: Refit, volume: Array) -> Iterator[Finding]:
+    """Where another table's free cells undo most of an imposed factor."""
+    tables = list(zip(refit.tables, refit.values, strict=True))
+    for table, values in tables:
+        draft = table.draft
+        if not any(cell.kind and cell.is_locked for cell in draft.cells):
+            continue
+        edit = _contrasts(table, table.change(values), volume)
+        is_followed = np.array([bool(cell.kind and cell.is_locked) for cell in draft.cells])
+        if tariff.task.family.scale.is_multiplicative:
+            is_followed &= np.abs(edit) > _LEAST_EDIT_FOLLOWED
+        # A pair's edit is meant to be evened out by the tables of its own columns.
+        others = [
+            (other, _contrasts(table, (of_other - other.draft.values).take(other.cells), volume))
+            for other, of_other in tables
+            if other.is_free.any()
+            and not set(other.draft.old.feature_indices) <= set(draft.old.feature_indices)
+        ]
+        is_followed &= edit != 0
+        if not (others and is_followed.any()):
+            continue
+        shares = -np.array([answer[is_followed] for _, answer in others]) / edit[is_followed]
+        worst = int(shares.sum(axis=0).argmax())
+        if (share := shares[:, worst].sum()) > _MOST_TAKEN_BACK:
+            name = tariff.name(others[shares[:, worst].argmax()][0].draft.old)
+            label = _Labels(tariff, draft).new(int(np.flatnonzero(is_followed)[worst]))
+            message = (
+                f"The refit takes back {min(share, 1):.0%} of the edit to {label!r} in "
+                f"{tariff.name(draft.old)!r}, above all through {name!r}, which tells the same "
+                f"rows apart. {option('lock', name)} keeps that table as it is."
+            )
+            yield Finding("edit_taken_back", message, "medium")
+
+
+def _contrasts(table: Placed, by_row: Array, volume: Array) -> Array:
+    """The mean in each cell of a table, less that of all rows. Zero in a cell with no rows."""
+    n_cells = len(table.is_free)
+    centred = by_row - np.average(by_row, weights=volume)
+    totals = np.bincount(table.cells, volume, n_cells)
+    return np.bincount(table.cells, volume * centred, n_cells) / np.where(totals > 0, totals, 1)
