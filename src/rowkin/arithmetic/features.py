@@ -235,11 +235,19 @@ def _month(days: Node) -> Node:
     return _remainder(months_since_march + 2, 12) + 1
 
 
-def standardised(term: DesignTerm, number: Node) -> Node:
+def centred(term: DesignTerm, number: Node) -> Node:
     if term.floor is not None:
         number = log(maximum(number, term.floor) + float(term.floor == 0))
+    return number - (term.centre or 0.0)
+
+
+def per_unit(term: DesignTerm) -> float:
     # Dividing by a constant's vast scale would underflow, which is an error in PostgreSQL.
-    return (number - (term.centre or 0.0)) * (0.0 if term.is_constant else 1 / term.scale)
+    return 0.0 if term.is_constant else 1 / term.scale
+
+
+def standardised(term: DesignTerm, number: Node) -> Node:
+    return centred(term, number) * per_unit(term)
 
 
 def design_matrix(design: Design, features: list[Feature]) -> Node:

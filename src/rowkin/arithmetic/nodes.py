@@ -142,7 +142,10 @@ class Inexpressible(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Constant(Node):
+    """One with a `label` is a coefficient that a reader may want to see, or to change."""
+
     values: Array
+    label: str = ""
 
     @property
     def width(self) -> int:
@@ -398,4 +401,6 @@ def apply(function: str, *operands: Operand) -> Node:
 
 
 def _is_all(operand: Node, value: float) -> bool:
-    return isinstance(operand, Constant) and bool((operand.values == value).all())
+    if not isinstance(operand, Constant) or operand.label:
+        return False
+    return bool((operand.values == value).all())

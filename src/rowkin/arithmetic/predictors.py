@@ -26,9 +26,10 @@ from rowkin.arithmetic.algebra import (
     total,
     where,
 )
-from rowkin.arithmetic.features import Continuous, Discrete, Feature, standardised
-from rowkin.arithmetic.nodes import Inexpressible, Lookup, Named, Node, TreeSum, as_node
+from rowkin.arithmetic.features import Continuous, Discrete, Feature, centred, per_unit
+from rowkin.arithmetic.nodes import Constant, Inexpressible, Lookup, Named, Node, TreeSum, as_node
 from rowkin.export.tariff import BASE
+from rowkin.export.trend import trend_unit
 from rowkin.predictors.base import Predictor, Trend
 from rowkin.predictors.bayes import BayesRule, LinearBayes
 from rowkin.predictors.curves import HazardCurves, Timing
@@ -40,7 +41,7 @@ from rowkin.predictors.stack import SHAPE_WEIGHT_FLOOR, Stack
 from rowkin.predictors.tables import Axis, Offset, RatingTable, Tables
 from rowkin.predictors.trees import Trees
 from rowkin.prepare.design import DesignTerm
-from rowkin.prepare.features import Feature as FeatureInfo
+from rowkin.prepare.features import Feature as FeatureInfo, spell
 from rowkin.prepare.splines import cube_coefficients
 from rowkin.records import Array
 
@@ -108,7 +109,12 @@ def linear_predictor(predictor: Predictor, context: Context) -> Node:
 def _trend(trend: Trend, context: Context) -> Node:
     time = context.number(trend.index)
     elapsed = where(time.is_gap, 0, time.number - trend.start)
-    drift = where(less(0, elapsed), trend.step + trend.slope * elapsed, 0)
+    info = context.info[trend.index]
+    unit, length = trend_unit(info)
+    start = spell(trend.start, is_date=info.is_date, is_time=info.is_time)
+    step = Constant(trend.step, f"once, after {start}")
+    slope = Constant(trend.slope * length, f"for each {unit} after {start}")
+    drift = where(less(0, elapsed), step + slope * (elapsed / length), 0)
     return context.named(drift + trend.base, (trend.index,), name="trend")
 
 
@@ -203,12 +209,25 @@ def _linear(linear: Linear, context: Context) -> Node:
         if isinstance(feature, Discrete):
             effect = feature.tabulated(partial(linear.effect, index))
         else:
-            number = standardised(term, feature.number)
-            curves = [_spline(each, term, number) for each in splines]
-            if_gap = coefficients[1] if term.flags_missing else 0
-            effect = where(feature.is_gap, if_gap, total([number * coefficients[0], *curves]))
+            number = centred(term, feature.number)
+            standardised = number * per_unit(term)
+            curves = [_spline(each, term, standardised) for each in splines]
+            slope = Constant(
+                coefficients[0] * per_unit(term), _slope_label(term, context.info[index])
+            )
+            if_gap = Constant(coefficients[1], "if it is empty") if term.flags_missing else 0
+            effect = where(feature.is_gap, if_gap, total([number * slope, *curves]))
         terms.append(context.named(effect, (index,)))
     return total(terms)
+
+
+def _slope_label(term: DesignTerm, info: FeatureInfo) -> str:
+    if term.floor is not None:
+        added = "1 + " if term.floor == 0 else ""
+        return f"for each unit of log({added}{info.name}) above {term.centre:.6g}"
+    centre = spell(term.centre or 0.0, is_date=info.is_date, is_time=info.is_time)
+    unit = "day" if info.is_date or info.is_time else "unit"
+    return f"for each {unit} of {info.name} above {centre}"
 
 
 def _spline(spline: Spline, term: DesignTerm, number: Node) -> Node:

@@ -59,8 +59,8 @@ class Program:
         roots = [each for output in self.outputs for each in (output.value, output.is_void)]
         return in_order(root for root in roots if root)
 
-    def run(self, cells: Mapping[str, Any]) -> dict[str, Array]:
-        """The outputs, by numpy.
+    def values(self, cells: Mapping[str, Any]) -> dict[Node, Array]:
+        """What each node comes to, by numpy.
 
         `cells` holds each input as floats with NaN for a gap, or as texts with "" for one.
         """
@@ -70,6 +70,11 @@ class Program:
                 values[node] = node.compute(cells[node.column.name])
             else:
                 values[node] = node.compute(*(values[each] for each in node.operands))
+        return values
+
+    def run(self, cells: Mapping[str, Any]) -> dict[str, Array]:
+        """The outputs of the same `cells`."""
+        values = self.values(cells)
         n_rows = len(next(iter(cells.values()), [0]))
         columns = {}
         for output in self.outputs:

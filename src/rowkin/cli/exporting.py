@@ -17,6 +17,7 @@ def export(
     dialect: str | None = None,
     table: str | None = None,
     keep: tuple[str, ...] = (),
+    interval: float | None = None,
     rate: bool = False,
     counts: int | None = None,
     horizon: tuple[str, ...] = (),
@@ -40,6 +41,8 @@ def export(
         For SQL: the table to select from. By default new_rows.
     keep
         For SQL: a column to pass on beside the id. Repeatable.
+    interval
+        Add low and high, or a set of classes, to cover this share of outcomes, as in 0.9.
     rate
         Add a rate column, for one unit of exposure.
     counts
@@ -59,6 +62,7 @@ def export(
         dialect=dialect,
         table=table,
         keep=keep,
+        interval=interval,
         rate=rate,
         counts=counts,
         horizon=horizon,

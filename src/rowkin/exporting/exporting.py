@@ -7,7 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Unpack
 
-from rowkin.api.predict import _prepared as prepared
+from rowkin.api.predict import prediction_request, prepared
+from rowkin.arithmetic.intervals import with_interval
 from rowkin.arithmetic.program import CannotExpress, describe
 from rowkin.data.output import check_destination, replacing
 from rowkin.errors import OptionError
@@ -23,7 +24,6 @@ from rowkin.predictors.bayes import BayesRule
 from rowkin.predictors.densities import Kernels
 from rowkin.predictors.stack import Stack
 from rowkin.spelling import option
-from rowkin.tasks import PredictionRequest
 
 # Each has a function `render`, and is imported only when it is asked for.
 _TARGETS = {
@@ -85,11 +85,14 @@ def export(
     if out is not None:
         check_destination([out], sources)
     saved, predicting = prepared(model, Edges(), given)
-    request = PredictionRequest(rate=asked.rate, counts=asked.counts, horizons=predicting.horizon)
 
     def rendered(name: str) -> Rendered:
         render = import_module(_TARGETS[target]).render
-        return render(saved, describe(saved, name, request), asked)
+        program = describe(saved, name, prediction_request(predicting))
+        # A calculator always has an interval, and shows a set in its own way.
+        if asked.interval is not None and target != "html":
+            program = with_interval(program, saved, asked.interval)
+        return render(saved, program, asked)
 
     name = saved.pick(asked.use)
     try:
@@ -112,7 +115,7 @@ def _others(saved: SavedModel, name: str) -> list[str]:
 def _can(rendered: Callable[[str], Rendered], name: str) -> bool:
     try:
         rendered(name)
-    except CannotExpress:
+    except OptionError:
         return False
     return True
 

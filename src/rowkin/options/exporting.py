@@ -29,6 +29,9 @@ class ExportOptions:
         For SQL: the table to select from, as in "sales.policies". By default "new_rows".
     keep
         For SQL: a column to pass on beside the id. Repeatable.
+    interval
+        Add `low` and `high`, or a `set` of classes, to cover this share of outcomes. A calculator
+        has them anyway, at 0.9.
     rate
         Add a `rate` column, for one unit of exposure.
     counts
@@ -44,6 +47,7 @@ class ExportOptions:
     dialect: str | None = None
     table: str | None = None
     keep: Sequence[str] = ()
+    interval: float | None = None
     rate: bool = False
     counts: int | None = None
     horizon: float | str | Sequence[float | str] = ()
@@ -77,6 +81,7 @@ class ExportKeywords(TypedDict, total=False):
     dialect: str | None
     table: str | None
     keep: str | Sequence[str]
+    interval: float | None
     rate: bool
     counts: int | None
     horizon: float | str | Sequence[float | str]
