@@ -292,3 +292,34 @@ def test_explanations_of_a_sum_of_perils_add_up(review):
 def test_bad_options_are_refused_with_a_remedy(options, message):
     with pytest.raises(rowkin.InputError, match=message):
         rowkin.premium(*book(n_cars=200), **ROLES | options)
+
+
+def inflating(random, n_rows=24_000):
+    """Three claims a policy, whose heavy-tailed size rises by a tenth a year."""
+    policies = pd.DataFrame({"id": np.arange(n_rows), "year": random.choice([2021, 2022, 2023], n_rows)})
+    policies["age"] = random.integers(18, 80, n_rows)
+    policies["exposure"] = 1.0
+    claims = policies.loc[policies.index.repeat(random.poisson(3, n_rows)), ["id", "year"]]
+    sizes = random.lognormal(6, 1, len(claims)) * 1.1 ** (claims["year"] - 2021)
+    return policies, claims.assign(cost=sizes)
+
+
+def later_premiums(tables, **options):
+    roles = {"id": "id", "amount": "cost", "exposure": "exposure", "time": "year"}
+    made = rowkin.premium(*tables, **roles, effort="quick", jobs=1, **options)
+    later = pd.DataFrame({"age": 40, "year": [2023, 2024, 2025], "exposure": 1})
+    return made.predict(later)["prediction"].to_numpy()
+
+
+def test_inflation_is_projected_though_a_low_cap_hides_some_of_it(random):
+    truth = 3 * np.exp(6.5) * 1.1 ** np.array([2, 3, 4])
+    assert_allclose(later_premiums(inflating(random), cap=800), truth, rtol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "factor"),
+    [("tables.trend=0.05", 1.05), (["severity.trend=0.04", "frequency.trend=-0.5"], 1.04 * 0.5)],
+)
+def test_an_imposed_trend_counts_once(random, options, factor):
+    premiums = later_premiums(inflating(random, 900), options=options)
+    assert_allclose(premiums[1:] / premiums[:-1], factor)

@@ -110,11 +110,11 @@ def premium(
         "policies" in given and "claims" in given,
         f"Give the policies and the claims, or a {option('config')} that names them.",
     )
+    request = PremiumRequest.of(FitOptions(**options_of(FitOptions, given)), frequency, severity)
+    given = request.parts.task_options | given
     spec = PremiumSpec(**options_of(PremiumSpec, given))
     spec.check()
-    request = PremiumRequest.of(FitOptions(**options_of(FitOptions, given)), frequency, severity)
     of_counts = {key: value for key, value in given.items() if key not in ("models", "options")}
-    of_counts = {**request.parts.frequency.task_options, **of_counts}
     portfolio = read_portfolio(given["policies"], given["claims"], spec, of_counts)
     return _priced(portfolio, spec, request, given)
 

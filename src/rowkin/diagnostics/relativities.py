@@ -9,6 +9,7 @@ import pandas as pd
 
 from rowkin.export.tariff import Tariff
 from rowkin.predictors.cells import base_cell, cell_of_rows, covering_cells, table_like
+from rowkin.predictors.joining import cell_totals
 from rowkin.predictors.tables import RatingTable, Tables
 from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.records import Array
@@ -71,15 +72,26 @@ def _exhibit(
     columns["observed"] = relative(np.where(has_few_claims, np.nan, totals(experience.actual)))
     columns["fitted"] = relative(totals(expected))
     for name, part in experience.parts.items():
-        effects = np.zeros(len(exposure))
-        if own := table_like(table, part):
-            # A cell that cannot be placed has the index -1, which picks the appended gap.
-            effects = np.append(own.values, np.nan)[covering_cells(table, own, experience.values)]
+        effects = _effects_of_part(table, part, experience)
         columns[name] = np.exp(effects - effects[base])
     filed = tariff.numbers(table)
     columns |= {name: filed[name].to_numpy() for name in ("factor", "low", "high")}
     labels = [" × ".join(sides) for sides in product(*tariff.labels(table))]
     return pd.DataFrame(columns, index=pd.Index(labels, name="level"))
+
+
+def _effects_of_part(table: RatingTable, part: Tables, experience: Experience) -> Array:
+    """A part's term in each cell of the table. A zone spans several, and takes their mean."""
+    own = table_like(table, part)
+    if own is None:
+        return np.zeros(table.exposure.size)
+    values = experience.values
+    # A cell that cannot be placed has the index -1, which picks the appended gap.
+    effects = np.append(own.values, np.nan)[covering_cells(table, own, values)]
+    of_rows = own.values[own.cells(values)][:, 0]
+    exposure = cell_totals(table, values, experience.exposure).ravel()
+    totals = cell_totals(table, values, experience.exposure * of_rows).ravel()
+    return np.divide(totals, exposure, out=effects, where=exposure > 0)
 
 
 def in_one_frame(by_table: Mapping[str, pd.DataFrame]) -> pd.DataFrame | None:

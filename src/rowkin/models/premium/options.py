@@ -36,6 +36,13 @@ class PartOptions:
             frequency=frequency or Tabular(), severity=severity or Tabular(), settings=settings
         )
 
+    @property
+    def task_options(self) -> dict[str, Any]:
+        """What the parts' own settings say of the whole premium: the counts' family, and the time."""
+        frequency = self.configured(self.frequency, [TARIFF, "frequency"])
+        time = self.configured(self.severity, ["severity"]).time
+        return ({"time": time} if time else {}) | frequency.task_options
+
     def by_peril(
         self, perils: Sequence[str], count_task: Task, caps: Mapping[str | None, float]
     ) -> dict[str, PerilModels]:
@@ -63,12 +70,16 @@ class PartOptions:
         # Large losses obey what binds the size of a claim, but are too few to force a pair on.
         large = replace(self.configured(self.severity, [TARIFF, "severity"]), forced_pairs=())
         large = self.configured(large, ["large", *of_peril])
+        # A trend of the whole premium must count once, so the severity alone takes it.
+        frequency_trend = self.configured(self.frequency, ["frequency"]).trend
+        if frequency_trend is None and frequency.trend is not None:
+            frequency_trend = 0.0
         _require_family(frequency, count_task)
         _require_family(severity, SEVERITY_TASK)
         return PerilModels(
-            frequency=frequency,
+            frequency=replace(frequency, trend=frequency_trend),
             severity=replace(severity, offset=None),
-            large=replace(large, offset=None),
+            large=replace(large, offset=None, time=None, trend=None),
             count_task=count_task,
             cap=cap,
         )

@@ -71,6 +71,10 @@ class _Part(NamedTuple):
     def rate(self, values: Array) -> Array:
         return np.exp(self.tables.linear_predictor(values)[:, 0])
 
+    def fitted_rate(self, values: Array) -> Array:
+        """That of the training rows, in which the controls play their part."""
+        return self.rate(values) * np.exp(self.tables.controlled(values)[:, 0])
+
     @property
     def filed(self) -> Tables:
         return with_intervals(self.tables, self.posteriors)
@@ -87,8 +91,8 @@ def fit_peril(models: PerilModels, policies: Sample, claims: Claims, *, is_filed
     severity, capped = _capped_severity(models.severity, policies, claims, cap, is_filed=is_filed)
 
     excess = claims.amount - capped
-    claim_size = severity.rate(values)
-    capped_cost = exposure * frequency.rate(values) * claim_size
+    claim_size = severity.fitted_rate(values)
+    capped_cost = exposure * frequency.fitted_rate(values) * claim_size
     capped_cost *= capped.sum() / capped_cost.sum()
     large = large_loss_factor(
         models.large,
