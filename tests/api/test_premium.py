@@ -208,7 +208,7 @@ def test_held_out_figures_equal_those_worked_out_by_hand(review):
 
 
 def test_each_factor_stands_beside_its_observed_relativity(review):
-    made, folder, _ = review
+    _, folder, _ = review
     policies, claims = book()
     thefts = claims[claims["peril"] == "theft"].groupby(["client", "car", "year"])["cost"].sum()
     policies = policies.join(thefts.clip(lower=0), on=["client", "car", "year"])
@@ -296,7 +296,9 @@ def test_bad_options_are_refused_with_a_remedy(options, message):
 
 def inflating(random, n_rows=24_000):
     """Three claims a policy, whose heavy-tailed size rises by a tenth a year."""
-    policies = pd.DataFrame({"id": np.arange(n_rows), "year": random.choice([2021, 2022, 2023], n_rows)})
+    policies = pd.DataFrame(
+        {"id": np.arange(n_rows), "year": random.choice([2021, 2022, 2023], n_rows)}
+    )
     policies["age"] = random.integers(18, 80, n_rows)
     policies["exposure"] = 1.0
     claims = policies.loc[policies.index.repeat(random.poisson(3, n_rows)), ["id", "year"]]
@@ -323,3 +325,15 @@ def test_inflation_is_projected_though_a_low_cap_hides_some_of_it(random):
 def test_an_imposed_trend_counts_once(random, options, factor):
     premiums = later_premiums(inflating(random, 900), options=options)
     assert_allclose(premiums[1:] / premiums[:-1], factor)
+
+
+def test_a_control_is_no_factor_and_later_rows_need_not_have_it():
+    policies, claims = book(n_cars=800)
+    made = rowkin.premium(
+        policies, claims, **ROLES, current="price", options="tables.controls=area", effort="quick"
+    )
+    assert "area" not in made.tariff.tables
+    without = made.predict(policies.drop(columns="area"))
+    assert_allclose(without["prediction"], made.predict(policies)["prediction"])
+    assert without["prediction"].sum() == pytest.approx(claims["cost"].sum())
+    assert [each.kind for each in without.attrs["findings"]] == ["absent_control"]

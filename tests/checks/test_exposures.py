@@ -32,7 +32,7 @@ def claim_sizes(random, n_rows=2_000):
 def test_an_average_claim_is_not_divided_by_its_count_again(random):
     averages = claim_sizes(random).drop(columns="total")
     options = {"family": "gamma", "models": "tables", "effort": "quick", "seeds": 1}
-    with pytest.raises(rowkin.DataError, match="seems to be an average.*weight='count'"):
+    with pytest.raises(rowkin.DataError, match=r"seems to be an average.*weight='count'"):
         rowkin.fit(averages, "average", exposure="count", **options)
     sizes = rowkin.fit(averages, "average", weight="count", **options).predict(averages)
     assert sizes["prediction"].between(950, 1_050).all()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -14,6 +15,7 @@ from rowkin.conformal.intervals import USUAL_LEVEL, AnyIntervals, require_level
 from rowkin.data.claims.layout import ClaimLayout
 from rowkin.data.edges import edges_graph
 from rowkin.data.files import Table, read_table, table_parts
+from rowkin.data.frames import with_columns
 from rowkin.data.output.manifest import MODEL
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require, suggestion
@@ -309,6 +311,8 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         rest = schema.without([self.exposure.name] if self.exposure else [])
         # A row with no time is predicted as at the end of training, and a finding says so.
         absent = [self.time] if self.time and not table.find(self.time) else []
+        controls = [name for name in self._controls if not table.find(name)]
+        table = replace(table, cells=with_columns(table.cells, dict.fromkeys(controls, "")))
         frame, changes = rest.without(absent).read_later(table)
         frame = frame.assign(**dict.fromkeys(absent, np.nan))
         if self.exposure and self.exposure.name in schema.names:
@@ -323,7 +327,27 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
             findings += notes
         fallbacks = self.baseline.encoder.fallbacks(frame)
         findings += [each for each in fallbacks if each.columns[0] in schema.names]
-        return Inputs(frame, exposure, findings)
+        findings = [each for each in findings if set(each.columns).isdisjoint(controls)]
+        return Inputs(frame, exposure, [*findings, *map(self._absent_control, controls)])
+
+    @property
+    def _controls(self) -> list[str]:
+        """The columns that the chosen model was fitted with, but does not predict by."""
+        fitted = self.models[self.chosen].members[0]
+        parts = tables_by_peril(fitted.predictor).values()
+        if not any(part.controls for part in parts):
+            return []
+        info = fitted.encoder.info
+        used = {info[index].source for part in parts for term in part.terms() for index in term}
+        controls = (table.axes[0].index for part in parts for table in part.controls)
+        return sorted({info[index].source for index in controls} - used)
+
+    def _absent_control(self, name: str) -> Finding:
+        message = (
+            f"The table has no {name!r}. It is only a control of {self.chosen}, which does not "
+            "need it; any other model takes it as empty."
+        )
+        return Finding("absent_control", message, columns=(name,))
 
     @property
     def _table_schema(self) -> Schema:

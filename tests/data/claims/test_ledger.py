@@ -68,9 +68,9 @@ def test_a_dated_claim_goes_to_the_latest_row_of_the_year_before_it(seed):
 
 def test_policies_of_several_years_ask_for_the_time():
     policies = {"id": ["a", "a"], "year": [2020, 2021]}
-    with pytest.raises(DataError, match="Row 2 of the policies repeats.*time='year'"):
+    with pytest.raises(DataError, match=r"Row 2 of the policies repeats.*time='year'"):
         ledger(policies, {"id": ["a"], "year": [2020], "cost": 1})
-    with pytest.raises(DataError, match="The claims lack 'year'.*claim_time"):
+    with pytest.raises(DataError, match=r"The claims lack 'year'.*claim_time"):
         ledger(policies, {"id": ["a"], "cost": 1}, time="year")
 
 

@@ -38,7 +38,7 @@ class PartOptions:
 
     @property
     def task_options(self) -> dict[str, Any]:
-        """What the parts' own settings say of the whole premium: the counts' family, and the time."""
+        """What the parts' own settings say of the whole: the counts' family, and the time."""
         frequency = self.configured(self.frequency, [TARIFF, "frequency"])
         time = self.configured(self.severity, ["severity"]).time
         return ({"time": time} if time else {}) | frequency.task_options

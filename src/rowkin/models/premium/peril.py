@@ -28,6 +28,9 @@ from rowkin.tasks import Regression, Task
 SEVERITY_TASK = Regression(Gamma())
 # The largest hundredth of the claims would drown what the others say of their size.
 _CAP_QUANTILE = 0.99
+# Each round finds most of the trend that the cap still hides: at the usual cap, nine tenths.
+_MOST_INDEXING_ROUNDS = 6
+_INDEXING_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,17 +151,20 @@ def _capped_severity(
     """The tables of a capped claim's size, and each claim's capped amount.
 
     Under one cap for all years, inflation would push claims over it and so be seen too low. The
-    cap is therefore moved back along the trend of a first fit.
+    cap is therefore moved back along the fitted trend, which is then fitted again.
     """
-    capped = np.minimum(claims.amount, cap)
     index = policies.features.trend_index
-    if index is not None:
-        sizes = _claim_sizes(policies, claims.policy, capped)
-        first = _learned(model, sizes, SEVERITY_TASK, is_filed=False)
-        then = policies.features.values[claims.policy]
+    then = policies.features.values[claims.policy]
+    caps = np.full(len(claims), cap)
+    for _ in range(0 if index is None else _MOST_INDEXING_ROUNDS):
+        sizes = _claim_sizes(policies, claims.policy, np.minimum(claims.amount, caps))
+        fitted = _learned(model, sizes, SEVERITY_TASK, is_filed=False)
         now = then.copy()
         now[:, index] = policies.features.values[:, index].max()
-        capped = np.minimum(claims.amount, cap * first.rate(then) / first.rate(now))
+        earlier, caps = caps, cap * fitted.rate(then) / fitted.rate(now)
+        if np.allclose(caps, earlier, rtol=_INDEXING_TOLERANCE):
+            break
+    capped = np.minimum(claims.amount, caps)
     sizes = _claim_sizes(policies, claims.policy, capped)
     return _learned(model, sizes, SEVERITY_TASK, is_filed=is_filed), capped
 

@@ -94,7 +94,7 @@ def _trend_sentences(premium: Premium) -> list[str]:
             rates.append(f"{np.expm1(trend.slope[0] * length):+.1%}{name and f' for {name}'}")
     if rates:
         return [f"Later periods are priced on a trend, for {per}, of {joined(rates)}."]
-    reason = "The claims show no trend" if np.ptp(time) else "One period shows no trend"
+    reason = "The tariff has no trend" if np.ptp(time) else "One period can show no trend"
     return [f"{reason}, so later periods are priced as the last."]
 
 

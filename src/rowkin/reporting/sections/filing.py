@@ -24,8 +24,8 @@ _MOST_CELLS_PRINTED = 2_000
 _HOW_TO_READ = (
     "Observed is a cell's actual total for a unit of exposure, over that of its table's base cell, "
     "with nothing else allowed for. Fitted is the same of the tariff's own predictions. The factor "
-    "differs from both as far as the cell also differs in other columns. These are the rows that "
-    f"the tariff was fitted on, and no total of under {FEWEST_ROWS} claims is shown."
+    "differs from both as far as the cell also differs in other columns. No row is held out here, "
+    f"and no total of under {FEWEST_ROWS} claims is shown."
 )
 
 
@@ -36,7 +36,7 @@ def factor_sections(
     most_drawn: int = _MOST_DRAWN,
 ) -> list[Section]:
     """Each peril's tables beside their experience, as charts and then as numbers."""
-    drawn: list[Block] = [_HOW_TO_READ]
+    drawn: list[Block] = [_HOW_TO_READ] if relativities else []
     for tariff in tariffs.values():
         drawn.append(_opening(tariff))
         drawn += [
