@@ -17,6 +17,7 @@ from rowkin.arithmetic.algebra import (
     less,
     log,
     maximum,
+    minimum,
     row_sum,
     sigmoid,
     take,
@@ -29,6 +30,7 @@ from rowkin.families.amounts import Gaussian
 from rowkin.families.base import LogLinkFamily
 from rowkin.families.counts import SHAPE_BOUNDS, NegativeBinomial, Poisson, ZeroInflated
 from rowkin.families.hazards import Hazards
+from rowkin.families.scales import LARGEST_LOG
 from rowkin.records import Array
 from rowkin.tasks import PredictionRequest, Task
 from rowkin.tasks.class_labels import class_values
@@ -122,7 +124,9 @@ def _log_factorials(counts: Array) -> Array:
 
 
 def _poisson(_: Question, log_mean: Node, counts: Array) -> tuple[Node, list[Output]]:
-    return exp(log_mean * counts - capped_exp(log_mean) - _log_factorials(counts)), []
+    # As a product of factors, the mean on no exposure could underflow, which PostgreSQL refuses.
+    mean = exp(minimum(log_mean, LARGEST_LOG))
+    return exp(log_mean * counts - mean - _log_factorials(counts)), []
 
 
 def _negative_binomial(

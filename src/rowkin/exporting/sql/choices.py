@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import batched
+from itertools import batched, count
 
 from rowkin.exporting.sql.dialects import text
 from rowkin.exporting.sql.query import Binding, Sql, made_of, simple
@@ -56,14 +56,14 @@ def _halved(bands: list[Branch], last: Sql, first: list[Branch], depth: int | No
     return case([*first, *bands], last, depth)
 
 
-def by_index(index: Sql, values: Sequence[Sql], depth: int | None = None) -> Sql:
-    """`index` is simple, and a whole number from 0."""
-    commonest, n_same = Counter(values).most_common(1)[0]
+def by_index(index: Sql, values: Sequence[Sql], depth: int | None = None, first: int = 0) -> Sql:
+    """`index` is simple, and a whole number that counts from `first`."""
+    numbered = list(zip(map(simple, map(str, count(first))), values, strict=False))
+    # Of equally common values the last, so that a list reads in order.
+    commonest, n_same = Counter(reversed(values)).most_common(1)[0]
     if len(values) - n_same > (_MOST_LISTED if depth is None else _MOST_LISTED_FOR_A_READER):
-        is_below = [comparison(index, "<=", simple(str(at))) for at in range(len(values) - 1)]
-        return by_band(is_below, values)
-    others = [(at, value) for at, value in enumerate(values) if value != commonest]
-    branches = [(comparison(index, "=", simple(str(at))), value) for at, value in others]
+        return by_band([comparison(index, "<=", at) for at, _ in numbered[:-1]], values)
+    branches = [(comparison(index, "=", at), value) for at, value in numbered if value != commonest]
     return case(branches, commonest, depth)
 
 

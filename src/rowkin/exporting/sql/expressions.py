@@ -18,7 +18,8 @@ from rowkin.exporting.sql.query import SOURCE, Binding, Query, Sql, call, chain,
 from rowkin.exporting.sql.trees import tree_sums
 from rowkin.records import Array
 
-# An index, and the row of a table that each of its values picks.
+# An index, and the row of a table that each of its values picks. A stored group counts from 1, as
+# in the rating tables' files.
 type Axis = tuple[Node | Sql, Array]
 
 _OPERATORS = {
@@ -48,14 +49,14 @@ class Expressions:
         self._query = query
         self._columns: dict[Node, list[Sql]] = {}
         self._keys: dict[Level, Sql] = {}
-        n_uses = Counter(each for node in program.nodes for each in node.operands)
-        n_uses.update(output.value for output in program.outputs)
+        self._n_uses = Counter(each for node in program.nodes for each in node.operands)
+        self._n_uses.update(output.value for output in program.outputs)
         # The tables that a reader knows by name are laid out for one.
         named = [each.operand for each in program.nodes if isinstance(each, nodes.Named)]
         self._laid_out = set(named)
         for node in program.nodes:
             columns = self._written(node)
-            if n_uses[node] > 1 and not (node.is_truth or isinstance(node, Band | Level)):
+            if self._n_uses[node] > 1 and not (node.is_truth or isinstance(node, Band | Level)):
                 columns = list(map(query.store, columns))
             self._columns[node] = columns
 
@@ -95,6 +96,8 @@ class Expressions:
                 return [
                     query.store(each, node.name, node.role) for each in self._columns[node.operand]
                 ]
+            case nodes.Elementwise(function="where") if node.width == 1:
+                return [self._where(node)]
             case nodes.Elementwise():
                 return self._elementwise(node)
             case nodes.Join():
@@ -132,6 +135,17 @@ class Expressions:
                 columns = (columns if each.is_truth else self._stored(each)) * node.width
             operands.append(columns)
         return [self._function(node.function, each) for each in zip(*operands, strict=True)]
+
+    def _where(self, node: nodes.Elementwise) -> Sql:
+        """One CASE for it and for any others that follow in its last branch."""
+        branches = []
+        rest: Node = node
+        while isinstance(rest, nodes.Elementwise) and rest.function == "where":
+            truth, if_so, rest = rest.arguments
+            branches.append((self._one(truth), self._one(if_so)))
+            if self._n_uses[rest] > 1:
+                break
+        return case(branches, self._one(rest), 1 if node in self._laid_out else None)
 
     def _function(self, function: str, operands: Sequence[Sql]) -> Sql:
         dialect = self._query.dialect
@@ -184,20 +198,22 @@ class Expressions:
 
     def _lookup(self, node: nodes.Lookup) -> list[Sql]:
         depth = 1 if node in self._laid_out else None
-        is_read_once = node.width == len(node.indices) == 1
-        axes: list[Axis] = [
-            (index, groups) if is_read_once or depth else (self._stored(index)[0], groups)
-            for index, groups in zip(node.indices, node.groups, strict=True)
-        ]
-        if not is_read_once:
-            axes = [self._grouped(index, groups) for index, groups in axes]
+        axes: list[Axis] = list(zip(node.indices, node.groups, strict=True))
+        if node.width * len(axes) > 1:
+            axes = [self._grouped(*pair) for pair in zip(node.indices, node.groups, strict=True)]
         return [self._cells(axes, node.table[..., at], depth) for at in range(node.width)]
 
-    def _grouped(self, index: Node | Sql, groups: Array) -> Axis:
-        if not isinstance(index, Level) or index.size <= _FEW_LEVELS:
+    def _grouped(self, index: Node, groups: Array) -> Axis:
+        """For an axis that is asked many times: its group as a column, if that spares much."""
+        n_groups = int(groups.max()) + 1
+        if isinstance(index, Level) and index.size > _FEW_LEVELS:
+            name = index.column.name
+        elif isinstance(index, Band) and np.count_nonzero(np.diff(groups)) > n_groups:
+            name = index.number.name if isinstance(index.number, nodes.Named) else "band"
+        else:
             return index, groups
-        group = self._picked(index, self._numbers(groups), depth=1)
-        return self._query.store(group, index.column.name, "group"), np.arange(groups.max() + 1)
+        group = self._picked(index, self._numbers(groups + 1), depth=1)
+        return self._query.store(group, name, "group"), np.arange(n_groups)
 
     def _cells(self, axes: list[Axis], table: Array, depth: int | None) -> Sql:
         (index, groups), *inner = axes
@@ -218,7 +234,9 @@ class Expressions:
             is_below = [comparison(number, operator, cut) for cut in self._numbers(index.cuts)]
             if_gap = (self._one(index.is_gap), values[-1]) if index.is_gap else None
             return by_band(is_below, values[:-1], if_gap, depth)
-        return by_index(index if isinstance(index, Sql) else self._stored(index)[0], values, depth)
+        if isinstance(index, Sql):
+            return by_index(index, values, depth, first=1)
+        return by_index(self._stored(index)[0], values, depth)
 
 
 def _label(label: str | int | bool) -> str:

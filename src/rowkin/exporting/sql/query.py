@@ -16,6 +16,7 @@ from rowkin.exporting.sql.dialects import Dialect, own_name, quoted
 SOURCE = "source"
 # Engines limit the depth of an expression to 1,000, and each term of a sum is one deeper.
 _TERMS_A_BRACKET = 32
+_MOST_NAMES_A_LINE = 3
 # After so many columns, later ones wait for them, so that a blend's parts do not all lie abreast.
 _COLUMNS_ABREAST = 200
 # Up to this many, a step hands on all its columns with a star, which is easier to read.
@@ -77,7 +78,13 @@ def chain(operator: str, operands: Sequence[Sql], binding: Binding) -> Sql:
         return chain(operator, [chain(operator, each, binding) for each in brackets], binding)
     first, *others = operands
     texts = [first.within(binding), *(each.within(Binding(binding + 1)) for each in others)]
-    return made_of(f" {operator} ".join(texts), operands, binding)
+    is_list = len(operands) > _MOST_NAMES_A_LINE and all(map(_is_name, operands))
+    space = "\n    " if is_list else " "
+    return made_of(f"{space}{operator} ".join(texts), operands, binding)
+
+
+def _is_name(value: Sql) -> bool:
+    return value.binding == Binding.SIMPLE and bool(value.needs)
 
 
 class Query:
