@@ -10,7 +10,6 @@ import pytest
 from tests.exporting.rows import awkward_rows
 
 import rowkin
-from benchmarks.exports.rows import awkward_rows
 from rowkin import DataError, OptionError
 from rowkin.api import predict_row
 

@@ -38,7 +38,18 @@ LEVELS = [
     *("Zürich", "İzmir", "ΟΔΟΣ", "Москва", "東京", "m²", "St.", "A", "A.", "NA?"),
 ]
 SPELLINGS = [
-    *("ZÜRICH", "zürich.", "Zu\u0308rich", "izmir", "οδοσ", "Москва".upper(), "m2", "st", "a", "a."),
+    *(
+        "ZÜRICH",
+        "zürich.",
+        "Zu\u0308rich",
+        "izmir",
+        "οδοσ",
+        "Москва".upper(),
+        "m2",
+        "st",
+        "a",
+        "a.",
+    ),
     *("TWO \t WORDS", "\xa0O'BRIEN ", "axb", "100", "abc", "(empty)", "NULL", "\n", "Zurich"),
 ]
 

@@ -31,7 +31,7 @@ _RISK_INFLATION = 2.0
 _FIRST_STEPS = 4
 # The size is held level below the lowest twentieth of the predictions, which may be near zero.
 _LOWEST_SHARE = 0.05
-# A steeper power of the prediction describes the rows at hand, and is not to be extended.
+# A steeper power of the prediction or the exposure is only true of the rows at hand.
 _STEEPEST_EXTENDED = 1.5
 _DECIMALS = 3
 
@@ -186,6 +186,7 @@ def learn_noise(
     chosen = _add_contrasts(scoring, outcome, contrasts)
 
     slopes = scoring.coefficients[1:3] / spreads
+    slopes[1] = np.clip(slopes[1], -_STEEPEST_EXTENDED, _STEEPEST_EXTENDED)
     base = np.array([scoring.coefficients[0] - slopes @ centres])
     is_extended = noise.is_logged and 0 <= slopes[0] <= _STEEPEST_EXTENDED
     return NoiseScale(

@@ -45,15 +45,15 @@ def write_workbook(frames: Mapping[str, pd.DataFrame], notes: Sequence[str], pat
                     if not is_number:
                         sheet.write_string(row, column, str(cell)[:_LONGEST_CELL])
                     elif abs(cell) < float("inf"):
-                        decimals = 1 if label == "exposure" else _decimals(cell)
+                        decimals = 1 if label == "exposure" else shown_decimals(cell)
                         sheet.write_number(row, column, cell, formats(decimals))
     path.write_bytes(content.getvalue())
 
 
-def _decimals(number: float) -> int:
+def shown_decimals(number: float) -> int:
     """Enough to show four digits of a small number, such as a rate for one day.
 
-    >>> _decimals(1234.5), _decimals(0.85), _decimals(0.000137), _decimals(0)
+    >>> shown_decimals(1234.5), shown_decimals(0.85), shown_decimals(0.000137), shown_decimals(0)
     (4, 4, 7, 4)
     """
     leading_zeros = -math.floor(math.log10(abs(number))) - 1 if number else 0

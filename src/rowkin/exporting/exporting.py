@@ -29,6 +29,8 @@ from rowkin.spelling import option
 _TARGETS = {
     "sql": "rowkin.exporting.sql.statement",
     "onnx": "rowkin.exporting.onnx.model",
+    "xlsx": "rowkin.exporting.workbook.book",
+    "html": "rowkin.exporting.calculator.page",
 }
 
 

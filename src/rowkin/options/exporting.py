@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict, get_args
 from rowkin.errors import require, suggestion
 from rowkin.spelling import option
 
-Target = Literal["sql", "onnx"]
+Target = Literal["sql", "onnx", "xlsx", "html"]
 
 DIALECTS = ("duckdb", "postgres", "sqlite", "spark", "snowflake", "bigquery")
 _DEFAULT_TABLE = "new_rows"

@@ -1,0 +1,1 @@
+"""A workbook that rates by live formulas."""
