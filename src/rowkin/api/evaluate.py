@@ -183,6 +183,7 @@ def _evaluation(
             *shortfall_findings(coverage),
             *_overlap_findings(saved, labelled, is_scored),
             *_recalibration_findings(saved),
+            *_revision_findings(saved),
             *(each.finding for each in drift if each.has_drifted),
             *labelled.findings,
         ]
@@ -276,6 +277,16 @@ def _recalibration_findings(saved: SavedModel) -> list[Finding]:
         "those are in this table, its calibration here is too kind."
     )
     return [Finding("recalibrated", message, "medium")]
+
+
+def _revision_findings(saved: SavedModel) -> list[Finding]:
+    if saved.revisions is None:
+        return []
+    message = (
+        f"The rating tables have had {counted(len(saved.revisions.log), 'revision')} by judgement. "
+        "If that drew on the outcomes of these rows, the score is too kind."
+    )
+    return [Finding("revised", message)]
 
 
 def _overlap_findings(saved: SavedModel, labelled: LabelledRows, is_scored: Array) -> list[Finding]:

@@ -30,7 +30,7 @@ from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading, ReadingKeywords
 from rowkin.options.task import BadRows, Names
 from rowkin.persistence.loading import as_saved
-from rowkin.persistence.revisions import Edit, LogEntry
+from rowkin.persistence.revisions import Edit, LogEntry, Revisions
 from rowkin.persistence.saved import SavedModel
 from rowkin.problem.rows import FEWEST_ROWS
 from rowkin.provenance import note_inputs
@@ -208,7 +208,9 @@ def _drafts(
         not {*lock} & {*unlock},
         f"Give a table to {option('lock')} or to {option('unlock')}, not both.",
     )
-    return read_edits(edits, saved.tariffs, saved.revisions, lock=lock, unlock=unlock)
+    return read_edits(
+        edits, saved.tariffs, saved.revisions or Revisions(), lock=lock, unlock=unlock
+    )
 
 
 def _choice_findings(given: SavedModel) -> list[Finding]:

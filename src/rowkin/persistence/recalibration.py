@@ -57,8 +57,13 @@ def recalibrated[Model: SavedModel](
         # The level is now as sure as these rows make it.
         exposure = float(f"{predicted.outcome.exposure.sum():.2g}")
         population = structs.replace(population, exposure=exposure)
+    revisions = model.revisions
+    if revisions and how == "slope":
+        # A later refit would otherwise return to the factors as they were before the new slope.
+        revisions = structs.replace(revisions, fitted={})
     return structs.replace(
         model,
+        revisions=revisions,
         models={BASELINE: levelled, name: moved},
         chosen=name,
         thresholds={

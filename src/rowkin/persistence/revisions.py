@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from rowkin.predictors.tables import Tables
 from rowkin.records import Record
 
@@ -10,7 +12,7 @@ REVISED_INTERVALS = (
     "intervals of the fit no longer hold, and are left empty."
 )
 
-EditKind = Literal["set", "merged", "split", "moved", "released", "rebased"]
+EditKind = Literal["set", "merged", "split", "moved", "released", "rebased", "locked"]
 
 
 class Edit(Record, frozen=True, kw_only=True):
@@ -94,6 +96,6 @@ class Revisions(Record, frozen=True, kw_only=True):
         first fitted, and what was learned within the cells that a revision split.
     """
 
-    log: tuple[LogEntry, ...]
-    locks: dict[str, tuple[TableLocks, ...]]
-    fitted: dict[str, Tables]
+    log: tuple[LogEntry, ...] = ()
+    locks: dict[str, tuple[TableLocks, ...]] = field(default_factory=dict)
+    fitted: dict[str, Tables] = field(default_factory=dict)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec import structs
 
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.export.tariff import Tariff
@@ -21,6 +22,7 @@ _SMALLEST_SECANT = 1e-9
 # A smaller edit is lost among the answers to the others.
 _LEAST_EDIT_FOLLOWED = 0.02
 _MOST_TAKEN_BACK = 0.5
+_EVERY_CELL = "(every cell)"
 _MOST_LABELS = 3
 _LONGEST_LABEL = 120
 
@@ -71,31 +73,38 @@ def edits_of(tariff: Tariff, refit: Refit, change: Change, deviances: Array) -> 
         draft = table.draft
         price_changes = change.price_changes(table.cells, len(values))
         labels = _Labels(tariff, draft)
-        for index in dict.fromkeys(draft.cell_of_square.tolist()):
-            cell = draft.cells[index]
-            if cell.kind is None:
-                continue
-            low, high = _old_interval(tariff, draft, cell.old_cells)
-            # What was typed stays as it was typed, though the table is then divided by its base.
-            after = values[index] + (0 if cell.kind == "rebased" else draft.shift)
-            edit = Edit(
-                table=tariff.name(draft.old),
-                cell=labels.new(index),
-                made_from=""
-                if cell.kind in ("set", "released", "rebased")
-                else labels.old(cell.old_cells),
-                kind=cell.kind,
-                before=float(tariff.shown(np.array(mean_value(draft.old, cell.old_cells)))),
-                after=float(tariff.shown(after)),
-                low=low,
-                high=high,
-                is_locked=cell.is_locked,
-                price_change=price_changes[index],
+        edits += [
+            structs.replace(
+                _edit(tariff, draft, labels, index, values[index]),
+                price_change=price_changes[index] if draft.cells[index].is_changed else None,
                 cost=float(costs[index]),
-                reason=cell.reason,
             )
-            edits.append(edit)
+            for index in dict.fromkeys(draft.cell_of_square.tolist())
+            if draft.cells[index].kind
+        ]
     return edits
+
+
+def _edit(tariff: Tariff, draft: Draft, labels: _Labels, index: int, value: float) -> Edit:
+    cell = draft.cells[index]
+    assert cell.kind is not None
+    # What was typed is logged as it was typed, though the table is then divided by its base cell.
+    after = value if draft.is_rebased else value + draft.shift
+    low, high = (
+        _old_interval(tariff, draft, cell.old_cells) if not draft.is_rebased else (None, None)
+    )
+    return Edit(
+        table=tariff.name(draft.old),
+        cell=_EVERY_CELL if cell.kind == "locked" else labels.new(index),
+        made_from=labels.old(cell.old_cells) if cell.kind in ("merged", "split", "moved") else "",
+        kind=cell.kind,
+        before=float(tariff.shown(np.array(mean_value(draft.old, cell.old_cells)))),
+        after=float(tariff.shown(np.array(after))),
+        low=low,
+        high=high,
+        is_locked=cell.is_locked or cell.kind == "locked",
+        reason=cell.reason,
+    )
 
 
 def _costs(
@@ -111,10 +120,7 @@ def _costs(
     tangent = -2 * change.likelihood.gradient(change.before + change.controls)
     slope = np.where(is_moved, deviances / np.where(is_moved, moved, 1), tangent)
     slope = refit.fit.beyond_reach(slope, refit.is_unedited)
-    is_edit = [
-        np.array([each.kind not in (None, "rebased") for each in table.draft.cells])
-        for table, _ in edited
-    ]
+    is_edit = [np.array([each.is_changed for each in table.draft.cells]) for table, _ in edited]
     costs = [
         np.bincount(table.cells, slope * table.change(values), len(values)) * mask
         for (table, values), mask in zip(edited, is_edit, strict=True)

@@ -13,6 +13,7 @@ from rowkin.predictors.tables import RatingTable
 from rowkin.records import Array
 from rowkin.revising.division import Division
 from rowkin.revising.entries import Entries
+from rowkin.revising.numbers import term_of
 from rowkin.revising.parts import Part, Partition
 from rowkin.revising.rates import Rate
 
@@ -39,6 +40,11 @@ class Cell:
     is_locked: bool = False
     is_empty: bool = False
     reason: str = ""
+
+    @property
+    def is_changed(self) -> bool:
+        """Whether its edit is its own, and not one that leaves the whole table's prices alone."""
+        return self.kind not in (None, "rebased", "locked")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,11 +79,34 @@ class Draft:
 
     @property
     def is_edited(self) -> bool:
-        return any(cell.kind not in (None, "rebased") for cell in self.cells)
+        """Whether any of its cells changes."""
+        return any(cell.is_changed for cell in self.cells)
+
+    @property
+    def is_rebased(self) -> bool:
+        return self.cells[self.base_cell].kind == "rebased"
 
     @property
     def has_new_axes(self) -> bool:
         return self.grid.axes is not self.old.axes
+
+    def marked(self, kind: EditKind) -> Self:
+        """With what was done to the whole table noted on its base cell."""
+        cells = list(self.cells)
+        base = cells[self.base_cell]
+        cells[self.base_cell] = replace(base, kind=base.kind or kind)
+        return replace(self, cells=cells)
+
+    def locked(self) -> Self:
+        """With every cell locked that is not to be fitted."""
+        cells = [
+            cell if cell.is_empty or index == self.base_cell else replace(cell, is_locked=True)
+            for index, cell in enumerate(self.cells)
+        ]
+        is_new = any(
+            old.is_locked != new.is_locked for old, new in zip(self.cells, cells, strict=True)
+        )
+        return replace(self, cells=cells).marked("locked") if is_new else self
 
     def released(self, old_cells: Sequence[int]) -> Self:
         """With these cells to be fitted again, unless the file gives them new values."""
@@ -112,11 +141,6 @@ class TariffDraft:
     @property
     def has_edits(self) -> bool:
         return bool(self.rates) or any(cell.kind for each in self.tables for cell in each.cells)
-
-
-def term_of(tariff: Tariff, shown: float) -> float:
-    """The inverse of `Tariff.shown`."""
-    return float(np.log(shown)) if tariff.task.family.scale.is_multiplicative else shown
 
 
 def draft_of(tariff: Tariff, read: Entries, found: Partition, locks: TableLocks) -> Draft:

@@ -112,6 +112,8 @@ def _name_key(name: str) -> str:
 
 def _says_something(row: Row) -> bool:
     """Workings beside or below a table have neither a value nor anything in its first column."""
+    if row.sheet.is_partial:
+        return True
     headings = ("table", "level") if row.sheet.is_lookup else row.sheet.headings[:1]
     return any(row[heading] is not None for heading in (*headings, value_heading(row)))
 

@@ -75,7 +75,7 @@ def revise_model(
     """Each peril is revised alone, and keeps its own total."""
     if not any(draft.has_edits for draft in drafts.values()):
         return RevisedModel(saved)
-    earlier = saved.revisions or Revisions(log=(), locks={}, fitted={})
+    earlier = saved.revisions or Revisions()
     revised = {
         peril: revise_tariff(
             draft,

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.cells import looks_like_number, parse_numbers
+from rowkin.export.tariff import Tariff
 from rowkin.records import Array
 from rowkin.revising.sheets import CellError
 
@@ -60,6 +61,11 @@ def _readings(text: str) -> tuple[float, ...]:
     else:
         found = [parse_numbers(pd.Series([text], dtype="str"), mark)[0] for mark in ".,"]
     return tuple({float(each) for each in found if np.isfinite(each)})
+
+
+def term_of(tariff: Tariff, shown: float) -> float:
+    """The inverse of `Tariff.shown`."""
+    return float(np.log(shown)) if tariff.task.family.scale.is_multiplicative else shown
 
 
 def check_factor(typed: float, old: Array) -> float:

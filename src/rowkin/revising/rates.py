@@ -1,6 +1,6 @@
 """The values of a tariff that set its level and not its relativities: the base and the trend."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,20 +11,20 @@ from rowkin.export.tariff import BASE, Tariff
 from rowkin.export.trend import TREND, trend_rows, trend_unit
 from rowkin.predictors.tables import Tables
 from rowkin.records import Array
+from rowkin.revising.comparison import Comparison, Typed
 from rowkin.revising.entries import TableRows, label_heading, table_name, typed_value
-from rowkin.revising.sheets import Faults, Row
+from rowkin.revising.numbers import term_of
+from rowkin.revising.sheets import Faults, Row, value_heading
 
 Role = Literal["base", "step", "slope"]
 
 
 class RateEntry(NamedTuple):
-    """A row of the file, and the `old` values that it may show. A past period has no `role`."""
+    """A row of the file. That of a past period has no `role`."""
 
-    row: Row
     role: Role | None
     label: str
-    old: Array
-    typed: float
+    typed: Typed
 
 
 class Rate(NamedTuple):
@@ -55,13 +55,37 @@ class Rate(NamedTuple):
         )
 
 
-def rate_entries(tariff: Tariff, rows: Mapping[str, TableRows], faults: Faults) -> list[RateEntry]:
+def rate_entries(
+    tariff: Tariff, rows: Mapping[str, TableRows], fitted: Tables | None, faults: Faults
+) -> list[RateEntry]:
+    """`fitted` is the tariff before its first revision, if it has had one."""
     base = tariff.shown(tariff.predictor.base)
-    described: list[tuple[Row, Role | None, str, Array]] = [
+    first_base = tariff.shown(fitted.base if fitted else np.zeros(0))
+    of_base: list[tuple[Row, Role | None, str, Array]] = [
         (row, "base", "", base) for row in rows[table_name(tariff, BASE)].values
     ]
-    described += _trend_rows(tariff, rows)
-    return [RateEntry(*each, typed=typed_value(each[0], each[3], faults)) for each in described]
+    return [
+        RateEntry(role, label, Typed(row, typed_value(row, old, faults), old, first_base))
+        for row, role, label, old in [*of_base, *_trend_rows(tariff, rows)]
+    ]
+
+
+def changed_rates(
+    tariff: Tariff, entries: Sequence[RateEntry], comparison: Comparison, faults: Faults
+) -> list[Rate]:
+    comparison.check(tariff, [entry.typed for entry in entries], faults)
+    rates: dict[Role, Rate] = {}
+    for role, label, typed in entries:
+        if not comparison.is_changed(typed):
+            continue
+        place = typed.row.place(value_heading(typed.row))
+        if role is None:
+            faults.add(place, "changes a past period. Edit only the last two rows of a trend.")
+        elif role in rates:
+            faults.add(place, "gives a second value for one rate. Delete a row.")
+        elif not faults:
+            rates[role] = Rate(role, label, term_of(tariff, typed.value), typed.row.reason())
+    return list(rates.values())
 
 
 def _trend_rows(

@@ -77,7 +77,8 @@ def placed(
         is_held = is_held_pair or not refit or tariff.predictor.is_of_time(draft.old)
         is_free = np.array(
             [
-                cell.is_empty or not (cell.is_locked or (is_held and not (refit and cell.kind)))
+                cell.is_empty
+                or not (cell.is_locked or (is_held and not (refit and cell.is_changed)))
                 for cell in draft.cells
             ]
         )
@@ -193,6 +194,12 @@ def revised_tables(old: Tables, refit: Refit, features: Array, volume: Array) ->
         _filed(each.draft, values, features, volume)
         for each, values in zip(refit.tables, refit.values, strict=True)
     ]
+    if not any(each.draft.is_edited for each in refit.tables):
+        # Tables were only locked or rebased, and so the intervals of those in their old terms hold.
+        tables = [
+            new if each.draft.is_rebased else structs.replace(new, errors=each.draft.old.errors)
+            for each, new in zip(refit.tables, tables, strict=True)
+        ]
     return structs.replace(old, base=np.array([refit.base]), tables=tuple(tables))
 
 

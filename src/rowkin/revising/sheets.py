@@ -146,6 +146,9 @@ class Faults:
         opening = place if place.startswith("edits") else place[0].upper() + place[1:]
         self._sentences[f"{opening} {fault}"] = None
 
+    def update(self, others: Faults) -> None:
+        self._sentences |= others._sentences
+
     @contextmanager
     def at(self, row: Row, heading: str) -> Iterator[None]:
         """Note a `CellError` from the block as that of this cell, and go on."""

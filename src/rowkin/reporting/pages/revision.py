@@ -71,7 +71,9 @@ def page(revision: Revision) -> Page:
             else []
         ),
         replace(log, folded=len(log.blocks) == 1),
-        *factor_sections(revision.model.tariffs, revision.experience),
+        *factor_sections(
+            revision.model.tariffs, revision.experience, most_drawn=_MOST_FACTORS_DRAWN
+        ),
         *record_sections(revision.model.filing),
     ]
     verdict = [

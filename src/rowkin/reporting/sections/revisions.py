@@ -61,10 +61,13 @@ def edits_grid(title: str, entry: LogEntry, caption: str) -> TextTable:
         edits = tuple(sorted(edits, key=lambda edit: -abs(edit.cost))[:_MOST_EDITS_PRINTED])
         caption += f" These are the {len(edits)} dearest of {len(entry.edits):,} edits."
     cells = pd.DataFrame([_printed(edit, entry.gain) for edit in edits])
+    cells = cells.fillna("")
     return TextTable(title, cells.loc[:, (cells != "").any()], caption)
 
 
 def _printed(edit: Edit, gain: float) -> dict[str, str]:
+    if edit.kind == "locked":
+        return {"table": edit.table, "cell": edit.cell, "edit": "locked as they stand"}
     action = _KINDS.get(edit.kind, edit.kind)
     if edit.made_from:
         action += f" from {edit.made_from}" + (", and set" if edit.is_locked else "")
