@@ -38,13 +38,13 @@ rowkin(
 
 # An actuary would type this into rating_tables.xlsx.
 tables = pd.read_csv(folder / "fitted/rating_tables.csv", dtype="str", keep_default_na=False)
-is_too_high = (tables["table"] == "TPL: BonusMalus") & (tables["factor"].astype(float) > 1.4)
-tables.loc[is_too_high, "factor"] = "1.4"
+is_too_high = (tables["table"] == "TPL: BonusMalus") & (tables["factor"].astype(float) > 2)
+tables.loc[is_too_high, "factor"] = "2"
 tables.to_csv(folder / "edited.csv", index=False)
 
 rowkin(
     f"revise fitted/model.rowkin 2003.csv --claims {claims} --edits edited.csv "
-    "--note 'No bonus-malus factor above 1.4 for third-party liability' --out revised"
+    "--note 'No bonus-malus factor above 2 for third-party liability' --out revised"
 )
 rowkin(
     f"impact revised/model.rowkin 2003.csv --claims {claims} --current PremTot --overall 0 "

@@ -224,6 +224,7 @@ def _peril(portfolio: Portfolio, sample: Sample, tariff: Tariff, fit: PerilFit) 
         exposure=sample.outcome.exposure,
         actual=np.bincount(claims.policy, claims.net_amount, n_rows),
         n_claims=np.bincount(claims.policy, minlength=n_rows),
+        capped=np.bincount(claims.policy, fit.capped, n_rows),
         parts={"frequency": fit.frequency, "severity": fit.severity, "large": fit.large},
     )
     return Peril(

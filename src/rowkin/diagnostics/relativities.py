@@ -21,13 +21,15 @@ RELATIVITIES_FILE = "relativities.csv"
 class Experience:
     """Some policies, as features, with the `actual` total that a tariff should price for each.
 
-    `n_claims` counts each one's claims, if that is known. The tariff is a product of any `parts`.
+    `n_claims` counts each one's claims, and `capped` is their total up to the cap, if those are
+    known. The tariff is a product of any `parts`.
     """
 
     values: Array
     exposure: Array
     actual: Array
     n_claims: Array | None = None
+    capped: Array | None = None
     parts: Mapping[str, Tables] = field(default_factory=dict)
 
 
@@ -69,7 +71,9 @@ def _exhibit(
     columns = {"exposure": np.nan_to_num(exposure)}
     if experience.n_claims is not None:
         columns["claims"] = np.where(is_shown, totals(experience.n_claims), np.nan)
-    columns["observed"] = relative(np.where(has_few_claims, np.nan, totals(experience.actual)))
+    for name, amounts in (("observed", experience.actual), ("capped", experience.capped)):
+        if amounts is not None:
+            columns[name] = relative(np.where(has_few_claims, np.nan, totals(amounts)))
     columns["fitted"] = relative(totals(expected))
     for name, part in experience.parts.items():
         effects = _effects_of_part(table, part, experience)

@@ -23,9 +23,10 @@ _MOST_CELLS_PRINTED = 2_000
 
 _HOW_TO_READ = (
     "Observed is a cell's actual total for a unit of exposure, over that of its table's base cell, "
-    "with nothing else allowed for. Fitted is the same of the tariff's own predictions. The factor "
-    "differs from both as far as the cell also differs in other columns. No row is held out here, "
-    f"and no total of under {FEWEST_ROWS} claims is shown."
+    "with nothing else allowed for. Fitted is the same of the tariff's own predictions, and any "
+    "capped figure is of claims up to the cap. The factor differs from these as far as the cell "
+    "also differs in other columns. No row is held out here, and no total of under "
+    f"{FEWEST_ROWS} claims is shown."
 )
 
 
