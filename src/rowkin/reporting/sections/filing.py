@@ -8,6 +8,7 @@ import pandas as pd
 from rowkin.diagnostics.relativities import RELATIVITIES_FILE
 from rowkin.export.tariff import Tariff
 from rowkin.findings import counted
+from rowkin.models.premium.options import PARTS
 from rowkin.persistence.filing import Filing, Source
 from rowkin.predictors.tables import RatingTable
 from rowkin.prepare.bands import FEWEST_ROWS
@@ -92,6 +93,10 @@ def _chart(tariff: Tariff, table: RatingTable, cells: pd.DataFrame | None) -> Ch
 
 
 def _grid(name: str, cells: pd.DataFrame) -> TextTable:
+    # To fit the page, a part with no say in this table is left out.
+    parts = cells.filter(PARTS).dropna()
+    cells = cells.drop(columns=parts.columns[np.isclose(parts, 1).all(axis=0)])
+    cells.loc[cells["exposure"] == 0, ["low", "high"]] = np.nan
     counts = cells.filter(["exposure", "claims"])
     text = cells.map(lambda factor: "" if np.isnan(factor) else f"{factor:.3f}")
     text = text.assign(**counts.map(format_number))
