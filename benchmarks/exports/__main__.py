@@ -11,13 +11,12 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
-import numpy as np
 import pandas as pd
 
 import rowkin
 from benchmarks.data import RISKS, french, reference_lightgbm
 from benchmarks.exports import engines
-from benchmarks.exports.rows import assert_agrees, awkward_rows
+from benchmarks.exports.rows import assert_agrees, largest_difference, real_and_awkward_rows
 from benchmarks.exports.tables import CASES
 from benchmarks.measuring import race, row, timed
 from rowkin.exporting.exporting import export
@@ -26,27 +25,16 @@ _REAL_ROWS = 300
 _AWKWARD_ROWS = 200
 
 
-def _largest_difference(given: pd.DataFrame, expected: pd.DataFrame) -> float:
-    """Absolute below 1, and relative above."""
-    numbers = expected.select_dtypes(float)
-    numbers = numbers[numbers.columns.intersection(given.columns)]
-    differences = (given[numbers.columns].astype(float) - numbers).abs()
-    return float(np.max(differences / np.maximum(numbers.abs(), 1)))
-
-
 def _agreement_on(path: Path, runners: dict) -> None:
     model = rowkin.load(path)
-    awkward = awkward_rows(model, _AWKWARD_ROWS)
-    real = pd.read_parquet(path.with_suffix(".parquet"))[awkward.columns].head(_REAL_ROWS)
-    texts = real.astype(dict.fromkeys(awkward.select_dtypes("str"), "str"))
-    rows = pd.concat([texts, awkward], ignore_index=True)
+    rows = real_and_awkward_rows(path, _REAL_ROWS, _AWKWARD_ROWS)
     expected = model.predict(rows)
     for name, run in runners.items():
         exported = export(model, "onnx") if name == "onnx" else export(model, "sql", dialect=name)
         seconds, given = timed(partial(run, exported, rows))
         assert_agrees(given, expected)
         size = f"{len(exported.content) / 1e6:.2f} MB, {seconds:.1f} s"
-        difference = f"differs by {_largest_difference(given, expected):.0e}"
+        difference = f"differs by {largest_difference(given, expected):.0e}"
         row(f"{path.stem}: {model.chosen} in {name}", f"{difference}; {size}")
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
 
+import rowkin
 from rowkin.data.cells import to_days
 from rowkin.prepare.coders import CategoryCoder, NumberCoder
 from rowkin.prepare.features import EMPTY
@@ -33,6 +34,14 @@ def awkward_rows(model, n_rows, seed=0):
     if model.id:
         columns[model.id] = random.permutation(n_rows)
     return pd.DataFrame(columns)
+
+
+def real_and_awkward_rows(path, n_real, n_awkward):
+    """For a model file that has its table beside it."""
+    awkward = awkward_rows(rowkin.load(path), n_awkward)
+    real = pd.read_parquet(path.with_suffix(".parquet"))[awkward.columns].head(n_real)
+    texts = real.astype(dict.fromkeys(awkward.select_dtypes("str"), "str"))
+    return pd.concat([texts, awkward], ignore_index=True)
 
 
 def _numbers(column, coder, n_rows, random):
@@ -82,3 +91,11 @@ def assert_agrees(given, expected):
             assert_allclose(given[name].astype(float), expected[name], rtol=1e-9, atol=1e-12)
         else:
             assert given[name].tolist() == expected[name].tolist()
+
+
+def largest_difference(given: pd.DataFrame, expected: pd.DataFrame) -> float:
+    """Absolute below 1, and relative above."""
+    numbers = expected.select_dtypes(float)
+    numbers = numbers[numbers.columns.intersection(given.columns)]
+    differences = (given[numbers.columns].astype(float) - numbers).abs()
+    return float(np.max(differences / np.maximum(numbers.abs(), 1)))
