@@ -257,7 +257,9 @@ def _zigzags(
     name = model.tariff_model
     if name is None or not isinstance(model.tariff, Tariff):
         return {}
-    return zigzags(predictions, name, model.tariff, comparison.by_model[name])
+    return zigzags(
+        predictions, name, model.tariff, comparison.by_model[name], is_chosen=name == model.chosen
+    )
 
 
 def _network_gain(predictions: CVPredictions, choice: Choice, scores: Mapping[str, Scores]) -> Any:

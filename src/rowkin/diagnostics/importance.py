@@ -19,6 +19,9 @@ from rowkin.selection.cross_validation import CVPredictions
 # Budgets that keep these two summaries a small part of the wait for a study.
 _CELLS_EXPLAINED = 8_000
 _CELLS_PERMUTED = 300_000
+# A table of up to a million cells is soon fitted, so it gets down to this share of each budget.
+_LEAST_SHARE = 0.35
+_CELLS_FOR_FULL_BUDGET = 1_000_000
 # Permuting the same rows again adds less than new rows do, so it gets only this share of that.
 _SHARE_FOR_REPEATS = 0.1
 # Fewer rows could not rank the columns, and more would not change the ranking.
@@ -32,7 +35,7 @@ _DRAWS = 4
 def overview(model: SavedModel, problem: Problem, options: FitOptions) -> Overview:
     # Each further output costs about as much as two more columns.
     cells_a_row = len(model.schema.columns) + 2 * (problem.family.n_outputs - 1)
-    n_rows = int(np.clip(_CELLS_EXPLAINED // cells_a_row, *_ROWS_EXPLAINED))
+    n_rows = int(np.clip(_budget(_CELLS_EXPLAINED, problem) // cells_a_row, *_ROWS_EXPLAINED))
     rows = generator(options.seed).permutation(len(problem.frame))[:n_rows]
     frame = problem.frame.iloc[rows]
     subject = model.subject(model.chosen)
@@ -83,11 +86,18 @@ def held_out_permutation(
     return by_permutation(problem.task, joined, problem.outcome.take(np.concatenate(used)))
 
 
+def _budget(most_cells: int, problem: Problem) -> int:
+    share = np.clip(problem.frame.size / _CELLS_FOR_FULL_BUDGET, _LEAST_SHARE, 1)
+    return int(share * most_cells)
+
+
 def _rows_to_permute(problem: Problem, n_folds: int) -> int:
     n_columns = len(problem.schema.columns)
     # Each prediction costs more with several outputs, or beyond 25 columns.
     cost = max(problem.family.n_outputs, n_columns / 25, 1)
-    return max(int(_CELLS_PERMUTED // n_columns // n_folds / cost), _FEWEST_ROWS_PERMUTED)
+    return max(
+        int(_budget(_CELLS_PERMUTED, problem) // n_columns // n_folds / cost), _FEWEST_ROWS_PERMUTED
+    )
 
 
 def _fold_model(predictions: CVPredictions, choice: Choice, split: int) -> FittedModel:

@@ -8,9 +8,10 @@ from rowkin.scoring.metrics import loss_difference
 from rowkin.selection.cross_validation import CVPredictions, Repeats, predict_tests
 from rowkin.stats.intervals import Estimate
 
-# Each takes a further fit on every test fold, which is mainly worth it for a tariff to be filed.
+# Each takes a further fit on every test fold, which is worth it only for tables that will be used:
+# a tariff to be filed, or the chosen model.
 _MOST_PRICED = 4
-_MOST_PRICED_OTHERWISE = 1
+_MOST_PRICED_IF_CHOSEN = 1
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,20 @@ class Zigzag:
 
 
 def zigzags(
-    predictions: CVPredictions, model_name: str, tariff: Tariff, unconstrained: Repeats
+    predictions: CVPredictions,
+    model_name: str,
+    tariff: Tariff,
+    unconstrained: Repeats,
+    *,
+    is_chosen: bool,
 ) -> dict[str, Zigzag]:
     """Refit the tariff's model with each of its strongest zigzagging columns held monotone."""
     problem = predictions.problem
     found = tariff.zigzags()
     model: Any = predictions.candidates.own[model_name]
-    most = _MOST_PRICED if "pricing" in problem.task.views else _MOST_PRICED_OTHERWISE
+    most = _MOST_PRICED_IF_CHOSEN if is_chosen else 0
+    if "pricing" in problem.task.views:
+        most = _MOST_PRICED
     priced = list(found)[:most] if model.capabilities.honours_constraints else []
     constrained = {}
     for column in priced:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -130,6 +130,9 @@ class Boosted(Model):
     Geurts, Ernst and Wehenkel (2006), "Extremely randomized trees", Machine Learning 63(1).
     """
 
+    # How many times the usual steps this setting takes, unless they are given.
+    _pace: ClassVar[int] = 1
+
     learning_rate: float | None = None
     rounds: int = 2_000
     patience: int | None = 40
@@ -184,7 +187,7 @@ class Boosted(Model):
             own_options = options | {"learning_rate": learning_rate}
             return Booster(dataset, outcome, family, own_options, split)
 
-        learning_rate = self.learning_rate or _default_learning_rate(features, family)
+        learning_rate = self.learning_rate or _default_learning_rate(features, family, self._pace)
         if splits and len(outcome) < _LARGE_TABLE:
             grown = self._after_scouts(new_booster, splits, learning_rate)
         else:
@@ -226,7 +229,7 @@ class Boosted(Model):
         history = boost(scouts, most_rounds=most_rounds, patience=self._patience_at(scout_rate))
 
         distance = _REFIT_ROUNDS_FACTOR * history.best_round * scout_rate
-        affordable_rounds = min(self.rounds, _ENOUGH_ROUNDS)
+        affordable_rounds = min(self.rounds, _ENOUGH_ROUNDS // self._pace)
         learning_rate = float(np.clip(distance / affordable_rounds, learning_rate, largest_rate))
         n_rounds = min(int(distance / learning_rate), self.rounds)
         booster = new_booster(learning_rate, None)
@@ -290,14 +293,14 @@ def _curve(history: BoostingHistory, trees_a_round: float = 1) -> pd.DataFrame:
     return loss_curve(np.array(trees), np.array(losses), "trees")
 
 
-def _default_learning_rate(features: Features, family: Family) -> float:
+def _default_learning_rate(features: Features, family: Family, pace: int) -> float:
     if len(features) < _LARGE_TABLE and family.n_outputs == 1:
         usual = _SMALL_TABLE_LEARNING_RATE
     elif len(features) > _HUGE_TABLE:
         usual = _HUGE_TABLE_LEARNING_RATE
     else:
         usual = _USUAL_LEARNING_RATE
-    return min(usual * _round_cost(features, family) ** 0.5, _HIGHEST_LEARNING_RATE)
+    return min(pace * usual * _round_cost(features, family) ** 0.5, _HIGHEST_LEARNING_RATE)
 
 
 def _default_leaf_rows(n_rows: int) -> int:

@@ -6,8 +6,13 @@ from typing import Literal
 from rowkin.models.boosted import Boosted
 
 
+class _BlendMember(Boosted):
+    # Larger steps leave each setting rougher, and a blend averages that out.
+    _pace = 2
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
-class BoostedDeep(Boosted):
+class BoostedDeep(_BlendMember):
     """Trees of six levels, kept apart by sampling the rows, and the features at every split."""
 
     leaves: int | None = 32
@@ -20,7 +25,7 @@ class BoostedDeep(Boosted):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BoostedRandom(Boosted):
+class BoostedRandom(_BlendMember):
     """Trees with random thresholds, whose sum is smoother. Such splits fit little noise."""
 
     leaves: int | None = 24
@@ -32,7 +37,7 @@ class BoostedRandom(Boosted):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BoostedShallow(Boosted):
+class BoostedShallow(_BlendMember):
     """Trees of four leaves, for noisy tables whose effects mostly add up."""
 
     leaves: int | None = 4

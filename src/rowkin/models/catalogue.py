@@ -33,6 +33,8 @@ class CatalogueEntry:
         The one of `rowkin.models` that holds the class, if it is not named as the model is.
     optional_below
         On fewer rows, it is dropped if it adds nothing on the first split.
+    beside_boosting
+        The options that it gets unasked, where the rows are enough for boosting to do its job.
     thorough
         The options that the greatest effort gives it.
     """
@@ -44,6 +46,7 @@ class CatalogueEntry:
     most_cells: float = inf
     most_outputs: float = inf
     optional_below: float = 0
+    beside_boosting: Mapping[str, Any] = field(default_factory=dict)
     thorough: Mapping[str, Any] = field(default_factory=dict)
     needs_graph: bool = False
 
@@ -77,6 +80,8 @@ CATALOGUE = {
         class_name="Forest",
         rows={"quick": (0, _FEWEST_TO_STOP), "normal": (0, 3_000), "thorough": (0, 20_000)},
         most_cells=1_500_000,
+        # More trees help the forest a little, and a blend not at all.
+        beside_boosting={"trees": 40},
     ),
     "boosted": CatalogueEntry(
         class_name="Boosted",
@@ -121,6 +126,15 @@ def default_models(task: Task, n_rows: int, n_columns: int, effort: Effort = "no
         and entry.suits(n_rows, n_columns, task.family.n_outputs, effort)
         and model_named(name).supports(task)
     ]
+
+
+def default_model(name: str, task: Task, n_rows: int, effort: Effort) -> Model:
+    """A model as it enters a study that has not named it."""
+    model = model_named(name, effort)
+    has_boosting = CATALOGUE["boosted"].suits(n_rows, 1, task.family.n_outputs, effort)
+    if has_boosting and effort != "thorough":
+        return replace(model, **CATALOGUE[name].beside_boosting)
+    return model
 
 
 def is_optional(name: str, n_rows: int, effort: Effort) -> bool:

@@ -26,8 +26,6 @@ from rowkin.tasks import Task
 _N_FOLDS = 5
 # Up to this many cells, twice the bins cost little time.
 _SMALL_TABLE_CELLS = 50_000
-# On fewer rows a forest is often the best model, and more trees are worth their time.
-_FEW_ROWS = 300
 # Sampling without replacement: 0.8 of a fold's 0.8 is about the 63% that a bootstrap holds.
 _ROW_SHARE = 0.8
 # Keeps the calibrating factor from following the noise of a small table.
@@ -55,8 +53,8 @@ class Forest(Model):
     Parameters
     ----------
     trees
-        How many trees to grow; with several classes, to share among them. By default 250, and 75
-        from 300 rows, where boosting mostly does better.
+        How many trees to grow; with several classes, to share among them. By default 250, and half
+        as many on a table of over 50,000 cells.
     leaf_rows
         The fewest rows in a leaf. By default it grows with the rows.
     max_depth
@@ -137,7 +135,7 @@ class Forest(Model):
         return forests
 
     def _trees_a_booster(self, features: Features, n_splits: int, n_outputs: int) -> int:
-        total = self.trees or (250 if _is_small(features) and len(features) < _FEW_ROWS else 75)
+        total = self.trees or (250 if _is_small(features) else 125)
         # An equal share would leave each of many classes too few trees to average.
         n_shares = min(n_outputs, 4 + n_outputs // 8)
         return math.ceil(total / (n_splits * n_shares))

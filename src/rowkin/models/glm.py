@@ -1,5 +1,6 @@
 """A generalised linear model, with a ridge penalty that the data choose."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -24,6 +25,7 @@ from rowkin.prepare.features import Feature, Features
 from rowkin.tasks import Task
 
 # The curves of splines that were not asked for take a further fit, which is slow beyond this.
+# A row counts once for each pair of equations, where there are several classes.
 _MOST_ROWS_FOR_CURVES = 30_000
 
 
@@ -145,7 +147,8 @@ class GLM(Model):
         forced = self._forced_features(sample.features.info)
         tables = publish(forced)
         clear = {spline.feature for spline in result.predictor.splines if spline.is_clear}
-        if tables and clear - forced and len(sample.outcome) <= _MOST_ROWS_FOR_CURVES:
+        n_pairs = max(math.comb(task.family.n_outputs, 2), 1)
+        if tables and clear - forced and len(sample.outcome) * n_pairs <= _MOST_ROWS_FOR_CURVES:
             curves = publish(forced | clear).get("curves")
             tables |= {} if curves is None else {"curves": curves}
         return replace(result, tables=tables)

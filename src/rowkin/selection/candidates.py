@@ -9,6 +9,7 @@ from rowkin.findings import Finding
 from rowkin.models.base import Model
 from rowkin.models.catalogue import (
     complexity,
+    default_model,
     default_models,
     graph_models,
     is_optional,
@@ -146,10 +147,12 @@ class Request:
             require(
                 name in names, f"There are options for {name!r}, which is not among the models."
             )
-        models = {
-            name: self.models[name] if name in self.models else _configured(name, name, options)
+        unasked = {
+            name: default_model(name, problem.task, n_rows, options.effort).seeded(options.seed)
             for name in names
+            if name not in self.models
         }
+        models = {name: (unasked | self.models)[name] for name in names}
         for name, model in models.items():
             _check(name, model, problem, info)
 

@@ -4,7 +4,7 @@ Coefficients have a row for each equation: one, or one for each class after the 
 they run equation by equation.
 """
 
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -82,11 +82,13 @@ class Multinomial:
         # Of each class's linear predictor: its variance, and its covariance with their mean.
         variance = np.zeros_like(probability)
         with_mean = np.zeros_like(probability)
-        for first, second in product(range(self.n_equations), repeat=2):
+        for first, second in combinations_with_replacement(range(self.n_equations), 2):
             forms = quadratic_forms(self.matrix, covariance[self._block(first, second)])
             with_mean[:, first + 1] += forms * probability[:, second + 1]
             if first == second:
                 variance[:, first + 1] = forms
+            else:
+                with_mean[:, second + 1] += forms * probability[:, first + 1]
         of_mean = np.sum(probability * with_mean, axis=1, keepdims=True)
         leverages = (
             self.outcome.weight[:, None] * probability * (variance - 2 * with_mean + of_mean)

@@ -13,13 +13,20 @@ from rowkin.outcome import Outcome
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map
 
+# A noisy table is done within ten epochs, and its last small gains matter. One of little noise
+# creeps on for hundreds, so a gain must be larger the longer it has taken.
+_GAIN_AN_EPOCH = 1e-4
+
 
 class Stopping(NamedTuple):
     """When training ends. `Neural` describes each."""
 
     epochs: int
     patience: int | None
-    min_gain: float
+    min_gain: float | None
+
+    def least_gain(self, n_epochs: int) -> float:
+        return _GAIN_AN_EPOCH * n_epochs if self.min_gain is None else self.min_gain
 
 
 class TrainedEnsemble(NamedTuple):
@@ -55,7 +62,7 @@ def train_ensemble(
 
         # Both tests are negated so that NaN, where no rows are held out, passes them.
         at_last_gain = validation[last_gain_epoch]
-        if not validation[epoch] > at_last_gain - stopping.min_gain * abs(at_last_gain):
+        if not validation[epoch] > at_last_gain - stopping.least_gain(epoch) * abs(at_last_gain):
             last_gain_epoch = epoch
         if not validation[epoch] > validation[best_epoch]:
             best_epoch = epoch

@@ -33,8 +33,9 @@ _N_FOLDS = 8
 # On fewer rows, an epoch is too short to pay for threads.
 _THREADED_ABOVE = 5_000
 # The loss falls steeply before its least value and rises slowly after, so a refit on more rows
-# errs on the late side.
+# errs on the late side. After a long descent the loss is flat, and a few more epochs will do.
 _REFIT_EPOCHS_FACTOR = 1.5
+_MOST_FURTHER_EPOCHS = 6
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -85,7 +86,8 @@ class Neural(Model):
     patience
         How many epochs to wait for a gain. None holds out no rows and runs every epoch.
     min_gain
-        The least fall in held-out loss, as a share of it, that counts as a gain.
+        The least fall in held-out loss, as a share of it, that counts as a gain. By default
+        0.0001 for each epoch so far.
 
     References
     ----------
@@ -111,7 +113,7 @@ class Neural(Model):
     thinning: bool = True
     epochs: int = 300
     patience: int | None = 10
-    min_gain: float = 1e-4
+    min_gain: float | None = None
 
     @property
     def capabilities(self) -> Capabilities:
@@ -126,7 +128,7 @@ class Neural(Model):
         require(0 <= self.dropout < 1, "dropout must be at least 0 and below 1.")
         require(self.learning_rate > 0, "learning_rate must be above 0.")
         require(
-            min(self.weight_decay, self.min_gain) >= 0,
+            min(self.weight_decay, self.min_gain or 0) >= 0,
             "weight_decay and min_gain cannot be negative.",
         )
         self.require_counts("members", "epochs", "patience")
@@ -151,7 +153,11 @@ class Neural(Model):
         )
         is_validated = len(splits[0].held) > 0
         still_gaining = is_validated and trained.best_n_epochs == self.epochs
-        refit_epochs = min(round(_REFIT_EPOCHS_FACTOR * trained.best_n_epochs), self.epochs)
+        refit_epochs = min(
+            round(_REFIT_EPOCHS_FACTOR * trained.best_n_epochs),
+            trained.best_n_epochs + _MOST_FURTHER_EPOCHS,
+            self.epochs,
+        )
         return FitResult(
             predictor=predictor,
             converged=not still_gaining,
