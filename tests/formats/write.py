@@ -311,3 +311,7 @@ if __name__ == "__main__":
         write_case("premium", fit_premium(), counts)
     if "perils" not in written:
         write_case("perils", fit_premium(peril="peril"), counts)
+    if "revised" not in written:
+        edits = {"density": {"under 100": None, "100 to 211": None}, "region": {"Capital": 1.2}}
+        revision = rowkin.revise(folder / "poisson.rowkin", counts, edits=edits, note="A test")
+        write_case("revised", revision, counts)

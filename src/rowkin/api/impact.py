@@ -145,29 +145,34 @@ class Impact:
         return by_row.frame(**further)
 
     @cached_property
-    def _tables(self) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-        prices = self.prices
-        whole = prices.totals(np.zeros(len(prices), np.intp), ["all"])
-        by_column = {
-            each.column.name: prices.totals(each.group, each.labels) for each in self.groupings
-        }
-        segments = pd.concat(by_column or {"": whole.iloc[:0]}, names=["column", "segment"])
-        return whole, distribution(prices), segments.reset_index()
+    def _totals(self) -> pd.Series:
+        return self.prices.totals(np.zeros(len(self.prices), np.intp), ["all"]).iloc[0]
+
+    @cached_property
+    def _distribution(self) -> pd.DataFrame:
+        return distribution(self.prices)
+
+    @cached_property
+    def _segments(self) -> pd.DataFrame:
+        totals = self.prices.totals
+        by_column = {each.column.name: totals(each.group, each.labels) for each in self.groupings}
+        nothing = {"": self._distribution.iloc[:0]}
+        return pd.concat(by_column or nothing, names=["column", "segment"]).reset_index()
 
     @property
     def totals(self) -> pd.Series:
         """The number of rows, the premium and any loss ratios, before and after."""
-        return self._tables[0].iloc[0].copy()
+        return self._totals.copy()
 
     @property
     def distribution(self) -> pd.DataFrame:
         """The same in bands of change."""
-        return self._tables[1].copy()
+        return self._distribution.copy()
 
     @property
     def segments(self) -> pd.DataFrame:
         """The same in the bands or commonest levels of each column."""
-        return self._tables[2].copy()
+        return self._segments.copy()
 
     def files(self) -> dict[str, Any]:
         return {IMPACT_FILE: self.rows, SEGMENTS_FILE: self.segments}

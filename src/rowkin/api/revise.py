@@ -1,8 +1,10 @@
 """Apply an actuary's judgement to rating tables, and refit the rest around it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -32,13 +34,14 @@ from rowkin.options.task import BadRows, Names
 from rowkin.persistence.loading import as_saved
 from rowkin.persistence.revisions import Edit, LogEntry, Revisions
 from rowkin.persistence.saved import SavedModel
+from rowkin.predictors.placing import Placing
 from rowkin.problem.rows import FEWEST_ROWS
 from rowkin.provenance import note_inputs
 from rowkin.records import Array
 from rowkin.revising.drafts import TariffDraft
 from rowkin.revising.models import RevisedModel, Rows, revise_model, tariff_alone
 from rowkin.revising.reading import read_edits
-from rowkin.runtime.parallel import single_threaded
+from rowkin.runtime.parallel import parallel_map, single_threaded
 from rowkin.runtime.progress import announce
 from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate
@@ -118,6 +121,7 @@ def revise(
     refit: bool = True,
     id: str | None = None,
     bad_rows: BadRows = "stop",
+    jobs: int | None = None,
     **options: Unpack[ReadingKeywords],
 ) -> Revision:
     """Lock the cells that were edited, refit the others around them, and rebalance the base rate.
@@ -150,6 +154,8 @@ def revise(
         The column that names each row in impact.csv, if not the model's own.
     bad_rows
         Whether an impossible row stops the run or is left out.
+    jobs
+        How many cores to use; all by default. It never changes a result.
 
     Returns
     -------
@@ -186,18 +192,22 @@ def revise(
         revised = revise_model(saved, drafts, rows, refit=refit, source=", ".join(files), note=note)
         before, after = _rates(saved, revised, features)
         by_row = RowPrices.of(saved, policies, before, after, id)
-        return Revision(
-            model=LoadedModel(**structs.asdict(revised.saved)),
-            earlier=saved.tariffs,
-            entry=revised.entry,
-            cost=revised.cost,
-            impact=_impact(saved, revised.saved, policies, by_row),
-            by_row=by_row,
-            experience=_relativities(revised.saved, rows),
-            findings=worst_first(
-                [*revised.findings, *findings, *_choice_findings(given), *policies.findings]
-            ),
-        )
+        exhibits: list[Callable[[], Any]] = [
+            partial(_impact, saved, revised.saved, policies, by_row),
+            partial(_relativities, revised.saved, rows),
+        ]
+        impact, experience = parallel_map(call, exhibits, jobs=jobs)
+    findings = [*revised.findings, *findings, *_choice_findings(given), *policies.findings]
+    return Revision(
+        model=LoadedModel(**structs.asdict(revised.saved)),
+        earlier=saved.tariffs,
+        entry=revised.entry,
+        cost=revised.cost,
+        impact=impact,
+        by_row=by_row,
+        experience=experience,
+        findings=worst_first(findings),
+    )
 
 
 def _drafts(
@@ -242,10 +252,13 @@ def _rates(saved: SavedModel, revised: RevisedModel, features: Array) -> tuple[A
     """Those of every row, before and after. The refit has them, if it was on every row."""
     if revised.rates and len(revised.rates[0]) == len(features):
         return revised.rates
+    placing = Placing(features)
 
     def of(model: SavedModel) -> Array:
-        predictor = model.models[model.chosen].members[0].predictor
-        return model.task.family.inverse_link(predictor.linear_predictor(features))[:, 0]
+        parts = [placing.linear_predictor(each.predictor) for each in model.tariffs.values()]
+        return np.sum(
+            [model.task.family.inverse_link(each[:, None])[:, 0] for each in parts], axis=0
+        )
 
     return of(saved), of(revised.saved)
 
@@ -257,7 +270,7 @@ def _fitted_rows(saved: SavedModel, policies: Policies, features: Array) -> Rows
     is_fitted = is_known if is_observed else policies.is_usable
     rows = slice(None) if is_fitted.all() else np.flatnonzero(is_fitted)
     return Rows(
-        features=np.asfortranarray(features[rows]),
+        placing=Placing(np.asfortranarray(features[rows])),
         outcome=policies.outcome.take(rows),
         by_peril={peril: policies.by_peril[peril][rows] for peril in saved.tariffs if is_observed},
     )
@@ -277,7 +290,7 @@ def _relativities(saved: SavedModel, rows: Rows) -> dict[str, pd.DataFrame]:
     if saved.task.family.scale is LOG:
         for peril, actual in rows.by_peril.items():
             experience = Experience(
-                values=rows.features,
+                values=rows.placing.values,
                 exposure=rows.outcome.volume,
                 actual=rows.outcome.weight * actual,
             )

@@ -25,6 +25,7 @@ def revise(
     refit: Annotated[bool, Parameter(negative="--no-refit")] = True,
     id: str | None = None,
     bad_rows: BadRows = "stop",
+    jobs: Jobs = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Lock the factors that you edited, refit the others around them, and rebalance the base rate.

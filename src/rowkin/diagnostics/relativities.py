@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rowkin.export.tariff import Tariff
-from rowkin.predictors.cells import base_cell, cell_of_rows, covering_cells, table_like
+from rowkin.predictors.cells import base_cell, covering_cells, table_like
 from rowkin.predictors.joining import cell_totals
+from rowkin.predictors.placing import Placing
 from rowkin.predictors.tables import RatingTable, Tables
 from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.records import Array
@@ -40,26 +41,25 @@ def relativities(tariff: Tariff, experience: Experience) -> dict[str, pd.DataFra
     `fitted` is the same of the tariff's premiums. They differ from the `factor` as far as the cell
     differs from the base cell in other columns.
     """
-    rate = np.exp(tariff.predictor.linear_predictor(experience.values)[:, 0])
-    expected = rate * experience.exposure
+    placing = Placing(experience.values)
+    expected = np.exp(placing.linear_predictor(tariff.predictor)) * experience.exposure
     return {
-        tariff.name(table): _exhibit(tariff, table, experience, expected)
+        tariff.name(table): _exhibit(tariff, table, placing.cells(table), experience, expected)
         for table in tariff.predictor.tables
         if not tariff.predictor.is_of_time(table)
     }
 
 
 def _exhibit(
-    tariff: Tariff, table: RatingTable, experience: Experience, expected: Array
+    tariff: Tariff, table: RatingTable, cell: Array, experience: Experience, expected: Array
 ) -> pd.DataFrame:
-    cell = cell_of_rows(table, experience.values)
     base = base_cell(table)
 
     def totals(values: Array) -> Array:
         return np.bincount(cell, values, table.exposure.size)
 
     # A cell of a few rows, or the cost of a few claims, would tell of them.
-    is_shown = totals(np.ones(len(cell))) >= FEWEST_ROWS
+    is_shown = np.bincount(cell, minlength=table.exposure.size) >= FEWEST_ROWS
     n_claimants = totals(experience.actual > 0)
     has_few_claims = (n_claimants > 0) & (n_claimants < FEWEST_ROWS)
     exposure = np.where(is_shown, totals(experience.exposure), np.nan)

@@ -22,7 +22,7 @@ UNEXPLAINED = "(unexplained)"
 _RATES = "(base rates and trend)"
 TAIL_SHARE = 0.05
 # More rows would not move a mean by a tenth of a percent.
-_MOST_ROWS = 30_000
+_MOST_ROWS = 20_000
 # Bands of related columns trade their effects slowly, but their sum settles in a few sweeps.
 _N_SWEEPS = 10
 # A band's mean is shrunk as if it had this many more rows of no effect.
@@ -68,8 +68,10 @@ def largest_moves(
     tails = _tails(prices.change)
     if not tails:
         return {}
-    everyone = generator(0).permutation(len(prices))[:_MOST_ROWS]
-    rows = np.unique(np.concatenate([everyone, *tails.values()]))
+    random = generator(0)
+    everyone = random.permutation(len(prices))[:_MOST_ROWS]
+    samples = {name: random.permutation(tail)[: _MOST_ROWS // 2] for name, tail in tails.items()}
+    rows = np.unique(np.concatenate([everyone, *samples.values()]))
     log_change = np.log1p(prices.change[rows])
     exact = before and _by_tables(before, after, rows)
     parts = exact or _by_regression(
@@ -80,7 +82,7 @@ def largest_moves(
     usual = by_row.loc[everyone].mean()
     moves = {}
     for name, tail in tails.items():
-        beyond = by_row.loc[tail].mean() - usual
+        beyond = by_row.loc[samples[name]].mean() - usual
         beyond = beyond.sort_values(key=np.abs, ascending=False, kind="stable")
         beyond[ALL_ROWS] = usual.sum()
         drivers = np.expm1(beyond).to_frame("change").join(_typical(segments, tail))
@@ -171,7 +173,7 @@ def _typical(segments: Sequence[Segments], tail: Array) -> pd.DataFrame:
     """For each column, the segment in which the tail is most over-represented, if it clearly is."""
     found = {}
     for each in segments:
-        of_all = np.bincount(each.group) / len(each.group)
+        of_all = each.sizes / len(each.group)
         n_rows = np.bincount(each.group[tail], minlength=len(of_all))
         excess = np.where(n_rows >= FEWEST_ROWS, n_rows / len(tail) - of_all, 0)
         best = int(excess.argmax())

@@ -145,6 +145,7 @@ class Segments:
     column: Column
     group: Array
     labels: list[str]
+    sizes: Array
 
     @classmethod
     def of(cls, column: Column, cells: pd.Series) -> Segments:
@@ -157,4 +158,6 @@ class Segments:
         labels[host] = ", ".join([labels[host], *guests])
         kept = np.flatnonzero(is_large)
         merged = np.searchsorted(kept, np.where(is_large, np.arange(len(sizes)), host))
-        return cls(column, merged[group], [labels[each] for each in kept])
+        return cls(
+            column, merged[group], [labels[each] for each in kept], np.bincount(merged, sizes)
+        )

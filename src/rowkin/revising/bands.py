@@ -60,6 +60,7 @@ class BandReader:
         )
         # A pair repeats each end many times, and parsing a date is slow.
         self._value = cache(self._read_value)
+        self._cut = cache(self._find_cut)
 
     def divide(self, sides: Sequence[Side], faults: Faults) -> Division:
         spans = [self._spans(side, faults) for side in sides]
@@ -189,7 +190,7 @@ class BandReader:
             raise CellError(f"holds {as_text(cell)!r}. Write a date as in 2024-03-31.")
         return float(readings[0])
 
-    def _cut(self, value: float) -> float:
+    def _find_cut(self, value: float) -> float:
         """An end in the feature's units. One that is written like an old cut is that cut."""
         if not np.isfinite(value):
             return value

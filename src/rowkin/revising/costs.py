@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec import structs
@@ -22,6 +23,8 @@ _SMALLEST_SECANT = 1e-9
 # A smaller edit is lost among the answers to the others.
 _LEAST_EDIT_FOLLOWED = 0.02
 _MOST_TAKEN_BACK = 0.5
+# Enough to tell whether that much is taken back.
+_ROWS_FOLLOWED = 100_000
 _EVERY_CELL = "(every cell)"
 _MOST_LABELS = 3
 _LONGEST_LABEL = 120
@@ -174,42 +177,41 @@ def _shortened(label: str) -> str:
 
 
 def taken_back(tariff: Tariff, refit: Refit, volume: Array) -> Iterator[Finding]:
-    """Where another table's free cells undo most of an imposed factor."""
+    """Where the free cells of other tables undo most of an imposed factor."""
+    rows = slice(None, None, len(volume) // _ROWS_FOLLOWED + 1)
+    volume = volume[rows]
     tables = list(zip(refit.tables, refit.values, strict=True))
     for table, values in tables:
         draft = table.draft
-        if not any(cell.kind and cell.is_locked for cell in draft.cells):
-            continue
-        edit = _contrasts(table, table.change(values), volume)
-        is_followed = np.array([bool(cell.kind and cell.is_locked) for cell in draft.cells])
-        if tariff.task.family.scale.is_multiplicative:
-            is_followed &= np.abs(edit) > _LEAST_EDIT_FOLLOWED
+        is_imposed = np.array([cell.is_changed and cell.is_locked for cell in draft.cells])
         # A pair's edit is meant to be evened out by the tables of its own columns.
         others = [
-            (other, _contrasts(table, (of_other - other.draft.values).take(other.cells), volume))
+            (other, of_other - other.draft.values)
             for other, of_other in tables
-            if other.is_free.any()
-            and not set(other.draft.old.feature_indices) <= set(draft.old.feature_indices)
+            if not set(other.draft.old.feature_indices) <= set(draft.old.feature_indices)
         ]
-        is_followed &= edit != 0
-        if not (others and is_followed.any()):
+        if not (is_imposed.any() and others):
             continue
-        shares = -np.array([answer[is_followed] for _, answer in others]) / edit[is_followed]
-        worst = int(shares.sum(axis=0).argmax())
-        if (share := shares[:, worst].sum()) > _MOST_TAKEN_BACK:
+        contrasts = partial(_contrasts, table.cells[rows], len(values), volume)
+        edit = contrasts(table.change(values)[rows])
+        least = _LEAST_EDIT_FOLLOWED if tariff.task.family.scale.is_multiplicative else 0
+        followed = np.flatnonzero(is_imposed & (np.abs(edit) > least))
+        answers = np.array([contrasts(moves[other.cells[rows]]) for other, moves in others])
+        shares = -answers[:, followed] / edit[followed]
+        if (shares.sum(axis=0) > _MOST_TAKEN_BACK).any():
+            worst = shares.sum(axis=0).argmax()
             name = tariff.name(others[shares[:, worst].argmax()][0].draft.old)
-            label = _Labels(tariff, draft).new(int(np.flatnonzero(is_followed)[worst]))
             message = (
-                f"The refit takes back {min(share, 1):.0%} of the edit to {label!r} in "
-                f"{tariff.name(draft.old)!r}, above all through {name!r}, which tells the same "
-                f"rows apart. {option('lock', name)} keeps that table as it is."
+                f"The refit takes back {min(shares[:, worst].sum(), 1):.0%} of the edit to "
+                f"{_Labels(tariff, draft).new(followed[worst])!r} in {tariff.name(draft.old)!r}, "
+                f"above all through {name!r}, which tells the same rows apart. "
+                f"{option('lock', name)} keeps that table as it is."
             )
             yield Finding("edit_taken_back", message, "medium")
 
 
-def _contrasts(table: Placed, by_row: Array, volume: Array) -> Array:
-    """The mean in each cell of a table, less that of all rows. Zero in a cell with no rows."""
-    n_cells = len(table.is_free)
+def _contrasts(cells: Array, n_cells: int, volume: Array, by_row: Array) -> Array:
+    """The mean in each cell, less that of all rows. Zero in a cell with no rows."""
     centred = by_row - np.average(by_row, weights=volume)
-    totals = np.bincount(table.cells, volume, n_cells)
-    return np.bincount(table.cells, volume * centred, n_cells) / np.where(totals > 0, totals, 1)
+    totals = np.bincount(cells, volume, n_cells)
+    return np.bincount(cells, volume * centred, n_cells) / np.where(totals > 0, totals, 1)

@@ -13,6 +13,7 @@ from rowkin.outcome import Outcome
 from rowkin.persistence.revisions import LogEntry, Revisions
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.perils import sum_of_perils
+from rowkin.predictors.placing import Placing
 from rowkin.records import Array
 from rowkin.revising.drafts import TariffDraft
 from rowkin.revising.tariffs import Revised, revise_tariff
@@ -24,7 +25,7 @@ from rowkin.stats.intervals import Estimate, estimate, ratio
 class Rows:
     """Those to refit on. `by_peril` has their outcomes for each tariff, or else is empty."""
 
-    features: Array
+    placing: Placing
     outcome: Outcome
     by_peril: Mapping[str, Array]
 
@@ -80,7 +81,7 @@ def revise_model(
         peril: revise_tariff(
             draft,
             earlier.fitted.get(peril, draft.tariff.predictor),
-            rows.features,
+            rows.placing,
             rows.of(peril),
             refit=refit,
         )

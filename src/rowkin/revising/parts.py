@@ -8,6 +8,7 @@ import numpy as np
 
 from rowkin.export.conditions import AXIS_KEYS
 from rowkin.records import Array
+from rowkin.revising.division import Division
 from rowkin.revising.entries import Entries, Entry
 from rowkin.revising.sheets import Faults, value_heading
 
@@ -55,19 +56,18 @@ def partition(read: Entries, kept_cell: Callable[[Entry], int | None], faults: F
 
 def _cells(read: Entries) -> list[list[Entry]]:
     """Rows of one number are one cell. Any other row is a cell of its own."""
+    has_bands = len(read.divisions) == 1 and read.divisions[0].n_bands
     by_number: dict[object, list[Entry]] = defaultdict(list)
     for entry in read.entries:
         number = entry.row.text("cell") if entry.row.sheet.is_lookup else ""
-        is_copy = any(_split_a_band(read, entry, other) for other in by_number.get(number, ()))
+        others = by_number.get(number, ()) if has_bands else ()
+        is_copy = any(_split_a_band(read.divisions[0], entry, other) for other in others)
         by_number[entry.row if is_copy or not number else number].append(entry)
     return list(by_number.values())
 
 
-def _split_a_band(read: Entries, *entries: Entry) -> bool:
+def _split_a_band(division: Division, *entries: Entry) -> bool:
     """A row that was copied to split a band still has that band's number."""
-    division = read.divisions[0]
-    if len(read.divisions) > 1 or not division.n_bands:
-        return False
     first, second = (each.pieces[0][each.pieces[0] < division.n_bands] for each in entries)
     return bool(np.isin(division.old_rows[first], division.old_rows[second]).any())
 
@@ -112,7 +112,7 @@ def _owners(read: Entries, parts: Sequence[Part], faults: Faults) -> Array:
     writer = owner.copy()
     for number, (entry, index) in enumerate(entries):
         where = np.ix_(*entry.pieces)
-        is_taken = ~np.isin(owner[where], (UNCOVERED, index))
+        is_taken = (owner[where] != UNCOVERED) & (owner[where] != index)
         if is_taken.any():
             first = np.unravel_index(is_taken.argmax(), is_taken.shape)
             piece = [pieces[each] for pieces, each in zip(entry.pieces, first, strict=True)]

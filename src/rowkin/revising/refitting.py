@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.export.tariff import Tariff
-from rowkin.predictors.cells import cell_of_rows
+from rowkin.predictors.placing import Placing
 from rowkin.predictors.tables import RatingTable, Tables, untelling_exposure
 from rowkin.records import Array
 from rowkin.revising.drafts import Draft
@@ -60,7 +60,7 @@ class Refit:
 
 
 def placed(
-    tariff: Tariff, drafts: Sequence[Draft], features: Array, *, refit: bool
+    tariff: Tariff, drafts: Sequence[Draft], placing: Placing, *, refit: bool
 ) -> list[Placed]:
     judged = {
         index
@@ -83,8 +83,8 @@ def placed(
             ]
         )
         is_free[draft.base_cell] = False
-        old_cells = cell_of_rows(draft.old, features)
-        squares = cell_of_rows(draft.grid, features) if draft.has_new_axes else old_cells
+        old_cells = placing.cells(draft.old)
+        squares = placing.cells(draft.grid) if draft.has_new_axes else old_cells
         tables.append(
             Placed(
                 draft=draft,
@@ -188,10 +188,10 @@ def _solve_in_order(fit: CellFit, is_free: Array, orders: Sequence[Array]) -> bo
         fit.move_to(values)
 
 
-def revised_tables(old: Tables, refit: Refit, features: Array, volume: Array) -> Tables:
+def revised_tables(old: Tables, refit: Refit, placing: Placing, volume: Array) -> Tables:
     """No interval is kept, since each allowed for the other tables as they were fitted."""
     tables = [
-        _filed(each.draft, values, features, volume)
+        _filed(each.draft, values, placing, volume)
         for each, values in zip(refit.tables, refit.values, strict=True)
     ]
     if not any(each.draft.is_edited for each in refit.tables):
@@ -203,11 +203,11 @@ def revised_tables(old: Tables, refit: Refit, features: Array, volume: Array) ->
     return structs.replace(old, base=np.array([refit.base]), tables=tuple(tables))
 
 
-def _filed(draft: Draft, values: Array, features: Array, volume: Array) -> RatingTable:
+def _filed(draft: Draft, values: Array, placing: Placing, volume: Array) -> RatingTable:
     shape = draft.grid.exposure.shape
     exposure = draft.old.exposure
     if draft.has_new_axes:
-        squares = cell_of_rows(draft.grid, features)
+        squares = placing.cells(draft.grid)
         totals, n_rows = (
             np.bincount(squares, each, draft.grid.exposure.size) for each in (volume, None)
         )

@@ -84,12 +84,12 @@ class Sheet:
     def first_of(self, *headings: str) -> str | None:
         return next((each for each in headings if self.position(each) is not None), None)
 
-    @property
+    @cached_property
     def holds_members(self) -> bool:
         """Whether it gives the zone of each level, and no values."""
         return not self.first_of(*VALUE_HEADINGS)
 
-    @property
+    @cached_property
     def is_lookup(self) -> bool:
         """Whether it has the layout of the file for programs, with every table in one."""
         return all(self.first_of(each) for each in ("table", "level"))

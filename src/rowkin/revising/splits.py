@@ -8,8 +8,8 @@ from msgspec import structs
 
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.models.rating.priors import ExchangeablePrior
-from rowkin.predictors.cells import cell_of_rows
 from rowkin.predictors.joining import refine
+from rowkin.predictors.placing import Placing
 from rowkin.predictors.tables import RatingTable
 from rowkin.records import Array
 from rowkin.revising.likelihood import Likelihood
@@ -21,7 +21,7 @@ _NEWTON_STEPS = 8
 def learn_splits(
     fitted: Sequence[RatingTable],
     grids: Sequence[RatingTable],
-    features: Array,
+    placing: Placing,
     linear_predictor: Array,
     observed: Likelihood,
 ) -> list[RatingTable]:
@@ -41,7 +41,7 @@ def learn_splits(
         if fine.exposure.size == coarse.exposure.size:
             continue
         linear_predictor = linear_predictor + observed.shift_to(actual, linear_predictor)
-        cell, piece = cell_of_rows(coarse, features), cell_of_rows(fine, features)
+        cell, piece = placing.cells(coarse), placing.cells(fine)
         contrasts = _contrasts(cell, piece, fine.exposure.size, linear_predictor, observed)
         learned.append(structs.replace(fine, values=contrasts.reshape(fine.values.shape)))
         linear_predictor += contrasts[piece]

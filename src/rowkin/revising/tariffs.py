@@ -9,6 +9,7 @@ from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding
 from rowkin.outcome import Outcome
 from rowkin.persistence.revisions import Edit, TableLocks
+from rowkin.predictors.placing import Placing
 from rowkin.predictors.tables import Tables
 from rowkin.records import Array
 from rowkin.revising.costs import Change, edits_of, taken_back
@@ -53,28 +54,26 @@ class Revised:
 
 
 def revise_tariff(
-    draft: TariffDraft, fitted: Tables, features: Array, outcome: Outcome, *, refit: bool
+    draft: TariffDraft, fitted: Tables, placing: Placing, outcome: Outcome, *, refit: bool
 ) -> Revised:
     """The outcome's `y` is NaN throughout if the table has none."""
     tariff = draft.tariff
     old = tariff.predictor
-    tables = placed(tariff, draft.tables, features, refit=refit)
-    before = _beside_tables(old, features) + sum(each.old_terms for each in tables)
+    tables = placed(tariff, draft.tables, placing, refit=refit)
+    before = placing.beside_tables(old) + sum(each.old_terms for each in tables)
     observed = Likelihood(tariff.task.family.for_mean(), outcome)
     is_observed = not np.isnan(outcome.y).any()
-    controls = old.controlled(features)[:, 0] * is_observed
-    target = before
-    if fitted is not old:
-        target = (
-            structs.replace(fitted, trend=old.trend)
-            .without_shape()
-            .linear_predictor(features)[:, 0]
-        )
+    controls = old.controlled(placing.values)[:, 0] * is_observed
+    target = (
+        before
+        if fitted is old
+        else placing.linear_predictor(structs.replace(fitted, trend=old.trend))
+    )
     if is_observed:
         grids = [each.grid for each in draft.tables if each.has_new_axes]
-        learned = learn_splits(fitted.tables, grids, features, target + controls, observed)
+        learned = learn_splits(fitted.tables, grids, placing, target + controls, observed)
         fitted = structs.replace(fitted, tables=(*fitted.tables, *learned))
-        target = target + sum(each.values[each.cells(features)][:, 0] for each in learned)
+        target = target + sum(placing.terms(each) for each in learned)
     expected = observed.expecting(observed.levelled(target, like=before))
     likelihood = observed if is_observed else expected
     unchanged = Change(before=before, after=before, likelihood=likelihood, controls=controls)
@@ -92,24 +91,19 @@ def revise_tariff(
         findings=[],
     )
     if any(cell.kind for each in draft.tables for cell in each.cells):
-        revised = _with_refit(revised, tariff, refitted(tariff, tables, before, expected), features)
+        revised = _with_refit(revised, tariff, refitted(tariff, tables, before, expected), placing)
     for rate in draft.rates:
-        revised = _with_rate(revised, tariff, rate, features)
+        revised = _with_rate(revised, tariff, rate, placing)
     return revised
 
 
-def _beside_tables(tables: Tables, features: Array) -> Array:
-    """The rest of the linear predictor: the base, and any offset and trend."""
-    return structs.replace(tables, tables=()).without_shape().linear_predictor(features)[:, 0]
-
-
-def _with_refit(revised: Revised, tariff: Tariff, refit: Refit, features: Array) -> Revised:
+def _with_refit(revised: Revised, tariff: Tariff, refit: Refit, placing: Placing) -> Revised:
     change = replace(revised.change, after=refit.linear_predictor)
     volume = change.likelihood.volume
     deviances = change.deviances()
     return replace(
         revised,
-        predictor=revised_tables(tariff.predictor, refit, features, volume),
+        predictor=revised_tables(tariff.predictor, refit, placing, volume),
         edits=edits_of(tariff, refit, change, deviances),
         change=change,
         deviances=deviances,
@@ -117,13 +111,11 @@ def _with_refit(revised: Revised, tariff: Tariff, refit: Refit, features: Array)
     )
 
 
-def _with_rate(revised: Revised, tariff: Tariff, rate: Rate, features: Array) -> Revised:
+def _with_rate(revised: Revised, tariff: Tariff, rate: Rate, placing: Placing) -> Revised:
     """A base rate or a trend is imposed last, since a refit would only undo it."""
     predictor = rate.imposed_on(revised.predictor, tariff)
     so_far = revised.change.after
-    after = (
-        so_far + _beside_tables(predictor, features) - _beside_tables(revised.predictor, features)
-    )
+    after = so_far + placing.beside_tables(predictor) - placing.beside_tables(revised.predictor)
     step = replace(revised.change, before=so_far, after=after)
     deviances = step.deviances()
     edit = Edit(

@@ -76,6 +76,8 @@ def revised_table_chart(
     axes.axhline(tariff.shown(np.zeros(1))[0], color=GREY, linewidth=THIN_LINE)
     old_rows, new_rows = refine([old.axes[0], new.axes[0]]).source_rows
     before = tariff.numbers(old).iloc[old_rows]
+    # The interval of a cell with no rows would flatten all the others.
+    before.loc[before["exposure"] == 0, ["low", "high"]] = np.nan
     axes.vlines(new_rows - _DODGE, before["low"], before["high"], color=GREY, linewidth=1.1)
     axes.plot(new_rows - _DODGE, before[tariff.value_name], "s", color=GREY, label="before")
     after = tariff.shown(new.values[:, 0])

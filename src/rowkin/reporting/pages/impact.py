@@ -4,15 +4,13 @@ from rowkin.api.impact import Impact
 from rowkin.findings import counted
 from rowkin.reporting.page import Page
 from rowkin.reporting.sections.impact import (
-    impact_sections,
+    change_sections,
     impact_sentences,
     limit_sentences,
     loss_ratio_text,
+    segment_sections,
 )
 from rowkin.reporting.wording import format_change, format_number
-
-# Three rows of charts.
-_MOST_COLUMNS_DRAWN = 6
 
 
 def page(impact: Impact) -> Page:
@@ -33,10 +31,9 @@ def page(impact: Impact) -> Page:
             for side in ("before", "after")
         )
         verdict.append(f"The loss ratio is {before} before, and {after} after.")
-    n_drawn = max(_MOST_COLUMNS_DRAWN, len(impact.asked_columns))
     return Page(
         title="Winners and losers",
         verdict=verdict,
         findings=impact.findings,
-        sections=impact_sections(impact, most_columns_drawn=n_drawn, has_file=True),
+        sections=[*change_sections(impact), *segment_sections(impact)],
     )

@@ -16,7 +16,7 @@ from rowkin.predictors.tables import RatingTable
 from rowkin.reporting.charts.impact import revised_table_chart
 from rowkin.reporting.page import Block, Page, Section, TextTable
 from rowkin.reporting.sections.filing import factor_sections, record_sections
-from rowkin.reporting.sections.impact import impact_sections, impact_sentences
+from rowkin.reporting.sections.impact import change_sections, impact_sentences
 from rowkin.reporting.sections.revisions import (
     cost_sentence,
     edits_grid,
@@ -29,7 +29,6 @@ _TITLE = "A revised tariff"
 # Drawing is much of the command's time, and editing should feel interactive.
 _MOST_TABLES_DRAWN = 4
 _MOST_FACTORS_DRAWN = 2
-_MOST_COLUMNS_DRAWN = 2
 # A smaller move in a factor would not be seen on its chart.
 _LEAST_MOVE_DRAWN = 0.005
 _HEADLINE = ("table", "cell", "before", "after", "its prices", "cost", "of the gain")
@@ -65,11 +64,7 @@ def page(revision: Revision) -> Page:
     sections = [
         Section("The edits", [edits]),
         Section("The tables, before and after", _table_blocks(revision, entry)),
-        *(
-            impact_sections(impact, most_columns_drawn=_MOST_COLUMNS_DRAWN, has_file=False)
-            if impact
-            else []
-        ),
+        *(change_sections(impact) if impact else []),
         replace(log, folded=len(log.blocks) == 1),
         *factor_sections(
             revision.model.tariffs, revision.experience, most_drawn=_MOST_FACTORS_DRAWN

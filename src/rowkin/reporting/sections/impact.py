@@ -15,8 +15,11 @@ from rowkin.spelling import option
 
 _MOST_DRIVERS = 8
 _MOST_DRIVERS_NAMED = 2
+# Of what sets the largest moves apart. Columns of noise seldom reach it.
+_LEAST_SHARE_NAMED = 0.1
 # A smaller part of a move would be printed as 0.0%.
 _LEAST_DRIVER = 5e-4
+_MOST_COLUMNS_DRAWN = 5
 _MOST_COLUMNS_PRINTED = 12
 _TOO_FEW = "too few rows"
 
@@ -39,15 +42,15 @@ def _moves_sentence(named: tuple[str, Moves]) -> str:
     name, moves = named
     change = moves.drivers["change"].drop(ALL_ROWS)
     beyond = (1 + change).prod() - 1
-    # A driver is named if it makes a tenth of what sets these rows apart.
-    leading = change[change * np.sign(beyond) > max(abs(beyond) / 10, _LEAST_DRIVER)].index
+    least = max(abs(beyond) * _LEAST_SHARE_NAMED, _LEAST_DRIVER)
+    leading = list(change[change * np.sign(beyond) > least].index)
+    names = joined([each for each in leading if each != UNEXPLAINED][:_MOST_DRIVERS_NAMED])
     opening = f"The largest {name} average {format_change(moves.change)}"
-    if not len(leading):
+    if not leading:
         return f"{opening}."
-    if leading[0] == UNEXPLAINED:
-        return f"{opening}, and no column explains most of that."
-    names = [each for each in leading[:_MOST_DRIVERS_NAMED] if each != UNEXPLAINED]
-    return f"{opening}, mainly through {joined(names)}."
+    if not names:
+        return f"{opening}, and no column explains much of that."
+    return f"{opening}, {'in part' if leading[0] == UNEXPLAINED else 'mainly'} through {names}."
 
 
 def limit_sentences(impact: Impact) -> list[str]:
@@ -71,22 +74,29 @@ def limit_sentences(impact: Impact) -> list[str]:
     return [f"Under {named}, the new total changes by {format_change(asked.off_balance)}. {remedy}"]
 
 
-def impact_sections(impact: Impact, *, most_columns_drawn: int, has_file: bool) -> list[Section]:
-    columns = _columns_by_spread(impact)
-    segments = dict(iter(impact.segments.set_index("segment").groupby("column")))
-    charts = [_segment_chart(impact, name, segments[name]) for name in columns[:most_columns_drawn]]
-    grids: list[Block] = [
-        _totals_grid(name, name, segments[name]) for name in columns[:_MOST_COLUMNS_PRINTED]
-    ]
-    if has_file and grids:
-        grids.insert(0, f"The columns that move most come first. {SEGMENTS_FILE} has them all.")
+def change_sections(impact: Impact) -> list[Section]:
+    """The distribution of the changes, their drivers, and what limits on them would cost."""
+    moves = [_moves_grid(*each) for each in impact.moves.items()]
     return [
         Section("Winners and losers", _distribution_blocks(impact)),
-        Section(
-            "What drives the largest moves", [_moves_grid(*each) for each in impact.moves.items()]
-        ),
+        Section("What drives the largest moves", moves),
         Section("Caps and floors", _limit_blocks(impact.limits)),
-        Section("Segments", charts),
+    ]
+
+
+def segment_sections(impact: Impact) -> list[Section]:
+    columns = _columns_by_spread(impact)
+    if not columns:
+        return []
+    segments = dict(iter(impact.segments.set_index("segment").groupby("column")))
+    drawn = columns[: max(_MOST_COLUMNS_DRAWN, len(impact.asked_columns))]
+    opening = (
+        f"The columns whose segments move most unlike come first. {SEGMENTS_FILE} has them all."
+    )
+    charts = [chart for name in drawn for chart in _segment_charts(impact, name, segments[name])]
+    grids = [_totals_grid(name, name, segments[name]) for name in columns[:_MOST_COLUMNS_PRINTED]]
+    return [
+        Section("Segments", [opening, *charts]),
         Section("Segments, in figures", grids, folded=True),
     ]
 
@@ -198,13 +208,12 @@ def _columns_by_spread(impact: Impact) -> list[str]:
     return sorted(ranked.index, key=lambda name: name not in impact.asked_columns)
 
 
-def _segment_chart(impact: Impact, name: str, totals: pd.DataFrame) -> Block:
+def _segment_charts(impact: Impact, name: str, totals: pd.DataFrame) -> list[Block]:
+    changes = change_chart(totals["change"], f"Change by {name}", "That of each segment's total.")
     if not impact.prices.has_outcomes:
-        return change_chart(
-            totals["change"], f"Change by {name}", "The change in each segment's total."
-        )
+        return [changes]
     caption = (
         "Actual over predicted, with 95% intervals, over grey bars of exposure. Prices suit the "
-        "segments where their dots lie level."
+        "segments where their marks lie level."
     )
-    return loss_ratio_chart(totals, f"Loss ratios by {name}", name, caption)
+    return [changes, loss_ratio_chart(totals, f"Loss ratios by {name}", name, caption)]
