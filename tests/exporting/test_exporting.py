@@ -55,8 +55,13 @@ def test_a_translated_query_still_computes_the_same_when_translated_back(dialect
     model = rowkin.load(FORMATS / "drifting.rowkin")
     exported = export(model, "sql", dialect=dialect, use="boosted")
     assert "sqlglot" in exported.notes[-1]
-    (back,) = sqlglot.transpile(exported.text, read=dialect, write="duckdb")
-    rows = awkward_rows(model, 50)
+    statement = sqlglot.parse_one(exported.text, read=dialect)
+    # A function that sqlglot does not know, it has not translated.
+    assert statement.find(sqlglot.exp.Anonymous) is None
+    back = statement.sql("duckdb")
+    # On the way back from Spark, sqlglot takes a difference of moments for one of days.
+    rows = awkward_rows(model, 50).assign(opened=pd.Timedelta(0))
+    rows["day"] = rows["day"].dt.floor("D")
     answers = engines.run_duckdb(type(exported)("", back.encode(), ()), engines.as_texts(rows))
     assert_agrees(answers, model.predict(rows, use="boosted"))
 

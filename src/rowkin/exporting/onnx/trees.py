@@ -82,10 +82,12 @@ def _inputs(graph: Graph, ensemble: _Ensemble, indices: Sequence[Value]) -> tupl
     by_feature: dict[int, list[Array]] = {}
     for feature, values in sorted(ensemble.columns):
         by_feature.setdefault(feature, []).append(np.frombuffer(values))
-    parts = [
-        graph("Gather", np.column_stack(columns), indices[feature])
-        for feature, columns in by_feature.items()
-    ]
+    parts = []
+    for feature, columns in by_feature.items():
+        table = np.column_stack(columns)
+        # Sets of many levels would otherwise be most of the file.
+        small = graph.constant(table, np.min_scalar_type(int(table.max())))
+        parts.append(graph.cast(graph("Gather", small, indices[feature]), float))
     places = np.argsort([ensemble.columns[key] for key in sorted(ensemble.columns)])
     return graph("Concat", *parts, axis=1), places
 

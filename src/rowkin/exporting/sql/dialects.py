@@ -45,8 +45,9 @@ class Dialect:
         What ends a step, so that the planner cannot copy its columns into each later use.
     transpiled_to
         sqlglot's name for a dialect that is written as DuckDB's and then translated.
-    lowers_any_script
-        Whether LOWER knows more than the English alphabet, in every database.
+    lowers_as_predict
+        Whether LOWER takes any script a letter at a time. Elsewhere it may know only English, or
+        give a word a final sigma.
     """
 
     title: str
@@ -54,7 +55,7 @@ class Dialect:
     most_columns: float = inf
     most_bytes: float = inf
     transpiled_to: str | None = None
-    lowers_any_script: bool = True
+    lowers_as_predict: bool = False
     least: str = "LEAST"
     greatest: str = "GREATEST"
     character: str = "CHR"
@@ -88,8 +89,26 @@ def _digits(value: float) -> str:
 class _Transpiled(Dialect):
     """Only what sqlglot can translate for every engine."""
 
+    def read_date(self, cell: str) -> str:
+        start = "CAST('1970-01-01' AS TIMESTAMP)"
+        microseconds = f"DATE_DIFF('MICROSECOND', {start}, CAST({cell} AS TIMESTAMP))"
+        return f"{microseconds} / {self.real(SECONDS_A_DAY * 1e6)}"
+
     def read_time(self, cell: str) -> str:
         return self.read_date(f"'1970-01-01 ' || CAST({cell} AS TEXT)")
+
+
+class _Snowflake(_Transpiled):
+    def real(self, value: float) -> str:
+        # Even with an exponent, a literal is a decimal here, whose products are rounded.
+        return f"CAST('{_digits(value)}' AS DOUBLE)"
+
+
+class _BigQuery(_Transpiled):
+    def read_number(self, cell: str) -> str:
+        # NaN does not equal itself here.
+        number = f"CAST({cell} AS DOUBLE)"
+        return f"CASE WHEN NOT ISNAN({number}) THEN {number} END"
 
 
 class _Postgres(Dialect):
@@ -150,22 +169,19 @@ def _checked(cell: str, is_readable: str, value: str, expected: str) -> str:
 
 
 DIALECTS = {
-    "duckdb": Dialect(title="DuckDB"),
-    "postgres": _Postgres(
-        title="PostgreSQL", fence="OFFSET 0", most_columns=1_600, lowers_any_script=False
-    ),
+    "duckdb": Dialect(title="DuckDB", lowers_as_predict=True),
+    "postgres": _Postgres(title="PostgreSQL", fence="OFFSET 0", most_columns=1_600),
     "sqlite": _Sqlite(
         title="SQLite",
         fence="LIMIT -1 OFFSET 0",
         most_columns=2_000,
-        lowers_any_script=False,
         least="MIN",
         greatest="MAX",
         character="CHAR",
     ),
     "spark": _Transpiled(title="Spark", transpiled_to="spark"),
-    "snowflake": _Transpiled(title="Snowflake", transpiled_to="snowflake", most_bytes=1_000_000),
-    "bigquery": _Transpiled(
+    "snowflake": _Snowflake(title="Snowflake", transpiled_to="snowflake"),
+    "bigquery": _BigQuery(
         title="BigQuery", transpiled_to="bigquery", most_columns=10_000, most_bytes=1_000_000
     ),
 }

@@ -50,7 +50,7 @@ def _tidied(cell: str, dialect: Dialect, has_inner_spaces: bool) -> str:
 
 
 def _lowered(spelling: str, level: Level, dialect: Dialect) -> str:
-    for capital, small in () if dialect.lowers_any_script else level.capitals.items():
+    for capital, small in () if dialect.lowers_as_predict else level.capitals.items():
         if not capital.isascii():
             spelling = f"REPLACE({spelling}, {text(capital)}, {text(small)})"
     return f"LOWER({spelling})"

@@ -19,6 +19,8 @@ _HEADING_WIDTH = 97
 # PostgreSQL compiles a query that it finds costly, which takes far longer than running a long one.
 _LONGEST_TO_COMPILE = 20_000
 _LONGEST_POSTGRES_NAME = 63
+# Laying out a longer query would only bring it nearer an engine's limit.
+_LONGEST_TO_READ = 100_000
 
 
 def render(saved: SavedModel, program: Program, options: ExportOptions) -> Rendered:
@@ -59,17 +61,20 @@ def _comment(sentences: list[str]) -> str:
 
 def _in_dialect(body: str, dialect: Dialect) -> str:
     _check_length(body, dialect)
-    if dialect.transpiled_to:
-        sqlglot = imported("sqlglot")
-        (body,) = sqlglot.transpile(
-            body,
-            read="duckdb",
-            write=dialect.transpiled_to,
-            pretty=len(body) < dialect.most_bytes / 10,
-            unsupported_level=sqlglot.ErrorLevel.RAISE,
-        )
-        _check_length(body, dialect)
-    return body
+    if not dialect.transpiled_to:
+        return body
+    sqlglot = imported("sqlglot")
+    statement = sqlglot.parse_one(body, read="duckdb")
+    # No answer depends on what these make of NULL, and to mimic DuckDB would repeat their operands.
+    for extreme in statement.find_all(sqlglot.exp.Least, sqlglot.exp.Greatest):
+        extreme.set("ignore_nulls", False)
+    translated = statement.sql(
+        dialect.transpiled_to,
+        pretty=len(body) < _LONGEST_TO_READ,
+        unsupported_level=sqlglot.ErrorLevel.RAISE,
+    )
+    _check_length(translated, dialect)
+    return translated
 
 
 def _check_length(body: str, dialect: Dialect) -> None:
