@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from tests.exporting.rows import awkward_rows
 
 import rowkin
+from benchmarks.exports.rows import awkward_rows
 from rowkin import DataError, OptionError
 from rowkin.api import predict_row
 
