@@ -12,6 +12,7 @@ NAMES = (
     "network",
     "small_tables",
     "tables",
+    "premium",
     "explain",
     "clinical",
     "survival",

@@ -337,3 +337,20 @@ def test_a_control_is_no_factor_and_later_rows_need_not_have_it():
     assert_allclose(without["prediction"], made.predict(policies)["prediction"])
     assert without["prediction"].sum() == pytest.approx(claims["cost"].sum())
     assert [each.kind for each in without.attrs["findings"]] == ["absent_control"]
+
+
+@pytest.mark.parametrize(("large_losses", "is_fair"), [("credible", True), ("flat", False)])
+def test_young_drivers_pay_for_their_large_losses_unless_the_loading_is_flat(large_losses, is_fair):
+    random = np.random.default_rng(0)
+    is_young = random.random(12_000) < 0.15
+    policies = pd.DataFrame({"id": range(len(is_young)), "young": is_young, "years": 1})
+    claims = policies.loc[policies.index.repeat(random.poisson(1, len(policies)))]
+    is_large = random.random(len(claims)) < np.where(claims["young"], 0.04, 0.004)
+    costs = claims[["id"]].assign(
+        cost=np.where(is_large, 60_000, random.gamma(2, 500, len(claims)))
+    )
+    options = {"cap": 5_000, "large_losses": large_losses, "effort": "quick"}
+    made = rowkin.premium(policies, costs, id="id", amount="cost", exposure="years", **options)
+    paid = costs["cost"].groupby(claims["young"]).sum()
+    charged = made.predict(policies)["prediction"].groupby(is_young).sum()
+    assert np.allclose(charged, paid, rtol=0.15) == is_fair

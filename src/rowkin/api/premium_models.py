@@ -58,7 +58,7 @@ class PremiumRequest:
                 f"There are options for {name!r}, which is no part, peril or model. "
                 f"{suggestion(name, known)}",
             )
-        by_peril = self.parts.by_peril(perils, portfolio.count_task, spec.caps)
+        by_peril = self.parts.by_peril(perils, portfolio.count_task, spec)
         tariff = PremiumModel(claims=portfolio.claims, perils=by_peril)
         tariff.check(info, portfolio.problem.task)
         others = dict(self._direct_models(portfolio, info))

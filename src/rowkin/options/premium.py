@@ -11,6 +11,7 @@ from rowkin.options.validation import normalise
 from rowkin.spelling import option
 
 CountFamily = Literal["poisson", "negative_binomial", "zero_inflated"]
+LargeLosses = Literal["credible", "flat"]
 Caps = float | str | Sequence[float | str] | Mapping[str, float] | None
 
 
@@ -43,6 +44,9 @@ class PremiumSpec:
     cap
         The amount above which a claim is a large loss, or one peril's, as in theft=20000.
         Repeatable. By default each peril's 99th percentile.
+    large_losses
+        Whether the cost above the cap gets its own relativities where they are credible, or is one
+        flat loading for all.
     group
         A column whose rows must stay on one side of every split, such as a fleet. The rows of one
         policy always do.
@@ -72,6 +76,7 @@ class PremiumSpec:
     count: tuple[str, ...] = ()
     current: str | None = None
     cap: tuple[str, ...] = ()
+    large_losses: LargeLosses = "credible"
     group: str | None = None
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
@@ -129,6 +134,7 @@ class PremiumColumnKeywords(TypedDict, total=False):
     count: Names | None
     current: str | None
     cap: Caps
+    large_losses: LargeLosses
     group: str | None
     drop: Names
     keep: Names

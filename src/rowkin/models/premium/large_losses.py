@@ -29,7 +29,7 @@ _MOST_ADDED_PAIRS = 3
 
 
 def large_loss_factor(
-    model: Tabular,
+    model: Tabular | None,
     features: Features,
     *,
     capped_cost: Array,
@@ -42,9 +42,12 @@ def large_loss_factor(
     `capped_cost` and `severity` are what is expected of each policy. `policy` and `excess` are of
     each claim, and the excess is zero for one that is not large.
     """
+    flat = Tables(np.log([1 + excess.sum() / capped_cost.sum()]))
+    if model is None:
+        return flat
     relative = Tables(np.zeros(1), excess_relativities(model, features, severity, policy, excess))
     if not relative.tables:
-        return Tables(np.log([1 + excess.sum() / capped_cost.sum()]))
+        return flat
     expected_excess = capped_cost * np.exp(relative.output(features.values)[:, 0])
     cost = capped_cost + expected_excess * excess.sum() / expected_excess.sum()
 

@@ -42,7 +42,8 @@ class PremiumModel(Model):
         for models in self.perils.values():
             models.frequency.check(info, models.count_task)
             models.severity.check(info, SEVERITY_TASK)
-            models.large.check(info, SEVERITY_TASK)
+            if models.large is not None:
+                models.large.check(info, SEVERITY_TASK)
 
     def learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         """Each peril is balanced and given its trend by itself, so the sum needs neither."""

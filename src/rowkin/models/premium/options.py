@@ -9,6 +9,7 @@ from rowkin.errors import require, suggestion
 from rowkin.models.catalogue import with_options
 from rowkin.models.premium.peril import SEVERITY_TASK, PerilModels
 from rowkin.models.tables import Tabular
+from rowkin.options.premium import PremiumSpec
 from rowkin.spelling import option
 from rowkin.tasks import Task
 
@@ -44,8 +45,9 @@ class PartOptions:
         return ({"time": time} if time else {}) | frequency.task_options
 
     def by_peril(
-        self, perils: Sequence[str], count_task: Task, caps: Mapping[str | None, float]
+        self, perils: Sequence[str], count_task: Task, spec: PremiumSpec
     ) -> dict[str, PerilModels]:
+        caps = spec.caps
         own_caps = {}
         for name, cap in caps.items():
             if name is not None:
@@ -54,10 +56,13 @@ class PartOptions:
                     peril, f"{option('cap')} names no peril {name!r}. {suggestion(name, perils)}"
                 )
                 own_caps[peril] = cap
-        return {
+        by_peril = {
             peril: self._models(peril, count_task, own_caps.get(peril, caps.get(None)))
             for peril in perils
         }
+        if spec.large_losses == "flat":
+            return {peril: replace(models, large=None) for peril, models in by_peril.items()}
+        return by_peril
 
     def _models(self, peril: str, count_task: Task, cap: float | None) -> PerilModels:
         of_peril = [name for name in self.settings if peril and match_name(name, [peril])]

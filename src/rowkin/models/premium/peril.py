@@ -35,11 +35,14 @@ _INDEXING_TOLERANCE = 0.01
 
 @dataclass(frozen=True, kw_only=True)
 class PerilModels:
-    """The options of each part of a peril. A `cap` is in the money of the latest time."""
+    """The options of each part of a peril.
+
+    Without a model of `large` losses they are one loading. A `cap` is in the latest time's money.
+    """
 
     frequency: Tabular
     severity: Tabular
-    large: Tabular
+    large: Tabular | None
     count_task: Task
     cap: float | None = None
 

@@ -78,6 +78,9 @@ def _large_loss_sentence(premium: Premium) -> str:
     ]
     if names:
         return f"{loading}, and has relativities of its own in {joined(names)}."
+    filing = premium.model.filing
+    if filing and "large_losses" in filing.options:
+        return f"{loading}, and is the same for every risk, as was asked."
     return f"{loading}. No column credibly changes it."
 
 
