@@ -43,6 +43,7 @@ _MOST_WORK = {"quick": 0, "normal": 2_000_000, "thorough": np.inf}
 _LATEST_SHARE = 0.2
 # This share of the claims, the largest, can be most of the noise in a comparison of deviances.
 _VAST_SHARE = 0.001
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -208,7 +209,12 @@ def _gains(task: Task, by_model: Mapping[str, Repeats], cost: Array) -> dict[str
         for name, (each,) in by_model.items()
     }
     ours = judged.pop(TARIFF)
-    return {name: loss_saved(task, ours, theirs) for name, theirs in judged.items()}
+    gains = {name: loss_saved(task, ours, theirs) for name, theirs in judged.items()}
+    # A tariff with no table is a flat rate, and must not beat it by rounding.
+    return {
+        name: Estimate(0.0, 0.0, 0.0) if max(-gain.low, gain.high) < _ROUNDING else gain
+        for name, gain in gains.items()
+    }
 
 
 def _limited_costs(claims: Claims, n_policies: int) -> Array:

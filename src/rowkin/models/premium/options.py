@@ -65,7 +65,8 @@ class PartOptions:
         return by_peril
 
     def _models(self, peril: str, count_task: Task, cap: float | None) -> PerilModels:
-        of_peril = [name for name in self.settings if peril and match_name(name, [peril])]
+        others = [name for name in self.settings if name not in (TARIFF, *PARTS)]
+        of_peril = [name for name in others if peril and match_name(name, [peril])]
         frequency = self.configured(self.frequency, [TARIFF, "frequency", *of_peril])
         require(
             not self.configured(self.severity, ["severity", "large"]).offset,
