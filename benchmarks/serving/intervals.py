@@ -121,7 +121,9 @@ def _mapie(case: Case) -> dict[str, tuple[str, float]]:
         return LGBMRegressor(verbosity=-1, n_jobs=1, **options)
 
     split = regression.SplitConformalRegressor(booster(), LEVEL, prefit=False)
-    quantile = regression.ConformalizedQuantileRegressor(booster(objective="quantile"), LEVEL)
+    # MAPIE sets alpha itself, but needs it to be there.
+    of_quantiles = booster(objective="quantile", alpha=0.5)
+    quantile = regression.ConformalizedQuantileRegressor(of_quantiles, LEVEL)
     methods = {
         name: each.fit(X[:cut], y[:cut]).conformalize(X[cut:], y[cut:])
         for name, each in {"split": split, "quantile": quantile}.items()

@@ -31,7 +31,7 @@ def test_copies_within_a_group_are_worth_one_row(random):
 def test_no_band_is_nearly_empty_however_the_predictions_tie(random, n_distinct):
     values = random.zipf(1.5, 5_000).clip(max=n_distinct).astype(float)
     sizes = np.bincount(np.searchsorted(band_cuts(values, 250), values, "right"))
-    assert sizes.min() >= 125
+    assert sizes.min() >= 50
 
 
 @pytest.mark.parametrize("name", ["skewed", "grouped", "weighted", "counts", "classes", "grades"])
@@ -82,6 +82,16 @@ def test_an_amount_that_is_often_zero_has_intervals_from_zero(random):
     prediction = expected(task, rows.linear_predictor, rows.outcome.exposure)
     low, _ = intervals.ends(prediction, rows.outcome.exposure, features.values, 0.9)
     assert not low.any()
+
+
+def test_the_few_high_predictions_of_a_rare_count_are_covered_too(random):
+    def rare(random, x):
+        task, _, _ = simulated.counts(random, x)
+        log_mean = 0.8 * x[:, :1] - 3.8
+        return task, Outcome.of(random.poisson(np.exp(log_mean[:, 0]))), log_mean
+
+    _, trial, _ = simulated.later_trial(random, rare, 20_000, 200_000, 0.9)
+    assert trial.is_covered[trial.prediction > 0.2].mean() > 0.87
 
 
 def test_a_perfect_model_has_intervals_of_no_width(random):

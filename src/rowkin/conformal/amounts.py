@@ -104,7 +104,8 @@ def calibrate_amounts(
         return _reaches(ranking, misses, share_below, float(zeros))
 
     of_all = reaches(pooled, slice(None))
-    cuts = band_cuts(prediction, _ROWS_A_THIRD)
+    # Where most rows are zero, only the highest predictions need more, and by very unlike amounts.
+    cuts = band_cuts(prediction, _ROWS_A_THIRD, halves_top=bool(is_zero.mean() > 0.5))
     band = np.searchsorted(cuts, prediction, "right")
     by_band = []
     for number in range(len(cuts) + 1):

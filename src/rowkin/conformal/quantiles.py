@@ -22,8 +22,12 @@ _DIGITS = 3
 # Beyond thirds, further bands gain little, and each one's quantiles are the noisier.
 _ROWS_A_FURTHER_BAND = 600
 _MOST_BANDS = 12
-# A cut between bands may move by this share of the rows, to become a round number.
-_CUT_SLACK = 0.004
+# So few rows still have ten beyond a 90% interval.
+_ROWS_AT_THE_TOP = 100
+# Ties may shrink a band this far before it joins the next.
+_FEWEST_ROWS_A_BAND = 50
+# A cut may move by this share of a band's rows, to become a round number.
+_CUT_SLACK = 0.015
 
 
 class Calibration(Record, frozen=True, kw_only=True):
@@ -112,21 +116,28 @@ def rounded_up(values: Array) -> Array:
     return np.where(is_plain, np.ceil(values * steps) / steps, values)
 
 
-def band_cuts(values: Array, rows_a_third: int) -> Array:
-    """Round cuts between bands of about equal size: none, thirds, or as many more as rows allow."""
-    if len(values) < 3 * rows_a_third:
-        return np.zeros(0)
-    n_bands = int(np.clip(len(values) // (3 * _ROWS_A_FURTHER_BAND) * 3, 3, _MOST_BANDS))
+def band_cuts(values: Array, rows_a_third: int, *, halves_top: bool = False) -> Array:
+    """Round cuts between bands of about equal size: none, thirds, or as many more as rows allow.
+
+    With `halves_top`, the highest band is then halved again and again.
+    """
+    n_rows = len(values)
+    n_bands = 1
+    if n_rows >= 3 * rows_a_third:
+        n_bands = int(np.clip(n_rows // (3 * _ROWS_A_FURTHER_BAND) * 3, 3, _MOST_BANDS))
+    n_above = np.arange(n_bands, 0, -1) * n_rows // n_bands
+    while halves_top and n_above[-1] >= 2 * _ROWS_AT_THE_TOP:
+        n_above = np.append(n_above, n_above[-1] // 2)
+    ranks = n_rows - n_above[1:]
+    slack = np.maximum((_CUT_SLACK * -np.diff(n_above)).astype(int), 2)
     ascending = np.sort(values)
-    ranks = np.arange(1, n_bands) * len(values) // n_bands
-    slack = max(int(_CUT_SLACK * len(values)), 2)
     low = ascending[ranks - slack]
     # Rows that tie stay together, so a cut among them moves up to the next value.
     above = np.maximum(np.searchsorted(ascending, low, "right"), ranks + slack)
-    has_rows_above = above < len(values) - rows_a_third // 2
+    has_rows_above = above < n_rows - _FEWEST_ROWS_A_BAND
     cuts = np.unique(roundest(low[has_rows_above], ascending[above[has_rows_above]]))
     n_below = np.searchsorted(ascending, cuts)
-    return cuts[np.diff(n_below, prepend=0) >= rows_a_third // 2]
+    return cuts[np.diff(n_below, prepend=0) >= _FEWEST_ROWS_A_BAND]
 
 
 def at_level(by_level: Array, level: float) -> Array:

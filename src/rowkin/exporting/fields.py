@@ -57,7 +57,11 @@ class Field:
         if self.coder is None:
             return ""
         kind = {"is_date": self.coder.is_date, "is_time": self.coder.is_time}
-        span = f"Fitted on {spell(self.coder.low, **kind)} to {spell(self.coder.high, **kind)}"
+        low, high = self.coder.low, self.coder.high
+        if self.coder.is_whole:
+            # Bounds are rounded outwards, so that they tell of no one row.
+            low, high = np.ceil(low), np.floor(high)
+        span = f"Fitted within {spell(low, **kind)} to {spell(high, **kind)}"
         if self.column.unit == "%":
             return f"{span}, as a share: 0.12 for 12%."
         if self.coder.is_date and self.column.zone:

@@ -77,36 +77,48 @@ function readForm() {
   return isValid ? cells : null;
 }
 
-function showAnswer({ columns, set }) {
-  const shown = ({ name, labels, isChance }, tag) => {
-    const value = columns.get(name);
-    return figure(tag, labels ? value : (isChance ? percent : amount)(value), name, value);
-  };
-  const [first, ...others] = outputs;
-  const lead = first.labels ? "The prediction is " : `The predicted ${explained.names[0]} is `;
-  byId("headline").replaceChildren(lead, shown(first, "strong"));
-  if (first.labels) byId("headline").append(`, with a chance of ${percent(columns.get(`p_${columns.get(first.name)}`))}`);
+function outputFigure(tag, { name, labels, isChance }, columns) {
+  const value = columns.get(name);
+  return figure(tag, labels ? value : (isChance ? percent : amount)(value), name, value);
+}
 
-  const ends = others.filter(({ name }) => name === "low" || name === "high");
-  const share = `${Number((100 * level).toFixed(1))}%`;
-  const interval = byId("interval");
-  interval.replaceChildren();
-  if (ends.length) {
-    const [low, high] = ends.map((end) => shown(end, "b"));
-    interval.append(`${share} interval: `, low, " to ", high);
-  } else if (set.length) {
-    const members = set.map((name) => figure("b", name, "set", name));
-    interval.append(`${share} set: `, ...members.flatMap((each) => [" or ", each]).slice(1));
+function headline({ columns, explainedValue }) {
+  const [prediction] = outputs;
+  const lead = `The predicted ${explained.names[0]} is `;
+  if (!prediction.labels) return [lead, outputFigure("strong", prediction, columns)];
+  if (prediction.labels.length === 2) {
+    const chance = element("strong", "", percent(explainedValue));
+    return [lead, chance, ". The predicted class is ", outputFigure("b", prediction, columns), "."];
   }
+  const chance = percent(columns.get(`p_${columns.get(prediction.name)}`));
+  return ["The likeliest class is ", outputFigure("strong", prediction, columns), `, with a chance of ${chance}.`];
+}
 
-  const rest = others.filter((output) => !ends.includes(output));
-  byId("outputs").replaceChildren(...rest.map((output) => element("tr", "", heading(outputLabel(output)), shown(output, "td"))));
+const isEnd = ({ name }) => name === "low" || name === "high";
+
+function intervalLine({ columns, set }) {
+  if (!level) return [];
+  const share = `${Number((100 * level).toFixed(1))}%`;
+  if (set.length) {
+    return [`${share} set: `, ...set.flatMap((name) => [" or ", figure("b", name, "set", name)]).slice(1)];
+  }
+  const [low, high] = outputs.filter(isEnd).map((end) => outputFigure("b", end, columns));
+  return [`${share} interval: `, low, " to ", high];
+}
+
+function showAnswer(answer) {
+  byId("headline").replaceChildren(...headline(answer));
+  byId("interval").replaceChildren(...intervalLine(answer));
+  const rest = outputs.slice(1).filter((output) => !isEnd(output));
+  const row = (output) => element("tr", "", heading(outputLabel(output)), outputFigure("td", output, answer.columns));
+  byId("outputs").replaceChildren(...rest.map(row));
   byId("further").hidden = !rest.length;
 }
 
 function outputLabel({ name }) {
   if (name === "rate") return "for one unit of exposure";
-  if (name.startsWith("risk_")) return name.replace(/^risk_(?:(.*)_)?([^_]*)$/s, (_, cause, time) => `risk ${cause ? `of ${cause} ` : ""}by ${time}`);
+  const [, cause, time] = /^risk_(?:(.*)_)?([^_]*)$/s.exec(name) ?? [];
+  if (time) return cause ? `risk of ${cause} by ${time}` : `risk by ${time}`;
   if (!name.startsWith("p_")) return name;
   return `chance of ${outputs[0].labels ? name.slice(2) : name.slice(2).replaceAll("_", " ")}`;
 }
@@ -182,7 +194,7 @@ function showReasons({ start, shares, end, done }, cells, { columns, output }) {
       reasonRow("total", "The prediction", element("td", "", amount(columns.get("prediction")))),
     );
   }
-  byId("why-title").textContent = `The reasons for the ${explained.names[output]}`;
+  byId("why-title").textContent = `What makes up the predicted ${explained.names[output]}`;
   byId("reasons").replaceChildren(...rows);
   byId("progress").textContent = done < 1 ? `Still refining: ${Math.floor(100 * done)}% done.` : "";
   byId("why").hidden = false;

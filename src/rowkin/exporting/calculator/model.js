@@ -167,14 +167,16 @@ async function loadModel(description) {
   const slotsOfField = fields.map((_, field) => tape.slots.flatMap((slot, at) => (slot.field === field ? [at] : [])));
   const players = fields.flatMap((field, at) => (field.background.length ? [at] : []));
   const nBackground = players.length ? fields[players[0]].background.length : 1;
+  const firstExplained = outputs.length + classes.length;
 
-  /** `predict`'s columns by name, and the classes of any set. */
+  /** `predict`'s columns by name, the classes of any set, and what the reasons are for. */
   function predict(cells) {
     const results = play(slotsOf(cells));
     const columns = new Map(outputs.map(({ name, labels }, at) => [name, labels?.[results[at]] ?? results[at]]));
     const set = classes.filter((_, at) => results[outputs.length + at]);
     // Of several classes, the reasons are for the predicted one.
-    return { columns, set, output: explained.names.length > 1 ? results[0] : 0 };
+    const output = explained.names.length > 1 ? results[0] : 0;
+    return { columns, set, output, explainedValue: results[firstExplained + output] };
   }
 
   /**
@@ -184,7 +186,7 @@ async function loadModel(description) {
    */
   function* reasons(cells, output) {
     const own = slotsOf(cells);
-    const value = (slots) => play(slots)[outputs.length + classes.length + output];
+    const value = (slots) => play(slots)[firstExplained + output];
     const end = value(own);
     const sums = new Float64Array(fields.length);
     let sumOfStarts = 0;
