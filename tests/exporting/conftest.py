@@ -1,7 +1,10 @@
 from functools import partial
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import rowkin
 from benchmarks.exports import engines
 from rowkin.exporting.exporting import export
 
@@ -36,3 +39,40 @@ def engine(request):
 
     answers.name = name
     return answers
+
+
+@pytest.fixture(scope="session")
+def marked_up():
+    """A model whose names and levels look like formulas and markup, and rows that misspell them."""
+    random, n_rows = np.random.default_rng(0), 1_200
+    levels = [
+        *("=1+1", "@SUM(A1)", "</script><b>x", '"><img src=x>', "a*", "ab", "a?", "__proto__"),
+        *("O'Brien", "Zürich", "İzmir", "ΟΔΟΣ", "St.", "two  words", "TRUE", "1e3", "{{7*7}}"),
+    ]
+    slips = ["ZÜRICH.", "izmir", "οδοσ", "st", "\xa0TWO \t WORDS ", "AB", "a", "a~*", "1000", None]
+    level, code = random.integers(len(levels), size=n_rows), random.integers(70, size=n_rows)
+    table = pd.DataFrame(
+        {
+            "=A1 <i>": np.array(levels)[level],
+            "@1 code": [f"{each:03}" for each in code],
+            "<!--size": random.choice([1, 10, 100, 1000, np.nan], n_rows),
+            "gene": random.choice(["AA", "Aa", "aa"], n_rows),
+            "seen": pd.to_datetime(60 * random.integers(2e7, 3e7, n_rows), unit="s"),
+        }
+    )
+    score = np.sin(level) + np.sin(code) + np.log(table["<!--size"].fillna(30)) / 3
+    score += (table["gene"] == "Aa") + table["seen"].dt.month / 6 + table["seen"].dt.hour / 12
+    study = rowkin.fit(
+        table.assign(**{"=y</title>": random.normal(score, 0.3)}),
+        "=y</title>",
+        models="glm,tables",
+        effort="quick",
+        log="<!--size",
+        category="@1 code",
+        keep=list(table),
+        jobs=1,
+    )
+    rows = table.head(27).copy()
+    rows["=A1 <i>"] = np.resize(np.array([*levels, *slips], object), len(rows))
+    rows["@1 code"] = np.resize(["7", "007", "7.0", "0007,00", "7.5", "7.", "0", "-7"], len(rows))
+    return study.model, rows

@@ -212,9 +212,10 @@ def _linear(linear: Linear, context: Context) -> Node:
             number = centred(term, feature.number)
             standardised = number * per_unit(term)
             curves = [_spline(each, term, standardised) for each in splines]
-            slope = Constant(
-                coefficients[0] * per_unit(term), _slope_label(term, context.info[index])
+            label = _slope_label(term, context.info[index]) + ", beside a fixed curve" * bool(
+                curves
             )
+            slope = Constant(coefficients[0] * per_unit(term), label)
             if_gap = Constant(coefficients[1], "if it is empty") if term.flags_missing else 0
             effect = where(feature.is_gap, if_gap, total([number * slope, *curves]))
         terms.append(context.named(effect, (index,)))

@@ -133,7 +133,7 @@ class Factors:
             return
         for node in in_order([operand]):
             if isinstance(node, Constant) and node.label:
-                what = "added to the logarithm" if is_logged else "added"
+                what = "log of factor" if is_logged else "added"
                 headings = self.names(part.width) if part.width > 1 else [what]
                 block = self.sheet.add(part.name, node.values[None], [node.label], headings)
                 self.of_node[node] = Editable(block)

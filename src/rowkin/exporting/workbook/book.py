@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 from math import isnan
+from textwrap import wrap
 from typing import Any
 
 from rowkin.arithmetic.program import CannotExpress, Program
@@ -35,6 +36,8 @@ _MOST_ROWS = 1_048_576
 _LONGEST_TEXT = 32_767
 _NAME_WIDTH = 38
 _VALUE_WIDTH = 16
+_LINE_HEIGHT = 15
+_MOST_LINES = 12
 _NOT_TO_CHANGE = "Nothing here is meant to be changed."
 _TO_TYPE_IN = {"bg_color": "#FFF8DC", "border": 1, "border_color": "#C4C9D0"}
 _HEADING = {"bold": True, "bottom": 1, "bg_color": "#EEF5FA"}
@@ -181,6 +184,7 @@ class _Writer:
         for column, entry in enumerate(plan.entries):
             self._entry(sheet, entry, (row, column), _MOST_ROWS - 1)
         sheet.set_column(0, 0, _VALUE_WIDTH)
+        _make_room(sheet, HEADER_ROW, max((step.label for step in shown), key=len), _VALUE_WIDTH)
         if plan.workings:
             folded = {"level": 1, "hidden": True}
             sheet.set_column(len(steps) - len(plan.workings), len(steps) - 1, None, None, folded)
@@ -224,7 +228,9 @@ class _Writer:
             for column, heading in enumerate(block.headings, 1):
                 heading_style = self._format(_HEADING, text_wrap=True, align="right")
                 sheet.write_string(block.top - 1, column, heading[:_LONGEST_TEXT], heading_style)
+            _make_room(sheet, block.top - 1, max(block.headings, key=len, default=""), _VALUE_WIDTH)
             for row, label in enumerate(block.labels, block.top):
+                _make_room(sheet, row, label, _NAME_WIDTH)
                 sheet.write_string(row, 0, label[:_LONGEST_TEXT], self._format(text_wrap=True))
             for row, cells in enumerate(block.cells.tolist(), block.top):
                 for column, cell in enumerate(cells, 1):
@@ -233,6 +239,13 @@ class _Writer:
                     else:
                         shown = _number_format(cell) if style else "General"
                         sheet.write_number(row, column, cell, self._format(style, num_format=shown))
+
+
+def _make_room(sheet: Any, row: int, text: str, width: int) -> None:
+    """LibreOffice does not raise a row for wrapped text. Two characters allow for wide letters."""
+    n_lines = len(wrap(text[:_LONGEST_TEXT], width - 2))
+    if n_lines > 1:
+        sheet.set_row(row, _LINE_HEIGHT * min(n_lines, _MOST_LINES))
 
 
 def _number_format(number: float) -> str:
