@@ -23,7 +23,7 @@ CASES = {
     "2/drifting": {"use": "glm"},
     "2/portfolio": {"use": "kernel"},
     "2/tied": {"use": "bayes"},
-    "2/perils": {"use": "tables"},
+    "2/perils": {"use": "tables", "perils": True},
     "2/intervals": {"use": "glm", "interval": 0.9},
     "2/sets": {"use": "glm", "interval": 0.8},
 }

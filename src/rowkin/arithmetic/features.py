@@ -35,7 +35,7 @@ from rowkin.records import Array
 from rowkin.spelling import option
 
 # From the first of March of the year 0 to 1970, and the Gregorian cycle of 400 years.
-_DAYS_TO_1970 = 719_468
+DAYS_TO_1970 = 719_468
 _DAYS_AN_ERA = 146_097
 # `predict` rounds the time of day to a millisecond before it takes the hour.
 _HALF_A_MILLISECOND = 0.0005
@@ -227,7 +227,7 @@ def _remainder(number: Node, divisor: int) -> Node:
 
 def _month(days: Node) -> Node:
     """By Hinnant's `civil_from_days`, whose years begin in March and so end with the leap day."""
-    day = _remainder(days + _DAYS_TO_1970, _DAYS_AN_ERA)
+    day = _remainder(days + DAYS_TO_1970, _DAYS_AN_ERA)
     leap_days = floor(day / 1_460) - floor(day / 36_524) + floor(day / (_DAYS_AN_ERA - 1))
     year = floor((day - leap_days) / 365)
     day_of_year = day - (365 * year + floor(year / 4) - floor(year / 100))

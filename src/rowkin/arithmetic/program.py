@@ -1,7 +1,7 @@
 """A saved model as one graph of operations, from the user's columns to those of `predict`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from rowkin.arithmetic.algebra import total
 from rowkin.arithmetic.features import Features
-from rowkin.arithmetic.nodes import Inexpressible, Input, Node
+from rowkin.arithmetic.nodes import Inexpressible, Input, Named, Node
 from rowkin.arithmetic.outputs import Output, Question, describe_outputs
 from rowkin.arithmetic.predictors import Context, linear_predictor
 from rowkin.data.schema import Column
@@ -71,6 +71,10 @@ class Program:
             else:
                 values[node] = node.compute(*(values[each] for each in node.operands))
         return values
+
+    @property
+    def columns_read(self) -> dict[str, Column]:
+        return {node.column.name: node.column for node in self.nodes if isinstance(node, Input)}
 
     def run(self, cells: Mapping[str, Any]) -> dict[str, Array]:
         """The outputs of the same `cells`."""
@@ -139,6 +143,17 @@ def describe(
     )
     _refuse_inexpressible(program.nodes)
     return program
+
+
+def with_perils(program: Program) -> Program:
+    """The program with a further column for each peril's premium."""
+    question = program.question
+    added = [
+        Output(f"prediction_{node.name}", node * question.amount_exposed, is_void=question.is_void)
+        for node in program.nodes
+        if isinstance(node, Named) and node.role == "peril"
+    ]
+    return replace(program, outputs=(*program.outputs, *added))
 
 
 def _refuse_inexpressible(nodes: list[Node]) -> None:

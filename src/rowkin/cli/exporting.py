@@ -20,6 +20,7 @@ def export(
     interval: float | None = None,
     rate: bool = False,
     counts: int | None = None,
+    perils: bool = False,
     horizon: tuple[str, ...] = (),
     prior: Priors = (),
 ) -> None:
@@ -47,6 +48,8 @@ def export(
         Add a rate column, for one unit of exposure.
     counts
         Add the chance of 0, 1, ... events, up to this many or more.
+    perils
+        For SQL and ONNX: add each peril's premium.
     horizon
         A time by which to give the risk of an event, if not those of the fit. Repeatable.
     prior
@@ -65,6 +68,7 @@ def export(
         interval=interval,
         rate=rate,
         counts=counts,
+        perils=perils,
         horizon=horizon,
         priors=pairs(prior, "--prior"),
     )

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 from rowkin.api.predict import prediction_request, prepared
 from rowkin.arithmetic.intervals import with_interval
-from rowkin.arithmetic.program import CannotExpress, describe
+from rowkin.arithmetic.program import CannotExpress, describe, with_perils
 from rowkin.data.output import check_destination, replacing
 from rowkin.errors import OptionError
 from rowkin.exporting.rendered import Rendered
@@ -94,7 +94,7 @@ def export(
         # A calculator always has an interval, and shows a set in its own way.
         if asked.interval is not None and target != "html":
             program = with_interval(program, saved, asked.interval)
-        return render(saved, program, asked)
+        return render(saved, with_perils(program) if asked.perils else program, asked)
 
     name = saved.pick(asked.use)
     try:

@@ -1,14 +1,12 @@
 """Where an engine must be given a column otherwise than the training table spelled it."""
 
-from rowkin.arithmetic.nodes import Input
 from rowkin.arithmetic.program import Program
 from rowkin.data.schema import Column
 
 
 def notes_on_inputs(program: Program) -> list[str]:
     """`predict` parses a file's own notation. An engine takes plain numbers and ISO dates."""
-    read = {node.column.name: node.column for node in program.nodes if isinstance(node, Input)}
-    forms = {name: _form(column) for name, column in read.items()}
+    forms = {name: _form(column) for name, column in program.columns_read.items()}
     return [f"Give {name!r} {form}." for name, form in forms.items() if form]
 
 

@@ -311,7 +311,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         rest = schema.without([self.exposure.name] if self.exposure else [])
         # A row with no time is predicted as at the end of training, and a finding says so.
         absent = [self.time] if self.time and not table.find(self.time) else []
-        controls = [name for name in self._controls if not table.find(name)]
+        controls = [name for name in self.controls if not table.find(name)]
         table = replace(table, cells=with_columns(table.cells, dict.fromkeys(controls, "")))
         frame, changes = rest.without(absent).read_later(table)
         frame = frame.assign(**dict.fromkeys(absent, np.nan))
@@ -331,7 +331,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         return Inputs(frame, exposure, [*findings, *map(self._absent_control, controls)])
 
     @property
-    def _controls(self) -> list[str]:
+    def controls(self) -> list[str]:
         """The columns that the chosen model was fitted with, but does not predict by."""
         fitted = self.models[self.chosen].members[0]
         parts = tables_by_peril(fitted.predictor).values()
@@ -390,9 +390,14 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         found = table.find(self.id) if self.id else None
         return table.cells[found].rename(self.id) if found else None
 
+    @property
+    def key_names(self) -> tuple[str, ...]:
+        """The columns that `predict` passes on: the id, or all those of a premium's key."""
+        if self.claims and len(self.claims.keys) > 1:
+            return tuple(self.claims.keys)
+        return (self.id,) if self.id else ()
+
     def keys_in(self, table: Table) -> list[pd.Series]:
         """Like `ids_in`, but all the columns of a premium's key."""
-        found = {key: table.find(key) for key in self.claims.keys} if self.claims else {}
-        if len(found) > 1:
-            return [table.cells[name].rename(key) for key, name in found.items() if name]
-        return [ids for ids in [self.ids_in(table)] if ids is not None]
+        found = {key: table.find(key) for key in self.key_names}
+        return [table.cells[name].rename(key) for key, name in found.items() if name]

@@ -20,7 +20,10 @@ _IR_VERSION = 10
 
 
 def render(saved: SavedModel, program: Program, options: ExportOptions) -> Rendered:
-    inputs = {each.name: float if each.kind == "number" else object for each in program.inputs}
+    # As for `predict`, a column that is only a control need not be given.
+    needless = set(saved.controls) - program.columns_read.keys()
+    columns = [each for each in program.inputs if each.name not in needless]
+    inputs = {each.name: float if each.kind == "number" else object for each in columns}
     outputs = {
         each.name: float if each.labels is None else each.labels.dtype for each in program.outputs
     }
@@ -32,7 +35,7 @@ def render(saved: SavedModel, program: Program, options: ExportOptions) -> Rende
         cause = f"an input and an output would both be named {listing(sorted(shared))}"
         raise CannotExpress(cause, "Rename the column, and fit again.")
     graph = Graph([*inputs, *outputs])
-    operators = Operators(program, graph)
+    operators = Operators(program, graph, columns[0].name)
     for output in program.outputs:
         graph.name_output(operators.of_output(output), output.name)
     notes = notes_on_inputs(program)

@@ -32,11 +32,11 @@ _OPERATORS = {
 
 
 class Operators:
-    def __init__(self, program: Program, graph: Graph) -> None:
+    def __init__(self, program: Program, graph: Graph, any_input: str) -> None:
         self._graph = graph
         self._values: dict[Node, Value] = {}
         self._cells: dict[str, Value] = {}
-        self._n_rows = graph("Shape", program.inputs[0].name)
+        self._n_rows = graph("Shape", any_input)
         for node in program.nodes:
             self._values[node] = self._written(node)
 

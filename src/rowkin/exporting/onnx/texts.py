@@ -10,6 +10,7 @@ from itertools import batched
 
 import numpy as np
 
+from rowkin.arithmetic.features import DAYS_TO_1970
 from rowkin.arithmetic.levels import SPACES, Level, loosened
 from rowkin.data.kinds.texts import MISSING_AMONG_VALUES, MISSING_MARKERS
 from rowkin.data.kinds.time_text import SECONDS_A_DAY
@@ -22,8 +23,6 @@ _ZERO_DECIMALS = "(?:[.,]0+)?"
 _CLOCK = r"\d\d?:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
 _MONTH_AND_DAY = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d)|(?:0[13-9]|1[0-2])-30|(?:0[13578]|1[02])-31"
 _DATE = rf"\d{{4}}-(?:{_MONTH_AND_DAY})(?:[ T]{_CLOCK})?"
-# From the first of March of the year 0.
-_DAYS_TO_1970 = 719_468
 
 
 def _escaped(text: str) -> str:
@@ -142,7 +141,7 @@ def _seconds_since_1970(graph: Graph, texts: Value) -> Value:
         for period, sign in ((4, 1), (100, -1), (400, 1))
     ]
     months_since_march = (np.arange(13) + 9) % 12
-    days_before = (153 * months_since_march + 2) // 5 - 1 - _DAYS_TO_1970
+    days_before = (153 * months_since_march + 2) // 5 - 1 - DAYS_TO_1970
     start_of_month = graph("Gather", days_before, graph.cast(month, np.int64))
     days = graph("Sum", graph("Mul", year, 365), *leap_days, start_of_month, day)
     return graph("Add", graph("Mul", days, SECONDS_A_DAY), _seconds_of_time(graph, time))

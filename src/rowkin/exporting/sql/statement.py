@@ -28,7 +28,7 @@ def render(saved: SavedModel, program: Program, options: ExportOptions) -> Rende
     query = Query(dialect)
     names = [output.name for output in program.outputs]
     columns = {}
-    for name in dict.fromkeys([*_key_names(saved), *options.keep]):
+    for name in dict.fromkeys([*saved.key_names, *options.keep]):
         heading = f"{name} (id)" if name in names else name
         columns[heading] = query.store(Sql(cell_of(name)), name, "kept")
     expressions = Expressions(program, query)
@@ -38,12 +38,6 @@ def render(saved: SavedModel, program: Program, options: ExportOptions) -> Rende
     title = f"The model {program.name!r} of {program.target!r}, for {dialect.title}."
     sentences = [f"{title} Written by rowkin {__version__}.", *notes]
     return Rendered(f"{_comment(sentences)}{body}\n".encode(), tuple(notes))
-
-
-def _key_names(saved: SavedModel) -> list[str]:
-    if saved.claims and len(saved.claims.keys) > 1:
-        return list(saved.claims.keys)
-    return [saved.id] if saved.id else []
 
 
 def _table_name(table: str) -> str:
