@@ -14,6 +14,7 @@ NAMES = (
     "tables",
     "premium",
     "explain",
+    "exports",
     "clinical",
     "survival",
     "audit",
