@@ -15,10 +15,11 @@ from rowkin.records import Array
 from rowkin.runtime.parallel import blocks
 from rowkin.tasks import Task
 
-# Bounds a member's buffer, at 16 MB of single precision, while keeping the calls to JAX few.
+# Bounds a member's buffer, at 16 MB of single precision.
 _BUFFER_CELLS = 1 << 22
-# Only the batches in use are computed, so a buffer's capacity can be rounded coarsely.
-_CAPACITY_BASE = 4
+# A call to JAX costs about as much as three steps. Compiling costs as much as 20,000, so the
+# capacity does not follow the rows, and the folds and the refit share it.
+_BATCHES_A_BUFFER = 64
 # As in a case-control study, more than a few other rows for each event add little information.
 _OTHER_ROWS_AN_EVENT = 3
 # A drawn row is weighted by the inverse of its probability, and no one row may swamp its batch.
@@ -69,10 +70,10 @@ class TrainingData:
 
     def _capacity(self, n_rows: int) -> int:
         """How many batches a buffer holds."""
-        # Leave room for the rounding up.
-        most = _BUFFER_CELLS // (self.batch_size * self._cells_a_row * _CAPACITY_BASE)
-        needed = math.ceil(n_rows / self.batch_size)
-        return next_power(min(needed, most), _CAPACITY_BASE)
+        if n_rows <= self.batch_size:
+            return 1
+        most = _BUFFER_CELLS // (self.batch_size * self._cells_a_row)
+        return int(np.clip(most, 1, _BATCHES_A_BUFFER))
 
     def _stacked(self, rows: Array, capacity: int) -> StackedBatches:
         n_batches = math.ceil(len(rows) / self.batch_size)

@@ -23,8 +23,9 @@ _EMBEDDING_DEVIATION = 0.05
 _FEWEST_EMBEDDINGS = 32
 # Small output weights start the net near the best constant.
 _OUTPUT_WEIGHT_FACTOR = 0.1
-# A block's hidden units stay in the cache, and every large table shares one compilation.
+# A block's hidden units stay in the cache. Each size is compiled, so there are only two.
 _MOST_ROWS_A_PREDICTION = 4_096
+_FEWEST_ROWS_A_PREDICTION = 512
 # It gives each unit's mean to within 2% of its deviation.
 _NORM_SAMPLE_ROWS = 4_096
 
@@ -137,7 +138,8 @@ def _prediction_blocks(data: TrainingData, rows: Array) -> list[EncodedRows]:
     """The inputs of some rows, on the device, in equal blocks. Repeats fill the last one."""
     if not len(rows):
         return []
-    size = min(next_power(len(rows), 4), _MOST_ROWS_A_PREDICTION)
+    is_large = len(rows) >= _MOST_ROWS_A_PREDICTION
+    size = _MOST_ROWS_A_PREDICTION if is_large else _FEWEST_ROWS_A_PREDICTION
     return [
         jax.device_put(data.inputs_of(np.resize(rows[part], size)))
         for part in blocks(len(rows), size)
