@@ -8,6 +8,7 @@ import pytest
 
 import rowkin
 from rowkin import OptionError
+from rowkin.api.inputs import set_up
 from rowkin.models import (
     BlendRegressor,
     BoostedRegressor,
@@ -112,3 +113,25 @@ def test_a_seed_and_the_members_of_a_blend_can_be_set_as_options():
     options = {"mix": {"random_state": "3", "models": ["glm", "forest"]}}
     mix = Request.of(FitOptions(models={"mix": BlendRegressor()}, options=options)).models["mix"]
     assert (mix.random_state, mix.models) == (3, ("glm", "forest"))
+
+
+def entrants(n_rows, **options):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(n_rows, 3)), columns=list("xzy"))
+    setup = set_up(table, "y", options)
+    return setup.request.candidates(setup.problem, setup.options, ()).models
+
+
+def test_a_forest_is_cut_short_only_where_it_is_unasked_and_boosting_is_there():
+    assert entrants(400)["forest"].trees == 40
+    assert entrants(200)["forest"].trees is None
+    assert entrants(400, models="forest,boosted")["forest"].trees is None
+    assert entrants(400, effort="thorough")["forest"].trees is None
+
+
+def test_fine_tables_join_a_thorough_study_and_are_never_its_tariff(random):
+    assert "tables_fine" in entrants(400, effort="thorough")
+    assert "tables_fine" not in entrants(400)
+    x, z = random.normal(size=(2, 400))
+    table = pd.DataFrame({"x": x, "z": z, "y": np.sin(2 * x) * z + random.normal(0, 0.1, 400)})
+    study = rowkin.fit(table, "y", models="tables,tables_fine")
+    assert (study.chosen, study.model.tariff_model) == ("tables_fine", "tables")

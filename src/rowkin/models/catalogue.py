@@ -75,6 +75,11 @@ CATALOGUE = {
     "bayes": CatalogueEntry(class_name="Bayes"),
     # Each class has a value in every cell, and with more the tables cannot be read.
     "tables": CatalogueEntry(class_name="Tabular", most_outputs=12),
+    "tables_fine": CatalogueEntry(
+        class_name="FineTabular",
+        rows={"thorough": (_FEWEST_TO_STOP, _PORTFOLIO_ROWS)},
+        most_outputs=12,
+    ),
     # Averaging beats boosting only where rows are few, and deep trees are slow where they are not.
     "forest": CatalogueEntry(
         class_name="Forest",
