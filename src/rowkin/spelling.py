@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 # A context variable would not reach the threads that fit the folds.
 _is_command_line = False
+# The options whose opposite has a word of its own.
+_OPPOSITES = {"directed": "undirected"}
 
 
 @contextmanager
@@ -35,7 +37,7 @@ def option(name: str, value: object = None) -> str:
     if value is None or value is True:
         return f"--{flag}"
     if value is False:
-        return f"--no-{flag}"
+        return f"--{_OPPOSITES.get(name, f'no-{flag}')}"
     text = _as_typed(value)
     # After a space, a value that starts with a dash would be taken for another option.
     separator = "=" if text.startswith("-") else " "

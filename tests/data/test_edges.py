@@ -15,11 +15,11 @@ PATH = nx.path_graph(3)
 
 def test_repeats_and_loops_are_counted_and_change_nothing():
     edges = [(1, 2, 5), (2, 3, 1), (3, 4, 1)]
-    messy = rowkin.read_graph([*edges, (2, 1, 3), (2, 3, 1), (2, 2, 9)])
-    assert [each.message.split()[1] for each in messy.findings] == ["1", "2"]
+    messy = rowkin.read_graph([*edges, (2, 1, 3), (2, 3, 1), (2, 2, 9)], directed=False)
+    assert [each.message.split()[1] for each in messy.findings[1:]] == ["1", "2"]
     assert messy.weights is None
     assert_array_equal(similarity(messy, [(1, 3)], MEASURES), similarity(edges, [(1, 3)], MEASURES))
-    assert rowkin.read_graph([*edges, (2, 1, 3)], weight=3).matrix[0, 1] == 4
+    assert rowkin.read_graph([*edges, (2, 1, 3)], weight=3).matrix[0, 1] == 8
 
 
 def test_the_weight_has_both_of_its_command_line_names():

@@ -13,11 +13,11 @@ def test_has_edges_matches_networkx_on_every_pair():
     assert_array_equal(rowkin.read_graph(club).has_edges(first, second), expected)
 
 
-def test_repeats_merge_to_the_mean_weight_and_earliest_time_which_a_subgraph_keeps():
+def test_repeats_merge_to_the_summed_weight_and_earliest_time_which_a_subgraph_keeps():
     graph = rowkin.read_graph([(1, 2, 5, 9), (2, 3, 1, 4), (2, 1, 3, 7)], weight=3, time=4)
     subgraph = graph.edge_subgraph(np.array([True, False]))
     assert len(subgraph) == 3
-    assert_array_equal(subgraph.weights, [4, 4])
+    assert_array_equal(subgraph.weights, [8, 8])
     assert_array_equal(subgraph.values, [7, 7])
 
 

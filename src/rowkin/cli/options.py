@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from rowkin.cli.terminal import typed_command
 from rowkin.errors import require
-from rowkin.options.network import Edges
+from rowkin.options.network import EdgeReading, Edges
 from rowkin.options.reading import Reading
 from rowkin.options.study import Effort, Extras, Preparation
 from rowkin.options.task import AuditSpec, TaskSpec
@@ -101,9 +101,19 @@ Priors = Annotated[tuple[str, ...], Parameter(alias="--priors")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class EdgeFile:
+class EdgeFlags(EdgeReading):
+    directed: Annotated[bool | None, Parameter(negative="--undirected")] = None
+
+
+EdgeFlags.__doc__ = EdgeReading.__doc__
+EdgeReadingOptions = Annotated[EdgeFlags | None, Parameter(name="*", group="Network")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EdgeFile(EdgeFlags):
     edges: Path | None = None
     edge_weight: str | None = None
+    edge_time: str | None = None
 
 
 EdgeFile.__doc__ = Edges.__doc__
@@ -112,10 +122,11 @@ EdgeOptions = Annotated[EdgeFile | None, Parameter(name="*", group="Network")]
 
 def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The keyword options of a Python call, from a command's own arguments."""
+    own = {**arguments, **keywords(arguments.get("edge_reading"))}
     return {
         key: value
-        for key, value in arguments.items()
-        if key not in ("out", "reading") and value is not None
+        for key, value in own.items()
+        if key not in ("out", "reading", "edge_reading") and value is not None
     } | keywords(arguments["reading"])
 
 

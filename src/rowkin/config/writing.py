@@ -14,6 +14,8 @@ from rowkin.data.output import replacing
 from rowkin.data.schema import Column, column_options
 from rowkin.models.base import Model
 from rowkin.models.catalogue import catalogue_name
+from rowkin.options.network import Edges
+from rowkin.options.public import options_of
 from rowkin.options.study import BLEND, FitOptions
 from rowkin.problem.problem import Problem
 from rowkin.problem.roles import DROPPED_ON_REQUEST, SINGLE_ROLES
@@ -51,7 +53,7 @@ def write_down(
 ) -> StudyFile:
     """`given` holds the call's own `table` and options."""
     settings = vars(problem.spec) | vars(options) | vars(problem.table.reading)
-    settings |= {key: given.get(key) for key in ("edge_weight", "header") if key in given}
+    settings |= {key: value for key, value in options_of(Edges, given).items() if key != "edges"}
     kept = {key: value for key, value in settings.items() if key not in NOT_WRITTEN}
     return study_file("fit", problem, given, kept | model_entries(request, options))
 

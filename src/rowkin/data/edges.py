@@ -1,67 +1,98 @@
-"""Graphs from edge lists, frames, matrices and networkx graphs."""
+"""Open a graph, whatever it came as."""
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from rowkin.data.edge_files import END_NAMES, read_edge_file, with_numbered_columns
-from rowkin.data.events import numbers_or_dates
-from rowkin.data.files import Table, is_text, read_table
+from rowkin.data.adjacency import EdgeData
+from rowkin.data.direction import with_direction
+from rowkin.data.edge_columns import (
+    edge_column,
+    edge_signs,
+    edge_times,
+    edge_weights,
+    end_columns,
+    end_ids as end_ids,
+)
+from rowkin.data.edge_files import read_edge_file, read_edge_table, with_numbered_columns
+from rowkin.data.edge_list import EdgeList
+from rowkin.data.files import Table, is_text
+from rowkin.data.graph_objects import StatedGraph, is_igraph, is_networkx, of_igraph, of_networkx
 from rowkin.data.graphs import Graph
-from rowkin.data.ids import id_texts, lookalikes, number_ids
-from rowkin.errors import DataError, OptionError, listing, require
-from rowkin.findings import Finding, counted
-from rowkin.options.network import Edges
+from rowkin.data.matrices import WIDEST_BARE_EDGE_LIST, Matrix, is_sparse, matrix_edges, matrix_in
+from rowkin.data.modes import as_one_mode, kind_names, number_ends
+from rowkin.errors import DataError, OptionError, listing, require, suggestion
+from rowkin.findings import Finding
+from rowkin.options.network import EdgeReading, Edges, GraphKeywords, take_edge_reading
 from rowkin.options.public import public
-from rowkin.options.reading import Reading, ReadingKeywords
-from rowkin.records import Array
+from rowkin.options.reading import Reading
 from rowkin.spelling import option
 
-# In a short or a very sparse list, the two columns may share no id by chance.
-_FEWEST_EDGES_FOR_TWO_MODES = 50
-_FEWEST_EDGES_PER_NODE_FOR_TWO_MODES = 1.2
-# What rowkin and pandas call the nameless first column of a frame that was saved with its index.
-_INDEX_COLUMN_NAMES = ("column 1", "Unnamed: 0")
+
+@dataclass(frozen=True, kw_only=True)
+class GraphOptions(EdgeReading):
+    """All that `read_graph` is told about a source, but for how to read its cells.
+
+    `label` is a column of edge labels, which its caller encodes.
+    """
+
+    weight: str | int | None = None
+    time: str | int | None = None
+    two_mode: bool | None = None
+    label: str | int | None = None
+
+    @property
+    def columns(self) -> dict[str, str | int]:
+        """The columns that have a role, by the option that names each."""
+        # Beside a table, `weight` is that of its rows. This name is right for every command.
+        named = {
+            "edge_weight": self.weight,
+            "time": self.time,
+            "sign": self.sign,
+            "edge_label": self.label,
+        }
+        return {role: name for role, name in named.items() if name is not None}
 
 
-@public(Reading, aliases={"edge_weight": "weight"})
+@public(Reading, EdgeReading, aliases={"edge_weight": "weight", "edge_time": "time"})
 def read_graph(
     source: Any,
     *,
     weight: str | int | None = None,
     time: str | int | None = None,
     two_mode: bool | None = None,
-    **reading: Unpack[ReadingKeywords],
+    **reading: Unpack[GraphKeywords],
 ) -> Graph:
-    """Open an undirected graph.
+    """Open a graph, with its direction, weights, signs, times and kinds of node.
 
-    Ids are opaque text, so "007" is not "7". Self-loops are dropped. An edge that is given twice,
-    or in both directions, is merged to its mean weight and its earliest time.
+    Ids are opaque text, so "007" is not "7". Self-loops are dropped. An edge that is given several
+    times is merged, to the sum of its weights and its earliest time.
 
     Parameters
     ----------
     source
-        An edge list (a path, a frame or an array of pairs), a scipy matrix or a networkx graph.
-        The ends of an edge are the columns named source and target, or from and to, or else the
-        first two.
+        An edge list (a path, a frame, an array of pairs or a 2 x E array), an adjacency matrix, a
+        networkx or igraph graph, or a GraphML, GML, GEXF, Pajek or Matrix Market file. The ends of
+        an edge are the columns named source and target, or from and to, or else the first two that
+        have no other role.
     weight, time
         Further columns, by name or by number from 1. A column is a weight only when named. For a
-        networkx graph they name edge attributes; for a matrix any `weight` takes its values.
-        `edge_weight` is another name for `weight`.
+        graph object or file they name edge attributes; for a matrix any `weight` takes its values.
+        `edge_weight` and `edge_time` are other names for them.
     two_mode
-        Whether the two columns of an edge list hold different kinds of node, such as users and
-        items. By default, if no id is in both.
+        Whether the two columns of an edge list hold different kinds of node. By default, if no id
+        is in both, or if they have names such as user and item.
 
     Returns
     -------
     Graph
-        It has `ids`, `degree`, `n_edges` and the adjacency `matrix`. Its `findings` say what was
-        merged or dropped.
+        It has `ids`, `is_directed`, the views `out_links` and `in_links`, and the undirected
+        `degree`, `n_edges` and `matrix`. Its `findings` say what was assumed, merged or dropped.
 
     Raises
     ------
@@ -70,50 +101,37 @@ def read_graph(
 
     Examples
     --------
-    >>> read_graph([("a", "b"), ("b", "a"), ("b", "c")])
+    >>> read_graph([("a", "b"), ("b", "a"), ("b", "c")], directed=True)
+    <Graph of 3 nodes and 3 directed edges>
+    >>> read_graph([("a", "b"), ("b", "a"), ("b", "c")], directed=False)
     <Graph of 3 nodes and 2 edges>
     """
+    options = GraphOptions(
+        weight=weight, time=time, two_mode=two_mode, **take_edge_reading(reading)
+    )
     if isinstance(source, Graph):
-        # To ask again for what the graph has is harmless.
-        _refuse(
-            "a graph that is already read",
-            weight=weight if source.weights is None else None,
-            time=time if source.values is None else None,
-            two_mode=True if two_mode and source.side is None else None,
-            **reading,
-        )
-        return source
-    # Only an edge list has two columns to be the modes, or cells to be read.
-    list_options = {"two_mode": two_mode or None, **reading}
-    if _is_matrix(source):
-        _refuse("a matrix", time=time, **list_options)
-        return _from_matrix(source.tocoo(), is_weighted=weight is not None)
-    if _is_networkx(source):
-        _refuse("a networkx graph", **list_options)
-        return _from_networkx(source, weight, time)
-
-    table = read_edges(source, **reading)
-    if not len(table):
-        raise DataError("The edge list has no edges.")
-    weights = None if weight is None else _weights(table, weight)
-    times = None if time is None else _numbers(table, time, option("time"))
-    return graph_of(table, weights, times, two_mode)
+        return _already_read(source, options, reading)
+    opened = open_source(source, options, reading)
+    return edge_list_of(opened, options).graph(options.directed, options.repeats)
 
 
-def edges_graph(edges: Edges, **reading: Any) -> Graph | None:
-    """The graph of a table's rows, if one was given. `reading` is shared with that table."""
+def edges_graph(edges: Edges, id: str | None = None, **reading: Any) -> Graph | None:
+    """The graph of a table's rows, if one was given. `id` and `reading` are that table's."""
+    meaning = {each.name: getattr(edges, each.name) for each in fields(EdgeReading)}
     if edges.edges is None:
-        require(not edges.edge_weight, f"{option('edge_weight')} needs {option('edges')}.")
+        named = {"edge_weight": edges.edge_weight, "edge_time": edges.edge_time, **meaning}
+        for name, value in named.items():
+            require(value is None, f"{option(name)} needs {option('edges')}.")
         return None
-    reading = if_edge_list(edges.edges, reading)
-    reading["header"] = edges.header
-    return read_graph(edges.edges, weight=edges.edge_weight, two_mode=False, **reading)
+    reading = if_edge_list(edges.edges, reading) | meaning | {"header": edges.header}
+    graph = read_graph(edges.edges, weight=edges.edge_weight, time=edges.edge_time, **reading)
+    return as_one_mode(graph, id)
 
 
 def if_edge_list(source: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
     """Options that a graph shares with other files, or none if its source has no cells to read."""
-    has_cells = not (isinstance(source, Graph) or _is_matrix(source) or _is_networkx(source))
-    return dict(reading) if has_cells else {}
+    is_object = is_sparse(source) or is_networkx(source) or is_igraph(source)
+    return {} if isinstance(source, Graph) or is_object else dict(reading)
 
 
 def read_edges(source: Any, **reading: Any) -> Table:
@@ -122,130 +140,145 @@ def read_edges(source: Any, **reading: Any) -> Table:
         source = with_numbered_columns(pd.DataFrame(source))
     if isinstance(source, str | os.PathLike) and is_text(Path(source), reading.get("sheet")):
         return read_edge_file(Path(source).expanduser(), Reading(**reading))
-    return read_table(source, **reading).without_empty_rows()
+    return read_edge_table(source, reading)
 
 
-def end_ids(table: Table) -> tuple[pd.Series, pd.Series]:
-    """The ids at the two ends of each row's edge."""
-    first, second = (id_texts(table.cells[name]) for name in _end_columns(table))
-    is_missing = ((first == "") | (second == "")).to_numpy()
-    if is_missing.any():
-        row = table.cells.index[is_missing][0]
-        raise DataError(
-            f"Row {row} of the edge list lacks one of its two nodes. Mend or delete it."
-        )
-    return first, second
+def open_source(
+    source: Any, options: GraphOptions, reading: Mapping[str, Any]
+) -> Table | Matrix | StatedGraph:
+    """A source in one of the three shapes that graphs come in."""
+    if is_sparse(source):
+        _refuse("a matrix", **reading)
+        return Matrix(source)
+    if is_networkx(source):
+        _refuse("a networkx graph", **reading)
+        return of_networkx(source)
+    if is_igraph(source):
+        _refuse("an igraph graph", **reading)
+        return of_igraph(source)
+    if not options.columns and _has_a_row_for_each_end(source):
+        source = np.asarray(source).T
+    table = read_edges(source, **reading)
+    if options.ends is None and (matrix := matrix_in(table.cells, table.labels)):
+        return matrix
+    if len(table) == 2 and table.cells.shape[1] > WIDEST_BARE_EDGE_LIST and "1" in table.cells:
+        return read_edges(table.cells.to_numpy().T)
+    return table
 
 
-def edge_column(table: Table, name: str | int, role: str) -> str:
-    """The column with this name, or else with this number, counted from 1."""
-    is_number = table.find(name) is None and str(name).isdecimal()
-    if is_number and 1 <= int(name) <= table.cells.shape[1]:
-        return table.cells.columns[int(name) - 1]
-    return table.column(name, role)
+def _has_a_row_for_each_end(source: Any) -> bool:
+    """Whether this is a 2 x E array, or a pair of arrays, such as `numpy.nonzero` gives."""
+    if isinstance(source, list | tuple):
+        are_arrays = len(source) == 2 and all(hasattr(each, "shape") for each in source)
+        return are_arrays and len(source[0]) == len(source[1]) > 2
+    if isinstance(source, pd.DataFrame) or hasattr(source, "__arrow_c_stream__"):
+        return False
+    shape: tuple[int, ...] = getattr(source, "shape", ())
+    return len(shape) == 2 and shape[0] == 2 < shape[1]
 
 
-def graph_of(
-    table: Table, weights: Array | None, values: Array | None, two_mode: bool | None
-) -> Graph:
-    """The graph of an edge list, given the weight and the time or label of each row."""
-    first_ids, second_ids = end_ids(table)
-    if two_mode:
-        # User 7 and item 7 are different nodes, so each mode is numbered apart.
-        first, first_mode = number_ids(first_ids)
-        second, second_mode = number_ids(second_ids)
-        second = second + len(first_mode)
-        ids = first_mode.append(second_mode)
-    else:
-        nodes, ids = number_ids(pd.concat([first_ids, second_ids]))
-        first, second = np.split(nodes, 2)
-    graph = Graph.of_pairs(ids, first, second, weights, values)
-    findings = (*graph.findings, *lookalikes(ids))
-
-    is_second = np.bincount(second, minlength=len(ids)) > 0
-    if two_mode is None:
-        fewest = max(_FEWEST_EDGES_FOR_TWO_MODES, _FEWEST_EDGES_PER_NODE_FOR_TWO_MODES * len(ids))
-        two_mode = len(first) >= fewest and not is_second[first].any()
-    if not two_mode:
-        return replace(graph, findings=findings)
-    message = (
-        f"The graph has two modes, of {counted(int((~is_second).sum()), 'node')} and "
-        f"{is_second.sum():,}. Links can only cross them."
+def edge_list_of(opened: Table | Matrix | StatedGraph, options: GraphOptions) -> EdgeList:
+    if isinstance(opened, Table):
+        return _of_table(opened, options)
+    if isinstance(opened, StatedGraph):
+        return _of_stated(opened, options)
+    _refuse("a matrix", time=options.time, ends=options.ends, edge_label=options.label)
+    edges = matrix_edges(
+        opened,
+        is_weighted=options.weight is not None,
+        is_signed=options.sign is not None,
+        two_mode=options.two_mode,
     )
-    return replace(graph, side=is_second, findings=(*findings, Finding("two_modes", message)))
+    if options.directed is None:
+        return edges
+    return replace(
+        edges, findings=tuple(each for each in edges.findings if each.kind != "directed")
+    )
 
 
-def _end_columns(table: Table) -> tuple[str, str]:
-    for first_name, second_name in END_NAMES:
-        first = table.find(first_name)
-        second = table.find(second_name)
-        if first and second:
-            return first, second
-    columns = list(table.cells)
-    if len(columns) > 2 and columns[0] in _INDEX_COLUMN_NAMES:
-        columns = columns[1:]
-    if len(columns) < 2:
-        raise DataError(
-            f"An edge list needs two columns of node ids, and this has only {listing(columns)}. "
-            "Check its separator."
-        )
-    return columns[0], columns[1]
+def _of_table(table: Table, options: GraphOptions) -> EdgeList:
+    if not len(table):
+        raise DataError("The edge list has no edges.")
+    roles = {role: edge_column(table, name, option(role)) for role, name in options.columns.items()}
+    ends = end_columns(table, options.ends, taken=roles.values())
+    ids, first, second, side = number_ends(*end_ids(table, ends), ends, options.two_mode)
+    message = f"The ends of each edge are the columns {ends[0]!r} and {ends[1]!r}."
+    if unused := [name for name in table.cells if name not in (*ends, *roles.values())]:
+        message += f" Not used: {listing(unused)}."
+    return EdgeList(
+        ids=ids,
+        first=first,
+        second=second,
+        **_edge_data(table, roles),
+        side=side,
+        kinds=kind_names(ends),
+        findings=(*table.findings, Finding("edge_ends", message, columns=ends)),
+    )
 
 
-def _numbers(table: Table, name: str | int, role: str) -> Array:
-    numbers, _ = numbers_or_dates(table, edge_column(table, name, role), "edge list")
-    return numbers
+def _of_stated(stated: StatedGraph, options: GraphOptions) -> EdgeList:
+    _refuse("a graph that lists its nodes", ends=options.ends)
+    if not len(stated.first):
+        raise DataError("The graph has no edges.")
+    table = stated.edge_table
+    roles = {role: _attribute(table, name, role) for role, name in options.columns.items()}
+    side = None if options.two_mode is False else stated.side
+    require(
+        side is not None or not options.two_mode,
+        f"{option('two_mode')} needs a node attribute 'bipartite', of 0 and 1, that every edge "
+        "crosses.",
+    )
+    unused = [name for name in table.cells if name not in (*roles.values(), "id")]
+    message = f"These attributes of the edges are not used: {listing(unused)}."
+    return EdgeList(
+        ids=stated.ids,
+        first=stated.first,
+        second=stated.second,
+        **_edge_data(table, roles),
+        directed=stated.directed,
+        side=side,
+        kinds=("first", "second"),
+        node_table=stated.node_table,
+        findings=(Finding("unused_attributes", message),) if unused else (),
+    )
 
 
-def _weights(table: Table, name: str | int) -> Array:
-    # Beside a table, `weight` is that of its rows. This name is right for every command.
-    weights = _numbers(table, name, option("edge_weight"))
-    is_invalid = weights <= 0
-    if is_invalid.any():
-        raise DataError(
-            f"A weight must be above zero, but row {table.cells.index[is_invalid][0]} holds "
-            f"{weights[is_invalid][0]:g}. Delete that edge."
-        )
-    return weights
+def _attribute(table: Table, name: str | int, role: str) -> str:
+    if (found := table.find(name)) is None:
+        hint = suggestion(str(name), table.cells.columns) if len(table.cells.columns) else ""
+        raise DataError(f"The edges have no attribute {name!r} ({option(role)}). {hint}".strip())
+    return found
+
+
+def _edge_data(table: Table, roles: Mapping[str, str]) -> dict[str, Any]:
+    """The fields of an `EdgeList` that come from the columns with these roles."""
+    weight, time, sign = map(roles.get, ("edge_weight", "time", "sign"))
+    times = None if time is None else edge_times(table, time)
+    data = EdgeData(
+        weights=None if weight is None else edge_weights(table, weight, is_signed=weight == sign),
+        values=None if times is None else times.values,
+        signs=None if sign is None else edge_signs(table, sign),
+    )
+    return {"data": data, "is_timed": times is not None, "is_date": bool(times and times.is_date)}
+
+
+def _already_read(graph: Graph, options: GraphOptions, reading: Mapping[str, Any]) -> Graph:
+    # To ask again for what the graph has is harmless.
+    _refuse(
+        "a graph that is already read",
+        weight=options.weight if graph.weights is None else None,
+        time=options.time if graph.values is None else None,
+        sign=options.sign if graph.signs is None else None,
+        two_mode=True if options.two_mode and graph.side is None else None,
+        directed=True if options.directed and not graph.is_directed else None,
+        repeats=None if options.repeats == graph.repeats else options.repeats,
+        ends=options.ends,
+        **reading,
+    )
+    return with_direction(graph, options.directed)
 
 
 def _refuse(kind: str, **unused: object) -> None:
     for name, value in unused.items():
         if value not in (None, getattr(Reading, name, None)):
             raise OptionError(f"{option(name)} does not apply to {kind}. Leave it out.")
-
-
-# Known by their methods, so that neither scipy nor networkx need be imported.
-def _is_matrix(source: Any) -> bool:
-    return hasattr(source, "tocoo")
-
-
-def _is_networkx(source: Any) -> bool:
-    return hasattr(source, "adj") and not isinstance(source, pd.DataFrame)
-
-
-def _from_matrix(matrix: Any, *, is_weighted: bool) -> Graph:
-    n_rows, n_columns = matrix.shape
-    if n_rows != n_columns or (matrix.data < 0).any():
-        raise DataError("An adjacency matrix must be square, with no negative entry.")
-    is_edge = matrix.data != 0
-    graph = Graph.of_pairs(
-        ids=pd.Index(id_texts(np.arange(n_rows))),
-        first=matrix.row[is_edge],
-        second=matrix.col[is_edge],
-        weights=matrix.data[is_edge] if is_weighted else None,
-    )
-    # A symmetric matrix gives every edge twice, which is no news.
-    findings = tuple(finding for finding in graph.findings if finding.kind != "repeated_edges")
-    return replace(graph, findings=findings)
-
-
-def _from_networkx(network: Any, weight: str | int | None, time: str | int | None) -> Graph:
-    names = [name for name in (weight, time) if name]
-    rows = [
-        {"source": first, "target": second, **{name: attributes.get(name) for name in names}}
-        for first, second, attributes in network.edges(data=True)
-    ]
-    graph = read_graph(pd.DataFrame(rows), weight=weight, time=time, two_mode=False)
-    # The edges do not name the isolated nodes.
-    return graph.with_nodes(id_texts(pd.Series(list(network), dtype=object)))

@@ -1,5 +1,6 @@
 """A graph with a label on each vertex, from an .lg file or from edges and a node table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
@@ -7,17 +8,24 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from rowkin.data.edges import edge_column, end_ids, graph_of, if_edge_list, read_edges, read_graph
+from rowkin.data.adjacency import EdgeData
+from rowkin.data.direction import without_direction
+from rowkin.data.edge_columns import edge_column
+from rowkin.data.edge_list import EdgeList
+from rowkin.data.edges import GraphOptions, edge_list_of, if_edge_list, open_source, read_graph
 from rowkin.data.files import Table, read_table
+from rowkin.data.graph_objects import StatedGraph
 from rowkin.data.graphs import Graph, pair_keys
 from rowkin.data.ids import id_texts, number_ids
 from rowkin.data.lg import is_lg, read_lg
+from rowkin.data.modes import as_one_mode
 from rowkin.data.nodes import join_nodes
 from rowkin.data.schema import Column, Schema
-from rowkin.errors import DataError, require
+from rowkin.errors import DataError, OptionError, require
 from rowkin.options.mining import changed_reading, present, refuse_unused
+from rowkin.options.network import EdgeReading, GraphKeywords, take_edge_reading
 from rowkin.options.public import public
-from rowkin.options.reading import Reading, ReadingKeywords, for_other_files
+from rowkin.options.reading import Reading, for_other_files
 from rowkin.records import Array
 from rowkin.spelling import option
 
@@ -66,7 +74,7 @@ class LabelledGraph:
         return f"{repr(self.graph).removesuffix('>')}, with {len(self.labels):,} labels>"
 
 
-@public(Reading)
+@public(Reading, EdgeReading)
 def read_labelled_graph(
     source: Any,
     *,
@@ -74,7 +82,7 @@ def read_labelled_graph(
     id: str | None = None,
     label: str | None = None,
     edge_label: str | bool | None = None,
-    **reading: Unpack[ReadingKeywords],
+    **reading: Unpack[GraphKeywords],
 ) -> LabelledGraph:
     """Open an undirected graph with a label on each vertex, so as to `mine` it several times.
 
@@ -88,8 +96,8 @@ def read_labelled_graph(
     id
         Its column of ids.
     label
-        Its column of labels, or without it an attribute in a networkx graph. By default all
-        vertices have one label.
+        Its column of labels, or without it an attribute that the source gives its nodes. By
+        default all vertices have one label.
     edge_label
         The edge list's column of edge labels, by name or by number from 1. True takes the third, or
         those of an .lg file. By default edges have no labels.
@@ -105,36 +113,36 @@ def read_labelled_graph(
     >>> read_labelled_graph([("a", "b"), ("b", "c")], nodes=staff, id="name", label="role").labels
     ('chef', 'cook')
     """
-    table_options = [
-        *present(
-            nodes=nodes,
-            id=id,
-            label=label,
-        ),
-        *changed_reading(reading),
-    ]
+    meaning = take_edge_reading(reading)
+    _check_meaning(meaning)
+    unused = [*present(nodes=nodes, id=id, label=label, ends=meaning.get("ends"))]
     if isinstance(source, LabelledGraph):
-        unused = [*table_options, *present(edge_label=edge_label or None)]
+        unused += [*changed_reading(reading), *present(edge_label=edge_label or None)]
         refuse_unused(unused, "for a graph that is already read")
         return source
     if is_lg(source):
         encoding = reading.pop("encoding", None)
-        unused = [*present(nodes=nodes, id=id, label=label), *changed_reading(reading)]
+        unused += changed_reading(reading)
         refuse_unused(unused, "for an .lg file, which has its own labels")
         return _of_lg(Path(source).expanduser(), encoding, with_edge_labels=bool(edge_label))
-    _check_label_options(source, nodes=nodes, id=id, label=label)
+    if nodes is None:
+        refuse_unused(present(id=id), f"without {option('nodes')}")
+    else:
+        require(label, f"{option('nodes')} needs {option('label')}, the column of vertex labels.")
 
+    # Options that the edges cannot use may still be meant for the node table.
+    edge_reading = dict(reading) if nodes is None else if_edge_list(source, reading)
     edge_labels: tuple[Any, ...] = ()
     if edge_label:
-        graph, edge_labels = _with_edge_labels(read_edges(source, **reading), edge_label)
+        options = GraphOptions(label=3 if edge_label is True else edge_label, **meaning)
+        graph, edge_labels = _with_edge_labels(source, options, edge_reading)
     else:
-        # Options that the edges cannot use may still be meant for the node table.
-        edge_reading = dict(reading) if nodes is None else if_edge_list(source, reading)
-        graph = read_graph(source, two_mode=False, **edge_reading)
+        graph = read_graph(source, **meaning, **edge_reading)
+    graph = without_direction(as_one_mode(graph, id), "patterns have no direction")
     if label is None:
         texts = pd.Series(_ONLY_LABEL, index=range(len(graph)), dtype="str")
     elif nodes is None:
-        texts = _attribute_labels(source, graph, label)
+        texts = _attribute_labels(graph, label)
     else:
         table = read_table(nodes, **for_other_files(reading))
         graph, texts = _table_labels(table, graph, id, label)
@@ -142,16 +150,15 @@ def read_labelled_graph(
     return LabelledGraph.of(graph, codes, labels, edge_labels)
 
 
-def _check_label_options(source: Any, *, nodes: Any, id: str | None, label: str | None) -> None:
-    if nodes is not None:
-        require(label, f"{option('nodes')} needs {option('label')}, the column of vertex labels.")
-        return
-    is_networkx = hasattr(source, "adj")
+def _check_meaning(meaning: Mapping[str, Any]) -> None:
     require(
-        label is None or is_networkx,
-        f"{option('label')} needs {option('nodes')}, the table that holds it.",
+        not meaning.get("directed"), f"Patterns have no direction. Leave out {option('directed')}."
     )
-    refuse_unused(present(id=id), f"without {option('nodes')}")
+    require(
+        meaning.get("sign") is None,
+        f"To tell edges apart by their sign, name that column with {option('edge_label')}.",
+    )
+    refuse_unused(present(repeats=meaning.get("repeats")), "for patterns, which have no weights")
 
 
 def _of_lg(path: Path, encoding: str | None, *, with_edge_labels: bool) -> LabelledGraph:
@@ -160,18 +167,22 @@ def _of_lg(path: Path, encoding: str | None, *, with_edge_labels: bool) -> Label
     edge_labels: tuple[Any, ...] = ()
     if file.edge_labels is not None:
         edge_codes, edge_labels = _encode_edges(file.edge_labels, file.first, file.second)
-    graph = Graph.of_pairs(file.ids, file.first, file.second, values=edge_codes)
+    data = EdgeData(values=edge_codes)
+    edges = EdgeList(ids=file.ids, first=file.first, second=file.second, data=data, directed=False)
     codes, labels = _encode(file.labels)
-    return LabelledGraph.of(graph, codes, labels, edge_labels)
+    return LabelledGraph.of(edges.graph(), codes, labels, edge_labels)
 
 
-def _with_edge_labels(table: Table, edge_label: str | bool) -> tuple[Graph, tuple[Any, ...]]:
-    name = "3" if edge_label is True else str(edge_label)
-    texts = _label_texts(table, edge_column(table, name, option("edge_label")))
-    ends, _ = number_ids(pd.concat(end_ids(table)))
-    first, second = np.split(ends, 2)
-    codes, labels = _encode_edges(texts, first, second)
-    return graph_of(table, weights=None, values=codes, two_mode=False), labels
+def _with_edge_labels(
+    source: Any, options: GraphOptions, reading: Mapping[str, Any]
+) -> tuple[Graph, tuple[Any, ...]]:
+    opened = open_source(source, options, reading)
+    edges = edge_list_of(opened, options)
+    # A matrix has no labels, and was refused just now.
+    table: Any = opened.edge_table if isinstance(opened, StatedGraph) else opened
+    texts = _label_texts(table, edge_column(table, str(options.label), option("edge_label")))
+    codes, labels = _encode_edges(texts, edges.first, edges.second)
+    return replace(edges, data=EdgeData(values=codes)).graph(options.directed), labels
 
 
 def _table_labels(
@@ -184,11 +195,11 @@ def _table_labels(
     return graph, texts.reindex(range(len(graph)), fill_value="")
 
 
-def _attribute_labels(networkx_graph: Any, graph: Graph, label: str) -> pd.Series:
-    by_node = dict(networkx_graph.nodes(data=label))
-    vertices = graph.locate(pd.Series(list(by_node), dtype=object))
-    texts = id_texts(pd.Series(list(by_node.values()), dtype=object))
-    return texts.set_axis(vertices).sort_index()
+def _attribute_labels(graph: Graph, label: str) -> pd.Series:
+    if graph.node_table is None:
+        raise OptionError(f"{option('label')} needs {option('nodes')}, the table that holds it.")
+    table = read_table(graph.node_table)
+    return id_texts(table.cells[table.column(label, option("label"))])
 
 
 def _label_texts(table: Table, name: str) -> pd.Series:

@@ -1,14 +1,15 @@
 """The options of a network that links the rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
 from rowkin.errors import require
 from rowkin.options.public import options_of
-from rowkin.options.reading import Reading
+from rowkin.options.reading import Reading, ReadingKeywords
 from rowkin.options.validation import check_choices
 
+Repeats = Literal["sum", "mean", "max"]
 Pooling = Literal["count", "sum", "mean", "max", "mode"]
 Updates = Literal["synchronous", "random"]
 # The last is spelled both as a keyword and as a flag is.
@@ -16,7 +17,53 @@ LinkSweep = Literal["measures", "classifier", "negatives", "test_negatives", "te
 
 
 @dataclass(frozen=True, kw_only=True)
-class Edges:
+class EdgeReading:
+    """What the rows of an edge list mean.
+
+    Parameters
+    ----------
+    directed
+        Whether an edge runs from its first node to its second. By default as the source says, and
+        for an edge list no, unless it has some pairs both ways and others not.
+    sign
+        The edges' column of signs, by name or number: positive and negative numbers, + and -, or 1
+        and 0.
+    repeats
+        How to merge the weights of an edge that is given several times: "sum", the default, "mean"
+        or "max". Without weights, "sum" weighs each edge by its number of rows.
+    ends
+        The two columns of node ids, by name or number, separated by a comma.
+    """
+
+    directed: bool | None = None
+    sign: str | None = None
+    repeats: Repeats | None = None
+    ends: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choices(self)
+
+
+class EdgeReadingKeywords(TypedDict, total=False):
+    """`EdgeReading`, as the keywords of a function."""
+
+    directed: bool | None
+    sign: str | int | None
+    repeats: Repeats | None
+    ends: str | Sequence[str | int] | None
+
+
+class GraphKeywords(EdgeReadingKeywords, ReadingKeywords, total=False):
+    """The options that every command has for reading a graph."""
+
+
+def take_edge_reading(options: Any) -> dict[str, Any]:
+    """Remove the `EdgeReading` from a call's options, which leaves those that suit a table too."""
+    return {name: options.pop(name) for name in options_of(EdgeReading, options)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edges(EdgeReading):
     """The network that links the rows.
 
     Parameters
@@ -25,10 +72,13 @@ class Edges:
         An edge list, whose ids are those of the id column.
     edge_weight
         Its column of weights, by name or number.
+    edge_time
+        Its column of times, which is then not taken for one of the ends.
     """
 
     edges: Any = None
     edge_weight: str | None = None
+    edge_time: str | None = None
     header: bool | None = None
 
 
@@ -37,8 +87,9 @@ def table_and_edges(options: Mapping[str, Any]) -> tuple[dict[str, Any], Edges]:
 
     `header` speaks of the edge list if there is one.
 
-    >>> table_and_edges({"header": False, "skip": 2, "edges": "edges.csv"})
-    ({'skip': 2}, Edges(edges='edges.csv', edge_weight=None, header=False))
+    >>> reading, edges = table_and_edges({"header": False, "skip": 2, "edges": "edges.csv"})
+    >>> reading, edges.header
+    ({'skip': 2}, False)
     """
     reading = options_of(Reading, options)
     edges = Edges(**options_of(Edges, options))
@@ -47,11 +98,12 @@ def table_and_edges(options: Mapping[str, Any]) -> tuple[dict[str, Any], Edges]:
     return reading, edges
 
 
-class EdgeKeywords(TypedDict, total=False):
+class EdgeKeywords(EdgeReadingKeywords, total=False):
     """`Edges`, as the keywords of a function."""
 
     edges: Any
     edge_weight: str | None
+    edge_time: str | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,145 @@
+"""Adjacency matrices, sparse or in a grid of cells, and arrays with a row for each end."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rowkin.data.adjacency import EdgeData
+from rowkin.data.edge_list import EdgeList
+from rowkin.data.ids import id_texts
+from rowkin.errors import DataError
+from rowkin.findings import Finding
+from rowkin.records import Array
+from rowkin.spelling import option
+
+# An edge list has its two ends, and seldom more than a weight, a time, a sign and a few others.
+WIDEST_BARE_EDGE_LIST = 8
+_SMALLEST_MATRIX = 3
+
+
+class Matrix(NamedTuple):
+    """A scipy or a numpy array, with the names of its rows and columns if it has any."""
+
+    entries: Any
+    rows: pd.Index | None = None
+    columns: pd.Index | None = None
+
+
+def is_sparse(source: Any) -> bool:
+    # Known by its method, so that scipy need not be imported.
+    return hasattr(source, "tocoo") and not isinstance(source, pd.DataFrame)
+
+
+def matrix_in(cells: pd.DataFrame, labels: pd.Index | None = None) -> Matrix | None:
+    """The adjacency matrix that some cells hold, if they do. `labels` is a frame's own index.
+
+    The names of the nodes may be in the header or the first row, and in the index or the first
+    column too.
+    """
+    n_rows, n_columns = cells.shape
+    if n_columns < _SMALLEST_MATRIX or abs(n_rows - n_columns) > 1:
+        return None
+    grid = cells.to_numpy(object)
+    for names, body in ((cells.columns, grid), (grid[0], grid[1:])):
+        columns = _ids(names)
+        if len(body) == n_columns - 1 and (named := _named(body[:, 1:], body[:, 0], columns[1:])):
+            return named
+    if labels is not None and not isinstance(labels, pd.RangeIndex):
+        return _named(grid, labels, _ids(cells.columns))
+    is_headed = n_rows == n_columns + 1
+    entries = _numbers(grid[1:] if is_headed else grid)
+    if entries is None or not _looks_like_adjacency(entries):
+        return None
+    names = _ids(grid[0] if is_headed else cells.columns)
+    if not is_headed and names.str.fullmatch(r"(column )?\d+").all():
+        return Matrix(entries)
+    return Matrix(entries, names, names) if names.is_unique else None
+
+
+def _ids(names: Any) -> pd.Index:
+    return pd.Index(id_texts(pd.Series(names, dtype=object)))
+
+
+def _named(grid: Array, row_names: Any, columns: pd.Index) -> Matrix | None:
+    rows = _ids(row_names)
+    is_square = len(rows) == len(columns) and columns.is_unique and set(rows) == set(columns)
+    entries = _numbers(grid) if is_square else None
+    return None if entries is None else Matrix(entries[:, columns.get_indexer(rows)], rows, rows)
+
+
+def _numbers(grid: Array) -> Array | None:
+    """An empty cell is no edge."""
+    try:
+        return np.where(pd.isna(grid) | (grid == ""), 0, grid).astype(float)
+    except TypeError, ValueError:
+        return None
+
+
+def _looks_like_adjacency(entries: Array) -> bool:
+    """A few edges with a few columns are square too."""
+    return entries.shape[0] == entries.shape[1] and bool(
+        len(entries) > WIDEST_BARE_EDGE_LIST
+        or not entries.diagonal().any()
+        or np.isin(entries, (0, 1)).all()
+    )
+
+
+def matrix_edges(
+    matrix: Matrix, *, is_weighted: bool, is_signed: bool, two_mode: bool | None
+) -> EdgeList:
+    """An entry links its row to its column. With `two_mode` those are different nodes."""
+    from scipy.sparse import coo_array
+
+    entries = coo_array(matrix.entries, dtype=float, copy=True)
+    entries.sum_duplicates()
+    entries.eliminate_zeros()
+    _check(entries, is_signed=is_signed, two_mode=two_mode)
+    n_rows, n_columns = entries.shape
+    rows = _ids(range(n_rows)) if matrix.rows is None else matrix.rows
+    data = EdgeData(
+        weights=np.abs(entries.data) if is_weighted else None,
+        signs=np.sign(entries.data).astype(np.int8) if is_signed else None,
+    )
+    findings = _unused_values(entries.data) if not is_weighted else ()
+    edges = EdgeList(ids=rows, first=entries.row, second=entries.col, data=data, findings=findings)
+    if two_mode or n_rows != n_columns:
+        columns = _ids(range(n_columns)) if matrix.columns is None else matrix.columns
+        return replace(
+            edges,
+            ids=rows.append(columns),
+            second=entries.col + n_rows,
+            side=np.arange(n_rows + n_columns) >= n_rows,
+            kinds=("row", "column"),
+        )
+    if not (entries != entries.T).nnz:
+        return edges
+    message = (
+        "The matrix is not symmetric, so an edge runs from its row to its column. If it holds one "
+        f"half of an undirected graph, say {option('directed', False)}."
+    )
+    return replace(edges, directed=True, findings=(*findings, Finding("directed", message)))
+
+
+def _check(entries: Any, *, is_signed: bool, two_mode: bool | None) -> None:
+    if not entries.nnz:
+        raise DataError("The matrix has no edges.")
+    if entries.shape[0] != entries.shape[1] and two_mode is False:
+        raise DataError("An adjacency matrix of one kind of node must be square.")
+    if not np.isfinite(entries.data).all():
+        raise DataError("The matrix has an entry that is not a finite number. Put 0 for no edge.")
+    if (entries.data < 0).any() and not is_signed:
+        raise DataError(
+            f"The matrix has negative entries. For signed edges, say {option('sign', 'value')}."
+        )
+
+
+def _unused_values(values: Array) -> tuple[Finding, ...]:
+    if not np.ptp(np.abs(values)):
+        return ()
+    message = (
+        "Every entry that is not zero counts as one edge. To weigh the edges by their entries, "
+        f"say {option('edge_weight', 'value')}."
+    )
+    return (Finding("unused_weights", message),)
