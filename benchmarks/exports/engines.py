@@ -29,7 +29,7 @@ def as_texts(rows):
 def run_duckdb(export, rows):
     import duckdb
 
-    with duckdb.connect(config={"threads": 2}) as database:
+    with duckdb.connect(config={"threads": 4}) as database:
         database.register("given", rows)
         database.execute(f"CREATE TABLE {TABLE} AS SELECT * FROM given")
         return database.execute(export.text).df()

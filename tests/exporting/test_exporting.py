@@ -32,10 +32,16 @@ def test_the_command_writes_a_query_that_passes_on_the_id_and_kept_columns(cli):
 
 def test_duckdb_keeps_the_order_of_more_rows_than_one_thread_takes():
     pytest.importorskip("duckdb")
-    model = rowkin.load(FORMATS / "counts.rowkin")
-    rows = awkward_rows(model, 100).sample(300_000, replace=True, random_state=0)
-    rows["policy_id"] = np.random.default_rng(0).permutation(len(rows))
-    answers = engines.run_duckdb(export(model, "sql", use="tables"), rows)
+    random = np.random.default_rng(0)
+    # Many levels then share a factor, and so stand in one list.
+    level = random.integers(30, size=1_500)
+    table = pd.DataFrame({"brand": [f"b{each}" for each in level], "y": random.normal(level % 2)})
+    model = rowkin.fit(table, "y", models="tables", jobs=1)
+    rows = table.sample(400_000, replace=True, random_state=0)
+    rows["policy_id"] = random.permutation(len(rows))
+    exported = export(model, "sql", use="tables", keep="policy_id")
+    assert "OR brand_key IN" in exported.text
+    answers = engines.run_duckdb(exported, rows)
     assert answers["policy_id"].tolist() == rows["policy_id"].tolist()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import batched, count
 
 from rowkin.exporting.sql.dialects import text
-from rowkin.exporting.sql.query import Binding, Sql, made_of, simple
+from rowkin.exporting.sql.query import Binding, Query, Sql, chain, made_of, simple
 
 type Branch = tuple[Sql, Sql]
 
@@ -13,8 +13,9 @@ type Branch = tuple[Sql, Sql]
 _MOST_LISTED = 8
 _MOST_LISTED_FOR_A_READER = 60
 # Beyond this, keys are first sorted into heaps by their last characters.
-_MOST_KEYS_IN_TURN = 100
-_KEYS_A_LINE = 8
+MOST_KEYS_IN_TURN = 120
+# DuckDB makes a join of any longer list after IN, and its threads then mix up the rows' order.
+LONGEST_LIST = 4
 
 
 def case(branches: Sequence[Branch], otherwise: Sql, depth: int | None = None) -> Sql:
@@ -70,24 +71,35 @@ def by_index(index: Sql, values: Sequence[Sql], depth: int | None = None, first:
 def among(key: Sql, keys: Sequence[str], depth: int | None = None) -> Sql:
     if len(keys) == 1:
         return comparison(key, "=", simple(text(keys[0])))
-    between = ", " if depth is None else ",\n" + "  " * (depth + 2)
-    lines = (", ".join(map(text, line)) for line in batched(keys, _KEYS_A_LINE, strict=False))
-    return comparison(key, "IN", simple(f"({between.join(lines)})"))
+    if len(keys) > MOST_KEYS_IN_TURN:
+        parts = batched(keys, MOST_KEYS_IN_TURN, strict=False)
+        return chain("OR", [among(key, each, depth) for each in parts], Binding.EITHER)
+    between = " OR " if depth is None else "\n" + "  " * (depth + 2) + "OR "
+    lists = (", ".join(map(text, each)) for each in batched(keys, LONGEST_LIST, strict=False))
+    tests = (f"{key.within(Binding.SUM)} IN ({each})" for each in lists)
+    return made_of(between.join(tests), [key], Binding.EITHER)
 
 
-def by_key(key: Sql, values: Mapping[str, Sql], otherwise: Sql, depth: int | None = None) -> Sql:
+def by_key(
+    key: Sql, values: Mapping[str, Sql], otherwise: Sql, query: Query, depth: int | None = None
+) -> Sql:
+    """`key` is simple."""
+    listed = {each: value for each, value in values.items() if value != otherwise}
+    if len(listed) <= MOST_KEYS_IN_TURN:
+        return _in_turn(key, listed, otherwise, depth)
+    heaps: dict[str, dict[str, Sql]] = defaultdict(dict)
+    for each in sorted(listed):
+        heaps[each[-2:].rjust(2)][each] = listed[each]
+    ending = query.store(made_of(f"SUBSTR('  ' || {key.text}, LENGTH({key.text}) + 1, 2)", [key]))
+    branches = [
+        (among(ending, [end]), _in_turn(key, heap, otherwise, None)) for end, heap in heaps.items()
+    ]
+    return case(branches, otherwise, depth=1)
+
+
+def _in_turn(key: Sql, values: Mapping[str, Sql], otherwise: Sql, depth: int | None) -> Sql:
     keys_of: dict[Sql, list[str]] = defaultdict(list)
     for each, value in values.items():
-        if value != otherwise:
-            keys_of[value].append(each)
-    if len(keys_of) <= _MOST_KEYS_IN_TURN:
-        branches = [(among(key, keys, depth), value) for value, keys in keys_of.items()]
-        return case(branches, otherwise, depth)
-    heaps: dict[str, list[Branch]] = defaultdict(list)
-    for each, value in values.items():
-        heaps[each[-2:]].append((among(key, [each]), value))
-    ending = f"SUBSTR('  ' || {key.text}, LENGTH({key.text}) + 1, 2)"
-    by_ending = [(text(end.rjust(2)), case(heap, otherwise)) for end, heap in heaps.items()]
-    whens = "".join(f"\n    WHEN {end} THEN {heap.text}" for end, heap in by_ending)
-    parts = [key, otherwise, *values.values()]
-    return made_of(f"CASE {ending}{whens}\n    ELSE {otherwise.text}\n  END", parts)
+        keys_of[value].append(each)
+    branches = [(among(key, keys, depth), value) for value, keys in keys_of.items()]
+    return case(branches, otherwise, depth)

@@ -11,7 +11,14 @@ from rowkin.arithmetic.levels import Level
 from rowkin.arithmetic.nodes import Band, Node
 from rowkin.arithmetic.outputs import Output
 from rowkin.arithmetic.program import Program
-from rowkin.exporting.sql.choices import by_band, by_index, by_key, case, comparison
+from rowkin.exporting.sql.choices import (
+    MOST_KEYS_IN_TURN,
+    by_band,
+    by_index,
+    by_key,
+    case,
+    comparison,
+)
 from rowkin.exporting.sql.dialects import quoted, text
 from rowkin.exporting.sql.keys import indices_by_key, level_key
 from rowkin.exporting.sql.query import SOURCE, Binding, Query, Sql, call, chain, made_of, simple
@@ -199,12 +206,13 @@ class Expressions:
     def _lookup(self, node: nodes.Lookup) -> list[Sql]:
         depth = 1 if node in self._laid_out else None
         axes: list[Axis] = list(zip(node.indices, node.groups, strict=True))
-        if node.width * len(axes) > 1:
+        is_long = any(isinstance(e, Level) and e.size > MOST_KEYS_IN_TURN for e in node.indices)
+        if node.width * len(axes) > 1 or (is_long and depth):
             axes = [self._grouped(*pair) for pair in zip(node.indices, node.groups, strict=True)]
         return [self._cells(axes, node.table[..., at], depth) for at in range(node.width)]
 
     def _grouped(self, index: Node, groups: Array) -> Axis:
-        """For an axis that is asked many times: its group as a column, if that spares much."""
+        """For a long or much used axis: its group as a column, if that spares much."""
         n_groups = int(groups.max()) + 1
         if isinstance(index, Level) and index.size > _FEW_LEVELS:
             name = index.column.name
@@ -227,7 +235,7 @@ class Expressions:
         """The value at an index. A band or a level is asked of the column itself."""
         if isinstance(index, Level):
             by_level = {key: values[at] for key, at in indices_by_key(index).items()}
-            return by_key(self._keys[index], by_level, values[index.other], depth)
+            return by_key(self._keys[index], by_level, values[index.other], self._query, depth)
         if isinstance(index, Band):
             (number,) = self._stored(index.number)
             operator = "<=" if index.closed_above else "<"

@@ -6,13 +6,12 @@ from itertools import batched
 import numpy as np
 
 from rowkin.arithmetic.nodes import Band, TreeSum
+from rowkin.exporting.sql.choices import LONGEST_LIST
 from rowkin.exporting.sql.query import Binding, Query, Sql, chain, made_of
 from rowkin.records import Array
 
 # Planners take more than proportional time over one long expression.
 _TREES_A_COLUMN = 32
-# DuckDB makes a join of any longer list.
-_LONGEST_LIST = 4
 
 
 def tree_sums(node: TreeSum, indices: Sequence[Sql], query: Query) -> list[Sql]:
@@ -73,7 +72,7 @@ class _Writer:
         if len(changes) == 2:
             return f"{name}{' NOT' if holds[0] else ''} BETWEEN {changes[0] + 1} AND {changes[1]}"
         for operator, listed in (("IN", holds), ("NOT IN", ~holds)):
-            if 0 < listed.sum() <= _LONGEST_LIST:
+            if 0 < listed.sum() <= LONGEST_LIST:
                 return f"{name} {operator} ({','.join(map(str, np.flatnonzero(listed)))})"
         mask = (holds.astype(np.uint8) + ord("0")).tobytes().decode()
         return f"SUBSTR('{mask}',{name}+1,1)='1'"
