@@ -65,6 +65,7 @@ def test_every_model_gives_the_values_of_predict_on_awkward_rows(name):
         ("intervals", {"interval": 0.5, "use": "baseline"}),
         ("sets", {"interval": 0.6}),
         ("counts", {"counts": 3}),
+        ("perils", {"perils": True}),
         ("competing", {"horizon": [1, 3.5]}),
         ("recall", {"prior": {"True": 0.02}}),
     ],

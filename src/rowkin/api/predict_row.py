@@ -13,7 +13,7 @@ import pandas as pd
 from rowkin.api.predict import predict_table, prediction_request, prepared
 from rowkin.arithmetic.intervals import with_interval
 from rowkin.arithmetic.levels import Level, tidied
-from rowkin.arithmetic.program import CannotExpress, Program, describe
+from rowkin.arithmetic.program import CannotExpress, Program, describe, with_perils
 from rowkin.arithmetic.tape import record
 from rowkin.data.files import Table, read_table
 from rowkin.data.schema import Column
@@ -66,10 +66,12 @@ class _RowPredictor:
             program = describe(saved, asked.use, prediction_request(asked))
             if asked.interval is not None:
                 program = with_interval(program, saved, asked.interval)
+            if asked.perils:
+                program = with_perils(program)
         except CannotExpress:
             self._compiled = None
         else:
-            self._compiled = None if asked.perils else _Compiled(saved, program, asked)
+            self._compiled = _Compiled(saved, program, asked)
 
     def __call__(self, row: Mapping[Any, Any]) -> dict[str, Any]:
         if self._compiled:
@@ -151,7 +153,7 @@ class _Compiled:
         """Names are matched by a table whose cells are the places of their keys."""
         saved = self._saved
         table = _table_of({key: place for place, key in enumerate(keys)})
-        optional = {saved.time, saved.exposure.name if saved.exposure else None}
+        optional = {*saved.controls, saved.time, saved.exposure.name if saved.exposure else None}
         if not all(table.find(name) or name in optional for name in saved.schema.names):
             raise Unusual
 

@@ -27,90 +27,92 @@ def play(
     memory = np.empty(size)
     memory[: len(cells)] = cells
     for step in range(len(steps)):
-        operation, out, width = steps[step, 0], steps[step, 1], steps[step, 2]
+        operation, start, width = steps[step, 0], steps[step, 1], steps[step, 2]
         first, second, third = steps[step, 3], steps[step, 4], steps[step, 5]
-        if operation <= Operation.WHERE.value:
-            _elementwise(operation, memory, out, width, first, second, third)
-        elif operation <= Operation.INTERPOLATE.value:
+        out = memory[start : start + width]
+        if operation <= Operation.EQUAL.value:
+            _of_two(operation, memory[first:], memory[second:], out)
+        elif operation <= Operation.FLOOR.value:
+            _of_one(operation, memory[first:], out)
+        elif operation == Operation.WHERE.value:
             for place in range(width):
-                memory[out + place] = _read(
-                    operation, memory, numbers, place, width, first, second, third
-                )
+                out[place] = memory[(second if memory[first + place] else third) + place]
+        elif operation == Operation.FILL.value:
+            out[:] = memory[first]
+        elif operation == Operation.GATHER.value:
+            for place in range(width):
+                out[place] = memory[int(numbers[second + place])]
+        elif operation == Operation.CONSTANT.value or operation == Operation.LOOKUP.value:
+            row = int(memory[first]) if operation == Operation.LOOKUP.value else 0
+            for place in range(width):
+                out[place] = numbers[second + row * width + place]
         elif operation == Operation.MATRIX.value:
-            _multiply(memory[first : first + third], numbers[second:], memory[out : out + width])
+            _multiply(memory[first : first + third], numbers[second:], out)
         elif operation == Operation.SINGLE_MATRIX.value:
-            _multiply(memory[first : first + third], singles[second:], memory[out : out + width])
+            _multiply(memory[first : first + third], singles[second:], out)
+        elif operation == Operation.TREES.value:
+            _add_trees(memory[first:], roots[second : second + third], splits, turns, numbers, out)
         else:
-            own_roots = roots[second : second + third]
-            _add_trees(memory[first:], own_roots, splits, turns, numbers, memory[out : out + width])
+            out[0] = _one_number(operation, memory[first:], numbers, second, third)
     return memory[results]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _elementwise(
-    operation: int, memory: Array, out: int, width: int, first: int, second: int, third: int
-) -> None:
-    for place in range(width):
-        left = memory[np.uint64(first + place)]
-        right = memory[np.uint64(second + place)]
-        if operation == Operation.ADD.value:
-            result = left + right
-        elif operation == Operation.SUBTRACT.value:
-            result = left - right
-        elif operation == Operation.MULTIPLY.value:
-            result = left * right
-        elif operation == Operation.DIVIDE.value:
-            result = left / right
-        elif operation == Operation.MINIMUM.value:
-            result = min(left, right)
-        elif operation == Operation.MAXIMUM.value:
-            result = max(left, right)
-        elif operation == Operation.LESS.value:
-            result = 1.0 if left < right else 0.0
-        elif operation == Operation.EQUAL.value:
-            result = 1.0 if left == right else 0.0
-        elif operation == Operation.EXP.value:
-            result = np.exp(left)
-        elif operation == Operation.LOG.value:
-            result = np.log(left)
-        elif operation == Operation.SQRT.value:
-            result = np.sqrt(left)
-        elif operation == Operation.FLOOR.value:
-            result = np.floor(left)
-        else:
-            result = right if left else memory[np.uint64(third + place)]
-        memory[np.uint64(out + place)] = result
+@njit(cache=True, nogil=True, error_model="numpy")
+def _of_two(operation: int, left: Array, right: Array, out: Array) -> None:
+    """Each operation has a loop of its own, which the compiler can then vectorise."""
+    if operation == Operation.ADD.value:
+        for place in range(len(out)):
+            out[place] = left[place] + right[place]
+    elif operation == Operation.SUBTRACT.value:
+        for place in range(len(out)):
+            out[place] = left[place] - right[place]
+    elif operation == Operation.MULTIPLY.value:
+        for place in range(len(out)):
+            out[place] = left[place] * right[place]
+    elif operation == Operation.DIVIDE.value:
+        for place in range(len(out)):
+            out[place] = left[place] / right[place]
+    elif operation == Operation.MINIMUM.value:
+        for place in range(len(out)):
+            out[place] = min(left[place], right[place])
+    elif operation == Operation.MAXIMUM.value:
+        for place in range(len(out)):
+            out[place] = max(left[place], right[place])
+    elif operation == Operation.LESS.value:
+        for place in range(len(out)):
+            out[place] = left[place] < right[place]
+    elif operation == Operation.EQUAL.value:
+        for place in range(len(out)):
+            out[place] = left[place] == right[place]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _read(
-    operation: int,
-    memory: Array,
-    numbers: Array,
-    place: int,
-    width: int,
-    first: int,
-    start: int,
-    count: int,
-) -> float:
-    """One number of a step that is neither elementwise, nor a product, nor trees."""
-    if operation == Operation.CONSTANT.value:
-        return numbers[start + place]
-    if operation == Operation.GATHER.value:
-        return memory[int(numbers[start + place])]
-    value = memory[first]
-    if operation == Operation.FILL.value:
-        return value
-    if operation == Operation.LOOKUP.value:
-        return numbers[start + int(value) * width + place]
+@njit(cache=True, nogil=True)
+def _of_one(operation: int, operand: Array, out: Array) -> None:
+    if operation == Operation.EXP.value:
+        for place in range(len(out)):
+            out[place] = np.exp(operand[place])
+    elif operation == Operation.LOG.value:
+        for place in range(len(out)):
+            out[place] = np.log(operand[place])
+    elif operation == Operation.SQRT.value:
+        for place in range(len(out)):
+            out[place] = np.sqrt(operand[place])
+    elif operation == Operation.FLOOR.value:
+        for place in range(len(out)):
+            out[place] = np.floor(operand[place])
+
+
+@njit(cache=True, nogil=True)
+def _one_number(operation: int, operand: Array, numbers: Array, start: int, count: int) -> float:
+    value = operand[0]
     if operation == Operation.NUMBER.value:
         return 0.0 if np.isnan(value) else value
     if operation == Operation.IS_GAP.value:
         return 1.0 if np.isnan(value) else 0.0
     if operation == Operation.LARGEST.value:
-        return memory[first : first + count].max()
+        return operand[:count].max()
     if operation == Operation.ARG_MAX.value:
-        return float(memory[first : first + count].argmax())
+        return float(operand[:count].argmax())
     band = _band(numbers, start, count, value, operation == Operation.BAND_CLOSED_ABOVE.value)
     if operation != Operation.INTERPOLATE.value:
         return float(band)
@@ -118,7 +120,7 @@ def _read(
     return numbers[piece + 1] + numbers[piece + 2] * (value - numbers[piece])
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True)
 def _band(numbers: Array, start: int, count: int, value: float, is_closed_above: bool) -> int:
     low, high = 0, count
     while low < high:

@@ -5,6 +5,7 @@ exposure, and of a small table for each feature that clearly adds to those. It i
 absolute errors by Fisher scoring, and features enter one contrast at a time.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -79,12 +80,13 @@ class Contrasts:
     owners: Array
 
     @classmethod
-    def of(cls, features: Features) -> Self:
+    def of(cls, features: Features, barred: Collection[str] = ()) -> Self:
+        """Of all but the `barred` columns."""
         axes = tuple(
             _axis(index, feature, features.values[:, index])
             for index, feature in enumerate(features.info)
             # Later rows lie beyond all of the times at hand, and no export can read words.
-            if not (feature.is_trend or feature.is_word)
+            if not (feature.is_trend or feature.is_word or feature.source in barred)
         )
         bins = np.empty((len(axes), len(features)), np.intp)
         heights = [np.zeros((0, _MOST_LEVELS + 1))]

@@ -48,7 +48,8 @@ def with_intervals[Model: SavedModel](
         return model.with_intervals({}), None
     rows = np.sort(generator(0).permutation(len(frame))[:_MOST_ROWS])
     with single_threaded():
-        contrasts = Contrasts.of(_noise_features(model, frame.iloc[rows]))
+        # A control may change no prediction, and so no interval.
+        contrasts = Contrasts.of(_noise_features(model, frame.iloc[rows]), model.controls)
         taken = {name: each.take(rows) for name, each in held_out.items()}
         found = {name: calibrate(task, each, contrasts) for name, each in taken.items()}
         chosen = taken[model.chosen]

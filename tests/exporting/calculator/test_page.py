@@ -21,7 +21,7 @@ CASES = {
     "competing": {"use": "blend"},
     "drifting": {"use": "blend"},
     "intervals": {"use": "glm", "interval": 0.8},
-    "perils": {"use": "tables", "interval": None},
+    "perils": {"use": "tables", "perils": True},
     "portfolio": {"use": "kernel"},
     "sets": {"use": "glm", "interval": 0.8},
 }

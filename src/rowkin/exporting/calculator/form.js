@@ -119,6 +119,7 @@ function outputLabel({ name }) {
   if (name === "rate") return "for one unit of exposure";
   const [, cause, time] = /^risk_(?:(.*)_)?([^_]*)$/s.exec(name) ?? [];
   if (time) return cause ? `risk of ${cause} by ${time}` : `risk by ${time}`;
+  if (name.startsWith("prediction_")) return `of which ${name.slice("prediction_".length)}`;
   if (!name.startsWith("p_")) return name;
   return `chance of ${outputs[0].labels ? name.slice(2) : name.slice(2).replaceAll("_", " ")}`;
 }

@@ -101,12 +101,13 @@ def _explained(task: Task, program: Program) -> Explained:
 
 
 def _outputs(program: Program, explained: Explained) -> list[dict[str, Any]]:
-    amounts = () if explained.kind == "chance" else ("prediction", "rate", "low", "high")
+    # Beside an amount, only the chances of counts are not in its units.
+    chances = ("",) if explained.kind == "chance" else ("p_", "inflation")
     return [
         {
             "name": output.name,
             "labels": None if output.labels is None else list(map(str, output.labels)),
-            "isChance": output.name not in amounts,
+            "isChance": output.name.startswith(chances),
         }
         for output in program.outputs
     ]
