@@ -49,7 +49,7 @@ def export(
     counts
         Add the chance of 0, 1, ... events, up to this many or more.
     perils
-        For SQL and ONNX: add each peril's premium.
+        Add each peril's premium.
     horizon
         A time by which to give the risk of an event, if not those of the fit. Repeatable.
     prior

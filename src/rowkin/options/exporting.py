@@ -37,7 +37,7 @@ class ExportOptions:
     counts
         Add the chance of 0, 1, ... events, up to this many or more.
     perils
-        For SQL and ONNX: add each peril's premium.
+        Add each peril's premium.
     horizon
         A time by which to give the risk of an event, if not those of the fit. Repeatable.
     priors
@@ -73,8 +73,6 @@ class ExportOptions:
         for name in ("dialect", "table", "keep"):
             is_idle = getattr(self, name) and target != "sql"
             require(not is_idle, f"{option(name)} is only for {option('to', 'sql')}.")
-        is_idle = self.perils and target not in ("sql", "onnx")
-        require(not is_idle, f"{option('perils')} is only for SQL and ONNX.")
         hint = suggestion(self.sql_dialect, DIALECTS)
         require(self.sql_dialect in DIALECTS, f"There is no dialect {self.dialect!r}. {hint}")
 

@@ -23,7 +23,7 @@ CASES = {
     "competing": {"use": "glm"},
     "drifting": {"use": "tables"},
     "intervals": {"use": "glm", "interval": 0.9},
-    "perils": {"use": "tables"},
+    "perils": {"use": "tables", "perils": True},
     "poisson": {"use": "tables"},
     "portfolio": {"use": "glm"},
     "sets": {"use": "glm", "interval": 0.8},
