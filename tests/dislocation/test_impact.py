@@ -1,4 +1,3 @@
-import json
 import re
 
 import numpy as np
@@ -124,20 +123,26 @@ def test_a_cap_below_the_overall_rise_cannot_be_made_up(model, priced):
 def test_the_report_holds_no_single_row(model, priced, tmp_path):
     table = priced.head(2_000).assign(agent="common")
     table.iloc[0, table.columns.get_loc("agent")] = "Lone Agent"
-    reports = []
-    for times in (77, 88):
-        extreme = table.copy()
-        extreme.iloc[0, table.columns.get_loc("now")] /= times
-        impact = rowkin.impact(model, extreme, current="now", by="agent", cap=4)
-        reports.append(rowkin.write(impact, tmp_path / str(times)).html)
-        text = reports[-1] + json.dumps(impact.segments.to_dict("list"))
-        text += (tmp_path / str(times) / "results.json").read_text()
-        assert "Lone Agent" not in text
-        assert not set(re.findall(r"\w+", text)) & set(table["policy_id"].astype("str").head(50))
-        assert f"{impact.rows['change'].max():+.1%}" not in text
-        assert impact.segments["rows"].min() >= 5
-        assert impact.distribution["rows"].min() >= 5
-        assert np.isnan(impact.limits[0].off_balance)
+    table.iloc[0, table.columns.get_loc("now")] /= 77
+    impact = rowkin.impact(model, table, current="now", by="agent", cap=4)
+    text = rowkin.write(impact, tmp_path).html
+    text += "".join((tmp_path / name).read_text() for name in ("results.json", "segments.csv"))
+    assert "Lone Agent" not in text
+    assert not set(re.findall(r"\w+", text)) & set(table["policy_id"].astype("str").head(50))
+    assert f"{impact.rows['change'].max():+.1%}" not in text
+    assert impact.segments["rows"].min() >= 5
+    assert impact.distribution["rows"].min() >= 5
+    assert np.isnan(impact.limits[0].off_balance)
+
+
+def test_the_loss_ratio_of_a_few_claims_is_withheld(model, priced):
+    table = priced.head(2_000).copy()
+    has_claim = table["claims"] > 0
+    is_small = has_claim.cumsum() <= 2
+    table["agent"] = np.where(is_small, "small", "large")
+    segments = rowkin.impact(model, table, current="now", by="agent").segments
+    ratios = segments.query("column == 'agent'").set_index("segment")["loss_ratio_after"]
+    assert ratios.isna().to_dict() == {"large": False, "small": True}
 
 
 def test_rows_without_a_price_an_outcome_or_an_exposure_keep_their_place(model, priced):

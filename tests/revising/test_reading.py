@@ -144,6 +144,19 @@ def test_levels_merge_by_their_number_and_take_one_typed_factor(lookup, revised,
     ]
 
 
+def test_a_cell_of_several_rows_stays_one_until_a_row_is_edited(policies, lookup, revised, factors):
+    lookup.loc[lookup["level"].isin(["02", "3-4"]), "cell"] = 99
+    lookup.loc[lookup["from"] == "65.0", "cell"] = 1
+    merged = revised(lookup)
+    lookup = merged.tariff.lookup
+    for edits in (lookup, lookup.drop(columns="cell")):
+        assert rowkin.revise(merged, policies, edits=edits).entry is None
+    lookup.loc[lookup["level"] == "02", "factor"] = 1.4
+    revision = rowkin.revise(merged, policies, edits=lookup)
+    assert listed(revision) == [["code", "02", "split", True]]
+    assert "3-4" in factors(revision, "code")
+
+
 def test_a_workbook_is_edited_by_its_labels(book, revised, factors):
     ages, codes = sheet_of(book, "age"), sheet_of(book, "code")
     row_of(ages, "under 25")[0].value = "18-29"

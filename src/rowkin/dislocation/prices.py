@@ -93,7 +93,10 @@ class Prices:
             before=self.before[rows],
             after=self.after[rows],
         )
-        rates = rates[rates["rows"] >= FEWEST_ROWS]
+        # The cost of a few claims would tell of them.
+        n_claimants = np.bincount(group[rows], outcome.y != 0)[rates.index]
+        is_telling = (n_claimants > 0) & (n_claimants < FEWEST_ROWS)
+        rates = rates[(rates["rows"] >= FEWEST_ROWS) & ~is_telling]
         return pd.DataFrame(
             {
                 f"loss_ratio_{side}{suffix}": rates[name] / rates[side]

@@ -59,17 +59,28 @@ def _cells(read: Entries) -> list[list[Entry]]:
     has_bands = len(read.divisions) == 1 and read.divisions[0].n_bands
     by_number: dict[object, list[Entry]] = defaultdict(list)
     for entry in read.entries:
-        number = entry.row.text("cell") if entry.row.sheet.is_lookup else ""
+        number = _number(entry)
         others = by_number.get(number, ()) if has_bands else ()
         is_copy = any(_split_a_band(read.divisions[0], entry, other) for other in others)
         by_number[entry.row if is_copy or not number else number].append(entry)
     return list(by_number.values())
 
 
+def _number(entry: Entry) -> str:
+    sheet = entry.row.sheet
+    if not sheet.is_lookup:
+        return ""
+    if sheet.first_of("cell") or len(entry.old_cells) > 1:
+        return entry.row.text("cell")
+    # With that column gone, the levels of a cell must still stay together.
+    return str(entry.old_cells[0] + 1)
+
+
 def _split_a_band(division: Division, *entries: Entry) -> bool:
     """A row that was copied to split a band still has that band's number."""
     first, second = (each.pieces[0][each.pieces[0] < division.n_bands] for each in entries)
-    return bool(np.isin(division.old_rows[first], division.old_rows[second]).any())
+    old_band = np.cumsum(np.diff(division.old_rows, prepend=0) != 0)
+    return bool(np.isin(old_band[first], old_band[second]).any())
 
 
 def _parts_of_cell(

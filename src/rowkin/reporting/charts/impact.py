@@ -17,6 +17,9 @@ from rowkin.reporting.page import BLUE, GREY, ORANGE, Chart
 
 # The two dots of one band stand this far to either side of its middle.
 _DODGE = 0.13
+# The loss ratio of a thinner band is mostly luck, and would flatten all the others.
+_THINNEST_DRAWN = 0.005
+_HEADROOM = 1.5
 
 
 def _colours(changes: Sequence[float] | pd.Series, least: float = 0) -> list[str]:
@@ -36,7 +39,10 @@ def distribution_chart(bands: pd.DataFrame, no_change: float) -> Chart:
 @styled
 def loss_ratio_chart(bands: pd.DataFrame, title: str, x_label: str, caption: str) -> Chart:
     axes = band_axes(bands["exposure"], x_label, "loss ratio")
-    x = np.arange(len(bands))
+    x = np.flatnonzero(bands["before"] >= _THINNEST_DRAWN * bands["before"].sum())
+    if len(x) < len(bands):
+        caption += f" Those with under {_THINNEST_DRAWN:.1%} of the total are not drawn."
+    bands = bands.iloc[x]
     for side, colour, marker, dodge in (
         ("before", GREY, "s", -_DODGE),
         ("after", BLUE, "o", _DODGE),
@@ -46,10 +52,11 @@ def loss_ratio_chart(bands: pd.DataFrame, title: str, x_label: str, caption: str
             x + dodge, bands[f"{name}_low"], bands[f"{name}_high"], color=colour, linewidth=1.1
         )
         axes.plot(x + dodge, bands[name], marker, color=colour, label=side)
-    # The interval of a thin band would flatten all the others.
-    highest = np.nanmax(bands[["loss_ratio_before", "loss_ratio_after"]].to_numpy(float))
+    # So would an interval that one large claim has stretched.
+    highest = bands[["loss_ratio_before", "loss_ratio_after"]].max(axis=None)
     if highest > 0:
-        axes.set_ylim(0, min(axes.get_ylim()[1], 1.5 * highest))
+        low, high = axes.get_ylim()
+        axes.set_ylim(max(low, 0), min(high, _HEADROOM * highest))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     add_legend(axes)
     return Chart(title, axes.figure, caption)
@@ -94,6 +101,8 @@ def revised_table_chart(
                 color=colour,
                 label=label,
             )
+    # Room for the legend.
+    axes.margins(y=0.12)
     if tariff.task.family.scale.is_multiplicative:
         log_scale(axes, "y")
     add_legend(axes)

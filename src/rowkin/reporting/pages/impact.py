@@ -1,5 +1,7 @@
 """The report of `impact`."""
 
+import numpy as np
+
 from rowkin.api.impact import Impact
 from rowkin.findings import counted
 from rowkin.reporting.page import Page
@@ -23,7 +25,7 @@ def page(impact: Impact) -> Page:
     if impact.level != 1:
         opening += f" The model's prices were multiplied by {impact.level:.4g} to give that."
     verdict = [opening, *impact_sentences(impact), *limit_sentences(impact)]
-    if impact.prices.has_outcomes:
+    if np.isfinite(totals.get("loss_ratio_after", np.nan)):
         before, after = (
             loss_ratio_text(
                 totals[[f"loss_ratio_{side}{end}" for end in ("", "_low", "_high")]].to_numpy()

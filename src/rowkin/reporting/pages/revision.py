@@ -94,6 +94,7 @@ def _sentences(revision: Revision, entry: LogEntry, number: int) -> list[str]:
     if (cost := revision.cost) and np.isfinite(cost.value):
         cost = cost.map(np.sign(entry.cost) or 1)
         interval = f" (95% interval {format_number(cost.low)} to {format_number(cost.high)})"
+        interval = interval.replace("-", "−")
     sentences = [f"{opening} {total_sentence(entry)}".strip(), cost_sentence(entry, interval)]
     outside = [
         edit

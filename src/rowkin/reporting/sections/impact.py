@@ -38,12 +38,17 @@ def impact_sentences(impact: Impact) -> list[str]:
     return [sentence, *filter(None, [" ".join(map(_moves_sentence, impact.moves.items()))])]
 
 
-def _moves_sentence(named: tuple[str, Moves]) -> str:
-    name, moves = named
+def _leading(moves: Moves) -> list[str]:
+    """The drivers that make much of what sets these rows apart, from the largest down."""
     change = moves.drivers["change"].drop(ALL_ROWS)
     beyond = (1 + change).prod() - 1
-    least = max(abs(beyond) * _LEAST_SHARE_NAMED, _LEAST_DRIVER)
-    leading = list(change[change * np.sign(beyond) > least].index)
+    least = max(abs(np.log1p(beyond)) * _LEAST_SHARE_NAMED, _LEAST_DRIVER)
+    return list(change.index[np.log1p(change) * np.sign(beyond) > least])
+
+
+def _moves_sentence(named: tuple[str, Moves]) -> str:
+    name, moves = named
+    leading = _leading(moves)
     names = joined([each for each in leading if each != UNEXPLAINED][:_MOST_DRIVERS_NAMED])
     opening = f"The largest {name} average {format_change(moves.change)}"
     if not leading:
@@ -91,7 +96,7 @@ def segment_sections(impact: Impact) -> list[Section]:
     segments = dict(iter(impact.segments.set_index("segment").groupby("column")))
     drawn = columns[: max(_MOST_COLUMNS_DRAWN, len(impact.asked_columns))]
     opening = (
-        f"The columns whose segments move most unlike come first. {SEGMENTS_FILE} has them all."
+        f"The columns whose segments' changes differ most come first. {SEGMENTS_FILE} has them all."
     )
     charts = [chart for name in drawn for chart in _segment_charts(impact, name, segments[name])]
     grids = [_totals_grid(name, name, segments[name]) for name in columns[:_MOST_COLUMNS_PRINTED]]
@@ -136,26 +141,23 @@ def _totals_grid(title: str, heading: str, totals: pd.DataFrame) -> TextTable:
 
 def loss_ratio_text(value_low_high: np.ndarray) -> str:
     value, low, high = value_low_high
-    return _TOO_FEW if np.isnan(value) else f"{value:.1%} ({low:.0%} to {high:.0%})"
+    return "too few claims" if np.isnan(value) else f"{value:.1%} ({low:.0%} to {high:.0%})"
 
 
 def _moves_grid(name: str, moves: Moves) -> TextTable:
-    drivers = moves.drivers
-    is_shown = (drivers["change"].abs() >= _LEAST_DRIVER) & (
-        np.arange(len(drivers)) < _MOST_DRIVERS
-    )
-    is_shown |= drivers.index.isin([ALL_ROWS, UNEXPLAINED])
-    rows = [
-        (
-            str(driver),
-            format_change(change),
-            "" if pd.isna(segment) else f"{segment}: {share:.0%} of them, and {of_all:.0%} of all",
-        )
-        for driver, change, segment, share, of_all in drivers[is_shown].itertuples()
-    ]
-    rest = (1 + drivers["change"][~is_shown]).prod() - 1
+    general = moves.drivers["change"].filter([UNEXPLAINED, ALL_ROWS])
+    drivers = moves.drivers.drop(general.index)
+    shown = drivers[drivers["change"].abs() >= _LEAST_DRIVER].head(_MOST_DRIVERS)
+    leading = _leading(moves)
+    rows = []
+    for driver, change, segment, share, of_all in shown.itertuples():
+        is_described = driver in leading and pd.notna(segment)
+        typical = f"{segment}: {share:.0%} of them, and {of_all:.0%} of all" if is_described else ""
+        rows.append((driver, format_change(change), typical))
+    rest = (1 + drivers["change"].drop(shown.index)).prod() - 1
     if abs(rest) >= _LEAST_DRIVER:
-        rows.insert(-1, ("(the other columns)", format_change(rest), ""))
+        rows.append(("(the other columns)", format_change(rest), ""))
+    rows += [(driver, format_change(change), "") for driver, change in general.items()]
     source = (
         "They are read off the two sets of rating tables."
         if moves.is_exact
@@ -209,7 +211,9 @@ def _columns_by_spread(impact: Impact) -> list[str]:
 
 
 def _segment_charts(impact: Impact, name: str, totals: pd.DataFrame) -> list[Block]:
-    changes = change_chart(totals["change"], f"Change by {name}", "That of each segment's total.")
+    changes = change_chart(
+        totals["change"], f"Change by {name}", "The change in each segment's total."
+    )
     if not impact.prices.has_outcomes:
         return [changes]
     caption = (
