@@ -189,9 +189,15 @@ def _study(
     choice = comparison.choice
     by_model = comparison.by_model
     model, coverage = with_study_intervals(model, predictions, comparison)
+    rest = _rest_weights(predictions, comparison, model)
     procedure_scores, *model_scores = parallel_map(
-        partial(score, problem.task), [comparison.procedure, *by_model.values()], jobs=options.jobs
+        rest.score if rest else partial(score, problem.task),
+        [comparison.procedure, *by_model.values()],
+        jobs=options.jobs,
     )
+    against_baseline = [comparison.procedure, by_model[BASELINE]]
+    if rest:
+        against_baseline = [rest.applied(each) for each in against_baseline]
     scores = dict(zip(by_model, model_scores, strict=True))
     results = {
         name: _model_result(name, predictions, comparison, refitted, scores[name])
@@ -204,7 +210,7 @@ def _study(
     return Study(
         model=model,
         scores=procedure_scores,
-        gain=loss_saved(problem.task, comparison.procedure, by_model[BASELINE]),
+        gain=loss_saved(problem.task, *against_baseline),
         coverage=coverage,
         models=results,
         blend_weights=dict(zip(predictions.candidates.blended, weights, strict=True)),
@@ -221,7 +227,7 @@ def _study(
         overview=whole,
         permutation=held_out_permutation(predictions, choice, whole.worth_permuting),
         shuffled_gains=shuffled_gains(predictions, entrants),
-        network=_network_gain(predictions, choice, scores),
+        network=_network_gain(predictions, comparison, rest),
         options=options,
         plan=predictions.plan,
         config=config,
@@ -262,12 +268,21 @@ def _zigzags(
     )
 
 
-def _network_gain(predictions: CVPredictions, choice: Choice, scores: Mapping[str, Scores]) -> Any:
+def _rest_weights(predictions: CVPredictions, comparison: Comparison, model: SavedModel) -> Any:
+    """For a network whose labelled nodes are unlike the rest."""
+    if not predictions.problem.side:
+        return None
+    from rowkin.diagnostics.network_shift import rest_weights
+
+    return rest_weights(predictions, comparison, model)
+
+
+def _network_gain(predictions: CVPredictions, comparison: Comparison, rest: Any) -> Any:
     if not predictions.problem.side:
         return None
     from rowkin.diagnostics.network_ablation import network_gain
 
-    return network_gain(predictions, choice, scores)
+    return network_gain(predictions, comparison, rest)
 
 
 def _neural_gain(predictions: CVPredictions, comparison: Comparison) -> Estimate | None:

@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from rowkin.diagnostics.network_shift import RestWeights
 from rowkin.models.catalogue import model_named
-from rowkin.network.nodes.context import DEGREE
+from rowkin.network.nodes.context import DEGREE, IN_DEGREE, OUT_DEGREE
 from rowkin.network.nodes.side import NodeSide
 from rowkin.options.study import BASELINE
 from rowkin.problem.problem import Problem
-from rowkin.scoring.metrics import score
-from rowkin.selection.choice import Choice
-from rowkin.selection.cross_validation import CVPredictions, predict_tests
+from rowkin.scoring.metrics import loss_saved, score
+from rowkin.selection.choice import Comparison
+from rowkin.selection.cross_validation import CVPredictions, Repeats, predict_tests
 from rowkin.selection.plan import CVPlan
 from rowkin.stats.intervals import UNKNOWN, Estimate, Scores, estimate
 
@@ -23,49 +25,62 @@ _FEWEST_LABELS = 10
 # It serves the controls where no candidate is quick enough.
 _QUICKEST_MODEL = "glm"
 
+ATTRIBUTES_ONLY = "attributes only"
+
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkGain:
     """`controls` and `by_share` are all of one `model`, so that only its inputs differ.
 
-    `homophily` is the share of edges between labelled nodes that join one class, beside the
-    share that `by_chance` would; for numbers it is the correlation across those edges.
+    Attributes
+    ----------
+    saved
+        The share of the loss without the network that it saves, on the same held-out nodes.
+    unweighted
+        Where scores are weighted to stand for the unlabelled nodes, the study's without that.
+    homophily, by_chance
+        The share of edges between labelled nodes that join one class, and the share that chance
+        would give. For numbers it is the correlation across those edges.
     """
 
     model: str
     controls: Mapping[str, Scores]
     by_share: Mapping[str, Scores]
+    saved: Estimate
+    unweighted: Scores | None
     homophily: Estimate
     by_chance: float
     degrees: pd.DataFrame
 
 
 def network_gain(
-    predictions: CVPredictions, choice: Choice, scores: Mapping[str, Scores]
+    predictions: CVPredictions, comparison: Comparison, rest: RestWeights | None
 ) -> NetworkGain:
+    """With `rest`, the scores are for the unlabelled nodes."""
     problem = predictions.problem
     side = problem.side
     assert isinstance(side, NodeSide)
     candidates = predictions.candidates.own
     n_rows = len(problem.frame)
     quick = [name for name, each in candidates.items() if n_rows <= each.capabilities.quick_up_to]
-    name = choice.best_of(quick) or _QUICKEST_MODEL
+    name = comparison.choice.best_of(quick) or _QUICKEST_MODEL
     model = candidates[name] if quick else model_named(name)
     # A control has fewer columns than could be selected or projected.
     options = replace(predictions.options, select=None, select_by="mi", project=None)
 
-    def scored(label: str, variant: Problem, plan: CVPlan = predictions.plan) -> Scores:
-        tests = predict_tests(variant, options, plan, {name: model}, stage=f"Control: {label}")
-        return score(problem.task, tests[name])
+    def tested(label: str, variant: Problem, plan: CVPlan = predictions.plan) -> Repeats:
+        return predict_tests(variant, options, plan, {name: model}, stage=f"Control: {label}")[name]
 
+    scored = rest.score if rest else partial(score, problem.task)
     votes = [column for columns in side.private_columns.values() for column in columns]
     full = replace(problem.without(votes), side=side.without_votes())
-    controls = {"majority": scores[BASELINE]}
+    by_control = {"majority": comparison.by_model[BASELINE]}
     for label, variant in _ablations(full, side.without_votes()).items():
-        if variant.schema.columns:
-            controls[label] = scored(label, variant)
-    is_scored_already = quick and options == predictions.options
-    controls["full"] = scores[name] if is_scored_already else scored("full", full)
+        by_control[label] = tested(label, variant)
+    is_tested_already = quick and options == predictions.options
+    by_control["full"] = comparison.by_model[name] if is_tested_already else tested("full", full)
+    controls = {label: scored(each) for label, each in by_control.items()}
+    without_network = by_control.get(ATTRIBUTES_ONLY, by_control["majority"])
 
     graph = side.context.graph
     tests = predictions.plan.tests_only()
@@ -74,7 +89,8 @@ def network_gain(
     for share in _LABEL_SHARES:
         if (size := round(share * n_labels)) >= _FEWEST_LABELS:
             thinned = tests.thinned(size, problem.outcome.group, options.seed)
-            by_share[f"{size / len(graph):.1%}"] = scored(f"{size:,} labels", full, thinned)
+            repeats = tested(f"{size:,} labels", full, thinned)
+            by_share[f"{size / len(graph):.1%}"] = scored(repeats)
     by_share[f"{n_labels / len(graph):.1%}"] = controls["full"]
 
     homophily, by_chance = _homophily(problem, side)
@@ -83,6 +99,8 @@ def network_gain(
         model=name,
         controls=controls,
         by_share=by_share,
+        saved=loss_saved(problem.task, by_control["full"], without_network),
+        unweighted=score(problem.task, comparison.procedure) if rest else None,
         homophily=homophily,
         by_chance=by_chance,
         degrees=nodes_by_degree.rename_axis("degree").to_frame("nodes"),
@@ -92,9 +110,18 @@ def network_gain(
 def _ablations(full: Problem, side: NodeSide) -> dict[str, Problem]:
     names = set(full.schema.names)
     from_network = {name for name in names if not full.table.find(name)}
-    return {
-        "attributes only": replace(full.without(from_network), side=None),
-        "degree only": replace(full.without(names - {DEGREE}), side=None),
+    degrees = {DEGREE, IN_DEGREE, OUT_DEGREE}
+    ablations = {}
+    if names - from_network:
+        # The network's columns read text and numbers in ways that a model alone may not, and must
+        # earn no credit for that.
+        no_edges = side.without_edges()
+        of_attributes = set(side.context.layout.columns_of(no_edges.sources))
+        ablations[ATTRIBUTES_ONLY] = replace(
+            full.without(from_network - of_attributes), side=no_edges
+        )
+    return ablations | {
+        "degree only": replace(full.without(names - degrees), side=None),
         "shuffled neighbour labels": replace(full, side=replace(side, is_shuffled=True)),
     }
 

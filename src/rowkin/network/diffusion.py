@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rowkin.data.adjacency import Adjacency
 from rowkin.data.graphs import Graph
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
@@ -25,17 +26,17 @@ class Spectrum(NamedTuple):
     vectors: Array
 
 
-def strength(graph: Graph) -> Array:
+def strength(graph: Adjacency) -> Array:
     """The total weight of each node's edges."""
     return graph.matrix @ np.ones(len(graph))
 
 
-def positive_strength(graph: Graph) -> Array:
+def positive_strength(graph: Adjacency) -> Array:
     """`strength`, safe to divide by."""
     return np.maximum(strength(graph), TINY)
 
 
-def neighbour_mean(graph: Graph, values: Array) -> Array:
+def neighbour_mean(graph: Adjacency, values: Array) -> Array:
     """Each column's mean over each node's neighbours, weighted by the edges; 0 if it has none."""
     totals = graph.matrix @ values
     return totals / positive_strength(graph)[:, None].astype(values.dtype)

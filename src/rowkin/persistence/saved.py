@@ -292,7 +292,9 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
 
     def on_network(self, edges: Edges) -> Self:
         """The same models, to be used on a grown or a new graph if one is given."""
-        graph = edges_graph(edges)
+        if self.network and edges.edges is not None:
+            edges = self.network.read_alike(edges)
+        graph = edges_graph(edges, self.id)
         if graph is None:
             return self
         require(self.network, f"{option('edges')} needs a model that was fitted with a network.")

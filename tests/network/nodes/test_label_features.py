@@ -19,7 +19,9 @@ def test_the_neighbour_column_is_a_shrunk_mean_that_leaves_out_the_nodes_own_lab
     task = Classification.of([0, 1])
     layout = Layout(task=task, attributes=attributes, pooled=1, iterations=(), seed=0)
     context = Context.learn(layout, star, attributes.of_rows(frame), n_labelled=4)
-    columns, _ = context.label_columns(np.array([1, 2, 3, 4]), Outcome.of(np.array([1, 1, 0, 1])))
+    columns, _ = context.label_features.columns(
+        np.array([1, 2, 3, 4]), Outcome.of(np.array([1, 1, 0, 1]))
+    )
 
     (output,) = task.output_names
     overall = 3 / 4

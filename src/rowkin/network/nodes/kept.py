@@ -8,10 +8,12 @@ import pandas as pd
 
 from rowkin.data.graphs import Graph
 from rowkin.data.ids import id_texts
-from rowkin.errors import DataError, listing
+from rowkin.errors import listing, require
 from rowkin.findings import Finding, counted
 from rowkin.network.diffusion import neighbour_mean
+from rowkin.network.nodes.later_edges import joined
 from rowkin.network.nodes.layout import Layout
+from rowkin.options.network import Edges, Repeats
 from rowkin.outcome import Outcome
 from rowkin.records import Array, Record
 from rowkin.spelling import option
@@ -20,9 +22,6 @@ from rowkin.spelling import option
 if TYPE_CHECKING:
     from rowkin.network.nodes.context import Context
 
-# Two networks that merely number their nodes alike share almost no edge, and one that has grown
-# keeps almost all. Half lies far from both.
-_LEAST_SHARE_OF_EDGES_KEPT = 0.5
 # A new node takes its neighbours' mean position, and each round reaches a step further out.
 _POSITION_ROUNDS = 3
 _IDS_QUOTED = 4
@@ -35,6 +34,9 @@ class KeptNetwork(Record, frozen=True):
     ----------
     ends, weights
         The two nodes of each edge, in two rows, and the edges' weights.
+    is_directed, repeats
+        Whether edges run from the first row to the second, and how repeated ones were merged. Later
+        edges are read alike.
     labelled, outcome
         The nodes that have a label, and what is known of them.
     further
@@ -50,6 +52,8 @@ class KeptNetwork(Record, frozen=True):
     labelled: Array
     outcome: Outcome
     further: dict[str, Array] = {}  # noqa: RUF012
+    is_directed: bool = False
+    repeats: Repeats = "mean"
 
     def __post_init__(self) -> None:
         # The kernels check no bounds, and a model file may come from anywhere.
@@ -59,7 +63,7 @@ class KeptNetwork(Record, frozen=True):
     @classmethod
     def of(cls, context: Context, labelled: Array, outcome: Outcome) -> KeptNetwork:
         graph = context.graph
-        edges = graph.edges()
+        edges = graph.links()
         # The groups of the study served only to split it.
         further = replace(outcome, group=labelled).arrays
         usual = {field.name: further.pop(field.name) for field in fields(Outcome)}
@@ -67,44 +71,50 @@ class KeptNetwork(Record, frozen=True):
             layout=context.layout,
             ids=tuple(graph.ids),
             ends=np.array([edges.first, edges.second]),
-            weights=graph.weights_at(edges.entries),
+            weights=graph.out_links.weights_at(edges.entries),
             attributes=context.attributes,
             vectors=context.vectors,
             labelled=labelled,
             outcome=Outcome(**usual),
             further=further,
+            is_directed=graph.is_directed,
+            repeats=graph.repeats,
         )
 
     @property
     def _arrays(self) -> dict[str, Array]:
         return self.outcome.arrays | self.further
 
+    def read_alike(self, edges: Edges) -> Edges:
+        """Later edges mean what the kept ones did, however they look."""
+        meaning = "directed" if self.is_directed else "undirected"
+        require(
+            edges.directed in (None, self.is_directed),
+            f"The model was fitted on {meaning} edges. Leave out "
+            f"{option('directed', edges.directed)}, or fit it again with that.",
+        )
+        # Without weights, to name a way of merging repeats would make their number a weight.
+        repeats = None if edges.edge_weight is None else self.repeats
+        return replace(edges, directed=self.is_directed, repeats=edges.repeats or repeats)
+
     def columns(
         self, cells: pd.Series, frame: pd.DataFrame, later: Graph | None
     ) -> tuple[pd.DataFrame, list[Finding]]:
         """The network columns of rows with these ids, in the kept graph or a `later` one.
 
-        A later graph that shares most of its old nodes' edges has grown from the kept one, whose
-        labels still hold. Any other is another network, in which the same id means someone else.
-        In each case the kept nodes come first, under the same numbers.
+        The kept nodes come first, under the same numbers.
         """
         from rowkin.network.nodes.context import Context
 
         first, second = self.ends
-        graph = Graph.of_pairs(pd.Index(self.ids, dtype="str"), first, second, self.weights)
+        kept_ids = pd.Index(self.ids, dtype="str")
+        graph = Graph.of_pairs(
+            kept_ids, first, second, self.weights, directed=self.is_directed, repeats=self.repeats
+        )
         findings: list[Finding] = []
         is_same_network = True
         if later:
-            self._check_weights(later)
-            findings += later.findings
-            is_same_network = self._has_grown_into(later)
-            graph = _grown(graph, later) if is_same_network else _disjoint_union(graph, later)
-        if not is_same_network:
-            message = (
-                "These edges are of another network, so no label or position carries over. "
-                "Expect a lower score than fit reported."
-            )
-            findings.append(Finding("new_network", message, "medium"))
+            graph, is_same_network, findings = joined(graph, later)
 
         ids = id_texts(cells)
         findings += _unknown_id_findings(graph, ids, frame.index)
@@ -141,19 +151,6 @@ class KeptNetwork(Record, frozen=True):
             and (not n_classes or np.isin(self.outcome.y, range(n_classes)).all())
         )
 
-    def _check_weights(self, later: Graph) -> None:
-        if (later.weights is None) != (self.weights is None):
-            raise DataError(
-                "Give the edges a weight if, and only if, the model was fitted with one."
-            )
-
-    def _has_grown_into(self, later: Graph) -> bool:
-        ends = later.locate(pd.Index(self.ids, dtype="str"))[self.ends]
-        has_both_ends = (ends >= 0).all(axis=0)
-        n_kept = later.has_edges(*ends[:, has_both_ends]).sum()
-        n_possible = min(has_both_ends.sum(), later.n_edges)
-        return bool(n_kept >= _LEAST_SHARE_OF_EDGES_KEPT * max(n_possible, 1))
-
     def _updated_attributes(self, graph: Graph, nodes: Array, frame: pd.DataFrame) -> Array:
         """A node's first row in the frame replaces what was kept of it."""
         attributes = _padded(self.attributes, len(graph))
@@ -176,32 +173,6 @@ def _are_indices(array: Array, length: int) -> bool:
 
 def _padded(matrix: Array, n_rows: int) -> Array:
     return np.pad(matrix, ((0, n_rows - len(matrix)), (0, 0)))
-
-
-def _grown(kept: Graph, later: Graph) -> Graph:
-    """The later graph's edges, among the kept nodes and then the new ones."""
-    extended = kept.with_nodes(pd.Series(later.ids))
-    renumbered = extended.locate(later.ids)
-    first, second, entries = later.edges()
-    weights = later.weights_at(entries)
-    return Graph.of_pairs(extended.ids, renumbered[first], renumbered[second], weights)
-
-
-def _disjoint_union(kept: Graph, later: Graph) -> Graph:
-    """The kept graph stays beside the new one, for the collective model to learn from."""
-    # Ids are stripped as they are read, so none can match one that starts with a space.
-    hidden_ids = " " + kept.ids
-    old = kept.edges()
-    new = later.edges()
-    weights = None
-    if kept.weights is not None and later.weights is not None:
-        weights = np.append(kept.weights[old.entries], later.weights[new.entries])
-    return Graph.of_pairs(
-        ids=hidden_ids.append(later.ids),
-        first=np.append(old.first, len(kept) + new.first),
-        second=np.append(old.second, len(kept) + new.second),
-        weights=weights,
-    )
 
 
 def _unknown_id_findings(graph: Graph, ids: pd.Series, row_numbers: pd.Index) -> list[Finding]:

@@ -4,17 +4,18 @@ A labelled node's columns are made without its own label: even by way of a neigh
 give it away. So the labelled nodes are cut into folds, and each fold sees only the others' labels.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from rowkin.data.graphs import Graph
 from rowkin.models.stacking import fit_stacking_weights
-from rowkin.network.diffusion import diffuse, neighbour_mean
 from rowkin.network.nodes.collective import infer_by_classifier
-from rowkin.network.nodes.layout import Layout
+from rowkin.network.nodes.layout import Layout, Source
+from rowkin.network.nodes.sources import Sources
+from rowkin.network.nodes.visible import VisibleLabels
 from rowkin.options.network import Iteration
 from rowkin.outcome import Outcome
 from rowkin.records import Array
@@ -25,72 +26,63 @@ from rowkin.runtime.seeding import generator
 _N_FOLDS = 8
 _UNLABELLED = -1
 
-# Each mean is shrunk towards the overall one, as if by so much volume that was average. Further
-# away the volume is itself an average over many nodes, and needs less. The last is a share of the
-# volume that a node has on average.
-_NEIGHBOUR_PRIOR = 1
-_TWO_STEP_PRIOR = 0.5
-_DIFFUSED_PRIOR_SHARE = 0.2
-
-# The damping of PageRank. Each step passes over all the edges, for every fold of every fit.
-_LABEL_DAMPING = 0.85
-_LABEL_STEPS = 8
-_LABEL_STEPS_IF_LARGE = 2
-_NODES_OF_A_LARGE_GRAPH = 200_000
-
-# The regression has few weights, and more labels than this would only cost time.
-_MOST_RIDGE_ROWS = 20_000
-# Keeps the equations solvable if the embedding is constant.
-_LEAST_RIDGE_PENALTY = 1e-9
-
 # The slope of the logit at a half, which turns a change of share into one of log odds.
 _LOGIT_SLOPE = 4
 # Weak, since there is only one weight for each source of labels.
 _VOTE_PRIOR_PRECISION = 0.3
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class LabelFeatures:
-    """`adjacency` is the graph's, normalised, and `embedding` describes each neighbourhood.
-
-    A signal has a row for each node: its volume times the deviation of each output from the overall
-    mean, and last that volume. So any sum of its rows holds both parts of a weighted mean.
-    """
-
     layout: Layout
-    graph: Graph
-    adjacency: Any
-    embedding: Array
+    sources: Sources
 
-    def columns(self, labelled: Array, outcome: Outcome) -> tuple[pd.DataFrame, list[bool]]:
-        """Every node's columns, and whether each iterative classification converged."""
+    def visible(self, labelled: Array, outcome: Outcome) -> VisibleLabels:
+        """All of some nodes' labels."""
         volume = outcome.volume / outcome.volume.mean()
         observed = self.layout.task.family.observed(outcome)
         overall_mean = np.average(observed, axis=0, weights=volume)
-        deviations = volume[:, None] * (observed - overall_mean)
-        labelled_signal = np.column_stack([deviations, volume]).astype(np.float32)
+        signal = np.zeros((len(self.graph), len(overall_mean) + 1), np.float32)
+        signal[labelled] = np.column_stack([volume[:, None] * (observed - overall_mean), volume])
+        return VisibleLabels(
+            signal=signal, overall_mean=overall_mean, labelled_share=len(labelled) / len(self.graph)
+        )
 
+    def of_sources(
+        self, sources: Sequence[Source], labelled: Array, outcome: Outcome
+    ) -> pd.DataFrame:
+        """Every node's columns from these sources."""
+        all_labels = self.visible(labelled, outcome)
         fold_of_node = self._assign_folds(labelled, outcome)
-        centre = np.tile(overall_mean, len(self.layout.label_sources))
+        centre = np.tile(all_labels.overall_mean, len(sources))
         means = np.zeros((len(self.graph), len(centre)), np.float32)
         # The unlabelled nodes are one more fold, which hides nothing.
-        for fold in (_UNLABELLED, *range(_N_FOLDS)):
-            is_visible = fold_of_node[labelled] != fold
-            signal = np.zeros((len(self.graph), labelled_signal.shape[1]), np.float32)
-            signal[labelled] = labelled_signal * is_visible[:, None]
+        for fold in np.unique(fold_of_node):
             in_fold = fold_of_node == fold
-            means[in_fold] = self._deviations(signal, in_fold, len(labelled)) + centre
+            labels = replace(all_labels, signal=all_labels.signal * ~in_fold[:, None])
+            nodes = np.flatnonzero(in_fold)
+            deviations = [self.sources.deviations(source, labels, nodes) for source in sources]
+            means[nodes] = np.hstack(deviations) + centre
+        return pd.DataFrame(means, columns=self.layout.columns_of(sources))
 
-        table = pd.DataFrame(means, columns=self.layout.label_columns)
+    def columns(self, labelled: Array, outcome: Outcome) -> tuple[pd.DataFrame, list[bool]]:
+        """Every node's columns, votes too, and whether each iterative classification converged."""
+        sources = self.layout.label_sources
+        table = self.of_sources(sources, labelled, outcome)
         if not self.layout.iterations:
             return table, []
-        simple_vote = self._simple_vote(means - centre, labelled, outcome)
+        centre = np.tile(self.visible(labelled, outcome).overall_mean, len(sources))
+        simple_vote = self._simple_vote(table.to_numpy() - centre, labelled, outcome)
         converged = []
         for iteration, names in zip(self.layout.iterations, self.layout.vote_columns, strict=True):
             vote, has_converged = self._vote(iteration, simple_vote, labelled, outcome)
             table[names] = vote
             converged.append(has_converged)
         return table, converged
+
+    @property
+    def graph(self) -> Graph:
+        return self.sources.graph
 
     def _assign_folds(self, labelled: Array, outcome: Outcome) -> Array:
         """Folds take turns along the target, so that each leaves the same mean behind."""
@@ -99,42 +91,6 @@ class LabelFeatures:
         fold_of_node = np.full(len(self.graph), _UNLABELLED)
         fold_of_node[by_target] = np.arange(len(labelled)) % _N_FOLDS
         return fold_of_node
-
-    def _deviations(self, signal: Array, is_wanted: Array, n_labelled: int) -> Array:
-        """For some nodes, how far the labels of each of the layout's sources are from the mean."""
-        deviations = []
-        if not self.layout.is_sparse:
-            one_step = self.graph.matrix @ signal
-            two_steps = neighbour_mean(self.graph, one_step)
-            deviations.append(_shrunk_mean(one_step[is_wanted], _NEIGHBOUR_PRIOR))
-            deviations.append(_shrunk_mean(two_steps[is_wanted], _TWO_STEP_PRIOR))
-
-        is_large = len(self.graph) >= _NODES_OF_A_LARGE_GRAPH
-        steps = _LABEL_STEPS_IF_LARGE if is_large else _LABEL_STEPS
-        start = self.adjacency @ signal
-        diffused = diffuse(self.adjacency, start, damping=_LABEL_DAMPING, steps=steps)
-        mean_volume = np.float32(n_labelled / len(self.graph))
-        deviations.append(_shrunk_mean(diffused[is_wanted], _DIFFUSED_PRIOR_SHARE * mean_volume))
-        deviations.append(self._ridge_prediction(signal, is_wanted))
-        return np.hstack(deviations)
-
-    def _ridge_prediction(self, signal: Array, is_wanted: Array) -> Array:
-        """A weighted ridge regression of the visible labels on the embedding."""
-        visible = np.flatnonzero(signal[:, -1])
-        train = visible[:: len(visible) // _MOST_RIDGE_ROWS + 1]
-        if not len(train):
-            return np.zeros_like(signal[is_wanted, :-1])
-        weighted_deviations = signal[train, :-1]
-        volume = signal[train, -1]
-        inputs = self.embedding[train].astype(float)
-        input_means = np.average(inputs, axis=0, weights=volume)
-        centred = inputs - input_means
-        gram = (volume[:, None] * centred).T @ centred
-        # The total variance of the inputs, so that the penalty follows their scale and number.
-        penalty = np.trace(gram) / len(train) + _LEAST_RIDGE_PENALTY
-        gram += penalty * np.eye(len(gram))
-        coefficients = np.linalg.solve(gram, centred.T @ weighted_deviations)
-        return (self.embedding[is_wanted] - input_means) @ coefficients
 
     def _simple_vote(self, deviations: Array, labelled: Array, outcome: Outcome) -> Array:
         """A linear predictor with one weight for each source of labels, shared by the classes."""
@@ -155,21 +111,16 @@ class LabelFeatures:
     ) -> tuple[Array, bool]:
         """The linear predictor of iterative classification, and whether that converged."""
         task = self.layout.task
+        embedding = self.sources.embedding
         one_hot = np.zeros((len(self.graph), len(task.classes)), np.float32)
         one_hot[labelled, task.labels(outcome)] = 1
         inference = infer_by_classifier(
-            self.graph, one_hot, self.embedding, iteration=iteration, seed=self.layout.seed
+            self.graph, one_hot, embedding, iteration=iteration, seed=self.layout.seed
         )
         n_outputs = task.family.n_outputs
         iterative_vote = task.family.link(inference.scores[:, -n_outputs:])
         # Few labels cannot pin down the local classifier's many weights, so it is shrunk towards
         # the simple vote. They count alike where there is one label for each weight.
-        n_weights = self.embedding.shape[1] * n_outputs
+        n_weights = embedding.shape[1] * n_outputs
         credibility = len(labelled) / (len(labelled) + n_weights)
         return credibility * iterative_vote + (1 - credibility) * simple_vote, inference.converged
-
-
-def _shrunk_mean(summed_signal: Array, prior_volume: float | np.floating[Any]) -> Array:
-    deviations = summed_signal[:, :-1]
-    volume = summed_signal[:, -1:]
-    return deviations / (volume + prior_volume)

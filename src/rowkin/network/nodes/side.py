@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from msgspec import structs
 
 from rowkin.data.graphs import Graph
@@ -12,8 +13,11 @@ from rowkin.errors import listing, require
 from rowkin.findings import Finding
 from rowkin.network.attributes import Attributes
 from rowkin.network.nodes.context import Context
-from rowkin.network.nodes.layout import Layout
+from rowkin.network.nodes.layout import ATTRIBUTE_SOURCES, Layout, Source
+from rowkin.network.nodes.planning import planned_sources
+from rowkin.network.nodes.sampling import Sampling, regions
 from rowkin.options.network import Iteration
+from rowkin.outcome import Outcome
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
@@ -43,30 +47,44 @@ class NodeSide:
         Each labelled row's node.
     voters
         The name of the model behind each of the layout's iterations.
+    sampling
+        How the labelled nodes lie among the rest, if they are unlike them.
+    only
+        The sources of labels, where a control has fewer than the layout.
     is_shuffled
-        Whether the training labels are shuffled among their nodes, as a control.
+        Whether the training labels are shuffled among their nodes, as a control. The regressions
+        on attributes still get the true ones.
     """
 
     context: Context
     nodes: Array
     voters: tuple[str, ...] = ()
+    sampling: Sampling | None = None
+    only: tuple[Source, ...] | None = None
     is_shuffled: bool = False
 
     @property
     def private_columns(self) -> dict[str, list[str]]:
-        return dict(zip(self.voters, self.context.layout.vote_columns, strict=True))
+        return dict(zip(self.voters, self.context.layout.vote_columns, strict=False))
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return self.context.layout.label_sources if self.only is None else self.only
 
     def without_votes(self) -> NodeSide:
-        layout = structs.replace(self.context.layout, iterations=())
-        return replace(self, context=replace(self.context, layout=layout), voters=())
+        return replace(self, voters=())
+
+    def without_edges(self) -> NodeSide:
+        """With only the columns that would be learned from the attributes if no edge were there."""
+        only = tuple(source for source in self.sources if source in ATTRIBUTE_SOURCES)
+        return NodeSide(self.context.without_edges(), self.nodes, only=only)
 
     def for_fold(self, problem: Problem, train: Array) -> Problem:
-        labelled = generator(0).permutation(train) if self.is_shuffled else train
-        table, converged = self.context.label_columns(
-            self.nodes[train], problem.outcome.take(labelled)
-        )
+        table, converged = self._label_columns(train, problem.outcome)
         columns = {name: values.to_numpy(float)[self.nodes] for name, values in table.items()}
-        problem = replace(problem, frame=problem.frame.assign(**columns))
+        added = pd.DataFrame(columns, index=problem.frame.index)
+        kept = problem.frame.drop(columns=list(added), errors="ignore")
+        problem = replace(problem, frame=pd.concat([kept, added], axis=1))
         for name, has_converged in zip(self.voters, converged, strict=True):
             if not has_converged:
                 random_updates = model_option(name, "updates", value="random")
@@ -79,6 +97,21 @@ class NodeSide:
                 )
         return problem
 
+    def _label_columns(self, train: Array, outcome: Outcome) -> tuple[pd.DataFrame, list[bool]]:
+        features = self.context.label_features
+        labelled = self.nodes[train]
+        if self.voters:
+            return features.columns(labelled, outcome.take(train))
+        if not self.is_shuffled:
+            return features.of_sources(self.sources, labelled, outcome.take(train)), []
+        true = [source for source in self.sources if source in ATTRIBUTE_SOURCES]
+        shuffled = [source for source in self.sources if source not in true]
+        parts = [
+            features.of_sources(shuffled, labelled, outcome.take(generator(0).permutation(train))),
+            features.of_sources(true, labelled, outcome.take(train)),
+        ]
+        return pd.concat(parts, axis=1), []
+
 
 @dataclass(frozen=True)
 class UnsettledVote(Finding):
@@ -90,9 +123,41 @@ def with_network(
 ) -> Problem:
     """Add the network's columns. Every row of the table is a node, labelled or not."""
     table = problem.table
-    n_labelled = len(problem.frame)
-    every_row = problem.schema.apply(table)
     nodes = graph.locate(table.cells[problem.roles.id])
+    labelled = nodes[table.cells.index.get_indexer(problem.frame.index)]
+    context = _learn_context(problem, graph, nodes, labelled, iterations, seed)
+    layout = context.layout
+
+    votes = [name for columns in layout.vote_columns for name in columns]
+    added = [*context.fixed_columns, *layout.columns_of(layout.sources), *votes]
+    clashes = [name for name in added if table.find(name)]
+    require(
+        not clashes,
+        f"The network adds columns named {listing(clashes)}, which the table has too. Rename them.",
+    )
+    fixed = context.fixed_columns.iloc[labelled].astype(float).set_axis(problem.frame.index)
+    findings = [each for each in problem.findings if each.kind not in _FINDINGS_OF_TWINS]
+    sampling = Sampling.if_biased(context, labelled, nodes[problem.unlabelled])
+    problem = replace(
+        problem,
+        schema=Schema((*problem.schema.columns, *(Column(name, "number") for name in added))),
+        frame=problem.frame.join(fixed),
+        side=NodeSide(context, labelled, voters=tuple(iterations), sampling=sampling),
+        findings=(*findings, *graph.findings, *_unused_findings(graph)),
+    )
+    return _with_splitting(problem, graph, sampling, seed).for_fold(np.arange(len(labelled)))
+
+
+def _learn_context(
+    problem: Problem,
+    graph: Graph,
+    nodes: Array,
+    labelled: Array,
+    iterations: Mapping[str, Iteration],
+    seed: int,
+) -> Context:
+    n_labelled = len(labelled)
+    every_row = problem.schema.apply(problem.table)
     attributes = Attributes.learn(problem.schema, every_row)
     layout = Layout(
         task=problem.task,
@@ -103,25 +168,35 @@ def with_network(
         is_sparse=bool(n_labelled * graph.degree.mean() < _SPARSE_BELOW * len(graph)),
     )
     context = Context.learn(layout, graph, attributes.of(every_row, nodes, len(graph)), n_labelled)
-    labelled_nodes = nodes[table.cells.index.get_indexer(problem.frame.index)]
+    sources = planned_sources(context, labelled, problem.outcome)
+    return replace(context, layout=structs.replace(layout, sources=sources))
 
-    votes = [name for columns in layout.vote_columns for name in columns]
-    added = [*context.fixed_columns, *layout.label_columns, *votes]
-    clashes = [name for name in added if table.find(name)]
-    require(
-        not clashes,
-        f"The network adds columns named {listing(clashes)}, which the table has too. Rename them.",
-    )
-    fixed = context.fixed_columns.iloc[labelled_nodes].astype(float).set_axis(problem.frame.index)
-    findings = [each for each in problem.findings if each.kind not in _FINDINGS_OF_TWINS]
-    problem = replace(
-        problem,
-        schema=Schema((*problem.schema.columns, *(Column(name, "number") for name in added))),
-        frame=problem.frame.join(fixed),
-        side=NodeSide(context, labelled_nodes, voters=tuple(iterations)),
-        findings=(*findings, *graph.findings),
-    )
-    every_node = np.arange(n_labelled)
+
+def _with_splitting(
+    problem: Problem, graph: Graph, sampling: Sampling | None, seed: int
+) -> Problem:
+    """Each node is held out alone, unless that leaves it closer to labels than the rest are."""
     if not problem.roles.group:
-        problem = problem.with_groups(every_node)
-    return problem.for_fold(every_node)
+        problem = problem.with_groups(np.arange(len(problem.frame)))
+    if sampling is None:
+        return problem
+    difference = "they differ in degree or attributes"
+    remedy = "held-out nodes were weighted to resemble them"
+    if sampling.is_clumped:
+        difference = "they lie closer together, as in a snowball sample"
+        if not problem.roles.group and problem.time is None:
+            problem = problem.with_groups(regions(graph, sampling.labelled, seed))
+            remedy = f"whole regions of the network were held out, and {remedy}"
+    message = (
+        f"The labelled nodes are unlike the {len(sampling.rest):,} others: {difference}. Scores "
+        f"are estimates for the others: {remedy}. That can still flatter, so label a random sample "
+        "of them to be sure."
+    )
+    return problem.noting(Finding("biased_labels", message, "medium"))
+
+
+def _unused_findings(graph: Graph) -> list[Finding]:
+    if graph.signs is None:
+        return []
+    message = "The edges' signs are not used: a negative edge links two nodes like any other."
+    return [Finding("signs_unused", message, "medium")]

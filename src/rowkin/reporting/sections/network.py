@@ -6,6 +6,7 @@ from rowkin.reporting.charts.scores import score_dots, score_line
 from rowkin.reporting.grids import scores_grid
 from rowkin.reporting.page import Block, Chart, Section
 from rowkin.reporting.wording import format_estimate, joined, metric_name
+from rowkin.stats.intervals import Estimate
 
 # The two controls that take no part of the network away: the baseline, and the model with it all.
 _MAJORITY = "majority"
@@ -25,8 +26,30 @@ def network_sentences(study: Study) -> list[str]:
     ]
     return [
         f"With the network, the {metric_name(metric)} of {gain.model} is {full}; it is "
-        f"{joined(ablations)}."
+        f"{joined(ablations)}.",
+        _credit_sentence(gain.saved, metric_name(study.problem.task.loss_name)),
     ]
+
+
+def sampling_sentences(study: Study) -> list[str]:
+    """That the scores are for the unlabelled nodes, if the labelled ones are unlike them."""
+    if study.network is None or study.network.unweighted is None:
+        return []
+    metric = study.problem.task.main_metrics[0]
+    unweighted = format_estimate(study.network.unweighted[metric])
+    return [
+        "The labelled nodes are unlike the rest, so held-out nodes are weighted to stand for the "
+        f"rest. Unweighted, their {metric_name(metric)} is {unweighted}."
+    ]
+
+
+def _credit_sentence(saved: Estimate, loss: str) -> str:
+    if saved.low > 0:
+        return (
+            f"The network lowers its {loss} by {saved.value:.1%} (95% interval {saved.low:.1%} to "
+            f"{saved.high:.1%})."
+        )
+    return f"The network adds nothing clear: it changes the {loss} by {saved.map(-1):+.1%}."
 
 
 def network_sections(study: Study) -> list[Section]:

@@ -5,7 +5,7 @@ from rowkin.errors import listing
 from rowkin.findings import counted
 from rowkin.options.study import BASELINE, BLEND, Threshold
 from rowkin.reporting.columns import reading_sentence
-from rowkin.reporting.sections.network import network_sentences
+from rowkin.reporting.sections.network import network_sentences, sampling_sentences
 from rowkin.reporting.sections.overview import leading_sentence
 from rowkin.reporting.wording import (
     defect_sentences,
@@ -27,6 +27,7 @@ def study_verdict(study: Study) -> list[str]:
     wanted = Threshold.parse(study.options.threshold)
     return [
         f"The chosen model is {study.chosen}. On held-out rows, {score}",
+        *sampling_sentences(study),
         gain_sentence(task, study.gain),
         *_constraint_sentences(study),
         *_shuffle_sentences(study),
