@@ -111,6 +111,26 @@ def test_the_costs_are_the_shapley_values_of_the_added_deviance(model, policies)
         assert edits["cost"][name] == pytest.approx(shapley, abs=0.04 * edits["cost"].sum())
 
 
+def test_a_merge_or_a_split_is_not_charged_with_the_answer_to_another_edit(model, policies):
+    ages = {"50 and over": None, "under 21": None, "21 to 24": None}
+    alone = rowkin.revise(model, policies, edits={"age": ages}).edits["cost"]
+    beside = rowkin.revise(model, policies, edits={"age": ages, "area": {"Town": 1.3}}).edits
+    assert_allclose(beside.query("table == 'age'")["cost"], alone, atol=0.03 * alone.sum())
+
+
+def test_a_revision_into_the_models_own_folder_spoils_neither_model(model, policies, cli):
+    model.save("model.rowkin")
+    policies.head(500).to_csv("policies.csv", index=False)
+    lookup = model.tariff.lookup
+    lookup.loc[lookup["level"] == "Town", "factor"] = 1.3
+    lookup.to_csv("rating_tables.csv", index=False)
+    assert cli("revise model.rowkin policies.csv --edits rating_tables.csv --out .").status == 0
+    old, new = rowkin.load("model.rowkin"), rowkin.load("model.new.rowkin")
+    assert (old.revisions, len(new.revisions.log)) == (None, 1)
+    assert old.fingerprints is not None
+    assert new.fingerprints is not None
+
+
 def test_an_edits_price_change_is_that_of_its_rows(model, policies):
     revision = rowkin.revise(model, policies, edits=YOUNG)
     young = policies[policies["age"] < 25]

@@ -16,6 +16,7 @@ from rowkin.api.impact import IMPACT_FILE, Impact, RowPrices, compared
 from rowkin.api.model import HoldsModel, LoadedModel
 from rowkin.api.policies import Policies, read_policies, require_one_price
 from rowkin.data.names import match_name
+from rowkin.data.output.manifest import FINGERPRINTS_SUFFIX
 from rowkin.diagnostics.relativities import (
     RELATIVITIES_FILE,
     Experience,
@@ -180,7 +181,8 @@ def revise(
     require_one_price(given, "revise")
     saved = tariff_alone(given)
     sources = edits if isinstance(edits, list | tuple) else [edits]
-    note_inputs(sources)
+    is_file = isinstance(model, str | os.PathLike)
+    note_inputs([*sources, is_file and f"{model}{FINGERPRINTS_SUFFIX}"])
     files = [Path(each).name for each in sources if isinstance(each, str | os.PathLike)]
     announce("Reading the edits and the table")
     drafts, findings = _drafts(saved, edits, lock, unlock)

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from rowkin.data.output import replacing
+from rowkin.data.output.manifest import FINGERPRINTS_SUFFIX
 from rowkin.errors import ModelFileError
 from rowkin.persistence.archive import archive_bytes, read_archive
 from rowkin.persistence.fingerprints import Fingerprints
 from rowkin.records import Record
-
-_SUFFIX = ".fingerprints"
 
 
 class FingerprintFile(Record, frozen=True):
@@ -48,7 +47,7 @@ class ModelFiles:
     def named(self, name: str) -> dict[str, _File]:
         files = {name: _File(lambda: self._model_bytes)}
         if fingerprints := self.fingerprints:
-            files[name + _SUFFIX] = _File(
+            files[name + FINGERPRINTS_SUFFIX] = _File(
                 lambda: archive_bytes(FingerprintFile(_digest(self._model_bytes), fingerprints))
             )
         return files
@@ -57,7 +56,7 @@ class ModelFiles:
 def fingerprints_beside(path: Path) -> Fingerprints | None:
     """Those of this model file. None if they were left behind, are damaged or are another's."""
     with suppress(ModelFileError):
-        stored = read_archive(path.with_name(path.name + _SUFFIX), FingerprintFile)
+        stored = read_archive(path.with_name(path.name + FINGERPRINTS_SUFFIX), FingerprintFile)
         if stored.model == _digest(path.read_bytes()) and stored.fingerprints.are_whole:
             return stored.fingerprints
     return None

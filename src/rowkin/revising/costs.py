@@ -14,7 +14,7 @@ from rowkin.persistence.revisions import Edit
 from rowkin.records import Array
 from rowkin.revising.drafts import Draft, mean_value
 from rowkin.revising.likelihood import Likelihood
-from rowkin.revising.refitting import Placed, Refit
+from rowkin.revising.refitting import Refit
 from rowkin.spelling import option
 from rowkin.stats.intervals import Z_95
 
@@ -64,15 +64,12 @@ class Change:
 
 def edits_of(tariff: Tariff, refit: Refit, change: Change, deviances: Array) -> list[Edit]:
     """`deviances` are the change's, whose sum the edits' costs share out."""
-    edited = [
-        (table, values)
-        for table, values in zip(refit.tables, refit.values, strict=True)
-        if any(cell.kind for cell in table.draft.cells)
-    ]
     edits = []
-    for (table, values), costs in zip(
-        edited, _costs(edited, refit, change, deviances), strict=True
+    for table, values, costs in zip(
+        refit.tables, refit.values, _costs(refit, change, deviances), strict=True
     ):
+        if not any(cell.kind for cell in table.draft.cells):
+            continue
         draft = table.draft
         price_changes = change.price_changes(table.cells, len(values))
         labels = _Labels(tariff, draft)
@@ -110,24 +107,27 @@ def _edit(tariff: Tariff, draft: Draft, labels: _Labels, index: int, value: floa
     )
 
 
-def _costs(
-    edited: list[tuple[Placed, Array]], refit: Refit, change: Change, deviances: Array
-) -> list[Array]:
+def _costs(refit: Refit, change: Change, deviances: Array) -> list[Array]:
     """For each table, each cell's Aumann-Shapley share of the added deviance.
 
     A row's added deviance is shared out as the change in its linear predictor is. An edit is
-    charged with its own part of that, and with the free cells' answer to it.
+    charged with its own part of that, and with the free cells' answer to it. A cell that an edit
+    has freed also draws an answer, by the pull of its rows.
     """
     moved = change.after - change.before
     is_moved = np.abs(moved) > _SMALLEST_SECANT
     tangent = -2 * change.likelihood.gradient(change.before + change.controls)
     slope = np.where(is_moved, deviances / np.where(is_moved, moved, 1), tangent)
-    slope = refit.fit.beyond_reach(slope, refit.is_unedited)
-    is_edit = [np.array([each.is_changed for each in table.draft.cells]) for table, _ in edited]
-    costs = [
-        np.bincount(table.cells, slope * table.change(values), len(values)) * mask
-        for (table, values), mask in zip(edited, is_edit, strict=True)
-    ]
+    fit = refit.fit
+    cost_of_pull, slope = fit.answer(slope, refit.is_free)
+    of_pull = cost_of_pull * fit.design.totals(fit.likelihood.gradient(change.before))
+    is_edit = [np.array([cell.is_changed for cell in each.draft.cells]) for each in refit.tables]
+    costs = []
+    for table, span, mask in zip(refit.tables, refit.spans, is_edit, strict=True):
+        cost = np.zeros(len(mask)) if span is None else of_pull[span]
+        if mask.any():
+            cost += np.bincount(table.cells, slope * table.change(table.draft.values), len(mask))
+        costs.append(cost * mask)
     # The answer is only nearly linear. What that leaves over goes to the edits by their size.
     left_over = deviances.sum() - sum(each.sum() for each in costs)
     sizes = [(np.abs(each) + 1e-300) * mask for each, mask in zip(costs, is_edit, strict=True)]

@@ -156,8 +156,8 @@ class CellFit:
         self.linear_predictor = linear_predictor
         return gradient
 
-    def beyond_reach(self, by_row: Array, is_free: Array) -> Array:
-        """What is left of a gradient in the rows once these cells have answered it."""
+    def answer(self, by_row: Array, is_free: Array) -> tuple[Array, Array]:
+        """These cells' Newton step for a gradient in the rows, and what it leaves of that."""
         inverse = self._inverse(np.where(is_free, np.arange(len(is_free)), HELD))
         step = inverse @ self.design.totals(by_row)
-        return by_row - self._curvature.by_row * self.design.terms(step)
+        return step, by_row - self._curvature.by_row * self.design.terms(step)

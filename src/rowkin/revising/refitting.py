@@ -29,7 +29,7 @@ _FEWEST_BANDS_OF_A_DIRECTION = 3
 _SAME_VALUE = 1e-9
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Placed:
     """A draft, with each row's cell in it and each row's term in the old table."""
 
@@ -47,7 +47,7 @@ class Placed:
 class Refit:
     """The tables' new `values`, by cell, and the linear predictor of the rows under them.
 
-    `is_unedited` marks the cells of the `fit` that moved only in answer to the edits.
+    `spans` place each table among the cells of the `fit`, unless none of its own `is_free`.
     """
 
     tables: Sequence[Placed]
@@ -55,7 +55,8 @@ class Refit:
     base: float
     linear_predictor: Array
     fit: CellFit
-    is_unedited: Array
+    spans: Sequence[slice | None]
+    is_free: Array
     converged: bool
 
 
@@ -121,18 +122,18 @@ def refitted(
         stiffness=joined(_STIFFNESS, [_stiffness(each.draft) for each in movable]),
     )
     is_free = joined(True, [each.is_free for each in movable])
-    spans = dict(zip(map(id, movable), design.spans[1:], strict=True))
-    orders = [spans[id(each)].start + _rising_order(tariff, each.draft) for each in movable]
+    spans = dict(zip(movable, design.spans[1:], strict=True))
+    orders = [spans[each].start + _rising_order(tariff, each.draft) for each in movable]
     converged = _solve_in_order(fit, is_free, orders)
     shift = expected.shift_to(average, fit.linear_predictor)
-    is_plain = [np.array([not cell.kind for cell in each.draft.cells]) for each in movable]
     return Refit(
         tables=tables,
-        values=[_values(each, fit, spans.get(id(each))) for each in tables],
+        values=[_values(each, fit, spans.get(each)) for each in tables],
         base=float(fit.values[0] + shift),
         linear_predictor=fit.linear_predictor + shift,
         fit=fit,
-        is_unedited=is_free & joined(True, is_plain),
+        spans=[spans.get(each) for each in tables],
+        is_free=is_free,
         converged=converged,
     )
 

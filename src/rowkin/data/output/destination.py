@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
+from rowkin.data.output.manifest import FINGERPRINTS_SUFFIX
 from rowkin.errors import OptionError
 from rowkin.provenance import inputs_of_current_call
 
@@ -71,7 +72,9 @@ def other_names(name: str, tag: str) -> Iterator[str]:
     >>> next(names), next(names)
     ('patients.kept.csv', 'patients.kept-2.csv')
     """
-    path = Path(name)
-    yield f"{path.stem}.{tag}{path.suffix}"
+    # A model's fingerprints are found by its name, and so must follow it.
+    path = Path(name.removesuffix(FINGERPRINTS_SUFFIX))
+    suffix = name.removeprefix(path.stem)
+    yield f"{path.stem}.{tag}{suffix}"
     for number in count(2):
-        yield f"{path.stem}.{tag}-{number}{path.suffix}"
+        yield f"{path.stem}.{tag}-{number}{suffix}"

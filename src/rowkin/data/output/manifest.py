@@ -10,6 +10,7 @@ MANIFEST = ".rowkin-files.json"
 RESULTS = "results.json"
 REPORT = "report.html"
 MODEL = "model.rowkin"
+FINGERPRINTS_SUFFIX = ".fingerprints"
 # It opens the name of each table and figure for a paper.
 PAPER_PREFIX = "paper_"
 
