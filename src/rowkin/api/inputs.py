@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from rowkin.checks.wild_cells import wild_inputs, with_wild_cells_capped
 from rowkin.data.edges import edges_graph
 from rowkin.data.files import read_table
 from rowkin.data.graphs import Graph
+from rowkin.data.names import match_name
 from rowkin.data.nodes import join_nodes
 from rowkin.data.schema import stop_if_open
 from rowkin.errors import DataError, require
@@ -22,6 +24,7 @@ from rowkin.problem.problem import Problem, build_problem
 from rowkin.runtime.memory import require_memory
 from rowkin.runtime.parallel import single_threaded
 from rowkin.runtime.progress import announce
+from rowkin.screening.codes import with_codes_as_levels
 from rowkin.screening.screen import open_questions, screen
 from rowkin.selection.candidates import Request
 from rowkin.spelling import option
@@ -64,9 +67,17 @@ def screened(source: Any, target: str, given: Mapping[str, Any]) -> Setup:
     )
     with single_threaded():
         problem = screen(build_problem(table, spec).noting(*findings), options.seed, options.jobs)
+        problem = with_codes_as_levels(problem, partial(_is_treated, options, request))
         if graph:
             problem = _on_graph(problem, graph, request, options)
     return Setup(problem, options, request)
+
+
+def _is_treated(options: FitOptions, request: Request, name: str) -> bool:
+    """Whether the user has said how a number is to be treated."""
+    models = [model for model in request.models.values() if isinstance(model, Model)]
+    is_prepared = any(match_name(each, [name]) for each in (*options.bands, *options.log))
+    return is_prepared or any(model.constrains(name) for model in models)
 
 
 def _on_graph(problem: Problem, graph: Graph, request: Request, options: FitOptions) -> Problem:
@@ -100,15 +111,13 @@ def set_up(source: Any, target: str, given: Mapping[str, Any]) -> Setup:
 def _with_fences(problem: Problem, options: FitOptions, request: Request) -> Problem:
     """Cap wild cells, but in no column whose treatment the user has stated."""
     problem = with_wild_cells_capped(problem)
-    models = [model for model in request.models.values() if isinstance(model, Model)]
-    stated = {*options.bands, *options.log}
     fenced = [
         name
         for name in problem.schema.names
-        if name in problem.fenced - stated
+        if name in problem.fenced
         # The other columns are made from a graph, where a hub is no slip.
         and name in problem.accounts
-        and not any(model.constrains(name) for model in models)
+        and not _is_treated(options, request, name)
     ]
     return replace(problem, fenced=frozenset(fenced)).noting(*wild_inputs(problem, fenced))
 

@@ -20,6 +20,7 @@ from rowkin.checks.identifiers import could_be_years, name_words, named_like_id
 from rowkin.checks.inputs import sampled
 from rowkin.data.frames import with_columns
 from rowkin.data.ids import entity_keys
+from rowkin.data.kinds.code_names import could_be_codes
 from rowkin.data.schema import Column
 from rowkin.errors import listing
 from rowkin.findings import counted
@@ -53,7 +54,6 @@ _CATEGORY_WORDS = {
 _MOST_SHARE_OF_A_SUBJECT = 0.1
 _MOST_RANGE_AN_ID = 1.1
 _LEAST_LONG_ID = 100
-_MOST_DISTANCE_FROM_UNIFORM = 0.25
 # Neighbouring values of a quantity have like targets. Neighbouring ids do not.
 _SMOOTH_CORRELATION = 0.5
 # A column that many rows lack, such as a year of death, does not say whose they are.
@@ -153,7 +153,7 @@ def repeated_columns(problem: Problem, comparer: RowComparer) -> list[RepeatedCo
         ):
             continue
         is_number = pd.api.types.is_numeric_dtype(cells)
-        if is_number and not (named_like_id(name) or _could_be_codes(values.to_numpy())):
+        if is_number and not (named_like_id(name) or could_be_codes(values.to_numpy())):
             continue
         likeness = comparer.likeness(sets, [name])
         if is_number and _is_quantity(name, values.to_numpy(), sets, problem.outcome.y):
@@ -183,17 +183,6 @@ def _possible_ids(problem: Problem) -> Iterator[tuple[str, pd.Series]]:
         if reason == DROPPED_ON_REQUEST and problem.kind_of(name) not in ("date", "time"):
             cells = problem.cells(name)
             yield name, cells if cells.dtype.kind in "iuf" else cells.astype("str")
-
-
-def _could_be_codes(distinct: Array) -> bool:
-    """Whether sorted numbers are whole, and of one length or spread evenly over their range."""
-    if distinct[0] < 0 or (distinct % 1 > 0).any():
-        return False
-    if len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}"):
-        return True
-    position = (distinct - distinct[0]) / np.ptp(distinct)
-    distance = np.abs(position - np.linspace(0, 1, len(distinct))).max()
-    return bool(distance < _MOST_DISTANCE_FROM_UNIFORM)
 
 
 def _is_quantity(name: str, distinct: Array, sets: Array, y: Array) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rowkin.data.files import Table
 from rowkin.data.kinds.account import Account, account_of
+from rowkin.data.kinds.code_names import are_named_codes
 from rowkin.data.kinds.column import Column, Kind
 from rowkin.data.kinds.dates import read_dates, read_times
 from rowkin.data.kinds.declared import check_named_columns, column_options
@@ -171,8 +172,21 @@ def _learn(source: ColumnSource, required: Kind | None) -> _Result:
     blank = Column(source.name, kind, missing=source.missing, not_missing=source.not_missing)
     column, values = _read(source, blank)
     if kind == "number" and required is None:
+        if source.declared.kind is None and are_named_codes(source.name, values):
+            return _as_codes(source)
         column, values = without_sentinels(source, column, values)
     return _Result.of(source, column, values)
+
+
+def _as_codes(as_numbers: ColumnSource) -> _Result:
+    source = ColumnSource(as_numbers.table, as_numbers.name, as_numbers.evidence)
+    result = _learn(source, "category")
+    message = (
+        f"{source.name!r} is named like a code, so its numbers are read as categories; "
+        f"{source.type_option('number')} keeps it a number."
+    )
+    finding = Finding("codes_as_levels", message, "low", (source.name,))
+    return result._replace(findings=[*result.findings, finding])
 
 
 def _read_later(table: Table, column: Column, evidence: Evidence) -> _Result:
