@@ -54,8 +54,6 @@ class Evidence:
         The sums of g and of h.
     squares, products, precision_squares
         The sums of g * g, of g * h and of h * h.
-    freedom
-        How much of the precision is left to measure the noise by.
     """
 
     gradient: Array
@@ -63,7 +61,6 @@ class Evidence:
     squares: Array
     products: Array
     precision_squares: Array
-    freedom: Array
     dispersion: float
 
     @classmethod
@@ -86,7 +83,6 @@ class Evidence:
             squares=squares / dispersion**2,
             products=products / dispersion**2,
             precision_squares=precision_squares / dispersion**2,
-            freedom=freedom,
             dispersion=dispersion,
         )
 

@@ -24,7 +24,7 @@ def merge_into_zones(
     weights = np.where(np.arange(layout.n_cells) == others, 0, table.precision)
     weights += LEAST_PRECISION * (weights.sum() == 0)
     zones = zones_of(
-        table.values,
+        table.expected,
         weights,
         n_zones=n_zones,
         least_loss=MERGE_COST,
@@ -32,7 +32,7 @@ def merge_into_zones(
     )
     zones[others] = zones.max() + 1
     weights[others] = 1
-    values = np.bincount(zones, weights * table.values) / np.bincount(zones, weights)
+    values = np.bincount(zones, weights * table.expected) / np.bincount(zones, weights)
     exposure = np.bincount(zones[table.cells], volume, len(values))
     exposure[np.bincount(zones, table.counts) < FEWEST_ROWS] = 0
     # The unlisted levels may well be the most, but they are no place to measure the others from.

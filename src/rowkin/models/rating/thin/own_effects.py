@@ -17,16 +17,26 @@ _LEAST_RATIO = 1e-6
 
 
 class OwnEffects(NamedTuple):
-    """On the scale of the link, with their posterior variances."""
+    """On the scale of the link, with their posterior variances.
+
+    `collective_share` is the weight of the level's mean in its value: one less its credibility.
+    `values` leave the training rows in balance, and `uplift` makes them the best for new rows.
+    """
 
     values: Array
     variances: Array
+    collective_share: Array
+    uplift: Array | float = 0.0
 
 
-def additive(evidence: Evidence, variance: float) -> OwnEffects:
-    """Bühlmann and Straub's estimate, which is exact for a Gaussian target."""
+def additive(evidence: Evidence, variance: float, present: Array | float = 0.0) -> OwnEffects:
+    """Bühlmann and Straub's estimate, which is exact for a Gaussian target.
+
+    The evidence is that of the rows under the `present` own effects.
+    """
     variances = variance / (1 + variance * evidence.precision)
-    return OwnEffects(variances * evidence.gradient, variances)
+    values = variances * (evidence.gradient + evidence.precision * present)
+    return OwnEffects(values, variances, variances / variance)
 
 
 def of_odds(evidence: Evidence, variance: float, expected: Array, volume: Array) -> OwnEffects:
@@ -40,10 +50,10 @@ def of_odds(evidence: Evidence, variance: float, expected: Array, volume: Array)
     others = np.maximum(1 - of_others * linear.values, _LEAST_RATIO)
     values = np.log(events / others) / (of_events + of_others)
     slope = (of_events / events + of_others / others) / (of_events + of_others)
-    return OwnEffects(values, linear.variances * slope**2)
+    return OwnEffects(values, linear.variances * slope**2, linear.collective_share)
 
 
-def of_factors(evidence: Evidence, variance: float, power: float) -> OwnEffects:
+def of_factors(evidence: Evidence, variance: float, present: Array, power: float) -> OwnEffects:
     """The logarithm of each factor's posterior mean, under a lognormal prior of mean 1.
 
     A row's variance grows with its mean to this `power`.
@@ -51,21 +61,26 @@ def of_factors(evidence: Evidence, variance: float, power: float) -> OwnEffects:
     The result is close to Bühlmann and Straub's where levels differ little. Unlike that, it lets a
     level lie far below the mean, and follows one large amount less far.
     """
-    # The noise was measured as if every factor were 1, and it grows with the factor's power.
-    rough = np.maximum(1 + additive(evidence, variance).values, _LEAST_RATIO)
-    inflation = np.average(rough**power, weights=evidence.freedom)
+    actual = np.maximum(evidence.precision + evidence.gradient, 0)
     likelihood = _Likelihood(
-        actual=inflation * np.maximum(evidence.precision + evidence.gradient, 0),
-        expected=inflation * evidence.precision,
+        actual=actual * np.exp((power - 1) * present),
+        expected=evidence.precision * np.exp((power - 2) * present),
         power=power,
     )
     log_variance = float(np.log1p(variance))
-    mode, curvature = likelihood.mode(np.log(rough), log_variance)
+    mode, curvature = likelihood.mode(present, log_variance)
     nodes = mode + _NODES[:, None] / np.sqrt(curvature)
     log_density = likelihood.at(nodes) - (nodes + log_variance / 2) ** 2 / (2 * log_variance)
     log_density += _NODES[:, None] ** 2 / 2
     weights = _NODE_WEIGHTS[:, None] * np.exp(log_density - log_density.max(axis=0))
-    return OwnEffects(np.log(np.average(np.exp(nodes), 0, weights)), 1 / curvature)
+
+    def log_moment(order: float) -> Array:
+        return np.log(np.average(np.exp(order * nodes), 0, weights))
+
+    # Here the gradient vanishes where its posterior mean does. For counts it is the mean itself.
+    values = log_moment(2 - power) - log_moment(1 - power)
+    uplift = log_moment(1) - values
+    return OwnEffects(values, 1 / curvature, 1 / (curvature * log_variance), uplift)
 
 
 class _Likelihood(NamedTuple):

@@ -52,11 +52,18 @@ class ThinTable:
         self.means = Means(self.values, self.values, gain=0.0)
         self.freedom = 0.0
         self._reference = np.zeros(layout.n_cells)
+        self._balance = 0.0
+        self._uplift = np.zeros(layout.n_cells)
 
     @property
     def levels_differ(self) -> bool:
         """Whether they do so beyond what their source says of them."""
         return self.spread.gain > LEAST_GAIN or self._sizes.gain > 0
+
+    @property
+    def expected(self) -> Array:
+        """Each cell's term for a new row."""
+        return self.values + self._uplift * self.is_used
 
     @property
     def gain(self) -> float:
@@ -82,7 +89,7 @@ class ThinTable:
 
     def update(self, backfitting: Backfitting, *, choose_priors: bool) -> float:
         """Refit it. Returns how far it moved, in units of deviance."""
-        evidence = self._evidence(backfitting)
+        evidence = self._evidence(backfitting, self._at(backfitting, self._reference))
         step = self._refit_means(evidence, choose_priors=choose_priors)
         if backfitting.family.scale.is_multiplicative:
             step = step.clip(-_LONGEST_STEP, _LONGEST_STEP)
@@ -90,28 +97,29 @@ class ThinTable:
             agreement = evidence.agreement(step, self.means.variances, self._has_own)
             self.spread = agreement.spread()
         self._reference = self._reference + step
-        values = np.zeros(len(step))
-        if self.is_used:
-            own = self._own_effects(backfitting, self._evidence(backfitting), self.spread.variance)
-            values = self._reference + own.values
-        return self._move(backfitting, values)
+        if not self.is_used:
+            return self._move(backfitting, np.full(len(step), self.values.mean()), np.ones(len(step)))
+        own = self._own_effects(backfitting, self.spread.variance)
+        self._uplift = self._has_own * own.uplift
+        return self._move(backfitting, self._centre + self._has_own * own.values, own.collective_share)
 
     def belief(self, backfitting: Backfitting) -> tuple[Array, Array]:
         """Each cell's posterior mean and variance, under the largest spread that is plausible."""
-        evidence = self._evidence(backfitting)
-        own = self._own_effects(backfitting, evidence, self.spread.largest)
-        left = 1 / (1 + self._has_own * self.spread.largest * evidence.precision)
-        return self._reference + own.values, own.variances + left**2 * self.means.variances
+        own = self._own_effects(backfitting, self.spread.largest)
+        variances = own.variances + own.collective_share**2 * self.means.variances
+        return self._centre + self._has_own * (own.values + own.uplift), variances
 
-    def _linear_predictor(self, backfitting: Backfitting) -> Array:
-        """That of the rows without the own effects."""
-        return backfitting.linear_predictor + (self._reference - self.values)[self.cells, None]
+    @property
+    def _centre(self) -> Array:
+        """What the cells are shrunk towards."""
+        return self._reference + self._balance
 
-    def _evidence(self, backfitting: Backfitting) -> Evidence:
-        linear_predictor = self._linear_predictor(backfitting)
-        gradient, hessian = backfitting.family.gradient_hessian(
-            backfitting.outcome, linear_predictor
-        )
+    def _at(self, backfitting: Backfitting, values: Array) -> Array:
+        """The rows' linear predictor, were these the table's values."""
+        return backfitting.linear_predictor + (values - self.values)[self.cells, None]
+
+    def _evidence(self, backfitting: Backfitting, linear_predictor: Array) -> Evidence:
+        gradient, hessian = backfitting.family.gradient_hessian(backfitting.outcome, linear_predictor)
         is_heard = self.layout.is_heard[self.cells]
         return Evidence.of(
             self._units, is_heard * gradient[:, 0], is_heard * hessian[:, 0], len(self.values)
@@ -134,29 +142,35 @@ class ThinTable:
         self._sizes.update(estimate - self.means.values, precision, noise, choose=choose_priors)
         return self.means.values + self._sizes.effects - self._reference
 
-    def _own_effects(
-        self, backfitting: Backfitting, evidence: Evidence, variance: float
-    ) -> own_effects.OwnEffects:
+    def _own_effects(self, backfitting: Backfitting, variance: float) -> own_effects.OwnEffects:
         """A cell that has none is as uncertain as a level without rows."""
         family = backfitting.family
-        evidence = evidence.only(self._has_own)
+        if family.is_categorical:
+            linear_predictor = self._at(backfitting, self._centre)
+            evidence = self._evidence(backfitting, linear_predictor).only(self._has_own)
+            volume = backfitting.outcome.volume
+            events = volume * family.inverse_link(linear_predictor)[:, 0]
+            totals = (np.bincount(self.cells, each, len(self.values)) for each in (events, volume))
+            return own_effects.of_odds(evidence, variance, *totals)
+        # Where levels differ much, only the fitted rows show the true size of the noise.
+        evidence = self._evidence(backfitting, backfitting.linear_predictor).only(self._has_own)
+        present = self.values - self._centre
         if family.variance_power:
-            return own_effects.of_factors(evidence, variance, family.variance_power)
-        if not family.is_categorical:
-            return own_effects.additive(evidence, variance)
-        volume = backfitting.outcome.volume
-        events = volume * family.inverse_link(self._linear_predictor(backfitting))[:, 0]
-        totals = (np.bincount(self.cells, each, len(self.values)) for each in (events, volume))
-        return own_effects.of_odds(evidence, variance, *totals)
+            return own_effects.of_factors(evidence, variance, present, family.variance_power)
+        return own_effects.additive(evidence, variance, present)
 
-    def _move(self, backfitting: Backfitting, values: Array) -> float:
-        """Take these values, plus the constant that balances them as every other table would."""
+    def _move(self, backfitting: Backfitting, values: Array, collective_share: Array) -> float:
+        """Take these values, and move their centre so that the rows balance.
+
+        Every other table balances them too, and would otherwise trade a constant with this one.
+        """
         backfitting.move(self.cells, (values - self.values)[:, None])
         backfitting.linearise(is_routine=True)
         gradient, hessian = backfitting.cell_totals(self.cells, len(values))
-        constant = gradient.sum() / hessian.sum()
-        backfitting.move(self.cells, np.full((len(values), 1), constant))
-        step = values + constant - self.values
-        self.values = values + constant
         self.precision = hessian[:, 0]
+        change = np.clip(gradient.sum() / (self.precision @ collective_share), -_LONGEST_STEP, _LONGEST_STEP)
+        backfitting.move(self.cells, change * collective_share[:, None])
+        self._balance += change * self.is_used
+        step = values + change * collective_share - self.values
+        self.values = self.values + step
         return float(self.precision @ step**2)
