@@ -43,6 +43,22 @@ def _named(table: RatingTable, row: int, conditions: list[Condition]) -> list[Co
     return [Condition(level=group_name(table, row)), *others]
 
 
+def on_borrowing(table: RatingTable, info: Sequence[Feature]) -> str:
+    """What a table's stand-in did in the fit, and does in a prediction."""
+    own, *others = (info[index].own_name for index in table.input_indices)
+    if len(others) == 1:
+        (parent,) = others
+        return (
+            f"Each {own} borrows from its {parent}, so the zones hold the effect of {parent} too. "
+            f"An unlisted {own} takes the zone that is given for its {parent}."
+        )
+    coordinates = " and ".join(others)
+    return (
+        f"Each {own} borrows from its neighbours by {coordinates}, so the zones hold their effect "
+        f"too. An unlisted {own} takes the zone that is given for its square of the map."
+    )
+
+
 def members(table: RatingTable, info: Sequence[Feature]) -> Iterator[dict[str, object]]:
     """A record for each level of a named row, and then those of any stand-in."""
     for axis, is_grouped in zip(table.axes, grouped_sides(table, info), strict=True):

@@ -13,9 +13,15 @@ import pandas as pd
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.output import replacing, write_table
 from rowkin.data.workbook import write_workbook
-from rowkin.errors import listing, require
+from rowkin.errors import require
 from rowkin.export.conditions import KEY_COLUMNS, Condition, keys_of, labels_of
-from rowkin.export.groups import GROUP_COLUMNS, filed_conditions, grouped_sides, members
+from rowkin.export.groups import (
+    GROUP_COLUMNS,
+    filed_conditions,
+    grouped_sides,
+    members,
+    on_borrowing,
+)
 from rowkin.export.trend import TREND, trend_instruction, trend_rows
 from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.prepare.features import OTHER, Feature
@@ -180,13 +186,22 @@ class Tariff(TariffFiles):
         return [
             f"{verb} the base and one {self.value_name} from each table{imposed}. That gives "
             f"{self.task.tariff_result}. {self.caveat}".rstrip(),
-            *self._trend_instructions,
-            *self._control_instructions,
+            *self.remarks,
             "A value beyond the bands takes the nearest band; a level that is not listed takes "
             f"{OTHER}.",
             *([_ON_GROUPS] if self._has_groups else []),
             *([_ON_SMALL_CELLS] if self._has_unexposed_pair_cell else []),
             self.interval_note or (_ON_INTERVALS if self.has_intervals else _ON_NO_INTERVALS),
+        ]
+
+    @property
+    def remarks(self) -> list[str]:
+        """Those of the instructions that tell of a trend, of controls and of borrowing."""
+        trend = self.predictor.trend
+        return [
+            *([trend_instruction(trend, self.info, self.task)] if trend else []),
+            *(_on_control(*self._features(table)) for table in self.predictor.controls),
+            *(on_borrowing(table, self.info) for table in self.predictor.tables if table.stand_in),
         ]
 
     @property
@@ -198,21 +213,6 @@ class Tariff(TariffFiles):
         return any(
             len(each.axes) == 2 and not each.exposure.all() for each in self.predictor.tables
         )
-
-    @property
-    def _trend_instructions(self) -> list[str]:
-        trend = self.predictor.trend
-        return [trend_instruction(trend, self.info, self.task)] if trend else []
-
-    @property
-    def _control_instructions(self) -> list[str]:
-        names = [self.info[table.axes[0].index].own_name for table in self.predictor.controls]
-        if not names:
-            return []
-        return [
-            f"The tables were fitted with {listing(names)} as a control. That changes no "
-            "prediction: the base holds its average over the training rows."
-        ]
 
     def zigzags(self) -> dict[str, Turns]:
         """The tables of bands that turn three times or more, by their column."""
@@ -235,12 +235,12 @@ class Tariff(TariffFiles):
         return [self.info[index] for index in table.feature_indices]
 
     def _base_and_tables(self) -> Iterator[RatingTable]:
-        """The base, as a table of no axes, and then the others. A trend always has a table."""
+        """The base, as a table of no axes, and then the others. A trend has the last."""
         predictor = self.predictor
         base = predictor.base
         unknown = np.full(len(base), np.nan)
         yield RatingTable(axes=(), values=base, errors=unknown, exposure=np.array(np.nan))
-        yield from predictor.tables
+        yield from sorted(predictor.tables, key=predictor.is_of_time)
         if predictor.trend and not any(map(predictor.is_of_time, predictor.tables)):
             always = Axis(index=predictor.trend.index, cuts=np.zeros(0), groups=np.zeros(2, int))
             flat = np.zeros((1, len(base)))
@@ -284,6 +284,13 @@ class Tariff(TariffFiles):
         frame = pd.DataFrame(records, columns=["table", "cell", *KEY_COLUMNS])
         numbers = numbers.iloc[rows_of_numbers].reset_index(drop=True)
         return frame.astype(dict.fromkeys(KEY_COLUMNS, "str")).join(numbers)
+
+
+def _on_control(feature: Feature) -> str:
+    return (
+        f"The tables were fitted with {feature.own_name} as a control. It changes no prediction: "
+        "the base holds its average over the training rows."
+    )
 
 
 def _count_turns(values: Array) -> int:

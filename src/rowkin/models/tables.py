@@ -176,7 +176,7 @@ class Tabular(Model):
         constraints = self.constraints(features.info)
         if self.trend is not None:
             slope = imposed_slope(self.trend, features.info[index], task.family)
-            return imposed_trend(predictor, features, index, slope)
+            return imposed_trend(predictor, features, outcome.volume, index, slope)
         if index == constraints.offset or index in constraints.directions:
             return None
         # A change in the mix of a control must not pass for drift.

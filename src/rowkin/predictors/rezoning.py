@@ -35,7 +35,7 @@ def rezoned(joined: Tables, parts: Sequence[Tables], features: Features, volume:
 
 
 def _merged(table: RatingTable, exposure: Array, n_zones: int) -> tuple[RatingTable, float]:
-    """The table against the zone that its base cell falls in, and that zone's value."""
+    """The table against its largest zone, or that of a named base level; and that zone's value."""
     (axis,) = table.axes
     terms = table.values[:, 0]
     zones = zones_of(terms[:-1], exposure[:-1], n_zones=n_zones)
@@ -47,12 +47,19 @@ def _merged(table: RatingTable, exposure: Array, n_zones: int) -> tuple[RatingTa
         return np.bincount(zones, weights * of_cells) / np.bincount(zones, weights)
 
     means = zone_means(terms)
-    constant = float(means[zones[np.abs(terms).argmin()]])
-    moved_by = np.abs(means[zones] - constant - terms)
+    base_cell = np.abs(terms).argmin()
+    is_named = table.exposure[base_cell] < table.exposure[:-1].max()
+    base_zone = zones[base_cell] if is_named else np.bincount(zones[:-1], exposure[:-1]).argmax()
+    constant = float(means[base_zone])
+    errors = table.errors[:, 0].copy()
+    # The old base cell has no interval of its own, and is as uncertain as most.
+    errors[base_cell] = np.median(errors)
+    errors = zone_means(errors + np.abs(means[zones] - terms) / Z_95)
+    errors[base_zone] *= 0
     merged = RatingTable(
         axes=(structs.replace(axis, groups=zones[axis.groups]),),
         values=(means - constant)[:, None],
-        errors=zone_means(table.errors[:, 0] + moved_by / Z_95)[:, None],
+        errors=errors[:, None],
         exposure=np.zeros(len(means)),
         stand_in=table.stand_in
         and structs.replace(table.stand_in, rows=zones[table.stand_in.rows]),

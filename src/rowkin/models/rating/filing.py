@@ -9,6 +9,7 @@ from msgspec import structs
 from rowkin.models.rating.backfitting import Backfitting
 from rowkin.models.rating.constraints import Constraints, encode_base_level
 from rowkin.models.rating.fine_table import FineTable
+from rowkin.models.rating.imposed_trend import FEW_PERIODS
 from rowkin.models.rating.merging import merge_cells
 from rowkin.models.rating.posterior import Term
 from rowkin.models.rating.thin.merging import merge_into_zones
@@ -19,8 +20,6 @@ from rowkin.records import Array
 
 # Newton steps for the constant that stands for the controls. It starts at their mean.
 _BALANCING_STEPS = 5
-# So few years or quarters each keep a row of their own.
-_MOST_PERIODS_KEPT = 24
 
 
 class Filed(NamedTuple):
@@ -58,7 +57,7 @@ class Filing:
         base_cell = None if fine.is_pair else self._base_cell(fine.axes[0])
         is_banded = not fine.is_pair and self.info[fine.feature_index].is_ordered
         is_time = fine.feature_indices == (self.constraints.time,)
-        keeps_cells = fine.is_fixed or (is_time and fine.n_cells <= _MOST_PERIODS_KEPT)
+        keeps_cells = fine.is_fixed or (is_time and fine.n_cells - 1 <= FEW_PERIODS)
         merged = merge_cells(
             fine, self.volume, is_banded=is_banded, keeps_cells=keeps_cells, base_cell=base_cell
         )

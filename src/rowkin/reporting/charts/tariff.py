@@ -25,7 +25,7 @@ def _one_way_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool) -> Char
     name = tariff.name(table)
     value_name = tariff.value_name
     (labels,) = tariff.labels(table)
-    axes = band_axes(pd.Series(table.exposure, labels), name, value_name)
+    axes = band_axes(pd.Series(table.exposure, labels), feature.own_name, value_name)
     no_effect = tariff.shown(np.zeros(1))[0]
     axes.axhline(no_effect, color=GREY, linewidth=THIN_LINE)
 
@@ -45,13 +45,30 @@ def _one_way_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool) -> Char
     if family.n_outputs > 1:
         add_legend(axes)
 
-    interval = " with its 95% interval," if tariff.has_intervals else ""
-    caption = (
-        f"Each cell's {value_name} against the base cell,{interval} over grey bars of exposure."
-    )
-    if zigzags:
-        caption += " It zigzags."
-    return Chart(f"Table: {name}", axes.figure, caption)
+    caption = _one_way_caption(tariff, table) + (" It zigzags." if zigzags else "")
+    title = "Control" if _is_control(tariff, table) else "Table"
+    return Chart(f"{title}: {name}", axes.figure, caption)
+
+
+def _is_control(tariff: Tariff, table: RatingTable) -> bool:
+    return any(table is each for each in tariff.predictor.controls)
+
+
+def _one_way_caption(tariff: Tariff, table: RatingTable) -> str:
+    value_name = tariff.value_name
+    has_intervals = not np.isnan(table.errors).all()
+    ending = f"{' with its 95% interval,' if has_intervals else ''} over grey bars of exposure."
+    if _is_control(tariff, table):
+        against = " Intervals are against the largest cell." if has_intervals else ""
+        return f"Each cell's {value_name} against the average,{ending}{against} It is not filed."
+    if tariff.predictor.is_of_time(table):
+        return f"Each period's level against the base period, after the other tables,{ending}"
+    caption = f"Each cell's {value_name} against the base cell,{ending}"
+    if table.has_zones and has_intervals:
+        caption += (
+            " An interval is for any one level of the zone, so it is wide if levels are thin."
+        )
+    return caption
 
 
 def _two_way_chart(tariff: Tariff, table: RatingTable) -> Chart:

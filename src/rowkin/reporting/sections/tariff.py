@@ -52,7 +52,10 @@ def drawn_tariff(
         rating_table_chart(tariff, table, zigzags=tariff.name(table) in notes)
         for table in strongest(tables, most_drawn)
     ]
-    return [opening, *notes.values(), *charts]
+    controls = [
+        rating_table_chart(tariff, table) for table in tariff.predictor.controls[:most_drawn]
+    ]
+    return [opening, *tariff.remarks, *notes.values(), *charts, *controls]
 
 
 def strongest(tables: Sequence[RatingTable], count: int) -> list[RatingTable]:
@@ -72,8 +75,8 @@ def _n_cells(tariff: Tariff) -> int:
 
 
 def _printed_tariff(tariff: Tariff) -> list[Block]:
-    # The first instruction opens the section of charts.
-    instructions = tariff.instructions[1:]
+    # The first instruction and the remarks open the section of charts.
+    instructions = [each for each in tariff.instructions[1:] if each not in tariff.remarks]
     if _n_cells(tariff) * tariff.task.family.n_outputs > _MOST_CELLS_PRINTED:
         return [*instructions, f"The cells are too many to print. {TARIFF_FILES[1]} has them all."]
     grids = [TextTable(name, _as_text(frame)) for name, frame in tariff.tables.items()]

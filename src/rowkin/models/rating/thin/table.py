@@ -98,10 +98,14 @@ class ThinTable:
             self.spread = agreement.spread()
         self._reference = self._reference + step
         if not self.is_used:
-            return self._move(backfitting, np.full(len(step), self.values.mean()), np.ones(len(step)))
+            return self._move(
+                backfitting, np.full(len(step), self.values.mean()), np.ones(len(step))
+            )
         own = self._own_effects(backfitting, self.spread.variance)
         self._uplift = self._has_own * own.uplift
-        return self._move(backfitting, self._centre + self._has_own * own.values, own.collective_share)
+        return self._move(
+            backfitting, self._centre + self._has_own * own.values, own.collective_share
+        )
 
     def belief(self, backfitting: Backfitting) -> tuple[Array, Array]:
         """Each cell's posterior mean and variance, under the largest spread that is plausible."""
@@ -119,7 +123,9 @@ class ThinTable:
         return backfitting.linear_predictor + (values - self.values)[self.cells, None]
 
     def _evidence(self, backfitting: Backfitting, linear_predictor: Array) -> Evidence:
-        gradient, hessian = backfitting.family.gradient_hessian(backfitting.outcome, linear_predictor)
+        gradient, hessian = backfitting.family.gradient_hessian(
+            backfitting.outcome, linear_predictor
+        )
         is_heard = self.layout.is_heard[self.cells]
         return Evidence.of(
             self._units, is_heard * gradient[:, 0], is_heard * hessian[:, 0], len(self.values)
@@ -168,7 +174,9 @@ class ThinTable:
         backfitting.linearise(is_routine=True)
         gradient, hessian = backfitting.cell_totals(self.cells, len(values))
         self.precision = hessian[:, 0]
-        change = np.clip(gradient.sum() / (self.precision @ collective_share), -_LONGEST_STEP, _LONGEST_STEP)
+        change = np.clip(
+            gradient.sum() / (self.precision @ collective_share), -_LONGEST_STEP, _LONGEST_STEP
+        )
         backfitting.move(self.cells, change * collective_share[:, None])
         self._balance += change * self.is_used
         step = values + change * collective_share - self.values
