@@ -93,10 +93,11 @@ class TariffFiles:
                 write_workbook(sheets, self.instructions, scratch)
                 return
             write_table(self.lookup, scratch)
-            if len(groups):
-                stem = f"{path.stem.removesuffix('_tables')}_groups"
-                with replacing(path.with_stem(stem)) as beside:
-                    write_table(groups, beside)
+        if len(groups):
+            # Each `replacing` locks the folder, so they cannot be nested.
+            beside = path.with_stem(f"{path.stem.removesuffix('_tables')}_groups")
+            with replacing(beside) as scratch:
+                write_table(groups, scratch)
 
 
 @dataclass(frozen=True, repr=False)

@@ -14,7 +14,9 @@ from rowkin.models.rating.thin.collective import VARIANCES, Means
 from rowkin.records import Array
 
 # Time grows with the square of the knots. What is finer than they are counts as a level's own.
-_KNOT_HALVINGS = 8
+_MOST_KNOTS = 256
+_FEWEST_KNOTS = 32
+_PLACES_A_KNOT = 4
 # How far neighbours reach, as a share of the places' distance from their centre.
 _REACHES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2)
 # The reach is chosen before the levels' own variance is known, and once more after it.
@@ -106,7 +108,8 @@ def _spectrum(centred: Array, estimate: Array, precision: Array) -> _Spectrum:
 def _knots(places: Array, weights: Array) -> Array:
     """The centres of parts of like weight, made by halving each part along its longer side."""
     parts = [np.arange(len(places))]
-    for _ in range(_KNOT_HALVINGS):
+    n_knots = np.clip(len(places) / _PLACES_A_KNOT, _FEWEST_KNOTS, _MOST_KNOTS)
+    for _ in range(round(np.log2(n_knots))):
         halves = []
         for part in parts:
             longer = np.ptp(places[part], axis=0).argmax()
