@@ -43,7 +43,7 @@ def refine_bands(backfitting: Backfitting, features: Features, most_bands: int) 
         is_imposed = np.any(table.prior_mean)
         if table.centres is None or table.is_fixed or is_imposed or not table.is_used:
             continue
-        n_wanted = min(int(_BANDS_PER_ROOT_GAIN * table.gain**0.5), most_bands)
+        n_wanted = min(int(_BANDS_PER_ROOT_GAIN * max(table.gain, 0) ** 0.5), most_bands)
         if n_wanted < len(table.centres):
             continue
         index = table.feature_index

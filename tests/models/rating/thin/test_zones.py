@@ -92,7 +92,7 @@ def test_the_two_files_give_the_predictions(world, request, tmp_path):
 def test_the_members_have_a_sheet_of_their_own(in_districts, tmp_path):
     model = in_districts[0]
     model.export(tmp_path / "tariff.xlsx")
-    sheet = pd.read_excel(tmp_path / "tariff.xlsx", -1, header=2, engine="calamine")
+    sheet = pd.read_excel(tmp_path / "tariff.xlsx", "3 (groups)", header=2, engine="calamine")
     assert sheet["level"].tolist() == model.tariff_.groups["level"].tolist()
 
 
