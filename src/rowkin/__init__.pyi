@@ -4,6 +4,7 @@ from .api.evaluate import evaluate as evaluate
 from .api.explain import explain as explain
 from .api.fit import fit as fit
 from .api.impact import impact as impact
+from .api.links import links as links
 from .api.model import load as load
 from .api.permutation_importance import permutation_importance as permutation_importance
 from .api.predict import predict as predict, predict_into as predict_into
@@ -27,7 +28,6 @@ from .mining.centrality import centrality as centrality
 from .mining.covers import set_cover as set_cover
 from .mining.itemsets import itemsets as itemsets
 from .mining.subgraphs import mine as mine
-from .network.links.prediction import links as links
 from .reporting.folders import write as write
 from .reporting.plots import plot as plot
 from .reporting.report import report as report

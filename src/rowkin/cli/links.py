@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import Jobs, ReadingOptions, Seed, given, listed_values
+from rowkin.cli.options import EdgeReadingOptions, Jobs, ReadingOptions, Seed, given, listed_values
 from rowkin.cli.terminal import run_into
 from rowkin.options.network import LinkSweep
 
@@ -23,6 +23,7 @@ def links(
     weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
     time: str | None = None,
     two_mode: Annotated[bool | None, Parameter(negative="--one-mode")] = None,
+    reasons: Annotated[bool | None, Parameter(negative="--no-reasons")] = None,
     measures: str | None = None,
     classifier: str = "boosted",
     negatives: float = 2.0,
@@ -31,34 +32,37 @@ def links(
     values: str = "",
     seed: Seed = 0,
     jobs: Jobs = None,
+    edge_reading: EdgeReadingOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
-    """Find the links that a network is missing, and test the method on hidden edges.
+    """Find the links that a network is missing, or who will interact next, and test that.
 
     Parameters
     ----------
     edges
-        An edge list.
+        An edge list, a log of events or a graph file.
     out
-        The folder for report.html, results.json, scores.csv and top.csv.
+        The folder for report.html, results.json, scores.csv, top.csv and reasons.csv.
     pairs
         A file of pairs to score.
     top
-        How many new links to list for each node. By default 10, unless pairs are given.
+        How many links to list for each node. By default 10, unless pairs are given.
     nodes
-        A table of node attributes.
+        A table of node attributes, or the graph file again for those that it holds.
     id
         Its column of node ids.
     weight
         The edges' column of weights, by name or number.
     time
-        The edges' column of times. The latest edges are then the ones hidden.
+        The edges' column of times. The model then predicts what comes next, repeats included.
     two_mode
         Whether the two columns hold different kinds of node. By default, if no id is in both.
+    reasons
+        Whether to explain each score. By default, in a table of up to 200,000 rows.
     measures
         What the model sees, separated by commas: common_neighbours, jaccard, adamic_adar,
         resource_allocation, preferential_attachment, katz, rooted_pagerank, structure, spectral,
-        attributes. By default all.
+        attributes, direction, history. By default all.
     classifier
         boosted, glm, forest, tables, neural or bayes.
     negatives

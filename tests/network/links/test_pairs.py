@@ -1,16 +1,22 @@
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 
 import rowkin
 from rowkin import OptionError
 from rowkin.data.graphs import pair_ends
-from rowkin.network.links.pairs import locate_pairs, sample_non_edges
+from rowkin.network.links.pairs import locate_pairs, sample_pairs
 
 
 def test_sampling_more_than_there_are_gives_each_non_edge_once(random):
     cycle = nx.cycle_graph(7)
-    keys = sample_non_edges(rowkin.read_graph(cycle), 100, random)
+    graph = rowkin.read_graph(cycle)
+
+    def is_non_edge(first, second):
+        return (first != second) & ~graph.has_edges(first, second)
+
+    keys = sample_pairs(graph, 100, random, mass=np.ones(7), is_allowed=is_non_edge)
     assert sorted(zip(*pair_ends(keys), strict=True)) == sorted(nx.complement(cycle).edges)
 
 

@@ -1,12 +1,16 @@
 """The classifier inside a link model: one of rowkin's by name, or the user's own."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
+from scipy.special import logit
 
 from rowkin.models.base import Model
 from rowkin.models.catalogue import model_named
 from rowkin.outcome import Outcome
+from rowkin.predictors.base import Predictor
 from rowkin.prepare.adapter import SklearnAdapter
 from rowkin.prepare.features import Feature, Features
 from rowkin.records import Array
@@ -25,29 +29,47 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     }
 }
 
-# From the features of some pairs to the probability that each is an edge.
-Scorer = Callable[[Array], Array]
+# Keeps the log odds of an outside classifier finite.
+_LEAST_PROBABILITY = 1e-12
+_BACKGROUND_ROWS = 64
 
 
-def fit_scorer(classifier: Any, values: Array, is_edge: Array, seed: int) -> Scorer:
+@dataclass(frozen=True, kw_only=True)
+class Scorer:
+    """From the features of pairs to their `log_odds`.
+
+    For explaining those, it has some of the rows that it learned from as a `background`, and the
+    `predictor` if that is one of rowkin's.
+    """
+
+    log_odds: Callable[[Array], Array]
+    background: Array
+    predictor: Predictor | None
+
+
+def fit_scorer(classifier: Any, values: Array, is_positive: Array, seed: int) -> Scorer:
     if isinstance(classifier, str):
         classifier = replace(model_named(classifier), **_SETTINGS.get(classifier, {}))
+    background = values[np.linspace(0, len(values) - 1, _BACKGROUND_ROWS).astype(int)].astype(float)
     if isinstance(classifier, Model):
-        return _fit_own_model(classifier, values, is_edge, seed)
-    fitted = SklearnAdapter(classifier).fit(values, is_edge.astype(int), seed=seed)
-    return lambda rows: fitted.probabilities(rows, n_classes=2)[:, 1]
+        predictor = _learn(classifier, values, is_positive, seed)
+        return Scorer(
+            log_odds=lambda rows: predictor.linear_predictor(rows.astype(float))[:, 0],
+            background=background,
+            predictor=predictor,
+        )
+    fitted = SklearnAdapter(classifier).fit(values, is_positive.astype(int), seed=seed)
+
+    def log_odds(rows: Array) -> Array:
+        probability = fitted.probabilities(rows, n_classes=2)[:, 1].astype(float)
+        return logit(np.clip(probability, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+
+    return Scorer(log_odds=log_odds, background=background, predictor=None)
 
 
-def _fit_own_model(model: Model, values: Array, is_edge: Array, seed: int) -> Scorer:
-    task = Classification.of([0, 1])
+def _learn(model: Model, values: Array, is_positive: Array, seed: int) -> Predictor:
     info = tuple(Feature(str(index), str(index)) for index in range(values.shape[1]))
     features = Features(values.astype(float), info)
-    # The two scorers of a link model are fitted side by side, on a thread each.
+    # The scorers of a link model are fitted side by side, on a thread each.
     model = replace(model, random_state=seed, n_jobs=1)
-    predictor = model.learn(features, Outcome.of(is_edge), task).predictor
-
-    def score(rows: Array) -> Array:
-        linear_predictor = predictor.linear_predictor(rows.astype(float))
-        return task.family.inverse_link(linear_predictor)[:, 0]
-
-    return score
+    return model.learn(features, Outcome.of(is_positive), Classification.of([0, 1])).predictor

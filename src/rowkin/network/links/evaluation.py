@@ -1,120 +1,156 @@
-"""How well hidden edges are found, by the learned model and by each single measure."""
+"""How well hidden edges are found: by the learned model, by simple rules, and after rewiring."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rowkin.data.graphs import Graph, pair_ends
 from rowkin.errors import DataError
+from rowkin.network.links.baselines import baseline_lists, baseline_scores
+from rowkin.network.links.features import PairFeatures
 from rowkin.network.links.measures import Rankings
-from rowkin.network.links.model import LinkModel, LinkSettings, fit_link_model
-from rowkin.network.links.pairs import sample_non_edges
+from rowkin.network.links.model import LinkModel, LinkSettings, oriented
+from rowkin.network.links.rivals import Contest, draw_contest
+from rowkin.network.links.splits import Split, can_train_forward, holdout_split
+from rowkin.network.links.training import fit_link_model, nothing_fair_error
+from rowkin.network.rewiring import SWAPS_PER_EDGE, rewired, with_shuffled_targets
 from rowkin.records import Array
 from rowkin.runtime.progress import announce
 from rowkin.runtime.seeding import generator
-from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate, Scores, Statistic, estimate, ratio
 from rowkin.stats.ranking import concordance
 
-# The usual share in the literature on link prediction, so that figures can be compared.
-_HIDDEN_SHARE = 0.1
-# Coarse times may allow no cut near that share. It must still leave edges to test and to learn.
-_FEWEST_HIDDEN = 5
-_MOST_HIDDEN_SHARE = 0.7
+MODEL = "the model"
+
 # Samples of this size already give narrow intervals, and more would only cost time.
 _MOST_POSITIVES = 20_000
 _MOST_SOURCES = 3_000
 # Above this many non-edges for each edge, fewer edges are tested, to bound the number of pairs.
 _MOST_NEGATIVES_AT_FULL_SIZE = 10
+# A large graph is sparse, so nearly every swap succeeds, and two leave only 2% of edges in place.
+_SWAPS_PER_EDGE_IF_LARGE = 2
 
 # Keys of `generator`, which keep these random streams apart from those of training.
-_HIDING_STREAM = 3
 _TESTING_STREAM = 4
+_REWIRING_STREAM = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class HoldoutPairs:
-    """Edges that are hidden from a model, and what they are tested against. Pairs are keys.
+class Holdout:
+    """Hidden links, and what they are tested against. Pairs are keys.
 
     Attributes
     ----------
-    hidden, positives
-        All the hidden edges, and the sample of them that is scored.
+    positives
+        A sample of the hidden links whose ends both have another edge.
     uniform_negatives, hard_negatives
-        Non-edges whose ends are drawn uniformly, and in proportion to degree.
-    sources, n_hidden_by_source
-        A sample of the nodes that lost an edge, and how many each lost.
+        Other pairs of such nodes, drawn uniformly, and in proportion to degree.
+    one_way
+        In a directed graph, those of the positives that are never returned.
     """
 
-    hidden: Array
     positives: Array
     uniform_negatives: Array
     hard_negatives: Array
-    sources: Array
-    n_hidden_by_source: Array
+    one_way: Array
+    contest: Contest
 
     @property
-    def keys(self) -> Array:
-        return np.concatenate([self.positives, self.uniform_negatives, self.hard_negatives])
+    def pairs(self) -> tuple[Array, Array]:
+        """All that are scored, in the order that `scores` takes."""
+        keys = np.concatenate([self.positives, self.uniform_negatives, self.hard_negatives])
+        first, second = pair_ends(keys)
+        source, target = pair_ends(self.one_way)
+        return (
+            np.concatenate([first, source, target, self.contest.first]),
+            np.concatenate([second, target, source, self.contest.second]),
+        )
+
+    def scores(self, pair_scores: Array) -> Scores:
+        sets = [self.positives, self.uniform_negatives, self.hard_negatives, *[self.one_way] * 2]
+        borders = np.cumsum([len(each) for each in sets])
+        positives, uniform, hard, forward, backward, contested = np.split(pair_scores, borders)
+        scores = {}
+        for suffix, negatives in (("", uniform), ("_hard", hard)):
+            both = np.append(positives, negatives)
+            is_edge = np.arange(len(both)) < len(positives)
+            scores[f"auc{suffix}"] = _with_interval(_auc(both, is_edge))
+            scores[f"average_precision{suffix}"] = _with_interval(average_precision(both, is_edge))
+        if len(forward):
+            is_forward = np.repeat([True, False], len(forward))
+            auc = _auc(np.append(forward, backward), is_forward)
+            # A link and its reverse are not independent.
+            scores["direction_auc"] = estimate([auc], [np.tile(np.arange(len(forward)), 2)])
+        return scores | self.contest.scores(contested)
 
 
 @dataclass(frozen=True, kw_only=True)
 class LinkEvaluation:
-    """A model of the graph less its hidden edges, its scores, and those of single measures."""
+    """A model of the graph less its hidden edges, and its scores beside those of simple rules.
+
+    `n_hidden` edges or events were hidden, and `n_fair` of them could be tested.
+    """
 
     model: LinkModel
-    holdout: HoldoutPairs
+    holdout: Holdout
+    n_hidden: int
+    n_fair: int
+    is_trained_forward: bool
     scores: Scores
-    measure_scores: dict[str, Scores]
+    baselines: dict[str, Scores]
+    sign_baselines: dict[str, Scores]
 
 
 def evaluate_links(
-    graph: Graph, settings: LinkSettings, k: int, baselines: Sequence[str] = ()
+    graph: Graph, settings: LinkSettings, *, k: int | None, with_baselines: bool = False
 ) -> LinkEvaluation:
-    """Hide some edges, learn from the rest, and score the model beside the `baselines` measures."""
-    is_hidden = hidden_edges(graph, settings.seed)
-    training_graph = graph.edge_subgraph(~is_hidden)
-    model = fit_link_model(training_graph, settings, for_ranking=True)
+    """Hide some edges, learn from the rest, and score the model. With `k`, its lists too."""
+    split = holdout_split(graph, settings.seed, do_links_recur=settings.do_links_recur)
+    if not len(split.fair):
+        raise nothing_fair_error(graph)
+    model = fit_link_model(split.seen, settings, for_ranking=k is not None)
 
     announce("Scoring hidden edges")
-    holdout = _draw_holdout(graph, is_hidden, training_graph.degree, model.negatives, settings)
-    features = settings.features(training_graph)
-    first, second = pair_ends(holdout.keys)
-
-    def scores_of(pair_scores: Array, rankings: Rankings) -> Scores:
-        recall = _recall(graph, holdout, rankings)
-        return {**_discrimination(holdout, pair_scores), "recall_at_k": recall}
-
-    scores = scores_of(
-        model.score(features, first, second), model.top(features, holdout.sources, k)
-    )
-    measure_scores = {
-        name: scores_of(pair_scores, features.measures.top(holdout.sources, k, name))
-        for name, pair_scores in features.measures.score(first, second, baselines).items()
-    }
+    random = generator(settings.seed, _TESTING_STREAM)
+    features = settings.features(split.seen)
+    holdout = _draw_holdout(split, features, model.negatives, settings.test_negatives, random)
+    pair_scores = {MODEL: model.log_odds(features, *holdout.pairs)}
+    if with_baselines:
+        pair_scores |= baseline_scores(features, *holdout.pairs)
+    scores = {name: holdout.scores(each) for name, each in pair_scores.items()}
+    if k is not None:
+        sources = np.sort(random.permutation(np.unique(split.fair.owners))[:_MOST_SOURCES])
+        lists = {MODEL: model.top(features, sources, k)}
+        if with_baselines:
+            lists |= baseline_lists(features, sources, k)
+        for name, rankings in lists.items():
+            scores[name]["recall_at_k"] = _recall(split.fair, sources, rankings)
+    sign_scores = _sign_scores(model, features, split.sample(_MOST_POSITIVES, random))
     return LinkEvaluation(
-        model=model, holdout=holdout, scores=scores, measure_scores=measure_scores
+        model=model,
+        holdout=holdout,
+        n_hidden=len(split),
+        n_fair=len(split.fair),
+        is_trained_forward=can_train_forward(split.seen),
+        scores=scores.pop(MODEL) | sign_scores.pop(MODEL, {}),
+        baselines=scores,
+        sign_baselines=sign_scores,
     )
 
 
-def hidden_edges(graph: Graph, seed: int) -> Array:
-    """A mask of about a tenth of the edges: the latest, if they have times."""
-    if graph.values is None:
-        order = generator(seed, _HIDING_STREAM).permutation(graph.n_edges)
-        return order < _HIDDEN_SHARE * graph.n_edges
-    times = graph.values[graph.edges().entries]
-    # Edges of one time stay together, so the cut comes after one of the distinct times.
-    distinct, counts = np.unique(times, return_counts=True)
-    later_shares = 1 - np.cumsum(counts)[:-1] / len(times)
-    if len(later_shares):
-        cut = np.argmin(np.abs(later_shares - _HIDDEN_SHARE))
-        if _FEWEST_HIDDEN / len(times) <= later_shares[cut] <= _MOST_HIDDEN_SHARE:
-            return times > distinct[cut]
-    raise DataError(
-        f"The times do not part the edges into earlier and later ones. Give {option('time')} a "
-        "finer column, or leave it out."
-    )
+def rewired_scores(graph: Graph, settings: LinkSettings) -> Scores | None:
+    """The same test on a random graph of the same degrees. None if that leaves nothing to test."""
+    announce("Rewiring the graph")
+    random = generator(settings.seed, _REWIRING_STREAM)
+    if graph.log is None:
+        swaps_per_edge = _SWAPS_PER_EDGE_IF_LARGE if settings.is_large else SWAPS_PER_EDGE
+        control = rewired(graph, random, swaps_per_edge)
+    else:
+        control = with_shuffled_targets(graph, random)
+    try:
+        return evaluate_links(control, settings, k=None).scores
+    except DataError:
+        return None
 
 
 def average_precision(scores: Array, is_edge: Array) -> Statistic:
@@ -138,51 +174,55 @@ def _sums_from_each(values: Array) -> Array:
 
 
 def _draw_holdout(
-    graph: Graph, is_hidden: Array, degree: Array, used_negatives: Array, settings: LinkSettings
-) -> HoldoutPairs:
-    """`degree` is without the hidden edges. No pair is in two sets, or was used in training."""
-    random = generator(settings.seed, _TESTING_STREAM)
-    hidden = graph.keys[is_hidden]
-    thinning = max(settings.test_negatives / _MOST_NEGATIVES_AT_FULL_SIZE, 1)
-    positives = random.permutation(hidden)[: int(_MOST_POSITIVES / thinning)]
+    split: Split,
+    features: PairFeatures,
+    trained_negatives: Array,
+    negatives_per_edge: float,
+    random: np.random.Generator,
+) -> Holdout:
+    """No pair is in two sets. Nor was one used in training, unless that asked of another time."""
+    seen = split.seen
+    thinning = max(negatives_per_edge / _MOST_NEGATIVES_AT_FULL_SIZE, 1)
+    positives = random.permutation(split.fair.keys)[: int(_MOST_POSITIVES / thinning)]
     # An interval needs two.
-    n_negatives = max(round(settings.test_negatives * len(positives)), 2)
-    uniform = sample_non_edges(graph, n_negatives, random, excluded=used_negatives)
-    excluded = np.append(used_negatives, uniform)
-    hard = sample_non_edges(graph, n_negatives, random, excluded=excluded, degree=degree)
-    ends = np.concatenate(pair_ends(hidden))
-    sources = np.sort(random.permutation(np.unique(ends))[:_MOST_SOURCES])
-    return HoldoutPairs(
-        hidden=hidden,
+    n_negatives = max(round(negatives_per_edge * len(positives)), 2)
+    used = trained_negatives if seen.log is None else trained_negatives[:0]
+    uniform = split.draw_negatives(n_negatives, random, excluded=used)
+    excluded = np.append(used, uniform)
+    hard = split.draw_negatives(n_negatives, random, by_degree=True, excluded=excluded)
+    source, target = pair_ends(positives)
+    is_returned = seen.has_links(target, source) | split.is_hidden(target, source)
+    return Holdout(
         positives=positives,
         uniform_negatives=uniform,
         hard_negatives=hard,
-        sources=sources,
-        n_hidden_by_source=np.bincount(ends)[sources],
+        one_way=positives[~is_returned],
+        contest=draw_contest(split, features, random),
     )
 
 
-def _discrimination(holdout: HoldoutPairs, pair_scores: Array) -> dict[str, Estimate]:
-    """AUC and average precision against each set of negatives, from the scores of its `keys`."""
-    borders = np.cumsum([len(holdout.positives), len(holdout.uniform_negatives)])
-    positives, uniform, hard = np.split(pair_scores, borders)
-    estimates = {}
-    for suffix, negatives in (("", uniform), ("_hard", hard)):
-        scores = np.append(positives, negatives)
-        is_edge = np.arange(len(scores)) < len(positives)
-        one_fold = np.zeros(len(scores), int)
-        auc = concordance(scores, is_edge, ~is_edge, one_fold)
-        estimates[f"auc{suffix}"] = _with_interval(auc)
-        estimates[f"average_precision{suffix}"] = _with_interval(average_precision(scores, is_edge))
-    return estimates
+def _sign_scores(model: LinkModel, features: PairFeatures, hidden: Split) -> dict[str, Scores]:
+    if model.signs is None or hidden.signs is None:
+        return {}
+    pairs = oriented(features.graph, hidden.first, hidden.second)
+    predictions = {MODEL: model.signs.log_odds(features, *pairs), **features.signs.rules(*pairs)}
+    # The events of one pair are not independent.
+    _, link = np.unique(features.graph.keys_of(*pairs), return_inverse=True)
+    return {
+        name: {"sign_auc": estimate([_auc(each, hidden.signs > 0)], [link])}
+        for name, each in predictions.items()
+    }
 
 
-def _recall(graph: Graph, holdout: HoldoutPairs, rankings: Rankings) -> Estimate:
-    """A list holds no edge that the model knew, so any edge in it is a hidden one."""
+def _recall(hidden: Split, sources: Array, rankings: Rankings) -> Estimate:
     is_hit = np.zeros(rankings.targets.shape, bool)
-    is_hit[rankings.is_filled] = graph.has_edges(*rankings.pairs(holdout.sources))
-    recall = is_hit.sum(axis=1) / holdout.n_hidden_by_source
+    is_hit[rankings.is_filled] = hidden.is_hidden(*rankings.pairs(sources))
+    recall = is_hit.sum(axis=1) / np.bincount(hidden.owners)[sources]
     return _with_interval(ratio(recall, np.ones(len(recall)), "share"))
+
+
+def _auc(scores: Array, is_positive: Array) -> Statistic:
+    return concordance(scores, is_positive, ~is_positive, fold=np.zeros(len(scores), int))
 
 
 def _with_interval(statistic: Statistic) -> Estimate:

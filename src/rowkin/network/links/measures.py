@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from rowkin.data.adjacency import Adjacency
 from rowkin.data.graphs import Graph
 from rowkin.errors import require, suggestion
 from rowkin.network.diffusion import TINY
 from rowkin.network.links import neighbour_kernels, walk_kernels
+from rowkin.network.links.neighbourhoods import Neighbourhoods
 from rowkin.network.links.walk_kernels import COUNT, PROBABILITY
 from rowkin.network.structure import DAMPING
 from rowkin.records import Array
@@ -25,6 +27,10 @@ LOCAL_MEASURES = (
 )
 WALK_MEASURES = ("katz", "rooted_pagerank")
 MEASURES = (*LOCAL_MEASURES, *WALK_MEASURES)
+
+# Whose neighbours a directed pair shares: the first end's targets and the second's sources, which
+# lie on a path between them, or the targets of both, or the sources of both.
+Sharing = Literal["path", "out", "in"]
 
 # Four steps see beyond common neighbours, and longer walks pay only in sparse graphs. In a large
 # graph they would cost too much.
@@ -100,11 +106,12 @@ def default_walk_length(graph: Graph) -> int:
 
 @dataclass(frozen=True)
 class Measures:
-    """The similarity measures of one graph, for nodes given by index."""
+    """The similarity measures of one graph, for nodes given by index. Walks follow direction."""
 
     graph: Graph
     walk_length: int
     jobs: int | None = None
+    sharing: Sharing = "path"
 
     def score(self, first: Array, second: Array, names: Sequence[str]) -> dict[str, Array]:
         """Each pair's value of each named measure."""
@@ -118,16 +125,17 @@ class Measures:
         """Those of the `LOCAL_MEASURES` that are named."""
         if not names:
             return {}
-        n_common, adamic_adar, resource_allocation = self._common_neighbour_sums(first, second).T
+        of_first, of_second = self._compared_lists
+        sums = self._neighbourhoods.shared(of_first, first, of_second, second)
+        n_common, adamic_adar, resource_allocation = sums.T
         scores = {
             "common_neighbours": n_common,
             "adamic_adar": adamic_adar,
             "resource_allocation": resource_allocation,
         }
         if any(name not in scores for name in names):
-            degree = self.graph.degree.astype(float)
-            first_degree = degree[first]
-            second_degree = degree[second]
+            first_degree = of_first.degree.astype(float)[first]
+            second_degree = of_second.degree.astype(float)[second]
             if "jaccard" in names:
                 union = first_degree + second_degree - n_common
                 scores["jaccard"] = n_common / np.maximum(union, 1)
@@ -136,17 +144,23 @@ class Measures:
         return {name: scores[name] for name in names}
 
     def walks(self, first: Array, second: Array) -> Array:
-        """By pair and length: the `COUNT` of walks, and the mean `PROBABILITY` from each end."""
-        graph = self.graph
+        """By pair and length: the `COUNT` of walks, and the `PROBABILITY` of one.
+
+        Without direction, that is the mean of the probabilities from the two ends.
+        """
+        forward = self.graph.out_links
+        backward = self.graph.in_links
+        backward_rows = (backward.indptr, backward.indices, backward.matrix.data)
         order = np.argsort(first, kind="stable")
         walk_inputs = self._walk_inputs
 
         def follow(block: slice) -> Array:
             rows = order[block]
             return walk_kernels.walks_between(
-                graph.indptr,
-                graph.indices,
+                forward.indptr,
+                forward.indices,
                 *walk_inputs,
+                backward_rows,
                 self.walk_length,
                 first[rows],
                 second[rows],
@@ -155,6 +169,8 @@ class Measures:
         pair_blocks = self._blocks(len(first), nodes_per_item=16, least=4_096)
         walks = np.empty((len(first), self.walk_length, 2), np.float32)
         walks[order] = np.concatenate(parallel_map(follow, pair_blocks, jobs=self.jobs))
+        if self.graph.is_directed:
+            return walks
         # A walk is reversible, so the probability from one end gives that from the other.
         backward_ratio = np.minimum(self.strength[first] / self.strength[second], 1 / TINY)
         walks[..., PROBABILITY] *= (1 + backward_ratio)[:, None] / 2
@@ -169,57 +185,41 @@ class Measures:
 
         Where too few score above zero, the nodes of highest degree fill the list.
         """
+        in_degree = self.graph.in_links.degree
         if name in WALK_MEASURES:
             return self._top_by_walks(sources, k, self._walk_coefficients[name])
         if name == "preferential_attachment":
             # With no walk to score, the whole list is filled by degree.
             targets = self._top_by_walks(sources, k, np.zeros((0, 2))).targets
-            degree = self.graph.degree.astype(float)
-            return Rankings(degree[sources, None] * degree[targets], targets)
-        node_weights = self._node_weights.get(name, np.ones(len(self.graph)))
+            out_degree = self.graph.out_links.degree.astype(float)
+            return Rankings(out_degree[sources, None] * in_degree[targets], targets)
+        node_weights = self._neighbourhoods.node_weights.get(name, np.ones(len(self.graph)))
         kernel = neighbour_kernels.top_by_common_neighbours
-        return self._rank(kernel, sources, k, node_weights, name == "jaccard")
+        return self._rank(kernel, sources, k, node_weights, in_degree, name == "jaccard")
 
-    def candidates(self, sources: Array, k: int) -> Rankings:
-        """Each source's `k` nearest non-neighbours by a short walk: a first cut for a model."""
+    def candidates(self, sources: Array, k: int, barred: Adjacency) -> Rankings:
+        """Each source's `k` nearest nodes by a short walk, but for those `barred` to it."""
         length = np.clip(self.walk_length - 1, _SHORTEST_CANDIDATE_WALK, _LONGEST_CANDIDATE_WALK)
         coefficients = _coefficients(PROBABILITY, _CANDIDATE_DAMPING ** np.arange(length))
-        return self._top_by_walks(sources, k, coefficients)
+        return self._top_by_walks(sources, k, coefficients, barred)
 
     @cached_property
     def strength(self) -> Array:
         """Summed from the weights in double precision, and safe to divide by."""
-        graph = self.graph
-        totals = np.bincount(graph.owners, weights=graph.weights, minlength=len(graph))
+        rows = self.graph.out_links
+        totals = np.bincount(rows.owners, weights=rows.weights, minlength=len(rows))
         return np.maximum(totals, TINY)
 
     @cached_property
-    def _node_weights(self) -> dict[str, Array]:
-        """What a common neighbour adds. The floors keep that finite for a node of low degree."""
-        degree = self.graph.degree
-        return {
-            "adamic_adar": 1 / np.log(np.maximum(degree, 2)),
-            "resource_allocation": 1 / np.maximum(degree, 1),
-        }
+    def _compared_lists(self) -> tuple[Adjacency, Adjacency]:
+        graph = self.graph
+        of_first = graph.in_links if self.sharing == "in" else graph.out_links
+        of_second = graph.out_links if self.sharing == "out" else graph.in_links
+        return of_first, of_second
 
     @cached_property
-    def _node_weight_columns(self) -> Array:
-        return np.column_stack(list(self._node_weights.values()))
-
-    def _common_neighbour_sums(self, first: Array, second: Array) -> Array:
-        graph = self.graph
-        grouped = neighbour_kernels.group_by_hub(first, second, graph.degree)
-        node_weights = self._node_weight_columns
-        sums = np.empty((len(first), 3))
-
-        def fill(block: slice) -> None:
-            hubs, others, rows = (column[block] for column in grouped)
-            neighbour_kernels.sum_over_common_neighbours(
-                graph.indptr, graph.indices, hubs, others, rows, node_weights, sums
-            )
-
-        parallel_map(fill, self._blocks(len(first), nodes_per_item=1, least=65_536), jobs=self.jobs)
-        return sums
+    def _neighbourhoods(self) -> Neighbourhoods:
+        return Neighbourhoods(self._compared_lists, self.graph.degree, self.jobs)
 
     @cached_property
     def _walk_inputs(self) -> tuple[Array, Array, float]:
@@ -230,7 +230,7 @@ class Measures:
         else:
             budget = max(_EDGE_VISITS_PER_STEP / len(graph), _LEAST_EDGE_VISITS_PER_NODE)
         # Always a float, or numba would compile the kernels a second time.
-        return graph.matrix.data, self.strength, float(budget)
+        return graph.out_links.matrix.data, self.strength, float(budget)
 
     @cached_property
     def _walk_coefficients(self) -> dict[str, Array]:
@@ -249,19 +249,23 @@ class Measures:
             modes = np.zeros(len(graph), np.int8)
         else:
             modes = 1 + graph.side.astype(np.int8)
-        return modes, np.argsort(-graph.degree, kind="stable").astype(np.int32)
+        return modes, np.argsort(-graph.in_links.degree, kind="stable").astype(np.int32)
 
-    def _top_by_walks(self, sources: Array, k: int, coefficients: Array) -> Rankings:
-        return self._rank(walk_kernels.top_by_walks, sources, k, *self._walk_inputs, coefficients)
+    def _top_by_walks(
+        self, sources: Array, k: int, coefficients: Array, barred: Adjacency | None = None
+    ) -> Rankings:
+        barred = self.graph.out_links if barred is None else barred
+        inputs = (*self._walk_inputs, coefficients, (barred.indptr, barred.indices))
+        return self._rank(walk_kernels.top_by_walks, sources, k, *inputs)
 
     def _rank(
         self, kernel: Callable[..., tuple[Array, Array]], sources: Array, k: int, *inputs: Any
     ) -> Rankings:
-        graph = self.graph
+        rows = self.graph.out_links
         modes, by_degree = self._ranking_inputs
 
         def rank(block: slice) -> tuple[Array, Array]:
-            return kernel(graph.indptr, graph.indices, modes, by_degree, sources[block], k, *inputs)
+            return kernel(rows.indptr, rows.indices, modes, by_degree, sources[block], k, *inputs)
 
         source_blocks = self._blocks(len(sources), nodes_per_item=64, least=256)
         scores, targets = zip(*parallel_map(rank, source_blocks, jobs=self.jobs), strict=True)
@@ -283,7 +287,10 @@ def _coefficients(kind: int, by_length: Array) -> Array:
 
 
 def _largest_eigenvalue(graph: Graph) -> float:
-    """By power iteration on the matrix's square, which also converges in a two-mode graph."""
+    """Of the undirected view, which bounds that of the directed one.
+
+    It is found by power iteration on the matrix's square, which also converges with two modes.
+    """
     vector = np.ones(len(graph))
     for _ in range(_POWER_ITERATIONS):
         # Here and below, the small term serves a graph with no edges.

@@ -113,6 +113,7 @@ def top_by_common_neighbours(
     sources: Array,
     k: int,
     node_weights: Array,
+    in_degree: Array,
     is_jaccard: bool,
 ) -> tuple[Array, Array]:
     """Each source's `k` best non-neighbours, by the summed weights of their common neighbours."""
@@ -133,7 +134,7 @@ def top_by_common_neighbours(
         if is_jaccard:
             source_degree = indptr[source + 1] - indptr[source]
             for node in touched[:n_touched]:
-                union = source_degree + indptr[node + 1] - indptr[node] - totals[node]
+                union = source_degree + in_degree[node] - totals[node]
                 totals[node] /= union
         neighbours = indices[indptr[source] : indptr[source + 1]]
         reached = touched[:n_touched]

@@ -1,11 +1,12 @@
 """Pairs of nodes: from the user's ids, to the user's table, and drawn at random."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rowkin.data.graphs import Graph, pair_keys
+from rowkin.data.graphs import Graph
 from rowkin.data.ids import id_texts
 from rowkin.errors import require
 from rowkin.network.links.measures import Rankings
@@ -53,29 +54,41 @@ def _locate_or_add(graph: Graph, ids: Any, *, side: bool) -> tuple[Graph, Array]
 def rankings_table(graph: Graph, sources: Array, rankings: Rankings) -> pd.DataFrame:
     """Ranked lists as rows of source, rank, target and score."""
     rows, ranks = np.nonzero(rankings.is_filled)
+    first, second = rankings.pairs(sources)
     return pd.DataFrame(
         {
-            "source": graph.ids[sources[rows]],
+            "source": graph.ids[first],
             "rank": ranks + 1,
-            "target": graph.ids[rankings.targets[rows, ranks]],
+            "target": graph.ids[second],
             "score": rankings.scores[rows, ranks],
+            **kind_columns(graph, first, second),
         }
     )
 
 
-def sample_non_edges(
+def kind_columns(graph: Graph, first: Array, second: Array) -> dict[str, pd.Categorical]:
+    """Which kind of node each end is, if there are two."""
+    if graph.side is None:
+        return {}
+    return {
+        "source_kind": pd.Categorical(graph.kinds_of(first)),
+        "target_kind": pd.Categorical(graph.kinds_of(second)),
+    }
+
+
+def sample_pairs(
     graph: Graph,
     n_pairs: int,
     random: np.random.Generator,
     *,
-    excluded: Array | None = None,
-    degree: Array | None = None,
+    mass: Array,
+    is_allowed: Callable[[Array, Array], Array],
 ) -> Array:
-    """The keys of up to `n_pairs` distinct pairs that are neither edges nor `excluded` keys.
+    """The keys of up to `n_pairs` distinct allowed pairs, with ends drawn by their `mass`.
 
-    Ends are drawn uniformly, or in proportion to `degree`. In a two-mode graph they cross modes.
+    In a two-mode graph they cross the modes.
     """
-    mass = np.ones(len(graph)) if degree is None else degree + _LEAST_MASS
+    mass = mass + _LEAST_MASS
     first_mass = mass if graph.side is None else mass * ~graph.side
     second_mass = mass if graph.side is None else mass * graph.side
     n_draws = _DRAWS_PER_PAIR * n_pairs + _SPARE_DRAWS
@@ -83,10 +96,10 @@ def sample_non_edges(
     for _ in range(_MOST_SAMPLING_ROUNDS):
         first = random.choice(len(graph), n_draws, p=first_mass / first_mass.sum())
         second = random.choice(len(graph), n_draws, p=second_mass / second_mass.sum())
-        is_non_edge = (first != second) & ~graph.has_edges(first, second)
-        drawn = pair_keys(first, second)[is_non_edge]
-        if excluded is not None:
-            drawn = drawn[~pd.Series(drawn).isin(excluded)]
+        if graph.is_directed and graph.side is not None:
+            is_turned = random.random(n_draws) < 0.5
+            first, second = np.where(is_turned, (second, first), (first, second))
+        drawn = graph.keys_of(first, second)[is_allowed(first, second)]
         # pandas keeps the order of drawing, so that the first few are a random sample too.
         keys = pd.unique(np.append(keys, drawn))
         if len(keys) >= n_pairs:

@@ -1,17 +1,20 @@
 """Score or rank pairs of nodes by a single measure, with nothing learned."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
+from rowkin.data.direction import require_direction
 from rowkin.data.edges import read_graph
-from rowkin.errors import require
+from rowkin.data.graphs import Graph
+from rowkin.errors import listing, require
 from rowkin.network.links.measures import (
     LOCAL_MEASURES,
     WALK_MEASURES,
     Measures,
+    Sharing,
     default_walk_length,
     measure_names,
 )
@@ -32,6 +35,8 @@ def similarity(
     measures: str | Sequence[str] = LOCAL_MEASURES,
     *,
     length: int | None = None,
+    directed: bool | None = None,
+    sharing: Sharing | None = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """Score pairs of nodes by how alike their neighbourhoods are.
@@ -47,6 +52,11 @@ def similarity(
     length
         The most steps in a walk, for `katz` and `rooted_pagerank`. By default 4 to 10, and longer
         for a sparse graph. In a large graph, walks of negligible probability are dropped.
+    directed
+        As for `read_graph`.
+    sharing
+        In a directed graph, which neighbours a pair (a, b) shares. "path", the default, takes the
+        c with a → c → b. "out" takes those that both point to, and "in" those that point to both.
     jobs
         How many cores to use; all by default. It never changes a result.
 
@@ -69,7 +79,8 @@ def similarity(
     - `rooted_pagerank`: the sum of 0.15 × 0.85^l P^l[a, b], averaged with that from b to a. P is A
       with rows that add up to 1. This is the probability that a random walker stops at the other.
 
-    Only the last two follow the edges' weights.
+    Only the last two follow the edges' weights. In a directed graph they follow the edges from a
+    to b only, and d(c) and β are those of the undirected view.
 
     References
     ----------
@@ -91,15 +102,25 @@ def similarity(
         require(
             2 <= length <= _LONGEST_WALK, f"{option('length')} must be from 2 to {_LONGEST_WALK}."
         )
-    graph, first, second = locate_pairs(read_graph(graph), pairs)
+    graph = _read(graph, directed)
+    if sharing is not None:
+        choices = get_args(Sharing)
+        require(sharing in choices, f"{option('sharing')} must be one of {listing(choices)}.")
+        require(graph.is_directed, f"{option('sharing')} needs {option('directed', True)}.")
+    graph, first, second = locate_pairs(graph, pairs)
     walk_length = length or default_walk_length(graph)
-    scores = Measures(graph, walk_length, jobs).score(first, second, names)
+    scores = Measures(graph, walk_length, jobs, sharing or "path").score(first, second, names)
     return pd.DataFrame(scores, copy=False)
 
 
 @public()
 def top_links(
-    graph: Any, k: int = 10, measure: str = "adamic_adar", *, jobs: int | None = None
+    graph: Any,
+    k: int = 10,
+    measure: str = "adamic_adar",
+    *,
+    directed: bool | None = None,
+    jobs: int | None = None,
 ) -> pd.DataFrame:
     """List each node's best new links by one measure.
 
@@ -112,6 +133,8 @@ def top_links(
     measure
         One of those that `similarity` defines. For `rooted_pagerank`, the walker starts from the
         source only.
+    directed
+        As for `read_graph`. Lists then follow paths, and leave out only the source's own targets.
     jobs
         How many cores to use; all by default. It never changes a result.
 
@@ -130,7 +153,13 @@ def top_links(
     """
     (name,) = measure_names([measure])
     require(1 <= k <= LONGEST_LIST, f"{option('k')} must be from 1 to {LONGEST_LIST:,}.")
-    graph = read_graph(graph)
+    graph = _read(graph, directed)
     sources = np.arange(len(graph), dtype=np.int32)
     rankings = Measures(graph, default_walk_length(graph), jobs).top(sources, k, name)
     return rankings_table(graph, sources, rankings)
+
+
+def _read(source: Any, directed: bool | None) -> Graph:
+    graph = read_graph(source, directed=directed)
+    require_direction(graph)
+    return graph

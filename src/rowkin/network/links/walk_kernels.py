@@ -89,11 +89,16 @@ def walks_between(
     weights: Array,
     strength: Array,
     budget: float,
+    backward: tuple[Array, Array, Array],
     length: int,
     sources: Array,
     targets: Array,
 ) -> Array:
-    """For each pair and each length from 1, both kinds of mass. `sources` must be sorted."""
+    """For each pair and each length from 1, both kinds of mass. `sources` must be sorted.
+
+    `backward` has the `indptr`, `indices` and `weights` of the edges into each node.
+    """
+    in_indptr, in_indices, in_weights = backward
     walks = np.zeros((len(sources), length, 2), np.float32)
     mass, frontiers = _empty_buffers(len(strength))
     last_buffer = (length - 1) % 2
@@ -111,17 +116,18 @@ def walks_between(
 
         # The last step would reach the most nodes, so it is taken backwards, from each target.
         for pair in range(start, stop):
-            first_entry = indptr[targets[pair]]
-            end_entry = indptr[targets[pair] + 1]
+            first_entry = in_indptr[targets[pair]]
+            end_entry = in_indptr[targets[pair] + 1]
             # A hub's neighbours are sampled at an even stride, and the sums scaled up.
             stride = 1 + int(_LAST_STEP_DIVISOR * (end_entry - first_entry) / budget)
             count = 0.0
             probability = 0.0
             for entry in range(first_entry, end_entry, stride):
-                node = indices[entry]
+                node = in_indices[entry]
                 if last_mass[node, COUNT]:
-                    count += last_mass[node, COUNT] * weights[entry]
-                    probability += last_mass[node, PROBABILITY] * weights[entry] / strength[node]
+                    weight = in_weights[entry]
+                    count += last_mass[node, COUNT] * weight
+                    probability += last_mass[node, PROBABILITY] * weight / strength[node]
             walks[pair, -1, COUNT] = stride * count
             walks[pair, -1, PROBABILITY] = stride * probability
         _clear(last_mass, frontiers[last_buffer, :n_frontier])
@@ -141,8 +147,13 @@ def top_by_walks(
     strength: Array,
     budget: float,
     coefficients: Array,
+    barred: tuple[Array, Array],
 ) -> tuple[Array, Array]:
-    """Each source's `k` best non-neighbours, by a coefficient for each length and kind of mass."""
+    """Each source's `k` best targets, by a coefficient for each length and kind of mass.
+
+    `barred` has the `indptr` and `indices` of the nodes that a source may not list.
+    """
+    barred_indptr, barred_indices = barred
     scores, targets = empty_rankings(len(sources), k)
     mass, frontiers = _empty_buffers(len(strength))
     last_buffer = len(coefficients) % 2
@@ -164,7 +175,7 @@ def top_by_walks(
                     + coefficients[step, PROBABILITY] * mass[buffer, node, PROBABILITY]
                 )
         _clear(mass[last_buffer], frontiers[last_buffer, :n_frontier])
-        neighbours = indices[indptr[source] : indptr[source + 1]]
+        neighbours = barred_indices[barred_indptr[source] : barred_indptr[source + 1]]
         reached = touched[:n_touched]
         rank_touched(
             source, neighbours, modes, by_degree, reached, totals, scores[row], targets[row]
