@@ -57,7 +57,7 @@ def screened(source: Any, target: str, given: Mapping[str, Any]) -> Setup:
     announce("Reading and checking the table")
     reading, edges = table_and_edges(given)
     table = read_table(source, **reading).without_empty_rows()
-    graph = edges_graph(edges, **for_other_files(reading))
+    graph = edges_graph(edges, spec.id, **for_other_files(reading))
     if graph:
         graph, table, _ = join_nodes(graph, table, spec.id, table.column(target, option("target")))
     n_rows, n_columns = table.cells.shape

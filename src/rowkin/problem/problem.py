@@ -35,6 +35,10 @@ class SideData(Protocol):
     def private_columns(self) -> Mapping[str, list[str]]:
         """The last columns, in order, by the name of the one model for which they are made."""
 
+    @property
+    def has_few_labels(self) -> bool:
+        """Whether there are fewer than a regression on its columns would have weights."""
+
     def for_fold(self, problem: Problem, train: Array) -> Problem:
         """The problem with those columns made from the labels of the `train` rows alone."""
 

@@ -68,6 +68,11 @@ class NodeSide:
         return dict(zip(self.voters, self.context.layout.vote_columns, strict=False))
 
     @property
+    def has_few_labels(self) -> bool:
+        n_outputs = self.context.layout.task.family.n_outputs
+        return len(self.nodes) < len(self.sources) * n_outputs**2
+
+    @property
     def sources(self) -> tuple[Source, ...]:
         return self.context.layout.label_sources if self.only is None else self.only
 
