@@ -98,6 +98,8 @@ def run_postgres(client, export, rows):
         f'"{name.replace('"', '""')}" {types.get(cells.dtype.kind, "text")}'
         for name, cells in rows.items()
     ]
+    # In the transaction that makes a table, no short row is put into a gap among earlier ones.
+    client.run("ROLLBACK; BEGIN")
     client.run(f"DROP TABLE IF EXISTS {TABLE}; CREATE TABLE {TABLE} ({', '.join(columns)})")
     lines = as_texts(rows).to_csv(index=False, header=False, na_rep=r"\N")
     client.run(rf"COPY {TABLE} FROM STDIN (FORMAT csv, NULL '\N')", stream=[lines])
