@@ -5,6 +5,8 @@ import pytest
 
 import rowkin
 from rowkin import OptionError
+from rowkin.mining.betweenness import sampled_betweenness
+from rowkin.mining.clustering import sampled_clustering
 
 
 def by_node(found, name):
@@ -17,10 +19,13 @@ def test_sampled_centrality_keeps_its_promise_over_200_seeds(two_parts, bound):
     exact = rowkin.centrality(graph)
     misses = []
     for seed in range(200):
-        found = rowkin.centrality(graph, error=0.1, exact=False, bound=bound, seed=seed, jobs=1)
-        misses.append(
-            [by_node(found, name) - by_node(exact, name) for name in ("betweenness", "clustering")]
-        )
+        asked = {"error": 0.1, "delta": 0.05, "seed": seed, "jobs": 1}
+        sampled = [
+            sampled_betweenness(graph, bound=bound, **asked),
+            sampled_clustering(graph, **asked),
+        ]
+        misses.append(sampled - exact.by_node[["betweenness", "clustering"]].to_numpy().T)
+    found = rowkin.centrality(graph, error=0.1, exact=False, bound=bound)
     assert np.mean(np.abs(misses).max((1, 2)) > 0.1) <= 0.1
     assert np.abs(np.mean(misses, 0)).max() < 0.005
     assert (by_node(found, "rank_best") <= by_node(exact, "rank_best")).all()
@@ -55,7 +60,8 @@ def test_both_doors_take_both_spellings_of_an_option(cli):
         ({"exact": True, "bound": "vc"}, "Leave out `bound`"),
         ({"exact": True, "sampled": True}, "exact=True or sampled=True"),
         ({"weight": "w"}, "already read"),
-        ({"time": "day"}, "centrality has no option 'time'"),
+        ({"time": "day"}, "already read"),
+        ({"weight": "w", "distance": "km"}, "Give `weight` or `distance`"),
     ],
 )
 def test_an_option_that_would_do_nothing_is_refused(options, message):

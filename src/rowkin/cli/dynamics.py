@@ -118,6 +118,7 @@ def simulate_opinions(
     *,
     simulating: Simulating,
     edges: Path | None = None,
+    directed: Annotated[bool | None, Parameter(negative="--undirected")] = None,
     settings: Annotated[OpinionSettings | None, _SETTINGS] = None,
 ) -> None:
     """Bounded confidence with backfire.
@@ -126,8 +127,10 @@ def simulate_opinions(
     ----------
     edges
         A network along which actors meet. By default any two may.
+    directed
+        Whether an edge's first node influences its second, and not the reverse.
     """
-    simulating.run("opinions", edges=edges, **keywords(settings))
+    simulating.run("opinions", edges=edges, directed=directed, **keywords(settings))
 
 
 @simulate.command(name="schelling")

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import Cluster, Jobs, ReadingOptions, Seed, given
+from rowkin.cli.options import Cluster, EdgeReadingOptions, Jobs, ReadingOptions, Seed, given
 from rowkin.cli.terminal import run_into
 from rowkin.options.mining import DEFAULT_ALPHA, DEFAULT_DELTA, Bound
 
@@ -35,6 +35,7 @@ def mine(
     seed: Seed = 0,
     jobs: Jobs = None,
     cluster: Cluster = None,
+    edge_reading: EdgeReadingOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Find the frequent subgraphs of one labelled graph, exactly or from a sample.
@@ -42,7 +43,7 @@ def mine(
     Parameters
     ----------
     graph
-        An .lg file, or an edge list.
+        An .lg file, an edge list, a matrix, or a GraphML, GML, GEXF or Pajek file.
     out
         The folder for report.html, results.json and patterns.csv.
     min_support
@@ -58,7 +59,7 @@ def mine(
     id
         Its column of ids.
     label
-        Its column of labels.
+        Its column of labels, or without it an attribute of the nodes in the graph's file.
     edge_label
         The edge list's column of edge labels, by name or number; 3 for an .lg file.
     sample
@@ -93,19 +94,24 @@ def centrality(
     delta: float = DEFAULT_DELTA,
     bound: Bound = "proved",
     weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
-    two_mode: Annotated[bool | None, Parameter(negative="--no-two-mode")] = None,
+    distance: str | None = None,
+    time: Annotated[str | None, Parameter(alias="--edge-time")] = None,
+    two_mode: Annotated[bool | None, Parameter(negative=("--one-mode", "--no-two-mode"))] = None,
+    resolution: float = 1.0,
+    graphml: Annotated[bool | None, Parameter(negative="--no-graphml")] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    edge_reading: EdgeReadingOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
-    """Rank nodes by betweenness, beside clustering, degree, core number and PageRank.
+    """Rank the nodes of a network, find its communities, and draw it.
 
     Parameters
     ----------
     edges
-        An edge list.
+        An edge list, a matrix, or a GraphML, GML, GEXF or Pajek file.
     out
-        The folder for report.html, results.json and centrality.csv.
+        The folder for report.html, results.json, centrality.csv and network.graphml.
     error
         Sample the betweenness to within this. By default exact if quick, otherwise within 0.01.
     exact
@@ -117,9 +123,18 @@ def centrality(
     bound
         When sampling, the proved bound, or the VC one, which rests on an unproved constant.
     weight
-        The edges' column of weights, for PageRank.
+        The edges' column of strengths. In a path, an edge's length is 1 / weight.
+    distance
+        In place of that, their column of lengths.
+    time
+        Their column of times, which is then not taken for one of the ends.
     two_mode
-        Whether the two columns hold different kinds of node. By default, if no id is in both.
+        Whether the two columns hold different kinds of node. By default, if no id is in both,
+        or if they have names such as user and item.
+    resolution
+        Above 1 the communities are smaller, and below 1 larger.
+    graphml
+        Whether to write network.graphml. By default, up to 200,000 nodes and edges.
     """
     options = given(locals())
     run_into(out, lambda: rowkin.centrality(**options), [edges])

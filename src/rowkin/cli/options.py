@@ -83,10 +83,10 @@ class Comparing(Extras):
     Parameters
     ----------
     models
-        The models to compare, separated by commas: baseline, glm, bayes, tables, forest, boosted,
-        boosted_shallow, boosted_deep, boosted_random, kernel, neural, collective, blend.
-        deep=boosted enters one under a name of your own, for --set. By default those that suit the
-        task and the number of rows.
+        The models to compare, separated by commas: baseline, glm, bayes, tables, tables_fine,
+        forest, boosted, boosted_shallow, boosted_deep, boosted_random, kernel, neural, collective,
+        blend. deep=boosted enters one under a name of your own, for --set. By default those that
+        suit the task and the number of rows.
     effort
         How many models and folds to spend time on. A result never depends on the machine's speed.
     """

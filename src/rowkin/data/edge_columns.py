@@ -32,6 +32,7 @@ _INDEX_COLUMN_NAMES = ("column 1", "Unnamed: 0")
 _SIGN_WORDS = {
     **dict.fromkeys(("+", "positive", "pos", "true", "yes"), 1),
     **dict.fromkeys(("-", "−", "negative", "neg", "false", "no"), -1),
+    "neutral": 0,
 }
 
 
@@ -123,8 +124,12 @@ def edge_times(table: Table, column: str) -> Times:
     return numbers_or_dates(table, column, "edge list")
 
 
-def edge_weights(table: Table, column: str, *, is_signed: bool) -> Array:
-    """A column that gives the sign too weighs by its size."""
+def edge_weights(table: Table, column: str, signs: Array | None, is_signed: bool) -> Array:
+    """A column that gives the sign too weighs by its size. A row with no sign needs no weight."""
+    if signs is not None and not signs.all():
+        weights = np.ones(len(table))
+        weights[signs != 0] = edge_weights(table.take(signs != 0), column, None, is_signed)
+        return weights
     weights = numbers_or_dates(table, column, "edge list").values
     weights = np.abs(weights) if is_signed else weights
     is_invalid = weights <= 0
@@ -139,16 +144,15 @@ def edge_weights(table: Table, column: str, *, is_signed: bool) -> Array:
 
 
 def edge_signs(table: Table, column: str) -> Array:
-    """1 or -1 for each row. Zero is negative only in a column of ones and zeros."""
-    codes, distinct = pd.factorize(table.cells[column], use_na_sentinel=False)
-    of_words = id_texts(pd.Series(distinct)).str.lower().map(_SIGN_WORDS)
-    if of_words.notna().all():
-        return of_words.to_numpy(np.int8)[codes]
-    numbers = numbers_or_dates(table, column, "edge list").values
-    is_zero = numbers == 0
-    if is_zero.any() and not np.isin(numbers, (0, 1)).all():
-        raise DataError(
-            f"Row {table.cells.index[is_zero][0]} of the edge list has 0 in {column!r}, which is "
-            "neither positive nor negative. Delete the neutral edges."
-        )
-    return np.where(numbers > 0, 1, -1).astype(np.int8)
+    """1 or -1 for each row, and 0 for one with no sign. Beside only ones, a zero is negative."""
+    texts = id_texts(table.cells[column]).str.lower()
+    is_given = (texts != "").to_numpy()
+    given = texts[is_given].map(_SIGN_WORDS).to_numpy(float)
+    if np.isnan(given).any():
+        numbers = numbers_or_dates(table.take(is_given), column, "edge list").values
+        given = 2 * numbers - 1 if np.isin(numbers, (0, 1)).all() else np.sign(numbers)
+    signs = np.zeros(len(table), np.int8)
+    signs[is_given] = given
+    if not signs.any():
+        raise DataError(f"No edge has a sign in {column!r}. Name another with {option('sign')}.")
+    return signs

@@ -27,6 +27,8 @@ class EdgeList:
     ----------
     first, second
         The ends of each row, as positions in `ids`.
+    data
+        What each row carries. A row with the sign 0 has none, and is dropped.
     directed
         What the source states of its direction, if anything.
     is_timed, is_date
@@ -55,6 +57,10 @@ class EdgeList:
         )
         rows = self._take(self.first != self.second)
         n_loops = len(self.first) - len(rows.first)
+        n_unsigned = 0
+        if rows.data.signs is not None:
+            n_unsigned = int(np.count_nonzero(rows.data.signs == 0))
+            rows = rows._take(rows.data.signs != 0)
         if repeats and self.data.weights is None:
             require(repeats == "sum", f"{option('repeats', repeats)} needs a column of weights.")
             rows = replace(rows, data=rows.data._replace(weights=np.ones(len(rows.first))))
@@ -63,7 +69,7 @@ class EdgeList:
             *self.findings,
             *graph.findings,
             *([] if self.side is None else [modes_finding(self.side, self.kinds)]),
-            *_loop_findings(n_loops),
+            *_dropping_findings(n_loops, n_unsigned),
             *_repeat_findings(graph, len(rows.first) - graph.n_links),
             *lookalikes(self.ids),
         ]
@@ -114,9 +120,15 @@ class EdgeList:
         return log.take(np.lexsort((self.second, self.first, times)))
 
 
-def _loop_findings(n_loops: int) -> list[Finding]:
-    message = f"Dropped {counted(n_loops, 'edge')} from a node to itself."
-    return [Finding("self_loops", message)] if n_loops else []
+def _dropping_findings(n_loops: int, n_unsigned: int) -> list[Finding]:
+    findings = []
+    if n_loops:
+        message = f"Dropped {counted(n_loops, 'edge')} from a node to itself."
+        findings.append(Finding("self_loops", message))
+    if n_unsigned:
+        message = f"Dropped {counted(n_unsigned, 'edge')} whose sign is empty or neutral."
+        findings.append(Finding("unsigned_edges", message, "medium"))
+    return findings
 
 
 def _repeat_findings(graph: Graph, n_repeats: int) -> list[Finding]:

@@ -22,6 +22,7 @@ from rowkin.data.edge_columns import (
 from rowkin.data.edge_files import read_edge_file, read_edge_table, with_numbered_columns
 from rowkin.data.edge_list import EdgeList
 from rowkin.data.files import Table, is_text
+from rowkin.data.graph_files import is_graph_file, read_graph_file
 from rowkin.data.graph_objects import StatedGraph, is_igraph, is_networkx, of_igraph, of_networkx
 from rowkin.data.graphs import Graph
 from rowkin.data.matrices import WIDEST_BARE_EDGE_LIST, Matrix, is_sparse, matrix_edges, matrix_in
@@ -33,18 +34,23 @@ from rowkin.options.public import public
 from rowkin.options.reading import Reading
 from rowkin.spelling import option
 
+# The options for reading that suit a file with no cells.
+_FOR_GRAPH_FILES = ("sheet", "encoding")
+
 
 @dataclass(frozen=True, kw_only=True)
 class GraphOptions(EdgeReading):
     """All that `read_graph` is told about a source, but for how to read its cells.
 
-    `label` is a column of edge labels, which its caller encodes.
+    `label` is a column of edge labels, which its caller encodes. With `is_distance`, the column
+    `weight` holds lengths, and an edge weighs 1 / length.
     """
 
     weight: str | int | None = None
     time: str | int | None = None
     two_mode: bool | None = None
     label: str | int | None = None
+    is_distance: bool = False
 
     @property
     def columns(self) -> dict[str, str | int]:
@@ -109,10 +115,18 @@ def read_graph(
     options = GraphOptions(
         weight=weight, time=time, two_mode=two_mode, **take_edge_reading(reading)
     )
+    return graph_of(source, options, reading)
+
+
+def graph_of(source: Any, options: GraphOptions, reading: Mapping[str, Any]) -> Graph:
     if isinstance(source, Graph):
         return _already_read(source, options, reading)
-    opened = open_source(source, options, reading)
-    return edge_list_of(opened, options).graph(options.directed, options.repeats)
+    edges = edge_list_of(open_source(source, options, reading), options)
+    if options.is_distance and edges.data.weights is not None:
+        # Of several edges between two nodes, a path takes the shortest.
+        edges = replace(edges, data=edges.data._replace(weights=1 / edges.data.weights))
+        return edges.graph(options.directed, options.repeats or "max")
+    return edges.graph(options.directed, options.repeats)
 
 
 def edges_graph(edges: Edges, id: str | None = None, **reading: Any) -> Graph | None:
@@ -131,12 +145,18 @@ def edges_graph(edges: Edges, id: str | None = None, **reading: Any) -> Graph | 
 def if_edge_list(source: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
     """Options that a graph shares with other files, or none if its source has no cells to read."""
     is_object = is_sparse(source) or is_networkx(source) or is_igraph(source)
-    return {} if isinstance(source, Graph) or is_object else dict(reading)
+    if isinstance(source, Graph) or is_object:
+        return {}
+    if is_graph_file(source, reading.get("sheet")):
+        return {name: reading[name] for name in _FOR_GRAPH_FILES if name in reading}
+    return dict(reading)
 
 
 def read_edges(source: Any, **reading: Any) -> Table:
     """An edge list as a table. Without a header its columns are named 1, 2, 3..."""
     if isinstance(source, np.ndarray | list | tuple):
+        if isinstance(source, np.ndarray) and source.ndim > 2:
+            raise DataError(f"An array of edges must have two dimensions, not {source.ndim}.")
         source = with_numbered_columns(pd.DataFrame(source))
     if isinstance(source, str | os.PathLike) and is_text(Path(source), reading.get("sheet")):
         return read_edge_file(Path(source).expanduser(), Reading(**reading))
@@ -156,6 +176,11 @@ def open_source(
     if is_igraph(source):
         _refuse("an igraph graph", **reading)
         return of_igraph(source)
+    if is_graph_file(source, reading.get("sheet")):
+        _refuse("a graph file", **{**reading, **dict.fromkeys(_FOR_GRAPH_FILES)})
+        source, reading = read_graph_file(source, reading), {}
+        if not isinstance(source, np.ndarray):
+            return source
     if not options.columns and _has_a_row_for_each_end(source):
         source = np.asarray(source).T
     table = read_edges(source, **reading)
@@ -228,7 +253,7 @@ def _of_stated(stated: StatedGraph, options: GraphOptions) -> EdgeList:
         f"{option('two_mode')} needs a node attribute 'bipartite', of 0 and 1, that every edge "
         "crosses.",
     )
-    unused = [name for name in table.cells if name not in (*roles.values(), "id")]
+    unused = [name for name in table.cells if name not in (*roles.values(), "id", "label")]
     message = f"These attributes of the edges are not used: {listing(unused)}."
     return EdgeList(
         ids=stated.ids,
@@ -254,10 +279,11 @@ def _edge_data(table: Table, roles: Mapping[str, str]) -> dict[str, Any]:
     """The fields of an `EdgeList` that come from the columns with these roles."""
     weight, time, sign = map(roles.get, ("edge_weight", "time", "sign"))
     times = None if time is None else edge_times(table, time)
+    signs = None if sign is None else edge_signs(table, sign)
     data = EdgeData(
-        weights=None if weight is None else edge_weights(table, weight, is_signed=weight == sign),
+        weights=None if weight is None else edge_weights(table, weight, signs, weight == sign),
         values=None if times is None else times.values,
-        signs=None if sign is None else edge_signs(table, sign),
+        signs=signs,
     )
     return {"data": data, "is_timed": times is not None, "is_date": bool(times and times.is_date)}
 
@@ -273,6 +299,7 @@ def _already_read(graph: Graph, options: GraphOptions, reading: Mapping[str, Any
         directed=True if options.directed and not graph.is_directed else None,
         repeats=None if options.repeats == graph.repeats else options.repeats,
         ends=options.ends,
+        distance=options.is_distance or None,
         **reading,
     )
     return with_direction(graph, options.directed)

@@ -1,6 +1,6 @@
 """The graphs of networkx and igraph, as a table of edges and a table of nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,12 +64,11 @@ def is_igraph(source: Any) -> bool:
     return hasattr(source, "get_edgelist") and not isinstance(source, pd.DataFrame)
 
 
-def of_networkx(network: Any, names: Sequence[Any] | None = None) -> StatedGraph:
-    """`names` stand for the nodes, if given."""
+def of_networkx(network: Any) -> StatedGraph:
     position = {node: index for index, node in enumerate(network)}
     edges = list(network.edges(data=True))
     return StatedGraph(
-        ids=_distinct_ids(list(network) if names is None else names),
+        ids=_distinct_ids(network),
         first=np.array([position[edge[0]] for edge in edges], np.int32),
         second=np.array([position[edge[1]] for edge in edges], np.int32),
         directed=network.is_directed(),
@@ -92,8 +91,18 @@ def of_igraph(network: Any) -> StatedGraph:
     )
 
 
-def _distinct_ids(names: Sequence[Any]) -> pd.Index:
-    ids = pd.Index(id_texts(pd.Series(list(names), dtype=object)))
+def first_distinct(names: Iterable[Any], numbers: Iterable[Any]) -> pd.Index:
+    """The nodes' names as their ids, unless one is missing or shared: then their numbers."""
+    ids = _as_ids(names)
+    return ids if ids.is_unique and "" not in ids else _as_ids(numbers)
+
+
+def _as_ids(names: Iterable[Any]) -> pd.Index:
+    return pd.Index(id_texts(pd.Series(list(names), dtype=object)))
+
+
+def _distinct_ids(names: Iterable[Any]) -> pd.Index:
+    ids = _as_ids(names)
     if not ids.is_unique:
         raise DataError(
             f"Two nodes are both named {ids[ids.duplicated()][0]!r}. Give each its own name."

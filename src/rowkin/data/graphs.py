@@ -250,7 +250,7 @@ class Graph(Adjacency):
             self, ids=self.ids.append(new_ids), indptr=padded(self), arcs=arcs, side=sides
         )
 
-    def kinds_of(self, nodes: Array) -> Array | None:
+    def kinds_of(self, nodes: Array | slice) -> Array | None:
         """The name of each node's kind, in a two-mode graph."""
         return None if self.side is None else np.where(self.side[nodes], *self.kinds[::-1])
 

@@ -8,6 +8,7 @@ import pandas as pd
 from rowkin.data.files import Table
 from rowkin.data.graphs import Graph
 from rowkin.data.ids import id_texts
+from rowkin.data.modes import side_of_column
 from rowkin.errors import DataError, OptionError, listing
 from rowkin.findings import Finding, counted
 from rowkin.records import Array
@@ -44,8 +45,9 @@ def join_nodes(
         table = table.take(~is_repeat)
         ids = ids[~is_repeat]
 
-    graph = graph.with_nodes(ids)
-    nodes = graph.locate(ids)
+    side = side_of_column(graph, id_column)
+    graph = graph.with_nodes(ids, side)
+    nodes = graph.locate(ids, side)
     without_row = np.setdiff1d(np.arange(len(graph)), nodes)
     if len(without_row):
         message = (
@@ -80,7 +82,7 @@ def _id_hint(graph: Graph, table: Table) -> str:
 
 def _matching_share(graph: Graph, cells: pd.Series) -> float:
     """The share of the graph's linked nodes, or of the table's rows if fewer, that match."""
-    nodes = np.unique(graph.locate(cells))
+    nodes = np.unique(graph.locate(cells, side_of_column(graph, str(cells.name))))
     n_matched = int(np.count_nonzero(nodes >= 0))
     n_linked = int(np.count_nonzero(graph.degree))
     n_possible = min(n_linked, len(cells))

@@ -16,6 +16,7 @@ from rowkin.dynamics.results import Replicate, Simulation, Tables
 from rowkin.dynamics.schelling.settings import SchellingKeywords, SchellingSettings
 from rowkin.dynamics.settings import refuse_other_models_options
 from rowkin.errors import OptionError, require, suggestion
+from rowkin.options.network import Edges
 from rowkin.options.public import options_of, public
 from rowkin.runtime.parallel import on_cluster, parallel_map
 from rowkin.runtime.seeding import generator
@@ -157,11 +158,14 @@ def _simulator_and_settings(model: str, options: Mapping[str, Any]) -> tuple[Sim
         from rowkin.dynamics.schelling.simulator import simulate_schelling
 
         return simulate_schelling, SchellingSettings(**options_of(SchellingSettings, options))
-    from rowkin.data.edges import read_graph
+    from rowkin.data.direction import require_direction
+    from rowkin.data.edges import edges_graph
     from rowkin.dynamics.opinions.simulator import simulate_opinions
 
     population = Population(**options_of(Population, options))
-    graph = None if population.edges is None else read_graph(population.edges, two_mode=False)
+    graph = edges_graph(Edges(edges=population.edges, directed=population.directed))
+    if graph:
+        require_direction(graph)
     simulator = partial(simulate_opinions, graph=graph, initial=population.initial)
     return simulator, OpinionSettings(**options_of(OpinionSettings, options))
 

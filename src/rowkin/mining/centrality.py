@@ -1,73 +1,106 @@
 """Which nodes are central: exactly where that is affordable, and otherwise within an error."""
 
-from dataclasses import dataclass
-from typing import Any, Unpack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
-from rowkin.data.edges import read_graph
+from rowkin.data.direction import require_direction
+from rowkin.data.edges import GraphOptions, graph_of
+from rowkin.data.graphml import GraphML
 from rowkin.data.graphs import Graph
-from rowkin.errors import require
-from rowkin.findings import Finding
+from rowkin.errors import DataError, require
+from rowkin.findings import Finding, counted
 from rowkin.mining.betweenness import exact_betweenness, sampled_betweenness
 from rowkin.mining.clustering import sampled_clustering
+from rowkin.mining.communities import find_communities
+from rowkin.mining.eigenvector import eigenvector
+from rowkin.mining.harmonic import affordable_sources, harmonic, harmonic_error
 from rowkin.network.structure import node_measures
 from rowkin.options.mining import DEFAULT_DELTA, Bound, Guarantee, changed, refuse_unused
+from rowkin.options.network import EdgeReading, GraphKeywords, take_edge_reading
 from rowkin.options.public import public
-from rowkin.options.reading import Reading, ReadingKeywords
+from rowkin.options.reading import Reading
 from rowkin.records import Array
+from rowkin.runtime.parallel import single_threaded
+from rowkin.runtime.progress import announce
 from rowkin.spelling import option
 
 # One path in a hundred, which sets the most central nodes apart and keeps the sample small.
 _DEFAULT_ERROR = 0.01
 # Exact betweenness visits every edge from every node, and this many visits take seconds.
 _AFFORDABLE_VISITS = 5e8
+# A visit costs about so many times more where edges have lengths.
+_COST_OF_LENGTHS = 5
 # Counting triangles is far cheaper, so the clustering is exact on all but the largest graphs.
 _AFFORDABLE_EDGES = 50_000_000
 # Exact values that are this close, relative to the greatest, differ only by the order of a sum.
 _TIE_TOLERANCE = 1e-12
 # results.json stays small; centrality.csv has every node.
 _NODES_IN_SUMMARY = 100
+# A larger GraphML file takes longer to write than the measures to find, and few programs draw it.
+_MOST_GRAPHML_ELEMENTS = 200_000
 
 
 @dataclass(frozen=True, repr=False)
 class Centrality:
-    """`table` has a row for each node, by falling betweenness.
+    """`table` has a row for each node, by falling betweenness, and `by_node` in the graph's order.
 
     With probability 1 - `delta`, every value is within its measure's entry in `errors`, and each
     true rank by betweenness is from `rank_best` to `rank_worst`. `resolved` says that those agree.
+    `errors` names the harmonic centrality only if that was sampled.
+
+    The `modularity` of the communities means little unless it is above `rewired_modularity`, that
+    of a random graph with the same degrees. A large graph has no such comparison.
     """
 
-    table: pd.DataFrame
+    by_node: pd.DataFrame
     errors: dict[str, float]
     delta: float
+    modularity: float
+    rewired_modularity: float | None
     graph: Graph
+    findings: tuple[Finding, ...]
     seed: int
+    writes_graphml: bool = True
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        ranked = self.by_node.sort_values("betweenness", ascending=False, kind="stable")
+        return ranked.reset_index(drop=True)
 
     @property
-    def findings(self) -> tuple[Finding, ...]:
-        return self.graph.findings
+    def graphml(self) -> GraphML:
+        """The graph with every measure on its nodes: call `save(path)` or `to_networkx()`."""
+        return GraphML(self.graph, self.by_node.drop(columns="id"))
 
     def __repr__(self) -> str:
         return f"<Centrality of {len(self.table):,} nodes: see .table>"
 
     def files(self) -> dict[str, Any]:
-        return {"centrality.csv": self.table}
+        graphml = self.graphml if self.writes_graphml else None
+        return {"centrality.csv": self.table, "network.graphml": graphml}
 
     def summary(self) -> dict[str, Any]:
         return {
             "nodes": len(self.graph),
-            "edges": self.graph.n_edges,
+            "edges": self.graph.n_links,
+            "directed": self.graph.is_directed,
+            "weighted": self.graph.weights is not None,
             "errors": self.errors,
             "delta": self.delta,
+            "communities": self.by_node["community"].max(),
+            "modularity": self.modularity,
+            "rewired_modularity": self.rewired_modularity,
             "seed": self.seed,
             "top": self.table.head(_NODES_IN_SUMMARY),
             "findings": [finding.summary() for finding in self.findings],
         }
 
 
-@public(Reading, aliases={"edge_weight": "weight"})
+@public(Reading, EdgeReading, aliases={"edge_weight": "weight", "edge_time": "time"})
 def centrality(
     edges: Any,
     *,
@@ -77,12 +110,19 @@ def centrality(
     delta: float = DEFAULT_DELTA,
     bound: Bound = "proved",
     weight: str | None = None,
+    distance: str | None = None,
+    time: str | None = None,
     two_mode: bool | None = None,
+    resolution: float = 1.0,
+    graphml: bool | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    **reading: Unpack[ReadingKeywords],
+    **reading: Unpack[GraphKeywords],
 ) -> Centrality:
-    """Each node's betweenness, clustering, degree, core number and PageRank.
+    """Each node's betweenness, PageRank, harmonic and eigenvector centrality, and community.
+
+    Its degree, clustering and core number come too. Paths follow the edges' direction, and only
+    positive edges if they have signs.
 
     Parameters
     ----------
@@ -100,11 +140,21 @@ def centrality(
     bound
         When sampling, "proved", or "vc", which rests on an unproved constant.
     weight
-        The edges' column of weights, which only PageRank uses. It may be spelled `edge_weight`.
+        The edges' column of strengths. In a path, an edge's length is 1 / weight. It may be spelled
+        `edge_weight`.
+    distance
+        In place of that, their column of lengths. An edge then weighs 1 / length.
+    time
+        Their column of times, which is then not taken for one of the ends.
     two_mode
-        Whether the two columns hold different kinds of node. By default, if no id is in both.
+        Whether the two columns hold different kinds of node. By default, if no id is in both,
+        or if they have names such as user and item.
+    resolution
+        Above 1 the communities are smaller, and below 1 larger.
+    graphml
+        Whether `rowkin.write` writes network.graphml. By default, up to 200,000 nodes and edges.
     seed
-        The seed of the samples.
+        The seed of the samples and of the communities.
     jobs
         How many cores to use; all by default. It never changes a result.
 
@@ -120,6 +170,9 @@ def centrality(
     through v. It is exact by [1]_, or the share of ``(ln(2 n) + ln(1 / delta)) / (2 error^2)``
     random shortest paths that pass through v [2]_. The bound "vc" puts the paths' VC dimension in
     place of ``ln(2 n)``.
+
+    The harmonic centrality of v is ``sum(1 / distance(s, v))`` over the other nodes. Communities
+    are those of the Leiden method, without direction.
 
     References
     ----------
@@ -137,40 +190,136 @@ def centrality(
     if exact:
         require(not sampled, f"Give {option('exact', True)} or {option('sampled', True)}.")
         refuse_unused(changed(guarantee), f"with {option('exact', True)}")
-    graph = read_graph(edges, weight=weight, two_mode=two_mode, **reading)
-    return _measure(graph, guarantee, exact=False if sampled else exact, seed=seed, jobs=jobs)
+    require(0 < resolution < np.inf, f"{option('resolution')} must be above zero.")
+    require(weight is None or distance is None, f"Give {option('weight')} or {option('distance')}.")
+    options = GraphOptions(
+        weight=weight if distance is None else distance,
+        is_distance=distance is not None,
+        time=time,
+        two_mode=two_mode,
+        **take_edge_reading(reading),
+    )
+    announce("Reading the graph")
+    graph = graph_of(edges, options, reading)
+    require_direction(graph)
+    with single_threaded():
+        found = _measure(graph, guarantee, False if sampled else exact, resolution, seed, jobs)
+    if graphml is None and len(graph) + graph.n_links > _MOST_GRAPHML_ELEMENTS:
+        message = f"For network.graphml of so large a graph, say {option('graphml', True)}."
+        findings = (*found.findings, Finding("no_graphml", message))
+        return replace(found, findings=findings, writes_graphml=False)
+    return replace(found, writes_graphml=graphml is not False)
 
 
 def _measure(
-    graph: Graph, guarantee: Guarantee, *, exact: bool | None, seed: int, jobs: int | None
+    whole: Graph,
+    guarantee: Guarantee,
+    exact: bool | None,
+    resolution: float,
+    seed: int,
+    jobs: int | None,
 ) -> Centrality:
-    if exact is None:
-        is_too_slow = len(graph) * graph.n_edges > _AFFORDABLE_VISITS
-        samples_betweenness = guarantee.error is not None or is_too_slow
-        samples_clustering = graph.n_edges > _AFFORDABLE_EDGES
-    else:
-        samples_betweenness = samples_clustering = not exact
-    error = guarantee.error or _DEFAULT_ERROR
-    # Two samples can each fail, so they share the probability of failure.
-    delta = guarantee.delta / 2 if samples_clustering else guarantee.delta
-    errors = {"betweenness": 0.0, "clustering": 0.0}
-
+    graph, findings = _positive_part(whole)
+    plan = _Plan.of(graph, guarantee, exact)
     clustering = None
-    if samples_clustering:
-        clustering = sampled_clustering(graph, error=error, delta=delta, seed=seed, jobs=jobs)
-        errors["clustering"] = error
-    if samples_betweenness:
-        betweenness = sampled_betweenness(
-            graph, error=error, delta=delta, bound=guarantee.bound, seed=seed, jobs=jobs
+    if plan.samples_clustering:
+        clustering = sampled_clustering(
+            graph, error=plan.error, delta=plan.delta, seed=seed, jobs=jobs
         )
-        errors["betweenness"] = error
+    if plan.samples_betweenness:
+        betweenness = sampled_betweenness(
+            graph, error=plan.error, delta=plan.delta, bound=guarantee.bound, seed=seed, jobs=jobs
+        )
     else:
         betweenness = exact_betweenness(graph, jobs=jobs)
+    errors = plan.errors(graph)
 
-    ranks = _ranks(betweenness, errors["betweenness"]).set_axis(graph.ids.rename("id"))
-    table = pd.concat([ranks, node_measures(graph, clustering)], axis=1)
-    table = table.sort_values("betweenness", ascending=False, kind="stable").reset_index()
-    return Centrality(table=table, errors=errors, delta=guarantee.delta, graph=graph, seed=seed)
+    table = _ranks(betweenness, errors["betweenness"])
+    table.insert(0, "id", graph.ids)
+    if graph.side is not None:
+        table.insert(1, "kind", graph.kinds_of(slice(None)))
+    table = pd.concat([table, node_measures(graph, clustering).reset_index(drop=True)], axis=1)
+    table["harmonic"] = harmonic(graph, plan.n_sources, seed=seed, jobs=jobs)
+    table["eigenvector"], of_eigenvector = eigenvector(graph)
+    announce("Finding communities")
+    communities = find_communities(graph, resolution=resolution, seed=seed)
+    return Centrality(
+        by_node=table.assign(community=communities.labels, **_counts(graph, whole)),
+        errors=errors,
+        delta=guarantee.delta,
+        modularity=communities.modularity,
+        rewired_modularity=communities.rewired_modularity,
+        graph=whole,
+        findings=(*whole.findings, *findings, *of_eigenvector),
+        seed=seed,
+    )
+
+
+class _Plan(NamedTuple):
+    """What is sampled, to within `error`, and the probability that each sample fails."""
+
+    samples_betweenness: bool
+    samples_clustering: bool
+    n_sources: int
+    error: float
+    delta: float
+
+    @classmethod
+    def of(cls, graph: Graph, guarantee: Guarantee, exact: bool | None) -> _Plan:
+        if exact is None:
+            cost = len(graph) * graph.n_links * (1 if graph.weights is None else _COST_OF_LENGTHS)
+            samples_betweenness = guarantee.error is not None or cost > _AFFORDABLE_VISITS
+            samples_clustering = graph.n_edges > _AFFORDABLE_EDGES
+        else:
+            samples_betweenness = samples_clustering = not exact
+        # The sample is of pairs of neighbours, which have no direction.
+        samples_clustering &= not graph.is_directed
+        n_sources = affordable_sources(graph) if samples_betweenness else len(graph)
+        # Each sample can fail, so they share the probability of failure.
+        n_samples = 1 + samples_clustering + (n_sources < len(graph))
+        error = guarantee.error or _DEFAULT_ERROR
+        delta = guarantee.delta / n_samples
+        return cls(samples_betweenness, samples_clustering, n_sources, error, delta)
+
+    def errors(self, graph: Graph) -> dict[str, float]:
+        errors = {
+            "betweenness": self.error * self.samples_betweenness,
+            "clustering": self.error * self.samples_clustering,
+        }
+        if self.n_sources < len(graph):
+            errors["harmonic"] = harmonic_error(graph, self.n_sources, self.delta)
+        return errors
+
+
+def _positive_part(graph: Graph) -> tuple[Graph, list[Finding]]:
+    """To be distrusted by many makes nobody central."""
+    signs = graph.out_links.signs
+    findings = []
+    if signs is not None:
+        is_positive = signs[graph.links().entries] > 0
+        message = (
+            f"The measures follow the {counted(int(is_positive.sum()), 'positive edge')}. The "
+            f"{(~is_positive).sum():,} negative ones are counted in a column of their own."
+        )
+        graph = graph.link_subgraph(is_positive)
+        findings.append(Finding("negative_edges", message))
+    if not graph.n_edges:
+        raise DataError("The graph has no positive edge between two different nodes.")
+    return graph, findings
+
+
+def _counts(graph: Graph, whole: Graph) -> dict[str, Array]:
+    """The further degrees that a graph has with direction, with weights or with signs."""
+    n_nodes = len(graph)
+    views = {"in_": graph.in_links, "out_": graph.out_links} if graph.is_directed else {"": graph}
+    counts = {f"{prefix}degree": view.degree for prefix, view in views.items() if prefix}
+    if graph.weights is not None:
+        for prefix, view in views.items():
+            counts[f"{prefix}strength"] = np.bincount(view.owners, view.weights, n_nodes)
+    if whole.signs is not None:
+        name = "negative_in_degree" if whole.is_directed else "negative_degree"
+        counts[name] = whole.in_links.degree - graph.in_links.degree
+    return counts
 
 
 def _ranks(betweenness: Array, error: float) -> pd.DataFrame:

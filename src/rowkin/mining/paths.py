@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from rowkin.mining.inlining import inlined
+from rowkin.mining.weighted_paths import Rows
 from rowkin.records import Array
 
 
@@ -54,6 +55,7 @@ class _Bidirectional(NamedTuple):
     `distance` is 0 at a node not yet reached. It counts from 1 on side 0 and from -1 on side 1, so
     that one array serves both. A side's frontier runs from `heads` to `tails` in its queue, and
     `frontier_edges` is the work of expanding it. `bridge` is an edge between the two sides.
+    Side 1 follows in-links, whose rows start at `reverse`.
     """
 
     distance: Array
@@ -63,16 +65,17 @@ class _Bidirectional(NamedTuple):
     tails: Array
     frontier_edges: Array
     bridge: Array
+    reverse: int
 
 
 @njit(cache=True, nogil=True)
-def path_hits(indptr: Array, indices: Array, n_samples: int, random: np.random.Generator) -> Array:
+def path_hits(rows: Rows, n_nodes: int, n_samples: int, random: np.random.Generator) -> Array:
     """How often each node is inside a random shortest path between a random pair.
 
     A ball grows around each end, the cheaper one first, until they touch. All is NaN if the paths
     are too many to count.
     """
-    n_nodes = len(indptr) - 1
+    indptr, indices = rows.indptr, rows.indices
     hits = np.zeros(n_nodes)
     search = _Bidirectional(
         distance=np.zeros(n_nodes, np.int32),
@@ -82,6 +85,7 @@ def path_hits(indptr: Array, indices: Array, n_samples: int, random: np.random.G
         tails=np.zeros(2, np.int64),
         frontier_edges=np.zeros(2, np.int64),
         bridge=np.zeros(2, np.int64),
+        reverse=rows.reverse,
     )
     for _ in range(n_samples):
         source = random.integers(0, n_nodes)
@@ -109,7 +113,8 @@ def _start_side(indptr: Array, search: _Bidirectional, side: int, end: int) -> N
     search.queues[side, 0] = end
     search.heads[side] = 0
     search.tails[side] = 1
-    search.frontier_edges[side] = indptr[end + 1] - indptr[end]
+    row = end + side * search.reverse
+    search.frontier_edges[side] = indptr[row + 1] - indptr[row]
 
 
 @inlined
@@ -120,18 +125,19 @@ def _join_sides(
 
     The bridge is drawn in proportion to the paths that cross it, by reservoir sampling.
     """
-    distance, n_paths, queues, heads, tails, frontier_edges, bridge = search
+    distance, n_paths, queues, heads, tails, frontier_edges, bridge, reverse = search
     n_joining = 0.0
     while n_joining == 0 and heads[0] < tails[0] and heads[1] < tails[1]:
         side = int(frontier_edges[1] < frontier_edges[0])
         step = _direction(side)
+        offset = side * reverse
         frontier = range(heads[side], tails[side])
         heads[side] = tails[side]
         frontier_edges[side] = 0
         # On a long, thin graph, making slices here would cost more than the search.
         for position in frontier:
             node = queues[side, position]
-            for edge in range(indptr[node], indptr[node + 1]):
+            for edge in range(indptr[node + offset], indptr[node + offset + 1]):
                 neighbour = indices[edge]
                 is_on_other_side = distance[neighbour] * step < 0
                 if is_on_other_side:
@@ -146,7 +152,8 @@ def _join_sides(
                         n_paths[neighbour] = 0
                         queues[side, tails[side]] = neighbour
                         tails[side] += 1
-                        frontier_edges[side] += indptr[neighbour + 1] - indptr[neighbour]
+                        row = neighbour + offset
+                        frontier_edges[side] += indptr[row + 1] - indptr[row]
                     if distance[neighbour] == distance[node] + step:
                         n_paths[neighbour] += n_paths[node]
     return n_joining
@@ -158,12 +165,14 @@ def _walk_back(
 ) -> None:
     """From the bridge to each end, drawing each predecessor in proportion to its paths."""
     for node in search.bridge:
+        # Back to the source by in-links, and on to the target by out-links.
+        offset = search.reverse if search.distance[node] > 0 else 0
         while abs(search.distance[node]) > 1:
             hits[node] += 1
             remaining = random.random() * search.n_paths[node]
             nearer = search.distance[node] - np.sign(search.distance[node])
             predecessor = node
-            for edge in range(indptr[node], indptr[node + 1]):
+            for edge in range(indptr[node + offset], indptr[node + offset + 1]):
                 neighbour = indices[edge]
                 if search.distance[neighbour] == nearer:
                     predecessor = neighbour

@@ -23,14 +23,15 @@ from rowkin.options.mining import (
     SubgraphOptions,
     Threshold,
 )
+from rowkin.options.network import EdgeReading, GraphKeywords
 from rowkin.options.public import public
-from rowkin.options.reading import Reading, ReadingKeywords
+from rowkin.options.reading import Reading
 from rowkin.runtime.parallel import clustered
 from rowkin.runtime.progress import announce
 from rowkin.runtime.seeding import generator
 
 
-@public(Reading)
+@public(Reading, EdgeReading)
 @clustered
 def mine(
     graph: Any,
@@ -54,7 +55,7 @@ def mine(
     seed: int = 0,
     jobs: int | None = None,
     cluster: Any = None,
-    **reading: Unpack[ReadingKeywords],
+    **reading: Unpack[GraphKeywords],
 ) -> Mining:
     """Find every connected pattern whose minimum-image support reaches a threshold.
 
@@ -70,7 +71,7 @@ def mine(
         Whether an occurrence may have edges that the pattern lacks.
     nodes, id, label
         A table of the vertices, its column of ids, and its column of labels. `label` alone names an
-        attribute in a networkx graph.
+        attribute that the source gives its nodes.
     edge_label
         The edge list's column of edge labels, or True for the third, or for those of an .lg file.
     sample, error

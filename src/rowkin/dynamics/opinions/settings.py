@@ -127,11 +127,15 @@ class Population:
     ----------
     edges
         A network along which actors meet. By default any two may.
+    directed
+        Whether an edge's first node influences its second, and not the reverse. By default as the
+        source says.
     initial
         The first opinions, as a sequence or by id.
     """
 
     edges: Any = None
+    directed: bool | None = None
     initial: Any = None
 
 
@@ -186,6 +190,7 @@ class OpinionKeywords(SweepKeywords, total=False):
     actions: int
     width: float
     edges: Any
+    directed: bool | None
     initial: Any
 
 

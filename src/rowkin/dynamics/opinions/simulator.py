@@ -79,8 +79,9 @@ def _draw_pairs(
     """Sources and targets, uniform over the graph's edges or else over all ordered pairs."""
     if graph:
         require(graph.n_edges, "The network has no edges.")
-        edges = random.integers(0, len(graph.indices), shape, np.int32)
-        return graph.indices[edges], graph.owners[edges]
+        links = graph.in_links
+        edges = random.integers(0, len(links.indices), shape, np.int32)
+        return links.indices[edges], links.owners[edges]
     sources = random.integers(0, n_actors, shape, np.int32)
     # An offset that is never 0 keeps an actor from meeting itself.
     offsets = random.integers(1, n_actors, shape, np.int32)

@@ -1,0 +1,73 @@
+"""Communities by the Leiden method (Traag, Waltman and van Eck, 2019)."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rowkin.data.graphs import Graph
+from rowkin.network.rewiring import rewired
+from rowkin.records import Array
+from rowkin.runtime.seeding import generator
+
+# Each round starts from the communities of the last. Where they are faint, ten still add to the
+# modularity of three.
+_ROUNDS = 10
+# A larger graph has fewer rounds and is not compared with a rewiring, to save minutes.
+_MOST_EDGES_FOR_CARE = 200_000
+_ROUNDS_IF_LARGE = 2
+# Keeps the communities apart from the streams of the sampled measures.
+_COMMUNITY_STREAM = 3
+
+
+class Communities(NamedTuple):
+    """Each node's community, from 1 for the largest.
+
+    Even a random graph has communities, so `modularity` is to be read beside `rewired_modularity`:
+    that of the communities of a random graph with the same degrees, or None on a large graph.
+    """
+
+    labels: Array
+    modularity: float
+    rewired_modularity: float | None
+
+
+def find_communities(graph: Graph, *, resolution: float, seed: int) -> Communities:
+    """Those of the undirected view, with its weights."""
+    graph = graph.undirected()
+    random = generator(seed, _COMMUNITY_STREAM)
+    is_small = graph.n_edges <= _MOST_EDGES_FOR_CARE
+    labels = _leiden(graph, resolution, _ROUNDS if is_small else _ROUNDS_IF_LARGE, random)
+    by_chance = None
+    if is_small:
+        shuffled = rewired(graph, random)
+        by_chance = modularity(shuffled, _leiden(shuffled, resolution, _ROUNDS, random))
+    return Communities(labels, modularity(graph, labels), by_chance)
+
+
+def modularity(graph: Graph, labels: Array) -> float:
+    """The share of the weight within communities, less what the degrees lead to expect."""
+    own = labels[graph.owners]
+    totals = np.bincount(own, graph.weights)
+    within = np.average(own == labels[graph.indices], weights=graph.weights)
+    return float(within - np.sum((totals / totals.sum()) ** 2))
+
+
+def _leiden(graph: Graph, resolution: float, rounds: int, random: np.random.Generator) -> Array:
+    from graspologic_native import leiden_csr
+
+    # The method's randomness is on the scale of the weights, whose unit must not matter.
+    weights = np.ones(len(graph.indices)) if graph.weights is None else graph.weights
+    _, by_node = leiden_csr(
+        graph.indptr.astype(np.int64),
+        graph.indices,
+        weights / weights.mean(),
+        len(graph),
+        resolution=resolution,
+        iterations=rounds,
+        seed=int(random.integers(2**63)),
+    )
+    # Numbered first by their first nodes, so that communities of one size have a fixed order.
+    labels, _ = pd.factorize(np.array([by_node[node] for node in range(len(graph))]))
+    by_size = np.argsort(-np.bincount(labels), kind="stable")
+    return np.argsort(by_size)[labels] + 1
