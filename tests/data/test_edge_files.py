@@ -59,7 +59,11 @@ def test_a_random_graph_in_a_random_dialect_reads_back(seed, tmp_path, pick, wri
 
 @pytest.mark.parametrize(
     "command",
-    ["centrality --edge-weight w", "mine --min-support 1 --max-size 2", "links --weight w --undirected"],
+    [
+        "centrality --edge-weight w",
+        "mine --min-support 1 --max-size 2",
+        "links --weight w --undirected",
+    ],
 )
 def test_graph_commands_take_the_options_that_settle_a_file(command, cli, results):
     rows = "".join(f"n{number};n{number**2 % 31};1,{number:03d}\n" for number in range(60))

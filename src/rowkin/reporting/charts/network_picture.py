@@ -18,7 +18,11 @@ from rowkin.reporting.page import COLOURS, GREY, ORANGE, Chart
 # More than these make a hairball, and a heavy page.
 _MOST_NODES = 400
 _MOST_LINKS = 3_000
-_MOST_COMMUNITIES = 30
+_MOST_COMMUNITIES = 16
+# Beside the largest community, one with a smaller share of its nodes would be a speck.
+_LEAST_RELATIVE_SIZE = 0.01
+# The ring of communities, in inches, leaves room for the largest circle and its label.
+_RING = np.array([3.7, 2.3])
 # In inches: the width of the page. The drawing keeps clear of its sides, for the labels' sake.
 _SIZE = (9.6, 6.0)
 _HALF_EXTENT = np.array([4.1, 2.5])
@@ -47,7 +51,7 @@ def network_chart(graph: Graph, by_node: pd.DataFrame) -> Chart:
         caption += " Negative edges are orange."
     if n_linked < len(graph):
         caption += f" Not drawn: {counted(len(graph) - n_linked, 'node')} with no edge."
-    return Chart("The network", _draw_nodes(graph, by_node), caption, wide=True)
+    return Chart("Nodes and edges", _draw_nodes(graph, by_node), caption, wide=True)
 
 
 @styled
@@ -67,7 +71,7 @@ def _draw_nodes(graph: Graph, by_node: pd.DataFrame) -> Figure:
     segments = np.stack([points[source], points[target]], axis=1)
     colours = np.where(is_positive, GREY, ORANGE)
     axes.add_collection(
-        LineCollection(list(segments), colors=colours, linewidths=widths, alpha=0.4)
+        LineCollection(list(segments), colors=colours, linewidths=widths, alpha=0.6)
     )
     if graph.is_directed:
         _add_arrowheads(axes, segments, _radius(areas[target]), colours)
@@ -83,6 +87,7 @@ def _draw_nodes(graph: Graph, by_node: pd.DataFrame) -> Figure:
 def _communities_chart(graph: Graph, by_node: pd.DataFrame) -> Chart:
     linked = by_node[graph.degree > 0]
     sizes = linked["community"].value_counts().sort_index().head(_MOST_COMMUNITIES)
+    sizes = sizes[sizes >= _LEAST_RELATIVE_SIZE * sizes.max()]
     leaders = linked.loc[linked.groupby("community")["pagerank"].idxmax()].set_index("community")
     labels = [f"{number}: {leaders['id'][number]}" for number in sizes.index]
     position = sizes.index.get_indexer(by_node["community"])
@@ -97,7 +102,7 @@ def _communities_chart(graph: Graph, by_node: pd.DataFrame) -> Chart:
     caption = (
         "The network is too large to draw, so each circle is a community, named by its number and "
         "its node of highest PageRank. Its area is its number of nodes, and a thicker line stands "
-        f"for more edges. These {len(sizes)} hold {sizes.sum() / len(graph):.0%} of the nodes."
+        f"for more edges. Those drawn hold {sizes.sum() / len(graph):.0%} of the nodes."
     )
     return Chart("The communities", _draw_communities(between, sizes), caption, wide=True)
 
@@ -107,23 +112,25 @@ def _draw_communities(between: Graph, sizes: pd.Series) -> Figure:
     first, second, entries = between.edges()
     weights = between.matrix.data[entries]
     shares = weights / weights.max(initial=0) if len(weights) else weights
-    points = _layout(np.arange(len(between)), first, second, np.sqrt(shares))
+    angles = np.pi - np.linspace(0, 2 * np.pi, len(between), endpoint=False)
+    points = _RING * np.column_stack([np.cos(angles), np.sin(angles)])
     areas = np.maximum(1_400 * sizes.to_numpy() / sizes.max(), 12)
     axes = _canvas()
     segments = list(np.stack([points[first], points[second]], axis=1))
-    axes.add_collection(LineCollection(segments, colors=GREY, linewidths=7 * shares, alpha=0.45))
+    axes.add_collection(
+        LineCollection(segments, colors=GREY, linewidths=0.2 + 7 * shares, alpha=0.45)
+    )
     _add_nodes(axes, points, areas, sizes.index.to_numpy(), "o")
     _add_labels(axes, points, areas, between.ids.to_numpy())
     return axes.figure
 
 
-def _layout(nodes: Array, first: Array, second: Array, pulls: Array | None = None) -> Array:
+def _layout(nodes: Array, first: Array, second: Array) -> Array:
     """Fruchterman and Reingold's places for the nodes, in inches from the centre."""
     import networkx as nx
 
     network = nx.empty_graph(nodes.tolist())
-    pulls = np.ones(len(first)) if pulls is None else pulls
-    network.add_weighted_edges_from(zip(first.tolist(), second.tolist(), pulls, strict=True))
+    network.add_edges_from(zip(first.tolist(), second.tolist(), strict=True))
     # By energy, since gravity then keeps separate parts near, which plain forces drive apart.
     places = nx.spring_layout(network, iterations=_LAYOUT_STEPS, seed=0, method="energy")
     points = np.array([places[node] for node in network], float)
@@ -174,6 +181,7 @@ def _add_labels(axes: Any, points: Array, areas: Array, names: Array) -> None:
         text = shortened(names[node], _LABEL_CHARACTERS)
         x, y = points[node] + (0, _radius(areas[node]) + 0.02)
         half = _CHARACTER_WIDTH * len(text) / 2
+        x = np.clip(x, half - _SIZE[0] / 2, _SIZE[0] / 2 - half)
         if all(abs(x - a) > half + h or abs(y - b) > _LABEL_HEIGHT for a, b, h in placed):
             placed.append((x, y, half))
             backing = {"color": "white", "alpha": 0.7, "pad": 0.5, "linewidth": 0}
