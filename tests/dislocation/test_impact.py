@@ -156,6 +156,7 @@ def test_rows_without_a_price_an_outcome_or_an_exposure_keep_their_place(model, 
     assert impact.rows["limited"].iloc[0] == impact.rows["after"].iloc[0]
     assert impact.totals["rows"] == 297
     assert [each.rows for each in impact.findings if each.kind == "unpriced_rows"] == [(1, 2)]
+    assert [each.rows for each in impact.findings if each.kind == "empty_target"] == [(4,)]
     quotes = rowkin.impact(
         model, table.drop(columns=["years", "claims", "policy_id"]), current="now"
     )

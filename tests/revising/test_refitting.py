@@ -192,6 +192,7 @@ def test_a_value_in_a_base_cell_moves_the_others_against_it(model, policies, fac
     revision = rowkin.revise(model, policies, edits={"area": {"Farm": 0.8}})
     expected = {label: value / 0.8 for label, value in factors(model, "area").items()}
     assert factors(revision, "area") == pytest.approx(expected | {"Farm": 1})
+    assert [each.kind for each in revision.findings] == ["base_cell_edited"]
     assert revision.edits[["cell", "after"]].to_numpy().tolist() == [["Farm", pytest.approx(0.8)]]
     assert prices(revision, policies).sum() == pytest.approx(prices(model, policies).sum())
 

@@ -10,7 +10,7 @@ import pandas as pd
 from rowkin.checks.wild_cells import capped_target
 from rowkin.data.files import Table, read_table
 from rowkin.errors import DataError, require
-from rowkin.findings import Finding, counted
+from rowkin.findings import Finding, Severity, counted
 from rowkin.options.task import BadRows, TaskSpec
 from rowkin.outcome import Outcome
 from rowkin.persistence.saved import SavedModel
@@ -72,27 +72,45 @@ def read_policies(
     weight = read_amounts(table, spec.weight)[1]
     outcome = Outcome.of(y, weight=weight, exposure=exposure, group=_subjects(saved, table))
     is_usable, of_rows = _usable(saved, table, spec, outcome, has_claims=claims is not None)
-    if is_usable.sum() < FEWEST_ROWS:
-        raise DataError(
-            f"The table has only {counted(int(is_usable.sum()), 'usable row')}; at least "
-            f"{FEWEST_ROWS} are needed. Give the whole portfolio."
-        )
-    y = np.where(is_usable, y, np.nan)
+    outcome = replace(outcome, y=np.where(is_usable, y, np.nan))
+    findings += _unlabelled_findings(table, spec, outcome, is_usable)
     if saved.caps_wild_cells and claims is None:
-        is_known = ~np.isnan(y)
-        capped, of_wild_cells, _ = capped_target(
-            outcome.take(is_known), saved.task, frame[is_known]
-        )
-        y[is_known] = capped.y
+        outcome, of_wild_cells = _capped(saved, outcome, frame)
         findings += of_wild_cells
     return Policies(
         table=table,
         frame=frame,
-        outcome=replace(outcome, y=y),
-        by_peril=by_peril or {ALL_PERILS: y},
+        outcome=outcome,
+        by_peril=by_peril or {ALL_PERILS: outcome.y},
         is_usable=is_usable,
         findings=[*of_claims, *of_rows, *findings],
     )
+
+
+def _capped(
+    saved: SavedModel, outcome: Outcome, frame: pd.DataFrame
+) -> tuple[Outcome, list[Finding]]:
+    is_known = ~np.isnan(outcome.y)
+    capped, findings, _ = capped_target(outcome.take(is_known), saved.task, frame[is_known])
+    y = outcome.y.copy()
+    y[is_known] = capped.y
+    return replace(outcome, y=y), findings
+
+
+def _unlabelled_findings(
+    table: Table, spec: TaskSpec, outcome: Outcome, is_usable: Array
+) -> list[Finding]:
+    is_empty = np.isnan(outcome.y) & is_usable
+    if not 0 < is_empty.sum() < is_usable.sum():
+        return []
+    rows = tuple(table.cells.index[is_empty].tolist())
+    message = (
+        f"{spec.target!r} is empty in {counted(len(rows), 'row')}. Those are priced, and play no "
+        "part in a refit, its balance or a loss ratio. If empty means none, write 0 there."
+    )
+    # A column of claims with no zero at all most likely leaves them empty.
+    severity: Severity = "low" if (outcome.y == 0).any() else "medium"
+    return [Finding("empty_target", message, severity, (spec.target,), rows)]
 
 
 def _outcomes(
@@ -126,6 +144,12 @@ def _usable(
     is_unknown = np.isnan(outcome.y) | has_claims
     y = np.where(is_unknown, outcome.exposure != 0, outcome.y)
     is_empty = ~table.cells.index.isin(table.without_empty_rows().cells.index)
-    return usable_rows(
+    is_usable, findings = usable_rows(
         table, spec, saved.task.family, replace(outcome, y=np.where(is_empty, np.nan, y))
     )
+    if is_usable.sum() < FEWEST_ROWS:
+        raise DataError(
+            f"The table has only {counted(int(is_usable.sum()), 'usable row')}; at least "
+            f"{FEWEST_ROWS} are needed. Give the whole portfolio."
+        )
+    return is_usable, findings

@@ -64,6 +64,8 @@ class LogEntry(Record, frozen=True, kw_only=True):
         Whether those are of the rows' outcomes, or only what the fitted model expects.
     total_change
         That of the sum of the predictions, as a share. None where they take both signs.
+    is_refitted
+        Whether the free cells were.
     """
 
     source: str
@@ -74,6 +76,7 @@ class LogEntry(Record, frozen=True, kw_only=True):
     gain: float
     is_observed: bool
     total_change: float | None
+    is_refitted: bool = True
 
 
 class TableLocks(Record, frozen=True, kw_only=True):

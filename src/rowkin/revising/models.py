@@ -99,6 +99,7 @@ def revise_model(
         n_rows=len(deviances),
         cost=float(deviances.sum()),
         gain=sum(each.gain for each in revised.values()),
+        is_refitted=refit,
         is_observed=bool(rows.by_peril),
         total_change=total_after / total_before - 1 if total_before > 0 else None,
     )

@@ -101,7 +101,7 @@ def read_edits(
                 table, based, found, is_locked=table.name in lock, is_unlocked=table.name in unlock
             )
             by_peril[table.tariff.peril].append(draft)
-            findings += _missing_rows(table, found)
+            findings += [*_missing_rows(table, found), *_base_findings(table, draft)]
     faults.stop_if_any()
     if any(sheet.is_grid and not sheet.holds_members for sheet in sheets):
         findings += _missing_tables(tables)
@@ -206,6 +206,16 @@ def _missing_rows(table: _Table, found: Partition) -> Iterator[Finding]:
             "it, add it to another row."
         )
         yield Finding("missing_rows", message, "medium")
+
+
+def _base_findings(table: _Table, draft: Draft) -> Iterator[Finding]:
+    if draft.shift and not draft.is_rebased:
+        typed, neutral = table.tariff.shown(np.array([draft.shift, 0]))
+        message = (
+            f"The base cell of {table.name!r} was given {typed:.4g}, and stays at {neutral:g}. The "
+            "other cells are set against that value and locked, which prices them as typed."
+        )
+        yield Finding("base_cell_edited", message)
 
 
 def _missing_tables(tables: Sequence[_Table]) -> Iterator[Finding]:

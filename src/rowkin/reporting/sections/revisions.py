@@ -21,6 +21,7 @@ def log_section(saved: SavedModel) -> Section:
         source = f", from {entry.source}" if entry.source else ""
         sentences = [
             entry.note and f"{entry.note.rstrip('.')}.",
+            "" if entry.is_refitted else "The other cells were not refitted.",
             total_sentence(entry),
             cost_sentence(entry),
         ]
