@@ -19,7 +19,7 @@ def simulated(n_rows, seed=0):
             "age": age,
             "area": np.where(is_in_town, "Town", random.choice(["Café", "Farm", "Farm"], n_rows)),
             "code": random.choice(list(CODES), n_rows, p=[0.35, 0.13, 0.13, 0.13, 0.13, 0.13]),
-            "fuel": random.choice(["diesel", "petrol", "petrol"], n_rows),
+            "fuel": random.choice(["diesel", "None", "None"], n_rows),
             "years": random.uniform(0.2, 1, n_rows).round(2),
         }
     )

@@ -92,6 +92,13 @@ def test_levels_are_found_after_a_spreadsheet_spoiled_them(dates, lookup, revise
     assert sorted(revised(lookup).edits["cell"]) == ["02", "3-4"]
 
 
+def test_a_file_that_pandas_opened_and_saved_is_unedited(model, revised, tmp_path):
+    model.tariff.save(tmp_path / "tables.csv")
+    reopened = pd.read_csv(tmp_path / "tables.csv")
+    assert reopened.query("table == 'fuel'")["level"].isna().any()
+    assert revised(reopened).entry is None
+
+
 def test_rows_that_are_left_out_stay_unedited_and_are_named(model, policies, lookup, revised):
     lookup.loc[lookup["level"] == "Town", "factor"] = 1.3
     whole = revised(lookup)

@@ -252,12 +252,10 @@ def test_a_pair_cannot_undo_an_edit(paired, factors):
     revision = rowkin.revise(model, table, edits={"fuel": {"diesel": 1.0}})
     assert factors(revision, "area × fuel") == factors(model, "area × fuel")
     farm = table[table["area"] == "Farm"].head(1)
-    diesel, petrol = (prices(revision, farm.assign(fuel=each)) for each in ("diesel", "petrol"))
-    old_diesel, old_petrol = (
-        prices(model, farm.assign(fuel=each)) for each in ("diesel", "petrol")
-    )
-    assert diesel / petrol == pytest.approx(
-        old_diesel / old_petrol / factors(model, "fuel")["diesel"]
+    diesel, petrol = (prices(revision, farm.assign(fuel=each)) for each in ("diesel", "None"))
+    old_diesel, old_other = (prices(model, farm.assign(fuel=each)) for each in ("diesel", "None"))
+    assert diesel / other == pytest.approx(
+        old_diesel / old_other / factors(model, "fuel")["diesel"]
     )
 
 
@@ -265,11 +263,7 @@ def test_a_pairs_cell_is_locked_and_its_columns_answer(paired, factors):
     model, table = paired
     revision = rowkin.revise(model, table, edits={"area × fuel": {("Town", "diesel"): 1.1}})
     rows = pd.concat(
-        [
-            table.head(1).assign(area=a, fuel=f)
-            for a in ("Town", "Farm")
-            for f in ("diesel", "petrol")
-        ]
+        [table.head(1).assign(area=a, fuel=f) for a in ("Town", "Farm") for f in ("diesel", "None")]
     )
 
     def interaction(of):

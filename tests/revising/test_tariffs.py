@@ -31,8 +31,8 @@ def test_a_file_of_the_first_format_is_revised(name, tmp_path):
     lookup.iloc[-1, lookup.columns.get_loc("low") - 1] += 0.25
     revision = rowkin.revise(model, rows, edits=lookup)
     assert len(revision.edits) == 1
-    rowkin.write(revision, tmp_path / "out")
-    assert rowkin.load(tmp_path / "out" / "model.rowkin").revisions.log[0].edits[0].is_locked
+    revision.save(tmp_path / "model.rowkin")
+    assert rowkin.load(tmp_path / "model.rowkin").revisions.log[0].edits[0].is_locked
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from rowkin.api.impact import IMPACT_FILE, Impact, RowPrices, compared
 from rowkin.api.model import HoldsModel, LoadedModel
 from rowkin.api.policies import Policies, read_policies, require_one_price
+from rowkin.api.price_changes import IMPACT_FILE, Impact, RowPrices, compared
 from rowkin.data.names import match_name
 from rowkin.data.output.manifest import FINGERPRINTS_SUFFIX
 from rowkin.diagnostics.relativities import (

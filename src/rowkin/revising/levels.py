@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from rowkin.data.cells import fold, looks_like_number
+from rowkin.data.kinds.texts import MISSING_MARKERS
 from rowkin.errors import suggestion
 from rowkin.export.conditions import conditions_by_row, labels_of
 from rowkin.predictors.tables import Axis
@@ -18,6 +19,8 @@ from rowkin.revising.division import Division, Side
 from rowkin.revising.sheets import CellError, Faults, Row
 
 _SEPARATOR = re.compile(r"([,;])")
+# pandas saves a level of such a name as an empty cell.
+_READ_AS_EMPTY = (*MISSING_MARKERS, "none")
 _TRUTH_VALUES = "true|false|vrai|faux|wahr|falsch|verdadero|verdadeiro|vero|falso|waar|onwaar"
 # What a spreadsheet takes for a date, a time, a number, a formula or a truth value.
 _FRAGILE = re.compile(rf"(?i).*\d.*|[-+=@].*|{_TRUTH_VALUES}")
@@ -136,7 +139,9 @@ class LevelReader:
         """A label lists its levels between commas, which a level may hold too."""
         label = side.row.text(side.heading)
         if not label:
-            return []
+            in_row = np.flatnonzero(self._old_rows == side.old_row)
+            names = (self._names[piece] for piece in in_row)
+            return [name for name in names if fold(name) in _READ_AS_EMPTY]
         if side.ends or label in self._by_name:
             return [label]
         if label in self._row_of_label:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rowkin.api.impact import Impact
+from rowkin.api.price_changes import Impact
 from rowkin.findings import counted
 from rowkin.reporting.page import Page
 from rowkin.reporting.sections.impact import (

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rowkin.api.impact import SEGMENTS_FILE, Impact
+from rowkin.api.price_changes import SEGMENTS_FILE, Impact
 from rowkin.dislocation.drivers import ALL_ROWS, UNEXPLAINED, Moves
 from rowkin.dislocation.limits import Limits
 from rowkin.dislocation.prices import NO_CHANGE
