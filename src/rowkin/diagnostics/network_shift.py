@@ -80,12 +80,11 @@ def rest_weights(
 
 
 def _boldness(problem: Problem, linear_predictor: Array) -> Array:
-    """The chance of the likeliest class, or else the linear predictor of the mean."""
+    """Of several outputs, the highest prediction. Of one, the size of its linear predictor."""
     family = problem.family
-    if not problem.task.classes:
-        return linear_predictor[:, 0]
-    chances = family.inverse_link(linear_predictor)
-    return np.maximum(chances.max(axis=1), 1 - chances.sum(axis=1))
+    if family.n_outputs == 1:
+        return np.abs(linear_predictor[:, 0])
+    return np.asarray(family.inverse_link(linear_predictor).max(axis=1))
 
 
 def _closeness_when_tested(

@@ -36,9 +36,8 @@ def _near_sources(context: Context) -> Iterator[Source]:
 
 def _costly_sources(context: Context, labelled: Array, outcome: Outcome) -> Iterator[Source]:
     graph = context.graph
-    task = context.layout.task
-    observed = task.family.observed(outcome)
-    are_indicators = bool(task.classes) and np.isin(observed, (0, 1)).all()
+    observed = context.layout.task.family.observed(outcome)
+    are_indicators = np.isin(observed, (0, 1)).all()
     if not context.layout.is_sparse:
         if graph.is_directed:
             yield from (Source.NEAREST_BY_IN_LINKS, Source.NEAREST_BY_OUT_LINKS)
