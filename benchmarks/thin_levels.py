@@ -50,7 +50,10 @@ def projection_error(seed):
 
 
 errors = np.abs([projection_error(seed) for seed in range(2 * N_SEEDS)])
-row("Next year's rate, from 33,000 claims", f"off by {errors.mean():.1%}, at most {errors.max():.1%}")
+row(
+    "Next year's rate, from 33,000 claims",
+    f"off by {errors.mean():.1%}, at most {errors.max():.1%}",
+)
 
 policies = pd.read_csv(shared("review/pg17_policies.csv.gz"), dtype={"pol_insee_code": "str"})
 paid = pd.read_csv(shared("review/pg17_claims.csv.gz")).query("claim_amount > 0")

@@ -32,7 +32,9 @@ def zone_covers(
         return {}
     zones = model.tables_["postcode"].rename(columns={"postcode": "group"})
     members = model.tariff_.groups.query("column == 'postcode'").merge(zones, on="group")
-    rows = policies.assign(truth=np.exp(effect)).merge(members, left_on="postcode", right_on="level")
+    rows = policies.assign(truth=np.exp(effect)).merge(
+        members, left_on="postcode", right_on="level"
+    )
     in_base = rows[rows["factor"] == 1]
     reference = in_base[in_base["postcode"] == in_base["postcode"].mode()[0]].iloc[0]
     policy = rows[rows["factor"] != 1].sample(random_state=random).iloc[0]

@@ -19,5 +19,7 @@ def test_rows_that_merely_share_a_thin_level_may_be_parted(random):
     # Copies have one target, and a subject's visits share more than a level.
     assert keep_together(frame, target=random.poisson(1, 300)[level])[1]
     subject = random.integers(1_000, size=3_000)
-    visits = pd.DataFrame({"town": pd.Categorical(subject % 100), "height": random.random(1_000)[subject]})
+    visits = pd.DataFrame(
+        {"town": pd.Categorical(subject % 100), "height": random.random(1_000)[subject]}
+    )
     assert keep_together(visits, target=random.poisson(1, 3_000))[1]

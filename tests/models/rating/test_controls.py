@@ -16,7 +16,7 @@ def years():
     elapsed = random.integers(3, size=30_000)
     is_online = random.random(30_000) < 0.2 + 0.3 * elapsed
     inputs = pd.DataFrame({"year": 2021 + elapsed, "channel": np.where(is_online, "web", "agent")})
-    return inputs, random.poisson(2 * 1.1**elapsed * np.where(is_online, 1.2, 1))
+    return inputs, random.poisson(20 * 1.1**elapsed * np.where(is_online, 1.2, 1))
 
 
 def by_agent(model, *years):
@@ -30,8 +30,8 @@ def relativity(model):
 
 def test_inflation_is_projected_and_kept_out_of_the_relativities(years):
     model = RatingTables(time="year").fit(*years, exposure=1)
-    assert by_agent(model, 2021, 2024, 2025) == pytest.approx(2 * 1.1 ** np.r_[0, 3, 4], rel=0.03)
-    assert relativity(model) == pytest.approx(1.2, rel=0.02)
+    assert by_agent(model, 2021, 2024, 2025) == pytest.approx(20 * 1.1 ** np.r_[0, 3, 4], rel=0.03)
+    assert relativity(model) == pytest.approx(1.2, rel=0.01)
     assert list(model.tables_) == ["(base)", "channel", "(trend)"]
 
 
@@ -78,14 +78,14 @@ def test_a_study_carries_three_years_on(years):
     options = {"exposure": "exposure", "time": "year", "models": "tables", "effort": "quick"}
     study = rowkin.fit(table, "claims", jobs=1, **options)
     later = study.predict(table.head(1).assign(year=2024, channel="agent"))
-    assert later["prediction"].item() == pytest.approx(2 * 1.1**3, rel=0.03)
+    assert later["prediction"].item() == pytest.approx(20 * 1.1**3, rel=0.03)
 
 
 def test_a_control_keeps_the_tables_true_and_changes_no_price(years):
     inputs, claims = years
     model = RatingTables(controls=("year",)).fit(inputs, claims, exposure=1)
     assert list(model.tables_) == ["(base)", "channel"]
-    assert relativity(model) == pytest.approx(1.2, rel=0.02)
+    assert relativity(model) == pytest.approx(1.2, rel=0.01)
     assert relativity(RatingTables().fit(inputs[["channel"]], claims, exposure=1)) > 1.27
     assert np.ptp(by_agent(model, 2021, 2023, 2030)) == 0
     assert model.predict(inputs).sum() == pytest.approx(claims.sum())

@@ -76,5 +76,7 @@ def test_zones_lose_the_least_of_any_partition(seed):
         means = np.bincount(zones, weights * values) / np.bincount(zones, weights)
         return weights @ (values - means[zones]) ** 2
 
-    partitions = (np.searchsorted(cuts, np.arange(12), "right") for cuts in combinations(range(1, 12), 3))
+    partitions = (
+        np.searchsorted(cuts, np.arange(12), "right") for cuts in combinations(range(1, 12), 3)
+    )
     assert loss(zones_of(values, weights, n_zones=4)) == pytest.approx(min(map(loss, partitions)))
