@@ -12,6 +12,7 @@ NAMES = (
     "network",
     "small_tables",
     "tables",
+    "thin_levels",
     "premium",
     "explain",
     "exports",

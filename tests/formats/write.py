@@ -87,6 +87,31 @@ def drifting_sales():
     return pd.DataFrame(table)
 
 
+def thin_policies():
+    """Postcodes on a map and models within makes, with a year and a column to control for."""
+    random, rows = np.random.default_rng(0), 1_500
+    postcode, model = random.integers(60, size=(2, rows))
+    north, east = random.random((2, 60)).round(2)
+    year, is_online = random.integers(2020, 2023, rows), random.random(rows) < 0.5
+    effect = north[postcode] + (model // 10) / 4 + random.normal(0, 0.3, 60)[model] + is_online / 4
+    table = pd.DataFrame(
+        {
+            "postcode": [f"P{each}" for each in postcode],
+            "north": north[postcode],
+            "east": east[postcode],
+            "model": [f"M{each}" for each in model],
+            "make": [f"make {each // 10}" for each in model],
+            "year": year,
+            "online": is_online,
+            "years": 1.0,
+            "claims": random.poisson(np.exp(effect - 1) * 1.1 ** (year - 2020)),
+        }
+    )
+    # The last rows are the ones predicted, and these levels are too rare to list.
+    table.loc[rows - 3 :, ["postcode", "model"]] = "new"
+    return table
+
+
 busy = busy_policies()
 counts, amounts = busy.drop(columns="paid"), busy.drop(columns="claims")
 triage = clinic(160).dropna(subset=["outcome", "stage"])
@@ -268,6 +293,23 @@ CASES = {
         amounts.assign(paid=amounts["paid"] * np.where(amounts["region"] == "Capital", 5, 1)),
         "paid",
         {"exposure": "years", "family": "tweedie", "models": "glm"},
+    ),
+    "zones": (
+        thin_policies(),
+        "claims",
+        {
+            "exposure": "years",
+            "time": "year",
+            "models": "tables",
+            "options": {
+                "tables": {
+                    "coordinates": {"postcode": ["north", "east"]},
+                    "parents": {"model": "make"},
+                    "controls": ["online"],
+                    "trend": 0.05,
+                }
+            },
+        },
     ),
     "sets": (triage.drop(columns="outcome"), "stage", {"order": "I,II,III", "models": "glm"}),
     "ordinal": (

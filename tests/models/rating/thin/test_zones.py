@@ -6,6 +6,7 @@ import pytest
 
 import rowkin
 from benchmarks.postcodes import buhlmann_straub, postcode_policies, signal_caught
+from rowkin.data.files import read_table
 from rowkin.errors import DataError, OptionError
 from rowkin.models import RatingTables, RatingTablesClassifier
 
@@ -92,7 +93,7 @@ def test_the_two_files_give_the_predictions(world, request, tmp_path):
 def test_the_members_have_a_sheet_of_their_own(in_districts, tmp_path):
     model = in_districts[0]
     model.export(tmp_path / "tariff.xlsx")
-    sheet = pd.read_excel(tmp_path / "tariff.xlsx", "3 (groups)", header=2, engine="calamine")
+    sheet = read_table(tmp_path / "tariff.xlsx", sheet="3 (groups)", skip=2).cells
     assert sheet["level"].tolist() == model.tariff_.groups["level"].tolist()
 
 
