@@ -252,7 +252,7 @@ def test_a_pair_cannot_undo_an_edit(paired, factors):
     revision = rowkin.revise(model, table, edits={"fuel": {"diesel": 1.0}})
     assert factors(revision, "area × fuel") == factors(model, "area × fuel")
     farm = table[table["area"] == "Farm"].head(1)
-    diesel, petrol = (prices(revision, farm.assign(fuel=each)) for each in ("diesel", "None"))
+    diesel, other = (prices(revision, farm.assign(fuel=each)) for each in ("diesel", "None"))
     old_diesel, old_other = (prices(model, farm.assign(fuel=each)) for each in ("diesel", "None"))
     assert diesel / other == pytest.approx(
         old_diesel / old_other / factors(model, "fuel")["diesel"]
