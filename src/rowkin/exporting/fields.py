@@ -122,10 +122,12 @@ def _field(column: Column, coder: Coder, feature: Array, is_exposure: bool) -> F
 
 
 def _as_typed(value: float, coder: NumberCoder) -> float:
-    """A date is typed to the day, and a time to the minute."""
+    """A date is typed to the day, a time to the minute, and a fraction to six digits."""
     if coder.is_time or (coder.is_date and "hour" in coder.cycles):
         return float(np.round(value * _MINUTES_A_DAY) / _MINUTES_A_DAY)
-    return float(np.floor(value)) if coder.is_date else value
+    if coder.is_date or coder.is_whole:
+        return float(np.floor(value))
+    return float(f"{value:.6g}")
 
 
 def _within_bands(coder: BandCoder, bands: Array) -> Array:

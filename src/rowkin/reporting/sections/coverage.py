@@ -28,9 +28,8 @@ def coverage_blocks(coverage: Coverage | None) -> list[Block]:
     table = table.rename(columns={"size": size}).reset_index(names=f"by {by}")
     caption = (
         f"The share of rows whose outcome lay within what predict gives with "
-        f"{option('interval', coverage.level)}, with 95% intervals. None of these rows was used "
-        "to calibrate its own. Classes, counts and amounts that are often zero may be covered "
-        "more often than is asked."
+        f"{option('interval', coverage.level)}, with 95% intervals. Classes, counts and amounts "
+        "that are often zero may be covered more often than is asked."
     )
     return [text_table(f"Coverage of the {coverage.noun}", table, caption)]
 
