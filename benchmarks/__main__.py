@@ -12,6 +12,7 @@ NAMES = (
     "network",
     "small_tables",
     "tables",
+    "revise",
     "thin_levels",
     "premium",
     "explain",
