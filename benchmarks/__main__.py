@@ -17,6 +17,7 @@ NAMES = (
     "premium",
     "explain",
     "exports",
+    "serving",
     "clinical",
     "survival",
     "audit",
