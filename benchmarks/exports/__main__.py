@@ -19,7 +19,7 @@ from benchmarks.exports import engines
 from benchmarks.exports.rows import assert_agrees, largest_difference, real_and_awkward_rows
 from benchmarks.exports.tables import CASES
 from benchmarks.measuring import race, row, timed
-from rowkin.exporting.exporting import export
+from rowkin import export
 
 _REAL_ROWS = 300
 _AWKWARD_ROWS = 200

@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from benchmarks.honesty import Setting
 from rowkin.checks.codes import numeric_codes
 from rowkin.data.files import read_table
-from rowkin.export.tariff import Tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.models.base import FitResult, Model
 from rowkin.models.glm import GLM
 from rowkin.models.rating.intervals import with_intervals

@@ -7,7 +7,7 @@ from benchmarks.exports import desktop
 from benchmarks.exports.rows import assert_agrees, largest_difference, real_and_awkward_rows
 from benchmarks.exports.tables import CASES
 from benchmarks.measuring import row, timed
-from rowkin.exporting.exporting import export
+from rowkin import export
 
 _ROWS_OF_EACH_KIND = 60
 

@@ -33,3 +33,4 @@ from .reporting.plots import plot as plot
 from .reporting.report import report as report
 
 __version__: str
+from .exporting.exporting import export as export

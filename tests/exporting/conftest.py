@@ -6,7 +6,7 @@ import pytest
 
 import rowkin
 from benchmarks.exports import engines
-from rowkin.exporting.exporting import export
+from rowkin import export
 
 LIBRARIES = {"duckdb": "duckdb", "sqlite": "sqlite3", "postgres": "pg8000", "onnx": "onnxruntime"}
 

@@ -8,8 +8,7 @@ from msgspec import structs
 import rowkin
 from benchmarks.exports import engines
 from benchmarks.exports.rows import assert_agrees, awkward_rows
-from rowkin import OptionError
-from rowkin.exporting.exporting import export
+from rowkin import OptionError, export
 from rowkin.predictors.kernel import KernelMachine, NumberCoordinate
 
 FORMATS = Path(__file__).parent.parent / "formats" / "2"

@@ -24,8 +24,8 @@ from rowkin.diagnostics.stability import seed_movement
 from rowkin.diagnostics.views import Views, read_prices
 from rowkin.diagnostics.zigzags import Zigzag, zigzags
 from rowkin.errors import listing, require
-from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding, counted, worst_first
+from rowkin.handover.tariff import Tariff
 from rowkin.models.base import Capabilities
 from rowkin.options.network import EdgeKeywords
 from rowkin.options.public import public

@@ -23,8 +23,8 @@ from rowkin.diagnostics.prediction_intervals import with_intervals
 from rowkin.diagnostics.premium import Validation, validate
 from rowkin.diagnostics.relativities import Experience, relativities
 from rowkin.errors import require
-from rowkin.export.tariff import Tariff
 from rowkin.findings import worst_first
+from rowkin.handover.tariff import Tariff
 from rowkin.models.base import Model
 from rowkin.models.premium.model import PremiumModel
 from rowkin.models.premium.options import TARIFF

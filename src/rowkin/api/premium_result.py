@@ -13,9 +13,9 @@ from rowkin.config.writing import STUDY_FILE, StudyFile
 from rowkin.diagnostics.premium import Validation
 from rowkin.diagnostics.relativities import RELATIVITIES_FILE, in_one_frame
 from rowkin.diagnostics.views import Views
-from rowkin.export.perils import PerilTariff, whole_tariff
-from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding
+from rowkin.handover.perils import PerilTariff, whole_tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.models.premium.options import TARIFF
 from rowkin.options.study import BASELINE, FitOptions
 from rowkin.predictors.perils import ALL_PERILS

@@ -25,10 +25,10 @@ from rowkin.diagnostics.relativities import (
 )
 from rowkin.dislocation.drivers import Priced
 from rowkin.errors import require, suggestion
-from rowkin.export.perils import PerilTariff, whole_tariff
-from rowkin.export.tariff import Tariff
 from rowkin.families.scales import LOG
 from rowkin.findings import Finding, worst_first
+from rowkin.handover.perils import PerilTariff, whole_tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading, ReadingKeywords
 from rowkin.options.task import BadRows, Names

@@ -22,9 +22,9 @@ from rowkin.diagnostics.segments import group_scores, worst_segments
 from rowkin.diagnostics.views import Views
 from rowkin.diagnostics.zigzags import Zigzag
 from rowkin.explanation.overview import Overview
-from rowkin.export.effects import EFFECTS_FILE, as_published, on_readers_scale
-from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding
+from rowkin.handover.effects import EFFECTS_FILE, as_published, on_readers_scale
+from rowkin.handover.tariff import Tariff
 from rowkin.models.base import Capabilities
 from rowkin.options.study import FitOptions
 from rowkin.plot_spec import with_plot_spec

@@ -28,8 +28,8 @@ from rowkin.arithmetic.algebra import (
 )
 from rowkin.arithmetic.features import Continuous, Discrete, Feature, centred, per_unit
 from rowkin.arithmetic.nodes import Constant, Inexpressible, Lookup, Named, Node, TreeSum, as_node
-from rowkin.export.tariff import BASE
-from rowkin.export.trend import trend_unit
+from rowkin.handover.tariff import BASE
+from rowkin.handover.trend import trend_unit
 from rowkin.predictors.base import Predictor, Trend
 from rowkin.predictors.bayes import BayesRule, LinearBayes
 from rowkin.predictors.curves import HazardCurves, Timing

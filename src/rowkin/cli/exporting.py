@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import rowkin
 from rowkin.cli.options import Priors, pairs
 from rowkin.cli.terminal import say
 from rowkin.options.exporting import Target
@@ -55,9 +56,7 @@ def export(
     prior
         A class's share where the model is used, as in ill=0.02. Repeatable.
     """
-    from rowkin.exporting.exporting import export as run
-
-    exported = run(
+    exported = rowkin.export(
         model,
         to,
         out,

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from rowkin.export.tariff import Tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.predictors.cells import base_cell, covering_cells, table_like
 from rowkin.predictors.joining import cell_totals
 from rowkin.predictors.placing import Placing

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rowkin.export.tariff import Tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.scoring.metrics import loss_difference
 from rowkin.selection.cross_validation import CVPredictions, Repeats, predict_tests
 from rowkin.stats.intervals import Estimate

@@ -10,8 +10,8 @@ import pandas as pd
 from msgspec import structs
 
 from rowkin.errors import require
-from rowkin.export.tariff import Tariff
-from rowkin.export.trend import TREND
+from rowkin.handover.tariff import Tariff
+from rowkin.handover.trend import TREND
 from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.rating.constraints import Constraints

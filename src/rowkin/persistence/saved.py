@@ -20,9 +20,9 @@ from rowkin.data.output.manifest import MODEL
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, require, suggestion
 from rowkin.explanation.subject import Subject
-from rowkin.export.perils import PerilTariff, whole_tariff
-from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding
+from rowkin.handover.perils import PerilTariff, whole_tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.network.nodes.kept import KeptNetwork
 from rowkin.options.network import Edges
 from rowkin.options.study import BASELINE

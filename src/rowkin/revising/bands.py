@@ -14,7 +14,7 @@ from rowkin.data.cells import as_text, fold, parse_dates
 from rowkin.data.kinds.date_text import days_of_serials
 from rowkin.data.kinds.time_text import days_of_time, parse_times
 from rowkin.errors import listing
-from rowkin.export.conditions import Condition, conditions_by_row, labels_of
+from rowkin.handover.conditions import Condition, conditions_by_row, labels_of
 from rowkin.predictors.tables import Axis
 from rowkin.prepare.features import EMPTY, Feature, spell
 from rowkin.records import Array

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding, counted
+from rowkin.handover.tariff import Tariff
 from rowkin.records import Array
 from rowkin.revising.numbers import Rounding, check_factor
 from rowkin.revising.sheets import Faults, Row, value_heading

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.data.kinds.column import FEWEST_ROWS
-from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding
+from rowkin.handover.tariff import Tariff
 from rowkin.persistence.revisions import Edit
 from rowkin.records import Array
 from rowkin.revising.drafts import Draft, mean_value

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from msgspec import structs
 
-from rowkin.export.tariff import Tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.persistence.revisions import EditKind, TableLocks
 from rowkin.predictors.tables import RatingTable
 from rowkin.records import Array

@@ -9,10 +9,10 @@ import numpy as np
 
 from rowkin.data.names import name_key
 from rowkin.errors import DataError, suggestion
-from rowkin.export.conditions import AXIS_KEYS
-from rowkin.export.groups import group_name, grouped_sides, members
-from rowkin.export.tariff import BASE, Tariff
-from rowkin.export.trend import TREND
+from rowkin.handover.conditions import AXIS_KEYS
+from rowkin.handover.groups import group_name, grouped_sides, members
+from rowkin.handover.tariff import BASE, Tariff
+from rowkin.handover.trend import TREND
 from rowkin.predictors.tables import RatingTable
 from rowkin.records import Array
 from rowkin.revising.bands import BandReader

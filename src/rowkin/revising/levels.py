@@ -11,7 +11,7 @@ import numpy as np
 from rowkin.data.cells import fold, looks_like_number
 from rowkin.data.kinds.texts import MISSING_MARKERS
 from rowkin.errors import suggestion
-from rowkin.export.conditions import conditions_by_row, labels_of
+from rowkin.handover.conditions import conditions_by_row, labels_of
 from rowkin.predictors.tables import Axis
 from rowkin.prepare.features import EMPTY, OTHER, Feature
 from rowkin.records import Array

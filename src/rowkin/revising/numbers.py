@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.cells import looks_like_number, parse_numbers
-from rowkin.export.tariff import Tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.records import Array
 from rowkin.revising.sheets import CellError
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rowkin.export.conditions import AXIS_KEYS
+from rowkin.handover.conditions import AXIS_KEYS
 from rowkin.records import Array
 from rowkin.revising.division import Division
 from rowkin.revising.entries import Entries, Entry

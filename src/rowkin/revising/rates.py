@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.data.cells import fold
-from rowkin.export.tariff import BASE, Tariff
-from rowkin.export.trend import TREND, trend_rows, trend_unit
+from rowkin.handover.tariff import BASE, Tariff
+from rowkin.handover.trend import TREND, trend_rows, trend_unit
 from rowkin.predictors.tables import Tables
 from rowkin.records import Array
 from rowkin.revising.comparison import Comparison, Typed

@@ -9,8 +9,8 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.errors import listing
-from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding, counted
+from rowkin.handover.tariff import Tariff
 from rowkin.persistence.revisions import Revisions, TableLocks
 from rowkin.predictors.cells import base_cell
 from rowkin.records import Array

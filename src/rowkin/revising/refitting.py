@@ -12,7 +12,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from msgspec import structs
 
-from rowkin.export.tariff import Tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.predictors.placing import Placing
 from rowkin.predictors.tables import RatingTable, Tables, untelling_exposure
 from rowkin.records import Array

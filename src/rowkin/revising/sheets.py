@@ -21,7 +21,7 @@ from rowkin.data.sources.formats import format_of
 from rowkin.data.sources.sheets import read_grids
 from rowkin.data.sources.storage import Source, expanded
 from rowkin.errors import DataError, OptionError
-from rowkin.export.tariff import TARIFF_FILES
+from rowkin.handover.tariff import TARIFF_FILES
 from rowkin.spelling import option
 
 VALUE_HEADINGS = ("factor", "effect")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from rowkin.export.tariff import Tariff
 from rowkin.findings import Finding
+from rowkin.handover.tariff import Tariff
 from rowkin.outcome import Outcome
 from rowkin.persistence.revisions import Edit, TableLocks
 from rowkin.predictors.placing import Placing

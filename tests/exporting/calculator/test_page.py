@@ -9,8 +9,7 @@ import pytest
 import rowkin
 from benchmarks.exports import desktop
 from benchmarks.exports.rows import assert_agrees, awkward_rows
-from rowkin import OptionError
-from rowkin.exporting.exporting import export
+from rowkin import OptionError, export
 
 pytestmark = pytest.mark.xdist_group("browser")
 

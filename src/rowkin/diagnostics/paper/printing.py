@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rowkin.export.equation import equation
-from rowkin.export.hazard_equation import baseline_table, further_equations
-from rowkin.export.points import PointsScore, points_score
+from rowkin.handover.equation import equation
+from rowkin.handover.hazard_equation import baseline_table, further_equations
+from rowkin.handover.points import PointsScore, points_score
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.curves import HazardCurves
 from rowkin.predictors.fitted import FittedModel

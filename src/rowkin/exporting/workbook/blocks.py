@@ -8,8 +8,8 @@ import numpy as np
 
 from rowkin.arithmetic.nodes import Constant, Lookup, Named, Node
 from rowkin.arithmetic.program import in_order
-from rowkin.export.conditions import labels_of
-from rowkin.export.groups import filed_conditions
+from rowkin.handover.conditions import labels_of
+from rowkin.handover.groups import filed_conditions
 from rowkin.prepare.features import EMPTY, OTHER, Feature
 from rowkin.records import Array
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rowkin.export.trend import trend_unit
 from rowkin.families import Family
+from rowkin.handover.trend import trend_unit
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.predictors.base import Trend
 from rowkin.predictors.tables import Tables

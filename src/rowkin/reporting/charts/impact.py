@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
-from rowkin.export.tariff import Tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.persistence.revisions import TableLocks
 from rowkin.predictors.joining import refine
 from rowkin.predictors.tables import RatingTable

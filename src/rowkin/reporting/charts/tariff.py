@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rowkin.export.tariff import Tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.predictors.tables import RatingTable
 from rowkin.reporting.charts.axes import add_legend, band_axes, log_scale
 from rowkin.reporting.charts.drawing import add_intervals, heat_map

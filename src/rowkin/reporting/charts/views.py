@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from rowkin.export.effects import largest_effects
 from rowkin.families.scales import IDENTITY
+from rowkin.handover.effects import largest_effects
 from rowkin.options.study import BASELINE
 from rowkin.reporting.charts.axes import (
     WIDE_LEFT,

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from rowkin.api.premium_result import Peril, Premium
-from rowkin.export.trend import trend_unit
 from rowkin.findings import counted
+from rowkin.handover.trend import trend_unit
 from rowkin.reporting.columns import column_grid
 from rowkin.reporting.page import Block, Page, Section, TextTable
 from rowkin.reporting.sections.filing import factor_sections, record_sections

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rowkin.api.revise import Revision
-from rowkin.export.tariff import Tariff
 from rowkin.findings import counted
+from rowkin.handover.tariff import Tariff
 from rowkin.persistence.revisions import LogEntry, TableLocks
 from rowkin.predictors.joining import refine
 from rowkin.predictors.tables import RatingTable

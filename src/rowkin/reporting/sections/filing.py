@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rowkin.diagnostics.relativities import RELATIVITIES_FILE
-from rowkin.export.tariff import Tariff
 from rowkin.findings import counted
+from rowkin.handover.tariff import Tariff
 from rowkin.models.premium.options import PARTS
 from rowkin.persistence.filing import Filing, Source
 from rowkin.predictors.tables import RatingTable

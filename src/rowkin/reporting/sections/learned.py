@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from rowkin.api.study import Study
-from rowkin.export.effects import EFFECTS_FILE, largest_effects, on_readers_scale
+from rowkin.handover.effects import EFFECTS_FILE, largest_effects, on_readers_scale
 from rowkin.plot_spec import with_plot_spec
 from rowkin.predictors.fitted import FittedModel
 from rowkin.reporting.charts.densities import density_charts

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rowkin.diagnostics.paper.printing import PrintedModels
-from rowkin.export.points import PointsScore
+from rowkin.handover.points import PointsScore
 from rowkin.prepare.features import EMPTY, OTHER
 from rowkin.reporting.page import Block, Section, TextTable
 from rowkin.spelling import option

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from rowkin.export.tariff import TARIFF_FILES, Tariff
 from rowkin.findings import counted
+from rowkin.handover.tariff import TARIFF_FILES, Tariff
 from rowkin.predictors.tables import RatingTable
 from rowkin.reporting.charts.tariff import rating_table_chart
 from rowkin.reporting.page import Block, Section, TextTable

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from rowkin.export.conditions import row_labels
-from rowkin.export.tariff import Tariff
+from rowkin.handover.conditions import row_labels
+from rowkin.handover.tariff import Tariff
 from rowkin.predictors.tables import Axis, RatingTable
 from rowkin.prepare.features import EMPTY, OTHER, Feature
 from rowkin.records import Array

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import rowkin
-from rowkin.export.tariff import Tariff
+from rowkin.handover.tariff import Tariff
 from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.prepare.features import Feature
 from rowkin.tasks import task_of_family

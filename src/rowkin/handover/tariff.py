@@ -14,15 +14,15 @@ from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.output import replacing, write_table
 from rowkin.data.workbook import write_workbook
 from rowkin.errors import require
-from rowkin.export.conditions import KEY_COLUMNS, Condition, keys_of, labels_of
-from rowkin.export.groups import (
+from rowkin.handover.conditions import KEY_COLUMNS, Condition, keys_of, labels_of
+from rowkin.handover.groups import (
     GROUP_COLUMNS,
     filed_conditions,
     grouped_sides,
     members,
     on_borrowing,
 )
-from rowkin.export.trend import TREND, trend_instruction, trend_rows
+from rowkin.handover.trend import TREND, trend_instruction, trend_rows
 from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.prepare.features import OTHER, Feature
 from rowkin.records import Array

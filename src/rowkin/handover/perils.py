@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from rowkin.export.tariff import Tariff, TariffFiles
+from rowkin.handover.tariff import Tariff, TariffFiles
 from rowkin.predictors.perils import ALL_PERILS
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rowkin.export.conditions import Condition
+from rowkin.handover.conditions import Condition
 from rowkin.predictors.base import Trend
 from rowkin.prepare.features import Feature, spell
 from rowkin.records import Array

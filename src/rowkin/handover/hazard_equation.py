@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from rowkin.export.equation import equation
+from rowkin.handover.equation import equation
 from rowkin.predictors.curves import HazardCurves, Timing
 from rowkin.predictors.linear import Linear
 from rowkin.predictors.stack import AnyPredictor

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from rowkin.export.conditions import KEY_COLUMNS, Condition, conditions_by_row, keys_of
+from rowkin.handover.conditions import KEY_COLUMNS, Condition, conditions_by_row, keys_of
 from rowkin.predictors.tables import MOST_LISTED_LEVELS, RatingTable
 from rowkin.prepare.features import OTHER, Feature
 
