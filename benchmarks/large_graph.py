@@ -1,4 +1,4 @@
-"""`links` and `fit --edges` on a generated graph of a million nodes and ten million edges."""
+"""`links`, `fit --edges` and `centrality` on a million nodes and ten million generated edges."""
 
 import tempfile
 from pathlib import Path
@@ -40,3 +40,4 @@ if __name__ == "__main__":
         write_table(node_table(), nodes)
         measure("links", edges, "--out", folder)
         measure("fit", nodes, "--target", "label", "--id", "id", "--edges", edges, "--out", folder)
+        measure("centrality", edges, "--directed", "--out", folder)

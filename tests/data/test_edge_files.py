@@ -60,7 +60,7 @@ def test_a_random_graph_in_a_random_dialect_reads_back(seed, tmp_path, pick, wri
 @pytest.mark.parametrize(
     "command",
     [
-        "centrality --edge-weight w",
+        "centrality --edge-weight w --undirected",
         "mine --min-support 1 --max-size 2",
         "links --weight w --undirected",
     ],

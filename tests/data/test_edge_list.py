@@ -177,3 +177,18 @@ def test_users_and_items_that_are_numbered_alike_stay_apart():
         edges.query("user_id == 1")["item_id"].nunique(),
     ]
     assert len(rowkin.read_graph(edges.set_axis(["follower", "followee"], axis=1))) == 200
+
+
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [
+        ("# Directed graph: a.txt\n1\t2\n2\t3", "3 nodes and 2 directed edges"),
+        ("% sym unweighted\n1 2\n2 1\n2 3", "3 nodes and 2 edges"),
+        ("% bip unweighted\n1 1\n2 1", "3 nodes and 2 edges"),
+        ("Source,Target,Type\na,b,Directed\nb,c,Directed", "3 nodes and 2 directed edges"),
+        ("Our study,2020,\nsource,target,w\na,b,1\nb,c,1", "3 nodes and 2 edges"),
+    ],
+)
+def test_what_a_file_says_above_or_beside_its_edges(text, size, tmp_path):
+    (tmp_path / "a.txt").write_text(text)
+    assert rowkin.read_graph(tmp_path / "a.txt").size_in_words == size

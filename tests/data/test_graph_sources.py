@@ -95,6 +95,20 @@ def test_an_array_with_a_row_for_each_end_is_the_graph(network, tmp_path):
 def test_a_few_edges_with_as_many_columns_are_no_matrix():
     graph = rowkin.read_graph(np.array([(1, 2, 5), (2, 3, 1), (3, 4, 1)]), weight=3)
     assert (len(graph), graph.matrix[0, 1]) == (4, 5)
+    assert len(rowkin.read_graph(pd.DataFrame(np.eye(3), columns=["source", "target", "w"]))) == 2
+
+
+def test_a_matrix_as_r_writes_it(tmp_path):
+    (tmp_path / "a.txt").write_text('"a" "b" "c"\n"a" 0 1 1\n"b" 1 0 0\n"c" 1 0 0\n')
+    assert rowkin.read_graph(tmp_path / "a.txt").degree.tolist() == [2, 1, 1]
+
+
+def test_a_table_of_who_attended_what_has_two_modes(tmp_path):
+    cells = np.random.default_rng(0).integers(0, 2, (30, 12))
+    frame = pd.DataFrame(cells).add_prefix("event ").add_prefix("person ", axis=0)
+    frame.to_csv(tmp_path / "a.csv")
+    for source in (cells, frame, tmp_path / "a.csv"):
+        assert rowkin.read_graph(source).degree.tolist() == [*cells.sum(1), *cells.sum(0)]
 
 
 def test_a_matrix_that_is_not_square_has_two_modes():
@@ -174,3 +188,9 @@ def test_centrality_writes_graphml_with_its_results_and_the_attributes(cli, netw
         assert dict(written.nodes(name)) == pytest.approx(table[name].to_dict())
     assert (written.nodes["0"]["given community"], written.nodes["1"]["team"]) == ("<mine>", "b")
     assert "colour its community" in Path("out/report.html").read_text()
+
+
+def test_a_graph_file_is_also_the_table_of_its_nodes(network, tmp_path):
+    nx.write_graphml(network, path := tmp_path / "a.graphml")
+    assert rowkin.read_table(path).cells.iloc[1].to_dict() == {"id": "1", "team": "b"}
+    assert rowkin.read_labelled_graph(path, label="team").labels == ("a", "b")

@@ -6,7 +6,15 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import Cluster, EdgeReadingOptions, Jobs, ReadingOptions, Seed, given
+from rowkin.cli.options import (
+    Cluster,
+    EdgeReadingOptions,
+    Jobs,
+    ReadingOptions,
+    Seed,
+    TwoMode,
+    given,
+)
 from rowkin.cli.terminal import run_into
 from rowkin.options.mining import DEFAULT_ALPHA, DEFAULT_DELTA, Bound
 
@@ -24,6 +32,7 @@ def mine(
     id: str | None = None,
     label: str | None = None,
     edge_label: str | None = None,
+    two_mode: TwoMode = None,
     sample: int | None = None,
     error: float | None = None,
     alpha: float = DEFAULT_ALPHA,
@@ -62,6 +71,9 @@ def mine(
         Its column of labels, or without it an attribute of the nodes in the graph's file.
     edge_label
         The edge list's column of edge labels, by name or number; 3 for an .lg file.
+    two_mode
+        Whether the edge list's two columns hold different kinds of node, which may be numbered
+        alike. By default, if they have names such as user and item.
     sample
         How many vertices to test.
     error
@@ -96,7 +108,7 @@ def centrality(
     weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
     distance: str | None = None,
     time: Annotated[str | None, Parameter(alias="--edge-time")] = None,
-    two_mode: Annotated[bool | None, Parameter(negative=("--one-mode", "--no-two-mode"))] = None,
+    two_mode: TwoMode = None,
     resolution: float = 1.0,
     graphml: Annotated[bool | None, Parameter(negative="--no-graphml")] = None,
     seed: Seed = 0,

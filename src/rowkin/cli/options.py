@@ -21,6 +21,7 @@ Jobs = Annotated[
     ),
 ]
 Seed = Annotated[int, Parameter(group="Running", help="The seed of every random choice.")]
+TwoMode = Annotated[bool | None, Parameter(negative=("--one-mode", "--no-two-mode"))]
 Cluster = Annotated[
     str | None,
     Parameter(
@@ -114,6 +115,7 @@ class EdgeFile(EdgeFlags):
     edges: Path | None = None
     edge_weight: str | None = None
     edge_time: str | None = None
+    two_mode: TwoMode = None
 
 
 EdgeFile.__doc__ = Edges.__doc__

@@ -1,7 +1,7 @@
 """Which columns of an edge list are its ends, and what the other columns say of each edge."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -65,11 +65,8 @@ def end_columns(
         return columns[0], columns[1]
 
     columns = [name for name in table.cells if name not in taken]
-    # Of "source" and "source_name", the shorter is the id.
-    by_subject = {subject(name): name for name in sorted(columns, key=len, reverse=True)}
-    for first, second in END_NAMES:
-        if first in by_subject and second in by_subject:
-            return by_subject[first], by_subject[second]
+    if found := named_ends(columns):
+        return found
     for name in tuple(columns):
         if len(columns) > 2 and _NOT_NODES.fullmatch(name_key(name)):
             columns.remove(name)
@@ -82,6 +79,16 @@ def end_columns(
             + remedy
         )
     return columns[0], columns[1]
+
+
+def named_ends(columns: Iterable[str]) -> tuple[str, str] | None:
+    """The columns with names such as source and target, if there are two."""
+    # Of "source" and "source_name", the shorter is the id.
+    by_subject = {subject(name): name for name in sorted(columns, key=len, reverse=True)}
+    for first, second in END_NAMES:
+        if first in by_subject and second in by_subject:
+            return by_subject[first], by_subject[second]
+    return None
 
 
 def _numbers_the_rows(table: Table, columns: Sequence[str]) -> bool:

@@ -85,6 +85,9 @@ def _read_cells(path: Path, reading: Reading) -> tuple[pd.DataFrame, str, list[F
     if _is_mostly_unsplit(head):
         text = _spaces_to_tabs(text)
         separator, head, line_ends = layout(text)
+    if _lacks_its_corner(head):
+        text = separator + text
+        separator, head, line_ends = layout(text)
     spanning = header_row(head, path)
     n_columns = len(head[spanning])
     first_row = _first_edge_row(head, spanning)
@@ -96,8 +99,19 @@ def _read_cells(path: Path, reading: Reading) -> tuple[pd.DataFrame, str, list[F
     return without_blanks(cells, [""] * n_columns), separator, findings
 
 
+def _lacks_its_corner(head: Sequence[Sequence[str]]) -> bool:
+    """R writes a matrix with no cell above the names of its rows."""
+    names, *rows = head or [[]]
+    return len(names) > 2 and all(
+        row[:1] == [name] and len(row) == len(names) + 1
+        for name, row in zip(names, rows or [[]], strict=False)
+    )
+
+
 def _first_edge_row(head: Sequence[Sequence[str]], spanning: int) -> int:
     """Rows above the first full one are a title, unless they are edges that lack some cells."""
+    if any(map(_is_heading, head[spanning][:2])):
+        return spanning
     ends_below = {cell.strip() for row in head[spanning:] for cell in row[:2]}
     for position, row in enumerate(head[:spanning]):
         ends = [cell.strip() for cell in row[:2] if cell.strip()]

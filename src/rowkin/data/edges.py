@@ -21,12 +21,13 @@ from rowkin.data.edge_columns import (
 )
 from rowkin.data.edge_files import read_edge_file, read_edge_table, with_numbered_columns
 from rowkin.data.edge_list import EdgeList
+from rowkin.data.edge_statements import statement_of
 from rowkin.data.files import Table, is_text
 from rowkin.data.graph_files import is_graph_file, read_graph_file
 from rowkin.data.graph_objects import StatedGraph, is_igraph, is_networkx, of_igraph, of_networkx
 from rowkin.data.graphs import Graph
 from rowkin.data.matrices import WIDEST_BARE_EDGE_LIST, Matrix, is_sparse, matrix_edges, matrix_in
-from rowkin.data.modes import as_one_mode, kind_names, number_ends
+from rowkin.data.modes import as_one_mode, kind_names, may_be_two_kinds, number_ends
 from rowkin.errors import DataError, OptionError, listing, require, suggestion
 from rowkin.findings import Finding
 from rowkin.options.network import EdgeReading, Edges, GraphKeywords, take_edge_reading
@@ -132,6 +133,7 @@ def graph_of(source: Any, options: GraphOptions, reading: Mapping[str, Any]) -> 
 def edges_graph(edges: Edges, id: str | None = None, **reading: Any) -> Graph | None:
     """The graph of a table's rows, if one was given. `id` and `reading` are that table's."""
     meaning = {each.name: getattr(edges, each.name) for each in fields(EdgeReading)}
+    meaning["two_mode"] = edges.two_mode
     if edges.edges is None:
         named = {"edge_weight": edges.edge_weight, "edge_time": edges.edge_time, **meaning}
         for name, value in named.items():
@@ -194,8 +196,11 @@ def open_source(
 def _has_a_row_for_each_end(source: Any) -> bool:
     """Whether this is a 2 x E array, or a pair of arrays, such as `numpy.nonzero` gives."""
     if isinstance(source, list | tuple):
-        are_arrays = len(source) == 2 and all(hasattr(each, "shape") for each in source)
-        return are_arrays and len(source[0]) == len(source[1]) > 2
+        if len(source) != 2 or not all(np.ndim(each) == 1 for each in source):
+            return False
+        # Two short lists are two edges, perhaps with a weight and a time.
+        fewest = 3 if hasattr(source[0], "shape") else 5
+        return len(source[0]) == len(source[1]) >= fewest
     if isinstance(source, pd.DataFrame) or hasattr(source, "__arrow_c_stream__"):
         return False
     shape: tuple[int, ...] = getattr(source, "shape", ())
@@ -226,15 +231,20 @@ def _of_table(table: Table, options: GraphOptions) -> EdgeList:
         raise DataError("The edge list has no edges.")
     roles = {role: edge_column(table, name, option(role)) for role, name in options.columns.items()}
     ends = end_columns(table, options.ends, taken=roles.values())
-    ids, first, second, side = number_ends(*end_ids(table, ends), ends, options.two_mode)
+    stated = statement_of(table)
+    two_mode = stated.two_mode if options.two_mode is None else options.two_mode
+    ids, first, second, side = number_ends(*end_ids(table, ends), ends, two_mode)
     message = f"The ends of each edge are the columns {ends[0]!r} and {ends[1]!r}."
     if unused := [name for name in table.cells if name not in (*ends, *roles.values())]:
         message += f" Not used: {listing(unused)}."
+    if side is None and two_mode is None and may_be_two_kinds(ends):
+        message += f" An id in both is one node; if it is two, say {option('two_mode', True)}."
     return EdgeList(
         ids=ids,
         first=first,
         second=second,
         **_edge_data(table, roles),
+        directed=stated.directed,
         side=side,
         kinds=kind_names(ends),
         findings=(*table.findings, Finding("edge_ends", message, columns=ends)),

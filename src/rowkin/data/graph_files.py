@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +53,15 @@ def read_graph_file(path: Any, reading: Mapping[str, Any]) -> Opened:
             f"Cannot read {source} as {found.name}: {reason}. Export it again, or save its edges "
             "as CSV."
         ) from error
+
+
+def read_node_table(path: Path, reading: Reading) -> pd.DataFrame:
+    """The nodes of a graph file, with their `id` and their attributes."""
+    opened = read_graph_file(path, vars(reading))
+    table = opened.node_table if isinstance(opened, StatedGraph) else None
+    if table is None:
+        raise DataError(f"The nodes in {path} have no attributes, so it cannot serve as a table.")
+    return table
 
 
 def _format_of(path: Any, sheet: str | None) -> _Format | None:

@@ -82,6 +82,7 @@ def read_labelled_graph(
     id: str | None = None,
     label: str | None = None,
     edge_label: str | bool | None = None,
+    two_mode: bool | None = None,
     **reading: Unpack[GraphKeywords],
 ) -> LabelledGraph:
     """Open an undirected graph with a label on each vertex, so as to `mine` it several times.
@@ -101,6 +102,9 @@ def read_labelled_graph(
     edge_label
         The edge list's column of edge labels, by name or by number from 1. True takes the third, or
         those of an .lg file. By default edges have no labels.
+    two_mode
+        Whether the edge list's two columns hold different kinds of node, which may be numbered
+        alike. By default, if they have names such as user and item.
 
     Returns
     -------
@@ -113,9 +117,11 @@ def read_labelled_graph(
     >>> read_labelled_graph([("a", "b"), ("b", "c")], nodes=staff, id="name", label="role").labels
     ('chef', 'cook')
     """
-    meaning = take_edge_reading(reading)
+    meaning = take_edge_reading(reading) | {"two_mode": two_mode}
     _check_meaning(meaning)
-    unused = [*present(nodes=nodes, id=id, label=label, ends=meaning.get("ends"))]
+    unused = [
+        *present(nodes=nodes, id=id, label=label, ends=meaning.get("ends"), two_mode=two_mode)
+    ]
     if isinstance(source, LabelledGraph):
         unused += [*changed_reading(reading), *present(edge_label=edge_label or None)]
         refuse_unused(unused, "for a graph that is already read")

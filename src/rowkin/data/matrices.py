@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.adjacency import EdgeData
+from rowkin.data.edge_columns import named_ends
 from rowkin.data.edge_list import EdgeList
 from rowkin.data.ids import id_texts
 from rowkin.errors import DataError
@@ -17,6 +18,9 @@ from rowkin.spelling import option
 # An edge list has its two ends, and seldom more than a weight, a time, a sign and a few others.
 WIDEST_BARE_EDGE_LIST = 8
 _SMALLEST_MATRIX = 3
+# Enough to tell a matrix from an edge list, which may be far too long to convert.
+_ROWS_PROBED = 200
+_MOST_SHARE_OF_LOOPS = 0.25
 
 
 class Matrix(NamedTuple):
@@ -25,6 +29,7 @@ class Matrix(NamedTuple):
     entries: Any
     rows: pd.Index | None = None
     columns: pd.Index | None = None
+    two_mode: bool = False
 
 
 def is_sparse(source: Any) -> bool:
@@ -39,21 +44,60 @@ def matrix_in(cells: pd.DataFrame, labels: pd.Index | None = None) -> Matrix | N
     column too.
     """
     n_rows, n_columns = cells.shape
-    if n_columns < _SMALLEST_MATRIX or abs(n_rows - n_columns) > 1:
+    if n_columns < _SMALLEST_MATRIX or named_ends(cells.columns):
         return None
+    if isinstance(labels, pd.RangeIndex):
+        labels = None
+    square = _square_in(cells, labels) if abs(n_rows - n_columns) <= 1 else None
+    return square or _two_modes_in(cells, labels)
+
+
+def _two_modes_in(cells: pd.DataFrame, labels: pd.Index | None) -> Matrix | None:
+    """A row for each node of one kind, and a column for each of the other.
+
+    It is told from an edge list by its zeros: there, few rows link the node 0 to itself.
+    """
+    top = cells.head(_ROWS_PROBED).to_numpy(object)
+    has_row_names = _numbers(top[:, :1]) is None
+    probe = _numbers(top[:, int(has_row_names) :])
+    if probe is None or len(probe) < _SMALLEST_MATRIX or not _is_full_of_zeros(probe):
+        return None
+    if has_row_names:
+        labels, cells = cells.iloc[:, 0], cells.iloc[:, 1:]
+    entries = _numbers(cells.to_numpy(object))
+    rows = _ids(range(len(cells)) if labels is None else labels)
+    if entries is None or not rows.is_unique:
+        return None
+    columns = _ids(cells.columns)
+    return Matrix(entries, rows, None if _are_positions(columns) else columns, two_mode=True)
+
+
+def _is_full_of_zeros(entries: Array) -> bool:
+    ends = entries[:, :2]
+    is_binary = np.isin(entries, (0, 1)).all() and not entries.all()
+    is_sparse = (ends == 0).all(axis=1).mean() > _MOST_SHARE_OF_LOOPS
+    return entries.shape[1] >= _SMALLEST_MATRIX and bool(is_binary or is_sparse)
+
+
+def _are_positions(names: pd.Index) -> bool:
+    return bool(names.str.fullmatch(r"(column )?\d+").all())
+
+
+def _square_in(cells: pd.DataFrame, labels: pd.Index | None) -> Matrix | None:
+    n_rows, n_columns = cells.shape
     grid = cells.to_numpy(object)
     for names, body in ((cells.columns, grid), (grid[0], grid[1:])):
         columns = _ids(names)
         if len(body) == n_columns - 1 and (named := _named(body[:, 1:], body[:, 0], columns[1:])):
             return named
-    if labels is not None and not isinstance(labels, pd.RangeIndex):
+    if labels is not None:
         return _named(grid, labels, _ids(cells.columns))
     is_headed = n_rows == n_columns + 1
     entries = _numbers(grid[1:] if is_headed else grid)
     if entries is None or not _looks_like_adjacency(entries):
         return None
     names = _ids(grid[0] if is_headed else cells.columns)
-    if not is_headed and names.str.fullmatch(r"(column )?\d+").all():
+    if not is_headed and _are_positions(names):
         return Matrix(entries)
     return Matrix(entries, names, names) if names.is_unique else None
 
@@ -104,7 +148,7 @@ def matrix_edges(
     )
     findings = _unused_values(entries.data) if not is_weighted else ()
     edges = EdgeList(ids=rows, first=entries.row, second=entries.col, data=data, findings=findings)
-    if two_mode or n_rows != n_columns:
+    if two_mode or matrix.two_mode or n_rows != n_columns:
         columns = _ids(range(n_columns)) if matrix.columns is None else matrix.columns
         return replace(
             edges,

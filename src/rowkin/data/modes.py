@@ -23,7 +23,7 @@ _PEOPLE = (
 _THINGS = (
     "album app article bill board book business club committee course disease drug event film game "
     "group hashtag item location movie paper patent place post product project question repo "
-    "repository restaurant school shop song store subreddit tag team topic track venue video"
+    "repository restaurant school shop sku song store subreddit tag team topic track venue video"
 )
 
 type Numbered = tuple[pd.Index, Array, Array, Array | None]
@@ -67,6 +67,13 @@ def modes_finding(side: Array, kinds: tuple[str, str]) -> Finding:
         f"{side.sum():,} of {kinds[1]!r}. Links can only cross them."
     )
     return Finding("two_modes", message)
+
+
+def may_be_two_kinds(ends: tuple[str, str]) -> bool:
+    """Whether one column has the name of a kind of node, and the other a name unlike it."""
+    first, second = map(subject, ends)
+    kinds = f"{_PEOPLE} {_THINGS}".split()
+    return (first in kinds or second in kinds) and first not in second and second not in first
 
 
 def side_of_column(graph: Graph, id: str | None) -> bool:

@@ -304,7 +304,8 @@ def _positive_part(graph: Graph) -> tuple[Graph, list[Finding]]:
         graph = graph.link_subgraph(is_positive)
         findings.append(Finding("negative_edges", message))
     if not graph.n_edges:
-        raise DataError("The graph has no positive edge between two different nodes.")
+        kind = "edge" if signs is None else "positive edge"
+        raise DataError(f"The graph has no {kind} between two different nodes.")
     return graph, findings
 
 

@@ -44,6 +44,7 @@ def mine(
     id: str | None = None,
     label: str | None = None,
     edge_label: str | bool | None = None,
+    two_mode: bool | None = None,
     sample: int | None = None,
     error: float | None = None,
     delta: float = DEFAULT_DELTA,
@@ -74,6 +75,9 @@ def mine(
         attribute that the source gives its nodes.
     edge_label
         The edge list's column of edge labels, or True for the third, or for those of an .lg file.
+    two_mode
+        Whether the edge list's two columns hold different kinds of node, which may be numbered
+        alike. By default, if they have names such as user and item.
     sample, error
         Test only so many vertices, or as many as that error in frequency needs. By default all are
         tested, and the supports are exact.
@@ -137,7 +141,7 @@ def mine(
     )
     announce("Reading the graph")
     labelled = read_labelled_graph(
-        graph, nodes=nodes, id=id, label=label, edge_label=edge_label, **reading
+        graph, nodes=nodes, id=id, label=label, edge_label=edge_label, two_mode=two_mode, **reading
     )
     search = _plan_search(
         labelled, threshold, options, is_induced=not non_induced, seed=seed, jobs=jobs

@@ -42,6 +42,7 @@ class EdgeReading:
 
     def __post_init__(self) -> None:
         check_choices(self)
+        require(self.directed in (None, True, False), "directed must be True or False.")
 
 
 class EdgeReadingKeywords(TypedDict, total=False):
@@ -74,11 +75,15 @@ class Edges(EdgeReading):
         Its column of weights, by name or number.
     edge_time
         Its column of times, which is then not taken for one of the ends.
+    two_mode
+        Whether its two columns hold different kinds of node, which may be numbered alike. By
+        default, if they have names such as user and item.
     """
 
     edges: Any = None
     edge_weight: str | None = None
     edge_time: str | None = None
+    two_mode: bool | None = None
     header: bool | None = None
 
 
@@ -104,6 +109,7 @@ class EdgeKeywords(EdgeReadingKeywords, total=False):
     edges: Any
     edge_weight: str | None
     edge_time: str | None
+    two_mode: bool | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,12 +23,20 @@ from rowkin.findings import Finding
 from rowkin.options.reading import Reading
 from rowkin.spelling import option
 
+# As a table, a graph in one of these formats is the attributes of its nodes.
+_GRAPH_SUFFIXES = (".graphml", ".gexf", ".gml", ".paj")
+
 
 def file_parts(path: Path, reading: Reading) -> Iterator[Part]:
     """At least one part, though it may have no rows."""
     if path.is_dir():
         return _trimmed(read_folder(path), reading)
     source = Source.at(path, reading.sheet)
+    if source.suffix in _GRAPH_SUFFIXES and path.is_file():
+        # Graphs are themselves read from tables, so this cannot be imported sooner.
+        from rowkin.data.graph_files import read_node_table
+
+        return _trimmed([typed_part(read_node_table(path, reading))], reading)
     match kind := format_of(source):
         case "text":
             return read_text(source, reading)
