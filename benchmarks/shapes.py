@@ -43,7 +43,7 @@ with tempfile.TemporaryDirectory() as name:
             f"{len(edges):,} edges: {shape.__doc__}",
             ("fit", nodes, "--edges", given, "--id", "id", *target, *out),
             ("links", given, *out),
-            ("centrality", given, *out),
+            ("centrality", given, "--undirected", *out),
             ("mine", given, *labels, "--min-frequency", 0.02, "--max-size", 4, *out),
         )
     logs = (folder / "interactions.csv", "--actions", folder / "actions.csv")

@@ -117,7 +117,7 @@ def read_labelled_graph(
     >>> read_labelled_graph([("a", "b"), ("b", "c")], nodes=staff, id="name", label="role").labels
     ('chef', 'cook')
     """
-    meaning = take_edge_reading(reading) | {"two_mode": two_mode}
+    meaning: dict[str, Any] = take_edge_reading(reading) | {"two_mode": two_mode}
     _check_meaning(meaning)
     unused = [
         *present(nodes=nodes, id=id, label=label, ends=meaning.get("ends"), two_mode=two_mode)
