@@ -139,8 +139,11 @@ class Request:
         # A blend of fewer than two models would be none, so the default ones fill it.
         n_rows, n_columns = problem.frame.shape
         defaults = []
+        wants_blend = self.wants_blend
         if self.wants_defaults or (self.wants_blend and n_own < 2):
             defaults = default_models(problem.task, n_rows, n_columns, options.effort)
+            if self.wants_defaults and not self.models and _is_left_to_a_vote(problem):
+                defaults, wants_blend = [BASELINE, "glm"], False
             names = [*defaults, *names]
             names += problem.side.private_columns if problem.side else []
         for name in options.options:
@@ -159,11 +162,11 @@ class Request:
         simplest_first = sorted(models, key=lambda name: complexity(models[name]))
         own = [name for name in simplest_first if models[name].capabilities.is_saved]
         eligible = [name for name in own if self.wants_defaults or name in self.models]
-        if self.wants_blend:
+        if wants_blend:
             eligible.append(BLEND)
         candidates = Candidates(
             {name: models[name] for name in simplest_first},
-            blended=tuple(name for name in own if name != BASELINE and self.wants_blend),
+            blended=tuple(name for name in own if name != BASELINE and wants_blend),
             eligible=tuple(eligible or [BASELINE]),
             optional=tuple(
                 name
@@ -172,6 +175,15 @@ class Request:
             ),
         )
         return _bound_by_constraints(candidates)
+
+
+def _is_left_to_a_vote(problem: Problem) -> bool:
+    """With few labels on a graph, models of its columns overfit, and drag a blend down with them.
+
+    The graph's own model has one weight for each source of labels, whatever the number of classes.
+    """
+    side = problem.side
+    return bool(side and side.private_columns and side.has_few_labels)
 
 
 def _bound_by_constraints(candidates: Candidates) -> Candidates:
