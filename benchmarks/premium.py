@@ -10,7 +10,7 @@ from benchmarks.data import shared
 from benchmarks.measuring import command, row
 
 N_POLICIES = 150_000
-SEEDS = range(100, 110)
+SEEDS = range(100, 106)
 ROLES = {"id": "policy", "amount": "cost", "exposure": "years", "effort": "quick"}
 
 
