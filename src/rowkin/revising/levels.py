@@ -140,8 +140,8 @@ class LevelReader:
         label = side.row.text(side.heading)
         if not label:
             in_row = np.flatnonzero(self._old_rows == side.old_row)
-            names = (self._names[piece] for piece in in_row)
-            return [name for name in names if fold(name) in _READ_AS_EMPTY]
+            of_row = (self._names[piece] for piece in in_row)
+            return [name for name in of_row if fold(name) in _READ_AS_EMPTY]
         if side.ends or label in self._by_name:
             return [label]
         if label in self._row_of_label:
