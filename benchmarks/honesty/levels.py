@@ -66,7 +66,7 @@ def codes_alarm(random: np.random.Generator) -> dict[str, bool]:
         {"price": random.choice(prices, 5_000), "vehicle_group": random.integers(1, 51, 5_000)}
     )
     table["y"] = drawn(random, "poisson", np.sin(table["price"].to_numpy() / 10_000) / 2)
-    problem = build_problem(read_table(table), TaskSpec(target="y"))
+    problem = build_problem(read_table(table), TaskSpec(target="y", task="count"))
     return {"read as levels": any(unordered_numbers(problem))}
 
 
