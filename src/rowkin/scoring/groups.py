@@ -22,6 +22,8 @@ _LEAST_REPEATED_SHARE = 0.25
 _MOST_TIMES_CHANCE = 3
 # and with another target, at least this share as often as any two rows. A copy has the same.
 _LEAST_DIFFERING_SHARE = 0.25
+# A column goes with the level though this share of the rows stray, as those with no level do.
+_MOST_STRAY_SHARE = 0.1
 
 # The multipliers of SplitMix64. Model files hold the hashes, so none of this may change.
 _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -95,7 +97,8 @@ def twins_are_coincidences(frame: pd.DataFrame, profile: Array, target: Array) -
     if differing_share <= _LEAST_DIFFERING_SHARE * (1 - 1 / _effective_count(target)):
         return False
     # A level's parent or coordinates add nothing to its profile.
-    varying = [name for name, column in codes.items() if _n_differing(column, within=level)]
+    most_strays = _MOST_STRAY_SHARE * len(level)
+    varying = [name for name in codes if _n_differing(codes[name], within=level) > most_strays]
     rest, _ = pd.factorize(row_hashes(frame[varying]))
     by_chance = _matching_share(level) * _matching_share(rest)
     return _matching_share(profile) <= _MOST_TIMES_CHANCE * by_chance

@@ -190,3 +190,16 @@ def test_a_study_of_thin_levels_is_scored_on_known_levels_and_explained(tmp_path
     loaded = rowkin.predict(tmp_path / "model.rowkin", rows)["prediction"]
     assert loaded.tolist() == study.predict(rows)["prediction"].tolist()
     assert loaded.nunique() > 1
+
+
+@pytest.mark.parametrize(
+    "options", [{"zones": {"postcode": 5}}, {"coordinates": {"postcode": "northing,easting"}}]
+)
+def test_postcodes_that_are_all_too_rare_to_list_can_still_be_mapped(options, random):
+    policies, effect = postcode_policies(random, 100_000, 1_000, by_map=1)
+    inputs = policies[MAP]
+    model = RatingTables(pairs=0, **options).fit(inputs, random.normal(effect))
+    assert ("postcode" in model.tables_) == ("coordinates" in options)
+    assert np.corrcoef(model.predict(inputs), effect)[0, 1] > (
+        0.8 if "coordinates" in options else 0
+    )

@@ -46,6 +46,10 @@ def add_thin_tables(
         table, replaced = _best_table(backfitting, features, index, list(offered), singles)
         absorbed.update(replaced)
         free.difference_update(replaced)
+        if table.layout.n_cells == 1:
+            # No level is common enough to list, and nothing stands in.
+            table.remove(backfitting)
+            continue
         added.append(table)
         backfitting.thin_tables.append(table)
     return added

@@ -65,7 +65,8 @@ def _within_parents(features: Features, axis: Axis, chain: tuple[int, ...]) -> L
 
 
 def _on_map(features: Features, axis: Axis, coordinates: tuple[int, ...]) -> Layout:
-    n_bands = min(round(2 * axis.size**0.5), _MOST_BANDS_A_SIDE)
+    n_places = axis.size + np.count_nonzero(np.isnan(features.values[:, axis.index]))
+    n_bands = min(round(2 * n_places**0.5), _MOST_BANDS_A_SIDE)
     sides, centres = zip(*(_side(features, each, n_bands) for each in coordinates), strict=True)
     squares = np.stack(np.meshgrid(*centres, indexing="ij"), axis=-1)
     rows = axis.size + np.arange(squares[..., 0].size).reshape(squares.shape[:2])
