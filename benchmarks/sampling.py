@@ -27,7 +27,7 @@ SAMPLES = (1_000, 2_000, 5_000, 10_000, 20_000)
 
 def betweenness():
     edges = pd.read_csv(shared("twitch/musae_DE_edges.csv"))
-    ours, found = timed(lambda: rowkin.centrality(edges, error=0.01), repeats=2)
+    ours, found = timed(lambda: rowkin.centrality(edges, error=0.01, communities=False), repeats=2)
     theirs, counts = timed(igraph.Graph(edges=edges.to_numpy()).betweenness)
     # igraph counts unordered pairs, and rowkin gives a share of the ordered ones.
     n_nodes = len(counts)

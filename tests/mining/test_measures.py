@@ -119,3 +119,19 @@ def test_the_communities_of_a_random_graph_are_no_better_than_its_rewiring():
     assert found.modularity > 0.35
     assert found.modularity == pytest.approx(found.rewired_modularity, abs=0.02)
     assert rowkin.centrality(network, jobs=2).table.equals(found.table)
+
+
+@pytest.mark.parametrize(
+    ("network", "options", "picture"),
+    [
+        (nx.davis_southern_women_graph(), {}, "and squares of"),
+        (nx.ring_of_cliques(3, 50), {}, "each circle is a community"),
+        (nx.path_graph(3), {"communities": False}, None),
+    ],
+)
+def test_the_report_draws_a_small_network_and_the_communities_of_a_large_one(
+    network, options, picture
+):
+    page = rowkin.report(rowkin.centrality(network, **options)).page
+    assert (page.sections[0].title == "The network") == bool(picture)
+    assert not picture or picture in page.blocks[0].caption

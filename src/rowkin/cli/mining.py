@@ -109,6 +109,7 @@ def centrality(
     distance: str | None = None,
     time: Annotated[str | None, Parameter(alias="--edge-time")] = None,
     two_mode: TwoMode = None,
+    communities: Annotated[bool, Parameter(negative="--no-communities")] = True,
     resolution: float = 1.0,
     graphml: Annotated[bool | None, Parameter(negative="--no-graphml")] = None,
     seed: Seed = 0,
@@ -143,10 +144,12 @@ def centrality(
     two_mode
         Whether the two columns hold different kinds of node. By default, if no id is in both,
         or if they have names such as user and item.
+    communities
+        Whether to find communities and draw the network, which is slow on a large one.
     resolution
         Above 1 the communities are smaller, and below 1 larger.
     graphml
-        Whether to write network.graphml. By default, up to 200,000 nodes and edges.
+        Whether to write network.graphml. By default, up to 100,000 nodes and edges.
     """
     options = given(locals())
     run_into(out, lambda: rowkin.centrality(**options), [edges])

@@ -24,9 +24,16 @@ from rowkin.data.edge_list import EdgeList
 from rowkin.data.edge_statements import statement_of
 from rowkin.data.files import Table, is_text
 from rowkin.data.graph_files import is_graph_file, read_graph_file
-from rowkin.data.graph_objects import StatedGraph, is_igraph, is_networkx, of_igraph, of_networkx
+from rowkin.data.graph_objects import (
+    Matrix,
+    StatedGraph,
+    is_igraph,
+    is_networkx,
+    of_igraph,
+    of_networkx,
+)
 from rowkin.data.graphs import Graph
-from rowkin.data.matrices import WIDEST_BARE_EDGE_LIST, Matrix, is_sparse, matrix_edges, matrix_in
+from rowkin.data.matrices import WIDEST_BARE_EDGE_LIST, is_sparse, matrix_edges, matrix_in
 from rowkin.data.modes import as_one_mode, kind_names, may_be_two_kinds, number_ends
 from rowkin.errors import DataError, OptionError, listing, require, suggestion
 from rowkin.findings import Finding
@@ -255,7 +262,7 @@ def _of_stated(stated: StatedGraph, options: GraphOptions) -> EdgeList:
     _refuse("a graph that lists its nodes", ends=options.ends)
     if not len(stated.first):
         raise DataError("The graph has no edges.")
-    table = stated.edge_table
+    table = edge_table(stated)
     roles = {role: _attribute(table, name, role) for role, name in options.columns.items()}
     side = None if options.two_mode is False else stated.side
     require(
@@ -276,6 +283,11 @@ def _of_stated(stated: StatedGraph, options: GraphOptions) -> EdgeList:
         node_table=stated.node_table,
         findings=(Finding("unused_attributes", message),) if unused else (),
     )
+
+
+def edge_table(stated: StatedGraph) -> Table:
+    rows = pd.RangeIndex(1, len(stated.first) + 1)
+    return Table(stated.edge_attributes.set_axis(rows), Reading())
 
 
 def _attribute(table: Table, name: str | int, role: str) -> str:

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.delimited import open_text
-from rowkin.data.graph_objects import StatedGraph, first_distinct, of_networkx
-from rowkin.data.matrices import Matrix
+from rowkin.data.graph_objects import Matrix, StatedGraph, first_distinct, of_networkx
 from rowkin.data.pajek import read_pajek
 from rowkin.data.sources.storage import Source, expanded
 from rowkin.errors import DataError

@@ -1,4 +1,4 @@
-"""The graphs of networkx and igraph, as a table of edges and a table of nodes."""
+"""What a source holds if not an edge list: a matrix, or a graph such as networkx's or igraph's."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -6,14 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rowkin.data.files import Table
 from rowkin.data.ids import id_texts
 from rowkin.errors import DataError
-from rowkin.options.reading import Reading
 from rowkin.records import Array
 
 # Where each library's functions for two-mode graphs keep a node's kind.
 _KIND_ATTRIBUTES = ("bipartite", "type")
+
+
+class Matrix(NamedTuple):
+    """A scipy or a numpy array, with the names of its rows and columns if it has any."""
+
+    entries: Any
+    rows: pd.Index | None = None
+    columns: pd.Index | None = None
+    two_mode: bool = False
 
 
 class StatedGraph(NamedTuple):
@@ -28,11 +35,6 @@ class StatedGraph(NamedTuple):
     directed: bool
     edge_attributes: pd.DataFrame
     node_attributes: pd.DataFrame
-
-    @property
-    def edge_table(self) -> Table:
-        rows = pd.RangeIndex(1, len(self.first) + 1)
-        return Table(self.edge_attributes.set_axis(rows), Reading())
 
     @property
     def node_table(self) -> pd.DataFrame | None:

@@ -12,7 +12,14 @@ from rowkin.data.adjacency import EdgeData
 from rowkin.data.direction import without_direction
 from rowkin.data.edge_columns import edge_column
 from rowkin.data.edge_list import EdgeList
-from rowkin.data.edges import GraphOptions, edge_list_of, if_edge_list, open_source, read_graph
+from rowkin.data.edges import (
+    GraphOptions,
+    edge_list_of,
+    edge_table,
+    if_edge_list,
+    open_source,
+    read_graph,
+)
 from rowkin.data.files import Table, read_table
 from rowkin.data.graph_objects import StatedGraph
 from rowkin.data.graphs import Graph, pair_keys
@@ -185,7 +192,7 @@ def _with_edge_labels(
     opened = open_source(source, options, reading)
     edges = edge_list_of(opened, options)
     # A matrix has no labels, and was refused just now.
-    table: Any = opened.edge_table if isinstance(opened, StatedGraph) else opened
+    table: Any = edge_table(opened) if isinstance(opened, StatedGraph) else opened
     texts = _label_texts(table, edge_column(table, str(options.label), option("edge_label")))
     codes, labels = _encode_edges(texts, edges.first, edges.second)
     return replace(edges, data=EdgeData(values=codes)).graph(options.directed), labels

@@ -1,7 +1,7 @@
 """Adjacency matrices, sparse or in a grid of cells, and arrays with a row for each end."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from rowkin.data.adjacency import EdgeData
 from rowkin.data.edge_columns import named_ends
 from rowkin.data.edge_list import EdgeList
+from rowkin.data.graph_objects import Matrix
 from rowkin.data.ids import id_texts
 from rowkin.errors import DataError
 from rowkin.findings import Finding
@@ -21,15 +22,6 @@ _SMALLEST_MATRIX = 3
 # Enough to tell a matrix from an edge list, which may be far too long to convert.
 _ROWS_PROBED = 200
 _MOST_SHARE_OF_LOOPS = 0.25
-
-
-class Matrix(NamedTuple):
-    """A scipy or a numpy array, with the names of its rows and columns if it has any."""
-
-    entries: Any
-    rows: pd.Index | None = None
-    columns: pd.Index | None = None
-    two_mode: bool = False
 
 
 def is_sparse(source: Any) -> bool:

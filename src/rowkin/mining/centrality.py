@@ -1,7 +1,6 @@
 """Which nodes are central: exactly where that is affordable, and otherwise within an error."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -9,11 +8,11 @@ import pandas as pd
 
 from rowkin.data.direction import require_direction
 from rowkin.data.edges import GraphOptions, graph_of
-from rowkin.data.graphml import GraphML
 from rowkin.data.graphs import Graph
 from rowkin.errors import DataError, require
 from rowkin.findings import Finding, counted
 from rowkin.mining.betweenness import exact_betweenness, sampled_betweenness
+from rowkin.mining.centrality_result import Centrality as Centrality
 from rowkin.mining.clustering import sampled_clustering
 from rowkin.mining.communities import find_communities
 from rowkin.mining.eigenvector import eigenvector
@@ -38,66 +37,8 @@ _COST_OF_LENGTHS = 5
 _AFFORDABLE_EDGES = 50_000_000
 # Exact values that are this close, relative to the greatest, differ only by the order of a sum.
 _TIE_TOLERANCE = 1e-12
-# results.json stays small; centrality.csv has every node.
-_NODES_IN_SUMMARY = 100
 # A larger GraphML file takes longer to write than the measures to find, and few programs draw it.
-_MOST_GRAPHML_ELEMENTS = 200_000
-
-
-@dataclass(frozen=True, repr=False)
-class Centrality:
-    """`table` has a row for each node, by falling betweenness, and `by_node` in the graph's order.
-
-    With probability 1 - `delta`, every value is within its measure's entry in `errors`, and each
-    true rank by betweenness is from `rank_best` to `rank_worst`. `resolved` says that those agree.
-    `errors` names the harmonic centrality only if that was sampled.
-
-    The `modularity` of the communities means little unless it is above `rewired_modularity`, that
-    of a random graph with the same degrees. A large graph has no such comparison.
-    """
-
-    by_node: pd.DataFrame
-    errors: dict[str, float]
-    delta: float
-    modularity: float
-    rewired_modularity: float | None
-    graph: Graph
-    findings: tuple[Finding, ...]
-    seed: int
-    writes_graphml: bool = True
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        ranked = self.by_node.sort_values("betweenness", ascending=False, kind="stable")
-        return ranked.reset_index(drop=True)
-
-    @property
-    def graphml(self) -> GraphML:
-        """The graph with every measure on its nodes: call `save(path)` or `to_networkx()`."""
-        return GraphML(self.graph, self.by_node.drop(columns="id"))
-
-    def __repr__(self) -> str:
-        return f"<Centrality of {len(self.table):,} nodes: see .table>"
-
-    def files(self) -> dict[str, Any]:
-        graphml = self.graphml if self.writes_graphml else None
-        return {"centrality.csv": self.table, "network.graphml": graphml}
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "nodes": len(self.graph),
-            "edges": self.graph.n_links,
-            "directed": self.graph.is_directed,
-            "weighted": self.graph.weights is not None,
-            "errors": self.errors,
-            "delta": self.delta,
-            "communities": self.by_node["community"].max(),
-            "modularity": self.modularity,
-            "rewired_modularity": self.rewired_modularity,
-            "seed": self.seed,
-            "top": self.table.head(_NODES_IN_SUMMARY),
-            "findings": [finding.summary() for finding in self.findings],
-        }
+_MOST_GRAPHML_ELEMENTS = 100_000
 
 
 @public(Reading, EdgeReading, aliases={"edge_weight": "weight", "edge_time": "time"})
@@ -113,6 +54,7 @@ def centrality(
     distance: str | None = None,
     time: str | None = None,
     two_mode: bool | None = None,
+    communities: bool = True,
     resolution: float = 1.0,
     graphml: bool | None = None,
     seed: int = 0,
@@ -149,10 +91,12 @@ def centrality(
     two_mode
         Whether the two columns hold different kinds of node. By default, if no id is in both,
         or if they have names such as user and item.
+    communities
+        Whether to find communities and draw the network, which is slow on a large one.
     resolution
         Above 1 the communities are smaller, and below 1 larger.
     graphml
-        Whether `rowkin.write` writes network.graphml. By default, up to 200,000 nodes and edges.
+        Whether `rowkin.write` writes network.graphml. By default, up to 100,000 nodes and edges.
     seed
         The seed of the samples and of the communities.
     jobs
@@ -191,6 +135,7 @@ def centrality(
         require(not sampled, f"Give {option('exact', True)} or {option('sampled', True)}.")
         refuse_unused(changed(guarantee), f"with {option('exact', True)}")
     require(0 < resolution < np.inf, f"{option('resolution')} must be above zero.")
+    require(communities or resolution == 1, f"{option('resolution')} is for communities.")
     require(weight is None or distance is None, f"Give {option('weight')} or {option('distance')}.")
     options = GraphOptions(
         weight=weight if distance is None else distance,
@@ -203,23 +148,26 @@ def centrality(
     graph = graph_of(edges, options, reading)
     require_direction(graph)
     with single_threaded():
-        found = _measure(graph, guarantee, False if sampled else exact, resolution, seed, jobs)
+        positive, findings = _positive_part(graph)
+        found = _measure(positive, guarantee, False if sampled else exact, seed, jobs)
+        if communities:
+            found = _with_communities(found, resolution)
     if graphml is None and len(graph) + graph.n_links > _MOST_GRAPHML_ELEMENTS:
+        graphml = False
         message = f"For network.graphml of so large a graph, say {option('graphml', True)}."
-        findings = (*found.findings, Finding("no_graphml", message))
-        return replace(found, findings=findings, writes_graphml=False)
-    return replace(found, writes_graphml=graphml is not False)
+        findings.append(Finding("no_graphml", message))
+    return replace(
+        found,
+        by_node=found.by_node.assign(**_counts(positive, graph)),
+        graph=graph,
+        findings=(*graph.findings, *found.findings, *findings),
+        writes_graphml=graphml is not False,
+    )
 
 
 def _measure(
-    whole: Graph,
-    guarantee: Guarantee,
-    exact: bool | None,
-    resolution: float,
-    seed: int,
-    jobs: int | None,
+    graph: Graph, guarantee: Guarantee, exact: bool | None, seed: int, jobs: int | None
 ) -> Centrality:
-    graph, findings = _positive_part(whole)
     plan = _Plan.of(graph, guarantee, exact)
     clustering = None
     if plan.samples_clustering:
@@ -240,18 +188,18 @@ def _measure(
         table.insert(1, "kind", graph.kinds_of(slice(None)))
     table = pd.concat([table, node_measures(graph, clustering).reset_index(drop=True)], axis=1)
     table["harmonic"] = harmonic(graph, plan.n_sources, seed=seed, jobs=jobs)
-    table["eigenvector"], of_eigenvector = eigenvector(graph)
+    table["eigenvector"], findings = eigenvector(graph)
+    return Centrality(table, errors, guarantee.delta, graph, tuple(findings), seed)
+
+
+def _with_communities(found: Centrality, resolution: float) -> Centrality:
     announce("Finding communities")
-    communities = find_communities(graph, resolution=resolution, seed=seed)
-    return Centrality(
-        by_node=table.assign(community=communities.labels, **_counts(graph, whole)),
-        errors=errors,
-        delta=guarantee.delta,
+    communities = find_communities(found.graph, resolution=resolution, seed=found.seed)
+    return replace(
+        found,
+        by_node=found.by_node.assign(community=communities.labels),
         modularity=communities.modularity,
         rewired_modularity=communities.rewired_modularity,
-        graph=whole,
-        findings=(*whole.findings, *findings, *of_eigenvector),
-        seed=seed,
     )
 
 

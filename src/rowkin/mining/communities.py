@@ -11,11 +11,12 @@ from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 
 # Each round starts from the communities of the last. Where they are faint, ten still add to the
-# modularity of three.
-_ROUNDS = 10
-# A larger graph has fewer rounds and is not compared with a rewiring, to save minutes.
-_MOST_EDGES_FOR_CARE = 200_000
-_ROUNDS_IF_LARGE = 2
+# modularity of three. A large graph gets as many as visit so many edges in all, and at least two.
+_MOST_ROUNDS = 10
+_FEWEST_ROUNDS = 2
+_AFFORDABLE_VISITS = 500_000
+# The comparison with a rewiring more than doubles the time.
+_MOST_EDGES_REWIRED = 1_000_000
 # Keeps the communities apart from the streams of the sampled measures.
 _COMMUNITY_STREAM = 3
 
@@ -36,12 +37,11 @@ def find_communities(graph: Graph, *, resolution: float, seed: int) -> Communiti
     """Those of the undirected view, with its weights."""
     graph = graph.undirected()
     random = generator(seed, _COMMUNITY_STREAM)
-    is_small = graph.n_edges <= _MOST_EDGES_FOR_CARE
-    labels = _leiden(graph, resolution, _ROUNDS if is_small else _ROUNDS_IF_LARGE, random)
+    labels = _leiden(graph, resolution, random)
     by_chance = None
-    if is_small:
+    if graph.n_edges <= _MOST_EDGES_REWIRED:
         shuffled = rewired(graph, random)
-        by_chance = modularity(shuffled, _leiden(shuffled, resolution, _ROUNDS, random))
+        by_chance = modularity(shuffled, _leiden(shuffled, resolution, random))
     return Communities(labels, modularity(graph, labels), by_chance)
 
 
@@ -53,7 +53,7 @@ def modularity(graph: Graph, labels: Array) -> float:
     return float(within - np.sum((totals / totals.sum()) ** 2))
 
 
-def _leiden(graph: Graph, resolution: float, rounds: int, random: np.random.Generator) -> Array:
+def _leiden(graph: Graph, resolution: float, random: np.random.Generator) -> Array:
     from graspologic_native import leiden_csr
 
     # The method's randomness is on the scale of the weights, whose unit must not matter.
@@ -64,7 +64,7 @@ def _leiden(graph: Graph, resolution: float, rounds: int, random: np.random.Gene
         weights / weights.mean(),
         len(graph),
         resolution=resolution,
-        iterations=rounds,
+        iterations=min(max(_AFFORDABLE_VISITS // graph.n_edges, _FEWEST_ROUNDS), _MOST_ROUNDS),
         seed=int(random.integers(2**63)),
     )
     # Numbered first by their first nodes, so that communities of one size have a fixed order.

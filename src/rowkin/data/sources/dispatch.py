@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from rowkin.data.graph_files import read_node_table
 from rowkin.data.sources.arrow import table_part, to_series
 from rowkin.data.sources.columnar import read_feather, read_folder, read_parquet
 from rowkin.data.sources.formats import format_of
@@ -33,9 +34,6 @@ def file_parts(path: Path, reading: Reading) -> Iterator[Part]:
         return _trimmed(read_folder(path), reading)
     source = Source.at(path, reading.sheet)
     if source.suffix in _GRAPH_SUFFIXES and path.is_file():
-        # Graphs are themselves read from tables, so this cannot be imported sooner.
-        from rowkin.data.graph_files import read_node_table
-
         return _trimmed([typed_part(read_node_table(path, reading))], reading)
     match kind := format_of(source):
         case "text":

@@ -20,15 +20,18 @@ def page(centrality: Centrality) -> Page:
     top = centrality.table.head(_NODES_SHOWN)
     ranking = _ranking_table(top)
     chart = _betweenness_chart(top, centrality.errors["betweenness"])
+    sections = [Section("The ranking", [chart, ranking, _leaders_table(centrality.table)])]
+    if centrality.modularity is not None:
+        sections = [
+            Section("The network", [network_chart(centrality.graph, centrality.by_node)]),
+            *sections,
+            Section("Communities", [_communities_table(centrality.table)]),
+        ]
     return Page(
         title="Central nodes",
         verdict=_verdict(centrality),
         findings=centrality.findings,
-        sections=[
-            Section("The network", [network_chart(centrality.graph, centrality.by_node)]),
-            Section("The ranking", [chart, ranking, _leaders_table(centrality.table)]),
-            Section("Communities", [_communities_table(centrality.table)]),
-        ],
+        sections=sections,
         headline=ranking,
         seed=centrality.seed,
     )
@@ -49,19 +52,17 @@ def _verdict(centrality: Centrality) -> list[str]:
     verdict = [
         f"Among {centrality.graph.size_in_words}, {paths}.",
         f"The highest PageRank is that of {names[table['pagerank'].idxmax()]}.",
-        _communities_sentence(centrality),
     ]
+    if centrality.modularity is not None:
+        verdict.append(_communities_sentence(centrality))
     if centrality.graph.weights is not None:
         verdict.append("Paths follow the weights: an edge's length is 1 / weight.")
     return [*verdict, *_precision(centrality)]
 
 
 def _communities_sentence(centrality: Centrality) -> str:
-    sizes = centrality.table["community"].value_counts()
-    found = (
-        f"Found {counted(int((sizes > 1).sum()), 'community', 'communities')}, with a modularity "
-        f"of {centrality.modularity:.2f}"
-    )
+    number = counted(centrality.n_communities or 0, "community", "communities")
+    found = f"Found {number}, with a modularity of {centrality.modularity:.2f}"
     if centrality.rewired_modularity is None:
         return f"{found}. Even a random network has some."
     return f"{found}. The same degrees, linked at random, give {centrality.rewired_modularity:.2f}."
@@ -135,8 +136,9 @@ def _ranking_table(top: pd.DataFrame) -> TextTable:
         "pagerank": top["pagerank"].map(three_digits),
         "degree": top["degree"],
         "core": top["core"],
-        "community": top["community"],
     }
+    if "community" in top:
+        cells["community"] = top["community"]
     caption = "A range is a rank that a tie or the error leaves open."
     return TextTable("The most central nodes", pd.DataFrame(cells), caption)
 
