@@ -22,6 +22,7 @@ NAMES = (
     "survival",
     "audit",
     "graphs",
+    "nodes",
     "large_graph",
     "mining",
     "sampling",

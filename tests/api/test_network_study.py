@@ -4,9 +4,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rowkin
+from benchmarks.honesty.nodes import attributes
 from rowkin import InputError
+from rowkin.api.inputs import screened
 from rowkin.data.examples import community
 from rowkin.network import propagate_labels
+from rowkin.reporting.sections.network import network_sentences
 
 PEOPLE, EDGES = community(700)
 
@@ -28,6 +31,7 @@ def test_the_network_adds_and_the_controls_show_how(study):
     auc = {name: scores["auc"].value for name, scores in study.network.controls.items()}
     assert auc["full"] > auc["attributes only"] + 0.1 > auc["degree only"]
     assert study.network.homophily.low > study.network.by_chance
+    assert study.network.saved.low > 0
     assert "By the share of nodes labelled" in rowkin.report(study).figures
     assert study.models["collective"].scores["auc"].value > auc["attributes only"] + 0.1
 
@@ -103,3 +107,46 @@ def test_repeated_unknown_and_wrong_ids_are_named():
         fit(pd.concat([PEOPLE, known[:1].assign(adopted="maybe")]))
     with pytest.raises(InputError, match="say id='person'"):
         fit(PEOPLE.assign(row=range(700)), id="row")
+
+
+def test_a_newcomer_needs_only_its_own_edges(study):
+    newcomer = pd.DataFrame({"person": ["new"], "age": 40})
+    friends = pd.DataFrame({"source": "new", "target": PEOPLE["person"][:5]})
+    whole = study.predict(newcomer, edges=pd.concat([EDGES, friends]))
+    assert_allclose(study.predict(newcomer, edges=friends)["p_yes"], whole["p_yes"], atol=1e-6)
+    with pytest.raises(InputError, match="fitted on undirected edges"):
+        study.predict(newcomer, edges=friends, directed=True)
+
+
+def test_random_edges_earn_no_credit_for_reading_text(random):
+    label = random.integers(0, 2, 400)
+    table = attributes(random, label, has_text=True).assign(person=range(400), adopted=label)
+    found = fit(table.drop(columns="income"), random.integers(0, 400, (400, 2)), models="glm")
+    auc = {name: scores["auc"].value for name, scores in found.network.controls.items()}
+    assert auc["attributes only"] > max(0.85, auc["full"] - 0.02)
+    assert auc["shuffled neighbour labels"] > 0.85
+    assert "The network adds nothing clear" in " ".join(network_sentences(found))
+
+
+def test_the_score_is_for_the_rest_where_they_are_harder_to_predict(random):
+    """Only those with a high `signal` can be predicted, and they are the likelier to be asked."""
+    signal = random.normal(size=1_500)
+    label = np.where(signal > 0, 1, random.integers(0, 2, 1_500))
+    is_asked = random.logistic(2 * signal) > 0
+    table = pd.DataFrame(
+        {"person": range(1_500), "signal": signal, "adopted": np.where(is_asked, label, np.nan)}
+    )
+    found = fit(table, random.integers(0, 1_500, (1_500, 2)), models="glm", effort="quick")
+    accuracy = np.mean(found.predictions["prediction"].astype(float) == label[~is_asked])
+    assert found.scores["accuracy"].low < accuracy < found.scores["accuracy"].high
+    assert found.network.unweighted["accuracy"].low > accuracy + 0.1
+    assert "biased_labels" in {each.kind for each in found.findings}
+
+
+@pytest.mark.parametrize(("n_labelled", "is_left_to_the_vote"), [(100, True), (700, False)])
+def test_few_labels_of_many_classes_get_few_default_models(n_labelled, is_left_to_the_vote):
+    grade = pd.Series([f"c{number % 6}" for number in range(700)], PEOPLE.index)
+    table = PEOPLE.assign(adopted=grade.where(np.arange(700) < n_labelled))
+    setup = screened(table, "adopted", {"id": "person", "edges": EDGES})
+    names = setup.request.candidates(setup.problem, setup.options, ()).names
+    assert (names == ["baseline", "glm", "collective"]) == is_left_to_the_vote

@@ -257,6 +257,11 @@ CASES = {
             "seed": 3,
         },
     ),
+    "directed_network": (
+        people,
+        "adopted",
+        {"id": "person", "edges": friendships, "directed": True, "models": "glm,collective"},
+    ),
     "sparse_network": (
         people.assign(adopted=people["adopted"].where(people.index < 45)),
         "adopted",

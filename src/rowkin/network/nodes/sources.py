@@ -5,20 +5,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import diags_array
 
 from rowkin.data.graphs import Graph
 from rowkin.network.attributes import Attributes
-from rowkin.network.diffusion import (
-    TINY,
-    diffuse,
-    neighbour_mean,
-    normalised_adjacency,
-    strength,
-)
+from rowkin.network.diffusion import TINY, diffuse, neighbour_mean, normalised_adjacency
 from rowkin.network.nodes.implication import Implication
 from rowkin.network.nodes.layout import Source
 from rowkin.network.nodes.link_profiles import LinkProfiles
+from rowkin.network.nodes.nearby import directions, mean_weight, nearby_attributes
 from rowkin.network.nodes.regressions import Ridge
 from rowkin.network.nodes.visible import VisibleLabels, shrunk_mean
 from rowkin.records import Array
@@ -44,10 +38,6 @@ _ATTRIBUTE_DAMPING = 0.9
 _ATTRIBUTE_STEPS = 10
 # Averaging shrinks the diffused attributes, and the spectral vectors must not drown them out.
 _SPECTRAL_SCALE = 0.3
-# Self-training inverts a matrix of this size for each fold, so wider attributes are projected.
-_MOST_NEARBY_COLUMNS = 300
-# Leaves a row of zeros as it is.
-_LEAST_LENGTH = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,11 +100,13 @@ class Sources:
         Text gains most from being diffused, so a node's own topics are not kept beside that.
         """
         n_scores = self.coding.n_scores
-        diffused = _diffused_attributes(self._adjacency, self.attributes)
+        diffused = diffuse(
+            self._adjacency, self.attributes, damping=_ATTRIBUTE_DAMPING, steps=_ATTRIBUTE_STEPS
+        )
         if diffused.shape[1] > n_scores:
             topics = diffused[:, n_scores:]
             # A diffused text's length follows the degree. Only its direction tells its topic.
-            diffused[:, n_scores:] = _directions(topics) * np.sqrt(topics.var(axis=0).sum())
+            diffused[:, n_scores:] = directions(topics) * np.sqrt(topics.var(axis=0).sum())
         own = self.attributes[:, :n_scores]
         return np.hstack([own, diffused, _SPECTRAL_SCALE * self.positions])
 
@@ -136,18 +128,12 @@ class Sources:
         and others (2015), Linearized and single-pass belief propagation.
         """
         deviations = labels.deviations
-        mean_weight = self._mean_weight
-        across_edges = deviations.T @ (self.graph.matrix @ deviations) / mean_weight
+        across_edges = deviations.T @ (self.graph.matrix @ deviations) / mean_weight(self.graph)
         within_nodes = deviations.T @ deviations / max(len(labels.nodes), 1)
         covariance = across_edges + _PRIOR_EDGES * within_nodes
         passed_on = np.eye(labels.signal.shape[1])
         passed_on[:-1, :-1] = covariance / max(np.linalg.norm(covariance, 2), TINY)
         return passed_on
-
-    @cached_property
-    def _mean_weight(self) -> float:
-        weights = self.graph.weights
-        return float(weights.mean()) if weights is not None and len(weights) else 1.0
 
     @cached_property
     def _adjacency(self) -> Any:
@@ -163,22 +149,4 @@ class Sources:
 
     @cached_property
     def _nearby(self) -> Ridge:
-        """On the direction of the attributes, diffused with a loop at each node, as in a GCN."""
-        own = _directions(self.attributes)
-        if own.shape[1] > _MOST_NEARBY_COLUMNS:
-            _, axes = np.linalg.eigh(own.T @ own)
-            own = own @ axes[:, -_MOST_NEARBY_COLUMNS:]
-        loop = self._mean_weight
-        loops = diags_array(loop / (strength(self.graph) + loop), dtype=np.float32)
-        adjacency = normalised_adjacency(self.graph, regularisation=loop) + loops
-        return Ridge(_directions(_diffused_attributes(adjacency, own)))
-
-
-def _diffused_attributes(adjacency: Any, attributes: Array) -> Array:
-    return diffuse(adjacency, attributes, damping=_ATTRIBUTE_DAMPING, steps=_ATTRIBUTE_STEPS)
-
-
-def _directions(rows: Array) -> Array:
-    """Each row's difference from the mean row, at unit length."""
-    centred = rows - rows.mean(axis=0)
-    return np.asarray(centred / (np.linalg.norm(centred, axis=1, keepdims=True) + _LEAST_LENGTH))
+        return Ridge(nearby_attributes(self.graph, self.attributes))
