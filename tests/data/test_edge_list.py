@@ -103,6 +103,7 @@ def test_a_hundred_calls_outweigh_one():
     calls = [("a", "b", 60)] * 100 + [("a", "c", 90)]
     assert rowkin.read_graph(calls, weight=3).matrix[[0]].data.tolist() == [6_000, 90]
     assert rowkin.read_graph(calls, repeats="sum").matrix[[0]].data.tolist() == [100, 1]
+    assert rowkin.read_graph(calls).side is None
 
 
 def test_a_mirrored_list_is_undirected_and_its_weights_are_not_doubled():

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rowkin.data.adjacency import arc_keys
 from rowkin.data.edge_columns import END_NAMES, subject
 from rowkin.data.graphs import Graph
 from rowkin.data.ids import number_ids
@@ -44,7 +45,12 @@ def number_ends(
     first, second = np.split(nodes, 2)
     is_second = np.bincount(second, minlength=len(ids)) > 0
     fewest = max(_FEWEST_EDGES_FOR_TWO_MODES, _FEWEST_EDGES_PER_NODE_FOR_TWO_MODES * len(ids))
-    has_two_modes = two_mode is None and len(first) >= fewest and not is_second[first].any()
+    has_two_modes = (
+        two_mode is None
+        and not is_second[first].any()
+        # Repeats of one edge are no further evidence.
+        and len(np.unique(arc_keys(first, second))) >= fewest
+    )
     return ids, first, second, is_second if has_two_modes else None
 
 
