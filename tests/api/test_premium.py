@@ -354,3 +354,35 @@ def test_young_drivers_pay_for_their_large_losses_unless_the_loading_is_flat(lar
     paid = costs["cost"].groupby(claims["young"]).sum()
     charged = made.predict(policies)["prediction"].groupby(is_young).sum()
     assert np.allclose(charged, paid, rtol=0.15) == is_fair
+
+
+@pytest.fixture(scope="module")
+def inflated():
+    """Half of each year's policies claim, about 1,000 in 2021 and a tenth more in each later year."""
+    random = np.random.default_rng(0)
+    years = np.tile([2021, 2022, 2023], 300)
+    policies = pd.DataFrame({"id": range(900), "year": years, "exposure": 1.0})
+    policies["region"] = random.choice(["north", "south"], 900)
+    cost = random.gamma(400, 1000 / 400, 900) * 1.1 ** (years - 2021)
+    return policies, pd.DataFrame({"id": range(900), "cost": cost})[::2]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("year", {}, 1331),
+        ("Policy Year", {}, 1331),
+        ("year", {"keep": "year"}, 1210),
+        ("vehicle_year", {}, 1210),
+    ],
+)
+def test_a_calendar_year_is_the_time_unasked(inflated, name, options, expected):
+    policies, claims = inflated
+    policies = policies.rename(columns={"year": name})
+    roles = {"id": "id", "amount": "cost", "exposure": "exposure", "effort": "quick"}
+    made = rowkin.premium(policies, claims, **roles, **options)
+    next_year = made.predict(policies.assign(**{name: 2024}))["prediction"].mean()
+    assert next_year == pytest.approx(expected / 2, rel=0.02)
+    is_time = expected == 1331
+    assert (name not in made.tariff.tables) == is_time
+    assert ("year_as_time" in [each.kind for each in made.findings]) == is_time

@@ -30,7 +30,12 @@ from rowkin.problem.rows import read_amounts
 from rowkin.records import Array
 from rowkin.runtime.progress import announce
 from rowkin.scoring.groups import connected_sets, keep_together
-from rowkin.screening.claims import compare_counts, without_parts_of_price
+from rowkin.screening.claims import (
+    calendar_year,
+    compare_counts,
+    without_parts_of_price,
+    year_as_time,
+)
 from rowkin.spelling import option
 from rowkin.tasks import Count, Regression, Task
 
@@ -57,6 +62,12 @@ def read_portfolio(
     reading = options_of(Reading, given)
     policies = read_table(policies, **reading).without_empty_rows()
     claims = read_table(claims, **for_other_files(reading)).without_empty_rows()
+    taken = (*spec.keep, *spec.drop, *spec.category, *spec.sensitive, *filter(None, [spec.group]))
+    notes = []
+    if not spec.time and (year := calendar_year(policies, taken)):
+        spec = replace(spec, time=year)
+        given = {**given, "time": year}
+        notes.append(year_as_time(year))
     ledger = Ledger.read(policies, claims, _layout(policies, spec), spec.bad_rows)
     counts = np.bincount(_enough(ledger).policy, minlength=len(policies))
     count_columns = _columns(policies, spec.count, "count")
@@ -77,7 +88,8 @@ def read_portfolio(
     ledger = ledger.with_perils_named()
     kept = ledger.claims().of_policies(rows)
     _require_cost(kept, ledger.layout.amount)
-    problem = problem.noting(*ledger.findings, *compare_counts(policies, count_columns, counts))
+    notes += [*ledger.findings, *compare_counts(policies, count_columns, counts)]
+    problem = problem.noting(*notes)
     total = float(ledger.payments["amount"].sum())
     return Portfolio(
         problem=_of_costs(problem, policies, kept, ledger.layout.amount, spec.tweedie_power),

@@ -116,6 +116,7 @@ def premium(
     spec.check()
     of_counts = {key: value for key, value in given.items() if key not in ("models", "options")}
     portfolio = read_portfolio(given["policies"], given["claims"], spec, of_counts)
+    spec = replace(spec, time=spec.time or portfolio.layout.time)
     return _priced(portfolio, spec, request, given)
 
 
