@@ -1,6 +1,6 @@
 """What a network adds to a study: the same model with parts of the network taken away."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.diagnostics.network_shift import RestWeights
+from rowkin.models.base import Model
 from rowkin.models.catalogue import model_named
 from rowkin.network.nodes.context import DEGREE, IN_DEGREE, OUT_DEGREE
 from rowkin.network.nodes.side import NodeSide
@@ -60,11 +61,7 @@ def network_gain(
     problem = predictions.problem
     side = problem.side
     assert isinstance(side, NodeSide)
-    candidates = predictions.candidates.own
-    n_rows = len(problem.frame)
-    quick = [name for name, each in candidates.items() if n_rows <= each.capabilities.quick_up_to]
-    name = comparison.choice.best_of(quick) or _QUICKEST_MODEL
-    model = candidates[name] if quick else model_named(name)
+    name, model = _quick_model(predictions, comparison)
     # A control has fewer columns than could be selected or projected.
     options = replace(predictions.options, select=None, select_by="mi", project=None)
 
@@ -77,34 +74,59 @@ def network_gain(
     by_control = {"majority": comparison.by_model[BASELINE]}
     for label, variant in _ablations(full, side.without_votes()).items():
         by_control[label] = tested(label, variant)
-    is_tested_already = quick and options == predictions.options
+    is_tested_already = (
+        predictions.candidates.own.get(name) is model and options == predictions.options
+    )
     by_control["full"] = comparison.by_model[name] if is_tested_already else tested("full", full)
     controls = {label: scored(each) for label, each in by_control.items()}
-    without_network = by_control.get(ATTRIBUTES_ONLY, by_control["majority"])
+    compared = [by_control["full"], by_control.get(ATTRIBUTES_ONLY, by_control["majority"])]
 
-    graph = side.context.graph
-    tests = predictions.plan.tests_only()
-    n_labels = min(len(split.train) for split in tests.splits)
-    by_share = {}
-    for share in _LABEL_SHARES:
-        if (size := round(share * n_labels)) >= _FEWEST_LABELS:
-            thinned = tests.thinned(size, problem.outcome.group, options.seed)
-            repeats = tested(f"{size:,} labels", full, thinned)
-            by_share[f"{size / len(graph):.1%}"] = scored(repeats)
-    by_share[f"{n_labels / len(graph):.1%}"] = controls["full"]
-
+    by_share = _learning_curve(
+        predictions,
+        len(side.context.graph),
+        lambda label, plan: scored(tested(label, full, plan)),
+        controls["full"],
+    )
     homophily, by_chance = _homophily(problem, side)
-    nodes_by_degree = pd.Series(graph.degree).value_counts().sort_index()
+    nodes_by_degree = pd.Series(side.context.graph.degree).value_counts().sort_index()
     return NetworkGain(
         model=name,
         controls=controls,
         by_share=by_share,
-        saved=loss_saved(problem.task, by_control["full"], without_network),
+        saved=loss_saved(problem.task, *(map(rest.applied, compared) if rest else compared)),
         unweighted=score(problem.task, comparison.procedure) if rest else None,
         homophily=homophily,
         by_chance=by_chance,
         degrees=nodes_by_degree.rename_axis("degree").to_frame("nodes"),
     )
+
+
+def _quick_model(predictions: CVPredictions, comparison: Comparison) -> tuple[str, Model]:
+    candidates = predictions.candidates.own
+    n_rows = len(predictions.problem.frame)
+    quick = [name for name, each in candidates.items() if n_rows <= each.capabilities.quick_up_to]
+    if best := comparison.choice.best_of(quick):
+        return best, candidates[best]
+    return _QUICKEST_MODEL, model_named(_QUICKEST_MODEL)
+
+
+def _learning_curve(
+    predictions: CVPredictions,
+    n_nodes: int,
+    scored: Callable[[str, CVPlan], Scores],
+    with_all_labels: Scores,
+) -> dict[str, Scores]:
+    """The scores by the share of the nodes whose labels were trained on."""
+    tests = predictions.plan.tests_only()
+    n_labels = min(len(split.train) for split in tests.splits)
+    by_share = {}
+    for share in _LABEL_SHARES:
+        if (size := round(share * n_labels)) >= _FEWEST_LABELS:
+            thinned = tests.thinned(
+                size, predictions.problem.outcome.group, predictions.options.seed
+            )
+            by_share[f"{size / n_nodes:.1%}"] = scored(f"{size:,} labels", thinned)
+    return by_share | {f"{n_labels / n_nodes:.1%}": with_all_labels}
 
 
 def _ablations(full: Problem, side: NodeSide) -> dict[str, Problem]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rowkin.data.frames import with_columns
 from rowkin.network.nodes.sampling import closeness, log_odds_of_rest, traits
 from rowkin.network.nodes.side import NodeSide
 from rowkin.outcome import OutOfFold
@@ -63,7 +64,11 @@ def rest_weights(
     if not (isinstance(side, NodeSide) and side.sampling):
         return None
     sampling = side.sampling
-    frame = model.read(problem.table.take(problem.unlabelled), needs_exposure=False).frame
+    table = problem.table.take(problem.unlabelled)
+    if exposure := problem.spec.exposure:
+        # Only rates are compared, and a row to predict need not have a valid exposure.
+        table = replace(table, cells=with_columns(table.cells, {exposure: ""}))
+    frame = model.read(table, needs_exposure=False).frame
     linear_predictor = model.linear_predictor(frame, model.chosen, predictions.options.jobs)
     rest = [traits(side.context, sampling.rest), _boldness(problem, linear_predictor)]
     if sampling.is_clumped:

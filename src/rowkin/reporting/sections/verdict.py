@@ -27,8 +27,8 @@ def study_verdict(study: Study) -> list[str]:
     wanted = Threshold.parse(study.options.threshold)
     return [
         f"The chosen model is {study.chosen}. On held-out rows, {score}",
-        *sampling_sentences(study),
         gain_sentence(task, study.gain),
+        *sampling_sentences(study),
         *_constraint_sentences(study),
         *_shuffle_sentences(study),
         *network_sentences(study),
