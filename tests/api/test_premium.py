@@ -386,3 +386,23 @@ def test_a_calendar_year_is_the_time_unasked(inflated, name, options, expected):
     is_time = expected == 1331
     assert (name not in made.tariff.tables) == is_time
     assert ("year_as_time" in [each.kind for each in made.findings]) == is_time
+
+
+def test_a_thin_peril_shares_the_inflation_of_all_claims_unless_its_own_deny_it():
+    random = np.random.default_rng(0)
+    policies = pd.DataFrame({"id": range(9_000), "year": np.tile([2021, 2022, 2023], 3_000)})
+    policies = policies.assign(exposure=1.0, region=random.choice(["north", "south"], 9_000))
+    # Each peril's number of claims, mean in 2021, shape and yearly rise.
+    perils = {"own": (6_000, 900, 20, 1.1), "fire": (60, 8_000, 2, 1.1), "glass": (600, 90, 20, 1)}
+    claims = pd.concat(
+        policies[:count].assign(
+            peril=name,
+            cost=random.gamma(shape, mean / shape, count) * rise ** (np.arange(count) % 3),
+        )[["id", "peril", "cost"]]
+        for name, (count, mean, shape, rise) in perils.items()
+    )
+    roles = {"id": "id", "amount": "cost", "exposure": "exposure", "peril": "peril", "time": "year"}
+    made = rowkin.premium(policies, claims, **roles, effort="quick")
+    later = made.predict(policies.iloc[[0, 0]].assign(year=[2024, 2025]), perils=True)
+    rises = {name: later[f"prediction_{name}"].pct_change().iloc[1] for name in perils}
+    assert rises == pytest.approx({"own": 0.1, "fire": 0.1, "glass": 0}, abs=0.015)

@@ -26,6 +26,7 @@ from rowkin.errors import require
 from rowkin.findings import worst_first
 from rowkin.handover.tariff import Tariff
 from rowkin.models.base import Model
+from rowkin.models.premium.common_trend import with_common_trend
 from rowkin.models.premium.model import PremiumModel
 from rowkin.models.premium.options import TARIFF
 from rowkin.models.premium.peril import SEVERITY_TASK, PerilFit, fit_peril
@@ -174,9 +175,11 @@ def _fitted(
     tariff = others.pop(TARIFF)
     assert isinstance(tariff, PremiumModel)
     problem = portfolio.problem
+    with single_threaded():
+        perils = with_common_trend(tariff.perils, sample, portfolio.claims)
     work: list[Any] = [
         partial(fit_peril, parts, sample, portfolio.claims.of_peril(peril), is_filed=True)
-        for peril, parts in tariff.perils.items()
+        for peril, parts in perils.items()
     ]
     work += [
         partial(replace(model, n_jobs=1).learn, sample.features, problem.outcome, problem.task)

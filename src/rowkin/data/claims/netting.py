@@ -34,14 +34,14 @@ class Claims:
 
     def of_peril(self, name: str) -> Claims:
         index = self.perils.index(name)
-        own = self._take(self.peril == index)
+        own = self.take(self.peril == index)
         share = self.net_share[[index]]
         return replace(own, peril=np.zeros_like(own.peril), perils=(name,), net_share=share)
 
     def of_policies(self, rows: Array) -> Claims:
         """The claims of the policies at some positions, which are numbered anew in that order."""
         position = pd.Index(rows).get_indexer(self.policy)
-        return replace(self, policy=position)._take(position >= 0)
+        return replace(self, policy=position).take(position >= 0)
 
     def by_policy(self, values: Array | None, n_policies: int) -> pd.DataFrame:
         """A column for each peril, of each policy's total of the claims' values, or their count."""
@@ -50,7 +50,7 @@ class Claims:
         totals = np.bincount(cell, values, np.prod(shape)).reshape(shape)
         return pd.DataFrame(totals, columns=list(self.perils))
 
-    def _take(self, rows: Array) -> Claims:
+    def take(self, rows: Array) -> Claims:
         return replace(
             self, policy=self.policy[rows], peril=self.peril[rows], amount=self.amount[rows]
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from rowkin.data.claims.netting import Claims
 from rowkin.models.base import Capabilities, FitResult, Model
+from rowkin.models.premium.common_trend import with_common_trend
 from rowkin.models.premium.peril import SEVERITY_TASK, PerilModels, fit_peril
 from rowkin.models.sample import Sample
 from rowkin.outcome import Outcome
@@ -54,6 +55,6 @@ class PremiumModel(Model):
             peril: fit_peril(models, policies, own, is_filed=False).tables
             if len(own := claims.of_peril(peril))
             else Tables(np.array([_NO_PREMIUM]))
-            for peril, models in self.perils.items()
+            for peril, models in with_common_trend(self.perils, policies, claims).items()
         }
         return FitResult(sum_of_perils(tables))

@@ -90,11 +90,10 @@ def fit_peril(models: PerilModels, policies: Sample, claims: Claims, *, is_filed
     """Only a fit that `is_filed` gets intervals. Of the policies' outcome, `y` is not read."""
     values = policies.features.values
     exposure = policies.outcome.exposure
-    counts = replace(policies.outcome, y=np.bincount(claims.policy, minlength=len(values)) + 0.0)
-    policies = replace(policies, outcome=counts)
+    policies = with_counts(policies, claims)
     frequency = _learned(models.frequency, policies, models.count_task, is_filed=is_filed)
     cap = models.cap or usual_cap(claims.amount)
-    severity, capped = _capped_severity(models.severity, policies, claims, cap, is_filed=is_filed)
+    severity, capped = capped_severity(models.severity, policies, claims, cap, is_filed=is_filed)
 
     excess = claims.amount - capped
     claim_size = severity.fitted_rate(values)
@@ -133,6 +132,12 @@ def fit_peril(models: PerilModels, policies: Sample, claims: Claims, *, is_filed
     )
 
 
+def with_counts(policies: Sample, claims: Claims) -> Sample:
+    """The policies, with each one's number of claims as its outcome."""
+    counts = np.bincount(claims.policy, minlength=len(policies.outcome)).astype(float)
+    return replace(policies, outcome=replace(policies.outcome, y=counts))
+
+
 def usual_cap(amounts: Array) -> float:
     """The 99th percentile, to two digits so that it can be filed, but no one claim's amount."""
     quantile = np.clip(1 - FEWEST_ROWS / len(amounts), 0.5, _CAP_QUANTILE)
@@ -148,7 +153,7 @@ def _learned(model: Tabular, sample: Sample, task: Task, *, is_filed: bool) -> _
     return _Part(tables, posteriors(result.workings or [], tables, sample, task.family))
 
 
-def _capped_severity(
+def capped_severity(
     model: Tabular, policies: Sample, claims: Claims, cap: float, *, is_filed: bool
 ) -> tuple[_Part, Array]:
     """The tables of a capped claim's size, and each claim's capped amount.
