@@ -358,7 +358,7 @@ def test_young_drivers_pay_for_their_large_losses_unless_the_loading_is_flat(lar
 
 @pytest.fixture(scope="module")
 def inflated():
-    """Half of each year's policies claim, about 1,000 in 2021 and a tenth more in each later year."""
+    """Half of the policies claim: about 1,000 in 2021, and a tenth more in each later year."""
     random = np.random.default_rng(0)
     years = np.tile([2021, 2022, 2023], 300)
     policies = pd.DataFrame({"id": range(900), "year": years, "exposure": 1.0})
