@@ -23,6 +23,7 @@ NAMES = (
     "audit",
     "graphs",
     "nodes",
+    "links",
     "large_graph",
     "mining",
     "sampling",

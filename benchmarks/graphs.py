@@ -1,27 +1,14 @@
-"""Node classification and link prediction on public graphs, and their speed beside peers."""
+"""The speed of graph measures beside peers, and the lists of `links` on a Twitch network."""
 
 import igraph
 import networkx
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
 import rowkin
 from benchmarks.data import shared
 from benchmarks.measuring import race, row, timed
-from rowkin.data.graphs import pair_keys
 
-# The AUC in percent that is reported for SEAL, a graph neural network.
-SEAL = {
-    "USAir": 96.6,
-    "NS": 98.9,
-    "PB": 94.7,
-    "Yeast": 97.9,
-    "Celegans": 90.3,
-    "Power": 87.6,
-    "Router": 96.4,
-    "Ecoli": 97.6,
-}
 # scipy's scores are dense, so it takes this many rows at a time.
 SCIPY_BLOCK = 500
 # The textbook rule: a node is mature if this many of its neighbours are.
@@ -82,52 +69,6 @@ def race_rule(edges, graph):
     race("Iterative classification by a rule", ours, "a networkx loop", theirs)
 
 
-def classify_twitch(language):
-    table = pd.read_csv(shared(f"twitch/musae_{language}_target.csv")).drop_duplicates("new_id")
-    is_test = table["new_id"] % 2 == 1
-    masked = table.assign(mature=table["mature"].astype(object).mask(is_test))
-    edges = shared(f"twitch/musae_{language}_edges.csv")
-    study = rowkin.fit(masked, "mature", id="new_id", edges=edges)
-    auc = roc_auc_score(table["mature"][is_test], study.predictions["p_True"])
-    row(
-        f"`fit --edges` on Twitch {language}, AUC on odd ids",
-        f"{auc:.3f}; reported {study.scores['auc']}",
-    )
-
-
-def classify_cora():
-    papers = pd.read_csv(shared("cora/cora_nodes.csv"))
-    is_test = papers["split"] == "test"
-    table = papers.drop(columns="split")
-    table["class"] = papers["class"].where(papers["split"] == "train")
-    edges = shared("cora/cora_edges.csv")
-    study = rowkin.fit(table, "class", id="id", task="classification", edges=edges)
-
-    def accuracy(use):
-        predicted = study.predict(table[is_test], use=use)["prediction"]
-        return (predicted == papers["class"][is_test]).mean()
-
-    row(
-        "`fit --edges` on Cora from 140 labels, accuracy",
-        f"{accuracy(None):.3f}; reported {study.scores['accuracy']}; `collective` alone "
-        f"{accuracy('collective'):.3f}",
-        "GCN, published: 0.815",
-    )
-
-
-def link_auc(name):
-    """The mean AUC in percent over a graph's fixed splits."""
-    edges = np.sort(pd.read_csv(shared(f"links/{name}.csv")), axis=1)
-    aucs = []
-    for _, split in pd.read_csv(shared(f"links/splits/{name}_test.csv")).groupby("split"):
-        pairs = np.sort(split[["source", "target"]], axis=1)
-        hidden = pairs[split["label"] == 1]
-        is_hidden = np.isin(pair_keys(*edges.T), pair_keys(*hidden.T))
-        scores = rowkin.links(edges[~is_hidden], pairs=pairs).pairs["score"]
-        aucs.append(100 * roc_auc_score(split["label"], scores))
-    return np.mean(aucs)
-
-
 def on_twitch_de():
     edges = pd.read_csv(shared("twitch/musae_DE_edges.csv"))
     graph = rowkin.read_graph(edges)
@@ -140,17 +81,5 @@ def on_twitch_de():
     row("`links` on Twitch DE, recall at 10", f"{recall}")
 
 
-def beside_seal():
-    aucs = []
-    for name, seal in SEAL.items():
-        aucs.append(link_auc(name))
-        row(f"`links` AUC on {name}, ten splits", f"{aucs[-1]:.1f}", f"SEAL, published: {seal}")
-    row("Their mean", f"{np.mean(aucs):.2f}", f"SEAL: {np.mean(list(SEAL.values())):.2f}")
-
-
 if __name__ == "__main__":
     on_twitch_de()
-    for language in ("DE", "FR", "PTBR"):
-        classify_twitch(language)
-    classify_cora()
-    beside_seal()

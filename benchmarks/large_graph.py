@@ -38,6 +38,6 @@ if __name__ == "__main__":
         nodes = Path(folder, "nodes.csv")
         write_table(graph_with_hubs(N_NODES, N_EDGES), edges)
         write_table(node_table(), nodes)
-        measure("links", edges, "--out", folder)
+        measure("links", edges, "--directed", "--out", folder)
         measure("fit", nodes, "--target", "label", "--id", "id", "--edges", edges, "--out", folder)
         measure("centrality", edges, "--directed", "--out", folder)

@@ -55,21 +55,25 @@ def bitcoin_signs(seed):
 
 
 def next_events(events, seed, directed=True):
-    """The last 15%, all from the time before them. Up to half the others are past partners."""
+    """The MRR of the last 15%, from the time before them: where both ends are known, and of all.
+
+    Up to half of the others are past partners, and none is a later partner.
+    """
     random = np.random.default_rng(seed)
     past, future = np.split(events, [int(0.85 * len(events))])
     nodes = np.unique(events[:, :2])
-    partners = partners_of(past)
+    past_partners, later_partners = partners_of(past), partners_of(future)
 
-    def others_of(source, target):
-        earlier = np.setdiff1d(partners.get(source, nodes[:0]), [target])
-        earlier = random.permutation(earlier)[: N_OTHERS // 2]
-        rest = np.setdiff1d(nodes, [source, target, *earlier])
-        return [*earlier, *random.choice(rest, N_OTHERS - len(earlier), replace=False)]
+    def others_of(source, _):
+        lapsed = np.setdiff1d(past_partners.get(source, nodes[:0]), later_partners[source])
+        lapsed = random.permutation(lapsed)[: N_OTHERS // 2]
+        rest = np.setdiff1d(nodes, [source, *later_partners[source], *lapsed])
+        return [*lapsed, *random.choice(rest, N_OTHERS - len(lapsed), replace=False)]
 
-    pairs = with_others(future[:, :2], others_of)
-    found = scores_of(past, pairs, time=3, directed=directed)
-    return mean_reciprocal_rank(found["score"].to_numpy().reshape(-1, N_OTHERS + 1))
+    found = scores_of(past, with_others(future[:, :2], others_of), time=3, directed=directed)
+    scores = found["score"].to_numpy().reshape(-1, N_OTHERS + 1)
+    is_known = np.isin(future[:, :2], past[:, :2]).all(axis=1)
+    return mean_reciprocal_rank(scores[is_known]), mean_reciprocal_rank(scores)
 
 
 def college_messages():
@@ -152,7 +156,8 @@ def race_directed_jaccard():
 if __name__ == "__main__":
     race_directed_jaccard()
     row("Bitcoin OTC, AUC of the sign", f"{np.mean([bitcoin_signs(seed) for seed in SEEDS]):.3f}")
-    row("CollegeMsg, MRR", f"{np.mean([next_events(college_messages(), s) for s in SEEDS]):.1f}")
+    known, every = np.mean([next_events(college_messages(), seed) for seed in SEEDS], axis=0)
+    row("CollegeMsg, MRR: ends known; all events", f"{known:.1f}; {every:.1f}")
     mrr, direction = np.mean([directed_links(political_blogs(), seed) for seed in SEEDS], axis=0)
     row("Political blogs: MRR; AUC of direction", f"{mrr:.1f}; {direction:.3f}")
     beside_seal()

@@ -42,7 +42,7 @@ with tempfile.TemporaryDirectory() as name:
         run_all(
             f"{len(edges):,} edges: {shape.__doc__}",
             ("fit", nodes, "--edges", given, "--id", "id", *target, *out),
-            ("links", given, *out),
+            ("links", given, "--undirected", *out),
             ("centrality", given, "--undirected", *out),
             ("mine", given, *labels, "--min-frequency", 0.02, "--max-size", 4, *out),
         )

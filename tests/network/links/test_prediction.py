@@ -2,7 +2,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 from sklearn.tree import DecisionTreeClassifier
 
 import rowkin
@@ -13,6 +14,22 @@ def test_links_cannot_be_predicted_in_a_random_graph_given_both_ways():
     edges = np.array(nx.gnm_random_graph(600, 4_000, seed=1).edges)
     found = rowkin.links(np.vstack([edges, edges[:, ::-1]]), top=1)
     assert found.scores["auc"].value == pytest.approx(0.5, abs=0.06)
+
+
+def test_a_sparse_random_graph_gains_nothing_from_nodes_that_hiding_left_bare():
+    edges = np.array(nx.gnm_random_graph(4_000, 3_000, seed=0).edges)
+    hub = str(np.bincount(edges.ravel()).argmax())
+    found = rowkin.links(edges, pairs=[("nobody", "no-one"), ("nobody", hub)], classifier="glm")
+    assert found.scores["auc"].low < 0.5 < found.scores["auc"].high
+    assert not found.beats_rewiring
+    assert found.tested < 0.7 * found.hidden
+    assert found.pairs["score"].max() < 0.1
+    assert found.pairs["reason"].str.startswith("no edges").all()
+
+
+def test_a_star_is_refused_since_no_edge_can_be_hidden_fairly():
+    with pytest.raises(rowkin.DataError, match="an end with no other edge"):
+        rowkin.links(nx.star_graph(50))
 
 
 def test_python_takes_the_spellings_of_the_command_line(club):
@@ -51,6 +68,7 @@ def test_the_command_scores_pairs_in_order_and_lists_new_links(cli, results):
         assert not friends.has_edge(row.source, row.target)
         assert set(row.through.split("; ")) <= shared
         assert row.common_neighbours == len(shared)
+    assert results("out")["beats_rewiring"]
     swept = results("out")["swept"]
     assert swept["9"]["average_precision"]["value"] < swept["1"]["average_precision"]["value"] - 0.2
 
@@ -71,6 +89,10 @@ def test_two_modes_are_only_crossed_and_time_hides_the_latest(random):
     assert found.hidden == 99
     of_users = found.top[:300].astype({"source": int, "target": int})
     assert (of_users["target"] // 20 == of_users["source"] % 5).mean() > 0.9
+    assert set(of_users["source_kind"]) == set(found.top[300:]["target_kind"]) == {"user"}
+    # An outside classifier is explained by sampling, which still adds up.
+    log_odds = found.reasons.select_dtypes(float).sum(axis=1)
+    assert_allclose(expit(log_odds), found.top["score"], atol=1e-9)
     named = rowkin.links(
         edges.assign(user="u" + edges["user"].astype(str)), pairs=[("u1", "u6"), ("u1", 25)]
     )

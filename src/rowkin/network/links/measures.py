@@ -25,6 +25,7 @@ LOCAL_MEASURES = (
     "resource_allocation",
     "preferential_attachment",
 )
+_WEIGHTED_MEASURES = ("adamic_adar", "resource_allocation")
 WALK_MEASURES = ("katz", "rooted_pagerank")
 MEASURES = (*LOCAL_MEASURES, *WALK_MEASURES)
 
@@ -126,21 +127,22 @@ class Measures:
         if not names:
             return {}
         of_first, of_second = self._compared_lists
-        sums = self._neighbourhoods.shared(of_first, first, of_second, second)
-        n_common, adamic_adar, resource_allocation = sums.T
-        scores = {
-            "common_neighbours": n_common,
-            "adamic_adar": adamic_adar,
-            "resource_allocation": resource_allocation,
-        }
+        only_count = not any(name in _WEIGHTED_MEASURES for name in names)
+        n_common, *weighted = self._neighbourhoods.shared(
+            of_first, first, of_second, second, only_count=only_count
+        ).T
+        scores = {"common_neighbours": n_common}
+        scores.update(zip(_WEIGHTED_MEASURES, weighted, strict=False))
         if any(name not in scores for name in names):
-            first_degree = of_first.degree.astype(float)[first]
-            second_degree = of_second.degree.astype(float)[second]
-            if "jaccard" in names:
-                union = first_degree + second_degree - n_common
-                scores["jaccard"] = n_common / np.maximum(union, 1)
+            first_degree = of_first.degree.astype(float).take(first)
+            second_degree = of_second.degree.astype(float).take(second)
             if "preferential_attachment" in names:
                 scores["preferential_attachment"] = first_degree * second_degree
+            if "jaccard" in names:
+                # In place, since fresh arrays would take as long as the counting.
+                union = np.add(first_degree, second_degree, out=first_degree)
+                union -= n_common
+                scores["jaccard"] = np.divide(n_common, np.maximum(union, 1, out=union), out=union)
         return {name: scores[name] for name in names}
 
     def walks(self, first: Array, second: Array) -> Array:

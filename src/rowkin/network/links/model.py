@@ -69,8 +69,8 @@ class LinkSettings:
 class PairScorer:
     """A classifier of whether pairs are linked.
 
-    `partner_log_odds` makes up for past partners being commoner among the negatives that it learned
-    from than among all pairs.
+    `partner_log_odds` is added for past partners, which were commoner among the negatives that it
+    learned from than they are among all pairs.
     """
 
     scorer: Scorer

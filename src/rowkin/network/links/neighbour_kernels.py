@@ -82,6 +82,33 @@ def sum_over_common_neighbours(
 
 
 @njit(cache=True, nogil=True)
+def count_common_neighbours(
+    indptr: Array,
+    indices: Array,
+    hubs: Array,
+    others: Array,
+    rows: Array,
+    n_nodes: int,
+    counts: Array,
+) -> None:
+    """Only the count of `sum_over_common_neighbours`, for which a byte marks a node."""
+    marks = np.zeros(n_nodes, np.uint8)
+    hub = 0
+    for pair in range(len(hubs)):
+        if pair == 0 or hubs[pair] != hub:
+            marks[indices[indptr[hub] : indptr[hub + 1]]] = 0
+            hub = hubs[pair]
+            marks[indices[indptr[hub] : indptr[hub + 1]]] = 1
+        other = np.uint32(others[pair])
+        n_common = 0
+        for entry in range(indptr[other], indptr[other + 1]):
+            n_common += marks[np.uint32(indices[np.uint64(entry)])]
+        # Most pairs share nothing, and a write to a far row costs more than the branch.
+        if n_common:
+            counts[rows[pair]] = n_common
+
+
+@njit(cache=True, nogil=True)
 def rarest_common_neighbours(
     indptr: Array, indices: Array, first: Array, second: Array, most: int
 ) -> tuple[Array, Array]:

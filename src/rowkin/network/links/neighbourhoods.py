@@ -24,21 +24,29 @@ class Neighbourhoods:
     jobs: int | None
 
     def shared(
-        self, of_first: Adjacency, first: Array, of_second: Adjacency, second: Array
+        self,
+        of_first: Adjacency,
+        first: Array,
+        of_second: Adjacency,
+        second: Array,
+        *,
+        only_count: bool = False,
     ) -> Array:
-        """A row for each pair: the count, Adamic-Adar and resource allocation."""
+        """A row for each pair: the count, and then Adamic-Adar and resource allocation."""
         stack = self._stack
         first_rows = self._rows(of_first, first)
         second_rows = self._rows(of_second, second)
         grouped = neighbour_kernels.group_by_hub(first_rows, second_rows, stack.degree)
-        node_weights = self._node_weight_columns
-        sums = np.empty((len(first), 3))
+        sums = np.zeros((len(first), 1 if only_count else 3))
+        node_weights = None if only_count else self._node_weight_columns
 
         def fill(block: slice) -> None:
             hubs, others, rows = (column[block] for column in grouped)
-            neighbour_kernels.sum_over_common_neighbours(
-                stack.indptr, stack.indices, hubs, others, rows, node_weights, sums
-            )
+            inputs = (stack.indptr, stack.indices, hubs, others, rows)
+            if node_weights is None:
+                neighbour_kernels.count_common_neighbours(*inputs, len(self.degree), sums.ravel())
+            else:
+                neighbour_kernels.sum_over_common_neighbours(*inputs, node_weights, sums)
 
         block_size = max(len(self.degree), _FEWEST_PAIRS_PER_BLOCK)
         parallel_map(fill, blocks(len(first), block_size), jobs=self.jobs)

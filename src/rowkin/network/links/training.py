@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rowkin.data.graphs import Graph, pair_ends
 from rowkin.errors import DataError
@@ -30,6 +31,15 @@ _MOST_EDGES = 2 * ENOUGH_EDGES
 _FEWEST_OF_A_CLASS = 3
 # In a dense graph, training leaves the rest of the non-edges for the test.
 _MOST_SHARE_OF_NON_EDGES = 0.5
+
+# Random pairs hardly teach which way a link runs, so this share of the links is also shown turned
+# round. More would sharpen direction further, at the cost of each source's ranking.
+_REVERSED_SHARE = 0.2
+# A burst between two nodes counts as so many events at most, or a few pairs would be all to learn.
+_MOST_EVENTS_OF_A_LINK = 3
+# Past partners are oversampled. To undo all of that ranks best among random targets, and to undo
+# none ranks best among partners. Half did better than either among a mix of the two.
+_SHARE_OF_OVERSAMPLING_UNDONE = 0.5
 
 # The folds together walk to at most twice this many candidates.
 _CANDIDATE_BUDGET = 900_000
@@ -65,8 +75,8 @@ def fit_link_model(graph: Graph, settings: LinkSettings, *, for_ranking: bool) -
         random = generator(settings.seed, _EXAMPLES_STREAM, fold)
         split = splits[fold]()
         features = fold_settings.features(split.seen)
-        positives = split.fair.sample(_MOST_EDGES, random)
-        negatives = _draw_negatives(split, settings.negatives * len(positives), n_folds, random)
+        positives = _draw_positives(split, random)
+        negatives = _draw_negatives(split, positives, settings.negatives, n_folds, random)
         examples = {"pairs": _pair_examples(features, positives, negatives.keys)}
         if split.signs is not None:
             examples["signs"] = _sign_examples(features, split.sample(_MOST_EDGES, random))
@@ -90,8 +100,8 @@ def fit_link_model(graph: Graph, settings: LinkSettings, *, for_ranking: bool) -
 def nothing_fair_error(graph: Graph) -> DataError:
     if graph.log is None:
         return DataError(
-            "Nearly every edge is the only one of a node, which has none left once it is hidden. "
-            "Such a graph shows nothing about missing links."
+            "Nearly every hidden edge leaves an end with no other edge, so there is nothing to "
+            "learn from or to test. rowkin.network.similarity scores pairs in any graph."
         )
     return DataError(
         "Nearly every later edge brings a new node, so the past shows nothing about it. "
@@ -101,8 +111,8 @@ def nothing_fair_error(graph: Graph) -> DataError:
 
 def _assembled(scorers: dict[str, Scorer | None], negatives: Sequence[Negatives]) -> LinkModel:
     assert scorers["pairs"] is not None
-    partner_log_odds = float(np.mean([fold.partner_log_odds for fold in negatives]))
-    pairs = PairScorer(scorers["pairs"], partner_log_odds)
+    oversampling = float(np.mean([fold.partner_log_odds for fold in negatives]))
+    pairs = PairScorer(scorers["pairs"], _SHARE_OF_OVERSAMPLING_UNDONE * oversampling)
     candidates, signs = scorers.get("candidates"), scorers.get("signs")
     return LinkModel(
         pairs=pairs,
@@ -112,17 +122,30 @@ def _assembled(scorers: dict[str, Scorer | None], negatives: Sequence[Negatives]
     )
 
 
+def _draw_positives(split: Split, random: np.random.Generator) -> Array:
+    links = split.fair.sample(_MOST_EDGES, random)
+    keys = pd.Series(split.seen.keys_of(links.first, links.second))
+    return keys.groupby(keys).head(_MOST_EVENTS_OF_A_LINK).to_numpy()
+
+
+def _reversed(split: Split, positives: Array) -> Array:
+    """The keys of some links turned round, where that makes a negative."""
+    source, target = pair_ends(positives[: int(_REVERSED_SHARE * len(positives))])
+    return split.seen.keys_of(target, source)[split.is_negative(target, source)]
+
+
 def _draw_negatives(
-    split: Split, n_wanted: float, n_folds: int, random: np.random.Generator
+    split: Split, positives: Array, per_edge: float, n_folds: int, random: np.random.Generator
 ) -> Negatives:
     seen = split.seen
     # One more, so that no fold goes without.
-    n_pairs = int(n_wanted) + 1
+    n_pairs = int(per_edge * len(positives)) + 1
     n_strangers = split.n_possible_pairs - seen.n_links
     if not split.do_links_recur:
         n_non_edges = n_strangers - len(split.fair)
         n_spare = int(_MOST_SHARE_OF_NON_EDGES * n_non_edges / n_folds) + 1
-        return Negatives(split.draw_negatives(min(n_pairs, n_spare), random))
+        drawn = split.draw_negatives(min(n_pairs, n_spare), random)
+        return Negatives(np.append(drawn, _reversed(split, positives)))
 
     # Few random pairs have met before, yet telling live ties from dead ones is most of the job.
     lapsed = np.setdiff1d(seen.link_keys, split.keys, assume_unique=True)
@@ -133,8 +156,8 @@ def _draw_negatives(
     return Negatives(np.append(partners, strangers), np.log(partner_share / stranger_share))
 
 
-def _pair_examples(features: PairFeatures, positives: Split, negatives: Array) -> Examples:
-    keys = np.append(features.graph.keys_of(positives.first, positives.second), negatives)
+def _pair_examples(features: PairFeatures, positives: Array, negatives: Array) -> Examples:
+    keys = np.append(positives, negatives)
     is_edge = np.arange(len(keys)) < len(positives)
     return Examples(features.of(*pair_ends(keys)).values, is_edge)
 
