@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy.stats import chisquare
 
 import rowkin
-from rowkin.network.rewiring import rewired, with_shuffled_targets
+from rowkin.network.rewiring import rewired
 
 
 @pytest.mark.parametrize("two_mode", [False, True])
@@ -40,12 +40,12 @@ def test_all_graphs_of_those_degrees_are_equally_likely(random, network, n_graph
     assert chisquare(list(counts.values())).pvalue > 1e-3
 
 
-def test_a_shuffled_log_keeps_who_was_busy_when(random):
-    time = np.arange(1_000)
-    source = random.integers(0, 30, 1_000)
-    events = np.column_stack([source, 100 + time // 500 * 100 + source, time])
-    graph = rowkin.read_graph(events, time=3, directed=True, two_mode=False)
-    log = with_shuffled_targets(graph, random).log
-    assert_array_equal(log.source, graph.log.source)
-    assert_array_equal(np.sort(log.target[:500]), np.sort(graph.log.target[:500]))
-    assert (log.target == graph.log.target).mean() < 0.1
+def test_an_edge_of_a_log_takes_all_its_events_along(random):
+    pairs = random.integers(0, 80, (300, 2))
+    events = np.column_stack([random.choice(pairs, 1_000), np.arange(1_000)])
+    graph = rowkin.read_graph(events, time=3, directed=True)
+    control = rewired(graph, random)
+    before, after = (each.keys_of(each.log.source, each.log.target) for each in (graph, control))
+    assert_array_equal(before[:, None] == before, after[:, None] == after)
+    assert_array_equal(control.in_links.degree, graph.in_links.degree)
+    assert (before == after).mean() < 0.1

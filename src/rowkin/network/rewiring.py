@@ -13,10 +13,6 @@ from rowkin.records import Array
 SWAPS_PER_EDGE = 10
 # Swaps of two cannot turn a directed triangle round, so one move in so many takes three edges.
 _MOVES_PER_TRIPLE = 8
-# Events trade targets within a hundredth of the log, so that a node stays busy when it was. A
-# period of very few events would change little.
-_PERIODS = 100
-_FEWEST_EVENTS_OF_A_PERIOD = 100
 _EMPTY = -1
 # Fibonacci hashing: 2**64 over the golden ratio.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -27,8 +23,8 @@ def rewired(
 ) -> Graph:
     """A random graph in which every node has its degree: in and out, if edges are directed.
 
-    Edges of a two-mode graph still cross the modes. Weights and signs move with the edges, and a
-    log is dropped.
+    Edges of a two-mode graph still cross the modes. An edge takes along its weight, its sign and
+    all its events.
 
     References
     ----------
@@ -39,24 +35,11 @@ def rewired(
         first, second = _rewired_ends(first, second, graph.is_directed, random, swaps_per_edge)
     else:
         first, second = _rewired_across_modes(graph, random, swaps_per_edge)
-    return graph.with_links(first, second, graph.out_links.data.take(entries))
-
-
-def with_shuffled_targets(graph: Graph, random: np.random.Generator) -> Graph:
-    """A log in which each node sends and receives as it did, and about when, to other partners.
-
-    The few events that then run from a node to itself are dropped.
-    """
     log = graph.log
-    assert log is not None
-    size = max(len(log) // _PERIODS, _FEWEST_EVENTS_OF_A_PERIOD)
-    group = np.searchsorted(log.times, log.times) // size
-    if graph.side is not None:
-        group = 2 * group + graph.side[log.target]
-    target = np.empty_like(log.target)
-    shuffled = np.argsort(group + random.random(len(log)))
-    target[np.argsort(group, kind="stable")] = log.target[shuffled]
-    return graph.of_log(replace(log, target=target).take(log.source != target))
+    if log is None:
+        return graph.with_links(first, second, graph.out_links.data.take(entries))
+    link = np.searchsorted(graph.link_keys, graph.keys_of(log.source, log.target))
+    return graph.of_log(replace(log, source=first[link], target=second[link]))
 
 
 def _rewired_across_modes(

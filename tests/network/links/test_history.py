@@ -56,7 +56,8 @@ def test_the_command_predicts_present_partners_and_not_former_ones(random, cli, 
     assert top["reason"].str.contains("past events").mean() > 0.5
     found = results("out")
     assert found["has_repeats"]
-    assert found["beats_rewiring"]
+    # Partners are drawn at random, so there is nothing to know but who repeats.
+    assert not found["beats_rewiring"]
     assert found["scores"]["mrr_hard"]["low"] > found["measures"]["jaccard"]["mrr_hard"]["high"]
 
 

@@ -13,7 +13,7 @@ from rowkin.network.links.model import LinkModel, LinkSettings, oriented
 from rowkin.network.links.rivals import Contest, draw_contest
 from rowkin.network.links.splits import Split, can_train_forward, holdout_split
 from rowkin.network.links.training import fit_link_model, nothing_fair_error
-from rowkin.network.rewiring import SWAPS_PER_EDGE, rewired, with_shuffled_targets
+from rowkin.network.rewiring import SWAPS_PER_EDGE, rewired
 from rowkin.records import Array
 from rowkin.runtime.progress import announce
 from rowkin.runtime.seeding import generator
@@ -142,11 +142,8 @@ def rewired_scores(graph: Graph, settings: LinkSettings) -> Scores | None:
     """The same test on a random graph of the same degrees. None if that leaves nothing to test."""
     announce("Rewiring the graph")
     random = generator(settings.seed, _REWIRING_STREAM)
-    if graph.log is None:
-        swaps_per_edge = _SWAPS_PER_EDGE_IF_LARGE if settings.is_large else SWAPS_PER_EDGE
-        control = rewired(graph, random, swaps_per_edge)
-    else:
-        control = with_shuffled_targets(graph, random)
+    swaps_per_edge = _SWAPS_PER_EDGE_IF_LARGE if settings.is_large else SWAPS_PER_EDGE
+    control = rewired(graph, random, swaps_per_edge)
     try:
         return evaluate_links(control, settings, k=None).scores
     except DataError:

@@ -17,7 +17,7 @@ from rowkin.stats.intervals import Scores
 
 _REWIRED = "the model, rewired"
 _HEADLINE_METRICS = ("auc", "mrr", "mrr_hard")
-_RANK_METRICS = ("mrr", "hits_at_1", "hits_at_10", "mrr_hard", "hits_at_1_hard", "hits_at_10_hard")
+_RANK_METRICS = ("mrr", "hits_at_1", "hits_at_10")
 _PAIR_METRICS = ("auc", "auc_hard", "average_precision", "average_precision_hard")
 # Average precision is the one that moves with the share of non-edges in the test.
 _SWEPT_METRICS = ("auc", "average_precision", "recall_at_k")
@@ -82,7 +82,7 @@ def _verdict(links: Links) -> Iterator[str]:
         f"random, where guessing gives 0.5 and {_best_rule(links.measures, 'auc')}."
     )
     yield (
-        f"Among {N_RIVALS} other targets of the same source, up to half of them {_near(links)}, "
+        f"Among up to {N_RIVALS} other targets of the same source, including {_near(links)}, "
         f"its mean reciprocal rank (MRR) is {format_estimate(scores['mrr_hard'])}, where "
         f"{_best_rule(links.measures, 'mrr_hard', 'gives ')}. "
         f"A node's best {links.k} hold {scores['recall_at_k']:.0%} of its hidden links."
@@ -98,10 +98,11 @@ def _verdict(links: Links) -> Iterator[str]:
             f"where {_best_rule(links.sign_rules, 'sign_auc', 'gives ')}."
         )
     if links.rewired is not None:
+        kept = "the degrees and which pairs repeat" if links.has_repeats else "the degrees"
         conclusion = (
-            "So the model has learned something of who links to whom."
+            f"So the model knows more than {kept}."
             if links.beats_rewiring
-            else "The real graph is not clearly above that, so the model may know only the degrees."
+            else f"The real graph is not clearly above that, so the model may know only {kept}."
         )
         yield (
             f"With the edges rewired at random and every degree kept, the AUC is "
@@ -121,10 +122,11 @@ def _near(links: Links) -> str:
 
 
 def _ranking_blocks(links: Links, scores: Mapping[str, Scores]) -> list[Block]:
-    table = _scores_table("Ranks of hidden links", scores, _RANK_METRICS)
+    table = _scores_table("Among random targets", scores, _RANK_METRICS)
+    hard = _scores_table("Among hard targets", scores, [f"{name}_hard" for name in _RANK_METRICS])
     caption = f"{table.caption} Hits at 10 is the share of hidden links in the first ten places."
     charts = _score_charts(links, scores, ("mrr", "mrr_hard", "recall_at_k"))
-    return [replace(table, caption=caption), *charts]
+    return [replace(table, caption=caption), hard, *charts]
 
 
 def _pair_blocks(links: Links, scores: Mapping[str, Scores]) -> list[Block]:
@@ -213,12 +215,9 @@ def _method(links: Links) -> Iterator[str]:
         "A node that hiding left with no edge took no part in learning or testing links, since it "
         "must own a hidden one. The final scores use the whole graph."
     )
-    control = (
-        "swapped the ends of edges at random"
-        if graph.log is None
-        else "shuffled the targets among events close in time"
-    )
+    carried = "" if graph.log is None else ", each with all its events,"
     yield (
-        f"The rewired graph {control}, and went through the same learning and test. Its scores are "
-        "what comes from how busy each node is, and from the gaps that hiding leaves."
+        f"In the rewired graph, edges{carried} swapped ends at random. It went through the same "
+        "learning and test. Its scores come from the degrees, from any repeats, and from the gaps "
+        "that hiding leaves."
     )
