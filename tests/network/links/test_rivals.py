@@ -4,7 +4,7 @@ import pytest
 
 import rowkin
 from rowkin.network.links.features import PairFeatures
-from rowkin.network.links.rivals import draw_contest
+from rowkin.network.links.rivals import draw_contest, mean_reciprocal_rank
 from rowkin.network.links.splits import holdout_split
 
 
@@ -31,3 +31,11 @@ def test_rivals_are_the_sources_own_non_edges_and_ranks_match_a_loop(random):
 
     all_tied = contest.scores(np.zeros(len(contest.first)))
     assert all_tied["mrr"].value == pytest.approx(np.mean(1 / np.arange(1, 102)))
+
+
+@pytest.mark.parametrize("n_links", [30, 100, 400])
+def test_the_interval_of_a_low_mrr_covers(random, n_links):
+    truth = np.mean(1 / np.arange(1, 102))
+    samples = 1 / random.integers(1, 102, (400, n_links))
+    intervals = [mean_reciprocal_rank(each, np.arange(n_links)) for each in samples]
+    assert np.mean([each.low <= truth <= each.high for each in intervals]) >= 0.92

@@ -1,6 +1,6 @@
 """Rank each hidden link among other targets that its source could have had."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from scipy.special import digamma
 from rowkin.network.links.features import PairFeatures
 from rowkin.network.links.splits import Split
 from rowkin.records import Array
-from rowkin.stats.intervals import Scores, estimate, ratio
+from rowkin.stats.intervals import Estimate, Scores, estimate, ratio
 
 N_RIVALS = 100
 HITS_AT = (1, 10)
@@ -42,14 +42,28 @@ class Contest:
     def scores(self, pair_scores: Array) -> Scores:
         """The mean reciprocal rank and the hits. A source's links are not independent."""
         own = pair_scores[: len(self.group), None]
-        ones = np.ones(len(own))
         scores = {}
         for suffix, places in self.rivals.items():
             others = np.where(places >= 0, pair_scores[places], np.nan)[self.group]
             outcomes = rank_outcomes((others > own).sum(axis=1), (others == own).sum(axis=1))
             for name, outcome in outcomes.items():
-                scores[name + suffix] = estimate([ratio(outcome, ones, "share")], [self.group])
+                mean_of = mean_reciprocal_rank if name == "mrr" else _mean
+                scores[name + suffix] = mean_of(outcome, self.group)
         return scores
+
+
+def mean_reciprocal_rank(reciprocals: Array, group: Array) -> Estimate:
+    """A low MRR rests on rare first places, and a sample that lacks them also looks too certain.
+
+    So the upper end allows for one more link, in first place.
+    """
+    plain = _mean(reciprocals, group)
+    hopeful = _mean(np.append(reciprocals, 1), np.append(group, group.max() + 1))
+    return replace(plain, high=max(plain.high, hopeful.high))
+
+
+def _mean(outcomes: Array, group: Array) -> Estimate:
+    return estimate([ratio(outcomes, np.ones(len(outcomes)), "share")], [group])
 
 
 def rank_outcomes(n_above: Array, n_tied: Array) -> dict[str, Array]:
