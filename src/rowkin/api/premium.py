@@ -28,11 +28,10 @@ from rowkin.handover.tariff import Tariff
 from rowkin.models.base import Model
 from rowkin.models.premium.common_trend import with_common_trend
 from rowkin.models.premium.model import PremiumModel
-from rowkin.models.premium.options import TARIFF
 from rowkin.models.premium.peril import SEVERITY_TASK, PerilFit, fit_peril
 from rowkin.models.sample import Sample
 from rowkin.models.tables import Tabular
-from rowkin.options.premium import PremiumColumnKeywords, PremiumSpec
+from rowkin.options.premium import TARIFF, PremiumColumnKeywords, PremiumSpec
 from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading, ReadingKeywords
 from rowkin.options.study import Effort, EncodingKeywords, FitOptions, RunKeywords

@@ -11,9 +11,9 @@ from rowkin.errors import require, suggestion
 from rowkin.models.base import Model
 from rowkin.models.outside import OutsideModel
 from rowkin.models.premium.model import PremiumModel
-from rowkin.models.premium.options import PARTS, TARIFF, PartOptions
+from rowkin.models.premium.options import PartOptions
 from rowkin.models.tables import Tabular
-from rowkin.options.premium import PremiumSpec
+from rowkin.options.premium import PARTS, TARIFF, PremiumSpec
 from rowkin.options.study import BASELINE, BLEND, FitOptions
 from rowkin.prepare.features import Feature
 from rowkin.selection.candidates import Request

@@ -16,7 +16,7 @@ from rowkin.diagnostics.views import Views
 from rowkin.findings import Finding
 from rowkin.handover.perils import PerilTariff, whole_tariff
 from rowkin.handover.tariff import Tariff
-from rowkin.models.premium.options import TARIFF
+from rowkin.options.premium import TARIFF
 from rowkin.options.study import BASELINE, FitOptions
 from rowkin.predictors.perils import ALL_PERILS
 from rowkin.problem.problem import Problem

@@ -15,7 +15,7 @@ from rowkin.diagnostics.views import Views, read_prices
 from rowkin.errors import DataError, require, suggestion
 from rowkin.models.base import Model
 from rowkin.models.outside import OutsideModel
-from rowkin.models.premium.options import TARIFF
+from rowkin.options.premium import TARIFF
 from rowkin.options.study import FitOptions
 from rowkin.outcome import OutOfFold
 from rowkin.predictors.fitted import FittedModel

@@ -10,6 +10,10 @@ from rowkin.options.task import TWEEDIE_POWER, BadRows, Names
 from rowkin.options.validation import normalise
 from rowkin.spelling import option
 
+# The name of the tariff among a premium's models. Its options hold for every part.
+TARIFF = "tables"
+PARTS = ("frequency", "severity", "large")
+
 CountFamily = Literal["poisson", "negative_binomial", "zero_inflated"]
 LargeLosses = Literal["credible", "flat"]
 Caps = float | str | Sequence[float | str] | Mapping[str, float] | None

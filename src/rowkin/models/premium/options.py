@@ -9,13 +9,9 @@ from rowkin.errors import require, suggestion
 from rowkin.models.catalogue import with_options
 from rowkin.models.premium.peril import SEVERITY_TASK, PerilModels
 from rowkin.models.tables import Tabular
-from rowkin.options.premium import PremiumSpec
+from rowkin.options.premium import PARTS, TARIFF, PremiumSpec
 from rowkin.spelling import option
 from rowkin.tasks import Task
-
-# The name of the tariff among a premium's models. Its options hold for every part.
-TARIFF = "tables"
-PARTS = ("frequency", "severity", "large")
 
 type Settings = Mapping[str, Mapping[str, Any]]
 

@@ -112,7 +112,9 @@ def fit_peril(models: PerilModels, policies: Sample, claims: Claims, *, is_filed
         return _rebased(join(parts, values, exposure), models, policies.features.info)
 
     tables = multiplied(frequency.tables, severity.tables, large)
-    if frequency.posteriors or severity.posteriors:
+    # An interval that left out one part's error would be too narrow.
+    with_tables = [part for part in (frequency, severity) if part.tables.tables]
+    if with_tables and all(part.posteriors for part in with_tables):
         of_capped = multiplied(frequency.tables, severity.tables, _flattened(large))
         tables = _with_errors(tables, of_capped, [frequency, severity])
         tables = with_large_loss_errors(tables, large, values, capped_cost, excess)
@@ -194,8 +196,6 @@ def _flattened(tables: Tables) -> Tables:
 
 def _with_errors(tables: Tables, of_capped: Tables, parts: list[_Part]) -> Tables:
     """Give the tariff the errors of its capped part, which has the same cells."""
-    if any(part.tables.tables and not part.posteriors for part in parts):
-        return tables
     known = with_intervals(of_capped, [each for part in parts for each in part.posteriors])
     pairs = zip(tables.tables, known.tables, strict=True)
     with_errors = [structs.replace(table, errors=other.errors) for table, other in pairs]

@@ -8,7 +8,7 @@ import pandas as pd
 from rowkin.diagnostics.relativities import RELATIVITIES_FILE
 from rowkin.findings import counted
 from rowkin.handover.tariff import Tariff
-from rowkin.models.premium.options import PARTS
+from rowkin.options.premium import PARTS
 from rowkin.persistence.filing import Filing, Source
 from rowkin.predictors.tables import RatingTable
 from rowkin.prepare.bands import FEWEST_ROWS

@@ -4,7 +4,7 @@ import pandas as pd
 
 from rowkin.api.premium_result import ACTUAL_EXPECTED_FILE, Premium
 from rowkin.diagnostics.premium import CURRENT, Validation
-from rowkin.models.premium.options import TARIFF
+from rowkin.options.premium import TARIFF
 from rowkin.options.study import BASELINE
 from rowkin.prepare.features import spell
 from rowkin.reporting.grids import text_table
