@@ -23,7 +23,7 @@ WITH_EBM = (
     *("Boston", "car_prices", "concrete", "attrition", "email", "credit_data", "BEPS", "NMES1988"),
     *("College", "Sacramento", "SaratogaHouses", "OJ", "dengue", "HMDA", "quakes", "spam7"),
 )
-WITH_FIVE_MINUTES = ("deliveries", "spam7", "SaratogaHouses", "check_times")
+WITH_FIVE_MINUTES = ("bdims", "Wage", "SwissLabor", "monica", "Cracker", "DoctorVisits")
 RACES = (
     ("normal", "autogluon", BY_NAME),
     ("normal", "catboost", BY_NAME),
