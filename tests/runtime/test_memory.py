@@ -5,7 +5,7 @@ import pytest
 
 import rowkin
 from rowkin.data.sources import part, text
-from rowkin.runtime import memory
+from rowkin.runtime import limits
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +16,6 @@ def tiny_parts(monkeypatch):
 
 
 def test_a_fit_that_memory_cannot_hold_is_refused(random, monkeypatch):
-    monkeypatch.setattr(memory, "free_bytes", lambda: 10**7)
+    monkeypatch.setattr(limits, "free_bytes", lambda: 10**7)
     with pytest.raises(rowkin.DataError, match=r"needs about .* GB"):
         rowkin.fit(pd.DataFrame(random.normal(size=(200_000, 10))), "0")

@@ -7,7 +7,7 @@ from rowkin.runtime.parallel import count_jobs
 
 @pytest.mark.parametrize(("jobs", "threads"), [(None, 8), (3, 3), (-1, 8), (-2, 7), (-20, 1)])
 def test_negative_jobs_count_back_from_every_core(monkeypatch, jobs, threads):
-    monkeypatch.setattr(parallel, "_count_cores", lambda: 8)
+    monkeypatch.setattr(parallel, "allowed_cores", lambda: 8)
     assert count_jobs(jobs) == threads
 
 

@@ -15,6 +15,7 @@ from rowkin.cli import demo, dynamics, exporting, links, mining, models, pricing
 from rowkin.cli.terminal import complain, typed_command
 from rowkin.errors import InputError
 from rowkin.runtime.interruption import Watchdog, output_state
+from rowkin.runtime.limits import allowed_cores
 from rowkin.spelling import command_line
 
 _FAILED = 1
@@ -106,6 +107,8 @@ def main() -> NoReturn:
     """Run the process's own command line, and end the process."""
     # JAX would otherwise claim most of a GPU's memory for a network of a few kilobytes.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    # Arrow and BLAS size their pools by this, and would otherwise count every core of the machine.
+    os.environ.setdefault("OMP_NUM_THREADS", str(allowed_cores()))
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     watchdog = Watchdog(_exit_if_overdue)
     try:

@@ -4,7 +4,6 @@ Numerical libraries are held to one thread while a task runs: their sums would o
 ordered by the number of cores, and so would the last digits of every result.
 """
 
-import os
 import pickle
 import sys
 import threading
@@ -19,6 +18,7 @@ from threadpoolctl import ThreadpoolController
 
 from rowkin.errors import require
 from rowkin.runtime.interruption import Tasks, repeating_lost_interrupts
+from rowkin.runtime.limits import allowed_cores
 from rowkin.runtime.progress import announce
 from rowkin.spelling import option
 
@@ -41,18 +41,11 @@ def count_jobs(jobs: int | None) -> int:
     every core too.
     """
     if jobs is None:
-        return _count_cores()
+        return allowed_cores()
     require(jobs != 0, f"{option('jobs')} cannot be 0. Leave it out to use every core.")
     if jobs < 0:
-        return max(_count_cores() + 1 + jobs, 1)
+        return max(allowed_cores() + 1 + jobs, 1)
     return jobs
-
-
-def _count_cores() -> int:
-    """The cores that this process may run on, which a batch system may have limited."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Slots(NamedTuple):

@@ -19,7 +19,8 @@ from rowkin.prepare.imputation import ImputerState
 from rowkin.prepare.projection import Projection
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
-from rowkin.runtime.memory import free_bytes, require_memory
+from rowkin.runtime.limits import free_bytes
+from rowkin.runtime.memory import require_memory
 from rowkin.runtime.parallel import count_jobs, parallel_map
 from rowkin.scoring.splits import Split
 
