@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from rowkin.data.graphs import Graph
+from rowkin.network.pair_table import add_key, has_key, key_of, remove_key, table_of
 from rowkin.records import Array
 
 # A few accepted swaps for each edge leave almost none in place. Ten attempts allow for the many
@@ -13,9 +14,6 @@ from rowkin.records import Array
 SWAPS_PER_EDGE = 10
 # Swaps of two cannot turn a directed triangle round, so one move in so many takes three edges.
 _MOVES_PER_TRIPLE = 8
-_EMPTY = -1
-# Fibonacci hashing: 2**64 over the golden ratio.
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def rewired(
@@ -81,10 +79,7 @@ def _swap(
     first: Array, second: Array, is_ordered: bool, n_moves: int, random: np.random.Generator
 ) -> None:
     n_edges = len(first)
-    # A power of two, and at most half full, so that probes are short.
-    table = np.full(2 ** int(np.log2(n_edges) + 2), _EMPTY, np.int64)
-    for edge in range(n_edges):
-        _add(table, _key(first[edge], second[edge], is_ordered))
+    table = table_of(first, second, is_ordered)
     chosen = np.empty(3, np.int64)
     for move in range(n_moves):
         size = 3 if is_ordered and move % _MOVES_PER_TRIPLE == 0 else 2
@@ -105,52 +100,12 @@ def _rotate(table: Array, first: Array, second: Array, chosen: Array, is_ordered
     for place in range(size):
         start = first[chosen[place]]
         end = second[chosen[(place + 1) % size]]
-        if start == end or table[_slot(table, _key(start, end, is_ordered))] != _EMPTY:
+        if start == end or has_key(table, key_of(start, end, is_ordered)):
             return
     # Two new edges cannot be alike: each would then equal an old one, which was just ruled out.
     for edge in chosen:
-        _remove(table, _key(first[edge], second[edge], is_ordered))
+        remove_key(table, key_of(first[edge], second[edge], is_ordered))
     wrapped = second[chosen[0]]
     for place, edge in enumerate(chosen):
         second[edge] = second[chosen[place + 1]] if place + 1 < size else wrapped
-        _add(table, _key(first[edge], second[edge], is_ordered))
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _key(start: int, end: int, is_ordered: bool) -> np.int64:
-    if is_ordered or start < end:
-        return np.int64(start) << 32 | end
-    return np.int64(end) << 32 | start
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _home(table: Array, key: np.int64) -> np.int64:
-    return np.int64(np.uint64(key) * _MULTIPLIER >> np.uint64(32)) & (len(table) - 1)
-
-
-@njit(cache=True, nogil=True)
-def _slot(table: Array, key: np.int64) -> np.int64:
-    """Where the key is, or else the empty slot where it would go, by linear probing."""
-    slot = _home(table, key)
-    while table[slot] != key and table[slot] != _EMPTY:
-        slot = (slot + 1) & (len(table) - 1)
-    return slot
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _add(table: Array, key: np.int64) -> None:
-    table[_slot(table, key)] = key
-
-
-@njit(cache=True, nogil=True)
-def _remove(table: Array, key: np.int64) -> None:
-    """Later keys move back into the gap, so that no probe stops short of them."""
-    mask = len(table) - 1
-    gap = _slot(table, key)
-    slot = (gap + 1) & mask
-    while table[slot] != _EMPTY:
-        if (slot - _home(table, table[slot])) & mask >= (slot - gap) & mask:
-            table[gap] = table[slot]
-            gap = slot
-        slot = (slot + 1) & mask
-    table[gap] = _EMPTY
+        add_key(table, key_of(first[edge], second[edge], is_ordered))
