@@ -1,14 +1,15 @@
 """One form for each pattern, whatever the order of its vertices.
 
-A pattern is a symmetric matrix: vertex labels on the diagonal, and elsewhere an edge's label from
-1, or 0 for no edge. An orbit is a class of vertices that the pattern's automorphisms exchange, and
-its representative is the first of them.
+A pattern is a matrix: vertex labels on the diagonal, and elsewhere the label, from 1, of the edge
+from the row to the column, or 0 for none. Without direction it is symmetric. An orbit is a class of
+vertices that the pattern's automorphisms exchange, and its representative is the first of them.
 """
 
 import numpy as np
 from numba import njit
 
 from rowkin.records import Array
+from rowkin.runtime.inlining import inlined
 
 # Colours only shorten the search, so a collision, or too few rounds, costs time but never the
 # answer. They do decide the order of a form's vertices, which the user sees.
@@ -16,7 +17,16 @@ _REFINEMENT_ROUNDS = 3
 # Primes, to mix the hash. The modulus is small enough that no square overflows 64 bits.
 _LABEL_MULTIPLIER = 7_919
 _COLOUR_MULTIPLIER = 31
+_DIRECTION_MULTIPLIER = 257
 _HASH_MODULUS = 1_000_003
+# An edge's label takes one byte.
+_LABEL_BITS = 8
+
+
+@inlined
+def link_code(pattern: Array, vertex: int, other: int) -> int:
+    """One number for the edges each way between two vertices, which is 0 if there are none."""
+    return pattern[vertex, other] << _LABEL_BITS | pattern[other, vertex]
 
 
 @njit(cache=True, nogil=True)
@@ -27,9 +37,12 @@ def twins_of(pattern: Array) -> Array:
     for vertex in range(size):
         for other in range(vertex):
             are_twins = twin[other] == other and pattern[vertex, vertex] == pattern[other, other]
+            are_twins &= pattern[vertex, other] == pattern[other, vertex]
             for third in range(size):
                 if third != vertex and third != other:
-                    are_twins &= pattern[vertex, third] == pattern[other, third]
+                    are_twins &= link_code(pattern, vertex, third) == link_code(
+                        pattern, other, third
+                    )
             if are_twins:
                 twin[vertex] = other
                 break
@@ -107,8 +120,10 @@ def _refined_colours(pattern: Array) -> Array:
         for vertex in range(size):
             total = pattern[vertex, vertex] * _LABEL_MULTIPLIER + previous[vertex]
             for other in range(size):
-                if other != vertex and pattern[vertex, other]:
-                    neighbour = previous[other] * _COLOUR_MULTIPLIER + pattern[vertex, other]
+                if other != vertex and link_code(pattern, vertex, other):
+                    outward, inward = pattern[vertex, other], pattern[other, vertex]
+                    neighbour = previous[other] * _COLOUR_MULTIPLIER + outward
+                    neighbour += (outward - inward) * _DIRECTION_MULTIPLIER
                     total += neighbour**2 % _HASH_MODULUS
             colour[vertex] = total % _HASH_MODULUS
     return colour
@@ -131,7 +146,7 @@ def _write_code(pattern: Array, colour: Array, order: Array, depth: int, code: A
     """The code of the vertex at a depth: its edges to those before it, its label, its colour."""
     vertex = order[depth]
     for position in range(depth):
-        code[position] = pattern[vertex, order[position]]
+        code[position] = link_code(pattern, vertex, order[position])
     code[depth] = pattern[vertex, vertex]
     code[depth + 1] = colour[vertex]
 
@@ -158,11 +173,12 @@ def _merge_orbits(orbit: Array, order: Array, tied_order: Array) -> None:
 
 @njit(cache=True, nogil=True)
 def is_connected(pattern: Array) -> bool:
+    """Whatever the direction of the edges."""
     size = len(pattern)
     reached = 1  # A mask, which starts with vertex 0.
     for _ in range(size):
         for vertex in range(size):
             for other in range(size):
-                if (reached >> vertex) & 1 and pattern[vertex, other]:
+                if (reached >> vertex) & 1 and link_code(pattern, vertex, other):
                     reached |= 1 << other
     return reached == (1 << size) - 1

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from rowkin.mining.inlining import inlined
 from rowkin.mining.query import Host, Query, has_bit, host_degree
 from rowkin.records import Array
+from rowkin.runtime.inlining import inlined
 
 FOUND = 1
 NOT_FOUND = 0

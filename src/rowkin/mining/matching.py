@@ -12,9 +12,9 @@ from numba import njit
 
 from rowkin.mining.candidates import Candidate
 from rowkin.mining.embedding import FOUND, GREEDY_STEPS, NOT_FOUND, MatchState, embed, new_state
-from rowkin.mining.inlining import inlined
 from rowkin.mining.query import Host, Query, has_bit, host_degree, query_of
 from rowkin.records import Array
+from rowkin.runtime.inlining import inlined
 from rowkin.runtime.parallel import blocks, parallel_map
 
 # Each round allows so many times more steps, so that the rounds before it cost little beside it.

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from rowkin.mining.inlining import inlined
 from rowkin.mining.weighted_paths import Rows
 from rowkin.records import Array
+from rowkin.runtime.inlining import inlined
 
 
 @njit(cache=True, nogil=True)

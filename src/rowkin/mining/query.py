@@ -7,8 +7,8 @@ from numba import njit
 
 from rowkin.data.labelled import LabelledGraph
 from rowkin.mining.canonical import twins_of
-from rowkin.mining.inlining import inlined
 from rowkin.records import Array
+from rowkin.runtime.inlining import inlined
 
 
 class Host(NamedTuple):

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from rowkin.mining.patterns import Pattern
 from rowkin.records import Array
 from rowkin.reporting.page import GREY
+from rowkin.reporting.pages.small_graphs import TINY, layout
 from rowkin.reporting.rendering import templates
 
 # In the units of pattern.svg. The drawing leaves room for labels at its sides and the bar below.
@@ -17,15 +18,6 @@ _HALF_EXTENT = (95, 55)
 _MAX_EDGE_LENGTH = 70
 _BAR_LENGTH = 300
 _LABEL_CHARACTERS = 12
-
-# Scaling can put symmetric vertices on one point. A fixed, irregular nudge parts them, and the same
-# pattern is still always drawn alike.
-_NUDGE = 0.2
-_NUDGE_FREQUENCIES = (1.7, 2.9)
-# A dozen vertices at most, which start near their places, need no test of convergence.
-_MAJORISATION_ROUNDS = 30
-# Keeps a length of zero out of a denominator.
-_TINY = 1e-9
 
 # Above, below, left and right, in order of preference.
 _LABEL_SIDES = ((0, -1), (0, 1), (-1, 0), (1, 0))
@@ -44,7 +36,7 @@ def draw_pattern(
     pattern: Pattern, colours: Mapping[Any, str], *, threshold: float, full_scale: float
 ) -> Markup:
     """The pattern above a bar of its frequency, whose whole length stands for `full_scale`."""
-    points = _fit_to_frame(_stress_layout(_distances(pattern))).tolist()
+    points = _fit_to_frame(layout(len(pattern.labels), pattern.edges)).tolist()
     edge_labels = pattern.edge_labels or [""] * len(pattern.edges)
     edges = [
         (*points[first], *points[second], _shortened(label))
@@ -74,38 +66,9 @@ def _shortened(label: object) -> str:
     return str(label)[:_LABEL_CHARACTERS]
 
 
-def _distances(pattern: Pattern) -> Array:
-    """The edges on a shortest path between each two vertices, by Floyd and Warshall's method.
-
-    scipy has it too, but takes longer to import than a small search takes to run.
-    """
-    size = len(pattern.labels)
-    distances = np.where(np.eye(size), 0.0, size)
-    for first, second in pattern.edges:
-        distances[first, second] = distances[second, first] = 1
-    for middle in range(size):
-        distances = np.minimum(distances, distances[:, [middle]] + distances[middle])
-    return distances
-
-
-def _stress_layout(distances: Array) -> Array:
-    """Classical scaling, and then stress majorisation (Gansner, Koren and North, 2004)."""
-    size = len(distances)
-    centring = np.eye(size) - 1 / size
-    eigenvalues, eigenvectors = np.linalg.eigh(-centring @ distances**2 @ centring / 2)
-    two_greatest = slice(None, -3, -1)
-    points = eigenvectors[:, two_greatest] * np.sqrt(np.abs(eigenvalues[two_greatest]))
-    points += _NUDGE * np.sin(np.outer(np.arange(size), _NUDGE_FREQUENCIES))
-    for _ in range(_MAJORISATION_ROUNDS):
-        offsets = points[:, np.newaxis] - points
-        lengths = np.linalg.norm(offsets, axis=2, keepdims=True) + _TINY
-        points = np.sum(distances[..., np.newaxis] * offsets / lengths, axis=1) / size
-    return points
-
-
 def _fit_to_frame(points: Array) -> Array:
     centred = points - (points.max(axis=0) + points.min(axis=0)) / 2
-    half_extent = np.abs(centred).max(axis=0) + _TINY
+    half_extent = np.abs(centred).max(axis=0) + TINY
     scale = np.minimum(_HALF_EXTENT / half_extent, _MAX_EDGE_LENGTH)
     return (_CENTRE + centred * scale).round(1)
 
@@ -114,5 +77,5 @@ def _label_side(vertex: int, pattern: Pattern, points: Array) -> tuple[int, int]
     """The side of a vertex that is furthest from its edges."""
     neighbours = [end for edge in pattern.edges if vertex in edge for end in edge if end != vertex]
     directions = points[neighbours] - points[vertex]
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True) + _TINY
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True) + TINY
     return min(_LABEL_SIDES, key=lambda side: (directions @ side).max(initial=-1))
