@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST ?= .venv-lowest
 
-.PHONY: demo test benchmarks lock
+.PHONY: demo test test-lowest benchmarks lock
 
 demo: .venv/ready
 	$(BIN)/rowkin demo
@@ -12,6 +13,10 @@ test: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q --dist loadgroup -n auto --maxprocesses 4
+
+# Needs uv. Each library is held at its lower bound in pyproject.toml, while the test tools are not.
+test-lowest: $(LOWEST)/ready
+	NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/pytest -q --dist loadgroup -n auto --maxprocesses 4
 
 benchmarks: .venv/ready
 	$(BIN)/pip install -q -c constraints.txt -e ".[benchmarks]"
@@ -25,4 +30,11 @@ lock:
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt -e ".[test]"
+	touch $@
+
+$(LOWEST)/ready: pyproject.toml
+	uv venv -q --clear --python $(PYTHON) $(LOWEST)
+	uv pip compile -q pyproject.toml --extra cluster --extra export --python $(LOWEST) \
+		--resolution lowest-direct -o $(LOWEST)/constraints.txt
+	uv pip install -q --python $(LOWEST) -c $(LOWEST)/constraints.txt -e ".[test]"
 	touch $@

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -122,8 +123,7 @@ class Split:
         for count, row in enumerate(reversed(self.ragged)):
             before = self.text[:end].rstrip(_EMPTY_LINE)
             line = row.text.rstrip(_EMPTY_LINE)
-            is_short = row.actual_columns < row.expected_columns
-            if not (is_short and before.endswith(line)) or count == HEAD_ROWS:
+            if not (_is_short(row) and before.endswith(line)) or count == HEAD_ROWS:
                 return count
             end = len(before) - len(line)
         return len(self.ragged)
@@ -134,8 +134,8 @@ class Split:
         """About the first "long" row and the first "short" one."""
         n_notes = self.n_short_at_end
         ragged = self.ragged[: len(self.ragged) - n_notes] if is_footer_asked else self.ragged
-        long = [row for row in ragged if row.actual_columns > row.expected_columns]
-        short = [row for row in ragged if row.actual_columns < row.expected_columns]
+        long = [row for row in ragged if not _is_short(row)]
+        short = [row for row in ragged if _is_short(row)]
         questions = {}
         if long:
             where = self._described(long[0], source, lines_before)
@@ -163,11 +163,20 @@ def split_rows(text: str, separator: str, names: Sequence[str], *, pad: bool) ->
     """Split whole rows. A blank line is a row only where there is just one column."""
     if not text:
         return Split(text, pd.DataFrame(columns=names, dtype="str"), [])
+    table, ragged = _parse(text, separator, names)
+    if pad:
+        table = _with_short_rows(table, ragged, separator)
+        ragged = [row for row in ragged if not _is_short(row)]
+    with_content = [row for row in ragged if row.text.strip(f'{separator} \t"')]
+    return Split(text, table.to_pandas(), with_content)
+
+
+def _parse(text: str, separator: str, names: Sequence[str]) -> tuple[pa.Table, list[Any]]:
+    """The rows that have a cell for each name, and Arrow's account of each of the others."""
     ragged = []
 
     def set_aside(row: Any) -> str:
-        if row.text.strip(f'{separator} \t"'):
-            ragged.append(row)
+        ragged.append(row)
         return "skip"
 
     content = text.encode()
@@ -182,12 +191,31 @@ def split_rows(text: str, separator: str, names: Sequence[str], *, pad: bool) ->
             newlines_in_values=True,
             ignore_empty_lines=len(names) > 1,
             invalid_row_handler=set_aside,
-            pad_short_rows=pad,
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
-    cells = table.to_pandas()
-    return Split(text, cells.fillna("") if pad else cells, ragged)
+    return table, ragged
+
+
+def _with_short_rows(table: pa.Table, ragged: Sequence[Any], separator: str) -> pa.Table:
+    """Put the short rows back in their places, ending in empty cells.
+
+    Arrow can pad them itself only from version 27 on, which many other packages do not allow.
+    """
+    short = [row for row in ragged if _is_short(row)]
+    if not short:
+        return table
+    lines = [row.text + separator * (row.expected_columns - row.actual_columns) for row in short]
+    padded, _ = _parse("\n".join(lines), separator, table.column_names)
+    # Arrow numbers the rows from 1, whether it keeps them or not.
+    all_numbers = np.arange(1, len(table) + len(ragged) + 1)
+    kept_numbers = np.delete(all_numbers, [row.number - 1 for row in ragged])
+    numbers = np.concatenate([kept_numbers, [row.number for row in short]])
+    return pa.concat_tables([table, padded]).take(np.argsort(numbers))
+
+
+def _is_short(row: Any) -> bool:
+    return row.actual_columns < row.expected_columns
 
 
 def split_cells(

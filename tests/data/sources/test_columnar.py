@@ -46,8 +46,15 @@ def test_dtypes_and_the_order_of_levels_survive(suffix, read, tmp_path):
 
 def test_unusual_types_are_read_alike_from_parquet_and_from_frames(read, tmp_path):
     columns = {name: [cell, None] for name, (cell, _) in ODD.items()}
-    pyarrow.parquet.write_table(pa.table(columns), tmp_path / "a.parquet")
-    frames = [pd.DataFrame(columns), pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype)]
+    # The oldest Arrow that rowkin takes does not infer the type of a UUID.
+    uuids = {
+        name: pa.array([cell.bytes, None], pa.uuid())
+        for name, (cell, _) in ODD.items()
+        if isinstance(cell, uuid.UUID)
+    }
+    table = pa.table(columns | uuids)
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    frames = [pd.DataFrame(columns), table.to_pandas(types_mapper=pd.ArrowDtype)]
     for source in (tmp_path / "a.parquet", *frames):
         cells = read(source).cells
         assert cells.loc[1].to_dict() == {name: value for name, (_, value) in ODD.items()}
@@ -64,8 +71,11 @@ def test_the_fields_of_a_struct_are_columns_and_an_enum_keeps_its_order(read):
 def test_bands_that_pandas_cut_get_a_message_that_names_them(read, tmp_path):
     bands = pd.cut([5, 1, np.nan], [0, 2, 9])
     pd.DataFrame({"band": bands}).to_feather(tmp_path / "a.feather")
-    with pytest.raises(DataError, match="intervals"):
+    with pytest.raises(DataError, match=r"a\.feather") as refusal:
         read(tmp_path / "a.feather")
+    if isinstance(refusal.value.__cause__, pa.ArrowException):
+        pytest.skip("The oldest Arrow that rowkin takes cannot read such a file at all")
+    assert "bands of intervals" in str(refusal.value)
 
 
 def test_a_stored_index_labels_the_rows_unless_it_has_a_name(read, tmp_path):

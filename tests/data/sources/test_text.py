@@ -1,4 +1,5 @@
 import csv
+import io
 
 import pandas as pd
 import pytest
@@ -124,3 +125,23 @@ def test_closing_summaries_raise_a_question(labels, read_text):
 def test_a_last_row_that_only_shares_a_word_with_summaries_is_data(read_text):
     assert len(read_text("grade,a\n" + "Good,1\nPoor,2\n" * 20 + "Average,3\n")) == 41
     assert len(read_text(f"name,a,b\n{BODY}Max,5,2\n")) == 200
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_padded_rows_keep_their_places_as_the_csv_module_reads_them(end, read_text, random):
+    cells = ["x", "two words", 'a "quote"', "a,comma", "a\nline end"]
+    rows = [[f"n{row}", *random.choice(cells, random.choice([0, 1, 2, 2]))] for row in range(300)]
+    rows = [["first", "x", "x"], *rows, ["last"]]
+    text = io.StringIO(newline="")
+    writer = csv.writer(text, lineterminator=end)
+    for row in [["id", "a", "b"], *rows]:
+        writer.writerow(row)
+        if row[0].endswith("7"):
+            writer.writerow([])
+    table = read_text(text.getvalue(), short_rows="pad")
+    assert table.cells.to_numpy().tolist() == [row + [""] * (3 - len(row)) for row in rows]
+
+
+def test_a_long_row_among_padded_ones_is_still_refused_by_its_line(read_text):
+    with pytest.raises(DataError, match=r"Line 202 of .* has 4 cells"):
+        read_text(f"id,a,b\n{BODY}short\nlong,1,2,3\nshort,1\n", short_rows="pad")
