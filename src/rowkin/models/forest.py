@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import lightgbm
 import numpy as np
 from msgspec import structs
 
@@ -13,6 +12,7 @@ from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.stacking import fit_stacking_weights
 from rowkin.models.trees.inputs import NO_DEPTH_LIMIT, QUICK_UP_TO, binned_dataset, common_options
+from rowkin.models.trees.library import lightgbm
 from rowkin.models.trees.model_text import parse_trees
 from rowkin.models.trees.target_statistics import CodedFeatures
 from rowkin.outcome import Outcome

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import lightgbm
 import numpy as np
 
 from rowkin.families import Family
 from rowkin.models.trees.inputs import has_objective
+from rowkin.models.trees.library import lightgbm
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 from rowkin.scoring.splits import Split

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import lightgbm
 import numpy as np
 
 from rowkin.families import Classes, Family, Gamma, Gaussian, Poisson, Tweedie
+from rowkin.models.trees.library import lightgbm
 from rowkin.models.trees.target_statistics import CodedFeatures
 from rowkin.records import Array
 from rowkin.runtime.parallel import count_jobs
