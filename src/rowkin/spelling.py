@@ -1,7 +1,9 @@
 """Options in a message, spelled as its reader would type them: in Python or in a terminal."""
 
 import shlex
-from collections.abc import Iterator
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 # A context variable would not reach the threads that fit the folds.
@@ -41,7 +43,7 @@ def option(name: str, value: object = None) -> str:
     text = _as_typed(value)
     # After a space, a value that starts with a dash would be taken for another option.
     separator = "=" if text.startswith("-") else " "
-    return f"--{flag}{separator}{shlex.quote(text)}"
+    return f"--{flag}{separator}{for_shell([text])}"
 
 
 def model_option(*path: str, value: object) -> str:
@@ -58,6 +60,13 @@ def model_option(*path: str, value: object) -> str:
     for key in reversed(path):
         value = {key: value}
     return option("options", value)
+
+
+def for_shell(words: Iterable[str]) -> str:
+    """Words as a line to paste into this system's shell. That of Windows has no single quotes."""
+    if sys.platform == "win32":
+        return subprocess.list2cmdline(words)
+    return shlex.join(words)
 
 
 def _as_typed(value: object) -> str:

@@ -143,7 +143,8 @@ def write_files(folder, **texts):
             (staging / name).write_text(text)
 
 
-@pytest.mark.parametrize("moves", range(5))
+# The first move only marks the new files as complete.
+@pytest.mark.parametrize("moves", range(1, 6))
 def test_a_move_that_was_killed_is_finished_and_loses_no_edit(tmp_path, monkeypatch, moves):
     write_files(tmp_path, a="old", b="old", c="old")
     (tmp_path / "b").write_text("edited")

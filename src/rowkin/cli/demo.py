@@ -1,11 +1,11 @@
 """Write example input, and hand back the real command that works on it."""
 
-import shlex
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import rowkin
 from rowkin.cli.terminal import say, show_changes
+from rowkin.spelling import for_shell
 
 
 class Example(NamedTuple):
@@ -115,5 +115,5 @@ def demo(
     arguments = [str(out / word) if word in files else word for word in command.split()]
     arguments += ["--out", str(out)]
     say(f"Wrote {' and '.join(str(out / name) for name in files)}. Now running:")
-    say(f"  rowkin {shlex.join(arguments)}", style="bold")
+    say(f"  rowkin {for_shell(arguments)}", style="bold")
     return arguments

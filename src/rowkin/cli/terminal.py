@@ -1,7 +1,6 @@
 """What the terminal shows: progress on stderr, then a short summary."""
 
 import os
-import shlex
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +15,7 @@ from rich.text import Text
 from rowkin.findings import Finding
 from rowkin.provenance import collecting_inputs
 from rowkin.runtime.progress import listening
+from rowkin.spelling import for_shell
 
 if TYPE_CHECKING:
     # These load pandas, which `--help` must not wait for.
@@ -132,7 +132,7 @@ def run_into(out: Path, compute: Callable[[], Any], inputs: Iterable[Path | None
 
         show_changes(check_folder(out, read), out)
         result = compute()
-        written = write_folder(result, out, command=shlex.join(typed_command.get()), inputs=read)
+        written = write_folder(result, out, command=for_shell(typed_command.get()), inputs=read)
     _show_page(written.page)
     show_changes(written.changes, out)
     own = [name for name in written.files if not name.startswith(PAPER_PREFIX)]

@@ -10,5 +10,5 @@ def imported(library: str) -> Any:
     try:
         return import_module(library)
     except ModuleNotFoundError as error:
-        message = f'This export needs {library}. In the source folder, run: pip install ".[export]"'
+        message = f"This export needs {library}, of the export extra. Run: pip install {library}"
         raise OptionError(message) from error

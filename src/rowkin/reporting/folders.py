@@ -101,7 +101,7 @@ def _save(content: Any, path: Path) -> None:
     if isinstance(content, pd.DataFrame):
         write_table(content, path)
     elif isinstance(content, str):
-        path.write_text(content, "utf-8")
+        path.write_bytes(content.encode())
     else:
         content.save(path)
 

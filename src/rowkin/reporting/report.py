@@ -72,7 +72,7 @@ class Report:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the HTML file. An older one stays as it was until the new one is complete."""
         with replacing(path) as scratch:
-            scratch.write_text(self.html, "utf-8")
+            scratch.write_bytes(self.html.encode())
 
     def __repr__(self) -> str:
         return "\n".join([self.page.title, *self.page.verdict])

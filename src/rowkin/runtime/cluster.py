@@ -18,8 +18,7 @@ try:
     import distributed
 except ImportError:
     raise OptionError(
-        f"{option('cluster')} needs the cluster extra. In rowkin's folder, run: "
-        "pip install '.[cluster]'"
+        f"{option('cluster')} needs the cluster extra. Run: pip install distributed"
     ) from None
 
 # A running scheduler answers at once, so a longer wait would only hide a wrong address.

@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from rowkin.data.output.manifest import FINGERPRINTS_SUFFIX
+from rowkin.data.output.windows import check_name
 from rowkin.errors import OptionError
 from rowkin.provenance import inputs_of_current_call
 
@@ -21,6 +22,7 @@ def check_destination(targets: Iterable[PathLike], inputs: Iterable[PathLike | N
     sources = existing([*inputs, *inputs_of_current_call()])
     for each in targets:
         target = Path(each).expanduser()
+        check_name(target)
         if target.is_dir():
             raise OptionError(f"{target} is a folder, not a file. Write somewhere else.")
         refuse_input(target, sources)

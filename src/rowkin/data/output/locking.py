@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-import shutil
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -34,7 +34,8 @@ def make_shared_folder(path: Path) -> None:
     with suppress(FileExistsError):
         path.mkdir()
         with suppress(OSError):
-            shutil.copymode(path.parent, path)
+            # Windows marks folders such as Downloads as read-only, and deletes none so marked.
+            path.chmod(stat.S_IMODE(path.parent.stat().st_mode) | stat.S_IRWXU)
 
 
 if sys.platform == "win32":

@@ -1,8 +1,6 @@
 """Move a complete set of files into a folder: all of them, or none."""
 
 import os
-import shutil
-import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +15,7 @@ from rowkin.data.output.manifest import (
     own_files,
     read_manifest,
 )
+from rowkin.data.output.windows import IS_WINDOWS, move, remove_folder
 from rowkin.runtime.interruption import output_state
 
 # In the workspace: the new files and their manifest, once complete; and the files they displace.
@@ -122,7 +121,7 @@ class _Moves:
         self.ready = workspace / READY
         self._displaced = workspace / _DISPLACED
         self._done: list[tuple[Path, Path]] = []
-        shutil.rmtree(self._displaced, ignore_errors=True)
+        remove_folder(self._displaced)
         make_shared_folder(self._displaced)
 
     def set_aside(self, name: str) -> str:
@@ -152,7 +151,7 @@ class _Moves:
     def undo(self, cause: OSError) -> None:
         try:
             for source, destination in reversed(self._done):
-                destination.replace(source)
+                move(destination, source)
         except OSError as error:
             output_state.has_changed = True
             raise OSError(
@@ -164,18 +163,18 @@ class _Moves:
         # Without its manifest, what a kill leaves of the set will never be moved in.
         with suppress(OSError):
             (self.ready / MANIFEST).unlink()
-        shutil.rmtree(self.ready, ignore_errors=True)
-        shutil.rmtree(self._displaced, ignore_errors=True)
+        remove_folder(self.ready)
+        remove_folder(self._displaced)
 
     def _move(self, source: Path, destination: Path) -> None:
-        source.replace(destination)
+        move(source, destination)
         self._done.append((source, destination))
 
 
 def _link(target: Path, backup: Path) -> bool:
     """Give a file a second name, where the file system can."""
     # Windows could not remove the second name again while the file is open in Excel.
-    if sys.platform == "win32":
+    if IS_WINDOWS:
         return False
     try:
         backup.unlink(missing_ok=True)

@@ -1,7 +1,6 @@
 """Files are written out of sight, and take their places only once all are complete."""
 
 import os
-import shutil
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -29,6 +28,7 @@ from rowkin.data.output.manifest import (
     read_manifest,
 )
 from rowkin.data.output.moving import READY, Changes, cannot_replace, move_in
+from rowkin.data.output.windows import move, remove_folder
 from rowkin.provenance import inputs_of_live_results
 from rowkin.runtime.interruption import output_state
 
@@ -62,7 +62,7 @@ class Staging:
             for other in other_names(name, "new")
             if not is_input(self.folder / other, self.inputs)
         )
-        path.rename(self / free)
+        move(path, self / free)
         self.changes.diverted[name] = free
         return free
 
@@ -105,7 +105,7 @@ def staged(
             refuse_input(folder / path.name, staging.inputs)
         _next_manifest(staging, is_example).save(scratch)
         _flush_to_disk(scratch)
-        scratch.rename(scratch.with_name(READY))
+        move(scratch, scratch.with_name(READY))
         move_in(scratch.parent, staging.changes)
 
 
@@ -128,7 +128,7 @@ def replacing(path: PathLike, inputs: Iterable[PathLike | None] | None = None) -
         yield new
         _flush_to_disk(scratch)
         try:
-            new.replace(path)
+            move(new, path)
         except OSError as error:
             raise cannot_replace(path, error) from error
         output_state.has_changed = True
@@ -141,12 +141,12 @@ def _scratch_in(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     with output_state.writing(), locked_workspace(folder) as workspace:
         scratch = workspace / _SCRATCH
-        shutil.rmtree(scratch, ignore_errors=True)
+        remove_folder(scratch)
         try:
             make_shared_folder(scratch)
             yield scratch
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            remove_folder(scratch)
 
 
 def _finish_killed_run(workspace: Path, changes: Changes) -> None:
