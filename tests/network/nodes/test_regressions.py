@@ -29,3 +29,13 @@ def test_self_training_finds_the_gap_between_clusters(visible, random):
         return np.mean((method(labels, rest)[:, 0] > 0) == label[rest])
 
     assert accuracy(ridge.self_trained) > max(0.95, accuracy(ridge.cautious) + 0.03)
+
+
+def test_self_training_does_not_force_the_labels_shares_on_the_rest(visible, random):
+    """Ten of each class are labelled, and a fifth of the rest are of the second."""
+    label = np.append(np.arange(20) % 2, random.random(980) < 0.2)
+    inputs = random.normal(size=(1_000, 50)) + 0.6 * label[:, None]
+    inputs -= inputs.mean(axis=0)
+    ridge = Ridge(inputs / np.linalg.norm(inputs, axis=1, keepdims=True))
+    scores = ridge.self_trained(visible(label, np.arange(1_000) < 20), np.arange(20, 1_000))
+    assert np.mean(scores > 0) == pytest.approx(0.2, abs=0.05)

@@ -28,8 +28,6 @@ _UNLABELLED = -1
 
 # The slope of the logit at a half, which turns a change of share into one of log odds.
 _LOGIT_SLOPE = 4
-# Weak, since there is only one weight for each source of labels.
-_VOTE_PRIOR_PRECISION = 0.3
 
 
 @dataclass(frozen=True)
@@ -102,7 +100,7 @@ class LabelFeatures:
             [predictor[labelled] for predictor in predictors],
             outcome,
             family,
-            prior_precision=_VOTE_PRIOR_PRECISION,
+            prior_precision=self.layout.vote_precision,
         )
         return stacking.apply(predictors)
 

@@ -29,10 +29,17 @@ class Source(StrEnum):
     FROM_TEXT = "from its own text"
     FROM_NEARBY = "from attributes nearby"
     FROM_CLUSTERS = "from clusters of attributes nearby"
+    FROM_CLOSE_CLUSTERS = "from clusters of attributes close by"
 
 
 # These regress labels on attributes, so they would learn something even with no edge at all.
-ATTRIBUTE_SOURCES = (Source.SIMILAR, Source.FROM_TEXT, Source.FROM_NEARBY, Source.FROM_CLUSTERS)
+ATTRIBUTE_SOURCES = (
+    Source.SIMILAR,
+    Source.FROM_TEXT,
+    Source.FROM_NEARBY,
+    Source.FROM_CLUSTERS,
+    Source.FROM_CLOSE_CLUSTERS,
+)
 
 
 class Layout(Record, frozen=True, kw_only=True):
@@ -48,6 +55,9 @@ class Layout(Record, frozen=True, kw_only=True):
         Whether most nodes have no label within a step or two. Those columns are then left out.
     sources
         Those of the label columns. Format 1 names none, and has up to four.
+    vote_precision
+        That of the prior which holds the sources' weights in a vote near equal. The default is
+        format 1's.
     """
 
     task: StoredTask
@@ -57,6 +67,7 @@ class Layout(Record, frozen=True, kw_only=True):
     seed: int
     is_sparse: bool = False
     sources: tuple[Source, ...] = ()
+    vote_precision: float = 0.3
 
     @property
     def vote_columns(self) -> list[list[str]]:

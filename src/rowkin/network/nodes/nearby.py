@@ -10,7 +10,6 @@ from rowkin.network.diffusion import diffuse, normalised_adjacency, strength
 from rowkin.records import Array
 
 # These were chosen on random splits of two citation networks, and accuracy is flat around them.
-_DAMPING = 0.85
 _STEPS = 10
 _POWER_OF_SMOOTHNESS = 0.25
 _N_LOOKALIKES = 10
@@ -26,7 +25,7 @@ _NODES_A_BLOCK = 2_000
 _LEAST_LENGTH = 1e-9
 
 
-def nearby_attributes(graph: Graph, attributes: Array) -> Array:
+def nearby_attributes(graph: Graph, attributes: Array, damping: float) -> Array:
     """A centred row of unit length for each node.
 
     Attributes are diffused as in a graph convolution. An axis then counts for more if neighbours
@@ -34,7 +33,7 @@ def nearby_attributes(graph: Graph, attributes: Array) -> Array:
     """
     adjacency = _with_loops(graph)
     own = directions(attributes)
-    diffused = diffuse(adjacency, own, damping=_DAMPING, steps=_STEPS)
+    diffused = diffuse(adjacency, own, damping=damping, steps=_STEPS)
     agreement = own.T @ (adjacency @ diffused)
     smoothness, axes = np.linalg.eigh((agreement + agreement.T) / 2)
     scaled_axes = axes * np.maximum(smoothness, 0) ** _POWER_OF_SMOOTHNESS

@@ -52,4 +52,4 @@ def _costly_sources(context: Context, labelled: Array, outcome: Outcome) -> Iter
     if is_wide and len(labelled) <= _MOST_LABELLED_FOR_SELF_TRAINING * len(graph):
         yield Source.FROM_NEARBY
         if are_indicators:
-            yield Source.FROM_CLUSTERS
+            yield from (Source.FROM_CLUSTERS, Source.FROM_CLOSE_CLUSTERS)

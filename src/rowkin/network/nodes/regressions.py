@@ -18,7 +18,7 @@ _LEAST_PENALTY = 1e-9
 # Self-training, for inputs of unit length. These were chosen on random splits of two citation
 # networks, on which the accuracy is flat around them.
 _FIRST_PENALTY = 4
-_PENALTY = 15
+_PENALTY = 5
 _WEIGHT_OF_A_GUESS = 0.1
 _ROUNDS = 3
 # A class that leads by one standard deviation of the scores gets odds of twenty to one.
@@ -60,6 +60,8 @@ class Ridge:
         """Fit again on every node, with sharpened guesses for labels, so that borders fall in gaps.
 
         The inputs must be centred and of unit length, and the outputs indicators of classes.
+        The labelled nodes alone set the scores' level. The rest need not have the same shares of
+        the classes, since people often label equally many of each.
         """
         known = self.inputs[labels.nodes]
         known_gram = (labels.volume[labels.nodes, None] * known).T @ known
@@ -72,6 +74,7 @@ class Ridge:
             guesses[labels.nodes] = labels.deviations[labels.nodes]
             moments = known_moments + _WEIGHT_OF_A_GUESS * (self.inputs.T @ guesses)
             scores = self.inputs @ (inverse @ moments).astype(np.float32)
+            scores -= labels.volume @ scores / (labels.volume.sum() + TINY)
         return np.asarray(scores[nodes])
 
     @cached_property
@@ -85,6 +88,6 @@ def _sharpened(scores: Array, shares: Array) -> Array:
     if n_outputs == 1:
         scores = np.hstack([-scores, scores])
         shares = np.append(1 - shares, shares)
-    centred = scores - scores.mean(axis=0)
-    logits = np.log(shares + TINY) + _SHARPNESS * centred / (centred.std() + TINY)
+    spread = np.sqrt(scores.var(axis=0).mean())
+    logits = np.log(shares + TINY) + _SHARPNESS * scores / (spread + TINY)
     return np.asarray(softmax(logits, axis=1) - shares)[:, -n_outputs:]

@@ -28,6 +28,9 @@ _LABELS_A_POOLED_ATTRIBUTE = 20
 _POOLED_ATTRIBUTES = (4, 24)
 # Labels are sparse where a node has, on average, fewer labelled neighbours than this.
 _SPARSE_BELOW = 0.3
+# The sources of labels are much alike, so a hundred labels cannot tell their weights apart. From 1
+# to 10 did about equally well on random splits of two citation networks.
+_VOTE_PRECISION = 3.0
 # Nodes with the same attributes are still different nodes.
 _FINDINGS_OF_TWINS = (
     "few_profiles",
@@ -171,6 +174,7 @@ def _learn_context(
         iterations=tuple(iterations.values()),
         seed=seed,
         is_sparse=bool(n_labelled * graph.degree.mean() < _SPARSE_BELOW * len(graph)),
+        vote_precision=_VOTE_PRECISION,
     )
     context = Context.learn(layout, graph, attributes.of(every_row, nodes, len(graph)), n_labelled)
     sources = planned_sources(context, labelled, problem.outcome)

@@ -38,6 +38,10 @@ _ATTRIBUTE_DAMPING = 0.9
 _ATTRIBUTE_STEPS = 10
 # Averaging shrinks the diffused attributes, and the spectral vectors must not drown them out.
 _SPECTRAL_SCALE = 0.3
+# Where edges say much of the class, attributes are best diffused far, and elsewhere little. The
+# models get both, and weigh them.
+_NEARBY_DAMPING = 0.85
+_CLOSE_BY_DAMPING = 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +92,8 @@ class Sources:
                 return self._nearby.cautious(labels, nodes)
             case Source.FROM_CLUSTERS:
                 return self._nearby.self_trained(labels, nodes)
+            case Source.FROM_CLOSE_CLUSTERS:
+                return self._close_by.self_trained(labels, nodes)
 
     @property
     def implication(self) -> Implication:
@@ -149,4 +155,8 @@ class Sources:
 
     @cached_property
     def _nearby(self) -> Ridge:
-        return Ridge(nearby_attributes(self.graph, self.attributes))
+        return Ridge(nearby_attributes(self.graph, self.attributes, _NEARBY_DAMPING))
+
+    @cached_property
+    def _close_by(self) -> Ridge:
+        return Ridge(nearby_attributes(self.graph, self.attributes, _CLOSE_BY_DAMPING))
