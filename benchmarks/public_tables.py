@@ -22,6 +22,7 @@ from rowkin.api.study import Study
 from rowkin.data.files import read_table
 from rowkin.options.study import BASELINE
 from rowkin.outcome import OutOfFold
+from rowkin.persistence.later_tables import read_inputs
 from rowkin.scoring.metrics import loss_difference
 
 _MOST_ROWS = 400
@@ -106,7 +107,7 @@ def _is_worse(study: Study, hidden: pd.DataFrame) -> bool:
     model = study.model
     table = read_table(hidden)
     outcome = model.task.read(table)
-    frame = model.read(table).frame
+    frame = read_inputs(model, table).frame
     chosen, baseline = (
         OutOfFold(
             rows=np.arange(len(frame)),

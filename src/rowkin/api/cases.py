@@ -14,6 +14,7 @@ from rowkin.errors import DataError, OptionError, listing, require
 from rowkin.explanation.subject import Subject
 from rowkin.findings import Finding, Severity, counted
 from rowkin.options.reading import for_other_files
+from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.loading import is_saved
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.fitted import Bag, FittedModel
@@ -87,7 +88,7 @@ def saved_case(
 ) -> Case:
     table = _rows_to_explain(_as_frame(source, saved), reading)
     name = saved.pick(use)
-    frame, amounts, findings = saved.read(table, needs_exposure=False)
+    frame, amounts, findings = read_inputs(saved, table, needs_exposure=False)
     exposure = None
     if saved.exposure:
         exposure = pd.Series(np.nan_to_num(amounts, nan=1.0), name=saved.exposure.name)

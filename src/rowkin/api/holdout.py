@@ -14,6 +14,7 @@ from rowkin.findings import Finding
 from rowkin.options.task import BadRows, TaskSpec
 from rowkin.outcome import Outcome
 from rowkin.persistence.fingerprints import HashSet, id_hashes
+from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.saved import SavedModel
 from rowkin.problem.rows import read_amounts, read_groups, usable_rows
 from rowkin.records import Array
@@ -52,7 +53,7 @@ class LabelledRows:
 
 def labelled_rows(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -> LabelledRows:
     outcome = model.task.read(table)
-    frame, exposure, of_reading = model.read(table, needs_exposure=False)
+    frame, exposure, of_reading = read_inputs(model, table, needs_exposure=False)
     spec = TaskSpec(
         target=table.column(model.task.target, "the target"),
         exposure=table.column(model.exposure.name, "the exposure") if model.exposure else None,

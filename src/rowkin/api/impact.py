@@ -11,6 +11,7 @@ from rowkin.findings import Finding, counted, worst_first
 from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading, ReadingKeywords
 from rowkin.options.task import BadRows, Names
+from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.loading import as_saved
 from rowkin.persistence.saved import SavedModel
 from rowkin.problem.rows import FEWEST_ROWS, read_amounts
@@ -141,7 +142,7 @@ def _earlier_model(
 ) -> tuple[Priced, list[Finding]]:
     require_one_price(saved, "impact")
     old = Priced(saved, saved.pick(use), policies.frame)
-    frame, _, findings = saved.read(policies.table, needs_exposure=False)
+    frame, _, findings = read_inputs(saved, policies.table, needs_exposure=False)
     findings += _choice_findings(old, use, "against_use")
     ours, theirs = (
         repr(each.task.target) + (f" for a unit of {each.exposure.name!r}" if each.exposure else "")

@@ -22,6 +22,7 @@ from rowkin.options.using import (
     UseKeywords,
     UseOptions,
 )
+from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.loading import as_saved, open_model
 from rowkin.persistence.saved import SavedModel
 
@@ -86,7 +87,7 @@ class _Verbs:
         reading, edges = table_and_edges(options)
         saved = as_saved(self).on_network(edges)
         later = read_table(table, **reading)
-        frame, _, findings = saved.read(later, needs_exposure=False)
+        frame, _, findings = read_inputs(saved, later, needs_exposure=False)
         name = saved.pick(options.get("use"))
         linear_predictor = saved.linear_predictor(frame, name, options.get("jobs"))
         curves = saved.task.curves(linear_predictor, times, cause).set_axis(later.index)

@@ -13,6 +13,7 @@ from rowkin.errors import DataError, require
 from rowkin.findings import Finding, Severity, counted
 from rowkin.options.task import BadRows, TaskSpec
 from rowkin.outcome import Outcome
+from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.perils import ALL_PERILS
 from rowkin.problem.rows import FEWEST_ROWS, read_amounts, usable_rows
@@ -54,7 +55,7 @@ def read_policies(
     saved: SavedModel, source: Any, claims: Any, reading: Mapping[str, Any], bad_rows: BadRows
 ) -> Policies:
     table = read_table(source, **reading)
-    frame, exposure, findings = saved.read(table, needs_exposure=False)
+    frame, exposure, findings = read_inputs(saved, table, needs_exposure=False)
     spec = TaskSpec(
         target=table.find(saved.task.target) or "",
         exposure=table.find(saved.exposure.name) if saved.exposure else None,

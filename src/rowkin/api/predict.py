@@ -19,6 +19,7 @@ from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading
 from rowkin.options.study import Threshold
 from rowkin.options.using import PREDICT_ALIASES, PredictKeywords, PredictOptions
+from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.loading import as_saved
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.perils import PerilSum
@@ -149,7 +150,7 @@ def prediction_request(asked: PredictOptions) -> PredictionRequest:
 
 def predict_table(saved: SavedModel, table: Table, asked: PredictOptions) -> pd.DataFrame:
     name = saved.pick(asked.use)
-    frame, exposure, findings = saved.read(table, needs_exposure=not asked.rate)
+    frame, exposure, findings = read_inputs(saved, table, needs_exposure=not asked.rate)
     linear_predictor = saved.linear_predictor(frame, name, asked.jobs)
     threshold = saved.thresholds.get(name, Threshold().value)
     columns = saved.task.prediction_columns(

@@ -12,6 +12,7 @@ from rowkin.data.frames import with_columns
 from rowkin.network.nodes.sampling import closeness, log_odds_of_rest, traits
 from rowkin.network.nodes.side import NodeSide
 from rowkin.outcome import OutOfFold
+from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.saved import SavedModel
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
@@ -68,7 +69,7 @@ def rest_weights(
     if exposure := problem.spec.exposure:
         # Only rates are compared, and a row to predict need not have a valid exposure.
         table = replace(table, cells=with_columns(table.cells, {exposure: ""}))
-    frame = model.read(table, needs_exposure=False).frame
+    frame = read_inputs(model, table, needs_exposure=False).frame
     linear_predictor = model.linear_predictor(frame, model.chosen, predictions.options.jobs)
     rest = [traits(side.context, sampling.rest), _boldness(problem, linear_predictor)]
     if sampling.is_clumped:

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,11 @@ from rowkin.conformal.intervals import USUAL_LEVEL, AnyIntervals, require_level
 from rowkin.data.claims.layout import ClaimLayout
 from rowkin.data.edges import edges_graph
 from rowkin.data.files import Table, read_table, table_parts
-from rowkin.data.frames import with_columns
+from rowkin.data.graphs import Graph
 from rowkin.data.output.manifest import MODEL
 from rowkin.data.schema import Column, Schema
-from rowkin.errors import DataError, require, suggestion
+from rowkin.errors import require, suggestion
 from rowkin.explanation.subject import Subject
-from rowkin.findings import Finding
 from rowkin.handover.perils import PerilTariff, whole_tariff
 from rowkin.handover.tariff import Tariff
 from rowkin.network.nodes.kept import KeptNetwork
@@ -46,14 +44,6 @@ from rowkin.tasks import StoredTask
 _WIDE_FROM = 64
 _ROWS_A_NARROW_BLOCK = 32_768
 _ROWS_A_WIDE_BLOCK = 4_096
-
-
-class Inputs(NamedTuple):
-    """A later table as the models take it. The exposure is NaN where it is empty and not needed."""
-
-    frame: pd.DataFrame
-    exposure: Array
-    findings: list[Finding]
 
 
 class Recalibration(Record, frozen=True):
@@ -228,7 +218,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     def _replaced(self, **changes: Any) -> Self:
         """A changed copy that keeps any later graph, which is no field of the file."""
         model = structs.replace(self, **changes)
-        vars(model)["later_graph"] = vars(self).get("later_graph")
+        vars(model)["_later_graph"] = self.later_graph
         return model
 
     def with_intervals(self, intervals: dict[str, AnyIntervals]) -> Self:
@@ -299,38 +289,17 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
             return self
         require(self.network, f"{option('edges')} needs a model that was fitted with a network.")
         model = self._replaced()
-        vars(model)["later_graph"] = graph
+        vars(model)["_later_graph"] = graph
         return model
+
+    @property
+    def later_graph(self) -> Graph | None:
+        """The one that `on_network` was given."""
+        return vars(self).get("_later_graph")
 
     def parts(self, table: Any, **reading: Any) -> Iterable[Table]:
         """A table a part at a time, but whole for a network, whose rows bear on each other."""
         return [read_table(table, **reading)] if self.network else table_parts(table, **reading)
-
-    def read(self, table: Table, *, needs_exposure: bool = True) -> Inputs:
-        """Type a later table as the first was, and count the cells that training never saw."""
-        exposure = self._exposure(table, is_needed=needs_exposure)
-        schema = self._table_schema
-        rest = schema.without([self.exposure.name] if self.exposure else [])
-        # A row with no time is predicted as at the end of training, and a finding says so.
-        absent = [self.time] if self.time and not table.find(self.time) else []
-        controls = [name for name in self.controls if not table.find(name)]
-        table = replace(table, cells=with_columns(table.cells, dict.fromkeys(controls, "")))
-        frame, changes = rest.without(absent).read_later(table)
-        frame = frame.assign(**dict.fromkeys(absent, np.nan))
-        if self.exposure and self.exposure.name in schema.names:
-            # As an input, an exposure that is not given is that of the rate: one unit.
-            frame[self.exposure.name] = np.nan_to_num(exposure, nan=1.0)
-        findings = [*table.findings, *changes]
-        if self.network:
-            ids = table.cells[table.column(self.id, "the node id")]
-            with single_threaded():
-                added, notes = self.network.columns(ids, frame, vars(self).get("later_graph"))
-            frame = frame.join(added)
-            findings += notes
-        fallbacks = self.baseline.encoder.fallbacks(frame)
-        findings += [each for each in fallbacks if each.columns[0] in schema.names]
-        findings = [each for each in findings if set(each.columns).isdisjoint(controls)]
-        return Inputs(frame, exposure, [*findings, *map(self._absent_control, controls)])
 
     @property
     def controls(self) -> list[str]:
@@ -343,43 +312,6 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         used = {info[index].source for part in parts for term in part.terms() for index in term}
         controls = (table.axes[0].index for part in parts for table in part.controls)
         return sorted({info[index].source for index in controls} - used)
-
-    def _absent_control(self, name: str) -> Finding:
-        message = (
-            f"The table has no {name!r}. It is only a control of {self.chosen}, which does not "
-            "need it; any other model takes it as empty."
-        )
-        return Finding("absent_control", message, columns=(name,))
-
-    @property
-    def _table_schema(self) -> Schema:
-        """The inputs that come from the table, and not from a network."""
-        if not self.network:
-            return self.schema
-        attributes = self.network.layout.attributes
-        own = {coder.column for coder in (*attributes.encoder.coders, *attributes.topics)}
-        own |= {column.name for column in self.schema.columns if column.kind == "text"}
-        return self.schema.without(set(self.schema.names) - own)
-
-    def _exposure(self, table: Table, *, is_needed: bool) -> Array:
-        if self.exposure is None:
-            return np.ones(len(table))
-        name = self.exposure.name
-        remedy = f"or ask for rates with {option('rate', True)}."
-        if not table.find(name):
-            if is_needed:
-                raise DataError(f"The table has no exposure column {name!r}. Add it, {remedy}")
-            return np.full(len(table), np.nan)
-        exposure = Schema((self.exposure,)).apply(table)[name].to_numpy()
-        is_bad = (exposure < 0) | (np.isnan(exposure) & is_needed)
-        if is_bad.any():
-            first = exposure[is_bad][0]
-            value = "is empty" if np.isnan(first) else f"is {first:g}"
-            raise DataError(
-                f"The exposure {name!r} {value} in row {table.cells.index[is_bad][0]}. "
-                f"Give it a number, zero or more, {remedy}"
-            )
-        return exposure
 
     def linear_predictor(self, frame: pd.DataFrame, name: str, jobs: int | None = None) -> Array:
         size = _ROWS_A_NARROW_BLOCK if frame.shape[1] < _WIDE_FROM else _ROWS_A_WIDE_BLOCK
