@@ -2,16 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST ?= .venv-lowest
 
-.PHONY: demo test test-lowest benchmarks lock
+.PHONY: demo check test test-lowest benchmarks lock
 
 demo: .venv/ready
 	$(BIN)/rowkin demo
 
-test: .venv/ready
+check: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test: check
 	$(BIN)/pytest -q --dist loadgroup -n auto --maxprocesses 4
 
 # Needs uv. Each library is held at its lower bound in pyproject.toml, while the test tools are not.
