@@ -27,6 +27,7 @@ from .errors import (
 from .mining.centrality import centrality as centrality
 from .mining.covers import set_cover as set_cover
 from .mining.itemsets import itemsets as itemsets
+from .mining.motifs.finding import motifs as motifs
 from .mining.subgraphs import mine as mine
 from .reporting.folders import write as write
 from .reporting.plots import plot as plot

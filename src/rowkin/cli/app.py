@@ -11,7 +11,18 @@ from typing import Any, NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from rowkin import __version__
-from rowkin.cli import demo, dynamics, exporting, links, mining, models, pricing, revising, tables
+from rowkin.cli import (
+    demo,
+    dynamics,
+    exporting,
+    links,
+    mining,
+    models,
+    motifs,
+    pricing,
+    revising,
+    tables,
+)
 from rowkin.cli.terminal import complain, typed_command
 from rowkin.errors import InputError
 from rowkin.runtime.interruption import Watchdog, output_state
@@ -63,6 +74,7 @@ _COMMANDS: tuple[Callable[..., object], ...] = (
     tables.sweep,
     links.links,
     mining.mine,
+    motifs.motifs,
     mining.centrality,
     mining.itemsets,
     dynamics.simulate,

@@ -34,6 +34,7 @@ _PAGES = {
     "Itemsets": "itemsets",
     "Links": "links",
     "Mining": "mining",
+    "Motifs": "motifs",
     "Premium": "premium",
     "Revision": "revision",
     "Selection": "selection",

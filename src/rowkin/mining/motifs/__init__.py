@@ -1,0 +1,1 @@
+"""The connected shapes of three and four nodes, counted and set against rewirings."""
