@@ -1,7 +1,7 @@
 """Each outcome's link and likelihood, written once for numpy and JAX alike."""
 
 from rowkin.families.amounts import Gamma, Gaussian, Tweedie
-from rowkin.families.base import Family, Standardised, append_shape
+from rowkin.families.base import Family, Standardised, Units, append_shape
 from rowkin.families.classes import Classes, contrast
 from rowkin.families.counts import NegativeBinomial, Poisson, ZeroInflated
 from rowkin.families.grades import CumulativeLogit
@@ -18,6 +18,7 @@ __all__ = [
     "Poisson",
     "Standardised",
     "Tweedie",
+    "Units",
     "ZeroInflated",
     "append_shape",
     "contrast",

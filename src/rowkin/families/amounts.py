@@ -1,21 +1,19 @@
 """Families of amounts, which have units and a dispersion of their own."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rowkin.errors import require
-from rowkin.families.base import Family, LogLinkFamily, Standardised
+from rowkin.families.base import Averaging, Family, LogLinkFamily, Units
 from rowkin.families.scales import IDENTITY, capped_exp
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 
 
-def _with_unit_exposure(outcome: Outcome) -> Outcome:
-    """The same rates, with a mean exposure of 1."""
-    unit = np.average(outcome.exposure, weights=outcome.weight)
-    return replace(outcome, y=outcome.y / unit, exposure=outcome.exposure / unit)
+def _mean_exposure_and_rate(average: Averaging) -> tuple[float, float]:
+    exposure = average(lambda rows: (rows.exposure, rows.weight))
+    return exposure, average(lambda rows: (rows.y / rows.exposure, rows.volume))
 
 
 class Gaussian(Family, frozen=True):
@@ -36,22 +34,20 @@ class Gaussian(Family, frozen=True):
     def working_weights(self, mean: Array, exposure: Array) -> tuple[Any, Array]:
         return 1, np.ones_like(mean)
 
-    def standardise(self, outcome: Outcome) -> Standardised:
-        outcome = _with_unit_exposure(outcome)
-        mean = float(self.null_predictor(outcome)[0])
-        centred = outcome.y - mean * outcome.exposure
-        variance = np.average((centred / outcome.exposure) ** 2, weights=outcome.volume)
+    def units(self, average: Averaging) -> Units:
+        exposure, mean = _mean_exposure_and_rate(average)
+        variance = average(lambda rows: ((rows.y / rows.exposure - mean) ** 2, rows.volume))
         deviation = float(np.sqrt(variance))
-        return Standardised(replace(outcome, y=centred / deviation), shift=mean, scale=deviation)
+        return Units(exposure, centre=mean, size=deviation, shift=mean, scale=deviation)
 
 
 class _LogAmount(LogLinkFamily, frozen=True):
     has_free_dispersion = True
 
-    def standardise(self, outcome: Outcome) -> Standardised:
-        outcome = _with_unit_exposure(outcome)
-        log_mean = float(self.null_predictor(outcome)[0])
-        return Standardised(replace(outcome, y=outcome.y / np.exp(log_mean)), shift=log_mean)
+    def units(self, average: Averaging) -> Units:
+        exposure, mean = _mean_exposure_and_rate(average)
+        log_mean = float(self.link(np.array(mean)))
+        return Units(exposure, size=float(np.exp(log_mean)), shift=log_mean)
 
 
 class Gamma(_LogAmount, frozen=True):

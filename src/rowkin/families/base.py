@@ -7,6 +7,8 @@ set the mean for one unit of exposure: one column, or one for each of several cl
 Losses take `xp`, numpy or jax.numpy, so that a neural network trains on the code that scores it.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -25,6 +27,31 @@ class Standardised(NamedTuple):
     outcome: Outcome
     shift: float = 0.0
     scale: float = 1.0
+
+
+class Units(NamedTuple):
+    """What standardising takes out of an outcome.
+
+    The rate is measured from `centre` in units of `size`, and the exposure in units of `exposure`.
+    `shift` and `scale` are as in `Standardised`.
+    """
+
+    exposure: float = 1.0
+    centre: float = 0.0
+    size: float = 1.0
+    shift: float = 0.0
+    scale: float = 1.0
+
+    def removed_from(self, outcome: Outcome) -> Outcome:
+        if self == Units():
+            return outcome
+        exposure = outcome.exposure / self.exposure
+        y = (outcome.y / self.exposure - self.centre * exposure) / self.size
+        return replace(outcome, y=y, exposure=exposure)
+
+
+# The weighted mean over all rows, given what finds the values and the weights of some of them.
+type Averaging = Callable[[Callable[[Outcome], tuple[Array, Array]]], float]
 
 
 class Family(Record, frozen=True, eq=True):
@@ -109,10 +136,16 @@ class Family(Record, frozen=True, eq=True):
 
     def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
         """Pearson's estimate of the size of the noise, after `used` degrees of freedom."""
-        gradient, hessian = self.gradient_hessian(outcome, linear_predictor)
-        chi_squared = np.sum(gradient**2 / np.maximum(hessian, 1e-300))
+        totals = self.noise_totals(outcome, *self.gradient_hessian(outcome, linear_predictor))
+        return self.dispersion_from(totals, len(outcome) - used)
+
+    def noise_totals(self, outcome: Outcome, gradient: Array, hessian: Array) -> Array:
+        """The sums over the rows on which the dispersion rests."""
+        return np.array([np.sum(gradient**2 / np.maximum(hessian, 1e-300))])
+
+    def dispersion_from(self, totals: Array, freedom: float) -> float:
         # Callers divide by it, and a fit may be exact.
-        return max(float(chi_squared / max(len(outcome) - used, 1)), 1e-200)
+        return max(float(totals[0] / max(freedom, 1)), 1e-200)
 
     def imbalance(self, outcome: Outcome, linear_predictor: Array) -> float:
         """What to add to the linear predictor for the predicted total to equal the actual one."""
@@ -122,7 +155,16 @@ class Family(Record, frozen=True, eq=True):
 
     def standardise(self, outcome: Outcome) -> Standardised:
         """Remove any units, so that they cannot change what a penalty or a step size means."""
-        return Standardised(outcome)
+
+        def average(terms: Callable[[Outcome], tuple[Array, Array]]) -> float:
+            values, weights = terms(outcome)
+            return float(np.average(values, weights=weights))
+
+        units = self.units(average)
+        return Standardised(units.removed_from(outcome), units.shift, units.scale)
+
+    def units(self, average: Averaging) -> Units:
+        return Units()
 
     def for_mean(self, shape: Array | None = None) -> Family:
         """The family under which to fit the mean, once the shape, if any, is held fixed."""
@@ -142,6 +184,10 @@ class Family(Record, frozen=True, eq=True):
     def fit_shape(self, outcome: Outcome, linear_predictor: Array) -> Array:
         """The `n_shape` constants of greatest likelihood, given the mean."""
         return np.zeros(0)
+
+    def least_shape(self, total_loss: Callable[[Array], float]) -> Array:
+        """The same for rows in parts, given what sums their loss under any shape."""
+        raise NotImplementedError
 
     def impossible_rows(self, outcome: Outcome) -> list[tuple[Array, str]]:
         """Masks of the rows that the family cannot produce, each with the rule that they break."""

@@ -61,6 +61,9 @@ class Classes(Family, frozen=True):
     def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
         return 1.0
 
+    def dispersion_from(self, totals: Array, freedom: float) -> float:
+        return 1.0
+
     def imbalance(self, outcome: Outcome, linear_predictor: Array) -> float:
         # A flexible model is surer of its training rows than of new ones, so their total misleads.
         return 0.0

@@ -1,5 +1,6 @@
 """Families of counts of events over an exposure."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -41,11 +42,14 @@ class Poisson(LogLinkFamily, frozen=True):
     def working_weights(self, mean: Array, exposure: Array) -> tuple[Any, Array]:
         return 1, mean
 
-    def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
-        gradient, hessian = self.gradient_hessian(outcome, linear_predictor)
+    def noise_totals(self, outcome: Outcome, gradient: Array, hessian: Array) -> Array:
+        squares = np.sum(gradient**2 / outcome.weight[:, None])
+        return np.array([squares, np.sum(hessian), np.sum(outcome.weight)])
+
+    def dispersion_from(self, totals: Array, freedom: float) -> float:
+        squares, information, weight = totals
         # Pooling the rows keeps a claim on a day's exposure from passing for overdispersion.
-        pooled = np.sum(gradient**2 / outcome.weight[:, None]) / np.sum(hessian)
-        return max(float(pooled * np.sum(outcome.weight) / max(len(outcome) - used, 1)), 1.0)
+        return max(float(squares / information * weight / max(freedom, 1)), 1.0)
 
     def count_probabilities(self, linear_predictor: Array, exposure: Array, most: int) -> Array:
         """The probability of 0, 1, ... events. The last column is for `most` or more."""
@@ -74,14 +78,20 @@ class _WiderThanPoisson(Poisson, frozen=True):
         return -self.log_probability(outcome, linear_predictor, xp)
 
     def fit_shape(self, outcome: Outcome, linear_predictor: Array) -> Array:
+        def total_loss(shape: Array) -> float:
+            return outcome.weight @ self.loss(outcome, append_shape(linear_predictor[:, :1], shape))
+
+        return self.least_shape(total_loss)
+
+    def least_shape(self, total_loss: Callable[[Array], float]) -> Array:
         from scipy.optimize import minimize_scalar
 
-        def total_loss(shape: float) -> float:
-            whole = append_shape(linear_predictor[:, :1], np.array([shape]))
-            return outcome.weight @ self.loss(outcome, whole)
-
-        # A thousandth on the log scale is far inside the shape's sampling error.
-        found = minimize_scalar(total_loss, bounds=SHAPE_BOUNDS, options={"xatol": 1e-3})
+        found = minimize_scalar(
+            lambda shape: total_loss(np.array([shape])),
+            bounds=SHAPE_BOUNDS,
+            # A thousandth on the log scale is far inside the shape's sampling error.
+            options={"xatol": 1e-3},
+        )
         return np.array([found.x])
 
 

@@ -41,6 +41,9 @@ class _OnLogOdds(Family, frozen=True):
     def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
         return 1.0
 
+    def dispersion_from(self, totals: Array, freedom: float) -> float:
+        return 1.0
+
     def imbalance(self, outcome: Outcome, linear_predictor: Array) -> float:
         return 0.0
 

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from rowkin.data.names import match_name
 from rowkin.errors import require
 from rowkin.families import Family, append_shape
+from rowkin.models import totals
 from rowkin.models.fit_result import FitResult as FitResult
 from rowkin.models.sample import Sample
 from rowkin.models.staged.stage import MeanStage
@@ -21,9 +22,12 @@ from rowkin.outcome import Outcome
 from rowkin.predictors.base import Predictor, Trend
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.parts.part import Part
+from rowkin.prepare.parts.rows import Rows
 from rowkin.prepare.random_state import RandomGenerator, RandomState, draw_seed
 from rowkin.prepare.warning_filters import kept_warning_filters
 from rowkin.records import Array
+from rowkin.runtime.shelves import Key
 from rowkin.tasks import Task
 
 # The key of a field's metadata that gives the type to read an option as, if not the field's own.
@@ -144,7 +148,15 @@ class Model(BaseEstimator):
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         raise NotImplementedError
 
+    def _learn_rows(self, rows: Rows, task: Task) -> FitResult:
+        """A model that can sum over the parts of its rows writes this in place of `_learn`."""
+        result = self._learn(*rows.in_memory(), task)
+        return result if rows.whole else replace(result, linear_predictor=None)
+
     def learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        return self.learn_rows(Rows(features, outcome), task)
+
+    def learn_rows(self, rows: Rows, task: Task) -> FitResult:
         """Fit, then balance on these rows, fit any shape and carry any trend on."""
         family = task.family
         model = self
@@ -152,14 +164,14 @@ class Model(BaseEstimator):
             # One draw serves the whole fit, however often and on whichever thread it is read.
             model = replace(self, random_state=self._seed)
         if family.is_staged:
-            return model._learn_in_stages(features, outcome, family)
-        if features.info and np.ptp(family.observed(outcome), axis=0).any():
+            return model._learn_in_stages(*rows.in_memory(), family)
+        if not (rows.info and totals.target_varies(rows, family)):
+            return completed(constant_fit(rows, family), rows, family)
+        with rows.working() as working:
             with kept_warning_filters():
-                result = model._learn(features, outcome, task)
-        else:
-            return completed(constant_fit(outcome, family), features.values, outcome, family)
-        result = completed(result, features.values, outcome, family)
-        return self._with_trend(result, features, outcome, task)
+                result = model._learn_rows(working, task)
+            result = _completed(result, working, family)
+        return self._with_trend(result, rows, task)
 
     def _learn_in_stages(self, features: Features, outcome: Outcome, family: Family) -> FitResult:
         # The pilot loads numba and scipy's solvers, which other tasks may not need.
@@ -173,25 +185,23 @@ class Model(BaseEstimator):
         )
         return learn_in_stages(stage, outcome, family)
 
-    def _with_trend(
-        self, result: FitResult, features: Features, outcome: Outcome, task: Task
-    ) -> FitResult:
-        index = features.trend_index
+    def _with_trend(self, result: FitResult, rows: Rows, task: Task) -> FitResult:
+        index = rows.trend_index
         if index is None:
             return result
-        trend = self._later_trend(result.predictor, features, outcome, task, index)
+        trend = self._later_trend(result.predictor, rows, task, index)
         if trend is None:
             return result
         predictor = structs.replace(result.predictor, trend=trend)
         result = replace(result, predictor=predictor, linear_predictor=None)
-        return completed(result, features.values, outcome, task.family)
+        return completed(result, rows, task.family)
 
     def _later_trend(
-        self, predictor: Predictor, features: Features, outcome: Outcome, task: Task, index: int
+        self, predictor: Predictor, rows: Rows, task: Task, index: int
     ) -> Trend | None:
-        if self.constrains(features.info[index].source):
+        if self.constrains(rows.info[index].source):
             return None
-        return later_trend(predictor, features.values, outcome, task, index)
+        return later_trend(predictor, rows, task, index)
 
     def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
         """Add intervals to a fit that will be published. No prediction changes."""
@@ -212,30 +222,46 @@ def agreed_task_options(stated: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     return agreed
 
 
-def constant_fit(outcome: Outcome, family: Family) -> FitResult:
-    return FitResult(Tables(family.null_predictor(outcome)))
+def constant_fit(rows: Rows, family: Family) -> FitResult:
+    return FitResult(Tables(totals.null_predictor(rows, family)))
 
 
-def completed(result: FitResult, values: Array, outcome: Outcome, family: Family) -> FitResult:
+def completed(result: FitResult, rows: Rows, family: Family) -> FitResult:
     """Shift a fit to the actual total if its family asks, and give it a shape if it lacks one."""
-    if family.is_staged or not (family.is_balanced or family.n_shape):
+    with rows.working() as working:
+        return _completed(result, working, family)
+
+
+def _completed(result: FitResult, rows: Rows, family: Family) -> FitResult:
+    predictor, kept = result.predictor, result.kept
+    if not family.is_staged and (family.is_balanced or family.n_shape):
+        if kept is None:
+            kept = rows.new_key()
+            rows.update(_keep_prediction, kept, predictor, result.linear_predictor)
+        if family.is_balanced:
+            shift = totals.imbalance(rows, family, kept)
+            rows.update(totals.shift, kept, shift, n_columns=1)
+            base = predictor.base.copy()
+            base[0] += shift
+            predictor = structs.replace(predictor, base=base)
+    if kept is None:
         return result
-    predictor = result.predictor
-    if result.linear_predictor is None:
-        linear_predictor = predictor.linear_predictor(values)
-    else:
-        linear_predictor = result.linear_predictor.copy()
-    if family.is_balanced:
-        shift = family.imbalance(outcome, linear_predictor)
-        linear_predictor[:, 0] += shift
-        base = predictor.base.copy()
-        base[0] += shift
-        predictor = structs.replace(predictor, base=base)
-    if linear_predictor.shape[1] < family.n_outputs + family.n_shape:
-        shape = family.fit_shape(outcome, linear_predictor)
-        linear_predictor = append_shape(linear_predictor, shape)
+    linear_predictor = rows.whole.shelf[kept] if rows.whole else None
+    if family.n_shape and rows.map(_width, kept)[0] < family.n_outputs + family.n_shape:
+        shape = totals.fit_shape(rows, family, kept)
         predictor = structs.replace(predictor, shape=shape)
-    return replace(result, predictor=predictor, linear_predictor=linear_predictor)
+        if linear_predictor is not None:
+            linear_predictor = append_shape(linear_predictor, shape)
+    return replace(result, predictor=predictor, linear_predictor=linear_predictor, kept=None)
+
+
+def _keep_prediction(part: Part, key: Key, predictor: Predictor, known: Array | None) -> None:
+    predicted = predictor.linear_predictor(part.values) if known is None else known.copy()
+    part.shelf.keep_changing(key, predicted)
+
+
+def _width(part: Part, kept: Key) -> int:
+    return part.shelf[kept].shape[1]
 
 
 def loss_curve(steps: Array, losses: Array, unit: str) -> pd.DataFrame:

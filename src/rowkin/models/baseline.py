@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from rowkin.models import totals
 from rowkin.models.base import Capabilities, FitResult, Model, constant_fit
 from rowkin.models.estimators import Classifier, Regressor
-from rowkin.outcome import Outcome
 from rowkin.predictors.base import Trend
-from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.features import Feature
+from rowkin.prepare.parts.rows import Rows
 from rowkin.prepare.rounding import outer_bounds
 from rowkin.tasks import Task
 
@@ -32,26 +33,25 @@ class Baseline(Model):
     def capabilities(self) -> Capabilities:
         return Capabilities(reads_inputs=False)
 
-    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
-        index = features.trend_index
-        if index is None or not np.ptp(features.values[:, index]):
-            return constant_fit(outcome, task.family)
-        return FitResult(_line_over_time(features, index, outcome, task))
+    def _learn_rows(self, rows: Rows, task: Task) -> FitResult:
+        index = rows.trend_index
+        if index is None or not np.ptp(rows.outline(index)):
+            return constant_fit(rows, task.family)
+        return FitResult(_line_over_time(rows, index, task))
 
 
-def _line_over_time(features: Features, index: int, outcome: Outcome, task: Task) -> Trend:
+def _line_over_time(rows: Rows, index: int, task: Task) -> Trend:
     from rowkin.models.glm import GLM
 
-    time = features.values[:, index]
-    alone = Features(time[:, None], (Feature("time", "time"),))
-    fitted = GLM(logs=False).learn(alone, outcome, task).predictor
-    low, high = outer_bounds(time)
+    alone = rows.only(index, Feature("time", "time"))
+    fitted = GLM(logs=False).learn_rows(alone, task).predictor
+    low, high = outer_bounds(rows.outline(index))
     # The line holds after its start, which must therefore lie before every row.
     start = low - (high - low)
     ends = fitted.linear_predictor(np.array([[start], [high]]))
     at_start, at_high = ends[:, : task.family.n_outputs]
     # Other priors are applied against the base, which must stay the shares of the classes.
-    base = task.family.null_predictor(outcome)
+    base = totals.null_predictor(rows, task.family)
     slope = (at_high - at_start) / (high - start)
     return Trend(base=base, index=index, start=start, step=at_start - base, slope=slope)
 

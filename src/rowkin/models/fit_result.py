@@ -8,6 +8,7 @@ import pandas as pd
 
 from rowkin.predictors.stack import AnyPredictor
 from rowkin.records import Array
+from rowkin.runtime.shelves import Key
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class FitResult:
         Options that let a refit on more rows skip its search.
     linear_predictor
         That of the training rows, where fitting gave it for free.
+    kept
+        The key under which the rows' parts hold that instead, until the fit is completed.
     workings
         What the model's own `infer` needs beyond the predictor.
     """
@@ -32,4 +35,5 @@ class FitResult:
     refit_options: Mapping[str, Any] = field(default_factory=dict)
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     linear_predictor: Array | None = None
+    kept: Key | None = None
     workings: Any = None

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rowkin.outcome import Outcome
 from rowkin.prepare.features import Features
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 
 
@@ -22,11 +23,14 @@ class Sample:
         of a split, which also keeps rows of identical inputs together.
     selected_share
         The share of the columns that were kept, if they were selected on these rows.
+    in_parts
+        All the rows, if they are in parts. The features and the outcome are then of a sample.
     """
 
     features: Features
     outcome: Outcome
     selected_share: float = 1.0
+    in_parts: Rows | None = None
 
     @classmethod
     def of(
@@ -36,6 +40,10 @@ class Sample:
         group = np.arange(len(outcome)) if groups is None else pd.factorize(groups)[0]
         outcome = replace(outcome, group=group, weight=outcome.weight / outcome.weight.mean())
         return cls(features=features, outcome=outcome, selected_share=selected_share)
+
+    @property
+    def rows(self) -> Rows:
+        return self.in_parts or Rows(self.features, self.outcome)
 
     @property
     def n_groups(self) -> int:

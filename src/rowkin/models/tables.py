@@ -22,10 +22,10 @@ from rowkin.models.rating.intervals import with_intervals
 from rowkin.models.rating.posterior import posteriors
 from rowkin.models.sample import Sample
 from rowkin.models.trend import later_trend
-from rowkin.outcome import Outcome
 from rowkin.predictors.base import Predictor, Trend
 from rowkin.predictors.tables import Tables
-from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.features import Feature
+from rowkin.prepare.parts.rows import Rows
 from rowkin.tasks import Task
 
 
@@ -162,26 +162,26 @@ class Tabular(Model):
             )
         constraints.check(info)
 
-    def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
-        constraints = self.constraints(features.info)
+    def _learn_rows(self, rows: Rows, task: Task) -> FitResult:
+        constraints = self.constraints(rows.info)
         detail = DETAILS[self.detail]
         if self.pairs is not None:
             detail = replace(detail, most_pairs=self.pairs)
-        return fit_tables(features, outcome, task.family, constraints, detail)
+        return fit_tables(rows, task.family, constraints, detail)
 
     def _later_trend(
-        self, predictor: Predictor, features: Features, outcome: Outcome, task: Task, index: int
+        self, predictor: Predictor, rows: Rows, task: Task, index: int
     ) -> Trend | None:
         assert isinstance(predictor, Tables)
-        constraints = self.constraints(features.info)
+        constraints = self.constraints(rows.info)
         if self.trend is not None:
-            slope = imposed_slope(self.trend, features.info[index], task.family)
-            return imposed_trend(predictor, features, outcome.volume, index, slope)
+            slope = imposed_slope(self.trend, rows.info[index], task.family)
+            return imposed_trend(predictor, rows, index, slope)
         if index == constraints.offset or index in constraints.directions:
             return None
         # A change in the mix of a control must not pass for drift.
         as_fitted = structs.replace(predictor, tables=(*predictor.tables, *predictor.controls))
-        return later_trend(as_fitted, features.values, outcome, task, index)
+        return later_trend(as_fitted, rows, task, index)
 
     def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
         predictor = result.predictor

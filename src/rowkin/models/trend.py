@@ -16,8 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rowkin.families import Family
-from rowkin.outcome import Outcome
+from rowkin.models import totals
 from rowkin.predictors.base import Predictor, Trend
+from rowkin.prepare.parts.part import Part
+from rowkin.prepare.parts.rows import Rows
 from rowkin.prepare.rounding import latest_value
 from rowkin.records import Array
 from rowkin.tasks import Task
@@ -97,32 +99,50 @@ _FORECASTS = (
 )
 
 
-def later_trend(
-    predictor: Predictor, values: Array, outcome: Outcome, task: Task, index: int
-) -> Trend | None:
+class _Drift(NamedTuple):
+    """Sums over the rows, under a model and under the same with every row at the last time.
+
+    Attributes
+    ----------
+    by_period
+        For each output, and in each period: the Hessian, the gradient, and the Hessian times the
+        model's own effect of time and times the time.
+    n_moved
+        How many predictions the time changes.
+    """
+
+    by_period: Array
+    noise: Array
+    n_events: int
+    n_moved: int
+    total_at_last: Array
+    volume: float
+
+
+def later_trend(predictor: Predictor, rows: Rows, task: Task, index: int) -> Trend | None:
     """What to add after the training rows, whose time is the feature at `index`."""
-    time = values[:, index]
+    time = rows.outline(index)
     if not np.ptp(time):
         return None
     start = latest_value(time)
     family = task.family
     outputs = slice(family.n_outputs)
-    at_last = _at_time(predictor, values, index, time.max())[:, outputs]
-    now = predictor.linear_predictor(values)[:, outputs]
-    ignores_time = np.array_equal(now, at_last)
-    if task.events(outcome).sum() < _FEWEST_EVENTS:
-        level = family.null_predictor(outcome) - np.average(at_last, 0, outcome.volume)
+    edges = np.quantile(time, np.linspace(0, 1, _MOST_PERIODS + 1)[1:-1], method="lower")
+    drift = rows.sum(_drift, predictor, task, index, edges=edges, start=start, last=time.max())
+    ignores_time = not drift.n_moved
+    if drift.n_events < _FEWEST_EVENTS:
+        level = totals.null_predictor(rows, family) - drift.total_at_last / drift.volume
         wanted = _Line(level, slope=np.zeros(family.n_outputs))
         drifts = False
     else:
-        histories = _histories(time - start, now - at_last, now, outcome, family.for_mean())
+        histories = _histories(drift, family.for_mean(), len(rows))
         forecasts = [_best_forecast(history) for history in histories]
         lines = [each.line(history) for each, history in zip(forecasts, histories, strict=True)]
         wanted = _Line(*np.array(lines).T)
         drifts = set(forecasts) != {_NO_DRIFT}
     if ignores_time and not drifts:
         return None
-    own = _own_line(predictor, values, index, start)
+    own = _own_line(predictor, rows.features.values, time, index, start)
     return Trend(
         base=np.zeros(family.n_outputs),
         index=index,
@@ -139,23 +159,47 @@ def _at_time(predictor: Predictor, values: Array, index: int, time: float) -> Ar
     return predictor.linear_predictor(moved)
 
 
-def _histories(
-    time: Array, effect: Array, linear_predictor: Array, outcome: Outcome, family: Family
-) -> list[_History]:
-    """For each output, the model's own `effect` of time plus what it has left unexplained."""
-    edges = np.quantile(time, np.linspace(0, 1, _MOST_PERIODS + 1)[1:-1], method="lower")
-    _, period = np.unique(np.searchsorted(edges, time), return_inverse=True)
-    gradients, hessians = family.gradient_hessian(outcome, linear_predictor)
-    dispersion = family.dispersion(outcome, linear_predictor)
+def _drift(
+    part: Part,
+    predictor: Predictor,
+    task: Task,
+    index: int,
+    *,
+    edges: Array,
+    start: float,
+    last: float,
+) -> _Drift:
+    outcome = part.outcome
+    family = task.family.for_mean()
+    outputs = slice(task.family.n_outputs)
+    at_last = _at_time(predictor, part.values, index, last)[:, outputs]
+    now = predictor.linear_predictor(part.values)[:, outputs]
+    gradients, hessians = family.gradient_hessian(outcome, now)
+    time = part.column(index)
+    period = np.searchsorted(edges, time)
+    terms = (hessians, gradients, hessians * (now - at_last), hessians * (time - start)[:, None])
+    by_period = [[np.bincount(period, each, _MOST_PERIODS) for each in term.T] for term in terms]
+    return _Drift(
+        by_period=np.swapaxes(by_period, 0, 1),
+        noise=family.noise_totals(outcome, gradients, hessians),
+        n_events=task.events(outcome).sum(),
+        n_moved=int(np.count_nonzero(now != at_last)),
+        total_at_last=outcome.volume @ at_last,
+        volume=outcome.volume.sum(),
+    )
+
+
+def _histories(drift: _Drift, family: Family, n_rows: int) -> list[_History]:
+    """For each output, the model's own effect of time plus what it has left unexplained."""
+    dispersion = family.dispersion_from(drift.noise, n_rows)
     histories = []
-    for own, gradient, hessian in zip(effect.T, gradients.T, hessians.T, strict=True):
-        precision = np.bincount(period, hessian)
-        residual = np.bincount(period, gradient) / precision
+    for sums in drift.by_period:
+        precision, gradient, own, time = sums[:, sums[0] > 0]
+        residual = gradient / precision
         if family.scale.is_multiplicative:
             residual = residual.clip(-_LONGEST_STEP, _LONGEST_STEP)
-        level = np.bincount(period, hessian * own) / precision + residual
-        mean_time = np.bincount(period, hessian * time) / precision
-        histories.append(_History(mean_time, level, precision / dispersion))
+        level = own / precision + residual
+        histories.append(_History(time / precision, level, precision / dispersion))
     return histories
 
 
@@ -203,10 +247,10 @@ def _error(forecast: _Forecast, history: _History) -> float:
     return total
 
 
-def _own_line(predictor: Predictor, values: Array, index: int, start: float) -> _Line:
+def _own_line(predictor: Predictor, values: Array, time: Array, index: int, start: float) -> _Line:
     """What the model does by itself after the last training time, with time zero at `start`."""
-    last = values[:, index].max()
-    ahead = _HORIZON * np.ptp(values[:, index])
+    last = time.max()
+    ahead = _HORIZON * np.ptp(time)
     probed = values[:: len(values) // _ROWS_PROBED + 1]
     at_last, near, far = (
         _at_time(predictor, probed, index, last + steps * ahead).mean(axis=0) for steps in range(3)

@@ -10,6 +10,8 @@ from rowkin.models.base import FitResult, Model, completed
 from rowkin.models.cross_validation import FoldFit, fit_folds
 from rowkin.options.study import BLEND
 from rowkin.prepare.encoding import Encoder
+from rowkin.prepare.features import Features
+from rowkin.prepare.parts.rows import Rows
 from rowkin.prepare.random_state import draw_seed
 from rowkin.problem.problem import Problem
 from rowkin.runtime.parallel import parallel_map
@@ -69,8 +71,8 @@ def refit(predictions: CVPredictions, choice: Choice, encoder: Encoder, n_seeds:
         blended = predictions.candidates.blended
         blend = choice.stacking.join([results[name] for name in blended])
         # Wherever the family has anything to complete, the members know their training rows.
-        no_features = np.empty((0, 0))
-        results[BLEND] = completed(blend, no_features, problem.outcome, problem.family)
+        no_features = Features(np.empty((0, 0)), ())
+        results[BLEND] = completed(blend, Rows(no_features, problem.outcome), problem.family)
         seconds[BLEND] = sum(seconds[name] for name in blended)
     reseeded = {name: [learned[key] for key in each] for name, each in copies.items()}
     return Refit(results=results, reseeded=reseeded, seconds=seconds, findings=findings)

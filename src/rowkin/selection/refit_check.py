@@ -14,6 +14,7 @@ from rowkin.models.stacking import Stacking
 from rowkin.options.study import BASELINE
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.features import Features
+from rowkin.prepare.parts.rows import Rows
 from rowkin.runtime.parallel import single_threaded
 from rowkin.selection.cross_validation import CVPredictions
 from rowkin.selection.folds import observed_sample
@@ -99,7 +100,7 @@ def _of_folds(
         equal = Stacking(np.zeros(problem.family.n_outputs), np.full(len(fits), 1 / len(fits)))
         bagged = equal.join([replace(fit, linear_predictor=None) for fit in fits])
     mended = replace(refit, predictor=bagged.predictor, linear_predictor=None)
-    return completed(mended, features.values, problem.outcome, problem.family)
+    return completed(mended, Rows(features, problem.outcome), problem.family)
 
 
 def _loss(result: FitResult, predictions: CVPredictions, features: Features) -> float:

@@ -14,6 +14,7 @@ from rowkin.models.kernel.space import learn_coordinates, made_up_rows, stretche
 from rowkin.outcome import Outcome
 from rowkin.predictors.kernel import Coordinates, KernelMachine, matern, place, squared_distances
 from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 from rowkin.runtime.memory import require_memory
 from rowkin.runtime.parallel import blocks, single_threaded
@@ -69,7 +70,7 @@ class Kernel(Model):
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         coordinates = learn_coordinates(features)
         if not coordinates:
-            return constant_fit(outcome, task.family)
+            return constant_fit(Rows(features, outcome), task.family)
         n_points = self.points or min(len(outcome), _USUAL_POINTS)
         require_memory(
             _BYTES_A_CELL * len(outcome) * n_points,

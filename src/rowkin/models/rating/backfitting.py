@@ -6,10 +6,12 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from rowkin.families import Family
+from rowkin.models import totals
+from rowkin.models.rating.cells import Locator
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.models.rating.priors import LEAST_PRECISION, choose_prior
-from rowkin.models.rating.row_passes import apply_step, sum_by_cell
-from rowkin.outcome import Outcome
+from rowkin.models.rating.row_state import Imposed, RowState
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 
 # A bound for tables of nearly the same column, which trade their effect back and forth slowly.
@@ -61,26 +63,29 @@ class Backfitting:
 
     Attributes
     ----------
-    linear_predictor
-        The sum of `base`, the offset and every table.
-    gradient, hessian
-        Those of each row's log likelihood, over the dispersion. `linearise` computes them, and
-        between its calls the gradient follows the quadratic model.
+    state
+        Of each row: the sum of `base`, the offset and every table; and the gradient and Hessian of
+        its log likelihood. `linearise` computes those, and between its calls the gradient follows
+        the quadratic model.
+    dispersion
+        What their totals are divided by.
     spent_freedom
         The degrees of freedom for which the estimate of the dispersion allows.
     step_share
         How much of a Newton step to take.
     """
 
-    def __init__(self, outcome: Outcome, family: Family, *, offset: Array | float) -> None:
-        self.outcome = outcome
+    def __init__(self, rows: Rows, family: Family, imposed: Imposed) -> None:
+        self.rows = rows
         self.family = family
+        self.imposed = imposed
         self.tables: list[FineTable] = []
         self.thin_tables: list[SelfFitting] = []
-        null_predictor = family.null_predictor(outcome)
-        self.linear_predictor = np.tile(null_predictor, (len(outcome), 1)) + offset
-        imbalance = family.imbalance(outcome, self.linear_predictor)
-        self.linear_predictor += imbalance
+        self.state = RowState(rows.new_key(), rows.new_key(), rows.new_key())
+        null_predictor = totals.null_predictor(rows, family)
+        rows.update(self.state.start, null_predictor, imposed)
+        imbalance = totals.imbalance(rows, family, self.state.linear_predictor)
+        rows.update(totals.shift, self.state.linear_predictor, imbalance)
         self.base = null_predictor + imbalance
         self.spent_freedom = 0.0
         self.step_share = _MULTINOMIAL_STEP if family.n_outputs > 1 else 1.0
@@ -88,30 +93,35 @@ class Backfitting:
 
     def linearise(self, *, is_routine: bool = False) -> None:
         """A routine call keeps the overdispersion of counts, which is dear and changes slowly."""
+        self.rows.update(self.state.linearise, self.family)
         if self.family.has_free_dispersion or not is_routine:
-            self._dispersion = self._estimated_dispersion()
-        gradient, hessian = self.family.gradient_hessian(self.outcome, self.linear_predictor)
-        self.gradient = gradient / self._dispersion
-        self.hessian = hessian / self._dispersion
+            self.dispersion = self._estimated_dispersion()
         self._drift = 0.0
 
     def _estimated_dispersion(self) -> float:
         freedom = self.spent_freedom + sum(table.freedom for table in self.thin_tables)
-        freedom = min(freedom, _MOST_FREEDOM_PER_ROW * len(self.outcome))
-        dispersion = self.family.dispersion(self.outcome, self.linear_predictor, freedom)
+        freedom = min(freedom, _MOST_FREEDOM_PER_ROW * len(self.rows))
+        noise = self.rows.sum(self.state.noise_totals, self.family)
+        dispersion = self.family.dispersion_from(noise, len(self.rows) - freedom)
         return max(dispersion, _LEAST_DISPERSION) if self.family.has_free_dispersion else dispersion
 
-    def move(self, cells: Array, step: Array) -> None:
+    def move(self, cells: Locator, step: Array) -> None:
         """Add each cell's step to the linear predictor of its rows."""
-        apply_step(cells, step, self.linear_predictor, self.gradient, self.hessian)
+        self.rows.update(self.state.move, cells, step)
         if self.family.scale.is_multiplicative:
             self._drift += np.abs(step).max()
             if self._drift > _LONGEST_DRIFT:
                 self.linearise(is_routine=True)
 
-    def cell_totals(self, cells: Array, n_cells: int) -> tuple[Array, Array]:
+    def cell_totals(self, cells: Locator, n_cells: int) -> tuple[Array, Array]:
         """The gradient and the Hessian of each cell, given each row's cell."""
-        return sum_by_cell(cells, self.gradient, self.hessian, n_cells)
+        gradient, hessian = self.rows.sum(self.state.by_cell, cells, n_cells)
+        return gradient / self.dispersion, hessian / self.dispersion
+
+    def square_totals(self, down: FineTable, across: FineTable, shape: tuple[int, int]) -> Array:
+        """The `sum_by_square` of two tables' cells."""
+        sums = self.rows.sum(self.state.by_square, down.cells, across.cells, shape)
+        return sums / self.dispersion ** np.array([1, 1, 0, 2])
 
     def update(self, table: FineTable, *, choose_priors: bool) -> float:
         """Refit one table. Returns how far it moved, in units of deviance."""
@@ -137,12 +147,13 @@ class Backfitting:
     def replace(self, position: int, table: FineTable) -> None:
         """Put a table of zeros in the place of another, and fit it to what that one explained."""
         old = self.tables[position]
-        totals = sum_by_cell(table.cells, old.values[old.cells], self.hessian, table.n_cells)[0]
-        means = totals / np.maximum(table.counts, 1)[:, None]
-        table.values = means
-        change = means[table.cells] - old.values[old.cells]
-        self.linear_predictor += change
-        self.gradient -= self.hessian * change
+        sums = self.rows.sum(
+            self.state.terms_by_cell, table.cells, table.n_cells, old.cells, old.values
+        )
+        table.values = sums / np.maximum(table.counts, 1)[:, None]
+        # The two moves all but cancel, so they count for no drift.
+        self.rows.update(self.state.move, old.cells, -old.values)
+        self.rows.update(self.state.move, table.cells, table.values)
         self.tables[position] = table
         self.update(table, choose_priors=True)
 
@@ -164,7 +175,7 @@ class Backfitting:
 
         The first `prior_sweeps` choose the priors too. `looseness` multiplies the tolerance.
         """
-        n_rows = len(self.outcome)
+        n_rows = len(self.rows)
         tolerance = looseness * (_TOLERANCE + _TOLERANCE_PER_ROW * n_rows)
         movement = np.inf
         for sweep in range(1, _MOST_SWEEPS + 1):

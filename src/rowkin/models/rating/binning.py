@@ -4,10 +4,12 @@ import numpy as np
 
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.models.rating.backfitting import Backfitting
+from rowkin.models.rating.cells import OnAxes, feature_totals, keep_cells
 from rowkin.models.rating.constraints import Constraints
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.predictors.tables import Axis
-from rowkin.prepare.features import Feature, Features, cuts_between, quantile_cuts
+from rowkin.prepare.features import Feature, cuts_between, quantile_cuts
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 
 # Choosing a prior takes time in the cube of the bands, and smoothing leaves little to finer ones.
@@ -23,21 +25,21 @@ _ROOT_ROWS_PER_BAND = 1.5
 _BANDS_PER_ROOT_GAIN = 3
 
 
-def bin_feature(
-    features: Features, index: int, constraints: Constraints, n_outputs: int
-) -> FineTable:
+def bin_feature(rows: Rows, index: int, constraints: Constraints, n_outputs: int) -> FineTable:
     """A table of zeros, with a cell for each level, each value of a short range, or each band."""
-    feature = features.info[index]
+    feature = rows.info[index]
     if feature.is_ordered:
-        return _band_table(features, index, constraints, n_outputs)
+        return _band_table(rows, index, constraints, n_outputs)
     n_cells = len(feature.levels or ()) + 1
     axis = Axis(index=index, cuts=None, groups=np.arange(n_cells))
-    cells = axis.bins(features.values[:, index]).astype(np.uint32)
-    return FineTable(axes=(axis,), cells=cells, values=np.zeros((n_cells, n_outputs)))
+    cells, counts = keep_cells(rows, OnAxes((axis,), (n_cells,)), n_cells)
+    values = np.zeros((n_cells, n_outputs))
+    return FineTable(axes=(axis,), cells=cells, counts=counts, values=values)
 
 
-def refine_bands(backfitting: Backfitting, features: Features, most_bands: int) -> None:
+def refine_bands(backfitting: Backfitting, most_bands: int) -> None:
     """Band each strong number again, more finely, and above all in its tails."""
+    rows = backfitting.rows
     is_changed = False
     for position, table in enumerate(backfitting.tables):
         is_imposed = np.any(table.prior_mean)
@@ -47,11 +49,10 @@ def refine_bands(backfitting: Backfitting, features: Features, most_bands: int) 
         if n_wanted < len(table.centres):
             continue
         index = table.feature_index
-        column = features.values[:, index]
-        cuts = _spread_cuts(features.info[index], column, n_wanted)
+        cuts = _spread_cuts(rows.info[index], rows.outline(index), n_wanted)
         if len(cuts) < 2 or np.array_equal(cuts, np.asarray(table.axes[0].cuts)):
             continue
-        finer = _banded(column, index, cuts, len(cuts) + 1, table.values.shape[1], is_fixed=False)
+        finer = _banded(rows, index, cuts, len(cuts) + 1, table.values.shape[1], is_fixed=False)
         finer.direction = table.direction
         finer.least_gain = table.least_gain
         finer.is_control = table.is_control
@@ -61,36 +62,33 @@ def refine_bands(backfitting: Backfitting, features: Features, most_bands: int) 
         backfitting.sweep(choose_priors=False)
 
 
-def _band_table(
-    features: Features, index: int, constraints: Constraints, n_outputs: int
-) -> FineTable:
-    feature = features.info[index]
-    column = features.values[:, index]
+def _band_table(rows: Rows, index: int, constraints: Constraints, n_outputs: int) -> FineTable:
+    feature = rows.info[index]
     is_fixed = index in constraints.cuts or feature.cuts is not None
     if feature.cuts is not None:
         # The encoder has banded it already, so the column holds each row's band.
         cuts = None
         n_bands = len(feature.cuts) + 1
     else:
-        cuts = constraints.cuts[index] if is_fixed else _first_cuts(feature, column)
+        cuts = constraints.cuts[index] if is_fixed else _first_cuts(feature, rows.outline(index))
         n_bands = len(cuts) + 1
-    table = _banded(column, index, cuts, n_bands, n_outputs, is_fixed=is_fixed)
+    table = _banded(rows, index, cuts, n_bands, n_outputs, is_fixed=is_fixed)
     table.direction = constraints.directions.get(index, 0)
     return table
 
 
 def _banded(
-    column: Array, index: int, cuts: Array | None, n_bands: int, n_outputs: int, *, is_fixed: bool
+    rows: Rows, index: int, cuts: Array | None, n_bands: int, n_outputs: int, *, is_fixed: bool
 ) -> FineTable:
     n_cells = n_bands + 1
     axis = Axis(index=index, cuts=cuts, groups=np.arange(n_cells))
-    cells = axis.bins(column)
-    counts = np.bincount(cells, minlength=n_cells)
-    sums = np.bincount(cells, column, minlength=n_cells)
+    cells, counts = keep_cells(rows, OnAxes((axis,), (n_cells,)), n_cells)
+    band_counts = counts[:-1]
     if counts[-1] < FEWEST_ROWS:
         # Too few values are missing for a cell of their own, so they go to the band of the median.
-        axis.groups[-1] = np.searchsorted(np.cumsum(counts[:-1]), counts[:-1].sum() / 2)
-        cells[cells == n_bands] = axis.groups[-1]
+        axis.groups[-1] = np.searchsorted(np.cumsum(band_counts), band_counts.sum() / 2)
+        if counts[-1]:
+            cells, counts = keep_cells(rows, OnAxes((axis,), (n_cells,)), n_cells)
 
     if n_bands <= 2:
         # Two bands have no curve to smooth.
@@ -98,10 +96,12 @@ def _banded(
     elif is_fixed:
         centres = np.arange(n_bands, dtype=float)
     else:
-        centres = sums[:-1] / np.maximum(counts[:-1], 1)
+        sums = rows.sum(feature_totals, cells, n_cells, index)
+        centres = sums[:-1] / np.maximum(band_counts, 1)
     return FineTable(
         axes=(axis,),
-        cells=cells.astype(np.uint32),
+        cells=cells,
+        counts=counts,
         values=np.zeros((n_cells, n_outputs)),
         centres=centres,
         is_fixed=is_fixed,

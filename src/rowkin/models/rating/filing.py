@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from rowkin.models import totals
 from rowkin.models.rating.backfitting import Backfitting
+from rowkin.models.rating.cells import Locator, add_terms, volumes
 from rowkin.models.rating.constraints import Constraints, encode_base_level
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.models.rating.imposed_trend import FEW_PERIODS
@@ -15,21 +17,22 @@ from rowkin.models.rating.posterior import Term
 from rowkin.models.rating.thin.merging import merge_into_zones
 from rowkin.models.rating.thin.table import ThinTable
 from rowkin.predictors.tables import Axis, RatingTable
-from rowkin.prepare.features import Features
+from rowkin.prepare.parts.part import Part
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
+from rowkin.runtime.shelves import Key
 
 # Newton steps for the constant that stands for the controls. It starts at their mean.
 _BALANCING_STEPS = 5
 
 
 class Filed(NamedTuple):
-    """All on the standardised scale. `sum_of_tables` is each training row's, without controls."""
+    """All on the standardised scale."""
 
     base: Array
     tables: list[RatingTable]
     controls: list[RatingTable]
     terms: list[Term]
-    sum_of_tables: Array
 
 
 class _Entry(NamedTuple):
@@ -37,18 +40,18 @@ class _Entry(NamedTuple):
 
     table: RatingTable | None
     term: Term
-    cells: Array
+    cells: Locator
     gain: float
 
 
 class Filing:
-    def __init__(
-        self, backfitting: Backfitting, features: Features, constraints: Constraints, volume: Array
-    ) -> None:
+    """`rows` are those of the backfitting, with their own units."""
+
+    def __init__(self, backfitting: Backfitting, rows: Rows, constraints: Constraints) -> None:
         self.backfitting = backfitting
-        self.info = features.info
+        self.rows = rows
+        self.info = rows.info
         self.constraints = constraints
-        self.volume = volume
         self.base = backfitting.base
         self.entries: list[_Entry] = []
 
@@ -58,8 +61,9 @@ class Filing:
         is_banded = not fine.is_pair and self.info[fine.feature_index].is_ordered
         is_time = fine.feature_indices == (self.constraints.time,)
         keeps_cells = fine.is_fixed or (is_time and fine.n_cells - 1 <= FEW_PERIODS)
+        exposure = self.rows.sum(volumes, fine.cells, fine.n_cells)
         merged = merge_cells(
-            fine, self.volume, is_banded=is_banded, keeps_cells=keeps_cells, base_cell=base_cell
+            fine, exposure, is_banded=is_banded, keeps_cells=keeps_cells, base_cell=base_cell
         )
         self.base = self.base + merged.constant
         if is_thin:
@@ -78,7 +82,8 @@ class Filing:
         axis = thin.layout.axis
         base_cell = self._base_cell(axis)
         n_zones = self.constraints.n_zones.get(axis.index)
-        merged = merge_into_zones(thin, self.volume, n_zones=n_zones, base_cell=base_cell)
+        exposure = self.rows.sum(volumes, thin.cells, thin.layout.n_cells)
+        merged = merge_into_zones(thin, exposure, n_zones=n_zones, base_cell=base_cell)
         self.base = self.base + merged.constant
         term = Term(
             axes=(axis,),
@@ -92,16 +97,17 @@ class Filing:
         table = merged.table if thin.is_used else None
         self.entries.append(_Entry(table, term, thin.cells, thin.gain))
 
-    def finished(self, offset: Array | float) -> Filed:
+    def finished(self) -> Filed:
+        """It leaves the rows with the linear predictor of what is filed."""
         # Single columns come before pairs, and within each the strongest come first.
         entries = sorted(self.entries, key=lambda each: (len(each.term.axes), -each.gain))
         filed = [each for each in entries if each.table]
         controls = [each for each in filed if each.term.axes[0].index in self.constraints.controls]
         factors = [each for each in filed if not any(each is other for other in controls)]
-        sum_of_tables = self._sum(factors)
         average = np.zeros(len(self.base))
         if controls:
-            average = self._average(self._sum(controls), self.base + sum_of_tables + offset)
+            average = self._average(controls, factors)
+        self._start_rows_at(self.base + average, factors)
         # Each control gives up a like share of what the base takes on.
         share = average / max(len(controls), 1)
         terms = [each.term for each in factors]
@@ -116,24 +122,32 @@ class Filing:
                 if each.table
             ],
             terms=terms,
-            sum_of_tables=sum_of_tables,
         )
 
-    def _sum(self, entries: list[_Entry]) -> Array:
-        total = np.zeros_like(self.backfitting.linear_predictor)
-        for entry in entries:
-            total += entry.term.filed.take(entry.cells, axis=0)
-        return total
+    def _start_rows_at(self, base: Array, entries: list[_Entry]) -> None:
+        state = self.backfitting.state
+        self.rows.update(state.start, base, self.backfitting.imposed)
+        terms = [(entry.cells, entry.term.filed) for entry in entries]
+        self.rows.update(_add_terms, state.linear_predictor, terms)
 
-    def _average(self, of_controls: Array, without_controls: Array) -> Array:
+    def _average(self, controls: list[_Entry], factors: list[_Entry]) -> Array:
         """The constant under which the training rows balance without the controls."""
-        outcome, family = self.backfitting.outcome, self.backfitting.family
-        average = np.average(of_controls, axis=0, weights=self.volume)
+        backfitting = self.backfitting
+        rows, family, state = backfitting.rows, backfitting.family, backfitting.state
+        average = np.zeros(len(self.base))
+        for entry in controls:
+            exposure = rows.sum(volumes, entry.cells, len(entry.term.filed))
+            average += exposure @ entry.term.filed / exposure.sum()
+        self._start_rows_at(self.base + average, factors)
         if family.is_balanced:
-            return average + family.imbalance(outcome, without_controls + average)
+            return average + totals.imbalance(rows, family, state.linear_predictor)
         for _ in range(_BALANCING_STEPS):
-            gradient, hessian = family.gradient_hessian(outcome, without_controls + average)
-            average += self.backfitting.step_share * gradient.sum(axis=0) / hessian.sum(axis=0)
+            rows.update(state.linearise, family)
+            cells, n_cells = controls[0].cells, len(controls[0].term.filed)
+            gradient, hessian = backfitting.cell_totals(cells, n_cells)
+            step = backfitting.step_share * gradient.sum(axis=0) / hessian.sum(axis=0)
+            rows.update(totals.shift, state.linear_predictor, step)
+            average = average + step
         return average
 
     def _base_cell(self, axis: Axis) -> int | None:
@@ -144,3 +158,7 @@ class Filing:
             )
             return int(axis.rows(level)[0])
         return len(axis.groups) - 2 if axis.index == self.constraints.time else None
+
+
+def _add_terms(part: Part, kept: Key, terms: list[tuple[Locator, Array]]) -> None:
+    add_terms(part.shelf[kept], part, terms)

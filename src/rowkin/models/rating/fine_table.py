@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
+from rowkin.models.rating.cells import Locator
 from rowkin.models.rating.priors import Prior, band_kernels
 from rowkin.predictors.tables import Axis
 from rowkin.records import Array
@@ -21,8 +20,8 @@ class FineTable:
 
     Attributes
     ----------
-    cells
-        The cell of each training row.
+    cells, counts
+        The cell of each training row, and the number of rows in each cell.
     values, precision
         Each cell's term of the linear predictor, and how precisely its rows alone determine it.
         They have a column for each output.
@@ -43,7 +42,8 @@ class FineTable:
     """
 
     axes: tuple[Axis, ...]
-    cells: Array
+    cells: Locator
+    counts: Array
     values: Array
     precision: Array = field(init=False)
     centres: Array | None = None
@@ -70,11 +70,6 @@ class FineTable:
     @property
     def feature_indices(self) -> tuple[int, ...]:
         return tuple(axis.index for axis in self.axes)
-
-    @cached_property
-    def counts(self) -> Array:
-        """The number of rows in each cell."""
-        return np.bincount(self.cells, minlength=self.n_cells)
 
     @cached_property
     def kernels(self) -> Array | None:

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from rowkin.errors import DataError
 from rowkin.families import Family
+from rowkin.models import totals
 from rowkin.models.base import FitResult
 from rowkin.models.rating.backfitting import Backfitting
 from rowkin.models.rating.binning import bin_feature, refine_bands
@@ -16,11 +17,13 @@ from rowkin.models.rating.filing import Filing
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.models.rating.imposed_trend import impose_slope, imposed_slope
 from rowkin.models.rating.pairs import add_pairs
+from rowkin.models.rating.row_state import Imposed
 from rowkin.models.rating.screening import screen_tables
 from rowkin.models.rating.thin.adding import add_thin_tables, thin_features
-from rowkin.outcome import Outcome
 from rowkin.predictors.tables import Offset, RatingTable, Tables
-from rowkin.prepare.features import Features
+from rowkin.prepare.parts.part import Part
+from rowkin.prepare.parts.rows import Rows
+from rowkin.runtime.shelves import Key
 
 # A table's first prior is chosen before the later tables have taken their share of the signal, so
 # it is chosen again. After the pairs, most of that sharing out has been done.
@@ -34,34 +37,33 @@ _SHARE_USED_IF_DENSE = 0.2
 _FEWEST_USED_IF_DENSE = 4
 
 
-def fit_tables(
-    features: Features, outcome: Outcome, family: Family, constraints: Constraints, detail: Detail
-) -> FitResult:
-    standardised, shift, scale = family.standardise(outcome)
-    offset = _checked_offset(features, constraints.offset, family)
-    imposed = offset.effect(features.values[:, offset.index]) if offset else 0.0
-    backfitting = Backfitting(standardised, family.for_mean(), offset=imposed / scale)
-    thin = thin_features(features, constraints, family.n_outputs)
-    candidates = _candidates(features, constraints, family, thin, scale)
-    singles = _fit_singles(backfitting, candidates, features, constraints, detail)
-    thin_tables = add_thin_tables(backfitting, features, constraints, thin)
+def fit_tables(rows: Rows, family: Family, constraints: Constraints, detail: Detail) -> FitResult:
+    standardised, units = totals.standardised(rows, family)
+    scale = units.scale
+    offset = _checked_offset(rows, constraints.offset, family)
+    backfitting = Backfitting(standardised, family.for_mean(), Imposed(offset, scale))
+    kept = backfitting.state.linear_predictor
+    thin = thin_features(rows.info, constraints, family.n_outputs)
+    candidates = _candidates(rows, constraints, family, thin, scale)
+    singles = _fit_singles(backfitting, candidates, constraints, detail)
+    thin_tables = add_thin_tables(backfitting, constraints, thin)
     if any(table.is_used for table in thin_tables):
         backfitting.run(prior_sweeps=1, looseness=_LOOSENESS_BEFORE_PAIRS)
     if family.shape_moves_mean:
-        shape = family.fit_shape(standardised, backfitting.linear_predictor)
+        shape = totals.fit_shape(standardised, family, kept)
         backfitting.family = family.for_mean(shape)
         backfitting.linearise()
     smooth_pairs = add_pairs(backfitting, singles, constraints, detail)
     converged = backfitting.run(prior_sweeps=_PRIOR_SWEEPS_AFTER_PAIRS)
 
-    filing = Filing(backfitting, features, constraints, outcome.volume)
+    filing = Filing(backfitting, rows, constraints)
     for thin_table in thin_tables:
         filing.add_thin(thin_table)
     for table in (*backfitting.tables, *smooth_pairs):
         filing.add(table, is_thin=not table.is_pair and table.feature_index in thin)
-    filed = filing.finished(imposed / scale)
+    filed = filing.finished()
     predictor = Tables(
-        base=shift + scale * filed.base,
+        base=units.shift + scale * filed.base,
         tables=_scaled(filed.tables, scale),
         offset=offset,
         controls=_scaled(filed.controls, scale),
@@ -71,12 +73,12 @@ def fit_tables(
         # Their cells are too many to move at once, and with the pairs held fixed, the intervals of
         # single columns covered only 80% in simulations.
         terms = []
-    return FitResult(
-        predictor,
-        converged=converged,
-        linear_predictor=predictor.base + scale * filed.sum_of_tables + imposed,
-        workings=terms,
-    )
+    rows.update(_in_own_units, kept, units.shift, scale)
+    return FitResult(predictor, converged=converged, kept=kept, workings=terms)
+
+
+def _in_own_units(part: Part, kept: Key, shift: float, scale: float) -> None:
+    part.shelf.keep_changing(kept, shift + scale * part.shelf[kept])
 
 
 def _scaled(tables: Sequence[RatingTable], scale: float) -> tuple[RatingTable, ...]:
@@ -84,12 +86,12 @@ def _scaled(tables: Sequence[RatingTable], scale: float) -> tuple[RatingTable, .
 
 
 def _candidates(
-    features: Features, constraints: Constraints, family: Family, thin: list[int], scale: float
+    rows: Rows, constraints: Constraints, family: Family, thin: list[int], scale: float
 ) -> list[FineTable]:
     """A table of zeros for each feature. Controls come first, to have first claim on an effect."""
     tables = [
-        bin_feature(features, index, constraints, family.n_outputs)
-        for index in range(len(features.info))
+        bin_feature(rows, index, constraints, family.n_outputs)
+        for index in range(len(rows.info))
         if index != constraints.offset
     ]
     for table in tables:
@@ -100,15 +102,14 @@ def _candidates(
         elif index in constraints.controls:
             table.least_gain = -np.inf
         elif index == constraints.time and constraints.trend is not None:
-            slope = imposed_slope(constraints.trend, features.info[index], family)
-            impose_slope(table, features.values[:, index], slope / scale)
+            slope = imposed_slope(constraints.trend, rows.info[index], family)
+            impose_slope(table, rows, slope / scale)
     return sorted(tables, key=lambda table: not table.is_control)
 
 
 def _fit_singles(
     backfitting: Backfitting,
     candidates: list[FineTable],
-    features: Features,
     constraints: Constraints,
     detail: Detail,
 ) -> list[FineTable]:
@@ -116,7 +117,7 @@ def _fit_singles(
     backfitting.tables = screen_tables(candidates, backfitting, constraints.named_features)
     backfitting.run(prior_sweeps=_PRIOR_SWEEPS_BEFORE_PAIRS, looseness=_LOOSENESS_BEFORE_PAIRS)
     set_aside = [table for table in candidates if not table.priors]
-    refine_bands(backfitting, features, detail.most_bands)
+    refine_bands(backfitting, detail.most_bands)
     n_used = sum(table.is_used for table in backfitting.tables)
     is_dense = n_used >= max(_SHARE_USED_IF_DENSE * len(candidates), _FEWEST_USED_IF_DENSE)
     if is_dense and not detail.is_for_filing:
@@ -126,12 +127,12 @@ def _fit_singles(
     return [*backfitting.tables, *set_aside]
 
 
-def _checked_offset(features: Features, index: int | None, family: Family) -> Offset | None:
+def _checked_offset(rows: Rows, index: int | None, family: Family) -> Offset | None:
     if index is None:
         return None
     offset = Offset(index=index, is_factor=family.scale.is_multiplicative)
-    column = features.values[:, index]
+    column = rows.outline(index)
     if np.isnan(column).any() or (offset.is_factor and column.min() <= 0):
         rule = "a factor above zero" if offset.is_factor else "a number"
-        raise DataError(f"The offset {features.info[index].name!r} must hold {rule} in every row.")
+        raise DataError(f"The offset {rows.info[index].name!r} must hold {rule} in every row.")
     return offset

@@ -25,12 +25,16 @@ class Merged(NamedTuple):
 
 
 def merge_cells(
-    table: FineTable, volume: Array, *, is_banded: bool, keeps_cells: bool, base_cell: int | None
+    table: FineTable,
+    fine_exposure: Array,
+    *,
+    is_banded: bool,
+    keeps_cells: bool,
+    base_cell: int | None,
 ) -> Merged:
     """The table with 0 in its base cell, by default its largest. Its errors are not yet known."""
     axes = table.axes
     groups = _group_cells(table, is_banded=is_banded, keeps_cells=keeps_cells)
-    fine_exposure = np.bincount(table.cells, volume, minlength=table.n_cells)
     if is_banded and not fine_exposure[-1]:
         # With no missing value in training, its cell joins the band that one would be sent to.
         groups[-1] = groups[axes[0].groups[-1]]

@@ -45,7 +45,7 @@ def shortlist(
     backfitting: Backfitting, singles: Sequence[FineTable], constraints: Constraints, n_wanted: int
 ) -> Shortlist:
     """The promising pairs on which the user has not decided."""
-    if not n_wanted or len(backfitting.outcome) < _FEWEST_ROWS:
+    if not n_wanted or len(backfitting.rows) < _FEWEST_ROWS:
         return Shortlist([], 0)
     unpaired = constraints.unpaired_features
     # Two cells are one value and the missing ones.

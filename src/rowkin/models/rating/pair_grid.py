@@ -21,7 +21,6 @@ from rowkin.models.rating.backfitting import Backfitting, damped_hessian
 from rowkin.models.rating.detail import MOST_FILED_CELLS
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.models.rating.priors import LEAST_PRECISION
-from rowkin.models.rating.row_passes import sum_by_square
 from rowkin.records import Array
 
 TablePair = tuple[FineTable, FineTable]
@@ -103,13 +102,7 @@ class GridSearch:
         self.pair = pair
         self.n_bins = [min(table.n_cells, MOST_BINS) for table in pair]
         n_down, n_across = self.n_bins
-        self.totals = sum_by_square(
-            pair[0].cells,
-            pair[1].cells,
-            backfitting.gradient,
-            backfitting.hessian,
-            (n_down, n_across),
-        )
+        self.totals = backfitting.square_totals(*pair, (n_down, n_across))
 
     def first_cuts(self) -> FirstCuts:
         """The best grid of two by two, by exhaustive search (Lou and others, 2013)."""

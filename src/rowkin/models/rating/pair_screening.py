@@ -6,7 +6,10 @@ import numpy as np
 from numba import njit
 
 from rowkin.models.rating.backfitting import Backfitting
+from rowkin.models.rating.cells import Locator
 from rowkin.models.rating.fine_table import FineTable
+from rowkin.models.rating.row_state import RowState
+from rowkin.prepare.parts.part import Part
 from rowkin.records import Array
 
 # A pair's totals then stay in the fastest cache, and a corner of one row in 64 still shows.
@@ -21,15 +24,26 @@ _PRIOR_PRECISION = 2.0
 
 def pair_scores(tables: Sequence[FineTable], pairs: Array, backfitting: Backfitting) -> Array:
     """For each row of `pairs`, which indexes `tables`, how far its residuals are from noise."""
-    n_rows = len(backfitting.outcome)
+    coarse = [(table.cells, _coarse_bins(table)) for table in tables]
+    *derivatives, all_bins = backfitting.rows.gather(_of_rows, backfitting.state, coarse)
+    n_rows = len(all_bins)
     affordable = n_rows * _PAIRS_PER_COLUMN * len(tables) // len(pairs)
     n_used = min(max(affordable, _FEWEST_ROWS), n_rows)
     rows = np.arange(n_used) * n_rows // n_used
-    bins = np.array([_coarse_bins(table)[table.cells[rows]] for table in tables])
+    bins = np.ascontiguousarray(all_bins.T[:, rows])
+    gradients, hessians = (each[rows] / backfitting.dispersion for each in derivatives)
     scores = np.zeros(len(pairs))
-    for gradient, hessian in zip(backfitting.gradient.T, backfitting.hessian.T, strict=True):
-        scores = np.maximum(scores, _scores(bins, pairs, gradient[rows], hessian[rows]))
+    for gradient, hessian in zip(gradients.T.copy(), hessians.T.copy(), strict=True):
+        scores = np.maximum(scores, _scores(bins, pairs, gradient, hessian))
     return scores
+
+
+def _of_rows(
+    part: Part, rows: Array | slice, state: RowState, coarse: list[tuple[Locator, Array]]
+) -> list[Array]:
+    """The rows' gradient and Hessian, and their bins with a column for each table."""
+    bins = np.array([bin_of_cell[cells(part)[rows]] for cells, bin_of_cell in coarse])
+    return [*(each[rows] for each in state.derivatives(part)), bins.T]
 
 
 def _coarse_bins(table: FineTable) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.models.rating.backfitting import Backfitting
+from rowkin.models.rating.cells import crossed, keep_cells
 from rowkin.models.rating.constraints import Constraints
 from rowkin.models.rating.detail import Detail
 from rowkin.models.rating.fine_table import FineTable
@@ -99,11 +100,14 @@ def _add_grid(backfitting: Backfitting, pair: TablePair, grid: PairGrid) -> None
         _, renumbered = np.unique(groups[fine_axis.groups], return_inverse=True)
         axes.append(structs.replace(fine_axis, groups=renumbered))
     down, across = axes
-    starts = (down.groups * across.size).astype(np.uint32).take(pair[0].cells)
+    n_cells = down.size * across.size
+    squares = crossed(pair[0].cells, pair[1].cells, down.groups, across.groups, across.size)
+    cells, counts = keep_cells(backfitting.rows, squares, n_cells)
     table = FineTable(
         axes=(down, across),
-        cells=starts + across.groups.astype(np.uint32).take(pair[1].cells),
-        values=np.zeros((down.size * across.size, backfitting.family.n_outputs)),
+        cells=cells,
+        counts=counts,
+        values=np.zeros((n_cells, backfitting.family.n_outputs)),
         is_fixed=True,
     )
     # The screening of columns may have set one aside that matters only beside another.

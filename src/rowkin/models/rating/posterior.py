@@ -14,13 +14,16 @@ from scipy import linalg, sparse
 from scipy.special import stdtrit
 
 from rowkin.families import Family
-from rowkin.models.linear.products import weighted_gram
+from rowkin.models import totals
 from rowkin.models.rating.backfitting import damped_hessian
+from rowkin.models.rating.cells import Locator, OnAxes, keep_cells, volumes
+from rowkin.models.rating.posterior_rows import FiledRows, Indicators
 from rowkin.models.rating.priors import ExchangeablePrior, Prior, band_kernels
-from rowkin.models.rating.row_passes import sum_by_cell
+from rowkin.models.rating.row_state import Imposed
 from rowkin.models.sample import Sample
-from rowkin.outcome import Outcome
-from rowkin.predictors.tables import Axis, StandIn, Tables, look_up
+from rowkin.predictors.tables import Axis, StandIn, Tables
+from rowkin.prepare.parts.part import Part
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 from rowkin.stats.intervals import Z_95
 
@@ -64,10 +67,8 @@ class Term:
             return (len(self.filed),)
         return tuple(axis.size for axis in self.axes)
 
-    def cells(self, values: Array) -> Array:
-        axes = (*self.axes, *(self.stand_in.axes if self.stand_in else ()))
-        rows = look_up(self.axes, self.stand_in, [values[:, axis.index] for axis in axes])
-        return np.ravel_multi_index(rows, self.shape).astype(np.uint32)
+    def cells(self, rows: Rows) -> Locator:
+        return keep_cells(rows, OnAxes(self.axes, self.shape, self.stand_in), len(self.filed))[0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,20 +96,19 @@ class Posterior:
 
 @dataclass(frozen=True, kw_only=True)
 class _Rows:
-    """The standardised rows under the filed tables, for one output."""
+    """The standardised rows, which were divided by `scale`, under the `filed` tables."""
 
-    outcome: Outcome
-    family: Family
-    linear_predictor: Array
-    dispersion: float
+    rows: Rows
+    filed: FiledRows
     scale: float
-    output: int
 
-    def gradient_hessian(self, change: Array | float = 0.0) -> tuple[Array, Array]:
-        moved = self.linear_predictor.copy()
-        moved[:, self.output] += change
-        gradient, hessian = self.family.gradient_hessian(self.outcome, moved)
-        return gradient[:, self.output] / self.dispersion, hessian[:, self.output] / self.dispersion
+    @property
+    def output(self) -> int:
+        return self.filed.output
+
+    @property
+    def family(self) -> Family:
+        return self.filed.family
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +116,7 @@ class _Block:
     """A term's cells are `filed - free + factor @ z`, for a standard normal z."""
 
     term: Term
-    cells: Array
+    cells: Locator
     free: Array
     factor: Any
     precision: Array
@@ -127,32 +127,34 @@ def posteriors(
     terms: Sequence[Term], predictor: Tables, sample: Sample, family: Family
 ) -> list[Posterior]:
     """One for each term and output. The terms come strongest first."""
-    values = sample.features.values
-    outcome, shift, scale = family.standardise(sample.outcome)
-    cells = [term.cells(values) for term in terms]
-    linear_predictor = np.tile((predictor.base - shift) / scale, (len(outcome), 1))
-    if offset := predictor.offset:
-        linear_predictor += offset.effect(values[:, offset.index]) / scale
-    for term, of_term in zip(terms, cells, strict=True):
-        linear_predictor += term.filed[of_term]
-    mean_family = family.for_mean(predictor.shape)
-    dispersion = max(mean_family.dispersion(outcome, linear_predictor), _LEAST_DISPERSION)
+    with sample.rows.working() as working:
+        return _posteriors(terms, predictor, working, family)
+
+
+def _posteriors(
+    terms: Sequence[Term], predictor: Tables, given: Rows, family: Family
+) -> list[Posterior]:
+    standardised, units = totals.standardised(given, family)
+    cells = [term.cells(standardised) for term in terms]
+    filed = FiledRows(standardised.new_key(), family.for_mean(predictor.shape))
+    standardised.update(
+        filed.keep,
+        (predictor.base - units.shift) / units.scale,
+        Imposed(predictor.offset, units.scale),
+        [(of_term, term.filed) for term, of_term in zip(terms, cells, strict=True)],
+    )
+    dispersion = max(totals.dispersion(standardised, filed.family, filed.kept), _LEAST_DISPERSION)
 
     found = []
     most_cells = _MOST_JOINT_CELLS / family.n_outputs ** (1 / 3)
     for output in range(family.n_outputs):
-        rows = _Rows(
-            outcome=outcome,
-            family=mean_family,
-            linear_predictor=linear_predictor,
-            dispersion=dispersion,
-            scale=scale,
-            output=output,
-        )
-        gradient, hessian = rows.gradient_hessian()
+        filed = filed._replace(dispersion=dispersion, output=output)
+        rows = _Rows(rows=standardised, filed=filed, scale=units.scale)
+        sized = [(of_term, len(term.filed)) for term, of_term in zip(terms, cells, strict=True)]
+        by_term = zip(terms, cells, standardised.sum(filed.by_cell, sized), strict=True)
         blocks = [
-            _block(term, of_term, gradient, hessian, rows)
-            for term, of_term in zip(terms, cells, strict=True)
+            _block(term, of_term, *derivatives, rows)
+            for term, of_term, derivatives in by_term
             if term.belief is None
         ]
         found += [
@@ -167,11 +169,10 @@ def posteriors(
     return found
 
 
-def _block(term: Term, cells: Array, gradient: Array, hessian: Array, rows: _Rows) -> _Block:
+def _block(
+    term: Term, cells: Locator, cell_gradient: Array, cell_hessian: Array, rows: _Rows
+) -> _Block:
     filed = term.filed[:, rows.output]
-    cell_gradient, cell_hessian = sum_by_cell(
-        cells, gradient[:, None], hessian[:, None], len(filed)
-    )
     precision = damped_hessian(cell_gradient, cell_hessian, rows.family)[:, 0]
     estimate = filed + cell_gradient[:, 0] / precision
     prior = term.priors[rows.output]
@@ -223,24 +224,26 @@ def _alone(block: _Block, rows: _Rows) -> Posterior:
 
 
 def _together(blocks: Sequence[_Block], rows: _Rows) -> list[Posterior]:
-    matrix = _indicators(blocks)
+    indicators = Indicators([(block.cells, len(block.free)) for block in blocks])
     of_base = sparse.csr_matrix([[_FLAT_VARIANCE**0.5]])
     factor = sparse.block_diag([of_base, *(each.factor for each in blocks)], "csr")
     free = np.concatenate([[0], *(block.free for block in blocks)])
     change = np.zeros(len(free))
     for _ in range(_MOST_STEPS):
-        gradient, hessian = rows.gradient_hessian(matrix @ change)
-        information = weighted_gram(matrix, hessian)
+        linearised_at = change.copy()
+        score, information = rows.rows.sum(rows.filed.score_and_information, indicators, change)
         system = np.eye(len(free)) + factor.T @ (factor.T @ information).T
         covariance = factor @ (factor @ linalg.inv(system, check_finite=False)).T
         current = free + change
-        step = covariance @ (matrix.T @ gradient + information @ current) - current
-        longest = np.abs(matrix @ step).max() if rows.family.scale.is_multiplicative else 0
+        step = covariance @ (score + information @ current) - current
+        longest = 0.0
+        if rows.family.scale.is_multiplicative:
+            longest = max(rows.rows.map(indicators.longest, step))
         change += step / max(longest / _LONGEST_STEP, 1)
         if longest <= _LONGEST_STEP:
             break
 
-    excesses = [each - information for each in _score_variances(matrix, gradient, hessian, rows)]
+    excesses = _excesses(indicators, linearised_at, information, rows)
     found = []
     stop = 1
     for block in blocks:
@@ -253,41 +256,35 @@ def _together(blocks: Sequence[_Block], rows: _Rows) -> list[Posterior]:
     return found
 
 
-def _indicators(blocks: Sequence[_Block]) -> Any:
-    """A sparse design with a column for the base, and one for each cell."""
-    n_rows = len(blocks[0].cells)
-    indices = np.zeros((n_rows, 1 + len(blocks)), np.int32)
-    width = 1
-    for position, block in enumerate(blocks, 1):
-        indices[:, position] = block.cells + width
-        width += len(block.free)
-    row_starts = np.arange(n_rows + 1) * indices.shape[1]
-    return sparse.csr_matrix((np.ones(indices.size), indices.ravel(), row_starts), (n_rows, width))
+def _excesses(indicators: Indicators, change: Array, information: Array, rows: _Rows) -> list[Any]:
+    """How far the covariance of the cells' scores is from the information.
+
+    The first is as the model expects it, and the second as the residuals show.
+    """
+    n_groups = rows.rows.sum(_count_groups)
+    is_grouped = n_groups < len(rows.rows)
+    expected, observed = rows.rows.sum(
+        rows.filed.score_variances, indicators, change, is_grouped=is_grouped
+    )
+    inflation = 1.0
+    if is_grouped:
+        # The base and a contrast each use up a group, and a variance from few groups calls for t.
+        freedom = max(n_groups - 2, 1)
+        inflation = n_groups / freedom * (stdtrit(freedom, 0.975) / Z_95) ** 2
+    return [expected, inflation * observed - information]
 
 
-def _score_variances(matrix: Any, gradient: Array, hessian: Array, rows: _Rows) -> list[Array]:
-    """The covariance of the cells' scores: as the model expects it, and as the residuals show."""
-    outcome = rows.outcome
-    expected = weighted_gram(matrix, outcome.weight * hessian)
-    n_groups = outcome.group.max() + 1
-    if n_groups == len(outcome):
-        return [expected, weighted_gram(matrix, gradient**2)]
-    membership = sparse.csr_matrix((gradient, (outcome.group, np.arange(len(outcome)))))
-    scores = membership @ matrix
-    scores.sort_indices()
-    # The base and a contrast each use up a group, and a variance from few groups calls for t.
-    freedom = max(n_groups - 2, 1)
-    inflation = n_groups / freedom * (stdtrit(freedom, 0.975) / Z_95) ** 2
-    return [expected, weighted_gram(scores, np.full(n_groups, inflation))]
+def _count_groups(part: Part) -> int:
+    return int(part.outcome.group.max()) + 1
 
 
 def _posterior(
-    term: Term, cells: Array, rows: _Rows, mean: Array, covariances: list[Any]
+    term: Term, cells: Locator, rows: _Rows, mean: Array, covariances: list[Any]
 ) -> Posterior:
     return Posterior(
         term=term,
         output=rows.output,
-        exposure=np.bincount(cells, rows.outcome.volume, len(mean)),
+        exposure=rows.rows.sum(volumes, cells, len(mean)),
         mean=rows.scale * mean,
         covariances=[rows.scale**2 * each for each in covariances],
     )

@@ -62,7 +62,7 @@ class SmoothPairs:
             return
         surface = Surface((down, across), self.backfitting, _FIRST_COMPONENTS)
         surface.measure(totals)
-        is_material = surface.gain > _LEAST_FILED_GAIN_PER_ROW * len(self.backfitting.outcome)
+        is_material = surface.gain > _LEAST_FILED_GAIN_PER_ROW * len(self.backfitting.rows)
         if not self.detail.is_for_filing or (is_material and self._proof(surface) > 0):
             self.surfaces.append(surface)
 

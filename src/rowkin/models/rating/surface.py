@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.models.rating.backfitting import Backfitting
-from rowkin.models.rating.row_passes import sum_by_square
+from rowkin.models.rating.cells import Locator, crossed
 from rowkin.models.rating.surface_kernels import Side
 from rowkin.records import Array
 
@@ -73,15 +73,20 @@ class Surface:
         return values.clip(heeded.min(axis=0, initial=0), heeded.max(axis=0, initial=0))
 
     @property
-    def squares(self) -> Array:
+    def squares(self) -> Locator:
         """That of each training row."""
-        return self.sides[0].bins * np.uint32(self.shape[1]) + self.sides[1].bins
+        return self.cells_of_grid(*map(np.arange, self.shape), width=self.shape[1])
+
+    def cells_of_grid(self, down: Array, across: Array, *, width: int) -> Locator:
+        """Each row's cell, given the row and the column of a grid that each side's bins fall in."""
+        first, second = self.sides
+        return crossed(
+            first.table.cells, second.table.cells, down[first.bins], across[second.bins], width
+        )
 
     def totals(self) -> Array:
         """The `sum_by_square` of the rows as they are now."""
-        first, second = (side.table.cells for side in self.sides)
-        rows = self.backfitting
-        return sum_by_square(first, second, rows.gradient, rows.hessian, self.shape)
+        return self.backfitting.square_totals(self.sides[0].table, self.sides[1].table, self.shape)
 
     def measure(self, totals: Array, *, allow_for_noise: bool = False) -> None:
         """Set `gains`, and all that `step` needs."""

@@ -69,9 +69,8 @@ class Side:
 
     @property
     def bins(self) -> Array:
-        """That of each training row."""
-        cells = self.table.cells
-        return cells if self.table.n_cells == self.n_bins else np.minimum(cells, self.n_bins - 1)
+        """That of each of the table's cells."""
+        return np.minimum(np.arange(self.table.n_cells), self.n_bins - 1)
 
 
 def _kernel(table: FineTable, share: Array) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.models.rating.backfitting import damped_hessian
+from rowkin.models.rating.cells import keep_cells
 from rowkin.models.rating.detail import Detail
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.models.rating.merging import MERGE_COST, merge_neighbours
@@ -41,17 +42,20 @@ def merge_surface(surface: Surface, grid: FineTable | None, detail: Detail) -> F
         surface.remove()
         return None
 
-    squares = surface.squares
-    cell_of_square = (down[:, None] * merged.shape[1] + across).ravel().astype(np.uint32)
+    of_grid = surface.cells_of_grid(down, across, width=merged.shape[1])
+    cell_of_square = (down[:, None] * merged.shape[1] + across).ravel()
     merged = merged.reshape(-1, merged.shape[-1])
-    backfitting.move(squares, merged[cell_of_square] - fitted.reshape(len(cell_of_square), -1))
+    change = merged[cell_of_square] - fitted.reshape(len(cell_of_square), -1)
+    backfitting.move(surface.squares, change)
+    cells, counts = keep_cells(backfitting.rows, of_grid, len(merged))
     backfitting.tables = [each for each in backfitting.tables if each is not grid]
     table = FineTable(
         axes=tuple(
             structs.replace(side.table.axes[0], groups=groups[side.bin_of_value])
             for side, groups in zip(surface.sides, (down, across), strict=True)
         ),
-        cells=cell_of_square[squares],
+        cells=cells,
+        counts=counts,
         values=merged,
         is_fixed=True,
     )

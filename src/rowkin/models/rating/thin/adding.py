@@ -11,24 +11,22 @@ from rowkin.models.rating.thin.layout import lay_out
 from rowkin.models.rating.thin.sources import Source, n_levels, sources
 from rowkin.models.rating.thin.table import ThinTable
 from rowkin.predictors.tables import MOST_LISTED_LEVELS
-from rowkin.prepare.features import Features
+from rowkin.prepare.features import Feature
 
 
-def thin_features(features: Features, constraints: Constraints, n_outputs: int) -> list[int]:
+def thin_features(info: tuple[Feature, ...], constraints: Constraints, n_outputs: int) -> list[int]:
     """Their indices, the longest first, so that a child comes before its parent."""
     if n_outputs > 1:
         # Zones lie along one line, and several classes have none.
         return []
-    sizes = {
-        index: n_levels(each) for index, each in enumerate(features.info) if not each.is_ordered
-    }
+    sizes = {index: n_levels(each) for index, each in enumerate(info) if not each.is_ordered}
     stated = constraints.zoned_features
     thin = [index for index in sizes if sizes[index] > MOST_LISTED_LEVELS or index in stated]
     return sorted(thin, key=lambda index: -sizes[index])
 
 
 def add_thin_tables(
-    backfitting: Backfitting, features: Features, constraints: Constraints, thin: list[int]
+    backfitting: Backfitting, constraints: Constraints, thin: list[int]
 ) -> list[ThinTable]:
     """The plain tables of these features, and of their sources, stay only to be found in pairs."""
     singles = {table.feature_index: table for table in backfitting.tables}
@@ -39,11 +37,12 @@ def add_thin_tables(
         if index in absorbed or index not in singles:
             continue
         free.discard(index)
+        features = backfitting.rows.features
         # A control must not take a rating factor with it.
         offered = (
             [] if index in constraints.controls else sources(features, index, constraints, free)
         )
-        table, replaced = _best_table(backfitting, features, index, list(offered), singles)
+        table, replaced = _best_table(backfitting, index, list(offered), singles)
         absorbed.update(replaced)
         free.difference_update(replaced)
         if table.layout.n_cells == 1:
@@ -57,7 +56,6 @@ def add_thin_tables(
 
 def _best_table(
     backfitting: Backfitting,
-    features: Features,
     index: int,
     offered: list[Source],
     singles: Mapping[int, FineTable],
@@ -65,10 +63,10 @@ def _best_table(
     """The table as it is left in the fit, and the features whose tables it takes the place of."""
     least_gains = {each: singles[each].least_gain for source in offered for each in source.indices}
     _set_least_gains(backfitting, singles, dict.fromkeys(least_gains, np.inf))
-    group = backfitting.outcome.group
+    rows = backfitting.rows
     tried = []
     for source in offered:
-        table = ThinTable(lay_out(features, index, source), group)
+        table = ThinTable(lay_out(rows, index, source), rows)
         table.start(backfitting)
         table.remove(backfitting)
         # Where only the parents differ, their own table says the same in fewer rows.
@@ -81,7 +79,7 @@ def _best_table(
         _set_least_gains(backfitting, singles, restored)
         return table, replaced
     _set_least_gains(backfitting, singles, least_gains)
-    table = ThinTable(lay_out(features, index, None), group)
+    table = ThinTable(lay_out(rows, index, None), rows)
     table.start(backfitting)
     return table, ()
 

@@ -43,6 +43,16 @@ class Units(NamedTuple):
         of_row, keys = pd.factorize(cells.astype(np.int64) * n_groups + group)
         return cls(of_row, keys // n_groups)
 
+    def counts(self, n_levels: int) -> Array:
+        return np.bincount(self.level, minlength=n_levels)
+
+    def totals(self, gradient: Array, hessian: Array, n_levels: int) -> Array:
+        """The five sums of an `Evidence`, before the dispersion."""
+        g = np.bincount(self.of_row, gradient)
+        h = np.bincount(self.of_row, hessian)
+        terms = (g, h, g * g, g * h, h * h)
+        return np.array([np.bincount(self.level, each, n_levels) for each in terms])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
@@ -65,14 +75,14 @@ class Evidence:
 
     @classmethod
     def of(cls, units: Units, gradient: Array, hessian: Array, n_levels: int) -> Self:
-        g = np.bincount(units.of_row, gradient)
-        h = np.bincount(units.of_row, hessian)
-        total, precision, squares, products, precision_squares = (
-            np.bincount(units.level, each, n_levels) for each in (g, h, g * g, g * h, h * h)
-        )
+        return cls.from_totals(units.totals(gradient, hessian, n_levels), units.counts(n_levels))
+
+    @classmethod
+    def from_totals(cls, totals: Array, n_units: Array) -> Self:
+        total, precision, squares, products, precision_squares = totals
         precision = precision + LEAST_PRECISION
         # The noise is measured around each level's own mean, which a lone unit does not have.
-        has_several = np.bincount(units.level, minlength=n_levels) > 1
+        has_several = n_units > 1
         own_mean = has_several * total / precision
         within = squares - 2 * own_mean * products + own_mean**2 * precision_squares
         freedom = precision - has_several * precision_squares / precision

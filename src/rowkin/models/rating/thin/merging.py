@@ -16,7 +16,7 @@ _MOST_LOSS_PER_ROW = 1e-3
 
 
 def merge_into_zones(
-    table: ThinTable, volume: Array, *, n_zones: int | None, base_cell: int | None
+    table: ThinTable, fine_exposure: Array, *, n_zones: int | None, base_cell: int | None
 ) -> Merged:
     """Zones rise in value. The other levels keep a last row to themselves."""
     layout = table.layout
@@ -28,12 +28,12 @@ def merge_into_zones(
         weights,
         n_zones=n_zones,
         least_loss=MERGE_COST,
-        most_loss=_MOST_LOSS_PER_ROW * len(volume),
+        most_loss=_MOST_LOSS_PER_ROW * table.counts.sum(),
     )
     zones[others] = zones.max() + 1
     weights[others] = 1
     values = np.bincount(zones, weights * table.expected) / np.bincount(zones, weights)
-    exposure = np.bincount(zones[table.cells], volume, len(values))
+    exposure = np.bincount(zones, fine_exposure, len(values))
     exposure[np.bincount(zones, table.counts) < FEWEST_ROWS] = 0
     # The unlisted levels may well be the most, but they are no place to measure the others from.
     constant = values[exposure[:-1].argmax() if base_cell is None else zones[base_cell]]

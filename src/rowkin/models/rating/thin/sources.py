@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from rowkin.errors import DataError
 from rowkin.models.rating.constraints import Constraints
 from rowkin.prepare.features import EMPTY, Feature, Features, level_codes
+from rowkin.prepare.parts.part import Part
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 
 # A shorter column, such as a vehicle's fuel, is a rating factor that people expect to see.
@@ -57,9 +60,12 @@ def sources(
 
 
 def known_codes(features: Features, index: int) -> Array:
+    return level_or_none(features.values[:, index], features.info[index].levels or ())
+
+
+def level_or_none(column: Array, levels: tuple[str, ...]) -> Array:
     """Each row's level, or the number of levels where it is unlisted or empty."""
-    levels = features.info[index].levels or ()
-    codes = level_codes(features.values[:, index], len(levels))
+    codes = level_codes(column, len(levels))
     return np.where(codes == levels.index(EMPTY), len(levels), codes) if EMPTY in levels else codes
 
 
@@ -67,17 +73,22 @@ def n_levels(feature: Feature) -> int:
     return len(feature.levels or ())
 
 
-def commonest_parents(features: Features, child: int, parent: int) -> Array:
+def commonest_parents(rows: Rows, child: int, parent: int) -> Array:
     """For each level and then the unlisted ones, a parent; or the number of parents for none."""
-    n_children, n_parents = (n_levels(features.info[each]) for each in (child, parent))
-    rows = pd.DataFrame(
-        {"child": known_codes(features, child), "of": known_codes(features, parent)}
-    )
-    counts = rows[rows["child"] < n_children].groupby(["child", "of"]).size()
-    rising = counts.sort_values(kind="stable").reset_index().drop_duplicates("child", keep="last")
+    levels = {each: rows.info[each].levels or () for each in (child, parent)}
+    n_children, n_parents = map(len, levels.values())
+    pairs = rows.sum(_rows_of_pairs, levels)[:n_children].tocoo()
+    counts = pd.DataFrame({"rows": pairs.data, "child": pairs.row, "of": pairs.col})
+    rising = counts.sort_values(["rows", "of"]).drop_duplicates("child", keep="last")
     parents = np.full(n_children + 1, n_parents)
     parents[rising["child"]] = rising["of"]
     return parents
+
+
+def _rows_of_pairs(part: Part, levels: dict[int, tuple[str, ...]]) -> Any:
+    codes = tuple(level_or_none(part.column(index), each) for index, each in levels.items())
+    shape = tuple(len(each) + 1 for each in levels.values())
+    return sparse.csr_array((np.ones(len(codes[0])), codes), shape)
 
 
 def _stray_share(features: Features, child: int, parent: int) -> float:

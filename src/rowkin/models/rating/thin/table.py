@@ -5,15 +5,22 @@ share a parent or lie near each other, and if they are of like size. Both parts 
 rows as they are without the own effects, where a level with no claim is as good a witness as any.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
+from rowkin.families import Family
 from rowkin.models.rating.backfitting import Backfitting
+from rowkin.models.rating.cells import Locator, volumes
 from rowkin.models.rating.thin import own_effects
 from rowkin.models.rating.thin.collective import Means
 from rowkin.models.rating.thin.evidence import Evidence, Spread, Units
 from rowkin.models.rating.thin.layout import Layout
 from rowkin.models.rating.thin.sizes import Sizes
+from rowkin.prepare.parts.part import Part
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
+from rowkin.runtime.shelves import Key
 
 # Noise alone gains this much in about one column of 150. A table of zones is too much paper to be
 # filed on less, and what is missed is worth only a few units of log likelihood.
@@ -22,6 +29,46 @@ LEAST_GAIN = 3.0
 _FIRST_ROUNDS = 4
 # Under a link, the quadratic model holds for about this far.
 _LONGEST_STEP = 1.0
+
+
+class _KeptUnits(NamedTuple):
+    """The keys of each part's `Units`. No unit spans two parts, since no group does."""
+
+    cells: Locator
+    of_row: Key
+    level: Key
+
+    def keep(self, part: Part) -> None:
+        units = Units.of(self.cells(part), part.outcome.group)
+        part.shelf.keep(self.of_row, units.of_row)
+        part.shelf.keep(self.level, units.level)
+
+    def of(self, part: Part) -> Units:
+        return Units(part.shelf[self.of_row], part.shelf[self.level])
+
+    def counts(self, part: Part, n_cells: int) -> Array:
+        return self.of(part).counts(n_cells)
+
+
+class _Trial(NamedTuple):
+    """The rows under a `change` to each cell's term of their `kept` linear predictor."""
+
+    units: _KeptUnits
+    family: Family
+    kept: Key
+    change: Array
+
+    def _linear_predictor(self, part: Part) -> Array:
+        return part.shelf[self.kept] + self.change[self.units.cells(part), None]
+
+    def totals(self, part: Part) -> Array:
+        gradient, hessian = self.family.gradient_hessian(part.outcome, self._linear_predictor(part))
+        return self.units.of(part).totals(gradient[:, 0], hessian[:, 0], len(self.change))
+
+    def events_and_volume(self, part: Part) -> tuple[Array, Array]:
+        cells, n_cells = self.units.cells, len(self.change)
+        events = part.outcome.volume * self.family.inverse_link(self._linear_predictor(part))[:, 0]
+        return np.bincount(cells(part), events, n_cells), volumes(part, cells, n_cells)
 
 
 class ThinTable:
@@ -37,13 +84,15 @@ class ThinTable:
         The variance of the own effects.
     """
 
-    def __init__(self, layout: Layout, group: Array) -> None:
+    def __init__(self, layout: Layout, rows: Rows) -> None:
         self.layout = layout
         self.cells = layout.cells
-        self.counts = np.bincount(self.cells, minlength=layout.n_cells)
-        self._units = Units.of(self.cells, group)
+        self.counts = layout.counts
+        self._units = _KeptUnits(self.cells, rows.new_key(), rows.new_key())
+        rows.update(self._units.keep)
+        self._n_units = rows.sum(self._units.counts, layout.n_cells)
         # The effect of a lone unit would tell of it, and the last cells are each of many levels.
-        self._has_own = np.bincount(self._units.level, minlength=layout.n_cells) > 1
+        self._has_own = self._n_units > 1
         self._has_own[layout.axis.size - 1 :] = False
         self._sizes = Sizes(self.counts, n_listed=layout.axis.size - 1)
         self.values = np.zeros(layout.n_cells)
@@ -89,7 +138,7 @@ class ThinTable:
 
     def update(self, backfitting: Backfitting, *, choose_priors: bool) -> float:
         """Refit it. Returns how far it moved, in units of deviance."""
-        evidence = self._evidence(backfitting, self._at(backfitting, self._reference))
+        evidence = self._evidence(backfitting, self._reference)
         step = self._refit_means(evidence, choose_priors=choose_priors)
         if backfitting.family.scale.is_multiplicative:
             step = step.clip(-_LONGEST_STEP, _LONGEST_STEP)
@@ -118,18 +167,14 @@ class ThinTable:
         """What the cells are shrunk towards."""
         return self._reference + self._balance
 
-    def _at(self, backfitting: Backfitting, values: Array) -> Array:
-        """The rows' linear predictor, were these the table's values."""
-        return backfitting.linear_predictor + (values - self.values)[self.cells, None]
+    def _trial(self, backfitting: Backfitting, values: Array) -> _Trial:
+        kept = backfitting.state.linear_predictor
+        return _Trial(self._units, backfitting.family, kept, values - self.values)
 
-    def _evidence(self, backfitting: Backfitting, linear_predictor: Array) -> Evidence:
-        gradient, hessian = backfitting.family.gradient_hessian(
-            backfitting.outcome, linear_predictor
-        )
-        is_heard = self.layout.is_heard[self.cells]
-        return Evidence.of(
-            self._units, is_heard * gradient[:, 0], is_heard * hessian[:, 0], len(self.values)
-        )
+    def _evidence(self, backfitting: Backfitting, values: Array) -> Evidence:
+        """What the rows would say, were these the table's values."""
+        totals = backfitting.rows.sum(self._trial(backfitting, values).totals)
+        return Evidence.from_totals(totals * self.layout.is_heard, self._n_units)
 
     def _refit_means(self, evidence: Evidence, *, choose_priors: bool) -> Array:
         """Returns the step from each cell's present mean to its new one."""
@@ -152,14 +197,11 @@ class ThinTable:
         """A cell that has none is as uncertain as a level without rows."""
         family = backfitting.family
         if family.is_categorical:
-            linear_predictor = self._at(backfitting, self._centre)
-            evidence = self._evidence(backfitting, linear_predictor).only(self._has_own)
-            volume = backfitting.outcome.volume
-            events = volume * family.inverse_link(linear_predictor)[:, 0]
-            totals = (np.bincount(self.cells, each, len(self.values)) for each in (events, volume))
+            evidence = self._evidence(backfitting, self._centre).only(self._has_own)
+            totals = backfitting.rows.sum(self._trial(backfitting, self._centre).events_and_volume)
             return own_effects.of_odds(evidence, variance, *totals)
         # Where levels differ much, only the fitted rows show the true size of the noise.
-        evidence = self._evidence(backfitting, backfitting.linear_predictor).only(self._has_own)
+        evidence = self._evidence(backfitting, self.values).only(self._has_own)
         present = self.values - self._centre
         if family.variance_power:
             return own_effects.of_factors(evidence, variance, present, family.variance_power)

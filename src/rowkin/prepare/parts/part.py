@@ -1,0 +1,82 @@
+"""One part of the rows, as the functions that are summed over them see it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rowkin.outcome import Outcome
+from rowkin.records import Array
+from rowkin.runtime.shelves import Key, Shelf
+
+POSITION = "position"
+_OUTCOME_FIELDS = ("y", "weight", "exposure", "group")
+
+
+class Part:
+    """Some rows, with a `shelf` for what is worked out of them. No group spans two parts.
+
+    Attributes
+    ----------
+    values, outcome
+        The features, and what else is known. Groups are numbered afresh in each part.
+    position
+        Each row's place among all the labelled rows of its table.
+    """
+
+    def __init__(self, values: Array, outcome: Outcome) -> None:
+        self.values = values
+        self.outcome = outcome
+        self.shelf = Shelf()
+
+    @cached_property
+    def position(self) -> Array:
+        return np.arange(len(self.outcome))
+
+    def column(self, index: int) -> Array:
+        return self.values[:, index]
+
+
+class View(NamedTuple):
+    """Which of the features kept in a `scope` are seen, and the `changes` to the outcome.
+
+    The parts whose numbers are in `empty` have none of these rows.
+    """
+
+    scope: int
+    features: tuple[int, ...]
+    empty: frozenset[int] = frozenset()
+    changes: tuple[Callable[[Outcome], Outcome], ...] = ()
+
+
+class ShelvedPart(Part):
+    """It reads from its shelf only what it is asked for."""
+
+    def __init__(self, shelf: Shelf, view: View) -> None:
+        self.shelf = shelf
+        self._view = view
+
+    def _read(self, name: int | str) -> Array:
+        return self.shelf[Key(self._view.scope, name)]
+
+    @cached_property
+    def position(self) -> Array:
+        return self._read(POSITION)
+
+    def column(self, index: int) -> Array:
+        return self._read(self._view.features[index])
+
+    @cached_property
+    def values(self) -> Array:  # type: ignore[override]
+        values = np.empty((len(self.position), len(self._view.features)), order="F")
+        for index in range(values.shape[1]):
+            values[:, index] = self.column(index)
+        return values
+
+    @cached_property
+    def outcome(self) -> Outcome:  # type: ignore[override]
+        outcome = Outcome(**{name: self._read(name) for name in _OUTCOME_FIELDS})
+        for change in self._view.changes:
+            outcome = change(outcome)
+        return outcome

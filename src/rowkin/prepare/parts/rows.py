@@ -1,0 +1,254 @@
+"""The rows that a model learns from, however they are held.
+
+A function that is given to `sum`, `map` or `update` takes a `Part` and then its own arguments. It
+may run in another process, so it gets all that it needs through those.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any, Concatenate, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from rowkin.outcome import Outcome
+from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.parts.part import Part, ShelvedPart, View
+from rowkin.records import Array
+from rowkin.runtime.holder import Holder
+from rowkin.runtime.seeding import uniform_of
+from rowkin.runtime.shelves import Key, Shelf, new_number
+
+# So many rows place a band's edge to a twentieth of a percentile. A wide table spares fewer.
+MOST_ROWS_SAMPLED = 750_000
+_FEWEST_ROWS_SAMPLED = 100_000
+_MOST_CELLS_SAMPLED = 15_000_000
+# Of a number's lowest and highest values. A fence rests on 25 of them, and a bound on five.
+N_EXTREMES = 32
+
+
+class Drawn(NamedTuple):
+    """Rows in memory."""
+
+    features: Features
+    outcome: Outcome
+
+
+class Rows:
+    """Rows in one part, in memory.
+
+    What cannot be summed, such as the edges of bands, is decided from the `sample`. That depends
+    only on the rows' positions, so a model is the same however its rows are held.
+    """
+
+    def __init__(self, features: Features, outcome: Outcome) -> None:
+        self.info = features.info
+        self.whole: Part | None = Part(features.values, outcome)
+        self._n_rows = len(outcome)
+        self._scope = new_number()
+        # What is known of the features, which views of the same ones share.
+        self._known: dict[str, Any] = {}
+
+    def __len__(self) -> int:
+        return self._n_rows
+
+    @property
+    def trend_index(self) -> int | None:
+        return next((index for index, each in enumerate(self.info) if each.is_trend), None)
+
+    def sum[**Own, Total](
+        self,
+        function: Callable[Concatenate[Part, Own], Total],
+        *arguments: Own.args,
+        **options: Own.kwargs,
+    ) -> Total:
+        """The total of the parts' answers. Tuples and lists are added item by item."""
+        return self.map(function, *arguments, **options)[0]
+
+    def map[**Own, Answer](
+        self,
+        function: Callable[Concatenate[Part, Own], Answer],
+        *arguments: Own.args,
+        **options: Own.kwargs,
+    ) -> list[Answer]:
+        """Each part's answer, in their order."""
+        assert self.whole
+        return [function(self.whole, *arguments, **options)]
+
+    def update[**Own](
+        self,
+        function: Callable[Concatenate[Part, Own], None],
+        *arguments: Own.args,
+        **options: Own.kwargs,
+    ) -> None:
+        """Change what the parts' shelves hold under the keys that these rows gave out."""
+        self.map(function, *arguments, **options)
+
+    def new_key(self) -> Key:
+        return Key(self._scope, new_number())
+
+    @contextmanager
+    def working(self) -> Iterator[Self]:
+        """The same rows. What they keep is given up at the end of the block."""
+        assert self.whole
+        rows = copy(self)
+        rows.whole = Part(self.whole.values, self.whole.outcome)
+        yield rows
+
+    def with_outcome(self, change: Callable[[Outcome], Outcome]) -> Self:
+        """The `change` takes each row, or each group, by itself."""
+        assert self.whole
+        rows = copy(self)
+        rows.whole = copy(self.whole)
+        rows.whole.outcome = change(self.whole.outcome)
+        return rows
+
+    def only(self, index: int, feature: Feature) -> Self:
+        """With just one of the features, described anew."""
+        rows = copy(self)
+        rows.info = (feature,)
+        rows._known = {}
+        if self.whole:
+            rows.whole = Part(self.whole.values[:, index : index + 1], self.whole.outcome)
+        return rows
+
+    @property
+    def sampled_share(self) -> float:
+        affordable = max(_MOST_CELLS_SAMPLED // max(len(self.info), 1), _FEWEST_ROWS_SAMPLED)
+        return min(min(affordable, MOST_ROWS_SAMPLED) / max(len(self), 1), 1.0)
+
+    def gather(self, function: Callable[..., list[Array]], *arguments: Any) -> list[Array]:
+        """Arrays of the sample's rows. `function` gives them for a part, and some of its rows."""
+        if self.whole and self.sampled_share == 1:
+            return function(self.whole, slice(None), *arguments)
+        found = self.map(_of_sample, self.sampled_share, function, arguments)
+        position, *arrays = map(np.concatenate, zip(*found, strict=True))
+        order = np.argsort(position)
+        return [array[order] for array in arrays]
+
+    @property
+    def features(self) -> Features:
+        """Those of the sample."""
+        if "values" not in self._known:
+            (values,) = self.gather(_values)
+            self._known["values"] = np.asfortranarray(values) if self._is_drawn else values
+        return Features(self._known["values"], self.info)
+
+    def sample(self) -> Drawn:
+        """All the rows, unless they are very many."""
+        if self.whole and not self._is_drawn:
+            return Drawn(self.features, self.whole.outcome)
+        template = self.whole.outcome if self.whole else Outcome.of(np.empty(0))
+        arrays = dict(zip(template.arrays, self.gather(_outcome), strict=True))
+        arrays["group"] = pd.factorize(arrays["group"])[0]
+        return Drawn(self.features, replace(template, **arrays))
+
+    def in_memory(self) -> Drawn:
+        """For what cannot sum over parts: all the rows if they are at hand, or else the sample."""
+        if self.whole:
+            return Drawn(Features(self.whole.values, self.info), self.whole.outcome)
+        return self.sample()
+
+    def outline(self, index: int) -> Array:
+        """A feature's values in the sample, in no set order, with the extremes of all the rows."""
+        column = self.features.values[:, index]
+        if self.sampled_share == 1:
+            return column
+        if "extremes" not in self._known:
+            by_feature = zip(*self.map(_extremes_of_each, len(self.info)), strict=True)
+            self._known["extremes"] = [extremes(np.concatenate(each)) for each in by_feature]
+        return with_extremes(column, self._known["extremes"][index])
+
+    @property
+    def _is_drawn(self) -> bool:
+        return self.whole is None or self.sampled_share < 1
+
+
+class HeldRows(Rows):
+    """Rows whose parts are on disk, or on the workers of a cluster."""
+
+    def __init__(self, holder: Holder, view: View, info: tuple[Feature, ...], n_rows: int) -> None:
+        self.info = info
+        self.whole = None
+        self._holder = holder
+        self._view = view
+        self._n_rows = n_rows
+        self._scope = view.scope
+        self._known = {}
+
+    def _on_shelf(self, function: Any, arguments: Any, options: Any) -> Callable[[Shelf], Any]:
+        return partial(_on_shelf, self._view, function, arguments, options)
+
+    def sum(self, function: Any, *arguments: Any, **options: Any) -> Any:
+        return self._holder.sum(self._on_shelf(function, arguments, options))
+
+    def map(self, function: Any, *arguments: Any, **options: Any) -> list[Any]:
+        return self._holder.map(self._on_shelf(function, arguments, options))
+
+    def update(self, function: Any, *arguments: Any, **options: Any) -> None:
+        self._holder.defer(self._scope, self._on_shelf(function, arguments, options))
+
+    @contextmanager
+    def working(self) -> Iterator[Self]:
+        rows = copy(self)
+        rows._scope = new_number()
+        try:
+            yield rows
+        finally:
+            self._holder.release(rows._scope)
+
+    def with_outcome(self, change: Callable[[Outcome], Outcome]) -> Self:
+        rows = copy(self)
+        rows._view = self._view._replace(changes=(*self._view.changes, change))
+        return rows
+
+    def only(self, index: int, feature: Feature) -> Self:
+        rows = super().only(index, feature)
+        rows._view = self._view._replace(features=(self._view.features[index],))
+        return rows
+
+
+def extremes(column: Array) -> Array:
+    """The lowest and the highest values, in rising order, and then a gap if there is any."""
+    is_gap = np.isnan(column)
+    known = np.sort(column[~is_gap])
+    if len(known) > 2 * N_EXTREMES:
+        known = np.append(known[:N_EXTREMES], known[-N_EXTREMES:])
+    return np.append(known, np.nan) if is_gap.any() else known
+
+
+def with_extremes(sampled: Array, of_all: Array) -> Array:
+    """A sample's values, with the `extremes` of all the rows in the place of its own."""
+    inner = np.sort(sampled[~np.isnan(sampled)])[N_EXTREMES:-N_EXTREMES]
+    return np.concatenate([inner, of_all, sampled[np.isnan(sampled)]])
+
+
+def _on_shelf(view: View, function: Any, arguments: Any, options: Any, shelf: Shelf) -> Any:
+    if shelf.number in view.empty:
+        return None
+    return function(ShelvedPart(shelf, view), *arguments, **options)
+
+
+def _of_sample(
+    part: Part, share: float, function: Callable[..., list[Array]], arguments: tuple[Any, ...]
+) -> list[Array]:
+    rows = np.flatnonzero(uniform_of(part.position) < share)
+    return [part.position[rows], *function(part, rows, *arguments)]
+
+
+def _values(part: Part, rows: Array | slice) -> list[Array]:
+    return [part.values[rows]]
+
+
+def _outcome(part: Part, rows: Array | slice) -> list[Array]:
+    outcome = part.outcome.take(rows)
+    # The groups of different parts must not pass for one.
+    group = outcome.group.astype(np.int64) + (part.shelf.number << 32)
+    return list(replace(outcome, group=group).arrays.values())
+
+
+def _extremes_of_each(part: Part, n_features: int) -> list[Array]:
+    return [extremes(part.column(index)) for index in range(n_features)]
