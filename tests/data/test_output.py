@@ -70,7 +70,7 @@ def test_a_fault_while_writing_leaves_the_earlier_output(earlier, cli, fault, st
 def test_ctrl_c_while_files_move_finishes_the_move(earlier, results):
     fault = (
         "replace, calls = pathlib.Path.replace, []\n"
-        "def interrupted(*paths):\n    calls.append(0)\n    if len(calls) == 2: raise "
+        "def interrupted(*paths):\n    calls.append(0)\n    if len(calls) == 3: raise "
         "KeyboardInterrupt\n    return replace(*paths)\n"
         "pathlib.Path.replace = interrupted"
     )
