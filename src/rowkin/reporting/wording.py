@@ -114,8 +114,9 @@ def gain_sentence(task: Task, gain: Estimate) -> str:
             f"It lowers the baseline's {loss} by {gain.value:.1%} (95% interval {gain.low:.1%} to "
             f"{gain.high:.1%})."
         )
+    standing = "clearly worse" if gain.high < 0 else "not clearly better"
     return (
-        f"It is not clearly better than that baseline: it changes the {loss} by "
+        f"It is {standing} than that baseline: it changes the {loss} by "
         f"{gain.map(-1):+.1%}. Do not rely on it."
     )
 

@@ -49,7 +49,8 @@ def _credit_sentence(saved: Estimate, loss: str) -> str:
             f"The network lowers its {loss} by {saved.value:.1%} (95% interval {saved.low:.1%} to "
             f"{saved.high:.1%})."
         )
-    return f"The network adds nothing clear: it changes the {loss} by {saved.map(-1):+.1%}."
+    effect = "clearly does harm" if saved.high < 0 else "adds nothing clear"
+    return f"The network {effect}: it changes the {loss} by {saved.map(-1):+.1%}."
 
 
 def network_sections(study: Study) -> list[Section]:
