@@ -1,7 +1,7 @@
 """A report as data: what every command's page is made of."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -51,11 +51,15 @@ Block = str | TextTable | Chart
 
 @dataclass(frozen=True)
 class Section:
-    """One without blocks is left out, and a `folded` one opens on a click."""
+    """One without blocks is left out. The `folded` ones follow the others, and open on a click."""
 
     title: str
     blocks: Sequence[Block]
     folded: bool = False
+
+
+def folded(sections: Iterable[Section]) -> list[Section]:
+    return [replace(section, folded=True) for section in sections]
 
 
 @dataclass(frozen=True)

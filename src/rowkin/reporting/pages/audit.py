@@ -98,4 +98,5 @@ def _column_section(audit: Audit) -> Section:
     if len(profile):
         profile = profile.assign(empty=profile["empty"].map("{:.1%}".format))
     left_out = [f"{name!r} is no input: {why}." for name, why in audit.problem.left_out.items()]
-    return Section("The columns", [text_table("Profile of the inputs", profile), *left_out])
+    blocks: list[Block] = [text_table("Profile of the inputs", profile), *left_out]
+    return Section("The columns", blocks, folded=True)

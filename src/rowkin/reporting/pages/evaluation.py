@@ -58,17 +58,20 @@ def page(evaluation: Evaluation) -> Page:
     )
     if evaluation.paper:
         performance = with_files(performance)
+    # The search for a cause is folded away unless there is something to explain.
+    has_drifted = any(each.has_drifted for each in evaluation.drift)
+    is_off = any(each.is_off for each in evaluation.levels)
     return Page(
         title=f"A test of the model of {task.target}",
         verdict=verdict,
         findings=evaluation.findings,
         sections=[
             Section("How far to trust it", [scores, *_level_grids(evaluation), *performance]),
-            Section("Single predictions", coverage_blocks(evaluation.coverage)),
             Section("By peril", peril_grids(evaluation.by_peril)),
-            Section("By period", _period_blocks(evaluation)),
-            Section("Actual against expected", _column_blocks(evaluation)),
-            Section("Drift of the inputs", _drift_blocks(evaluation)),
+            Section("By period", _period_blocks(evaluation), folded=evaluation.by_period is None),
+            Section("Drift of the inputs", _drift_blocks(evaluation), folded=not has_drifted),
+            Section("Actual against expected", _column_blocks(evaluation), folded=not is_off),
+            Section("Single predictions", coverage_blocks(evaluation.coverage), folded=True),
             *_paper_sections(evaluation),
         ],
     )

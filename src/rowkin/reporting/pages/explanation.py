@@ -70,7 +70,7 @@ def _column_section(explanation: Explanation) -> Section:
     frames = []
     for name in explanation.leading(_MOST_COLUMNS_DRAWN):
         frames += [explanation.dependence(name), explanation.individual_curves(name)]
-    return Section("Column by column", charts(frames))
+    return Section("Column by column", charts(frames), folded=True)
 
 
 def _method_section(explanation: Explanation) -> Section:
@@ -83,4 +83,4 @@ def _method_section(explanation: Explanation) -> Section:
     if explanation.spooled:
         n_rows = len(explanation.frame)
         method += f" The charts of the whole model rest on a sample of {n_rows:,} rows."
-    return Section("What was done", [method])
+    return Section("What was done", [method], folded=True)

@@ -14,7 +14,7 @@ from rowkin.persistence.revisions import LogEntry, TableLocks
 from rowkin.predictors.joining import refine
 from rowkin.predictors.tables import RatingTable
 from rowkin.reporting.charts.impact import revised_table_chart
-from rowkin.reporting.page import Block, Page, Section, TextTable
+from rowkin.reporting.page import Block, Page, Section, TextTable, folded
 from rowkin.reporting.sections.filing import factor_sections, record_sections
 from rowkin.reporting.sections.impact import change_sections, impact_sentences
 from rowkin.reporting.sections.revisions import (
@@ -61,14 +61,15 @@ def page(revision: Revision) -> Page:
         return Page(title=_TITLE, verdict=verdict, findings=revision.findings, sections=[log])
     edits = edits_grid("What each costs", entry, _ON_EDITS)
     impact = revision.impact
+    factors = factor_sections(
+        revision.model.tariffs, revision.experience, most_drawn=_MOST_FACTORS_DRAWN
+    )
     sections = [
         Section("The edits", [edits]),
         Section("The tables, before and after", _table_blocks(revision, entry)),
         *(change_sections(impact) if impact else []),
         replace(log, folded=len(log.blocks) == 1),
-        *factor_sections(
-            revision.model.tariffs, revision.experience, most_drawn=_MOST_FACTORS_DRAWN
-        ),
+        *folded(factors),
         *record_sections(revision.model.filing),
     ]
     verdict = [

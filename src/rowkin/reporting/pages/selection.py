@@ -39,8 +39,8 @@ def page(selection: Selection) -> Page:
         findings=selection.findings,
         sections=[
             Section("The columns", [relevance, stability, grid]),
-            Section("Principal components", [component_grid(selection.components)]),
-            Section("What was done", [method, column_grid(selection.problem)]),
+            Section("Principal components", [component_grid(selection.components)], folded=True),
+            Section("What was done", [method, column_grid(selection.problem)], folded=True),
         ],
         headline=grid,
         seed=selection.seed,

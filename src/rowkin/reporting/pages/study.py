@@ -3,7 +3,7 @@
 from rowkin.api.study import Study
 from rowkin.options.study import BASELINE
 from rowkin.reporting.grids import metrics_grid
-from rowkin.reporting.page import Page, Section
+from rowkin.reporting.page import Page, Section, folded
 from rowkin.reporting.sections.comparison import excess_chart, leaderboard_grid, training_section
 from rowkin.reporting.sections.coverage import coverage_blocks
 from rowkin.reporting.sections.hazards import hazard_sections
@@ -13,7 +13,7 @@ from rowkin.reporting.sections.network import network_sections
 from rowkin.reporting.sections.paper import with_files
 from rowkin.reporting.sections.paper_of_study import development_sections
 from rowkin.reporting.sections.performance import performance_blocks
-from rowkin.reporting.sections.pricing import ranking_blocks, rating_sections
+from rowkin.reporting.sections.pricing import is_pricing, ranking_blocks, rating_sections
 from rowkin.reporting.sections.segments import column_sections, worst_section
 from rowkin.reporting.sections.verdict import study_verdict
 
@@ -24,17 +24,14 @@ _MOST_LEADERS = 3
 def page(study: Study) -> Page:
     leaderboard = leaderboard_grid(study)
     sections = [
-        Section("The models compared", [leaderboard, excess_chart(study)]),
         *network_sections(study),
         _trust_section(study),
-        learned_section(study),
+        *_model_sections(study),
         worst_section(study),
-        *density_sections(study),
-        *rating_sections(study),
-        *effects_sections(study),
-        *hazard_sections(study),
+        Section("The models compared", [leaderboard, excess_chart(study)]),
         *column_sections(study),
         *development_sections(study),
+        *density_sections(study),
         training_section(study),
         method_section(study),
     ]
@@ -46,6 +43,18 @@ def page(study: Study) -> Page:
         headline=leaderboard,
         seed=study.options.seed,
     )
+
+
+def _model_sections(study: Study) -> list[Section]:
+    """An actuary files the rating tables, and a paper prints the effects. The others are folded."""
+    learned = [learned_section(study)]
+    tables = rating_sections(study)
+    effects = [*effects_sections(study), *hazard_sections(study)]
+    if is_pricing(study) and tables:
+        return [*tables, *folded([*learned, *effects])]
+    if study.paper or study.chosen == study.effects_model:
+        return [*learned, *effects, *folded(tables)]
+    return [*learned, *folded([*effects, *tables])]
 
 
 def _trust_section(study: Study) -> Section:

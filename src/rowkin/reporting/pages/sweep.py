@@ -24,7 +24,7 @@ def page(sweep: Sweep) -> Page:
         findings=sweep.findings,
         sections=[
             Section("Scores by value", [*charts, grid]),
-            Section("What was done", [column_grid(sweep.problem)]),
+            Section("What was done", [column_grid(sweep.problem)], folded=True),
         ],
         headline=grid,
         seed=sweep.options.seed,

@@ -58,4 +58,4 @@ def training_section(study: Study) -> Section:
             # A fit that held no rows out has no validation loss.
             figure = line_chart(curve.dropna(axis=1), curve.index.name, "change in loss")
             charts.append(Chart(f"Training of {name}", figure, caption))
-    return Section("Training", charts)
+    return Section("Training", charts, folded=True)

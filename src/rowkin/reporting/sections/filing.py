@@ -123,8 +123,8 @@ def record_sections(filing: Filing | None) -> list[Section]:
     options = pd.DataFrame(filing.options.items(), columns=["option", "value"])
     caption = "All others were at their defaults. study.toml runs the fit again."
     return [
-        Section("The data and the exclusions", data),
-        Section("The options", [TextTable("As given", options, caption)]),
+        Section("The data and the exclusions", data, folded=True),
+        Section("The options", [TextTable("As given", options, caption)], folded=True),
     ]
 
 

@@ -5,7 +5,7 @@ from rowkin.errors import listing
 from rowkin.findings import counted
 from rowkin.predictors.curves import has_changing_effects
 from rowkin.reporting.grids import text_table
-from rowkin.reporting.page import Section
+from rowkin.reporting.page import Block, Section
 from rowkin.stats.proportionality import ALL_COLUMNS, drifting_columns
 
 # Two printed pages. results.json has them all.
@@ -37,4 +37,5 @@ def hazard_sections(study: Study) -> list[Section]:
         "A small p speaks against one hazard ratio for the whole of follow-up. Each column's p "
         "is its own, with no allowance for the others.",
     )
-    return [Section("Are the hazards proportional?", [f"{verdict} {use}", table])]
+    blocks: list[Block] = [f"{verdict} {use}", table]
+    return [Section("Are the hazards proportional?", blocks, folded=not drifting)]

@@ -44,7 +44,7 @@ def density_sections(study: Study) -> list[Section]:
             # The model knows its classes only by number.
             tables = study.models[name].tables.values()
             criteria = [chart(table.set_axis(classes, axis=1)) for table in tables]
-            return [Section(f"The densities of {name}", [*densities, *criteria])]
+            return [Section(f"The densities of {name}", [*densities, *criteria], folded=True)]
     return []
 
 

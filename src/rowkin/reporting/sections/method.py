@@ -28,7 +28,7 @@ def method_section(study: Study) -> Section:
         blocks.append(f"The blend adds {joined(terms)} on the {scale} scale.")
     blocks += _preparation_blocks(study)
     blocks.append(column_grid(study.problem))
-    return Section("What was done", blocks)
+    return Section("What was done", blocks, folded=True)
 
 
 def _table_paragraph(problem: Problem) -> str:

@@ -54,9 +54,9 @@ def paper_sections(paper: Paper, scores: Mapping[str, Scores], models: str) -> l
         *(block for rank, each in enumerate(paper.risks) for block in _risk_blocks(each, rank)),
     ]
     return [
-        Section("For a paper: the cohort", cohort),
-        Section("For a paper: performance and clinical use", performance),
-        Section("For a paper: centres and subgroups", _subgroup_blocks(paper)),
+        Section("For a paper: the cohort", cohort, folded=True),
+        Section("For a paper: performance and clinical use", performance, folded=True),
+        Section("For a paper: centres and subgroups", _subgroup_blocks(paper), folded=True),
     ]
 
 

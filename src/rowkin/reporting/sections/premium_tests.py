@@ -116,6 +116,6 @@ def actual_expected_sections(premium: Premium) -> list[Section]:
     return [
         Section("Actual against expected, by peril", peril_grids(validation.by_peril)),
         Section("Actual against expected, by period", charts([validation.by_period])),
-        Section("Actual against expected, by factor", by_factor),
+        Section("Actual against expected, by factor", by_factor, folded=True),
         Section("Where it does worst", misfits),
     ]

@@ -64,9 +64,10 @@ def column_sections(study: Study) -> list[Section]:
         )
     comparisons += [chart(tables[name]) for name in drawn]
     one_ways = [chart(views.one_way(name)) for name in drawn] if is_pricing(study) else []
+    multi_ways = charts(_multi_way_tables(study, names))
     return [
-        Section("Actual against expected", comparisons),
-        Section("Predictions by several columns", charts(_multi_way_tables(study, names))),
+        Section("Actual against expected", comparisons, folded=not is_pricing(study)),
+        Section("Predictions by several columns", multi_ways, folded=len(study.options.by) < 2),
         Section("One-way rates", one_ways, folded=True),
     ]
 
