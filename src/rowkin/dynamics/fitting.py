@@ -1,4 +1,4 @@
-"""Fit any `AgentModel`: a check of its gradients, random restarts, and intervals."""
+"""Fit any `AgentModel`: a check of its gradients, random restarts, intervals and a check of fit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from rowkin.dynamics.optimiser import (
 )
 from rowkin.dynamics.profiles import CRITICAL_DROP, FINE_OFFSETS, profile_likelihood
 from rowkin.dynamics.results import AgentModelFit
+from rowkin.dynamics.sampling import check_by_sampling
 from rowkin.errors import DataError, require
 from rowkin.findings import Finding
 from rowkin.records import Array
@@ -36,6 +37,7 @@ _MAX_GRADIENT_ERROR = 0.01
 # Keys of `generator`, which keep the uses of one seed apart.
 _CHECK_STREAM = 1
 _RESTART_STREAM = 2
+_SIMULATION_STREAM = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +56,9 @@ class Search:
 
     def restart_generator(self, restart: int) -> np.random.Generator:
         return generator(self.seed, _RESTART_STREAM, restart)
+
+    def simulation_generator(self) -> np.random.Generator:
+        return generator(self.seed, _SIMULATION_STREAM)
 
 
 def fit_agent_model(
@@ -84,6 +89,9 @@ def fit_agent_model(
     profiles = profile_likelihood(
         optimiser, optima, offsets=FINE_OFFSETS, schedule=refit, jobs=search.jobs
     )
+    check = check_by_sampling(
+        model, optima[0].values, optimiser.observed, search.simulation_generator()
+    )
     return AgentModelFit(
         model=type(model).__name__,
         parameters=profiles.estimates,
@@ -93,7 +101,7 @@ def fit_agent_model(
         seed=search.seed,
         findings=_findings(gradient_errors, polished.log_likelihood - best.log_likelihood),
         figures={"gradient_check": gradient_errors},
-    )
+    ).checked(check)
 
 
 def _as_series(observed: Mapping[str, Any]) -> dict[str, Array]:

@@ -65,6 +65,14 @@ class AgentModel:
         """The log probability of what was observed in a step that began in `state`."""
         raise NotImplementedError
 
+    def sample(self, values: Values, state: Any, observed: Values, key: Any) -> Values:
+        """Draw, with this JAX random key, what might be observed in a step that began in `state`.
+
+        Return the drawn entries of `observed` by name; the others are taken as given. It is
+        optional. With it, a fit is checked against simulations of the model.
+        """
+        raise NotImplementedError
+
     def log_prior(self, values: Values) -> Any:
         """The log density of the parameters, up to a constant. By default it is flat."""
         return 0.0

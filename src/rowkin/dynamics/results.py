@@ -1,11 +1,12 @@
 """What `learn` and `simulate` return."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
+from rowkin.dynamics.fit_check import FitCheck, misfit_findings
 from rowkin.findings import Finding
 
 # By the name of the file. None stands for a table that this run does not have.
@@ -44,6 +45,8 @@ class AgentModelFit:
         The model's own results, by the name of their file, such as "opinions" and "signs".
     figures
         Its checks, such as "scenarios" and "held_out".
+    check
+        What was observed, beside simulations from the fit. None for a model with no `sample`.
     """
 
     model: str
@@ -55,6 +58,11 @@ class AgentModelFit:
     findings: tuple[Finding, ...] = ()
     tables: Tables = field(default_factory=dict)
     figures: Mapping[str, Any] = field(default_factory=dict)
+    check: FitCheck | None = None
+
+    def checked(self, check: FitCheck | None) -> Self:
+        """This fit with its check, and a finding if that failed."""
+        return replace(self, check=check, findings=(*self.findings, *misfit_findings(check)))
 
     def __repr__(self) -> str:
         values = [f"{name} {estimate.value:.3g}" for name, estimate in self.parameters.items()]
@@ -71,6 +79,7 @@ class AgentModelFit:
             "profiles": self.profiles,
             "seed": self.seed,
             **self.figures,
+            "check": self.check,
             "findings": [finding.summary() for finding in self.findings],
         }
 

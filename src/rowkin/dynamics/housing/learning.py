@@ -15,6 +15,7 @@ from rowkin.data.files import Table, read_table
 from rowkin.data.ids import number_ids
 from rowkin.dynamics.fitting import Search, fit_agent_model
 from rowkin.dynamics.housing.model import HousingModel
+from rowkin.dynamics.housing.replicas import check_market
 from rowkin.dynamics.housing.settings import HousingFitOptions, Market
 from rowkin.dynamics.housing.simulator import market_table, run_market
 from rowkin.dynamics.model import Values
@@ -91,6 +92,8 @@ def learn_housing(
         residents=replay.residents,
     )
     forecast = _forecast(market, panel, replay, options.forecast)
+    random = search.simulation_generator()
+    fit = fit.checked(check_market(market, fit.values, observed, replay.residents[0], random))
     return replace(
         fit,
         model="housing",

@@ -13,6 +13,7 @@ from rowkin.data.ids import id_texts, lookalikes
 from rowkin.dynamics.fitting import Search
 from rowkin.dynamics.model import Values
 from rowkin.dynamics.opinions import validation
+from rowkin.dynamics.opinions.evidence import Evidence, weigh_evidence
 from rowkin.dynamics.opinions.log import OpinionLog, read_log
 from rowkin.dynamics.opinions.model import NO_BACKFIRE, OpinionModel
 from rowkin.dynamics.opinions.search import (
@@ -62,6 +63,7 @@ class _Fit:
     held_out: dict[str, Estimate]
     scenarios: dict[str, float]
     n_agreeing: int
+    evidence: Evidence
 
 
 def learn_opinions(
@@ -98,7 +100,7 @@ def learn_opinions(
         findings=(*doubts, *lookalikes(log.actors), *lookalikes(log.kinds)),
         tables=_tables(model, log, values, fit.opinions),
         figures=_figures(fit, log, options.method, scores=scores, truth=truth),
-    )
+    ).checked(fit.evidence.check)
 
 
 def _read_other(source: Any, reading: Mapping[str, Any]) -> Table | None:
@@ -168,6 +170,9 @@ def _fit(model: OpinionModel, log: OpinionLog, search: Search, method: Method) -
         held_out=held_out,
         scenarios=scenarios,
         n_agreeing=validation.count_agreeing(optima),
+        evidence=weigh_evidence(
+            log, optima[0].values, complete.observed, search.simulation_generator()
+        ),
     )
 
 
@@ -182,7 +187,7 @@ def _effort(log: OpinionLog) -> tuple[int, int]:
 
 def _doubts(fit: _Fit, log: OpinionLog, method: Method) -> list[Finding]:
     """The reasons, if any, why a narrow profile would not be worth believing."""
-    reasons = []
+    reasons = fit.evidence.doubts
     # The gain is NaN where too few interactions were held out, and that is a doubt too.
     if not fit.held_out["activity only"].high > _MIN_HELD_OUT_GAIN:
         reasons.append(
@@ -226,6 +231,7 @@ def _figures(
         "actors": len(log.actors),
         "method": method,
         "agreeing_restarts": fit.n_agreeing,
+        "influence": fit.evidence.influence,
         "held_out": fit.held_out,
         "scenarios": fit.scenarios,
         "outside_scores": None,

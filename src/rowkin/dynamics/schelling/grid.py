@@ -10,8 +10,26 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from rowkin.dynamics.schelling.settings import Neighbourhood, SchellingSettings
+from rowkin.dynamics.schelling.settings import Neighbourhood
 from rowkin.records import Array
+
+
+class MovingRule(NamedTuple):
+    """Who moves. The last two are the chances that a discontent agent does, and a content one."""
+
+    threshold: float
+    is_judged_at_turn: bool = False
+    may_swap: bool = False
+    p_discontent: float = 1.0
+    p_content: float = 0.0
+
+
+class Agents(NamedTuple):
+    """Each agent at each step: its likeness, and whether it was then seen to leave."""
+
+    step: Array
+    likeness: Array
+    has_left: Array
 
 
 class _Layout(NamedTuple):
@@ -42,19 +60,27 @@ def likeness(grid: Array, neighbourhood: Neighbourhood) -> Array:
     return _all_likenesses(cells, counts, layout).reshape(grid.shape)
 
 
-def evolve(cells: Array, settings: SchellingSettings, random: np.random.Generator) -> Array:
-    """The cells at the start, and after each step."""
-    history = np.empty((settings.steps + 1, len(cells)), np.int8)
-    history[0] = cells
-    _fill_history(
-        history,
-        layout=_layout(settings, settings.size),
-        threshold=float(settings.threshold),
-        is_judged_at_turn=settings.judged == "turn",
-        may_swap=settings.full == "swap",
-        random=random,
-    )
-    return history
+def follow_agents(grids: Array, neighbourhood: Neighbourhood) -> Agents:
+    """`grids` is by time, row and column."""
+    before = grids[:-1]
+    is_agent = before > 0
+    likenesses = np.array([likeness(grid, neighbourhood) for grid in before])
+    step = np.repeat(np.arange(len(before)), is_agent.sum(axis=(1, 2)))
+    return Agents(step, likenesses[is_agent], (grids[1:] != before)[is_agent])
+
+
+def evolve(
+    grid: Array,
+    n_steps: int,
+    neighbourhood: Neighbourhood,
+    rule: MovingRule,
+    random: np.random.Generator,
+) -> Array:
+    """The grid at the start, and after each step."""
+    history = np.empty((n_steps + 1, grid.size), np.int8)
+    history[0] = grid.ravel()
+    _fill_history(history, _layout(neighbourhood, width=grid.shape[1]), rule, random)
+    return history.reshape(-1, *grid.shape)
 
 
 @njit(cache=True, nogil=True)
@@ -110,21 +136,28 @@ def _random_index(start: int, stop: int, random: np.random.Generator) -> int:
 
 
 @njit(cache=True, nogil=True)
+def _queue(likenesses: Array, rule: MovingRule, random: np.random.Generator) -> Array:
+    """The cells whose agents get a turn to move."""
+    if rule.is_judged_at_turn:
+        return np.flatnonzero(likenesses < np.inf)
+    is_queued = likenesses < rule.threshold
+    if rule.p_discontent < 1 or rule.p_content > 0:
+        for cell in range(len(likenesses)):
+            chance = rule.p_discontent if is_queued[cell] else rule.p_content
+            is_queued[cell] = likenesses[cell] < np.inf and random.random() < chance
+    return np.flatnonzero(is_queued)
+
+
+@njit(cache=True, nogil=True)
 def _fill_history(
-    history: Array,
-    layout: _Layout,
-    threshold: float,
-    is_judged_at_turn: bool,
-    may_swap: bool,
-    random: np.random.Generator,
+    history: Array, layout: _Layout, rule: MovingRule, random: np.random.Generator
 ) -> None:
+    threshold, is_judged_at_turn, may_swap = rule.threshold, rule.is_judged_at_turn, rule.may_swap
     cells = history[0].copy()
     counts = _count_neighbours(cells, layout)
     vacancies = np.flatnonzero(cells == 0)
-    # Where each is judged at its turn, every agent gets a turn.
-    queue_threshold = np.inf if is_judged_at_turn else threshold
     for step in range(1, len(history)):
-        queue = np.flatnonzero(_all_likenesses(cells, counts, layout) < queue_threshold)
+        queue = _queue(_all_likenesses(cells, counts, layout), rule, random)
         for turn in range(len(queue)):
             # A Fisher-Yates shuffle, one draw at a time.
             drawn = _random_index(turn, len(queue), random)

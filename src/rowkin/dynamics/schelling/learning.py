@@ -15,7 +15,8 @@ from rowkin.data.ids import id_texts
 from rowkin.dynamics.fitting import Search, fit_agent_model
 from rowkin.dynamics.model import AgentModel, Parameter, Values
 from rowkin.dynamics.results import AgentModelFit, ParameterEstimate
-from rowkin.dynamics.schelling.grid import likeness
+from rowkin.dynamics.schelling.grid import follow_agents
+from rowkin.dynamics.schelling.replicas import check_grids
 from rowkin.dynamics.schelling.settings import Neighbourhood
 from rowkin.dynamics.settings import MAX_TRACE_ROWS
 from rowkin.errors import DataError, listing
@@ -70,9 +71,8 @@ class _Moves(NamedTuple):
 def learn_schelling(
     source: Any, neighbourhood: Neighbourhood, search: Search, reading: Mapping[str, Any]
 ) -> AgentModelFit:
-    moves = _count_moves(
-        _read_grids(read_table(source, **reading).without_empty_rows()), neighbourhood
-    )
+    grids = _read_grids(read_table(source, **reading).without_empty_rows())
+    moves = _count_moves(grids, neighbourhood)
     # The counts pool all the steps, so the model sees them as one.
     observed = {
         "likeness": [moves.likeness],
@@ -92,7 +92,10 @@ def learn_schelling(
             "left": moves.n_left / moves.n_agents,
         }
     )
-    return replace(fit, model="schelling", parameters=parameters, tables={"moves": table})
+    values = {name: estimate.value for name, estimate in parameters.items()}
+    check = check_grids(grids, neighbourhood, values, search.simulation_generator())
+    fit = replace(fit, model="schelling", parameters=parameters, tables={"moves": table})
+    return fit.checked(check)
 
 
 def _read_grids(table: Table) -> Array:
@@ -123,15 +126,12 @@ def _from_zero(coordinates: Array) -> Array:
 
 
 def _count_moves(grids: Array, neighbourhood: Neighbourhood) -> _Moves:
-    before = grids[:-1]
-    is_agent = before > 0
-    has_left = grids[1:] != before
-    likenesses = np.array([likeness(grid, neighbourhood) for grid in before])
-    levels, level = np.unique(likenesses[is_agent], return_inverse=True)
+    agents = follow_agents(grids, neighbourhood)
+    levels, level = np.unique(agents.likeness, return_inverse=True)
     return _Moves(
         likeness=levels,
         n_agents=np.bincount(level),
-        n_left=np.bincount(level, weights=has_left[is_agent]),
+        n_left=np.bincount(level, weights=agents.has_left),
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.dynamics.results import Replicate, Tables
-from rowkin.dynamics.schelling.grid import evolve, likeness
+from rowkin.dynamics.schelling.grid import MovingRule, evolve, likeness
 from rowkin.dynamics.schelling.settings import SchellingSettings
 from rowkin.records import Array
 
@@ -16,8 +16,13 @@ def simulate_schelling(settings: SchellingSettings, random: np.random.Generator)
     is_occupied = random.random(n_cells) < settings.density
     is_minority = random.random(n_cells) < settings.minority
     agent_types = np.where(is_minority, 2, 1)
-    history = evolve(np.where(is_occupied, agent_types, 0), settings, random)
-    grids = history.reshape(-1, settings.size, settings.size)
+    grid = np.where(is_occupied, agent_types, 0).reshape(settings.size, settings.size)
+    rule = MovingRule(
+        float(settings.threshold),
+        is_judged_at_turn=settings.judged == "turn",
+        may_swap=settings.full == "swap",
+    )
+    grids = evolve(grid, settings.steps, settings, rule, random)
     return Replicate(_statistics(grids[-1], settings), partial(_tables, grids, settings))
 
 

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap
 
+from rowkin.dynamics.fit_check import FitCheck
 from rowkin.dynamics.results import Tables
-from rowkin.reporting.charts.axes import new_axes, row_axes
-from rowkin.reporting.charts.drawing import line_chart
-from rowkin.reporting.charts.style import SHADES, styled
-from rowkin.reporting.page import COLOURS, GREY, Chart
+from rowkin.reporting.charts.axes import add_legend, new_axes, row_axes
+from rowkin.reporting.charts.drawing import add_intervals, line_chart
+from rowkin.reporting.charts.style import SHADES, THIN_LINE, styled
+from rowkin.reporting.page import BLUE, COLOURS, GREY, ORANGE, Chart
 
 # More lines, or more labelled rows, could not be told apart.
 _MAX_TRAJECTORIES = 150
@@ -20,6 +21,7 @@ _SHADE_RANGE = 0.3
 _MAX_VECTOR_DOTS = 500
 # A grid changes most at first, so the moments shown are closer together there.
 _SNAPSHOT_QUANTILES = (0, 0.1, 0.4, 1)
+_BAND_OPACITY = 0.2
 
 
 def table_charts(tables: Tables) -> list[Chart]:
@@ -54,6 +56,50 @@ def truth_chart(first_opinions: pd.DataFrame) -> Chart:
         axes.figure,
         "A dot for each actor. Dots on the dashed line were recovered exactly.",
     )
+
+
+@styled
+def lag_chart(lags: pd.DataFrame) -> Chart:
+    axes = new_axes("steps after the meeting", "share of the fitted pull")
+    axes.axhline(0, color=GREY, linewidth=THIN_LINE)
+    axes.set_xticks(lags["lag"])
+    add_intervals(axes, lags["lag"].to_numpy(), lags, "value")
+    return Chart(
+        "When actors move with their partners",
+        axes.figure,
+        "Movement towards a partner, or away from one who repels, beyond that at the other steps "
+        "at which the two might have met. Influence makes a peak at 0, the step of the meeting. "
+        "A shared source makes none. The lines are 95% intervals.",
+    )
+
+
+def check_charts(check: FitCheck) -> list[Chart]:
+    curves = check.points.groupby("curve", sort=False)
+    return [_check_chart(str(name), points) for name, points in curves]
+
+
+@styled
+def _check_chart(name: str, points: pd.DataFrame) -> Chart:
+    x = points["x"]
+    axes = new_axes(points["x_label"].iloc[0], name)
+    if len(points) > 1:
+        axes.fill_between(
+            x, points["low"], points["high"], color=BLUE, alpha=_BAND_OPACITY, linewidth=0
+        )
+        axes.plot(x, points["simulated"], color=BLUE, label="simulated")
+    else:
+        add_intervals(axes, x.to_numpy(), points, "simulated", label="simulated")
+    is_inside = points["observed"].between(points["low"], points["high"])
+    axes.plot(x[is_inside], points["observed"][is_inside], "o", color="black", label="observed")
+    caption = "The observations stay inside the band of the simulations."
+    if not is_inside.all():
+        outside = points[~is_inside]
+        axes.plot(
+            outside["x"], outside["observed"], "X", color=ORANGE, markersize=7, label="outside"
+        )
+        caption = "The crosses are observations outside the band of the simulations."
+    add_legend(axes)
+    return Chart(name[:1].upper() + name[1:], axes.figure, caption)
 
 
 @styled

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from rowkin.dynamics.fit_check import FitCheck
+from rowkin.dynamics.opinions.influence import InfluenceTest
 from rowkin.dynamics.profiles import CRITICAL_DROP
 from rowkin.dynamics.results import AgentModelFit, ParameterEstimate
 from rowkin.reporting.charts.drawing import line_chart
-from rowkin.reporting.charts.dynamics import table_charts, truth_chart
-from rowkin.reporting.page import Chart, Page, Section, TextTable
+from rowkin.reporting.charts.dynamics import check_charts, lag_chart, table_charts, truth_chart
+from rowkin.reporting.page import Block, Chart, Page, Section, TextTable
 from rowkin.spelling import option
 
 # A scenario holds two parameters, and this is half the 95% point of chi-squared for two.
@@ -17,15 +19,23 @@ _SCENARIO_DROP = 3
 _MAX_SHOWN_DROP = 30
 # In nats an interaction: 5% more probability than under activity alone.
 _SMALL_GAIN = 0.05
+_RIVAL_MEANINGS = {
+    "fixed opinions": "Nobody changes.",
+    "drift": "All follow one trend, and each wanders at random.",
+    "outside sources": "Each is also pulled towards a source, such as a broadcaster.",
+}
 
 
 def page(fit: AgentModelFit) -> Page:
     parameters = _parameter_table(fit.parameters)
-    verdict = [_parameter_sentence(fit.parameters)]
+    verdict = [_parameter_sentence(fit.parameters), *_check_sentences(fit)]
     charts = table_charts(fit.tables)
     checks = []
+    evidence: list[Block] = []
     if fit.model == "opinions":
-        verdict += _opinion_sentences(fit)
+        influence = fit.figures["influence"]
+        verdict = [_influence_sentence(influence), *verdict, *_opinion_sentences(fit)]
+        evidence = _influence_blocks(influence)
         checks.append(_scenario_table(fit.figures["scenarios"]))
         if fit.figures["truth"]:
             charts.append(truth_chart(fit.figures["truth"]["first_opinions"]))
@@ -44,7 +54,9 @@ def page(fit: AgentModelFit) -> Page:
         verdict=verdict,
         findings=fit.findings,
         sections=[
+            Section("Influence against its rivals", evidence),
             Section("What was learned", [parameters, *charts]),
+            Section("Check of fit", _check_blocks(fit.check)),
             Section("How far to trust it", [*checks, *profiles]),
         ],
         headline=parameters,
@@ -76,6 +88,57 @@ def _parameter_sentence(parameters: Mapping[str, ParameterEstimate]) -> str:
     if not determined:
         return "The data determine none of the single parameters."
     return f"The data give {', '.join(determined)}."
+
+
+def _check_sentences(fit: AgentModelFit) -> list[str]:
+    """A misfit is a finding, and so is told already."""
+    if fit.check is None:
+        return ["The fit was not checked against simulations: the model has no `sample` method."]
+    if fit.check.misfits:
+        return []
+    return ["Simulations from the fitted model look like what was observed."]
+
+
+def _check_blocks(check: FitCheck | None) -> list[Block]:
+    if check is None:
+        return []
+    introduction = (
+        f"The fitted model was run {check.simulations} times from its first state. Data from a "
+        "right model stay inside all the bands together at least 95% of the time. Staying inside "
+        "does not prove a model right."
+    )
+    return [introduction, *check_charts(check)]
+
+
+def _influence_sentence(test: InfluenceTest) -> str:
+    if test.obstacle:
+        return f"Influence cannot be tested, since {test.obstacle}."
+    if test.found:
+        return (
+            "There is influence: actors move with their partners when they meet them, and not at "
+            f"other steps. That movement is {test.share:.0%} of what the fitted rates imply."
+        )
+    return (
+        "The log shows no influence: actors move with their partners no more when they meet them "
+        f"than at other steps, as far as it can tell. Of the other explanations, the best is "
+        f"{max(test.rivals, key=test.rivals.__getitem__)}."
+    )
+
+
+def _influence_blocks(test: InfluenceTest) -> list[Block]:
+    blocks: list[Block] = [] if test.lags is None else [lag_chart(test.lags)]
+    if test.rivals:
+        rows = [
+            (name, _RIVAL_MEANINGS[name], f"{gain:+,.0f}") for name, gain in test.rivals.items()
+        ]
+        table = pd.DataFrame(rows, columns=["explanation", "meaning", "gain in log likelihood"])
+        caption = (
+            "Each was fitted to the actors' own actions or answers, without the meetings, and is "
+            "charged for its parameters. Any of them can mimic influence, so the test counts only "
+            "the movement that they leave unexplained."
+        )
+        blocks.append(TextTable("Explanations that need no influence", table, caption))
+    return blocks
 
 
 def _profile_chart(name: str, points: pd.DataFrame) -> Chart:
