@@ -5,7 +5,8 @@ share for good, be it a community or a broadcaster, is on both sides of the comp
 what the rivals of influence leave unexplained in the readings.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numba import njit
-from scipy.special import expit
+from scipy.special import expit, stdtrit
 
 from rowkin.dynamics.opinions.readings import Readings
-from rowkin.dynamics.opinions.rivals import fit_rivals, smoothed_opinions, surprises
+from rowkin.dynamics.opinions.rivals import fit_rivals, smoothed_opinions, surprise_variance, surprises
 from rowkin.records import Array
-from rowkin.stats.intervals import UNKNOWN, Estimate, estimate, ratio
+from rowkin.stats.intervals import UNKNOWN, Estimate
 
 # With one interval between readings, a meeting has no other to be compared with.
 _MIN_READINGS = 3
@@ -32,8 +33,8 @@ _TIMING_ROUNDS = 20
 _PRIOR_COUNT = 0.5
 # The thresholds are blurred by about the error of a smoothed distance.
 _RULE_STEEPNESS = 20
-# The shifts of the meetings' dates that the report shows.
-_LAGS = range(-3, 4)
+# The report shows the moves up to so many readings before and after a meeting.
+_MAX_LAG = 3
 # Meetings are scored so many at a time, to bound the memory.
 _CHUNK = 50_000
 # If all pairs meet at every step, the expected excess is 0 but for rounding.
@@ -85,7 +86,7 @@ class InfluenceTest:
     rivals
         Each rival's penalised log likelihood of the readings, less that of fixed opinions.
     lags
-        The share if every meeting is dated `lag` steps later than it was, with its interval.
+        The same share for the moves made `lag` steps after the meeting, with its interval.
     """
 
     found: bool = False
@@ -107,32 +108,24 @@ def assess_influence(
     # Partners chosen after the reading would otherwise reveal a move that had already begun.
     opinions = (opinions[:-1] + opinions[1:]) / 2 if is_read_at_start else opinions[:-1]
     implied = readings._replace(opinions=_implied_course(meetings, opinions, rule))
-    moves = _Moves(opinions, surprises(readings, rival), surprises(implied, rival))
-
-    strata, stride = _strata(times)
-    # By role, actor and lag. The last column is what the fitted rates imply with no lag.
-    totals = np.zeros((2, opinions.shape[1], len(_LAGS) + 1))
-    for steps in strata:
-        for chunk, excess in _excesses(meetings, steps, moves, rule):
-            np.add.at(totals[0], chunk.target, excess)
-            np.add.at(totals[1], chunk.source, excess)
-
+    moves = _Moves(seen=surprises(readings, rival), implied=surprises(implied, rival))
     size = np.abs(moves.implied * np.diff(implied.opinions, axis=0)).sum()
     if not size > 0:
         return InfluenceTest(rivals=rivals)
-    if not totals[0, :, -1].sum() > _MIN_CONTRAST * size:
+
+    excess, by_source = _excess_pulls(meetings, _strata(times), opinions, moves, rule)
+    if not np.sum(excess * moves.implied) > _MIN_CONTRAST * size:
         obstacle = "who meets whom hardly changes between the times at which opinions are seen"
         return InfluenceTest(rivals=rivals, obstacle=obstacle)
-    shares = {lag: _share(totals[:, :, index], totals[:, :, -1]) for index, lag in enumerate(_LAGS)}
-    lags = pd.DataFrame([{"lag": lag * stride, **vars(share)} for lag, share in shares.items()])
-    lags = lags[np.abs(_LAGS) < max(map(len, strata))].reset_index(drop=True)
-    return InfluenceTest(found=bool(shares[0].low > 0), share=shares[0], rivals=rivals, lags=lags)
+    variance = surprise_variance(excess, readings, rival)
+    share = _share([_by_target(excess, moves), by_source], variance)
+    lags = _lag_table(excess, moves, variance, times, share)
+    return InfluenceTest(found=bool(share.low > 0), share=share, rivals=rivals, lags=lags)
 
 
 class _Moves(NamedTuple):
-    """By step and actor: the opinions, the surprises seen, and those that the rule implies."""
+    """Surprises, or sums of them: those seen, and those that the fitted rule implies."""
 
-    opinions: Array
     seen: Array
     implied: Array
 
@@ -147,50 +140,62 @@ def _implied_course(meetings: Meetings, opinions: Array, rule: Rule) -> Array:
     return moves.cumsum(axis=0)
 
 
-def _strata(times: Array) -> tuple[list[Array], int]:
-    """The sets of steps that are compared with each other, and the stride within a set.
+def _strata(times: Array) -> list[Array]:
+    """The sets of steps that are compared with each other.
 
     Where the readings are many steps apart, a set takes only every so many steps.
     """
-    n_blocks = -(-(len(times) - 1) // _MAX_COMPARED_STEPS)
+    n_blocks = math.ceil((len(times) - 1) / _MAX_COMPARED_STEPS)
     edges = times[np.linspace(0, len(times) - 1, n_blocks + 1).round().astype(int)]
-    stride = -(-int(np.diff(edges).max()) // _MAX_COMPARED_STEPS)
-    strata = [
-        np.arange(start + offset, stop, stride)
-        for start, stop in pairwise(edges)
-        for offset in range(stride)
-    ]
-    return [steps for steps in strata if len(steps)], stride
+    strata = []
+    for start, stop in pairwise(edges):
+        stride = math.ceil((stop - start) / _MAX_COMPARED_STEPS)
+        strata += [np.arange(start + offset, stop, stride) for offset in range(stride)]
+    return strata
 
 
-def _excesses(
-    meetings: Meetings, steps: Array, moves: _Moves, rule: Rule
+def _excess_pulls(
+    meetings: Meetings, strata: list[Array], opinions: Array, moves: _Moves, rule: Rule
+) -> tuple[Array, _Moves]:
+    """By step and actor, the pull of the partners met, less that of those who might have been.
+
+    Also its products with the moves, summed for each source.
+    """
+    n_actors = opinions.shape[1]
+    excess = np.zeros(opinions.shape)
+    by_source = _Moves(np.zeros(n_actors), np.zeros(n_actors))
+    for steps in strata:
+        by_actor = np.ascontiguousarray(opinions[steps].T)
+        moves_by_actor = [np.ascontiguousarray(array[steps].T) for array in moves]
+        for chunk, unexpected in _unexpected_timing(meetings, steps, by_actor):
+            pulls = rule.pull(by_actor[chunk.target], by_actor[chunk.source])
+            pulls *= chunk.weight[:, None] * unexpected
+            for step, at_step in zip(steps, pulls.T, strict=True):
+                excess[step] += np.bincount(chunk.target, at_step, n_actors)
+            for totals, moved in zip(by_source, moves_by_actor, strict=True):
+                products = np.einsum("ms,ms->m", pulls, moved[chunk.target])
+                totals += np.bincount(chunk.source, products, n_actors)
+    return excess, by_source
+
+
+def _unexpected_timing(
+    meetings: Meetings, steps: Array, opinions: Array
 ) -> Iterator[tuple[Meetings, Array]]:
-    """Each meeting's agreement of pull and move, less its mean over the pair's other chances."""
+    """The meetings of these steps, with 1 at the step of each, less its chance at every step.
+
+    `opinions` is by actor, and then by these steps.
+    """
     meetings = meetings.take(np.isin(meetings.step, steps))
     slots = np.searchsorted(steps, meetings.step)
-    opinions, seen, implied = (np.ascontiguousarray(array[steps].T) for array in moves)
     bands = np.empty((len(slots), len(steps)), np.int8)
     for slot, at_step in enumerate(opinions.T):
         bands[:, slot] = np.abs(at_step[meetings.source] - at_step[meetings.target]) / _BAND_WIDTH
     by_band, by_slot = _fit_timing(bands, slots, meetings.weight)
-
     for start in range(0, len(slots), _CHUNK):
         rows = slice(start, start + _CHUNK)
-        chunk = meetings.take(rows)
         chances = by_band[bands[rows]] * by_slot
         chances /= chances.sum(axis=1, keepdims=True)
-        pulls = chunk.weight[:, None] * rule.pull(opinions[chunk.target], opinions[chunk.source])
-        lagged = _excess(pulls * seen[chunk.target], chances, slots[rows, None] + np.array(_LAGS))
-        expected = _excess(pulls * implied[chunk.target], chances, slots[rows, None])
-        yield chunk, np.hstack([lagged, expected])
-
-
-def _excess(agreement: Array, chances: Array, slots: Array) -> Array:
-    """At each meeting's `slots`, and 0 at one that is out of range."""
-    centred = agreement - np.einsum("ms,ms->m", agreement, chances)[:, None]
-    inside = np.clip(slots, 0, agreement.shape[1] - 1)
-    return np.take_along_axis(centred, inside, axis=1) * (inside == slots)
+        yield meetings.take(rows), np.eye(len(steps))[slots[rows]] - chances
 
 
 @njit(cache=True, nogil=True)
@@ -223,11 +228,36 @@ def _fit_timing(bands: Array, slots: Array, weights: Array) -> tuple[Array, Arra
     return by_band, by_slot
 
 
-def _share(seen: Array, implied: Array) -> Estimate:
-    """Meetings with a target in common are not independent, nor those with a source in common.
+def _by_target(excess: Array, moves: _Moves, lag: int = 0) -> _Moves:
+    """Each actor's excess pull, times its moves. Those seen are taken `lag` steps later."""
+    steps = np.arange(max(-lag, 0), len(excess) - max(lag, 0))
+    seen = np.sum(excess[steps] * moves.seen[steps + lag], axis=0)
+    return _Moves(seen, np.sum(excess * moves.implied, axis=0))
 
-    The arrays have each actor's totals in each role. Of the two intervals, the wider counts.
+
+def _share(clusterings: Sequence[_Moves], model_variance: float) -> Estimate:
+    """The ratio of seen to implied, with the largest of several variances.
+
+    The rival's variance is steady where a few actors hold all the evidence. Those from clusters of
+    meetings, with a target or a source in common, hold where the rival is wrong.
     """
-    actors = [np.arange(seen.shape[1])]
-    by_role = [estimate([ratio(*pair)], actors) for pair in zip(seen, implied, strict=True)]
-    return max(by_role, key=lambda share: share.high - share.low)
+    seen, implied = (float(totals.sum()) for totals in clusterings[0])
+    share = seen / implied
+    variances = [np.sum((each.seen - share * each.implied) ** 2) for each in clusterings]
+    n_clusters = max(int(np.count_nonzero(clusterings[0].seen)), 2)
+    variance = max(model_variance, max(variances) * n_clusters / (n_clusters - 1))
+    reach = float(stdtrit(n_clusters - 1, 0.975) * np.sqrt(variance)) / implied
+    return Estimate(share, share - reach, share + reach)
+
+
+def _lag_table(
+    excess: Array, moves: _Moves, variance: float, times: Array, share: Estimate
+) -> pd.DataFrame:
+    """Lags are in whole intervals between readings, since no finer timing can be seen."""
+    interval = int(np.median(np.diff(times)))
+    n_lags = min(_MAX_LAG, len(times) - 2, (len(excess) - 1) // interval)
+    rows = []
+    for lag in range(-n_lags * interval, n_lags * interval + 1, interval):
+        lagged = _share([_by_target(excess, moves, lag)], variance) if lag else share
+        rows.append({"lag": lag, **vars(lagged)})
+    return pd.DataFrame(rows)

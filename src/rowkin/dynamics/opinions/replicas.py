@@ -35,7 +35,7 @@ _MEAN_TICKETS = 32
 _DISTANCE_EDGES = np.linspace(0, 2, 9)
 # The first opinions and the thresholds are estimates, and a replica takes them as exact. These
 # allow for that: on the opinion axis, in a share of meetings, and as a part of the share repeated.
-_OPINION_RESOLUTION = 0.015
+_OPINION_RESOLUTION = 0.025
 _SHARE_RESOLUTION = 0.01
 _REPEAT_RESOLUTION = 0.05
 

@@ -80,6 +80,17 @@ def surprises(readings: Readings, rival: Rival) -> Array:
     return _smooth(filtered, rival.reversion)[1][:-1]
 
 
+def surprise_variance(weights: Array, readings: Readings, rival: Rival) -> float:
+    """The variance, under the rival, of a weighted sum of the surprises.
+
+    The variance of a gradient is the information, which is its response to those very pushes.
+    """
+    response = np.zeros(readings.opinions.shape)
+    for step, pushes in enumerate(weights):
+        response[step + 1] = (1 - rival.reversion) * response[step] + pushes
+    return float(np.sum(weights * surprises(readings._replace(opinions=response), rival)))
+
+
 def _fit(readings: Readings, free: Sequence[str]) -> Rival:
     """Maximum likelihood, on an even sample of the actors who were read."""
     actors = np.flatnonzero(readings.precision.any(axis=0))
