@@ -8,13 +8,14 @@ from rowkin.dynamics.housing.settings import Market
 from rowkin.dynamics.housing.simulator import market_table, run_market
 
 
-def test_residents_are_learned_and_the_forecast_beats_a_constant(cli):
+def test_residents_are_learned_and_the_forecast_beats_a_constant(cli, results):
     assert (
         cli("simulate housing --replicates 3 --sweep buyers --values 500,300 --out run").status == 0
     )
     market = pd.read_csv("run/observed.csv")
     market[market["time"] < 15].to_csv("early.csv", index=False)
     assert cli("learn housing early.csv --price-is-income --out out").status == 0
+    assert results("out")["check"]["misfits"] == []
     # Only each location's mean income can be told from prices.
     found, truth = (
         pd.read_csv(path).filter(like="residents")[:75] @ [10, 50, 90]
@@ -40,7 +41,9 @@ def test_a_forecast_allows_for_prices_that_stray_from_the_model(random):
         drift=-1.0,
     )
     table = market_table(np.arange(25), range(5), price=history.price, deals=history.deals)
-    forecast = rowkin.learn("housing", table[:100]).tables["forecast"]
+    fit = rowkin.learn("housing", table[:100])
+    assert "price" in fit.check.misfits
+    forecast = fit.tables["forecast"]
     assert np.abs(forecast["price"].to_numpy() - history.price[20:].ravel()).mean() < 0.7
 
 

@@ -17,7 +17,12 @@ from numba import njit
 from scipy.special import expit, stdtrit
 
 from rowkin.dynamics.opinions.readings import Readings
-from rowkin.dynamics.opinions.rivals import fit_rivals, smoothed_opinions, surprise_variance, surprises
+from rowkin.dynamics.opinions.rivals import (
+    fit_rivals,
+    smoothed_opinions,
+    surprise_variance,
+    surprises,
+)
 from rowkin.records import Array
 from rowkin.stats.intervals import UNKNOWN, Estimate
 
@@ -115,7 +120,7 @@ def assess_influence(
 
     excess, by_source = _excess_pulls(meetings, _strata(times), opinions, moves, rule)
     if not np.sum(excess * moves.implied) > _MIN_CONTRAST * size:
-        obstacle = "who meets whom hardly changes between the times at which opinions are seen"
+        obstacle = "who meets whom changes too little from one reading of opinions to the next"
         return InfluenceTest(rivals=rivals, obstacle=obstacle)
     variance = surprise_variance(excess, readings, rival)
     share = _share([_by_target(excess, moves), by_source], variance)

@@ -115,13 +115,17 @@ def _influence_sentence(test: InfluenceTest) -> str:
         return f"Influence cannot be tested, since {test.obstacle}."
     if test.found:
         return (
-            "There is influence: actors move with their partners when they meet them, and not at "
-            f"other steps. That movement is {test.share:.0%} of what the fitted rates imply."
+            "There is influence: actors move with a partner more when the two meet than at other "
+            f"steps, by {test.share:.0%} of what the fitted rates imply."
         )
+    best_rival = max(test.rivals, key=test.rivals.__getitem__)
+    opening = f"The log shows no influence, and of the other explanations {best_rival!r} fits best."
+    if test.lags is None:
+        return f"{opening} Under the fitted rates, nobody moves."
+    strength = "too weak to rule those out" if test.share.high >= 1 else "against those"
     return (
-        "The log shows no influence: actors move with their partners no more when they meet them "
-        f"than at other steps, as far as it can tell. Of the other explanations, the best is "
-        f"{max(test.rivals, key=test.rivals.__getitem__)}."
+        f"{opening} When they meet, actors move with a partner by {test.share:.0%} of what the "
+        f"fitted rates imply, so the evidence is {strength}."
     )
 
 
