@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from numba import njit
+from scipy.special import expit
 
 from rowkin.data.graphs import Graph
 from rowkin.network.nodes.visible import VisibleLabels
@@ -59,7 +60,7 @@ class Implication:
         return False
 
     def deviations(self, labels: VisibleLabels, nodes: Array) -> Array:
-        """How far each class's probability is from its overall share."""
+        """For nodes with no visible label, how far each class's probability is from its share."""
         all_counts = self._counts(labels, n_errors=0)
         columns = [self._beliefs(labels, output, each) for output, each in enumerate(all_counts)]
         return np.column_stack(columns)[nodes]
@@ -114,30 +115,55 @@ class Implication:
         return counts
 
     def _beliefs(self, labels: VisibleLabels, output: int, counts: _Counts) -> Array:
-        """Each entry of the graph carries a message, in log odds, from its owner's count."""
-        n_nodes = len(self.graph)
-        senders, receivers = self.graph.owners, self.graph.indices
         share = _shares(labels)[output]
         # The factor is the count's density given the attributes over its density by chance:
         # exp(tilt * count - precision * count² / 2).
-        tilt = (counts.mean / counts.variance)[senders]
-        precision = (1 / counts.variance - 1 / counts.variance_by_chance)[senders]
-        is_known = labels.volume[receivers] > 0
-        known = labels.deviations[receivers, output]
-
-        messages = np.zeros(len(receivers))
-        log_odds = np.full(n_nodes, logit(share))
-        for number in range(_ROUNDS):
-            chance = expit(log_odds[receivers] - messages)
-            mean = np.where(is_known, known, chance - share)
-            variance = np.where(is_known, 0, chance * (1 - chance))
-            others_mean = np.bincount(senders, mean, n_nodes)[senders] - mean
-            others_variance = np.bincount(senders, variance, n_nodes)[senders] - variance
-            midway = others_mean + 0.5 - share
-            fresh = (tilt - precision * midway) / (1 + precision * others_variance)
-            messages = fresh + _MESSAGE_KEPT * (messages - fresh) if number else fresh
-            log_odds = logit(share) + np.bincount(receivers, messages, n_nodes)
+        tilt = counts.mean / counts.variance
+        precision = 1 / counts.variance - 1 / counts.variance_by_chance
+        known_total = self._over_neighbours(labels.deviations[:, output])
+        is_unknown = labels.volume[self.graph.indices] == 0
+        receivers = self.graph.indices[is_unknown]
+        starts = np.append(0, np.cumsum(is_unknown))[self.graph.indptr]
+        log_odds = _pass_messages(
+            starts, receivers, tilt - precision * known_total, precision, float(share)
+        )
         return np.asarray(expit(log_odds) - share)
+
+
+@njit(cache=True, nogil=True)
+def _pass_messages(
+    starts: Array, receivers: Array, tilt: Array, precision: Array, share: float
+) -> Array:
+    """Every node's log odds. Each node's count sends a message to its unknown neighbours.
+
+    Those are `receivers[starts[node] : starts[node + 1]]`, and `tilt` allows for the known ones.
+    """
+    prior = np.log(share / (1 - share))
+    log_odds = np.full(len(tilt), prior)
+    messages = np.zeros(len(receivers))
+    chances = np.empty(len(receivers))
+    for number in range(_ROUNDS):
+        kept = _MESSAGE_KEPT if number else 0.0
+        updated = np.full(len(tilt), prior)
+        for sender in range(len(tilt)):
+            entries = range(starts[sender], starts[sender + 1])
+            mean = variance = 0.0
+            for entry in entries:
+                chance = 1 / (1 + np.exp(messages[entry] - log_odds[receivers[entry]]))
+                chances[entry] = chance
+                mean += chance - share
+                variance += chance * (1 - chance)
+            for entry in entries:
+                chance = chances[entry]
+                # The others' total, with this receiver halfway between its two values.
+                midway = mean - chance + 0.5
+                others_variance = variance - chance * (1 - chance)
+                fresh = tilt[sender] - precision[sender] * midway
+                fresh /= 1 + precision[sender] * others_variance
+                messages[entry] = fresh + kept * (messages[entry] - fresh)
+                updated[receivers[entry]] += messages[entry]
+        log_odds = updated
+    return log_odds
 
 
 def _shares(labels: VisibleLabels) -> Array:
