@@ -16,7 +16,7 @@ from rowkin.checks.proxies import group_rates, proxies
 from rowkin.checks.redundancy import redundancy
 from rowkin.data.files import read_table
 from rowkin.data.schema import Column
-from rowkin.explanation.words import spell_cell
+from rowkin.explanation.reasons import spell_cell
 from rowkin.findings import Finding, worst_first
 from rowkin.options.network import EdgeKeywords
 from rowkin.options.public import public

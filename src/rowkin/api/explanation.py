@@ -12,20 +12,17 @@ from rowkin.data.ids import entity_keys, id_texts
 from rowkin.data.output import Spool
 from rowkin.errors import OptionError, require
 from rowkin.explanation.overview import Overview
-from rowkin.explanation.words import (
-    against_average,
-    bayes_sentence,
-    reasons,
-    risk_sentence,
-    spell_cell,
-)
+from rowkin.explanation.reasons import main_reasons, spell_cell
+from rowkin.explanation.words import against_average, bayes_sentence, because, risk_sentence
 from rowkin.findings import Finding
 from rowkin.plot_spec import with_plot_spec
 from rowkin.records import Array
-from rowkin.runtime.parallel import single_threaded
+from rowkin.runtime.parallel import blocks, single_threaded
 from rowkin.spelling import option
 
 FILES = ("contributions.csv", "standard_errors.csv", "sentences.csv", "evidence.csv")
+# It bounds the memory for sorting each row's contributions.
+_SENTENCES_AT_ONCE = 4_096
 
 
 @dataclass(frozen=True)
@@ -131,9 +128,7 @@ class Explanation(Overview):
             Each column's `value`, as text, and its `contribution`, largest first.
         """
         position = self._position(row, id)
-        output, mean = self._highest_output(position)
-        contrast = _against_the_rest(output, len(self.found.base))
-        shares = self.found.shares[position] @ contrast
+        (output,), (mean,), (shares,) = self._highest_outputs(slice(position, position + 1))
         names = self.subject.columns
         values = [spell_cell(self.schema[name], self.frame[name].iat[position]) for name in names]
         steps = pd.DataFrame(
@@ -145,7 +140,7 @@ class Explanation(Overview):
         return with_plot_spec(
             steps.iloc[np.argsort(-np.abs(shares), kind="stable")],
             "waterfall",
-            base=float(self.found.base @ contrast),
+            base=float(self.found.base @ _against_the_rest(len(self.found.base))[output]),
             rate=mean,
             of=self.subject.task.output_label(output),
             scale=self.subject.family.scale.name,
@@ -165,22 +160,7 @@ class Explanation(Overview):
             The row's number, counted from 1, or else its id.
         """
         position = self._position(row, id)
-        output, mean = self._highest_output(position)
-        steps = self.waterfall(self.frame.index[position])
-        scale = self.subject.family.scale
-        because = reasons(steps, scale)
-        if self.evidence is not None:
-            return bayes_sentence(self.evidence.iloc[position], mean, because)
-        if name := self.subject.task.risk_name:
-            risk, typical = self._risks[position]
-            return risk_sentence(name, risk, typical, steps, scale)
-        opening = self.subject.task.prediction_phrase(
-            mean,
-            output,
-            per="" if self.exposure is None else f" for one unit of {self.exposure.name}",
-            comparison=against_average(steps["contribution"].sum(), scale),
-        )
-        return f"{opening}{because}."
+        return self._sentences(slice(position, position + 1))[0]
 
     def to_shap(self) -> Any:
         """A `shap.Explanation`, for one unit of exposure. It needs the shap package."""
@@ -204,7 +184,8 @@ class Explanation(Overview):
             return dict.fromkeys(FILES) | dict(self.spooled.files)
         sentences = None
         if self.with_sentences:
-            texts = [self.sentence(row) for row in self.frame.index]
+            pieces = blocks(len(self.frame), _SENTENCES_AT_ONCE)
+            texts = [text for rows in pieces for text in self._sentences(rows)]
             sentences = self._with_ids(pd.DataFrame({"sentence": texts}))
         evidence = None if self.evidence is None else self._with_ids(self.evidence)
         return dict(zip(FILES, (self.contributions, self.errors, sentences, evidence), strict=True))
@@ -239,11 +220,39 @@ class Explanation(Overview):
         )
         return int(self.frame.index.get_loc(number))
 
-    def _highest_output(self, position: int) -> tuple[int, float]:
-        """Which output has the highest mean in a row, and that mean."""
-        linear_predictor = self.found.base + self.found.shares[position].sum(axis=0)
-        (means,) = self.subject.family.inverse_link(linear_predictor[None])
-        return int(means.argmax()), float(means.max())
+    def _highest_outputs(self, rows: slice) -> tuple[list[int], list[float], Array]:
+        """Which output has the highest mean in each row, that mean, and its contributions."""
+        shares = self.found.shares[rows]
+        means = self.subject.family.inverse_link(self.found.base + shares.sum(axis=1))
+        outputs = means.argmax(axis=1)
+        contrasts = _against_the_rest(len(self.found.base))[outputs]
+        contributions = np.einsum("rco,ro->rc", shares, contrasts)
+        return outputs.tolist(), means.max(axis=1).tolist(), contributions
+
+    def _sentences(self, rows: slice) -> list[str]:
+        task = self.subject.task
+        scale = self.subject.family.scale
+        outputs, means, contributions = self._highest_outputs(rows)
+        cells = self.frame.iloc[rows][list(self.subject.columns)]
+        reasons = main_reasons(contributions, cells, self.schema)
+        if self.evidence is not None:
+            evidence = self.evidence.iloc[rows].to_dict("records")
+            return [
+                bayes_sentence(own, mean, because(why, scale))
+                for own, mean, why in zip(evidence, means, reasons, strict=True)
+            ]
+        if name := task.risk_name:
+            return [
+                risk_sentence(name, risk, typical, why)
+                for (risk, typical), why in zip(self._risks[rows].tolist(), reasons, strict=True)
+            ]
+        per = "" if self.exposure is None else f" for one unit of {self.exposure.name}"
+        sentences = []
+        for output, mean, why in zip(outputs, means, reasons, strict=True):
+            comparison = against_average(why.total, scale)
+            opening = task.prediction_phrase(mean, output, per=per, comparison=comparison)
+            sentences.append(f"{opening}{because(why, scale)}.")
+        return sentences
 
     @cached_property
     def _risks(self) -> Array:
@@ -287,11 +296,9 @@ class Explanation(Overview):
         return frame
 
 
-def _against_the_rest(output: int, n_outputs: int) -> Array:
-    """The weights that take from one output the mean of any others."""
-    if n_outputs == 1:
-        return np.ones(1)
-    return np.where(np.arange(n_outputs) == output, 1, -1 / (n_outputs - 1))
+def _against_the_rest(n_outputs: int) -> Array:
+    """For each output, the weights that take from it the mean of any others."""
+    return np.where(np.eye(n_outputs, dtype=bool), 1, -1 / max(n_outputs - 1, 1))
 
 
 def rows_of_id(ids: pd.Series | None, id: object) -> pd.Index:

@@ -10,8 +10,8 @@ import pandas as pd
 from rowkin.data.frames import with_columns
 from rowkin.data.schema import Column
 from rowkin.explanation.interactions import h_statistic
+from rowkin.explanation.reasons import spell_cell
 from rowkin.explanation.subject import Subject
-from rowkin.explanation.words import spell_cell
 from rowkin.plot_spec import with_plot_spec
 from rowkin.prepare.bands import FEWEST_ROWS, banded
 from rowkin.prepare.rounding import order_statistics
