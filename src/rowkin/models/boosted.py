@@ -233,8 +233,7 @@ class Boosted(Model):
         learning_rate = float(np.clip(distance / affordable_rounds, learning_rate, largest_rate))
         n_rounds = min(int(distance / learning_rate), self.rounds)
         booster = new_booster(learning_rate, None)
-        for _ in range(n_rounds):
-            booster.add_round()
+        booster.add_rounds(n_rounds)
         return _Grown(
             text=booster.text(n_rounds),
             is_cut_short=history.best_round == most_rounds,

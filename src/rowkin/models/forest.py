@@ -14,6 +14,7 @@ from rowkin.models.stacking import fit_stacking_weights
 from rowkin.models.trees.inputs import NO_DEPTH_LIMIT, QUICK_UP_TO, binned_dataset, common_options
 from rowkin.models.trees.library import lightgbm
 from rowkin.models.trees.model_text import parse_trees
+from rowkin.models.trees.rounds import add_rounds
 from rowkin.models.trees.target_statistics import CodedFeatures
 from rowkin.outcome import Outcome
 from rowkin.predictors.trees import Trees
@@ -128,8 +129,7 @@ class Forest(Model):
             forest = []
             for label in observed[split.train].T:
                 booster = lightgbm.Booster(own_options, training.set_label(label))
-                for _ in range(n_trees):
-                    booster.update()
+                add_rounds(booster, n_trees)
                 forest.append(booster.model_to_string())
             forests.append(forest)
         return forests

@@ -12,8 +12,8 @@ class ScriptedBooster:
         self.validates = validates
         self.n_rounds = 0
 
-    def add_round(self):
-        self.n_rounds += 1
+    def add_rounds(self, count):
+        self.n_rounds += count
 
     def losses(self):
         return 1 / self.n_rounds, abs(self.n_rounds - 50) if self.validates else np.nan

@@ -1,6 +1,7 @@
 """Grow several boosters in step, and stop them together."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from rowkin.families import Family
 from rowkin.models.trees.inputs import has_objective
 from rowkin.models.trees.library import lightgbm
+from rowkin.models.trees.rounds import add_rounds
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 from rowkin.scoring.splits import Split
@@ -52,8 +54,12 @@ class Booster:
         if split:
             self._booster.add_valid(dataset.subset(split.held), "held")
 
-    def add_round(self) -> None:
-        self._booster.update(fobj=None if self._is_native else self._derivatives)
+    def add_rounds(self, count: int) -> None:
+        if self._is_native:
+            add_rounds(self._booster, count)
+            return
+        for _ in range(count):
+            self._booster.update(fobj=self._derivatives)
 
     def _derivatives(self, linear_predictor: Array, _dataset: Any) -> tuple[Array, Array]:
         by_row = linear_predictor.reshape(len(self._training), -1)
@@ -84,12 +90,10 @@ def boost(boosters: Sequence[Booster], *, most_rounds: int, patience: float) -> 
     """Add trees until the validation loss has not gained for `patience` rounds."""
     checkpoints: list[Checkpoint] = []
     best = 0
-    for n_rounds in range(1, most_rounds + 1):
+    checked = sorted({1, *range(_ROUNDS_A_CHECK, most_rounds, _ROUNDS_A_CHECK), most_rounds})
+    for earlier, n_rounds in pairwise([0, *checked]):
         for booster in boosters:
-            booster.add_round()
-        is_checked = n_rounds % _ROUNDS_A_CHECK == 0 or n_rounds in (1, most_rounds)
-        if not is_checked:
-            continue
+            booster.add_rounds(n_rounds - earlier)
         mean_losses = np.mean([booster.losses() for booster in boosters], axis=0)
         latest = Checkpoint(n_rounds, *mean_losses.tolist())
         checkpoints.append(latest)
