@@ -11,7 +11,15 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from matplotlib.patches import StepPatch
-from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import (
+    FixedFormatter,
+    FixedLocator,
+    FuncFormatter,
+    Locator,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+)
 
 from rowkin.reporting.charts.style import SMALL_FONT, StyledFigure
 
@@ -92,6 +100,13 @@ def new_axes(
     return axes
 
 
+def name_ticks(axis: Any, positions: range, names: Sequence[str], **look: Any) -> None:
+    """Like `set_ticks`, but it makes only the first tick, from which any others take their look."""
+    axis.set_major_locator(FixedLocator(positions))
+    axis.set_major_formatter(FixedFormatter(names))
+    axis.majorTicks[0].label1.set(**look)
+
+
 def row_axes(labels: Sequence[object], x_label: str, *, row_height: float = 0.24) -> Any:
     """Axes with a labelled row for each item, the first on top."""
     names = [shortened(label, _ROW_LABEL_LENGTH) for label in labels]
@@ -100,7 +115,7 @@ def row_axes(labels: Sequence[object], x_label: str, *, row_height: float = 0.24
     left = 0.25 + _CHARACTER_WIDTH * longest
     height = 0.9 + row_height * len(names)
     axes = new_axes(x_label, height=height, left=left)
-    axes.set_yticks(range(len(names)), names)
+    name_ticks(axes.yaxis, range(len(names)), names)
     axes.set_ylim(len(names) - 1 + _END_PADDING, -_END_PADDING)
     axes.tick_params(axis="y", length=0)
     return axes
@@ -116,12 +131,12 @@ def labelled_axes(
     slant: dict[str, Any] = {}
     extra_height = 0.0
     if (longest + 1) * len(names) > _MOST_LEVEL_CHARACTERS:
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        slant = {"rotation": 45, "ha": "right"}
         extra_height = _SLANTED_CHARACTER_HEIGHT * longest
     axes = new_axes(
         x_label, y_label, height=2.8 + extra_height, left=left, bottom=_BOTTOM + extra_height
     )
-    axes.set_xticks(range(0, len(labels), step), names, fontsize=SMALL_FONT, **slant)
+    name_ticks(axes.xaxis, range(0, len(labels), step), names, fontsize=SMALL_FONT, **slant)
     axes.set_xlim(-_END_PADDING, len(labels) - 1 + _END_PADDING)
     return axes
 

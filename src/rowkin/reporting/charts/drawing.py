@@ -13,6 +13,7 @@ from rowkin.reporting.charts.axes import (
     add_legend,
     labelled_axes,
     log_scale,
+    name_ticks,
     new_axes,
     row_axes,
     shortened,
@@ -109,7 +110,7 @@ def heat_map(shades: pd.DataFrame, numbers: Array) -> Figure:
     axes.pcolormesh(x_edges, y_edges, shades, cmap=SHADES, vmin=-limit, vmax=limit)
 
     step = math.ceil(n_rows / _MOST_ROW_LABELS)
-    axes.set_yticks(range(0, n_rows, step), names[::step], fontsize=SMALL_FONT)
+    name_ticks(axes.yaxis, range(0, n_rows, step), names[::step], fontsize=SMALL_FONT)
     axes.set_ylim(y_edges[-1], y_edges[0])
     if max(n_rows, n_columns) <= _MOST_CELLS_NUMBERED:
         for (y, x), number in np.ndenumerate(numbers):

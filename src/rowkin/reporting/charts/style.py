@@ -13,6 +13,7 @@ from cycler import cycler
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
+from rowkin.reporting.charts.quick_axis import quick_axes
 from rowkin.reporting.page import BLUE, COLOURS, GREY, ORANGE
 
 # From below zero to above it.
@@ -124,7 +125,7 @@ class StyledFigure(Figure):
 def to_svg(figure: Figure) -> str:
     """An element to put into a page, with the same bytes under any settings."""
     buffer = io.StringIO()
-    with _using(_REPORT_SETTINGS), warnings.catch_warnings():
+    with _using(_REPORT_SETTINGS), quick_axes(figure), warnings.catch_warnings():
         # The browser draws the text, with fonts that have the glyphs.
         warnings.filterwarnings("ignore", "Glyph")
         figure.savefig(buffer, format="svg", dpi=_IMAGE_DPI, metadata=_NO_METADATA)
