@@ -14,7 +14,7 @@ from matplotlib.patches import StepPatch
 from matplotlib.ticker import (
     FixedFormatter,
     FixedLocator,
-    FuncFormatter,
+    Formatter,
     Locator,
     LogLocator,
     MaxNLocator,
@@ -36,7 +36,7 @@ WIDE_LEFT = 0.95
 _CHARACTER_WIDTH = 0.074
 _SLANTED_CHARACTER_HEIGHT = 0.05
 # What fits along the bottom: so many slanted labels, or so many characters of level ones.
-_MOST_BOTTOM_LABELS = 22
+_MOST_BOTTOM_LABELS = 26
 _MOST_LEVEL_CHARACTERS = 46
 # The most characters that fit in each place.
 _X_LABEL_LENGTH = 60
@@ -56,6 +56,9 @@ _TITLE_HEIGHT = 0.2
 _NARROW_RATIO = 5
 _WIDE_RATIO = 200
 _MOST_IN_A_LEGEND_ROW = 3
+# From here on a tick's label would push the axis label out of the figure.
+_LEAST_ABBREVIATED = 1e5
+_UNITS = {"k": 1e3, "M": 1e6, "bn": 1e9}
 # A divisor that might be zero is kept above this.
 TINY = 1e-300
 
@@ -73,10 +76,31 @@ def shortened(text: object, length: int = 26) -> str:
     return f"{label[: length - _ENDING_KEPT - 1]}…{label[-_ENDING_KEPT:]}"
 
 
-def _tick_label(value: float, _position: object = None) -> str:
-    fits_in_full = 1e3 <= abs(value) < 1e7
-    label = f"{value:,.0f}" if fits_in_full else f"{value:.4g}"
-    return label.replace("-", "−")
+class _TickLabels(Formatter):
+    """Plain numbers, or on an axis of large ones 250k and 1.5M, which fit the margin."""
+
+    def __call__(self, value: float, pos: int | None = None) -> str:
+        return self.format_ticks([value])[0]
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        is_large = max(map(abs, values), default=0) >= _LEAST_ABBREVIATED
+        spell = _abbreviated if is_large else _in_full
+        return [spell(value).replace("-", "−") for value in values]
+
+
+def _in_full(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1e3 else f"{value:.4g}"
+
+
+def _abbreviated(value: float) -> str:
+    """
+    >>> _abbreviated(250_000), _abbreviated(-1_500_000), _abbreviated(0), _abbreviated(2e20)
+    ('250k', '-1.5M', '0', '2e+20')
+    """
+    for unit, size in _UNITS.items():
+        if size <= abs(value) < 1e3 * size:
+            return f"{value / size:g}{unit}"
+    return f"{value:.4g}"
 
 
 def new_axes(
@@ -96,7 +120,7 @@ def new_axes(
     axes.set_ylabel(shortened(y_label, _Y_LABEL_LENGTH))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(nbins=6, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(_tick_label))
+        axis.set_major_formatter(_TickLabels())
     return axes
 
 
@@ -126,7 +150,9 @@ def labelled_axes(
 ) -> Any:
     """Axes with a position along the bottom for each label. Of many, only some are written."""
     step = math.ceil(len(labels) / _MOST_BOTTOM_LABELS)
-    names = [shortened(label, _BOTTOM_LABEL_LENGTH) for label in labels][::step]
+    # The last may be that of missing values, which the others give no hint of.
+    first = (len(labels) - 1) % step
+    names = [shortened(label, _BOTTOM_LABEL_LENGTH) for label in labels][first::step]
     longest = max(map(len, names))
     slant: dict[str, Any] = {}
     extra_height = 0.0
@@ -136,7 +162,7 @@ def labelled_axes(
     axes = new_axes(
         x_label, y_label, height=2.8 + extra_height, left=left, bottom=_BOTTOM + extra_height
     )
-    name_ticks(axes.xaxis, range(0, len(labels), step), names, fontsize=SMALL_FONT, **slant)
+    name_ticks(axes.xaxis, range(first, len(labels), step), names, fontsize=SMALL_FONT, **slant)
     axes.set_xlim(-_END_PADDING, len(labels) - 1 + _END_PADDING)
     return axes
 
@@ -184,13 +210,14 @@ def log_scale(axes: Any, which: Literal["x", "y"]) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     low, high = sorted(axis.get_view_interval())
     axis.set_major_locator(_log_locator(high / max(low, TINY)))
-    axis.set_major_formatter(FuncFormatter(_tick_label))
+    axis.set_major_formatter(_TickLabels())
     axis.set_minor_locator(NullLocator())
 
 
 def _log_locator(ratio_of_ends: float) -> Locator:
     if ratio_of_ends < _NARROW_RATIO:
-        return MaxNLocator(nbins=5)
+        # Steps of these sizes always give a tick at 1, which is no effect.
+        return MaxNLocator(nbins=6, steps=[1, 2, 5, 10])
     multiples = (1, 2, 5) if ratio_of_ends < _WIDE_RATIO else (1,)
     return LogLocator(subs=multiples, numticks=7)
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedFormatter, FuncFormatter
+from matplotlib.ticker import ScalarFormatter
 from matplotlib.transforms import Bbox
 
 # A tick at the very end of an axis stays on it despite rounding. As a share of the axis.
@@ -42,8 +42,8 @@ def _is_plain(axis: Any) -> bool:
         and not others
         and not any(each.get_visible() for each in extras)
         and axis.get_label_position() in ("bottom", "left")
-        # Any other might leave a factor or an offset to be written at the end of the axis.
-        and isinstance(axis.get_major_formatter(), FixedFormatter | FuncFormatter)
+        # It might leave a factor or an offset to be written at the end of the axis.
+        and not isinstance(axis.get_major_formatter(), ScalarFormatter)
         and not len(axis.get_minor_locator()())
     )
 
