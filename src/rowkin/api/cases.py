@@ -169,7 +169,10 @@ def _missing_exposures(table: Table, name: str, amounts: Array) -> list[Finding]
     rows = tuple(table.cells.index[np.isnan(amounts)].tolist())
     if not rows:
         return []
-    message = f"{counted(len(rows), 'row')} had no {name!r}, and were explained for one unit of it."
+    message = (
+        f"{counted(len(rows), 'row')} had no {name!r} of zero or more, and were explained for one "
+        "unit of it."
+    )
     # A table without the column asks for rates. One with empty cells in it may be at fault.
     severity: Severity = "medium" if table.find(name) else "low"
     return [Finding("no_exposure", message, severity, columns=(name,), rows=rows)]

@@ -18,7 +18,7 @@ from rowkin.spelling import option
 
 
 class Inputs(NamedTuple):
-    """A later table as the models take it. The exposure is NaN where it is empty and not needed."""
+    """A later table as the models take it. An exposure that is not needed is NaN where unusable."""
 
     frame: pd.DataFrame
     exposure: Array
@@ -81,12 +81,12 @@ def _exposure(model: SavedModel, table: Table, *, is_needed: bool) -> Array:
             raise DataError(f"The table has no exposure column {name!r}. Add it, {remedy}")
         return np.full(len(table), np.nan)
     exposure = Schema((model.exposure,)).apply(table)[name].to_numpy()
-    is_bad = (exposure < 0) | (np.isnan(exposure) & is_needed)
-    if is_bad.any():
+    is_bad = ~(exposure >= 0)
+    if is_needed and is_bad.any():
         first = exposure[is_bad][0]
         value = "is empty" if np.isnan(first) else f"is {first:g}"
         raise DataError(
             f"The exposure {name!r} {value} in row {table.cells.index[is_bad][0]}. "
             f"Give it a number, zero or more, {remedy}"
         )
-    return exposure
+    return np.where(is_bad, np.nan, exposure)
