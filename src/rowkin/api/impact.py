@@ -6,11 +6,12 @@ from typing import Any, Unpack
 from rowkin.api.policies import Policies, read_policies, require_one_price
 from rowkin.api.price_changes import Impact, RowPrices, compared
 from rowkin.dislocation.drivers import Priced
-from rowkin.errors import DataError, require
+from rowkin.errors import DataError
 from rowkin.findings import Finding, counted, worst_first
 from rowkin.options.public import options_of, public
-from rowkin.options.reading import Reading, ReadingKeywords
-from rowkin.options.task import BadRows, Names
+from rowkin.options.reading import Reading
+from rowkin.options.revising import ImpactKeywords, ImpactOptions
+from rowkin.options.using import UseOptions
 from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.loading import as_saved
 from rowkin.persistence.saved import SavedModel
@@ -20,31 +21,12 @@ from rowkin.runtime.parallel import single_threaded
 from rowkin.runtime.progress import announce
 from rowkin.spelling import option
 
-# Nobody lets a price rise sixfold, so a larger share was meant as a percentage.
-_LARGEST_SHARE = 5
 # No rate review moves the total so far. The prices then cover different things.
 _UNLIKE_TOTALS = 0.25
 
 
-@public(Reading)
-def impact(
-    model: Any,
-    table: Any,
-    *,
-    against: Any = None,
-    current: str | None = None,
-    claims: Any = None,
-    by: Names = (),
-    cap: float | None = None,
-    floor: float | None = None,
-    overall: float | None = None,
-    id: str | None = None,
-    use: str | None = None,
-    against_use: str | None = None,
-    bad_rows: BadRows = "stop",
-    jobs: int | None = None,
-    **options: Unpack[ReadingKeywords],
-) -> Impact:
+@public(Reading, UseOptions, ImpactOptions)
+def impact(model: Any, table: Any, **options: Unpack[ImpactKeywords]) -> Impact:
     """Show whose price moves when a model replaces another, or replaces the current prices.
 
     Between two sets of rating tables, the drivers of the largest moves are exact. Otherwise they
@@ -57,27 +39,6 @@ def impact(
         The new prices: a model file, a loaded model, a study, a premium or a revision.
     table
         The policies, as a path or a data frame. With the target, it also gives loss ratios.
-    against
-        The model of the old prices.
-    current
-        The column of the old prices, for one unit of exposure.
-    claims
-        For a premium: the claims of these policies, which give loss ratios.
-    by
-        A column to show the segments of, beside the model's own. Repeatable.
-    cap, floor
-        The largest rise and fall to allow a row, as shares: 0.15 and -0.1.
-    overall
-        Scale the new prices so that the total changes by this share. 0 compares a pure premium
-        with prices that also hold expenses and profit.
-    id
-        The column that names each row, if not the model's own.
-    use, against_use
-        The model of each file to use, if not the chosen one.
-    bad_rows
-        Whether an impossible row stops the run or is left out of the totals.
-    jobs
-        How many cores to use; all by default. It never changes a result.
 
     Returns
     -------
@@ -85,51 +46,33 @@ def impact(
         The `rows`, the `overall` change, its `distribution`, the `segments`, the largest `moves`
         and the `limits`.
     """
-    require(
-        (against is None) != (current is None),
-        f"Give the old prices with either {option('against')} or {option('current')}.",
-    )
-    require(
-        against is not None or not against_use,
-        f"{option('against_use')} needs {option('against')}.",
-    )
-    _check_shares(cap, floor, overall)
+    asked = ImpactOptions(**options_of(ImpactOptions, options))
+    asked.check()
+    jobs = options.get("jobs")
     saved = as_saved(model)
     require_one_price(saved, "impact")
     announce("Pricing the rows")
-    policies = read_policies(saved, table, claims, options_of(Reading, options), bad_rows)
-    new = Priced(saved, saved.pick(use), policies.frame)
-    findings = [*policies.findings, *_choice_findings(new, use, "use")]
+    reading = options_of(Reading, options)
+    policies = read_policies(saved, table, asked.claims, reading, asked.bad_rows)
+    new = Priced(saved, saved.pick(asked.use), policies.frame)
+    findings = [*policies.findings, *_choice_findings(new, asked.use, "use")]
+    current = asked.current
     if current is None:
-        old, of_old = _earlier_model(as_saved(against), against_use, new, policies)
+        old, of_old = _earlier_model(as_saved(asked.against), asked.against_use, new, policies)
         before, described = _rates(old, jobs), "the earlier model"
         findings += of_old
     else:
         current = policies.table.column(current, option("current"))
         old, before, described = None, read_amounts(policies.table, current)[1], repr(current)
-    by_row = RowPrices.of(saved, policies, before, _rates(new, jobs), id)
+    by_row = RowPrices.of(saved, policies, before, _rates(new, jobs), asked.id)
     findings += _unpriced_findings(policies, by_row, described)
-    asked = [
-        policies.table.column(each, option("by")) for each in ([by] if isinstance(by, str) else by)
-    ]
+    by = [policies.table.column(each, option("by")) for each in asked.by]
+    limits = (asked.cap, asked.floor)
     with single_threaded():
-        found = compared(policies, by_row, old, new, by=asked, limits=(cap, floor), overall=overall)
-    if overall is None and current and abs(found.overall) > _UNLIKE_TOTALS:
+        found = compared(policies, by_row, old, new, by=by, limits=limits, overall=asked.overall)
+    if asked.overall is None and current and abs(found.overall) > _UNLIKE_TOTALS:
         findings.append(_unlike_totals(found.overall, current))
     return replace(found, against=described, findings=worst_first(dict.fromkeys(findings)))
-
-
-def _check_shares(cap: float | None, floor: float | None, overall: float | None) -> None:
-    for name, share, low, high, example in (
-        ("cap", cap, 0, _LARGEST_SHARE, 0.15),
-        ("floor", floor, -1, 0, -0.1),
-        ("overall", overall, -1, _LARGEST_SHARE, 0.03),
-    ):
-        require(
-            share is None or share == 0 or low < share < high,
-            f"{option(name)} takes a share between {low} and {high}, not {share}: "
-            f"{option(name, example)} is {example:+.0%}.",
-        )
 
 
 def _rates(priced: Priced, jobs: int | None) -> Array:

@@ -30,8 +30,10 @@ from rowkin.findings import Finding, worst_first
 from rowkin.handover.perils import PerilTariff, whole_tariff
 from rowkin.handover.tariff import Tariff
 from rowkin.options.public import options_of, public
-from rowkin.options.reading import Reading, ReadingKeywords
-from rowkin.options.task import BadRows, Names
+from rowkin.options.reading import Reading
+from rowkin.options.revising import RevisionKeywords, RevisionOptions
+from rowkin.options.task import Names
+from rowkin.options.using import UseOptions
 from rowkin.persistence.loading import as_saved
 from rowkin.persistence.revisions import Edit, LogEntry, Revisions
 from rowkin.persistence.saved import SavedModel
@@ -109,21 +111,13 @@ class Revision(HoldsModel):
         }
 
 
-@public(Reading)
+@public(Reading, UseOptions, RevisionOptions)
 def revise(
     model: Any,
     table: Any,
     *,
     edits: Any,
-    claims: Any = None,
-    note: str = "",
-    lock: Names = (),
-    unlock: Names = (),
-    refit: bool = True,
-    id: str | None = None,
-    bad_rows: BadRows = "stop",
-    jobs: int | None = None,
-    **options: Unpack[ReadingKeywords],
+    **options: Unpack[RevisionKeywords],
 ) -> Revision:
     """Lock the cells that were edited, refit the others around them, and rebalance the base rate.
 
@@ -141,22 +135,6 @@ def revise(
     edits
         The edited rating_tables.csv or .xlsx; the tariff's `lookup` or `tables` after editing; a
         mapping such as ``{"region": {"North": 1.2}}``; or a list of those.
-    claims
-        For a premium: the claims of these policies, on which the edits' cost is measured.
-    note
-        Why the revision was made, for the model's log.
-    lock
-        A table to take exactly as the edits have it, with every cell locked. Repeatable.
-    unlock
-        A table whose earlier locks to release. Repeatable.
-    refit
-        Whether to refit the free cells. If not, only the base rate and empty cells move.
-    id
-        The column that names each row in impact.csv, if not the model's own.
-    bad_rows
-        Whether an impossible row stops the run or is left out.
-    jobs
-        How many cores to use; all by default. It never changes a result.
 
     Returns
     -------
@@ -173,6 +151,7 @@ def revise(
     >>> revision.edits[["table", "cell", "after"]].round(4).to_numpy().tolist()
     [['region', 'Capital', 1.2]]
     """
+    asked = RevisionOptions(**options_of(RevisionOptions, options))
     given = as_saved(model)
     require(
         given.tariffs,
@@ -185,20 +164,23 @@ def revise(
     note_inputs([*sources, is_file and f"{model}{FINGERPRINTS_SUFFIX}"])
     files = [Path(each).name for each in sources if isinstance(each, str | os.PathLike)]
     announce("Reading the edits and the table")
-    drafts, findings = _drafts(saved, edits, lock, unlock)
-    policies = read_policies(saved, table, claims, options_of(Reading, options), bad_rows)
+    drafts, findings = _drafts(saved, edits, asked.lock, asked.unlock)
+    reading = options_of(Reading, options)
+    policies = read_policies(saved, table, asked.claims, reading, asked.bad_rows)
     announce("Refitting")
     with single_threaded():
         features = saved.models[saved.chosen].members[0].encoder.values(policies.frame)
         rows = _fitted_rows(saved, policies, features)
-        revised = revise_model(saved, drafts, rows, refit=refit, source=", ".join(files), note=note)
+        revised = revise_model(
+            saved, drafts, rows, refit=asked.refit, source=", ".join(files), note=asked.note
+        )
         before, after = _rates(saved, revised, features)
-        by_row = RowPrices.of(saved, policies, before, after, id)
+        by_row = RowPrices.of(saved, policies, before, after, asked.id)
         exhibits: list[Callable[[], Any]] = [
             partial(_impact, saved, revised.saved, policies, by_row),
             partial(_relativities, revised.saved, rows),
         ]
-        impact, experience = parallel_map(call, exhibits, jobs=jobs)
+        impact, experience = parallel_map(call, exhibits, jobs=options.get("jobs"))
     findings = [*revised.findings, *findings, *_choice_findings(given), *policies.findings]
     return Revision(
         model=LoadedModel(**structs.asdict(revised.saved)),
@@ -242,7 +224,7 @@ def _table_names(saved: SavedModel, given: Names, name: str) -> list[str]:
             for spelling in {full, full.removeprefix(f"{tariff.peril}: ")}:
                 full_names.setdefault(spelling, []).append(full)
     names = []
-    for each in [given] if isinstance(given, str) else given:
+    for each in given:
         found = match_name(each, full_names) or match_name(each.replace(" x ", " × "), full_names)
         hint = suggestion(each, full_names)
         require(found, f"{option(name)} names {each!r}, which is no table of the model. {hint}")

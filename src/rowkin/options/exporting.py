@@ -41,8 +41,8 @@ class ExportOptions:
     horizon
         A time by which to give the risk of an event, if not those of the fit. Repeatable.
     priors
-        The shares of the classes where the model is used, as in ``{"ill": 0.02}``. `prior` is
-        another name for it.
+        The shares of the classes where the model is used, as in ill=0.02, or in Python
+        ``{"ill": 0.02}``. Repeatable. `prior` and `priors` are the same option.
     """
 
     use: str | None = None
