@@ -23,6 +23,8 @@ from rowkin.cli import (
     revising,
     tables,
 )
+from rowkin.cli.help_pages import PAGES, commands_of
+from rowkin.cli.next_steps import Call, current_call
 from rowkin.cli.terminal import complain, typed_command
 from rowkin.errors import InputError
 from rowkin.runtime.interruption import Watchdog, output_state
@@ -55,9 +57,6 @@ app = App(
     version=__version__,
     help="Explainable models of tables, with an honest account of how far to trust them.",
     default_parameter=Parameter(negative=(), show_default=_shown_default),
-    result_action="return_value",
-    # cyclopts would exit without a word, and then wait for every thread that is still fitting.
-    suppress_keyboard_interrupt=False,
 )
 _COMMANDS: tuple[Callable[..., object], ...] = (
     demo.demo,
@@ -80,11 +79,10 @@ _COMMANDS: tuple[Callable[..., object], ...] = (
     dynamics.simulate,
     dynamics.learn,
 )
-for _position, _command in enumerate(_COMMANDS):
-    if isinstance(_command, App):
-        app.command(_command)
-    else:
-        app.command(_command, sort_key=_position)
+for _command in _COMMANDS:
+    app.command(_command)
+for _words, _app in commands_of(app):
+    _app.help_formatter = PAGES.get(_words)
 
 
 @command_line()
@@ -112,7 +110,13 @@ def _run_command(arguments: Sequence[str]) -> Sequence[str] | None:
     global _running_command
     _running_command = arguments[0] if arguments else ""
     typed_command.set(["rowkin", *arguments])
-    return app(list(arguments), exit_on_error=False)
+    command, bound, _ = app.parse_args(list(arguments), exit_on_error=False)
+    words, _, _ = app.parse_commands(list(arguments))
+    token = current_call.set(Call.parsed(words, bound))
+    try:
+        return command(*bound.args, **bound.kwargs)
+    finally:
+        current_call.reset(token)
 
 
 def main() -> NoReturn:

@@ -4,8 +4,12 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import rowkin
-from rowkin.cli.terminal import say, show_changes
+from rowkin.cli.terminal import say, show_changes, show_command
 from rowkin.spelling import for_shell
+
+# Another hospital's patients relapse sooner, by enough for a validation of this size to show it.
+_OTHER_PATIENTS = 900
+_OTHER_HAZARD_RATIO = 1.5
 
 
 class Example(NamedTuple):
@@ -26,6 +30,24 @@ def _tables(seed: int) -> Example:
     )
 
 
+def _premium(seed: int) -> Example:
+    from rowkin.data.example_book import motor_book
+
+    policies, claims = motor_book(seed=seed)
+    is_latest = policies["year"] == policies["year"].max()
+    is_latest_claim = claims["year"] == policies["year"].max()
+    return Example(
+        files={
+            "policies.csv": policies[~is_latest],
+            "claims.csv": claims[~is_latest_claim],
+            "next_policies.csv": policies[is_latest],
+            "next_claims.csv": claims[is_latest_claim],
+        },
+        command="premium policies.csv claims.csv --id policy_id --amount cost --exposure years "
+        "--peril cover --time year --current price",
+    )
+
+
 def _clinical(seed: int) -> Example:
     from rowkin.data.examples import clinic
 
@@ -39,8 +61,9 @@ def _survival(seed: int) -> Example:
 
     patients = cohort(seed=seed)
     truth = patients[["patient_id"]].join(cohort_truth(patients, 5))
+    elsewhere = cohort(_OTHER_PATIENTS, seed=seed + 1, hazard_ratio=_OTHER_HAZARD_RATIO).dropna()
     return Example(
-        files={"cohort.csv": patients, "true_risks.csv": truth},
+        files={"cohort.csv": patients, "true_risks.csv": truth, "other_hospital.csv": elsewhere},
         command="fit cohort.csv --target status --follow-up years --horizon 5 --horizon 2",
     )
 
@@ -77,6 +100,7 @@ def _opinions(seed: int) -> Example:
 
 _EXAMPLES = {
     "tables": _tables,
+    "premium": _premium,
     "clinical": _clinical,
     "survival": _survival,
     "network": _network,
@@ -86,12 +110,15 @@ _EXAMPLES = {
 
 
 def demo(
-    topic: Literal["tables", "clinical", "survival", "network", "mining", "opinions"] = "tables",
+    topic: Literal[
+        "tables", "premium", "clinical", "survival", "network", "mining", "opinions"
+    ] = "tables",
     /,
     *,
     out: Path = Path("rowkin-demo"),
+    data_only: bool = False,
     seed: int = 0,
-) -> list[str]:
+) -> list[str] | None:
     """Simulate data whose true effects are known, and run a real command on them.
 
     Parameters
@@ -100,6 +127,8 @@ def demo(
         What to show.
     out
         The folder for the example input and the command's output.
+    data_only
+        Write the example input and print the command, but do not run it.
     seed
         The seed of the simulation.
     """
@@ -113,7 +142,8 @@ def demo(
             write_table(frame, staging / name)
     show_changes(staging.changes, out)
     arguments = [str(out / word) if word in files else word for word in command.split()]
-    arguments += ["--out", str(out)]
-    say(f"Wrote {' and '.join(str(out / name) for name in files)}. Now running:")
-    say(f"  rowkin {for_shell(arguments)}", style="bold")
-    return arguments
+    arguments += ["--out", str(out / "study" if data_only else out)]
+    say(f"Wrote {', '.join(str(out / name) for name in files)}.")
+    say("Next, to run the example:" if data_only else "Now running:")
+    show_command(for_shell(["rowkin", *arguments]))
+    return None if data_only else arguments

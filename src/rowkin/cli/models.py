@@ -16,7 +16,7 @@ from rowkin.cli.options import (
     keywords,
     pairs,
 )
-from rowkin.cli.terminal import progress, run_into, say, show_findings
+from rowkin.cli.terminal import progress, run_into, say, show_findings, show_next_step
 from rowkin.findings import counted
 from rowkin.options.task import BadRows
 from rowkin.options.using import DRAWS, Recalibrate
@@ -84,6 +84,7 @@ def predict(
         )
     show_findings(written.findings)
     say(f"Wrote {out}: {counted(written.rows, 'prediction')} by {written.model}.")
+    show_next_step(written)
 
 
 def explain(

@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.text import Text
 
+from rowkin.cli.next_steps import next_step
 from rowkin.findings import Finding
 from rowkin.provenance import collecting_inputs
 from rowkin.runtime.progress import listening
@@ -20,11 +21,13 @@ from rowkin.spelling import for_shell
 if TYPE_CHECKING:
     # These load pandas, which `--help` must not wait for.
     from rowkin.data.output import Changes
-    from rowkin.reporting.page import Page
+    from rowkin.reporting.page import Page, TextTable
 
 # The summary should fit one screen. The report has the rest.
 _MOST_FINDINGS = 12
-_MOST_HEADLINE_ROWS = 15
+_MOST_HEADLINE_ROWS = 12
+# Without it, the same run always prints the same summary.
+_TIMING_COLUMN = "seconds"
 # A log has no width, and rich's default of 80 would fold a table's cells.
 _LOG_WIDTH = 200
 # Often enough to show that a run is alive, without flooding its log.
@@ -106,20 +109,37 @@ def show_changes(changes: Changes, folder: Path) -> None:
         say(notice, style="yellow")
 
 
-def _show_page(page: Page) -> None:
-    from rich import box
-    from rich.table import Table
+def show_next_step(result: Any, diverted: Mapping[str, str] | None = None) -> None:
+    if step := next_step(result, diverted):
+        say(f"Next, to {step.purpose}:")
+        show_command(step.command)
 
+
+def show_command(line: str) -> None:
+    # A line break would spoil it for pasting.
+    _console().print(_printable(f"  {line}"), style="bold", soft_wrap=True)
+
+
+def _show_page(page: Page) -> None:
     for sentence in page.verdict:
         say(sentence)
     if page.headline:
-        cells = page.headline.cells.head(_MOST_HEADLINE_ROWS)
-        table = Table(*map(_printable, cells.columns), box=box.SIMPLE_HEAD)
-        for row in cells.itertuples(index=False):
-            style = "bold" if row[0] == page.headline.marked else None
-            table.add_row(*(_printable(str(cell)) for cell in row), style=style)
-        _console().print(table)
+        _show_table(page.headline)
     show_findings(page.findings)
+
+
+def _show_table(headline: TextTable) -> None:
+    from rich import box
+    from rich.table import Table
+
+    cells = headline.cells.drop(columns=_TIMING_COLUMN, errors="ignore")
+    table = Table(*map(_printable, cells.columns), box=box.SIMPLE_HEAD)
+    for row in cells.head(_MOST_HEADLINE_ROWS).itertuples(index=False):
+        style = "bold" if row[0] == headline.marked else None
+        table.add_row(*(_printable(str(cell)) for cell in row), style=style)
+    if len(cells) > _MOST_HEADLINE_ROWS:
+        table.caption = f"The report has all {len(cells):,} rows."
+    _console().print(table)
 
 
 def run_into(out: Path, compute: Callable[[], Any], inputs: Iterable[Path | None]) -> None:
@@ -139,6 +159,7 @@ def run_into(out: Path, compute: Callable[[], Any], inputs: Iterable[Path | None
     say(f"Wrote {out / REPORT}, with {', '.join([RESULTS, *own])}.")
     if len(own) < len(written.files):
         say(f"The tables and figures for a paper are {out / PAPER_PREFIX}*.csv and .svg.")
+    show_next_step(result, written.changes.diverted)
 
 
 def _typed_files() -> list[str]:

@@ -45,13 +45,27 @@ def with_config(
         from_columns = role_options(entries)
     except (msgspec.ValidationError, OptionError) as error:
         raise OptionError(f"In {path}: {str(error).rstrip('.')}.") from None
-    for key in FILE_OPTIONS:
-        if key in stored and key not in given:
-            stored[key] = _locate(stored[key], path)
-
+    stored |= _located_files(stored, given, path)
     roles = _roles_under(_roles_under(from_columns, stored), given)
     notation = _notation_under(_notation_under(notation_options(entries), stored), given)
     return {**stored, **given, **roles, **notation, **_model_options(stored, given)}
+
+
+def stored_options(config: str | os.PathLike[str], given: Collection[str]) -> dict[str, Any]:
+    """The options at the top of a valid file, with the paths of any files that are not `given`."""
+    path = Path(config).expanduser()
+    stored = {key.replace("-", "_"): value for key, value in _document(path).items()}
+    return stored | _located_files(stored, given, path)
+
+
+def _located_files(
+    stored: Mapping[str, Any], given: Collection[str], config: Path
+) -> dict[str, Path]:
+    return {
+        key: _locate(stored[key], config)
+        for key in FILE_OPTIONS
+        if key in stored and key not in given
+    }
 
 
 def _document(path: Path) -> dict[str, Any]:

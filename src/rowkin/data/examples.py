@@ -183,7 +183,7 @@ def cohort_truth(patients: pd.DataFrame, years: float) -> pd.DataFrame:
     return pd.DataFrame(risks, index=patients.index)
 
 
-def cohort(rows: int = 1_800, *, seed: int = 0) -> pd.DataFrame:
+def cohort(rows: int = 1_800, *, seed: int = 0, hazard_ratio: float = 1.0) -> pd.DataFrame:
     """Patients followed after surgery until relapse, death or the end of the study.
 
     Parameters
@@ -192,6 +192,8 @@ def cohort(rows: int = 1_800, *, seed: int = 0) -> pd.DataFrame:
         How many patients. The last ten are new: their `years` and `status` are empty.
     seed
         The seed of every random choice.
+    hazard_ratio
+        The hazard of relapse, as a multiple of that in `cohort_truth`.
 
     Returns
     -------
@@ -213,7 +215,7 @@ def cohort(rows: int = 1_800, *, seed: int = 0) -> pd.DataFrame:
     )
     early, late, death = _cohort_hazards(patients)
     # Relapse comes when the cumulative hazard has used up an exponential draw.
-    draw = random.exponential(size=rows)
+    draw = random.exponential(size=rows) / hazard_ratio
     left = draw - early * _YEARS_OF_BENEFIT
     times = {
         "censored": random.uniform(2, _YEARS_OF_STUDY, rows),
