@@ -82,3 +82,9 @@ def test_a_rate_for_one_day_shows_four_digits(tmp_path):
     Tariff(Tables(np.log([0.000137])), (), task_of_family("poisson")).save(tmp_path / "t.xlsx")
     with zipfile.ZipFile(tmp_path / "t.xlsx") as book:
         assert '"#,##0.0000000"' in book.read("xl/styles.xml").decode()
+
+
+def test_a_cell_without_rows_has_no_interval():
+    tariff = tariff_of_bands([0, 1, 2])
+    tariff.predictor.tables[0].exposure[2] = 0
+    assert tariff.tables["age"][["low", "high"]].isna().all(axis=1).tolist() == [False, False, True]

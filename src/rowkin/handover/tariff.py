@@ -46,7 +46,7 @@ _ON_GROUPS = (
 )
 _ON_INTERVALS = (
     "Intervals are of 95%, for each level or band of a cell against the table's base cell. "
-    "They allow for the other columns, and for shrinking and merging."
+    "They allow for the other columns, and for shrinking and merging. A cell without rows has none."
 )
 _ON_NO_INTERVALS = (
     "The intervals are empty: in fine tables, the rows do not settle how the pairs share out each "
@@ -147,11 +147,13 @@ class Tariff(TariffFiles):
         """A row for each cell and output, in the order of the table's own array."""
         n_outputs = self.task.family.n_outputs
         values = table.values.ravel()
-        half_width = Z_95 * table.errors.ravel()
+        exposure = np.repeat(table.exposure.ravel(), n_outputs)
+        # Of a cell without rows only the prior speaks, and with few levels it says next to nothing.
+        half_width = np.where(exposure == 0, np.nan, Z_95 * table.errors.ravel())
         columns = {}
         if n_outputs > 1:
             columns["class"] = np.resize(self.task.classes, len(values))
-        columns["exposure"] = np.repeat(table.exposure.ravel(), n_outputs)
+        columns["exposure"] = exposure
         columns[self.value_name] = self.shown(values)
         columns["low"] = self.shown(values - half_width)
         columns["high"] = self.shown(values + half_width)

@@ -49,7 +49,7 @@ def test_fine_tables_follow_many_pairs_more_closely(family, random):
     assert len(pairs_of(standard)) <= 8
     assert len(pairs_of(fine)) == 15
     assert errors[1] < 0.6 * errors[0]
-    assert standard.tariff_.lookup["low"].iloc[1:].notna().all()
+    assert standard.tariff_.lookup.query("exposure > 0")["low"].notna().all()
     assert fine.tariff_.lookup["low"].isna().all()
     assert "The intervals are empty" in fine.tariff_.instructions[-1]
 
