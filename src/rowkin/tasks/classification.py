@@ -366,7 +366,7 @@ class Classification(Task, frozen=True):
             x_label="threshold",
             y_label="share",
             caption=f"A lower threshold finds more rows of {self.classes[1]!r}, at the cost of "
-            f"more false alarms. The dashed line is the threshold in use, {threshold:.3g}.",
+            f"more false alarms. The upright line is the threshold in use, {threshold:.3g}.",
             mark=threshold,
         )
 

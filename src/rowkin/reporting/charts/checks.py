@@ -3,8 +3,9 @@
 import pandas as pd
 
 from rowkin.reporting.charts.axes import add_legend, labelled_axes, log_scale, new_axes
+from rowkin.reporting.charts.lines import add_line
 from rowkin.reporting.charts.style import THIN_LINE, styled
-from rowkin.reporting.page import ORANGE, Chart
+from rowkin.reporting.page import BLUE, ORANGE, Chart
 
 
 @styled
@@ -18,7 +19,7 @@ def spread_chart(histogram: pd.DataFrame) -> Chart:
     log_scale(axes, "x")
     caption = (
         "On a log scale. Two humps of one shape, with a gulf between, are one quantity in two "
-        "units."
+        "units. The dashed line parts them."
     )
     return Chart(f"The values of {name}", axes.figure, caption)
 
@@ -28,8 +29,10 @@ def drift_chart(shares: pd.DataFrame) -> Chart:
     """The share of each of two tables' rows in each band of a column."""
     name = str(shares.index.name)
     axes = labelled_axes(shares.index, name, "share of rows")
-    for (table_name, line), marker in zip(shares.items(), ("o", "s"), strict=True):
-        axes.plot(line.to_numpy(), marker=marker, linewidth=THIN_LINE, label=table_name)
+    looks = (("o", BLUE), ("s", ORANGE))
+    for (table_name, line), (marker, colour) in zip(shares.items(), looks, strict=True):
+        add_line(axes, shares.index, line, color=colour, linewidth=THIN_LINE)
+        axes.plot(line.to_numpy(), marker, color=colour, label=table_name)
     add_legend(axes)
     caption = (
         "How the rows of each table are spread. Lines that part show where the population changed."

@@ -95,9 +95,12 @@ def dependence_chart(table: pd.DataFrame) -> Chart:
     y = table["contribution"].to_numpy()
     dots = {"markersize": 3, "rasterized": True}
     title = f"Dependence: {column.name}"
+    caption = "A dot for each row of a sample"
+    if np.isnan(x).any():
+        caption += " that has a value"
     if not partner:
         axes.plot(x, y, ".", color=BLUE, label="rows", **dots)
-        return Chart(title, axes.figure, "A dot for each row of a sample.")
+        return Chart(title, axes.figure, f"{caption}. Dots above zero raise the prediction.")
 
     bands, labels = banded(partner, table["partner"], len(_QUARTILE_COLOURS))
     # Bands may follow the quartiles, as that of missing values does.
@@ -106,8 +109,8 @@ def dependence_chart(table: pd.DataFrame) -> Chart:
         rows = bands == band
         axes.plot(x[rows], y[rows], ".", color=palette[band], label=labels[band] or "rows", **dots)
     add_legend(axes, title=shortened(partner.name), fontsize=SMALLEST_FONT, markerscale=3)
-    caption = (
-        f"A dot for each row of a sample, coloured by {partner.name}, its strongest partner. "
+    caption += (
+        f", coloured by {partner.name}, its strongest partner. "
         "Colours that part show an interaction."
     )
     return Chart(title, axes.figure, caption)

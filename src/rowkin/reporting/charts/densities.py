@@ -17,6 +17,7 @@ from rowkin.reporting.page import COLOURS, Chart
 # Normal scores that span 99.5% of the rows. Ticks stay within 95% of them, clear of the ends.
 _SCORES_DRAWN = np.linspace(-2.8, 2.8, 60)
 _LAST_TICK = 2
+_LEAST_TICK_GAP = 0.6
 # Dates make longer labels than numbers.
 _N_TICKS = 5
 _N_DATE_TICKS = 3
@@ -81,6 +82,8 @@ def _density_chart(feature: Feature, scorer: NumberScore, densities: pd.DataFram
     n_ticks = _N_DATE_TICKS if feature.is_date else _N_TICKS
     tick_scores = np.linspace(-_LAST_TICK, _LAST_TICK, n_ticks)
     values = np.unique(scorer.invert(tick_scores[:, None]))
+    # Where many rows share a value, two ticks may all but coincide.
+    values = values[np.diff(scorer.of(values)[:, 0], prepend=-np.inf) >= _LEAST_TICK_GAP]
     rounded = values if feature.is_date else [float(f"{value:.3g}") for value in values]
     labels = [spell(value, is_date=feature.is_date) for value in rounded]
     figure.axes[0].set_xticks(scorer.of(values)[:, 0], labels)

@@ -1,6 +1,6 @@
 """Charts of a model as a whole: importance, interactions and partial dependence."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from rowkin.explanation.dependence import mean_curve
 from rowkin.reporting.charts.axes import labelled_axes, row_axes, shortened
 from rowkin.reporting.charts.contributions import contribution_label
 from rowkin.reporting.charts.drawing import BAR_THICKNESS, add_intervals, dot_rows
+from rowkin.reporting.charts.lines import add_line, is_in_order
 from rowkin.reporting.charts.style import INK, PALE_BLUE, styled
 from rowkin.reporting.page import BLUE, GREY, Chart
 from rowkin.reporting.wording import metric_name
@@ -88,16 +89,24 @@ def partial_dependence_chart(table: pd.DataFrame) -> Chart:
     name = str(table.index.name)
     is_ordered = table.attrs["is_ordered"]
     axes = labelled_axes(table.index, name, table.attrs["unit"])
-    x = np.arange(len(table))
-    caption = "The mean prediction if every row had this value."
+    caption = "The mean prediction if every row had this value, with 95% intervals."
     mean = table
     if "value" not in table:
-        curves = table.iloc[:, :_MOST_INDIVIDUAL_CURVES]
-        # Levels without an order get a dash each, since a line between them would mean nothing.
-        axes.plot(x, curves, "-" if is_ordered else "_", color=GREY, linewidth=0.5, alpha=0.6)
-        caption += " Each grey line is one row."
+        caption += _add_individual_curves(axes, table.iloc[:, :_MOST_INDIVIDUAL_CURVES], is_ordered)
         mean = mean_curve(table)
-    axes.plot(x, mean["value"], linestyle="-" if is_ordered else "", color=BLUE)
-    add_intervals(axes, x, mean, "value")
+    if is_ordered:
+        add_line(axes, table.index, mean["value"], color=BLUE)
+    add_intervals(axes, np.arange(len(table)), mean, "value")
     caption += " It describes the model, not a cause."
     return Chart(f"Partial dependence: {name}", axes.figure, caption)
+
+
+def _add_individual_curves(axes: Any, curves: pd.DataFrame, is_ordered: bool) -> str:
+    """Draw them, and say how. A value that has no place in an order gets a dash for each row."""
+    faint = {"color": GREY, "alpha": 0.6}
+    if is_ordered:
+        add_line(axes, curves.index, curves, linewidth=0.5, **faint)
+    apart = np.flatnonzero(~is_in_order(curves.index) | (not is_ordered))
+    dashes = curves.iloc[apart].to_numpy().ravel()
+    axes.plot(np.repeat(apart, curves.shape[1]), dashes, "_", **faint)
+    return f" Each grey {'line' if is_ordered else 'dash'} is one row."

@@ -41,7 +41,7 @@ def loss_ratio_chart(bands: pd.DataFrame, title: str, x_label: str, caption: str
     axes = band_axes(bands["exposure"], x_label, "loss ratio")
     x = np.flatnonzero(bands["before"] >= _THINNEST_DRAWN * bands["before"].sum())
     if len(x) < len(bands):
-        caption += f" Those with under {_THINNEST_DRAWN:.1%} of the total are not drawn."
+        caption += f" Bands with under {_THINNEST_DRAWN:.1%} of the total are not drawn."
     bands = bands.iloc[x]
     for side, colour, marker, dodge in (
         ("before", GREY, "s", -_DODGE),
@@ -56,7 +56,10 @@ def loss_ratio_chart(bands: pd.DataFrame, title: str, x_label: str, caption: str
     highest = bands[["loss_ratio_before", "loss_ratio_after"]].max(axis=None)
     if highest > 0:
         low, high = axes.get_ylim()
-        axes.set_ylim(max(low, 0), min(high, _HEADROOM * highest))
+        top = min(high, _HEADROOM * highest)
+        axes.set_ylim(max(low, 0), top)
+        if bands[["loss_ratio_before_high", "loss_ratio_after_high"]].max(axis=None) > top:
+            caption += " The longest intervals run off the top."
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     add_legend(axes)
     return Chart(title, axes.figure, caption)
@@ -83,8 +86,6 @@ def revised_table_chart(
     axes.axhline(tariff.shown(np.zeros(1))[0], color=GREY, linewidth=THIN_LINE)
     old_rows, new_rows = refine([old.axes[0], new.axes[0]]).source_rows
     before = tariff.numbers(old).iloc[old_rows]
-    # The interval of a cell with no rows would flatten all the others.
-    before.loc[before["exposure"] == 0, ["low", "high"]] = np.nan
     axes.vlines(new_rows - _DODGE, before["low"], before["high"], color=GREY, linewidth=1.1)
     axes.plot(new_rows - _DODGE, before[tariff.value_name], "s", color=GREY, label="before")
     after = tariff.shown(new.values[:, 0])

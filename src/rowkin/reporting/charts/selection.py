@@ -13,6 +13,8 @@ def relevance_chart(ranking: pd.DataFrame, score_name: str) -> Chart:
     axes = row_axes(ranking["column"], score_name)
     y = range(len(ranking))
     axes.barh(y, ranking["score"], BAR_THICKNESS, color=PALE_BLUE)
+    if ranking["shuffled"].isna().all():
+        return Chart("Scores", axes.figure, "The longer its bar, the more a column tells.")
     axes.plot(ranking["shuffled"], y, "|", color=ORANGE, markersize=11, markeredgewidth=2)
     caption = (
         "The orange mark is what the column scores in one of twenty shuffles of the target. A bar "

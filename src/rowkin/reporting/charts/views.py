@@ -16,7 +16,8 @@ from rowkin.reporting.charts.axes import (
     stack_panels,
 )
 from rowkin.reporting.charts.drawing import add_intervals, dot_rows, line_chart
-from rowkin.reporting.charts.style import SMALLEST_FONT, styled
+from rowkin.reporting.charts.lines import add_crosses, add_line
+from rowkin.reporting.charts.style import SMALLEST_FONT, THIN_LINE, styled
 from rowkin.reporting.page import COLOURS, GREEN, ORANGE, Chart
 from rowkin.reporting.wording import joined
 
@@ -43,17 +44,21 @@ def bands_chart(table: pd.DataFrame) -> Chart:
     x = np.arange(len(table))
     axes = band_axes(table["exposure"], name, table.attrs["unit"])
     add_intervals(axes, x, table, "actual", label="actual")
+    are_rows = "rows" in table and (table["exposure"] == table["rows"]).all()
+    bars = "grey bars that count the rows" if are_rows else "grey bars of exposure"
     if "expected" not in table:
-        caption = (
-            "The actual rate in all labelled rows, with 95% intervals, over grey bars of exposure."
-        )
+        caption = f"The actual rate in all labelled rows, with 95% intervals, over {bars}."
         return Chart(f"One-way: {name}", axes.figure, caption)
-    crosses = "-x" if table.attrs["is_ordered"] else "x"
-    axes.plot(x, table["expected"], crosses, color=ORANGE, label="expected")
+    if table.attrs["is_ordered"]:
+        add_line(axes, table.index, table["expected"], color=ORANGE, linewidth=THIN_LINE)
+    add_crosses(axes, table["expected"], "expected")
     add_legend(axes)
     caption = (
-        "Held-out rows. A cross outside its dot's 95% interval is a group that the model misses."
+        f"Held-out rows, over {bars}. A cross outside its dot's 95% interval is a miss, though "
+        "chance gives one in twenty."
     )
+    if table["actual"].isna().any():
+        caption += " A group that is too thin to show has no dot."
     return Chart(f"Actual against expected: {name}", axes.figure, caption)
 
 
@@ -70,7 +75,8 @@ def multi_way_chart(table: pd.DataFrame) -> Chart:
     for axes, (level, own) in zip(panels, lines_by_panel.items(), strict=True):
         for label, line in zip(own.index.get_level_values(0), own.to_numpy(), strict=True):
             index = labels.index(label)
-            axes.plot(line, marker=_LINE_MARKERS[index], color=COLOURS[index], label=label)
+            add_line(axes, lines.columns, line, color=COLOURS[index])
+            axes.plot(line, _LINE_MARKERS[index], color=COLOURS[index], label=label)
         if level:
             axes.set_title(f"{shortened(names[2])}: {shortened(level)}", fontsize=9)
     add_legend(panels[0], title=shortened(names[1]), ncols=2, fontsize=SMALLEST_FONT)
@@ -96,7 +102,8 @@ def lift_chart(table: pd.DataFrame) -> Chart:
     axes = labelled_axes(table.index, f"bins by {order}, of equal exposure", table.attrs["unit"])
     x = np.arange(len(table))
     add_intervals(axes, x, table, "actual", label="actual")
-    axes.plot(x, table["expected"], "-x", color=ORANGE, label="the model")
+    axes.plot(x, table["expected"], color=ORANGE, linewidth=THIN_LINE)
+    add_crosses(axes, table["expected"], "the model")
     if other:
         axes.plot(x, table["other"], "--+", color=GREEN, label=other)
         title = f"Double lift against {other}"
@@ -107,8 +114,8 @@ def lift_chart(table: pd.DataFrame) -> Chart:
     else:
         title = "Lift"
         caption = (
-            "Held-out rows, with 95% intervals. A steep rise that the line follows separates risks "
-            "well."
+            "Held-out rows, with 95% intervals. The model separates risks well if the dots rise "
+            "steeply, and its crosses follow them."
         )
     add_legend(axes)
     return Chart(title, axes.figure, caption)
@@ -158,9 +165,11 @@ def effects_chart(table: pd.DataFrame) -> Chart:
         labels = [f"{name}, {label}" for name, label in zip(names, labels, strict=True)]
     estimates = largest.assign(value=largest[effect_name]).set_axis(labels)
     figure = dot_rows(estimates, effect_name, neutral=1 if is_ratio else 0, log=is_ratio)
+    is_whole = len(largest) == (table["size"] > 0).sum()
+    which = "Each effect" if is_whole else f"The {len(largest)} largest"
     caption = (
-        f"The {len(largest)} largest, with 95% intervals and the other columns held fixed. A level "
-        "is set against its column's first or commonest."
+        f"{which}, with 95% intervals and the other columns held fixed. A level is set against its "
+        "column's first or commonest."
     )
     if is_unbounded.any():
         caption += f" Left out are {is_unbounded.sum()} whose intervals would dwarf the rest."

@@ -139,7 +139,9 @@ def _ranking_table(top: pd.DataFrame) -> TextTable:
     }
     if "community" in top:
         cells["community"] = top["community"]
-    caption = "A range is a rank that a tie or the error leaves open."
+    caption = "Ranked by betweenness."
+    if (top["rank_best"] < top["rank_worst"]).any():
+        caption += " A range is a rank that a tie or the error leaves open."
     return TextTable("The most central nodes", pd.DataFrame(cells), caption)
 
 
@@ -150,9 +152,8 @@ def _betweenness_chart(top: pd.DataFrame, error: float) -> Chart:
         "low": (betweenness - error).clip(lower=0),
         "high": betweenness + error,
     }
-    caption = (
-        "Nodes to the right join parts of the network that are otherwise far apart. A line is the "
-        "error bound."
-    )
+    caption = "Nodes to the right join parts of the network that are otherwise far apart."
+    if error:
+        caption += " A line is the error bound."
     figure = dot_rows(pd.DataFrame(intervals), "share of shortest paths")
     return Chart("Betweenness", figure, caption)

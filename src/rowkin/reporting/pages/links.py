@@ -62,12 +62,12 @@ def page(links: Links) -> Page:
         verdict=list(_verdict(links)),
         findings=links.findings,
         sections=[
+            Section("Likely links", _likeliest_links(links)),
             Section("Ranking each source's targets", _ranking_blocks(links, scores)),
-            Section("Telling links from other pairs", _pair_blocks(links, scores)),
+            Section("Telling links from other pairs", _pair_blocks(links, scores), folded=True),
             Section("Signs", _sign_blocks(links)),
             Section("The sweep", _sweep_charts(links)),
-            Section("Likely links", _likeliest_links(links)),
-            Section("What was done", list(_method(links))),
+            Section("What was done", list(_method(links)), folded=True),
         ],
         headline=_scores_table("Scores on hidden edges", scores, _HEADLINE_METRICS),
         seed=links.seed,
@@ -126,7 +126,7 @@ def _ranking_blocks(links: Links, scores: Mapping[str, Scores]) -> list[Block]:
     hard = _scores_table("Among hard targets", scores, [f"{name}_hard" for name in _RANK_METRICS])
     caption = f"{table.caption} Hits at 10 is the share of hidden links in the first ten places."
     charts = _score_charts(links, scores, ("mrr", "mrr_hard", "recall_at_k"))
-    return [replace(table, caption=caption), hard, *charts]
+    return [*charts, replace(table, caption=caption), hard]
 
 
 def _pair_blocks(links: Links, scores: Mapping[str, Scores]) -> list[Block]:
@@ -157,7 +157,7 @@ def _score_charts(
             having = {name: own for name, own in scores.items() if metric in own}
             # `capitalize` would lower the rest of "AUC".
             title = label[0].upper() + label[1:]
-            caption = _CAPTIONS[metric].format(near=_near(links))
+            caption = f"{_CAPTIONS[metric].format(near=_near(links))} Lines are 95% intervals."
             yield Chart(title, score_dots(having, metric, label), caption)
 
 

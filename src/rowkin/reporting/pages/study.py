@@ -13,7 +13,12 @@ from rowkin.reporting.sections.network import network_sections
 from rowkin.reporting.sections.paper import with_files
 from rowkin.reporting.sections.paper_of_study import development_sections
 from rowkin.reporting.sections.performance import performance_blocks
-from rowkin.reporting.sections.pricing import is_pricing, ranking_blocks, rating_sections
+from rowkin.reporting.sections.pricing import (
+    check_blocks,
+    is_pricing,
+    ranking_blocks,
+    rating_sections,
+)
 from rowkin.reporting.sections.segments import column_sections, worst_section
 from rowkin.reporting.sections.verdict import study_verdict
 
@@ -23,14 +28,16 @@ _MOST_LEADERS = 3
 
 def page(study: Study) -> Page:
     leaderboard = leaderboard_grid(study)
+    checks = [*coverage_blocks(study.coverage), *check_blocks(study)]
     sections = [
         *network_sections(study),
         _trust_section(study),
         *_model_sections(study),
+        *column_sections(study),
         worst_section(study),
         Section("The models compared", [leaderboard, excess_chart(study)]),
-        *column_sections(study),
         *development_sections(study),
+        Section("Further checks", checks, folded=True),
         *density_sections(study),
         training_section(study),
         method_section(study),
@@ -52,7 +59,7 @@ def _model_sections(study: Study) -> list[Section]:
     effects = [*effects_sections(study), *hazard_sections(study)]
     if is_pricing(study) and tables:
         return [*tables, *folded([*learned, *effects])]
-    if study.paper or study.chosen == study.effects_model:
+    if study.paper or (study.chosen == study.effects_model and study.network is None):
         return [*learned, *effects, *folded(tables)]
     return [*learned, *folded([*effects, *tables])]
 
@@ -73,8 +80,7 @@ def _trust_section(study: Study) -> Section:
     )
     if study.paper:
         performance = with_files(performance)
-    blocks = [scores, *coverage_blocks(study.coverage), *performance]
-    return Section("How far to trust it", [*blocks, *ranking_blocks(study, leaders)])
+    return Section("How far to trust it", [scores, *performance, *ranking_blocks(study, leaders)])
 
 
 def _leaders(study: Study) -> list[str]:

@@ -6,7 +6,7 @@ from rowkin.api.study import Study
 from rowkin.options.study import BASELINE
 from rowkin.reporting.charts.drawing import dot_rows, line_chart
 from rowkin.reporting.page import Chart, Section, TextTable
-from rowkin.reporting.wording import format_estimate, metric_name
+from rowkin.reporting.wording import format_estimate, format_number, metric_name
 
 # Among so many models, the baseline's distance would only squeeze the others together.
 _MOST_DRAWN_WITH_BASELINE = 3
@@ -18,8 +18,8 @@ def leaderboard_grid(study: Study) -> TextTable:
     rows = []
     for name in study.leaderboard.index:
         result = study.models[name]
-        row = [name, f"{result.validation_loss:.5g}", format_estimate(result.scores[lead])]
-        row += [f"{result.scores[metric].value:,.4g}" for metric in other_metrics]
+        row = [name, format_number(result.validation_loss, 5), format_estimate(result.scores[lead])]
+        row += [format_number(result.scores[metric].value, 4) for metric in other_metrics]
         row.append(f"{result.fit_seconds:.2f}")
         rows.append(row)
     loss = metric_name(task.loss_name)
@@ -47,15 +47,23 @@ def excess_chart(study: Study) -> Chart:
 
 
 def training_section(study: Study) -> Section:
+    curves = {name: result.curve for name, result in study.models.items()}
+    charts = [
+        _training_chart(name, curve)
+        for name, curve in curves.items()
+        if curve is not None and len(curve) > 1
+    ]
+    return Section("Training", charts, folded=True)
+
+
+def _training_chart(name: str, curve: pd.DataFrame) -> Chart:
+    # A fit that held no rows out has no validation loss.
+    known = curve.dropna(axis=1)
     caption = (
         "Training stops, and goes back, to where the validation loss was least. A widening gap "
         "between the lines is the model learning noise."
     )
-    charts = []
-    for name, result in study.models.items():
-        curve = result.curve
-        if curve is not None and len(curve) > 1:
-            # A fit that held no rows out has no validation loss.
-            figure = line_chart(curve.dropna(axis=1), curve.index.name, "change in loss")
-            charts.append(Chart(f"Training of {name}", figure, caption))
-    return Section("Training", charts, folded=True)
+    if known.shape[1] == 1:
+        caption = f"The {known.columns[0]} loss, as the fit went on."
+    figure = line_chart(known, curve.index.name, "change in loss")
+    return Chart(f"Training of {name}", figure, caption)

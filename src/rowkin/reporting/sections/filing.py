@@ -15,7 +15,7 @@ from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.reporting.charts.relativities import relativities_chart
 from rowkin.reporting.charts.tariff import rating_table_chart
 from rowkin.reporting.page import Block, Chart, Section, TextTable
-from rowkin.reporting.sections.tariff import strongest
+from rowkin.reporting.sections.tariff import as_text, strongest
 from rowkin.reporting.wording import format_number
 
 # These bound the size of the page, whatever the number of perils. The files have everything.
@@ -40,10 +40,11 @@ def factor_sections(
     """Each peril's tables beside their experience, as charts and then as numbers."""
     drawn: list[Block] = [_HOW_TO_READ] if relativities else []
     for tariff in tariffs.values():
-        drawn.append(_opening(tariff))
+        n_drawn = max(most_drawn // len(tariffs), 1)
+        drawn.append(_opening(tariff, n_drawn))
         drawn += [
             _chart(tariff, table, relativities.get(tariff.name(table)))
-            for table in strongest(tariff.predictor.tables, max(most_drawn // len(tariffs), 1))
+            for table in strongest(tariff.predictor.tables, n_drawn)
         ]
     frames = {name: frame for each in tariffs.values() for name, frame in each.tables.items()}
     printed = _grids(frames, relativities)
@@ -70,16 +71,17 @@ def _grids(
     ]
 
 
-def _opening(tariff: Tariff) -> str:
+def _opening(tariff: Tariff, n_drawn: int) -> str:
     tables = tariff.predictor.tables
     base = format_number(float(tariff.shown(tariff.predictor.base)[0]), 4)
     subject = f"{tariff.peril} has" if tariff.peril else "The tariff has"
     if not tables:
         return f"{subject} a base of {base} and no table: the claims show no difference in risk."
     n_cells = sum(table.exposure.size for table in tables)
+    selection = f" The strongest {n_drawn} are drawn." if len(tables) > n_drawn else ""
     return (
         f"{subject} a base of {base}, and {counted(len(tables), 'table')} of "
-        f"{counted(n_cells, 'cell')} in all."
+        f"{counted(n_cells, 'cell')} in all.{selection}"
     )
 
 
@@ -96,7 +98,7 @@ def _grid(name: str, cells: pd.DataFrame) -> TextTable:
     # To fit the page, a part with no say in this table is left out.
     parts = cells.filter(PARTS).dropna()
     cells = cells.drop(columns=parts.columns[np.isclose(parts, 1).all(axis=0)])
-    cells.loc[cells["exposure"] == 0, ["low", "high"]] = np.nan
+    cells = cells.dropna(axis="columns", how="all")
     counts = cells.filter(["exposure", "claims"])
     text = cells.map(lambda factor: "" if np.isnan(factor) else f"{factor:.3f}")
     text = text.assign(**counts.map(format_number))
@@ -105,8 +107,7 @@ def _grid(name: str, cells: pd.DataFrame) -> TextTable:
 
 def _plain_grid(name: str, frame: pd.DataFrame) -> TextTable:
     """The base or the trend, which have no observed relativity."""
-    known = frame.dropna(axis="columns", how="all")
-    return TextTable(name, known.assign(**known.select_dtypes(float).map(format_number, digits=5)))
+    return TextTable(name, as_text(frame, digits=5))
 
 
 def record_sections(filing: Filing | None) -> list[Section]:

@@ -111,9 +111,9 @@ def _distribution_blocks(impact: Impact) -> list[Block]:
     blocks: list[Block] = [distribution_chart(bands, NO_CHANGE)]
     if impact.prices.has_outcomes:
         caption = (
-            "Actual over predicted, with 95% intervals. Where the moves are earned, the grey "
-            "squares rise from left to right and the blue dots lie level. Rows that a model was "
-            "fitted on flatter it."
+            "Actual over predicted, with 95% intervals, over bars of exposure. Where the moves are "
+            "earned, the grey squares rise from left to right and the blue dots lie level. Rows "
+            "that a model was fitted on flatter it."
         )
         blocks.append(loss_ratio_chart(bands, "Loss ratios by change", "change in price", caption))
     return [*blocks, _totals_grid("By band of change", "change in price", bands)]

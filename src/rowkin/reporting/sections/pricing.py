@@ -33,11 +33,14 @@ def most_columns_drawn(study: Study) -> int:
 
 
 def ranking_blocks(study: Study, leaders: Sequence[str]) -> list[Block]:
-    """Lift, Lorenz curves, double lift, counts and the movement between seeds."""
-    frames = _lift_tables(study, leaders) if is_pricing(study) else []
-    if study.views.count_check:
-        frames.append(study.views.counts())
-    if study.seed_movement is not None:
+    """Lift, Lorenz curves and double lift."""
+    return [*map(chart, _lift_tables(study, leaders))] if is_pricing(study) else []
+
+
+def check_blocks(study: Study) -> list[Block]:
+    """The spread of counts, and the movement between seeds."""
+    frames = [study.views.counts()] if study.views.count_check else []
+    if study.seed_movement is not None and study.seed_movement.any(axis=None):
         frames.append(study.seed_movement)
     return [*map(chart, frames), *_count_sentences(study), *_seed_sentences(study)]
 
@@ -77,6 +80,8 @@ def _seed_sentences(study: Study) -> list[str]:
     # A slow model is not refitted unasked. The least steady of the others then stands in for it.
     name = study.chosen if study.chosen in moved else moved.idxmax()
     sentence = f"Another seed moves {moved[name]:.1%} of the predictions of {name} by over a tenth."
+    if not study.seed_movement[name].any():
+        sentence = f"The predictions of {name} do not move with the seed."
     if name != study.chosen:
         sentence += f" {option('seeds', 2)} tries every model."
     return [sentence]

@@ -79,10 +79,11 @@ def _printed_tariff(tariff: Tariff) -> list[Block]:
     instructions = [each for each in tariff.instructions[1:] if each not in tariff.remarks]
     if _n_cells(tariff) * tariff.task.family.n_outputs > _MOST_CELLS_PRINTED:
         return [*instructions, f"The cells are too many to print. {TARIFF_FILES[1]} has them all."]
-    grids = [TextTable(name, _as_text(frame)) for name, frame in tariff.tables.items()]
+    grids = [TextTable(name, as_text(frame)) for name, frame in tariff.tables.items()]
     return [*instructions, *grids]
 
 
-def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    numbers = frame.select_dtypes(float).map(format_number, digits=_DIGITS)
-    return frame.assign(**numbers)
+def as_text(frame: pd.DataFrame, digits: int = _DIGITS) -> pd.DataFrame:
+    """A table's cells, less any column that is empty, as the intervals of a base are."""
+    known = frame.dropna(axis="columns", how="all")
+    return known.assign(**known.select_dtypes(float).map(format_number, digits=digits))
