@@ -42,12 +42,13 @@ def test_only_minor_findings_are_folded_and_only_among_many(severities, n_folded
 
 def test_columns_are_styled_by_what_they_hold():
     cells = {
+        "id": ["7", "8"],
         "count": ["1,200", "−3.5%"],
-        "estimate": ["0.8 (-0.7 to 1,000.9)", "too few rows"],
-        "band": ["under 5", "age (5 to 9)"],
+        "estimate": ["0.8 (-0.7 to 1,000.9)", "–"],
+        "band": ["under 5", "the driver's age (5 to 9)"],
         "note": ["", "A sentence that is far too long for one line of a cell."],
     }
     laid_out = grid(pd.DataFrame(cells))
-    assert laid_out.styles == ["figures", "phrases", "phrases", "sentences"]
-    assert laid_out.rows[0][1] == Cell("0.8", "(-0.7 to 1,000.9)")
-    assert laid_out.rows[1][2] == Cell("age (5 to 9)")
+    assert laid_out.styles == ["labels", "figures", "figures", "phrases", "sentences"]
+    assert laid_out.rows[0][2] == Cell("0.8", "(-0.7 to 1,000.9)")
+    assert laid_out.rows[1][3] == Cell("the driver's age (5 to 9)")

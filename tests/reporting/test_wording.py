@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rowkin.findings import Finding
-from rowkin.reporting.wording import defect_sentences, format_estimate
+from rowkin.reporting.wording import defect_sentences, format_estimate, gain_sentence
 from rowkin.stats.intervals import Estimate
 
 
@@ -30,3 +30,15 @@ def test_only_serious_findings_reach_the_verdict_with_each_kind_once():
         "Take care over a giveaway of the target ('a', 'b', 'c' and 1 more) and row order; the "
         "findings say more."
     ]
+
+
+@pytest.mark.parametrize(
+    ("gain", "opening"),
+    [
+        (Estimate(0.2, 0.1, 0.3), "It lowers the baseline's"),
+        (Estimate(-0.1, -0.3, 0.1), "It is not clearly better than"),
+        (Estimate(-0.2, -0.3, -0.1), "It is clearly worse than"),
+    ],
+)
+def test_a_model_is_called_better_or_worse_as_its_interval_says(gain, opening, study):
+    assert gain_sentence(study.problem.task, gain).startswith(opening)

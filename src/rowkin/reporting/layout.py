@@ -15,14 +15,17 @@ from rowkin.reporting.page import Block, Chart, Page, TextTable
 FINDINGS_ANCHOR = "findings"
 # So many findings can be read at a glance. Of more, those that are only for the record are folded.
 _MOST_FINDINGS_UNFOLDED = 4
-# A longer cell is a sentence, and wraps wherever it must.
+# A label never wraps, a phrase does so only in a tight table, and a longer sentence always may.
+_LONGEST_LABEL = 16
 _LONGEST_PHRASE = 34
 # What fits across a sheet of A4 or a window of 900 pixels, in characters. A wider table is tight.
 _PAGE_CHARACTERS = 88
 _COLUMN_GAP_CHARACTERS = 3
+# A longer table scrolls in a box of its own, so that what follows stays within reach.
+_MOST_ROWS_UNBOXED = 60
 _NUMBER = r"[-+−~<]? ?\d[\d,.]*(?:e[-+]\d+)?%?"
 _INTERVAL = rf"\((?:{_NUMBER}) to (?:{_NUMBER})\)"
-_FIGURE = re.compile(rf"{_NUMBER}|[–-]?")
+_FIGURE = re.compile(rf"{_NUMBER}(?: \({_NUMBER}\))?|–")
 _ESTIMATE = re.compile(rf"({_NUMBER}) ({_INTERVAL})")
 
 
@@ -87,16 +90,23 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """A table's cells, and for each column its style: "figures", "sentences" or "phrases"."""
+    """A table's cells, and each column's style: figures, labels, phrases or sentences."""
 
     rows: list[list[Cell]]
     styles: list[str]
     is_tight: bool
 
+    @property
+    def is_long(self) -> bool:
+        return len(self.rows) > _MOST_ROWS_UNBOXED
+
 
 def grid(cells: pd.DataFrame) -> Grid:
     columns = [[str(cell) for cell in column] for _, column in cells.items()]
     styles = [_style(column) for column in columns]
+    # The first column names the rows, even if it does so by numbers.
+    if styles[1:] and styles[0] == "figures":
+        styles[0] = "labels"
     # Headings and sentences can wrap, though not within a word.
     widths = [
         max(min(_longest(column), _LONGEST_PHRASE), _longest(str(heading).split()))
@@ -114,10 +124,14 @@ def _longest(texts: Sequence[str]) -> int:
 
 
 def _style(column: Sequence[str]) -> str:
-    if any(column) and all(map(_FIGURE.fullmatch, column)):
+    texts = [_cell(text).text for text in column if text]
+    if _longest(texts) > _LONGEST_PHRASE:
+        return "sentences"
+    # Some cells may say why they have no figure.
+    n_figures = sum(bool(_FIGURE.fullmatch(text)) for text in texts)
+    if 2 * n_figures > len(texts):
         return "figures"
-    is_long = _longest([_cell(text).text for text in column]) > _LONGEST_PHRASE
-    return "sentences" if is_long else "phrases"
+    return "phrases" if _longest(texts) > _LONGEST_LABEL else "labels"
 
 
 def _cell(text: str) -> Cell:

@@ -4,11 +4,10 @@ import html
 import os
 import platform
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -19,7 +18,7 @@ from rowkin.data.output import replacing
 from rowkin.data.output.manifest import PAPER_PREFIX
 from rowkin.errors import OptionError
 from rowkin.options.public import public
-from rowkin.reporting.page import Block, Chart, Page
+from rowkin.reporting.page import Chart, Page
 from rowkin.reporting.rendering import templates
 
 # The module of `pages` for each class of result. Both go by name, so that a report loads only the
@@ -81,7 +80,9 @@ class Report:
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.
         style = "width:100%;height:80vh;border:0"
-        return f'<iframe sandbox srcdoc="{html.escape(self.html)}" style="{style}"></iframe>'
+        # The links of the contents would otherwise lead to the notebook's own address.
+        framed = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
+        return f'<iframe sandbox srcdoc="{html.escape(framed)}" style="{style}"></iframe>'
 
 
 @public()
@@ -120,7 +121,7 @@ def report(result: Any, *, command: str | None = None) -> Report:
     # Drawing is most of a report's time, so a figure with a file of its own is drawn only once.
     svg = cache(_svg)
     text = templates.get_template("report.html").render(
-        page=page, command=command, versions=versions(), svg=svg, runs=_runs
+        page=page, command=command, versions=versions(), svg=svg
     )
     return Report(page, text, _attachments(page, svg))
 
@@ -160,11 +161,6 @@ def _page_maker(result_class: type) -> Callable[[Any], Page]:
     raise OptionError(
         f"There is no report of a {result_class.__name__}. Pass the result of a rowkin command."
     )
-
-
-def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
-    """Neighbouring blocks of one class, by its name, so that charts can sit side by side."""
-    return [(block_class.__name__, list(run)) for block_class, run in groupby(blocks, type)]
 
 
 def _svg(picture: Any) -> Markup:
