@@ -15,7 +15,7 @@ from rowkin.reporting.page import Block, Chart, Page, TextTable
 FINDINGS_ANCHOR = "findings"
 # So many findings can be read at a glance. Of more, those that are only for the record are folded.
 _MOST_FINDINGS_UNFOLDED = 4
-# A label never wraps, a phrase does so only in a tight table, and a longer sentence always may.
+# A sentence may always wrap. So may a phrase in a tight table, and a label too, except on a phone.
 _LONGEST_LABEL = 16
 _LONGEST_PHRASE = 34
 # What fits across a sheet of A4 or a window of 900 pixels, in characters. A wider table is tight.
