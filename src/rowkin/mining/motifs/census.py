@@ -78,8 +78,6 @@ class Census:
 
 def with_stars(counts: Array, star_copies: Array) -> Array:
     """Whole numbers, in 64 bits where those are enough. An estimate below zero becomes zero."""
-    whole = [
-        max(round(count) + stars, 0)
-        for count, stars in zip(counts.tolist(), star_copies, strict=True)
-    ]
-    return np.array(whole, np.int64 if max(whole) <= np.iinfo(np.int64).max else object)
+    whole = counts.round().astype(np.int64)
+    fits = max(star_copies) + int(whole.max(initial=0)) <= np.iinfo(np.int64).max
+    return np.maximum(whole + star_copies.astype(np.int64 if fits else object), 0)

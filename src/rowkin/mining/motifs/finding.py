@@ -126,7 +126,7 @@ def _find(graph: Graph, options: MotifOptions, seed: int, jobs: int | None) -> M
         table = table.assign(**dict.fromkeys(COLUMNS, np.nan))
     return Motifs(
         table=table,
-        rewired=pd.DataFrame([with_stars(row, stars) for row in rewired], columns=table["shape"]),
+        rewired=pd.DataFrame(with_stars(rewired, stars), columns=table["shape"]),
         shapes=catalogue.shapes,
         size=catalogue.size,
         sample=census.n_paths,

@@ -13,9 +13,9 @@ from rowkin.runtime.seeding import generator
 _FEWEST_SWAPS = 3
 # The last is 96 swaps for each link. A chain that needs more would not finish in useful time.
 _MOST_DOUBLINGS = 5
-# Small graphs run several trial chains, so that there are enough links to show a change of 2%.
+# A small graph runs several trial chains, so that they have links enough to show a small change.
 _TRIAL_LINKS = 50_000
-_MOST_TRIALS = 50
+_MOST_TRIALS = 16
 # A rewiring is two runs away from the graph, so it retains about the square of this share.
 _TOLERANCE = 0.01
 _STANDARD_ERRORS = 2

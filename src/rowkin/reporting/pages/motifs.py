@@ -45,7 +45,7 @@ def page(found: Motifs) -> Page:
             Section("The significance profile", [_profile(found)] if found.shuffles else []),
             Section(title, _sheets(found, leaders, "Places") if is_long else []),
             Section("Every shape", everything, folded=is_long),
-            Section("What was done", _method(found)),
+            Section("What was done", _method(found), folded=True),
         ],
         headline=_headline(found, leaders if is_long else table.index),
         seed=found.seed,
