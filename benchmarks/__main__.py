@@ -26,6 +26,7 @@ NAMES = (
     "links",
     "large_graph",
     "mining",
+    "motifs",
     "sampling",
     "opinions",
     "simulators",

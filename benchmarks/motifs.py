@@ -98,7 +98,10 @@ def power():
             arcs = np.vstack([random.integers(500, size=(1_000, 2)), loops])
             found = rowkin.motifs(arcs, directed=True, shuffles=100, seed=seed)
             n_found += "feed-forward loop" in found.motifs
-        row(f"{n_planted} feed-forward loops among 1,000 arcs", f"found in {n_found} of {POWER_RUNS}")
+        row(
+            f"{n_planted} feed-forward loops among 1,000 arcs",
+            f"found in {n_found} of {POWER_RUNS}",
+        )
 
 
 def mixing():
