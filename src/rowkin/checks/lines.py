@@ -6,24 +6,55 @@ from numba import njit
 from rowkin.records import Array
 
 
-@njit(cache=True, nogil=True)
 def best_lines(
     values: Array, rows: Array, candidates: Array, tolerances: Array
 ) -> tuple[Array, Array]:
     """For each row, the most evidence that any two of its candidates give, and those two."""
     evidence = np.zeros(len(rows))
     parents = np.zeros((len(rows), 2), np.int64)
+    # numba takes seconds to compile a sort, or arithmetic on whole arrays, and does so again for
+    # each layout of an array.
+    _search(
+        np.ascontiguousarray(values),
+        np.ascontiguousarray(rows),
+        np.ascontiguousarray(np.sort(candidates, axis=1)),
+        np.ascontiguousarray(np.maximum(tolerances, 1e-300)),
+        evidence,
+        parents,
+    )
+    return evidence, parents
+
+
+@njit(cache=True, nogil=True)
+def _search(
+    values: Array,
+    rows: Array,
+    candidates: Array,
+    tolerances: Array,
+    evidence: Array,
+    parents: Array,
+) -> None:
+    """Each row's `candidates` are in order, and may repeat."""
+    others = np.empty(candidates.shape[1], np.int64)
+    offsets = np.empty((candidates.shape[1], values.shape[1]))
     for index in range(len(rows)):
         row = rows[index]
-        others = np.unique(candidates[index][candidates[index] != row])
-        offsets = (values[others] - values[row]) / np.maximum(tolerances[index], 1e-300)
-        for first in range(len(others)):
+        n_others = 0
+        for other in candidates[index]:
+            if other == row or (n_others and other == others[n_others - 1]):
+                continue
+            others[n_others] = other
+            for column in range(values.shape[1]):
+                difference = values[other, column] - values[row, column]
+                offsets[n_others, column] = difference / tolerances[index, column]
+            n_others += 1
+        for first in range(n_others):
             for second in range(first):
                 found = _evidence(offsets[first], offsets[second])
                 if found > evidence[index]:
                     evidence[index] = found
-                    parents[index] = others[first], others[second]
-    return evidence, parents
+                    parents[index, 0] = others[first]
+                    parents[index, 1] = others[second]
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -7,6 +7,9 @@ be 1 if the row passes them, else 0. The leaf gives player k its value times
 
 That is a polynomial, so a Gauss-Legendre rule of half as many points as there are players is
 exact. At each point the products are shared down the tree and summed back up it.
+
+The first `fit` after installing waits for these kernels to compile. So they allocate nothing, and
+assign single cells: a list, or a slice that is set from a tuple, takes numba up to a second.
 """
 
 from typing import NamedTuple
@@ -20,8 +23,19 @@ from rowkin.records import Array
 BLOCK = 128
 
 # The columns of a table of edges. `_PREVIOUS` is the depth of the last edge above that has the
-# same player, or 0. The edges out of the root have a depth of 1.
-_SPLIT, _SIDE, _DEPTH, _PREVIOUS, _PLAYER = range(5)
+# same player, or 0. The edges out of the root have a depth of 1. `_N_PLAYERS` counts those on the
+# path down to and including the edge.
+_SPLIT, _SIDE, _DEPTH, _PREVIOUS, _PLAYER, _N_PLAYERS = range(6)
+
+# For the steps of a kernel, which Python never calls.
+_step = njit(
+    nogil=True,
+    fastmath={"contract"},
+    error_model="numpy",
+    _nrt=False,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+)
 
 
 class TreeArrays(NamedTuple):
@@ -38,62 +52,79 @@ class TreeArrays(NamedTuple):
     player: Array
 
 
-@njit(cache=True, nogil=True)
 def node_covers(children: Array, leaf_cover: Array) -> tuple[Array, int]:
     """The training rows in every node, and the greatest depth."""
-    cover = np.concatenate((np.zeros(len(children)), leaf_cover))
+    cover = np.append(np.zeros(len(children)), leaf_cover)
     height = np.zeros(len(cover), np.int64)
-    for split in range(len(children) - 1, -1, -1):
-        left, right = children[split]
-        cover[split] = cover[left] + cover[right]
-        height[split] = 1 + max(height[left], height[right])
+    _sum_upwards(children, cover, height)
     return cover, int(height.max())
 
 
 @njit(cache=True, nogil=True)
-def _list_edges(trees: TreeArrays, root: int, edges: Array, passing: Array) -> tuple[int, int]:
-    """Fill in a tree's edges in preorder. Returns their number, and the most players on a path.
+def _sum_upwards(children: Array, cover: Array, height: Array) -> None:
+    for split in range(len(children) - 1, -1, -1):
+        left = children[split, 0]
+        right = children[split, 1]
+        cover[split] = cover[left] + cover[right]
+        height[split] = 1 + (height[left] if height[left] > height[right] else height[right])
 
-    `passing` gets the player's z before and after each edge.
-    """
-    # An entry is a split, its side, the edge's depth, and the number of players above it.
-    stack = [(np.int64(root), 1, 1, 0), (np.int64(root), 0, 1, 0)]
-    edge_at_depth = np.zeros(len(edges) // 2 + 2, np.int64)
-    n_edges = 0
-    most_players = 0
-    while stack:
-        split, side, depth, n_players = stack.pop()
-        child = np.int64(trees.children[split, side])
+
+@_step
+def _list_edges(trees: TreeArrays, root: int, edges: Array, edge_at_depth: Array) -> int:
+    """Fill in a tree's edges in preorder, and return their number."""
+    split = np.int64(root)
+    side = 0
+    depth = 1
+    edge = 0
+    while depth:
         player = trees.player[trees.feature[split]]
         previous = depth - 1
         while previous and edges[edge_at_depth[previous], _PLAYER] != player:
             previous -= 1
-        if previous:
-            z_before = passing[edge_at_depth[previous], 1]
-        else:
-            z_before = 1.0
-            n_players += 1
-        edges[n_edges] = split, side, depth, previous, player
-        passing[n_edges] = z_before, z_before * trees.cover[child] / trees.cover[split]
-        edge_at_depth[depth] = n_edges
-        n_edges += 1
-        most_players = max(most_players, n_players)
+        players_above = edges[edge_at_depth[depth - 1], _N_PLAYERS] if depth > 1 else 0
+        edges[edge, _SPLIT] = split
+        edges[edge, _SIDE] = side
+        edges[edge, _DEPTH] = depth
+        edges[edge, _PREVIOUS] = previous
+        edges[edge, _PLAYER] = player
+        edges[edge, _N_PLAYERS] = players_above + (previous == 0)
+        edge_at_depth[depth] = edge
+        edge += 1
+
+        child = np.int64(trees.children[split, side])
         if child < len(trees.children):
-            stack.append((child, 1, depth + 1, n_players))
-            stack.append((child, 0, depth + 1, n_players))
-    return n_edges, most_players
+            split = child
+            side = 0
+            depth += 1
+            continue
+        # From a leaf, climb to the lowest left edge, and take the right one beside it.
+        while depth and edges[edge_at_depth[depth], _SIDE] == 1:
+            depth -= 1
+        split = edges[edge_at_depth[depth], _SPLIT]
+        side = 1
+    return edge
 
 
-@njit(cache=True, nogil=True)
-def _coefficients(passing: Array, rule: Array, n_points: int) -> Array:
+@_step
+def _fill_coefficients(
+    trees: TreeArrays,
+    edges: Array,
+    rule: Array,
+    n_points: int,
+    z_at_depth: Array,
+    coefficients: Array,
+) -> None:
     """For each edge and point, five numbers that spare the loops over rows any branch or division.
 
     With a = o after the edge and b = o before it, the edge multiplies the product by
     c0 + c1 a + c2 b, and its player gets c3 a + c4 b times the sum of the leaves below it.
     """
-    coefficients = np.empty((len(passing), n_points, 5))
-    for edge in range(len(passing)):
-        z_before, z_after = passing[edge]
+    for edge in range(len(edges)):
+        split = edges[edge, _SPLIT]
+        child = trees.children[split, edges[edge, _SIDE]]
+        z_before = z_at_depth[edges[edge, _PREVIOUS]]
+        z_after = z_before * trees.cover[child] / trees.cover[split]
+        z_at_depth[edges[edge, _DEPTH]] = z_after
         for point in range(n_points):
             t = rule[0, point]
             weight = rule[1, point]
@@ -111,7 +142,6 @@ def _coefficients(passing: Array, rule: Array, n_points: int) -> Array:
             # The formula's (o - z) over the factor, in place of what the previous edge gave.
             c[3] = weight * ((1 - z_after) / factor_after + 1 / (1 - t))
             c[4] = -weight * (1 / (1 - t) + (1 - z_before) / factor_before)
-    return coefficients
 
 
 class _Path(NamedTuple):
@@ -125,8 +155,11 @@ class _Path(NamedTuple):
         For each row: the side to which it goes, and its o for that edge's player.
     products, sums
         For each point and row: the product so far, and its sum over the leaves below, by value.
+    z
+        The z of that edge's player, once past it. It is 1 at the root.
     """
 
+    z: Array
     edge: Array
     side: Array
     passes: Array
@@ -134,23 +167,20 @@ class _Path(NamedTuple):
     sums: Array
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@_step
 def _add_block(
     trees: TreeArrays,
     edges: Array,
     coefficients: Array,
+    n_points: int,
     path: _Path,
     bins: Array,
     first_row: int,
     shares: Array,
 ) -> None:
-    """Take one block of rows through one tree.
-
-    It is one long function because numba counts references to every array that a call passes.
-    """
+    """Take one block of rows through one tree."""
     n_splits = len(trees.feature)
-    n_points = coefficients.shape[1]
-    edge_at_depth, row_side, passes, products, sums = path
+    _, edge_at_depth, row_side, passes, products, sums = path
     for edge in range(len(edges)):
         split = edges[edge, _SPLIT]
         side = edges[edge, _SIDE]
@@ -194,36 +224,54 @@ def _add_block(
                     sums[level - 1, point, row] += below
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
 def add_shapley(
     trees: TreeArrays, bins: Array, rules: Array, max_depth: int, shares: Array, base: Array
 ) -> None:
     """`bins` is (features, rows) and `shares` is (outputs, players, rows), in whole blocks."""
-    n_splits = len(trees.feature)
-    # A split has two edges. The cap on the depth only keeps the power from overflowing.
-    most_edges = 2 * min(n_splits, 2 ** min(max_depth, 30))
-    edges = np.empty((most_edges, 5), np.int64)
-    passing = np.empty((most_edges, 2))
+    # A split has two edges.
+    most_edges = 2 * min(len(trees.feature), 2**max_depth)
+    most_points = rules.shape[2]
     path = _Path(
-        edge=np.empty(max_depth + 1, np.int64),
+        z=np.ones(max_depth + 1),
+        edge=np.zeros(max_depth + 1, np.int64),
         side=np.empty((max_depth + 1, BLOCK)),
         passes=np.ones((max_depth + 1, BLOCK)),
-        products=np.ones((max_depth + 1, rules.shape[2], BLOCK)),
-        sums=np.zeros((max_depth + 1, rules.shape[2], BLOCK)),
+        products=np.ones((max_depth + 1, most_points, BLOCK)),
+        sums=np.zeros((max_depth + 1, most_points, BLOCK)),
     )
+    edges = np.empty((most_edges, 6), np.int64)
+    coefficients = np.empty((most_edges, most_points, 5))
+    _add_trees(trees, bins, rules, path, edges, coefficients, shares, base)
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy", _nrt=False)
+def _add_trees(
+    trees: TreeArrays,
+    bins: Array,
+    rules: Array,
+    path: _Path,
+    room: Array,
+    coefficients: Array,
+    shares: Array,
+    base: Array,
+) -> None:
+    """`room` is for one tree's edges, and `coefficients` for theirs."""
+    n_splits = len(trees.feature)
     for tree in range(len(trees.roots)):
         root = trees.roots[tree]
         output = trees.outputs[tree]
         if root >= n_splits:
             base[output] += trees.value[root - n_splits]
             continue
-        n_edges, n_players = _list_edges(trees, root, edges, passing)
-        for edge in range(n_edges):
+        edges = room[: _list_edges(trees, root, room, path.edge)]
+        # From a plain 0, numba would compile the steps once more, for that constant.
+        n_points = np.int64(0)
+        for edge in range(len(edges)):
+            n_points = max(n_points, (edges[edge, _N_PLAYERS] + 1) // 2)
             child = trees.children[edges[edge, _SPLIT], edges[edge, _SIDE]]
             if child >= n_splits:
                 leaf_value = trees.value[child - n_splits]
                 base[output] += leaf_value * trees.cover[child] / trees.cover[root]
-        n_points = (n_players + 1) // 2
-        coefficients = _coefficients(passing[:n_edges], rules[n_points], n_points)
+        _fill_coefficients(trees, edges, rules[n_points], n_points, path.z, coefficients)
         for first_row in range(0, bins.shape[1], BLOCK):
-            _add_block(trees, edges[:n_edges], coefficients, path, bins, first_row, shares[output])
+            _add_block(trees, edges, coefficients, n_points, path, bins, first_row, shares[output])
