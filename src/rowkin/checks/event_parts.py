@@ -43,15 +43,19 @@ def _parts_of(problem: Problem, labels: Array, seed: int) -> Leak | None:
     weight = np.where(has_event, event_rate / has_event.mean(), 0)
     weight[~has_event] = (1 - event_rate) / np.mean(~has_event)
 
+    are_rare_claims = bool(problem.exposure) and event_rate <= _RARE_EVENTS
+    least_precision = _LOOSE_PRECISION if are_rare_claims else _STRICT_PRECISION
     present = {}
     precision = {}
     for column in problem.schema.columns:
         is_present = _is_present(column, problem.frame[column.name].iloc[rows])
-        if is_present is not None and _goes_with_events(is_present, has_event):
+        if is_present is None or not is_present.any():
+            continue
+        precision[column.name] = np.average(has_event[is_present], weights=weight[is_present])
+        # The exact test is slow, and most columns are too far from any bar to need it.
+        if precision[column.name] >= least_precision and _goes_with_events(is_present, has_event):
             present[column.name] = is_present
-            precision[column.name] = np.average(has_event[is_present], weights=weight[is_present])
 
-    are_rare_claims = bool(problem.exposure) and event_rate <= _RARE_EVENTS
     strict = [name for name in present if precision[name] >= _STRICT_PRECISION]
     loose = [name for name in present if precision[name] >= _LOOSE_PRECISION]
     for names in (loose, strict) if are_rare_claims else (strict,):

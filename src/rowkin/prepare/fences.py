@@ -28,6 +28,8 @@ _VALUES_A_TAIL_VALUE = 3
 _FEWEST_VALUES = 12
 # Where values tie at the top, the tail seems to end there. Twice as far is still no slip.
 _LEAST_RATIO = 2
+# Rounding to two digits takes up to a twentieth off a radius, so none is less than this.
+_SURELY_WITHIN = 0.9 * _LEAST_RATIO
 # Far values that are more than this share, or as many as make a level, are a part of the column.
 _WILD_SHARE = 0.01
 _MOST_WILD = FEWEST_ROWS - 1
@@ -60,6 +62,8 @@ def learn_fence(known: Array, least_spreads: float = USUAL_SPREADS) -> Fence | N
     most_wild = min(most_wild, len(distances) - _FEWEST_VALUES)
     descending = np.sort(distances)[::-1]
     for n_wild in range(most_wild, -1, -1):
+        if n_wild and descending[n_wild - 1] < _SURELY_WITHIN * descending[n_wild]:
+            continue
         radius = _radius(descending[n_wild:], least_spreads)
         if not n_wild or descending[n_wild - 1] > radius:
             break

@@ -11,6 +11,7 @@ _LARGEST_POWER = 300
 _REACH = FEWEST_ROWS // 2
 # One wild neighbour can make the room far wider than the distance to the other.
 _DIGITS_TRIED = 8
+_FINER = np.arange(float(_DIGITS_TRIED))[:, None]
 
 
 def roundest(low: Array, high: Array) -> Array:
@@ -56,7 +57,7 @@ def outer_bounds(values: Array) -> tuple[float, float]:
 
 def _round_below(value: float, size: float) -> float:
     """The nearest multiple below `value` of the largest power of ten in `size`."""
-    power = float(np.clip(np.floor(np.log10(size)), -_LARGEST_POWER, _LARGEST_POWER))
+    power = min(max(float(np.floor(np.log10(size))), -_LARGEST_POWER), _LARGEST_POWER)
     steps = np.ceil(_scaled(value, -power) - 1e-9) - 1
     return min(float(_scaled(steps, power)), value)
 
@@ -69,13 +70,13 @@ def middle_value(values: Array) -> float:
     """
     # numpy sorts a column with many ties several times faster than it partitions one.
     ascending = np.sort(values)
-    middle = np.array([(len(values) - 1) // 2, len(values) // 2])
-    median = float(ascending[middle].mean())
+    below, above = (len(values) - 1) // 2, len(values) // 2
+    median = float(ascending[below] + ascending[above]) / 2
     if np.count_nonzero(values == median) >= FEWEST_ROWS:
         return median
-    around = middle + np.array([-_REACH, _REACH])
-    low, high = ascending[np.clip(around, 0, len(values) - 1)]
-    return float(_rounded_within(np.array(median), low, high))
+    low = ascending[max(below - _REACH, 0)]
+    high = ascending[min(above + _REACH, len(values) - 1)]
+    return float(_rounded_within(np.array([median]), low, high)[0])
 
 
 def latest_value(times: Array) -> float:
@@ -115,9 +116,9 @@ def _rounded_within(values: Array, low: Array, high: Array) -> Array:
     """Each value with the fewest digits that leave it strictly between its `low` and its `high`."""
     width = high - low
     coarsest = np.floor(np.log10(np.where(width > 0, width, 1))) + 1
-    best = values
-    for finer in reversed(range(_DIGITS_TRIED)):
-        power = np.clip(coarsest - finer, -_LARGEST_POWER, _LARGEST_POWER)
-        rounded = _scaled(np.round(_scaled(values, -power)), power)
-        best = np.where((low < rounded) & (rounded < high), rounded, best)
-    return best
+    # A row for each number of digits, the fewest first.
+    powers = (coarsest - _FINER).clip(-_LARGEST_POWER, _LARGEST_POWER)
+    rounded = _scaled(np.rint(_scaled(values, -powers)), powers)
+    is_within = (low < rounded) & (rounded < high)
+    shortest = rounded[is_within.argmax(axis=0), np.arange(len(values))]
+    return np.where(is_within.any(axis=0), shortest, values)

@@ -1,6 +1,7 @@
 """Which kind a column is. The whole column decides, whatever the order of its rows."""
 
 import datetime
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -75,11 +76,18 @@ def _are_dotted_months(source: ColumnSource) -> bool:
     if source.cells.dtype != "str":
         return False
     # A few rows spare nearly every column of numbers the work of finding its distinct texts.
-    probe = source.cells.head(_PROBE_TEXTS).dropna()
-    others = probe[matches(probe, r"^-?\d[\d.]*$") & ~matches(probe, DOTTED_MONTH)]
-    if not source.is_declared_missing(others).all():
+    others = filter(_is_other_number, source.cells.array[:_PROBE_TEXTS])
+    if not source.missing:
+        if any(others):
+            return False
+    elif not source.is_declared_missing(pd.Series(list(others), dtype="str")).all():
         return False
     return are_dotted_months(source.values.distinct)
+
+
+def _is_other_number(cell: object) -> bool:
+    is_number = isinstance(cell, str) and re.fullmatch(r"-?[0-9][0-9.]*", cell)
+    return bool(is_number) and not re.match(DOTTED_MONTH, str(cell))
 
 
 def _measured_kind(source: ColumnSource, values: Texts) -> Kind | None:

@@ -1,5 +1,6 @@
 """The quick way to read a column of text that holds nothing but plain numbers."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,11 @@ from rowkin.records import Array
 
 _BLANK_OR_NA = pa.array(["", "NA"], pa.large_string())
 _PROBE_ROWS = 100
+# A shorter column is cast in about the time of the probe.
+_PROBED_ABOVE = 5_000
 _HEAD_ROWS = 1_000
 # 0.5, 1.25 and 1.2345 cannot be in the thousands.
-_DECIMAL_POINT = r"(^|-)0\.|\.(\d\d?|\d{4,})$"
+_DECIMAL_POINT = re.compile(r"(^|-)0\.|\.(\d\d?|\d{4,})$")
 
 
 class _Signs(NamedTuple):
@@ -32,8 +35,9 @@ def plain_numbers(column: pd.Series) -> tuple[Array, str | None] | None:
     """
     texts = pa.chunked_array(column).cast(pa.large_string())
     try:
-        # A failing cast reads on to the end, so the first rows are tried alone.
-        _without_gaps(texts[:_PROBE_ROWS]).cast(pa.float64())
+        # A failing cast reads on to the end, so the first rows of many are tried alone.
+        if len(texts) > _PROBED_ABOVE:
+            _without_gaps(texts[:_PROBE_ROWS]).cast(pa.float64())
         signs = _signs(texts)
         filled = _without_gaps(texts) if signs.may_have_gaps else texts
         numbers = np.asarray(filled.cast(pa.float64()))
@@ -42,7 +46,9 @@ def plain_numbers(column: pd.Series) -> tuple[Array, str | None] | None:
     if np.isnan(numbers).all():
         return None
     if signs.has_point:
-        is_decimal = pc.any(pc.match_substring_regex(texts[:_HEAD_ROWS], _DECIMAL_POINT)).as_py()
+        # One of the first few nearly always settles it.
+        head = (each.as_py() for each in texts[:_HEAD_ROWS])
+        is_decimal = any(text and _DECIMAL_POINT.search(text) for text in head)
         return (numbers, ".") if is_decimal else None
     # A leading zero may mark a code.
     return None if signs.has_leading_zero else (numbers, None)

@@ -61,7 +61,9 @@ def find_sentinels(values: Array, real: Array) -> list[Sentinel]:
 def _is_nines(value: float) -> bool:
     # Seven digits hide the noise of a code that was stored in single precision.
     spelled = f"{value:.7g}" if value % 1 else f"{value:.0f}"
-    is_machine_code = np.isclose(value, _MACHINE_CODES, rtol=_SINGLE_PRECISION, atol=0).any()
+    is_machine_code = any(
+        abs(value - code) <= _SINGLE_PRECISION * abs(code) for code in _MACHINE_CODES
+    )
     return bool(_NINES.fullmatch(spelled) or is_machine_code)
 
 
