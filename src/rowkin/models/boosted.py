@@ -25,7 +25,7 @@ from rowkin.models.trees.model_text import parse_trees
 from rowkin.models.trees.target_statistics import CodedFeatures, with_target_statistics
 from rowkin.outcome import Outcome
 from rowkin.predictors.tables import Tables
-from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.features import Feature, Features, renumbered
 from rowkin.records import Array
 from rowkin.scoring.splits import Split, holdouts
 from rowkin.tasks import Task
@@ -163,6 +163,7 @@ class Boosted(Model):
         self.require_counts("rounds", "patience", "leaf_rows", "max_depth")
 
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        features, indices = features.shortlist()
         outcome, shift, scale = task.family.standardise(outcome)
         family = task.family.for_mean()
         null_predictor = family.null_predictor(outcome)
@@ -195,8 +196,9 @@ class Boosted(Model):
                 new_booster(learning_rate, next(iter(splits), None)), learning_rate
             )
         trees = parse_trees([grown.text], base=base, statistics=coded.statistics).trees
+        binnings = renumbered(trees.binnings, indices)
         return FitResult(
-            predictor=structs.replace(trees, value=scale * trees.value),
+            predictor=structs.replace(trees, binnings=binnings, value=scale * trees.value),
             converged=not (splits and grown.is_cut_short),
             curve=grown.curve,
             refit_options=grown.refit._asdict() | {"patience": None},

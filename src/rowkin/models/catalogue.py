@@ -33,6 +33,8 @@ class CatalogueEntry:
         The one of `rowkin.models` that holds the class, if it is not named as the model is.
     optional_below
         On fewer rows, it is dropped if it adds nothing on the first split.
+    optional_side
+        So it is where the rows and the columns both exceed this.
     beside_boosting
         The options that it gets unasked, where the rows are enough for boosting to do its job.
     thorough
@@ -46,6 +48,7 @@ class CatalogueEntry:
     most_cells: float = inf
     most_outputs: float = inf
     optional_below: float = 0
+    optional_side: float = inf
     beside_boosting: Mapping[str, Any] = field(default_factory=dict)
     thorough: Mapping[str, Any] = field(default_factory=dict)
     needs_graph: bool = False
@@ -72,7 +75,8 @@ def _boosted_setting(class_name: str, normal_up_to: float = 0) -> CatalogueEntry
 CATALOGUE = {
     BASELINE: CatalogueEntry(class_name="Baseline"),
     "glm": CatalogueEntry(class_name="GLM"),
-    "bayes": CatalogueEntry(class_name="Bayes"),
+    # Its time grows as the cube of the table's shorter side, and is seconds a fold from here on.
+    "bayes": CatalogueEntry(class_name="Bayes", optional_side=1_000),
     # Each class has a value in every cell, and with more the tables cannot be read.
     "tables": CatalogueEntry(class_name="Tabular", most_outputs=12),
     "tables_fine": CatalogueEntry(
@@ -142,9 +146,11 @@ def default_model(name: str, task: Task, n_rows: int, effort: Effort) -> Model:
     return model
 
 
-def is_optional(name: str, n_rows: int, effort: Effort) -> bool:
+def is_optional(name: str, n_rows: int, n_columns: int, effort: Effort) -> bool:
     """Whether a default model may be dropped early."""
-    return effort != "thorough" and n_rows < CATALOGUE[name].optional_below
+    entry = CATALOGUE[name]
+    is_costly = min(n_rows, n_columns) > entry.optional_side
+    return effort != "thorough" and (n_rows < entry.optional_below or is_costly)
 
 
 def graph_models(task: Task) -> list[str]:

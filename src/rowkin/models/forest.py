@@ -18,7 +18,7 @@ from rowkin.models.trees.rounds import add_rounds
 from rowkin.models.trees.target_statistics import CodedFeatures
 from rowkin.outcome import Outcome
 from rowkin.predictors.trees import Trees
-from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.features import Feature, Features, renumbered
 from rowkin.records import Array
 from rowkin.scoring.splits import Split, holdouts
 from rowkin.tasks import Task
@@ -83,6 +83,7 @@ class Forest(Model):
         self.require_counts("trees", "leaf_rows", "max_depth")
 
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        features, indices = features.shortlist()
         family = task.family
         outcome, shift, scale = family.standardise(outcome)
         if not family.has_free_dispersion:
@@ -106,7 +107,12 @@ class Forest(Model):
 
         trees = _averaged(forests, outcome, task)
         return FitResult(
-            structs.replace(trees, base=shift + scale * base, value=scale * factor * trees.value)
+            structs.replace(
+                trees,
+                base=shift + scale * base,
+                binnings=renumbered(trees.binnings, indices),
+                value=scale * factor * trees.value,
+            )
         )
 
     def _grow(

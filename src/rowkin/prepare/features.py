@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from operator import attrgetter
 
 import numpy as np
+from msgspec import structs
 
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.kinds.time_text import MICROSECONDS_A_DAY, spell_time
@@ -34,7 +36,7 @@ class Feature(Record, frozen=True):
     from the commonest down, unless they are the bands around `cuts`. The levels of an ordered
     category are such bands of its rank, and it `is_ranked`. The one that `is_trend` holds the
     time by which a study orders its rows. One with a `log_shift` holds the logarithm of its
-    column plus that.
+    column plus that. One that `is_set_aside` has missed a wide table's shortlist.
     """
 
     name: str
@@ -49,6 +51,7 @@ class Feature(Record, frozen=True):
     is_ranked: bool = False
     is_trend: bool = False
     log_shift: float | None = None
+    is_set_aside: bool = False
 
     @property
     def is_ordered(self) -> bool:
@@ -90,6 +93,15 @@ class Features:
     def first(self, count: int) -> Features:
         return Features(self.values[:, :count], self.info[:count])
 
+    def shortlist(self) -> tuple[Features, list[int]]:
+        """The features that are not set aside, and the index that each has here."""
+        indices = [index for index, each in enumerate(self.info) if not each.is_set_aside]
+        if len(indices) == len(self.info):
+            return self, indices
+        return Features(
+            self.values[:, indices], tuple(self.info[each] for each in indices)
+        ), indices
+
     @property
     def trend_index(self) -> int | None:
         return next((index for index, each in enumerate(self.info) if each.is_trend), None)
@@ -100,6 +112,13 @@ class Features:
         return np.array(
             [each.levels is not None and not each.is_ranked for each in self.info], bool
         )
+
+
+def renumbered[Reader: Record](readers: Sequence[Reader], indices: list[int]) -> tuple[Reader, ...]:
+    """Records that each hold the `index` of a feature on a shortlist, with that among them all."""
+    return tuple(
+        structs.replace(each, index=indices[attrgetter("index")(each)]) for each in readers
+    )
 
 
 def level_codes(column: Array, count: int) -> Array:

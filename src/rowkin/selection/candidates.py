@@ -171,7 +171,7 @@ class Request:
             optional=tuple(
                 name
                 for name in defaults
-                if name not in self.models and is_optional(name, n_rows, options.effort)
+                if name not in self.models and is_optional(name, n_rows, n_columns, options.effort)
             ),
         )
         return _bound_by_constraints(candidates)

@@ -13,7 +13,7 @@ from rowkin.models.kernel.lengths import Hyperparameters, learn_lengths
 from rowkin.models.kernel.space import learn_coordinates, made_up_rows, stretched
 from rowkin.outcome import Outcome
 from rowkin.predictors.kernel import Coordinates, KernelMachine, matern, place, squared_distances
-from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.features import Feature, Features, renumbered
 from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 from rowkin.runtime.memory import require_memory
@@ -68,6 +68,7 @@ class Kernel(Model):
         )
 
     def _learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
+        features, indices = features.shortlist()
         coordinates = learn_coordinates(features)
         if not coordinates:
             return constant_fit(Rows(features, outcome), task.family)
@@ -91,7 +92,7 @@ class Kernel(Model):
             base, coefficients = solve(basis, outcome, family, lengths.noise_ratio)
             machine = KernelMachine(
                 base=shift + scale * base,
-                coordinates=coordinates,
+                coordinates=renumbered(coordinates, indices),
                 points=points,
                 coefficients=scale * whitening @ coefficients,
             )

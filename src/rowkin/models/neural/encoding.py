@@ -26,6 +26,8 @@ def learn_inputs(features: Features) -> NetworkInputs:
     ranked: list[RankedInput] = []
     embedded: list[EmbeddedInput] = []
     for index, feature in enumerate(features.info):
+        if feature.is_set_aside:
+            continue
         start = embedded[-1].start + embedded[-1].size if embedded else 0
         if feature.levels is not None:
             n_levels = min(len(feature.levels), _MOST_LEVELS)

@@ -89,10 +89,11 @@ def _candidates(
     rows: Rows, constraints: Constraints, family: Family, thin: list[int], scale: float
 ) -> list[FineTable]:
     """A table of zeros for each feature. Controls come first, to have first claim on an effect."""
+    named = constraints.named_features
     tables = [
         bin_feature(rows, index, constraints, family.n_outputs)
-        for index in range(len(rows.info))
-        if index != constraints.offset
+        for index, feature in enumerate(rows.info)
+        if index != constraints.offset and (index in named or not feature.is_set_aside)
     ]
     for table in tables:
         index = table.feature_index

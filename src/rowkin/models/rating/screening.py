@@ -21,15 +21,17 @@ def screen_tables(
     tables: list[FineTable], backfitting: Backfitting, named: Container[int]
 ) -> list[FineTable]:
     """The tables worth fitting. Those of `named` features are kept, and the others' bar raised."""
-    if len(tables) <= _MOST_UNSCREENED:
+    # Those that missed a shortlist were tested too.
+    n_columns = len(tables) + sum(each.is_set_aside for each in backfitting.rows.info)
+    if n_columns <= _MOST_UNSCREENED:
         return tables
     statistics = np.array([_score_statistic(table, backfitting) for table in tables])
-    n_tests = len(tables) * backfitting.family.n_outputs
+    n_tests = n_columns * backfitting.family.n_outputs
     stands_out = 2 * np.log(n_tests) + _MARGIN_OVER_NOISE
-    last_always_kept = np.sort(statistics)[-_N_ALWAYS_KEPT]
+    last_always_kept = np.sort(statistics)[-_N_ALWAYS_KEPT:].min(initial=np.inf)
     threshold = max(min(last_always_kept, stands_out), _LEAST_STATISTIC)
     # The best of many columns of noise gains about the logarithm of their number.
-    selection_bias = np.log(len(tables) / _MOST_UNSCREENED)
+    selection_bias = np.log(n_columns / _MOST_UNSCREENED)
     kept = []
     for table, statistic in zip(tables, statistics, strict=True):
         if table.feature_index in named:
