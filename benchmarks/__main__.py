@@ -32,6 +32,7 @@ NAMES = (
     "simulators",
     "scale",
     "shapes",
+    "waits",
     "gpu",
 )
 
