@@ -10,7 +10,7 @@ import rowkin
 from rowkin.cli.options import Cluster, Jobs, ReadingOptions, Seed, keywords, listed_values, pairs
 from rowkin.cli.terminal import run_into
 from rowkin.dynamics.housing.settings import HousingFitOptions, HousingSettings, Market
-from rowkin.dynamics.opinions.settings import Method, OpinionSettings
+from rowkin.dynamics.opinions.settings import Logged, Method, OpinionSettings
 from rowkin.dynamics.schelling.settings import Neighbourhood, SchellingSettings
 from rowkin.errors import OptionError
 from rowkin.spelling import option
@@ -98,6 +98,7 @@ class LearnOptions:
 
 Simulating = Annotated[SimulateOptions, Parameter(name="*")]
 Learning = Annotated[LearnOptions, Parameter(name="*")]
+Directed = Annotated[bool | None, Parameter(negative="--undirected")]
 
 
 def _paths(options: dict[str, Any]) -> list[Path]:
@@ -118,7 +119,7 @@ def simulate_opinions(
     *,
     simulating: Simulating,
     edges: Path | None = None,
-    directed: Annotated[bool | None, Parameter(negative="--undirected")] = None,
+    directed: Directed = None,
     settings: Annotated[OpinionSettings | None, _SETTINGS] = None,
 ) -> None:
     """Bounded confidence with backfire.
@@ -156,6 +157,12 @@ def learn_opinions(
     *,
     learning: Learning,
     actions: Path | None = None,
+    survey: Path | None = None,
+    scale: Annotated[str, Parameter(allow_leading_hyphen=True)] = "",
+    edges: Path | None = None,
+    directed: Directed = None,
+    logged: Logged | None = None,
+    mutual: Annotated[bool | None, Parameter(negative="--no-mutual")] = None,
     influenced: str | None = None,
     steps: int | None = None,
     anchors: Annotated[tuple[str, ...], Parameter(alias="--anchor")] = (),
@@ -172,8 +179,22 @@ def learn_opinions(
         A log with the columns time, source, target and, if you like, count.
     actions
         A log with the columns time, actor, action and, if you like, count.
+    survey
+        Measured opinions, with the columns time, actor and opinion. Answers may be missing.
+    scale
+        The survey's lowest and highest answer, or all its labels from the lowest, separated by
+        commas. By default as the answers show.
+    edges
+        A network along which actors meet. By default any two may.
+    directed
+        Whether an edge's first node influences its second, and not the reverse.
+    logged
+        Which meetings the log holds: those that had an effect, or all. By default the likelier.
+    mutual
+        Whether both parties to a meeting move. By default the likelier.
     influenced
-        The column of the one who moves, if not target. Reply logs often run the other way.
+        The column of the one who moves. By default target, unless the log clearly runs the other
+        way, as reply logs often do.
     steps
         How many equal steps to cut the times into. By default each shared time is a step.
     anchors
@@ -190,6 +211,12 @@ def learn_opinions(
         "opinions",
         interactions,
         actions=actions,
+        survey=survey,
+        scale=listed_values(scale) or None,
+        edges=edges,
+        directed=directed,
+        logged=logged,
+        mutual=mutual,
         influenced=influenced,
         steps=steps,
         anchors=_named_numbers(anchors, "anchors"),

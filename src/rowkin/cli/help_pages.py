@@ -161,7 +161,10 @@ PAGES = {
     "simulate": HelpPage(
         "simulate opinions --out run", headings={"Models": "opinions schelling housing"}
     ),
-    "simulate opinions": HelpPage("simulate opinions --scenario high_contrast --out run"),
+    "simulate opinions": HelpPage(
+        "simulate opinions --scenario high_contrast --out run",
+        headings={"The survey": "waves noise levels gaps"},
+    ),
     "simulate schelling": HelpPage("simulate schelling --replicates 5 --out run"),
     "simulate housing": HelpPage("simulate housing --out run"),
     "learn": HelpPage(
@@ -171,7 +174,8 @@ PAGES = {
     "learn opinions": HelpPage(
         "learn opinions run/interactions.csv --actions run/actions.csv --out learned",
         headings={
-            "The logs": "actions influenced steps",
+            "The logs": "actions survey scale steps",
+            "The kind of log": "logged mutual influenced edges directed",
             "Checking the fit": "truth scores",
         },
     ),

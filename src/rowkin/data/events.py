@@ -106,10 +106,14 @@ def integers_if_whole(times: Array) -> Array:
 
 @dataclass(frozen=True)
 class TimeSteps:
-    """A division of time. `boundaries` has the start of each step, and then the end of the last."""
+    """A division of time. `boundaries` has the start of each step, and then the end of the last.
+
+    With `is_shared`, all of a step's events are at its start.
+    """
 
     boundaries: Array
     is_date: bool
+    is_shared: bool = True
 
     @classmethod
     def covering(cls, logs: Sequence[Times], n_steps: int | None) -> Self:
@@ -135,7 +139,7 @@ class TimeSteps:
         if n_steps is None:
             # With fewer than two steps there would be no change to learn from.
             n_steps = min(_MAX_DEFAULT_STEPS, len(times) // _EVENTS_PER_DEFAULT_STEP + 2)
-        return cls(np.linspace(distinct[0], distinct[-1], n_steps + 1), is_date)
+        return cls(np.linspace(distinct[0], distinct[-1], n_steps + 1), is_date, is_shared=False)
 
     def __len__(self) -> int:
         return len(self.boundaries) - 1

@@ -112,8 +112,9 @@ def learn(model: str | AgentModel, data: Any, **options: Unpack[_AllKeywords]) -
     model
         "opinions" [1]_: a pair at the distance d interacts with a probability in proportion to
         ``sigmoid(k * (acceptance - d)) + sigmoid(k * (d - contrast))``, where the steepness k
-        rises during the fit. It takes `actions`, `influenced`, `steps`, `anchors`, `method`,
-        `truth` and `scores`.
+        rises during the fit. Where every meeting is logged, the thresholds show in how the actors
+        move. It takes `actions`, `survey`, `scale`, `edges`, `directed`, `logged`, `mutual`,
+        `influenced`, `steps`, `anchors`, `method`, `truth` and `scores`.
 
         "schelling" [2]_: an agent is discontent with the probability
         ``sigmoid(k * (threshold - likeness))``. It takes `rule`, `radius`, `wrap` and `alone`.

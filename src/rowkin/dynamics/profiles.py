@@ -78,7 +78,7 @@ def profile_likelihood(
             _interval_end(value, points_by_side[name, 1]),
             *(float(rival.values[name]) for rival in rivals),
         ]
-        estimates[name] = _estimate(parameters[name], value, plausible)
+        estimates[name] = estimate_within(parameters[name], value, plausible)
 
     points = [point for side in traced for point in side]
     points += [ProfilePoint(name, scalars[name], drop=0.0) for name in free]
@@ -114,7 +114,10 @@ def _interval_end(best_value: float, points: Sequence[ProfilePoint]) -> float:
     return float(np.interp(critical_root, roots[crossing], values[crossing]))
 
 
-def _estimate(parameter: Parameter, value: float, plausible: Sequence[float]) -> ParameterEstimate:
+def estimate_within(
+    parameter: Parameter, value: float, plausible: Sequence[float]
+) -> ParameterEstimate:
+    """From the values that must be inside, before the parameter's resolution is added."""
     low = max(min(plausible) - parameter.resolution, parameter.low)
     high = min(max(plausible) + parameter.resolution, parameter.high)
     return ParameterEstimate(

@@ -16,7 +16,6 @@ from rowkin.dynamics.results import Replicate, Simulation, Tables
 from rowkin.dynamics.schelling.settings import SchellingKeywords, SchellingSettings
 from rowkin.dynamics.settings import refuse_other_models_options
 from rowkin.errors import OptionError, require, suggestion
-from rowkin.options.network import Edges
 from rowkin.options.public import options_of, public
 from rowkin.runtime.parallel import on_cluster, parallel_map
 from rowkin.runtime.seeding import generator
@@ -99,8 +98,8 @@ def simulate(model: str, **options: Unpack[_AllKeywords]) -> Simulation:
         "opinions": bounded confidence with backfire [1]_. When a source u meets a target v at
         the distance d = |x_u - x_v|, x_v gains ``attraction * (x_u - x_v)`` if d is under
         `acceptance`, and loses ``repulsion * (x_u - x_v)`` if d is over `contrast`. It also takes
-        `scenario`, `mutual`, `actors`, `attempts`, `kinds`, `actions`, `width`, `edges` and
-        `initial`.
+        `scenario`, `mutual`, `logged`, `actors`, `attempts`, `kinds`, `actions`, `width`, `waves`,
+        `noise`, `levels`, `gaps`, `edges`, `directed` and `initial`.
 
         "schelling": segregation on a grid [2]_. An agent with a share of like neighbours under
         `threshold` moves to a random empty cell. It also takes `rule`, `radius`, `wrap`, `alone`,
@@ -158,14 +157,11 @@ def _simulator_and_settings(model: str, options: Mapping[str, Any]) -> tuple[Sim
         from rowkin.dynamics.schelling.simulator import simulate_schelling
 
         return simulate_schelling, SchellingSettings(**options_of(SchellingSettings, options))
-    from rowkin.data.direction import require_direction
-    from rowkin.data.edges import edges_graph
     from rowkin.dynamics.opinions.simulator import simulate_opinions
+    from rowkin.dynamics.opinions.ties import read_network
 
     population = Population(**options_of(Population, options))
-    graph = edges_graph(Edges(edges=population.edges, directed=population.directed))
-    if graph:
-        require_direction(graph)
+    graph = read_network(population.edges, population.directed)
     simulator = partial(simulate_opinions, graph=graph, initial=population.initial)
     return simulator, OpinionSettings(**options_of(OpinionSettings, options))
 

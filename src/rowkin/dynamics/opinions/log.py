@@ -1,6 +1,6 @@
-"""Logs of interactions and actions, in the form that the opinion model takes."""
+"""Logs of interactions, actions and answers, in the form that the opinion model takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,12 @@ from rowkin.data.events import (
     read_times,
 )
 from rowkin.data.files import Table
+from rowkin.data.graphs import Graph
 from rowkin.data.ids import number_ids
+from rowkin.dynamics.opinions.survey import Responses, Survey
+from rowkin.dynamics.opinions.ties import Ties, stray_findings, ties_among
 from rowkin.errors import DataError, require
+from rowkin.findings import Finding
 from rowkin.records import Array
 from rowkin.spelling import option
 
@@ -40,27 +44,59 @@ class OpinionLog:
     ----------
     table
         The interactions as the user gave them.
-    influenced
-        The column of `table` that has the one who moves.
+    influencing, influenced
+        The columns of `table` that have the one who is met, and the one who moves.
     actors, kinds
         The ids of the actors, and of the kinds of action.
     interactions
         Each row's step, source, target and count. The target is the one who moves.
     actions
         The count for each step, actor and kind that occurs.
+    order
+        The rows of `interactions`, from the earliest to the latest.
+    survey, ties
+        The actors' answers, and who may meet whom, if these were given.
+    mutual, logs_all
+        Whether the source moves too, and whether meetings without effect are logged too.
+    is_sequential
+        Whether a move shows to the later meetings of its own step.
+    findings
+        What was left out in reading.
     """
 
     table: Table
+    influencing: str
     influenced: str
     time_steps: TimeSteps
     actors: pd.Index
     kinds: pd.Index
     interactions: pd.DataFrame
     actions: pd.DataFrame
+    order: Array
+    survey: Survey | None = None
+    ties: Ties | None = None
+    mutual: bool = False
+    logs_all: bool = False
+    is_sequential: bool = False
+    findings: tuple[Finding, ...] = ()
 
     @property
     def has_actions(self) -> bool:
         return len(self.kinds) > 0
+
+    @property
+    def has_readings(self) -> bool:
+        """Whether anything but the meetings shows the opinions."""
+        return self.has_actions or self.survey is not None
+
+    def swapped(self) -> OpinionLog:
+        """The log in which the other party moves."""
+        return replace(
+            self,
+            influencing=self.influenced,
+            influenced=self.influencing,
+            interactions=self.interactions.rename(columns={"source": "target", "target": "source"}),
+        )
 
     def observed(self, is_scored: Array) -> dict[str, Array]:
         """The arrays that `OpinionModel` describes.
@@ -68,15 +104,41 @@ class OpinionLog:
         Only the interactions that are scored count towards the likelihood. All move opinions.
         """
         columns = {name: column.to_numpy() for name, column in self.interactions.items()}
-        steps = columns.pop("step")
-        weight = np.where(is_scored, columns["count"], 0)
-        observed = pad_by_step(steps, len(self.time_steps), {**columns, "weight": weight})
-        sent = np.bincount(columns["source"], weight, minlength=len(self.actors))
-        received = np.bincount(columns["target"], weight, minlength=len(self.actors))
-        observed["source_activity"] = self._at_every_step(_activity(sent))
-        observed["target_activity"] = self._at_every_step(_activity(received))
+        if self.ties:
+            is_scored = is_scored & self.ties.include(columns["source"], columns["target"])
+        columns["weight"] = np.where(is_scored, columns["count"], 0)
+        in_order = {name: column[self.order] for name, column in columns.items()}
+        observed = pad_by_step(in_order.pop("step"), len(self.time_steps), in_order)
+        observed |= self._observed_activity(columns)
         if self.has_actions:
             observed |= self._observed_actions()
+        if self.survey:
+            observed |= self.survey.observed(is_only_reading=not self.has_actions)
+        return observed
+
+    def by_row(self, padded: Array) -> Array:
+        """From a value for each cell of `observed["source"]`, one for each interaction."""
+        sizes = np.bincount(self.interactions["step"], minlength=len(self.time_steps))
+        values = np.empty(len(self.order))
+        values[self.order] = padded[np.arange(padded.shape[1]) < sizes[:, None]]
+        return values
+
+    def _observed_activity(self, columns: dict[str, Array]) -> dict[str, Array]:
+        n_actors = len(self.actors)
+        activities = {}
+        for role in ("source", "target"):
+            totals = np.bincount(columns[role], columns["weight"], minlength=n_actors)
+            if self.ties:
+                # To be busy through having many ties is not to be busy by nature.
+                degrees = np.bincount(getattr(self.ties, role), minlength=n_actors).clip(min=1)
+                totals *= np.median(degrees) / degrees
+            activities[f"{role}_activity"] = _activity(totals)
+        observed = {name: self._at_every_step(each) for name, each in activities.items()}
+        if self.ties:
+            n_steps = len(self.time_steps)
+            observed |= self.ties.observed(
+                **activities, n_meetings=len(self.order), n_steps=n_steps
+            )
         return observed
 
     def _observed_actions(self) -> dict[str, Array]:
@@ -98,7 +160,12 @@ class OpinionLog:
 
 
 def read_log(
-    table: Table, action_table: Table | None, *, influenced: str | None, n_steps: int | None
+    table: Table,
+    action_table: Table | None,
+    responses: Responses | None = None,
+    *,
+    influenced: str | None,
+    n_steps: int | None,
 ) -> OpinionLog:
     source_column, target_column = _source_and_target(table, influenced)
     ids = [read_ids(table, "interactions", name) for name in (source_column, target_column)]
@@ -106,9 +173,11 @@ def read_log(
     if action_table is not None:
         ids.append(read_ids(action_table, "actions", "actor", "user"))
         times.append(read_times(action_table, "actions"))
+    if responses:
+        ids.append(responses.ids)
     time_steps = TimeSteps.covering(times, n_steps)
     codes, actors = number_ids(pd.concat(ids))
-    source, target, actor = np.split(codes, [len(table), 2 * len(table)])
+    source, target, *others = np.split(codes, np.cumsum([len(each) for each in ids[:-1]]))
 
     # An actor's reply to itself says nothing, but keeps its row so that it gets a sign.
     count = np.where(source == target, 0, read_counts(table, "interactions"))
@@ -120,16 +189,30 @@ def read_log(
     actions = pd.DataFrame()
     kinds = pd.Index([], dtype="str")
     if action_table is not None:
-        actions, kinds = _count_actions(action_table, time_steps.locate(times[1]), actor)
+        actions, kinds = _count_actions(action_table, time_steps.locate(times[1]), others[0])
+    survey = None
+    if responses:
+        survey = responses.survey(others[-1], time_steps, met=np.union1d(source, target))
     return OpinionLog(
         table=table,
+        influencing=source_column,
         influenced=target_column,
         time_steps=time_steps,
         actors=actors,
         kinds=kinds,
         interactions=interactions,
         actions=actions,
+        order=np.argsort(times[0].values, kind="stable"),
+        survey=survey,
+        findings=survey.findings if survey else (),
     )
+
+
+def limited_to(log: OpinionLog, graph: Graph) -> OpinionLog:
+    """The log, in which only the actors whom the graph links could meet."""
+    ties = ties_among(graph, log.actors)
+    strays = stray_findings(ties, log.interactions, log.table.cells.index)
+    return replace(log, ties=ties, findings=(*log.findings, *graph.findings, *strays))
 
 
 def _source_and_target(table: Table, influenced: str | None) -> tuple[str, str]:

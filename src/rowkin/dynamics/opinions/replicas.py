@@ -14,7 +14,7 @@ from rowkin.dynamics.fit_check import Curve, Curves, FitCheck, affordable_simula
 from rowkin.dynamics.model import Values
 from rowkin.dynamics.opinions.log import OpinionLog
 from rowkin.dynamics.opinions.readings import Readings, fitted_choices
-from rowkin.dynamics.opinions.simulator import _interact
+from rowkin.dynamics.opinions.simulator import interact
 from rowkin.records import Array
 
 # In meetings and readings over all the simulations.
@@ -107,7 +107,9 @@ class _Replicator:
             pairs = self._meet(history[-1], len(real.source))
             source, target = (column[None].astype(np.int32) for column in pairs)
             history.append(
-                _interact(history[-1], source, target, **self._rule, mutual=False)[0][-1]
+                interact(history[-1], source, target, **self._rule, mutual=False, sequential=False)[
+                    0
+                ][-1]
             )
             meetings.append(pairs)
         return self.curves(meetings, self._read(np.array(history)[self.times][:, self.actors]))

@@ -8,8 +8,9 @@ from scipy import sparse
 from scipy.sparse.linalg import svds
 
 from rowkin.dynamics.opinions.log import OpinionLog
-from rowkin.dynamics.opinions.model import OnlineEMOpinionModel, RelaxedOpinionModel
 from rowkin.dynamics.opinions.settings import SCENARIOS, Thresholds
+from rowkin.dynamics.opinions.stages import OnlineEMOpinionModel, RelaxedOpinionModel
+from rowkin.dynamics.opinions.survey import Survey
 from rowkin.dynamics.optimiser import Optimiser, Optimum, Schedule
 from rowkin.records import Array
 
@@ -27,6 +28,10 @@ STARTING_THRESHOLDS = (
 )
 # Slow moves and a wide appeal commit to little while the opinions are still a guess.
 _STARTING_VALUES = {"attraction": 0.05, "repulsion": 0.05, "width": 0.3}
+# Meetings start as blind to opinion and all at once, and answers as rough, but on the whole axis.
+_STARTING_NUISANCES = {"homophily": 0, "immediacy": 0, "noise": 0.2, "scale_ends": (-1, 1)}
+# Meetings in turn start nearer to that than to all at once, and can go either way.
+STARTING_IMMEDIACY = 0.7
 # The relaxed stage must find the right peak, and the second need only climb it.
 _RELAXED_RATE = 0.02
 _TRAJECTORY_RATE = 0.005
@@ -62,14 +67,23 @@ def search_trajectory(
     start = {
         **STARTING_THRESHOLDS[restart % len(STARTING_THRESHOLDS)]._asdict(),
         **_STARTING_VALUES,
+        **_starting_nuisances(log),
         "opinions": orientation * opinions,
         "positions": orientation * positions,
     }
-    relaxed = replace(optimiser, model=RelaxedOpinionModel(**vars(optimiser.model)))
+    relaxed = replace(
+        optimiser, model=RelaxedOpinionModel(**vars(optimiser.model) | {"is_sequential": False})
+    )
+    if log.survey:
+        # Opinions that are free would match every answer, and leave no noise.
+        relaxed = relaxed.fixing({name: start[name] for name in ("noise", "scale_ends")})
     values = relaxed.maximise(start, Schedule(4 * rounds // 3, _RELAXED_RATE)).values
     first_opinions = values["opinions"][0]
     schedule = Schedule(rounds, _TRAJECTORY_RATE)
-    return optimiser.maximise(values | {"opinions": first_opinions}, schedule)
+    immediacy = STARTING_IMMEDIACY if log.is_sequential else 0
+    return optimiser.maximise(
+        values | {"opinions": first_opinions, "immediacy": immediacy}, schedule
+    )
 
 
 def search_online_em(
@@ -80,6 +94,7 @@ def search_online_em(
     given = {**thresholds._asdict(), **_EM_RATES}
     start = {
         **given,
+        **_starting_nuisances(log),
         "opinions": random.uniform(-_EM_START_RANGE, _EM_START_RANGE, len(log.actors)),
         "positions": random.uniform(-_EM_START_RANGE, _EM_START_RANGE, len(log.kinds)),
         "width": _EM_START_WIDTH,
@@ -93,18 +108,46 @@ def search_online_em(
     return optimiser.maximise(found.values, EVALUATE_ONLY)
 
 
-def _first_guess(log: OpinionLog, random: np.random.Generator) -> tuple[Array, Array]:
-    """The opinions at every step and the actions' positions, by correspondence analysis.
+def _starting_nuisances(log: OpinionLog) -> dict[str, Any]:
+    return {**_STARTING_NUISANCES, "mutual": log.mutual, "logs_all": log.logs_all}
 
-    With no actions the opinions are random, so that restarts which agree mean something.
+
+def _first_guess(log: OpinionLog, random: np.random.Generator) -> tuple[Array, Array]:
+    """The opinions at every step, and the actions' positions.
+
+    Opinions that nothing shows are random, so that restarts which agree mean something.
     """
+    if log.has_actions:
+        opinions, positions = _guess_from_actions(log, random)
+        orientation = _orientation(opinions, log.survey) if log.survey else 1
+        return orientation * opinions, orientation * positions
+    guess = random.uniform(-_RANDOM_OPINION_RANGE, _RANDOM_OPINION_RANGE, len(log.actors))
+    opinions = np.tile(guess, (len(log.time_steps), 1))
+    if log.survey:
+        answered = _between_waves(log.survey, *opinions.shape)
+        opinions = np.where(np.isnan(answered), opinions, answered)
+    return opinions, np.zeros(0)
+
+
+def _orientation(opinions: Array, survey: Survey) -> int:
+    """-1 if the mirror image of the opinions agrees better with the answers, and otherwise 1."""
+    answers = survey.answers
+    guessed = opinions.mean(axis=0)[answers["actor"]]
+    return -1 if guessed @ (answers["answer"] - answers["answer"].mean()) < 0 else 1
+
+
+def _between_waves(survey: Survey, n_steps: int, n_actors: int) -> Array:
+    """By step and actor: a line through the answers, or NaN for an actor who gave none."""
+    means = survey.answers.groupby(["step", "actor"])["answer"].mean().unstack()
+    table = means.reindex(index=range(n_steps + 1), columns=range(n_actors))
+    return table.interpolate(limit_direction="both").to_numpy()[:-1]
+
+
+def _guess_from_actions(log: OpinionLog, random: np.random.Generator) -> tuple[Array, Array]:
+    """By correspondence analysis."""
     n_steps = len(log.time_steps)
     n_actors = len(log.actors)
     n_kinds = len(log.kinds)
-    if not log.has_actions:
-        opinions = random.uniform(-_RANDOM_OPINION_RANGE, _RANDOM_OPINION_RANGE, n_actors)
-        return np.tile(opinions, (n_steps, 1)), np.zeros(0)
-
     actions = log.actions
     row = actions["step"] * n_actors + actions["actor"]
     by_step = sparse.csr_array(

@@ -1,6 +1,6 @@
 """The options of the opinion model. The docstrings are also the command's help."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -18,6 +18,7 @@ from rowkin.spelling import option
 
 Scenario = Literal["balanced", "high_contrast", "high_acceptance", "non_commitment"]
 Method = Literal["trajectory", "em"]
+Logged = Literal["effective", "all"]
 
 
 class Thresholds(NamedTuple):
@@ -34,6 +35,7 @@ SCENARIOS = {
 }
 ACTION_STEEPNESS = 8.0
 ATTEMPTS_PER_ACTOR = 3
+_ACTIONS_PER_ACTOR = 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +55,9 @@ class OpinionSettings:
     repulsion
         The share of the distance that is added.
     mutual
-        Both of a pair move, and at once, as in Deffuant's model. learn does not fit this variant.
+        Both of a pair move, and at once, as in Deffuant's model.
+    logged
+        Which meetings are logged: those that had an effect, or all.
     actors
         How many actors, unless a network or first opinions are given.
     steps
@@ -63,9 +67,17 @@ class OpinionSettings:
     kinds
         How many kinds of action.
     actions
-        How many actions each actor takes in a step.
+        How many actions each actor takes in a step. By default 15, or none if there are waves.
     width
         How far from its position an action still appeals.
+    waves
+        How many times the actors are surveyed, evenly from the start to the end.
+    noise
+        The standard deviation of an answer about the opinion.
+    levels
+        How many points the survey's scale has, from 1 upwards. By default it is -1 to 1, unbroken.
+    gaps
+        The share of answers that are missing.
     """
 
     scenario: Scenario = "balanced"
@@ -74,12 +86,17 @@ class OpinionSettings:
     attraction: float = 0.1
     repulsion: float = 0.1
     mutual: bool = False
+    logged: Logged = "effective"
     actors: int = 30
     steps: int = 10
     attempts: int | None = None
     kinds: int = 20
-    actions: int = 15
+    actions: int | None = None
     width: float = 0.1
+    waves: int = 0
+    noise: float = 0.1
+    levels: int | None = None
+    gaps: float = 0.0
 
     def __post_init__(self) -> None:
         check_choices(self)
@@ -95,6 +112,10 @@ class OpinionSettings:
             attempts=(1, MAX_TRACE_ROWS),
             kinds=(1, MAX_TRACE_ROWS),
             actions=(0, MAX_TRACE_ROWS),
+            waves=(0, self.steps + 1),
+            noise=(0, 2),
+            levels=(2, MAX_TRACE_ROWS),
+            gaps=(0, 1),
         )
         check_trace_size(self.steps * self._rows_per_step())
         acceptance, contrast = self.thresholds
@@ -111,11 +132,16 @@ class OpinionSettings:
             contrast=scenario.contrast if self.contrast is None else self.contrast,
         )
 
+    @property
+    def actions_per_actor(self) -> int:
+        default = 0 if self.waves else _ACTIONS_PER_ACTOR
+        return default if self.actions is None else self.actions
+
     def _rows_per_step(self) -> int:
         """The size of the largest array that a step needs."""
         sizes = [self.actors * ATTEMPTS_PER_ACTOR, self.attempts or 0]
-        if self.actions:
-            sizes.append(self.actors * max(self.actions, self.kinds))
+        if self.actions_per_actor:
+            sizes.append(self.actors * max(self.actions_per_actor, self.kinds))
         return max(sizes)
 
 
@@ -147,8 +173,22 @@ class OpinionFitOptions:
     ----------
     actions
         A log with the columns time, actor, action and, if you like, count.
+    survey
+        Measured opinions, with the columns time, actor and opinion. Answers may be missing.
+    scale
+        The survey's lowest and highest answer, or all its labels from the lowest. By default as
+        the answers show.
+    edges
+        A network along which actors meet. By default any two may.
+    directed
+        Whether an edge's first node influences its second, and not the reverse.
+    logged
+        Which meetings the log holds: those that had an effect, or all. By default the likelier.
+    mutual
+        Whether both parties to a meeting move. By default the likelier.
     influenced
-        The column of the one who moves, if not target. Reply logs often run the other way.
+        The column of the one who moves. By default target, unless the log clearly runs the other
+        way, as reply logs often do.
     steps
         How many equal steps to cut the times into. By default each shared time is a step.
     anchors
@@ -163,6 +203,12 @@ class OpinionFitOptions:
     """
 
     actions: Any = None
+    survey: Any = None
+    scale: Sequence[Any] | None = None
+    edges: Any = None
+    directed: bool | None = None
+    logged: Logged | None = None
+    mutual: bool | None = None
     influenced: str | None = None
     steps: int | None = None
     anchors: Mapping[Any, float] | None = None
@@ -172,6 +218,22 @@ class OpinionFitOptions:
 
     def __post_init__(self) -> None:
         check_choices(self)
+        has_survey = self.survey is not None
+        require(has_survey or self.scale is None, f"{option('scale')} needs {option('survey')}.")
+        require(
+            not (has_survey and self.anchors),
+            f"A survey sets which end is which. Leave out {option('anchors')}.",
+        )
+        require(
+            self.logged != "all" or has_survey or self.actions is not None,
+            "A log of every meeting does not show what the meetings did. Give "
+            f"{option('actions')} or {option('survey')}.",
+        )
+        require(
+            self.method != "em" or not (has_survey or self.mutual or self.logged == "all"),
+            f"{option('method', 'em')} fits no survey, no mutual moves and no log of every "
+            "meeting. Leave it out.",
+        )
 
 
 class OpinionKeywords(SweepKeywords, total=False):
@@ -183,12 +245,17 @@ class OpinionKeywords(SweepKeywords, total=False):
     attraction: float
     repulsion: float
     mutual: bool
+    logged: Logged
     actors: int
     steps: int | None
     attempts: int | None
     kinds: int
-    actions: int
+    actions: int | None
     width: float
+    waves: int
+    noise: float
+    levels: int | None
+    gaps: float
     edges: Any
     directed: bool | None
     initial: Any
@@ -198,6 +265,12 @@ class OpinionFitKeywords(SearchKeywords, ReadingKeywords, total=False):
     """The options of `learn("opinions")`."""
 
     actions: Any
+    survey: Any
+    scale: Sequence[Any] | None
+    edges: Any
+    directed: bool | None
+    logged: Logged | None
+    mutual: bool | None
     influenced: str | None
     steps: int | None
     anchors: Mapping[Any, float] | None

@@ -51,7 +51,7 @@ def simulate_opinions(
 
     n_attempts = settings.attempts or ATTEMPTS_PER_ACTOR * len(actors)
     sources, targets = _draw_pairs((settings.steps, n_attempts), len(actors), graph, random)
-    opinions, signs = _interact(
+    opinions, signs = interact(
         first_opinions,
         sources,
         targets,
@@ -60,9 +60,10 @@ def simulate_opinions(
         attraction=float(settings.attraction),
         repulsion=float(settings.repulsion),
         mutual=settings.mutual,
+        sequential=settings.mutual,
     )
     trace = _Trace(actors=actors, opinions=opinions, sources=sources, targets=targets, signs=signs)
-    return Replicate(_statistics(trace), partial(_tables, trace, settings, random))
+    return Replicate(_statistics(trace, settings), partial(_tables, trace, settings, random))
 
 
 def _actor_ids(settings: OpinionSettings, graph: Graph | None, given: pd.Series | None) -> pd.Index:
@@ -89,7 +90,7 @@ def _draw_pairs(
 
 
 @njit(cache=True, nogil=True)
-def _interact(
+def interact(
     first_opinions: Array,
     sources: Array,
     targets: Array,
@@ -98,6 +99,7 @@ def _interact(
     attraction: float,
     repulsion: float,
     mutual: bool,
+    sequential: bool,
 ) -> tuple[Array, Array]:
     """The opinions at each time, and each attempt's sign, which is 0 if it did nothing."""
     n_steps, n_attempts = sources.shape
@@ -108,7 +110,7 @@ def _interact(
         updated = opinions[step + 1]
         updated[:] = opinions[step]
         # In Deffuant's model each move shows at once. Otherwise moves show in the next step.
-        visible = updated if mutual else opinions[step]
+        visible = updated if sequential else opinions[step]
         for attempt in range(n_attempts):
             source = sources[step, attempt]
             target = targets[step, attempt]
@@ -124,9 +126,13 @@ def _interact(
     return opinions, signs
 
 
-def _statistics(trace: _Trace) -> dict[str, float]:
+def _is_logged(trace: _Trace, settings: OpinionSettings) -> Array:
+    return (trace.signs != 0) | (settings.logged == "all")
+
+
+def _statistics(trace: _Trace, settings: OpinionSettings) -> dict[str, float]:
     last_opinions = trace.opinions[-1]
-    n_recorded = max(int(np.count_nonzero(trace.signs)), 1)
+    n_recorded = max(int(np.count_nonzero(_is_logged(trace, settings))), 1)
     return {
         "spread": last_opinions.std(),
         "extreme": np.mean(np.abs(last_opinions) > _EXTREME),
@@ -136,7 +142,7 @@ def _statistics(trace: _Trace) -> dict[str, float]:
 
 
 def _tables(trace: _Trace, settings: OpinionSettings, random: np.random.Generator) -> Tables:
-    step, attempt = np.nonzero(trace.signs)
+    step, attempt = np.nonzero(_is_logged(trace, settings))
     interactions = pd.DataFrame(
         {
             "time": step,
@@ -146,7 +152,7 @@ def _tables(trace: _Trace, settings: OpinionSettings, random: np.random.Generato
     )
     actions = None
     true_positions = None
-    if settings.actions:
+    if settings.actions_per_actor:
         positions = random.uniform(-1, 1, settings.kinds)
         actions = _draw_actions(trace, positions, settings, random)
         true_positions = position_table(range(settings.kinds), positions, settings.width)
@@ -154,6 +160,7 @@ def _tables(trace: _Trace, settings: OpinionSettings, random: np.random.Generato
     return {
         "interactions": interactions,
         "actions": actions,
+        "survey": _draw_survey(trace, settings, random) if settings.waves else None,
         "truth_opinions": opinion_table(times, trace.actors, trace.opinions),
         "truth_signs": interactions.assign(sign=trace.signs[step, attempt]),
         "truth_actions": true_positions,
@@ -166,7 +173,8 @@ def _draw_actions(
     """Actors choose by the opinions that they hold at the start of each step."""
     distance = np.abs(trace.opinions[:-1, :, None] - positions)
     appeal = 1 / (1 + np.exp(ACTION_STEEPNESS * (distance - settings.width)))
-    counts = random.multinomial(settings.actions, appeal / appeal.sum(axis=2, keepdims=True))
+    probabilities = appeal / appeal.sum(axis=2, keepdims=True)
+    counts = random.multinomial(settings.actions_per_actor, probabilities)
     step, actor, kind = np.nonzero(counts)
     return pd.DataFrame(
         {
@@ -176,3 +184,16 @@ def _draw_actions(
             "count": counts[step, actor, kind],
         }
     )
+
+
+def _draw_survey(
+    trace: _Trace, settings: OpinionSettings, random: np.random.Generator
+) -> pd.DataFrame:
+    """A wave comes before the meetings of its time. A missing answer is an empty cell."""
+    times = np.linspace(0, settings.steps, settings.waves).round().astype(int)
+    answers = random.normal(trace.opinions[times], settings.noise).clip(-1, 1)
+    if settings.levels:
+        answers = 1 + np.round((answers + 1) / 2 * (settings.levels - 1))
+    answers[random.random(answers.shape) < settings.gaps] = np.nan
+    survey = opinion_table(times, trace.actors, answers)
+    return survey.astype({"opinion": "Int64"}) if settings.levels else survey

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
 from rowkin.data.events import read_ids, read_numbers, read_times
 from rowkin.data.files import Table
-from rowkin.dynamics.model import Values, over_steps
+from rowkin.dynamics.model import Values
 from rowkin.dynamics.opinions.log import OpinionLog
 from rowkin.dynamics.opinions.model import NO_BACKFIRE, OpinionModel
 from rowkin.dynamics.opinions.settings import SCENARIOS
@@ -43,12 +42,13 @@ class Trajectory(NamedTuple):
         Each actor's opinion at the start of each step, and at the end.
     mean_opinions
         Each actor's mean over those times.
-    log_ratios
-        `OpinionModel.interaction_log_ratios` at each step.
+    distances, log_ratios
+        Each interaction's distance and `OpinionModel.log_ratios`, by step.
     """
 
     opinions: Array
     mean_opinions: Array
+    distances: Array
     log_ratios: Array
 
 
@@ -61,10 +61,9 @@ def trajectory(optimiser: Optimiser, values: Values) -> Trajectory:
 @compiled
 def _unroll(model: OpinionModel, values: Values, observed: Values) -> Trajectory:
     values = {**values, "progress": 1.0}
-    last, states = model.states(values, observed)
-    opinions = jnp.vstack([states, last])
-    log_ratios = over_steps(model.interaction_log_ratios)(values, states, observed)
-    return Trajectory(opinions, opinions.mean(axis=0), log_ratios)
+    opinions, distances = model.course(values, observed)
+    log_ratios = model.log_ratios(values, opinions, distances, observed)
+    return Trajectory(opinions, opinions.mean(axis=0), distances, log_ratios)
 
 
 def held_out_gains(

@@ -11,7 +11,6 @@ from rowkin.dynamics.results import AgentModelFit, ParameterEstimate
 from rowkin.reporting.charts.drawing import line_chart
 from rowkin.reporting.charts.dynamics import check_charts, lag_chart, table_charts, truth_chart
 from rowkin.reporting.page import Block, Chart, Page, Section, TextTable
-from rowkin.spelling import option
 
 # A scenario holds two parameters, and this is half the 95% point of chi-squared for two.
 _SCENARIO_DROP = 3
@@ -170,11 +169,14 @@ def _opinion_sentences(fit: AgentModelFit) -> list[str]:
     over_activity = figures["held_out"]["activity only"]
     over_static = figures["held_out"]["fixed opinions"]
     remark = "" if over_activity.value >= _SMALL_GAIN else ", which is little"
-    sentences = [
-        f"The actor in {figures['influenced']!r} was taken as the one who moves, over "
-        f"{figures['steps']:,} steps. {option('influenced')} changes that.",
-        f"On held-out interactions, opinions add {over_activity} nats each over activity "
-        f"alone{remark}, and {over_static} over opinions that never change.",
+    sentences = figures["log"].sentences()
+    # Where every meeting is logged, opinions need not say who meets.
+    if not figures["log"].logs_all:
+        sentences.append(
+            f"On held-out interactions, opinions add {over_activity} nats each over activity "
+            f"alone{remark}, and {over_static} over opinions that never change."
+        )
+    sentences += [
         _backfire_sentence(drop=-figures["scenarios"]["no backfire"]),
         f"{figures['agreeing_restarts']} of {len(fit.restarts)} restarts found these opinions.",
     ]
