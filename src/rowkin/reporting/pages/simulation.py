@@ -45,7 +45,7 @@ def page(simulation: Simulation) -> Page:
         sections=[
             Section("The first run", table_charts(simulation.tables)),
             Section("All runs", [table, *charts]),
-            Section("What was done", [_settings_sentence(simulation)]),
+            Section("What was done", [_settings_sentence(simulation)], folded=True),
         ],
         headline=table,
         seed=simulation.seed,
