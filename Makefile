@@ -2,10 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST ?= .venv-lowest
 
-.PHONY: demo check test test-lowest benchmarks lock
+.PHONY: demo docs tutorials check test test-lowest benchmarks lock
 
 demo: .venv/ready
 	$(BIN)/rowkin demo
+
+# Open build/site/index.html. Any warning, such as a broken link, is an error.
+docs: .venv/ready
+	$(BIN)/pip install -q -c constraints.txt -e ".[docs]"
+	$(BIN)/sphinx-build -q -W -E -c docs/site -d build/doctrees . build/site
+
+# Write the examples' real output and pictures into the manual. Needs Chromium.
+tutorials: .venv/ready
+	$(BIN)/python -m docs.site.replay $(ONLY)
 
 check: .venv/ready
 	$(BIN)/ruff check .
@@ -26,7 +35,7 @@ benchmarks: .venv/ready
 
 # Needs uv. One file pins every supported Python and platform.
 lock:
-	uv pip compile -q pyproject.toml --extra test --universal --python-version 3.14 --upgrade \
+	uv pip compile -q pyproject.toml --extra test --extra docs --universal --python-version 3.14 --upgrade \
 		--no-header --no-annotate -o constraints.txt
 
 .venv/ready: pyproject.toml constraints.txt

@@ -10,6 +10,8 @@ from rowkin.spelling import for_shell
 # Another hospital's patients relapse sooner, by enough for a validation of this size to show it.
 _OTHER_PATIENTS = 900
 _OTHER_HAZARD_RATIO = 1.5
+# The most that a report draws one by one.
+_PEOPLE = 400
 
 
 class Example(NamedTuple):
@@ -71,7 +73,7 @@ def _survival(seed: int) -> Example:
 def _network(seed: int) -> Example:
     from rowkin.data.examples import community
 
-    people, friendships = community(seed=seed)
+    people, friendships = community(_PEOPLE, seed=seed)
     return Example(
         files={"people.csv": people, "friendships.csv": friendships},
         command="fit people.csv --target adopted --id person --edges friendships.csv",
