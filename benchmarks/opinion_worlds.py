@@ -4,6 +4,7 @@ A world says how opinions move by themselves, and who meets whom. In all of them
 meet more, so that partners reveal an actor's opinion.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,12 +63,27 @@ def polarisation(random, first, community):
     return lambda opinions: rate * opinions * (1 - opinions**2)
 
 
+def news_cycles(random, first, community):
+    """Each community's source swings to and fro, and now and then an actor is converted."""
+    phases = random.uniform(0, 2 * np.pi, N_COMMUNITIES)[community]
+    period = random.uniform(5, 14)
+    times = itertools.count()
+
+    def motion(opinions):
+        sources = first / 2 + 0.5 * np.sin(2 * np.pi * next(times) / period + phases)
+        is_converted = random.random(len(opinions)) < 0.02
+        return 0.25 * (sources - opinions) + is_converted * random.normal(0, 0.5, len(opinions))
+
+    return motion
+
+
 @dataclass(frozen=True, kw_only=True)
 class World:
     """`insularity` is the share of the meetings that are sought within one's community.
 
     `meeting` is "near" (more often, the nearer), "thresholds" (if they would attract or repel)
     or "all". With `waves`, a survey at every so many steps takes the place of the actions.
+    `loudness` is the chance, in a step, that half of a community's meetings are with its leader.
     """
 
     motion: object = fixed
@@ -84,6 +100,7 @@ class World:
     mutual: bool = False
     neighbours: int = 0
     waves: int = 0
+    loudness: float = 0.0
 
     def log(self, random):
         """The tables that `learn` reads, by the name of their option."""
@@ -110,6 +127,11 @@ class World:
         within = N_COMMUNITIES * random.integers(1, self.actors // N_COMMUNITIES, n_attempts)
         offset = np.where(random.random(n_attempts) < self.insularity, within, offset)
         source = (target + offset) % self.actors
+        if self.loudness:
+            leader = target % N_COMMUNITIES
+            is_loud = random.random(N_COMMUNITIES) < self.loudness
+            hears = is_loud[leader] & (random.random(n_attempts) < 0.5) & (leader != target)
+            source = np.where(hears, leader, source)
         distance = np.abs(opinions[source] - opinions[target])
         is_logged = {
             "near": random.random(n_attempts) < np.exp(-distance / self.acceptance),
@@ -149,4 +171,5 @@ WITHOUT_INFLUENCE = {
     "polarisation": World(motion=polarisation),
     "shocks to communities": World(motion=community_shocks, insularity=0.9),
     "a source for each community": World(motion=community_sources, insularity=0.9),
+    "news cycles and loud leaders": World(motion=news_cycles, insularity=0.7, loudness=0.3),
 }
