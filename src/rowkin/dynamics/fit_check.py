@@ -31,12 +31,14 @@ class Curve(NamedTuple):
     """A summary of the data. `y` is NaN where it has no value.
 
     `resolution` is the least difference that is worth remark, such as one event of a count.
+    `y_label` is needed only where the curve's name does not say what `y` is.
     """
 
     x_label: str
     x: Array
     y: Array
     resolution: Array | float = 0.0
+    y_label: str = ""
 
 
 Curves = Mapping[str, Curve]
@@ -53,7 +55,7 @@ class FitCheck:
     simulations
         How many simulations make the band.
     points
-        A row for each point of each `curve`: its `x_label` and `x`, the `observed` value, the
+        A row for each point of each `curve`: its axes' labels, `x`, the `observed` value, the
         `simulated` mean, and the band from `low` to `high`.
     """
 
@@ -67,8 +69,11 @@ def affordable_simulations(size: int, budget: int) -> int:
     return int(np.clip(budget // size, *_SIMULATIONS))
 
 
-def check_fit(observed: Curves, simulated: Sequence[Curves]) -> FitCheck:
-    """Compare each observed curve with those of the same name, which have the same `x`."""
+def check_fit(observed: Curves, simulated: Sequence[Curves]) -> FitCheck | None:
+    """Compare each observed curve with those of the same name, which have the same `x`.
+
+    None if there is no point to compare.
+    """
     points = pd.concat(
         [pd.DataFrame({"curve": name, **curve._asdict()}) for name, curve in observed.items()],
         ignore_index=True,
@@ -76,6 +81,8 @@ def check_fit(observed: Curves, simulated: Sequence[Curves]) -> FitCheck:
     runs = np.array([np.concatenate([run[name].y for name in observed]) for run in simulated])
     # A point that most simulations lack has no band.
     has_band = np.isfinite(points["observed"]) & (np.isfinite(runs).mean(axis=0) > 0.5)
+    if not has_band.any():
+        return None
     points = points[has_band].reset_index(drop=True)
     centre, reach = _band(runs[:, has_band], points.pop("resolution").to_numpy())
     points = points.assign(simulated=centre, low=centre - reach, high=centre + reach)

@@ -46,7 +46,8 @@ class AgentModelFit:
     figures
         Its checks, such as "scenarios" and "held_out".
     check
-        What was observed, beside simulations from the fit. None for a model with no `sample`.
+        What was observed, beside simulations from the fit. None for a model with no `sample`,
+        or data that leave nothing to compare.
     """
 
     model: str

@@ -27,7 +27,7 @@ _JUMP_RESOLUTION = 0.3
 
 def check_market(
     market: Market, values: Values, observed: Values, residents: Array, random: np.random.Generator
-) -> FitCheck:
+) -> FitCheck | None:
     """`observed` is as for `HousingModel`, and `residents` are the first ones."""
     price, deals = observed["price"], observed["deals"]
     runs = [

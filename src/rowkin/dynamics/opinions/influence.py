@@ -58,8 +58,10 @@ class Rule(NamedTuple):
         """How far one meeting moves an opinion."""
         gap = partner - own
         distance = np.abs(gap)
+        # Where the two thresholds have crossed, attraction comes first, as in the model.
+        far = max(self.far, self.near)
         attracting = self.attraction * expit(_RULE_STEEPNESS * (self.near - distance))
-        repelling = self.repulsion * expit(_RULE_STEEPNESS * (distance - self.far))
+        repelling = self.repulsion * expit(_RULE_STEEPNESS * (distance - far))
         return np.clip(own + (attracting - repelling) * gap, -1, 1) - own
 
 
@@ -88,6 +90,8 @@ class InfluenceTest:
         other steps, as a share of what the fitted rates imply. It is 0 with no influence.
     obstacle
         Why no test could be made, if so.
+    is_read_every_step
+        If not, opinions between the readings are guessed, which lowers the share.
     rivals
         Each rival's penalised log likelihood of the readings, less that of fixed opinions.
     lags
@@ -97,6 +101,7 @@ class InfluenceTest:
     found: bool = False
     share: Estimate = UNKNOWN
     obstacle: str | None = None
+    is_read_every_step: bool = False
     rivals: dict[str, float] = field(default_factory=dict)
     lags: pd.DataFrame | None = None
 
@@ -125,7 +130,13 @@ def assess_influence(
     variance = surprise_variance(excess, readings, rival)
     share = _share([_by_target(excess, moves), by_source], variance)
     lags = _lag_table(excess, moves, variance, times, share)
-    return InfluenceTest(found=bool(share.low > 0), share=share, rivals=rivals, lags=lags)
+    return InfluenceTest(
+        found=bool(share.low > 0),
+        share=share,
+        is_read_every_step=bool(np.median(np.diff(times)) == 1),
+        rivals=rivals,
+        lags=lags,
+    )
 
 
 class _Moves(NamedTuple):

@@ -27,7 +27,7 @@ _RESOLUTION = 0.002
 
 def check_grids(
     grids: Array, neighbourhood: Neighbourhood, values: Values, random: np.random.Generator
-) -> FitCheck:
+) -> FitCheck | None:
     """Grids do not say when contentment is judged, so the fit passes under either timing."""
     n_steps = len(grids) - 1
     n_simulations = affordable_simulations(grids.size, _BUDGET)
@@ -36,7 +36,7 @@ def check_grids(
     def replicate(rule: MovingRule) -> Agents:
         return follow_agents(evolve(grids[0], n_steps, neighbourhood, rule, random), neighbourhood)
 
-    def check(rule: MovingRule) -> FitCheck:
+    def check(rule: MovingRule) -> FitCheck | None:
         runs = [_curves(replicate(rule), neighbourhood, n_steps) for _ in range(n_simulations)]
         return check_fit(observed, runs)
 
@@ -45,10 +45,10 @@ def check_grids(
     for _ in range(_CALIBRATION_ROUNDS):
         rule = _calibrated(rule, replicate(rule), values)
     by_step = check(rule)
-    if not by_step.misfits:
+    if not (by_step and by_step.misfits):
         return by_step
     by_turn = check(plain._replace(is_judged_at_turn=True))
-    return by_step if by_turn.misfits else by_turn
+    return by_turn if by_turn and not by_turn.misfits else by_step
 
 
 def _calibrated(rule: MovingRule, agents: Agents, values: Values) -> MovingRule:
@@ -85,6 +85,6 @@ def _curves(agents: Agents, neighbourhood: Neighbourhood, n_steps: int) -> Curve
         "like neighbours": over_time(agents.likeness, neighbourhood.max_likeness),
         "share who left": over_time(agents.has_left, 1),
         "share who left, by likeness": Curve(
-            "like neighbours", levels, share_left, np.maximum(1 / in_band, _RESOLUTION)
+            "like neighbours", levels, share_left, np.maximum(1 / in_band, _RESOLUTION), "share who left"
         ),
     }

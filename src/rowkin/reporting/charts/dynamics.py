@@ -81,7 +81,7 @@ def check_charts(check: FitCheck) -> list[Chart]:
 @styled
 def _check_chart(name: str, points: pd.DataFrame) -> Chart:
     x = points["x"]
-    axes = new_axes(points["x_label"].iloc[0], name)
+    axes = new_axes(points["x_label"].iloc[0], points["y_label"].iloc[0] or name)
     if len(points) > 1:
         axes.fill_between(
             x, points["low"], points["high"], color=BLUE, alpha=_BAND_OPACITY, linewidth=0

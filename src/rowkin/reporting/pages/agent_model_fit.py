@@ -92,7 +92,9 @@ def _parameter_sentence(parameters: Mapping[str, ParameterEstimate]) -> str:
 def _check_sentences(fit: AgentModelFit) -> list[str]:
     """A misfit is a finding, and so is told already."""
     if fit.check is None:
-        return ["The fit was not checked against simulations: the model has no `sample` method."]
+        has_no_data = fit.model == "opinions"
+        reason = "a single step shows nothing" if has_no_data else "it has no `sample` method"
+        return [f"The model was not checked against its simulations, since {reason}."]
     if fit.check.misfits:
         return []
     return ["Simulations from the fitted model look like what was observed."]
