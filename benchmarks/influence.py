@@ -34,7 +34,7 @@ WRONG_MODELS = {
 
 def learn(world, *seed):
     tables = world.log(np.random.default_rng([*seed, 22]))
-    return rowkin.learn("opinions", tables.pop("interactions"), **tables)
+    return rowkin.learn("opinions", tables.pop("interactions"), **tables, restarts=2)
 
 
 def report(title, fits):
@@ -45,7 +45,7 @@ def report(title, fits):
 
 if __name__ == "__main__":
     for kind, (name, world) in enumerate(WITHOUT_INFLUENCE.items()):
-        fits = [learn(replace(world, **way), kind, index) for index, way in enumerate(WAYS)]
+        fits = [learn(replace(world, actors=32, **way), kind, index) for index, way in enumerate(WAYS)]
         report(f"No influence, and {name}", fits)
     for kind, (name, world) in enumerate(WITH_INFLUENCE.items()):
         report(f"Influence, with {name}", [learn(world, kind, 100 + index) for index in range(2)])
