@@ -45,7 +45,9 @@ def report(title, fits):
 
 if __name__ == "__main__":
     for kind, (name, world) in enumerate(WITHOUT_INFLUENCE.items()):
-        fits = [learn(replace(world, actors=32, **way), kind, index) for index, way in enumerate(WAYS)]
+        fits = [
+            learn(replace(world, actors=32, **way), kind, index) for index, way in enumerate(WAYS)
+        ]
         report(f"No influence, and {name}", fits)
     for kind, (name, world) in enumerate(WITH_INFLUENCE.items()):
         report(f"Influence, with {name}", [learn(world, kind, 100 + index) for index in range(2)])

@@ -18,7 +18,7 @@ _MIN_SHARE = 0.7
 
 class Evidence(NamedTuple):
     influence: InfluenceTest
-    check: FitCheck
+    check: FitCheck | None
 
     @property
     def doubts(self) -> list[str]:
@@ -28,7 +28,7 @@ class Evidence(NamedTuple):
             return ["Influence could not be tested"]
         if not test.found:
             return ["Influence was not told from fixed opinions, drift or outside sources"]
-        if test.share.high < _MIN_SHARE:
+        if test.is_read_every_step and test.share.high < _MIN_SHARE:
             return ["Much of the movement that the fit puts down to meetings has another cause"]
         return []
 
@@ -39,17 +39,25 @@ def weigh_evidence(
     """`values` are the fit's, and `observed` is as for `OpinionModel`."""
     announce("Testing influence")
     readings = take_readings(log, values, observed)
-    influence = assess_influence(_meetings(log), readings, _rule(values))
+    influence = assess_influence(
+        _meetings(log), readings, _rule(log, values), is_read_at_start=not log.has_actions
+    )
     announce("Checking the fit")
     return Evidence(influence, check_opinions(log, values, observed, readings, random))
 
 
 def _meetings(log: OpinionLog) -> Meetings:
     rows = log.interactions[log.interactions["count"] > 0]
-    return Meetings(*(rows[name].to_numpy() for name in ("step", "source", "target", "count")))
+    meetings = Meetings(*(rows[name].to_numpy() for name in ("step", "source", "target", "count")))
+    if not log.mutual:
+        return meetings
+    mirrored = meetings._replace(source=meetings.target, target=meetings.source)
+    return Meetings(*map(np.concatenate, zip(meetings, mirrored, strict=True)))
 
 
-def _rule(values: Values) -> Rule:
-    # A logged meeting had an effect, so its distance need only tell which.
-    midpoint = float(values["acceptance"] + values["contrast"]) / 2
-    return Rule(midpoint, midpoint, float(values["attraction"]), float(values["repulsion"]))
+def _rule(log: OpinionLog, values: Values) -> Rule:
+    near, far = float(values["acceptance"]), float(values["contrast"])
+    if not log.logs_all:
+        # A logged meeting had an effect, so its distance need only tell which.
+        near = far = (near + far) / 2
+    return Rule(near, far, float(values["attraction"]), float(values["repulsion"]))

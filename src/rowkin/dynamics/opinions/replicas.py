@@ -1,50 +1,38 @@
 """The check of fit of opinions: the fitted model, run again from its first opinions.
 
-A replica has as many meetings and actions in each step as the log, since the likelihood takes
-those numbers as given. Its opinions are seen as the log's are, through readings.
+A replica has as many meetings, actions and answers in each step as the log, since the likelihood
+takes those numbers as given. Its opinions are seen as the log's are, through readings.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.dynamics.fit_check import Curve, Curves, FitCheck, affordable_simulations, check_fit
+from rowkin.dynamics.fit_check import Curves, FitCheck, affordable_simulations, check_fit
 from rowkin.dynamics.model import Values
+from rowkin.dynamics.opinions.curves import Pairs, Panel, log_curves
 from rowkin.dynamics.opinions.log import OpinionLog
-from rowkin.dynamics.opinions.readings import Readings, fitted_choices
+from rowkin.dynamics.opinions.readings import (
+    Readings,
+    combine,
+    fitted_choices,
+    read_answers,
+)
 from rowkin.dynamics.opinions.simulator import interact
 from rowkin.records import Array
 
 # In meetings and readings over all the simulations.
 _BUDGET = 50_000
-# A replica is read at so many times, and for so many actors and kinds of action in all. More would
-# cost time, and would only show up the blur of the softened rules.
-_MAX_TIMES = 12
-_MAX_ACTORS = 500
-_MAX_CHOICES = 120_000
-_MIN_ACTORS = 30
 # Where hardly any pair would be logged, a replica makes do with fewer meetings.
 _MAX_ATTEMPTS_A_MEETING = 100
-_MIN_BATCH = 200
+_MIN_ATTEMPTS = 200
+# Where a move shows at once, who is logged depends on it. So pairs are drawn afresh this often.
+_SEQUENTIAL_BATCHES = 4
 # Beyond this, a row's count is a weight more than a number of meetings.
 _MAX_MEAN_COUNT = 4
 # An actor's places in the urn that pairs are drawn from, if its activity is the mean one.
 _MEAN_TICKETS = 32
-_DISTANCE_EDGES = np.linspace(0, 2, 9)
-# The first opinions and the thresholds are estimates, and a replica takes them as exact. These
-# allow for that: on the opinion axis, in a share of meetings, and as a part of the share repeated.
-_OPINION_RESOLUTION = 0.025
-_SHARE_RESOLUTION = 0.01
-_REPEAT_RESOLUTION = 0.05
-
-
-class _Pairs(NamedTuple):
-    """The meetings of one step."""
-
-    source: Array
-    target: Array
 
 
 def check_opinions(
@@ -53,30 +41,53 @@ def check_opinions(
     observed: Values,
     readings: Readings,
     random: np.random.Generator,
-) -> FitCheck:
+) -> FitCheck | None:
     """`observed` is as for `OpinionModel`."""
-    times = _spread_out(readings.times, _MAX_TIMES)
-    affordable = _MAX_CHOICES // max(len(times) * len(log.kinds), 1)
-    n_actors = min(max(affordable, _MIN_ACTORS), _MAX_ACTORS, len(log.actors))
-    actors = np.sort(random.choice(len(log.actors), n_actors, replace=False))
-    replicator = _Replicator(log, values, observed, times, actors, random)
-
-    shown = Readings(*(array[times][:, actors] for array in readings))
+    panel = Panel.sample(readings, len(log.kinds), random)
+    replicator = _Replicator(log, values, observed, panel, random)
+    shown = Readings(*map(panel.select, readings))
     size = len(log.interactions) + shown.opinions.size
     runs = [replicator.replicate() for _ in range(affordable_simulations(size, _BUDGET))]
-    return check_fit(replicator.curves(replicator.meetings, shown), runs)
+    return check_fit(log_curves(replicator.meetings, shown, panel), runs)
 
 
 @dataclass(frozen=True)
 class _Replicator:
-    """Readings are taken only at `times`, and only of `actors`."""
-
     log: OpinionLog
     values: Values
     observed: Values
-    times: Array
-    actors: Array
+    panel: Panel
     random: np.random.Generator
+
+    def replicate(self) -> Curves:
+        is_sequential = self.log.is_sequential and bool(self.values["immediacy"][0] > 0.5)
+        n_batches = _SEQUENTIAL_BATCHES if is_sequential else 1
+        opinions = np.asarray(self.values["opinions"], float)
+        history, meetings = [opinions], []
+        for real in self.meetings:
+            batches = []
+            for batch in range(n_batches):
+                pairs = self._meet(opinions, (len(real.source) + batch) // n_batches)
+                source, target = pairs[:, None].astype(np.int32)
+                opinions = interact(
+                    opinions,
+                    source,
+                    target,
+                    **self._rule,
+                    mutual=self.log.mutual,
+                    sequential=is_sequential,
+                )[0][-1]
+                batches.append(pairs)
+            history.append(opinions)
+            meetings.append(Pairs(*np.hstack(batches)))
+        return log_curves(meetings, self._read(self.panel.select(np.array(history))), self.panel)
+
+    @cached_property
+    def meetings(self) -> list[Pairs]:
+        """The log's own, by step."""
+        columns = self.observed["source"], self.observed["target"], self._whole_counts
+        by_step = zip(*columns, strict=True)
+        return [Pairs(source.repeat(n), target.repeat(n)) for source, target, n in by_step]
 
     @cached_property
     def _whole_counts(self) -> Array:
@@ -93,118 +104,74 @@ class _Replicator:
         rates = {name: weight * float(self.values[name]) for name in ("attraction", "repulsion")}
         return thresholds | rates
 
-    @cached_property
-    def meetings(self) -> list[_Pairs]:
-        """The log's own, by step."""
-        counts = self._whole_counts
-        by_step = zip(self.observed["source"], self.observed["target"], counts, strict=True)
-        return [_Pairs(source.repeat(n), target.repeat(n)) for source, target, n in by_step]
-
-    def replicate(self) -> Curves:
-        history = [np.asarray(self.values["opinions"], float)]
-        meetings = []
-        for real in self.meetings:
-            pairs = self._meet(history[-1], len(real.source))
-            source, target = (column[None].astype(np.int32) for column in pairs)
-            history.append(
-                interact(history[-1], source, target, **self._rule, mutual=False, sequential=False)[
-                    0
-                ][-1]
-            )
-            meetings.append(pairs)
-        return self.curves(meetings, self._read(np.array(history)[self.times][:, self.actors]))
-
-    def _meet(self, opinions: Array, n_meetings: int) -> _Pairs:
-        """Draw pairs until so many would be logged."""
+    def _meet(self, opinions: Array, n_meetings: int) -> Array:
+        """Draw pairs until so many are logged. The two rows are the sources and the targets."""
         found = [np.zeros((2, 0), int)]
         n_found = n_attempts = 0
         while n_found < n_meetings and n_attempts < _MAX_ATTEMPTS_A_MEETING * n_meetings:
-            batch = max(2 * n_meetings, n_attempts, _MIN_BATCH)
-            source, target = self._draw_pairs(batch)
-            distance = np.abs(opinions[source] - opinions[target])
-            has_effect = (distance < self.values["acceptance"]) | (
-                distance > self.values["contrast"]
-            )
-            is_logged = has_effect & (source != target)
+            size = max(2 * n_meetings, n_attempts, _MIN_ATTEMPTS)
+            source, target = self._draw_pairs(size)
+            is_logged = self._is_logged(np.abs(opinions[source] - opinions[target]))
+            is_logged &= source != target
             found.append(np.array([source[is_logged], target[is_logged]]))
             n_found += int(is_logged.sum())
-            n_attempts += batch
-        return _Pairs(*np.hstack(found)[:, :n_meetings])
+            n_attempts += size
+        return np.hstack(found)[:, :n_meetings]
 
-    def _draw_pairs(self, n_pairs: int) -> _Pairs:
-        return _Pairs(*(urn[self.random.integers(len(urn), size=n_pairs)] for urn in self._urns))
+    def _is_logged(self, distance: Array) -> Array:
+        if not self.log.logs_all:
+            return (distance < self._rule["acceptance"]) | (distance > self._rule["contrast"])
+        log_chance = -float(self.values["homophily"][0]) * distance
+        return self.random.random(len(distance)) < np.exp(log_chance - log_chance.max())
+
+    def _draw_pairs(self, n_pairs: int) -> Pairs:
+        if ties := self.log.ties:
+            chosen = np.searchsorted(self._tie_shares, self.random.random(n_pairs))
+            return Pairs(ties.source[chosen], ties.target[chosen])
+        return Pairs(*(urn[self.random.integers(len(urn), size=n_pairs)] for urn in self._urns))
+
+    @cached_property
+    def _activities(self) -> list[Array]:
+        return [self.observed[f"{role}_activity"][0].astype(float) for role in Pairs._fields]
 
     @cached_property
     def _urns(self) -> list[Array]:
         """For sources and for targets, each actor in proportion to its activity."""
-        activities = (self.observed[name][0] for name in ("source_activity", "target_activity"))
-        actors = np.arange(len(self.log.actors))
-        return [actors.repeat(np.ceil(_MEAN_TICKETS * each).astype(int)) for each in activities]
+        tickets = (np.ceil(_MEAN_TICKETS * activity).astype(int) for activity in self._activities)
+        return [np.arange(len(each)).repeat(each) for each in tickets]
+
+    @cached_property
+    def _tie_shares(self) -> Array:
+        """The running total of the ties' chances of being drawn."""
+        assert self.log.ties
+        as_source, as_target = self._activities
+        total = np.cumsum(as_source[self.log.ties.source] * as_target[self.log.ties.target])
+        return total / total[-1]
 
     def _read(self, opinions: Array) -> Readings:
-        """`opinions` is by shown time and shown actor."""
-        if not opinions.size:
-            return Readings(opinions, opinions)
-        choices = fitted_choices(self.values, self.observed)
-        n_actions = self.observed["actions_by_actor"][self.times][:, self.actors]
-        probabilities = np.exp(choices.log_probabilities(opinions.ravel()))
-        counts = self.random.multinomial(np.ceil(n_actions).astype(int).ravel(), probabilities)
-        return Readings(*(array.reshape(opinions.shape) for array in choices.read(counts)))
+        """`opinions` are those of the panel."""
+        parts = []
+        if self.log.has_actions:
+            choices = fitted_choices(self.values, self.observed)
+            probabilities = np.exp(choices.log_probabilities(opinions.ravel()))
+            counts = self.random.multinomial(self._n_actions.ravel(), probabilities)
+            parts.append(Readings(*(each.reshape(opinions.shape) for each in choices.read(counts))))
+        if survey := self.log.survey:
+            cells = np.arange(opinions.size).repeat(self._n_answers.ravel())
+            answers = survey.draw(opinions.ravel()[cells], self.values, self.random)
+            parts.append(read_answers(answers, cells, opinions.shape, survey, self.values))
+        return combine(parts, opinions.shape)
 
-    def curves(self, meetings: list[_Pairs], readings: Readings) -> Curves:
-        curves = {"meetings that repeat": _repeats(meetings, len(self.log.actors))}
-        if not len(self.times):
-            return curves
-        seen = np.where(readings.precision > 0, readings.opinions, np.nan)
-        partners = {"distance between partners": self._distances(meetings, seen)}
-        return _opinion_curves(self.times, seen) | partners | curves
+    @cached_property
+    def _n_actions(self) -> Array:
+        # Nobody acts at the last time, which is the end of the log.
+        counts = np.pad(self.observed["actions_by_actor"], ((0, 1), (0, 0)))
+        return np.ceil(self.panel.select(counts)).astype(int)
 
-    def _distances(self, meetings: list[_Pairs], seen: Array) -> Curve:
-        """The share of meetings in each band of distance, among those whose parties were read."""
-        distances = []
-        opinions = np.full(len(self.log.actors), np.nan)
-        for time, at_time in zip(self.times, seen, strict=True):
-            if time < len(meetings):
-                opinions[self.actors] = at_time
-                source, target = meetings[time]
-                distances.append(np.abs(opinions[source] - opinions[target]))
-        counts, edges = np.histogram(np.concatenate(distances).clip(max=2), _DISTANCE_EDGES)
-        n_meetings = max(int(counts.sum()), 1)
-        resolution = max(_SHARE_RESOLUTION, 1 / n_meetings)
-        return Curve("distance", (edges[:-1] + edges[1:]) / 2, counts / n_meetings, resolution)
-
-
-def _opinion_curves(times: Array, seen: Array) -> dict[str, Curve]:
-    """`seen` has the readings by time and actor, with NaN for none."""
-    first = seen[np.isfinite(seen).argmax(axis=0), np.arange(seen.shape[1])]
-    mean = _mean_of_known(seen)
-    by_time = {
-        "mean opinion": mean,
-        "spread of opinions": np.sqrt(_mean_of_known((seen - mean[:, None]) ** 2)),
-        "distance from first opinion": _mean_of_known(np.abs(seen - first)),
-    }
-    return {name: Curve("step", times, y, _OPINION_RESOLUTION) for name, y in by_time.items()}
-
-
-def _mean_of_known(values: Array) -> Array:
-    n_known = np.isfinite(values).sum(axis=1)
-    return np.nansum(values, axis=1) / np.where(n_known > 0, n_known, np.nan)
-
-
-def _repeats(meetings: list[_Pairs], n_actors: int) -> Curve:
-    """The share of a step's pairs that met in the step before. Steady ties make it high."""
-    steps = _spread_out(np.arange(1, len(meetings)), _MAX_TIMES)
-    shares, resolutions = [], []
-    for step in steps:
-        before, now = (
-            source.astype(np.int64) * n_actors + target
-            for source, target in meetings[step - 1 : step + 1]
-        )
-        n_meetings = max(len(now), 1)
-        shares.append(np.isin(now, before).sum() / n_meetings)
-        resolutions.append(max(_REPEAT_RESOLUTION * shares[-1], 1 / n_meetings))
-    return Curve("step", steps, np.array(shares), np.array(resolutions))
-
-
-def _spread_out(items: Array, at_most: int) -> Array:
-    return items[np.linspace(0, len(items) - 1, min(at_most, len(items))).round().astype(int)]
+    @cached_property
+    def _n_answers(self) -> Array:
+        assert self.log.survey
+        answers = self.log.survey.answers
+        counts = np.zeros((len(self.log.time_steps) + 1, len(self.log.actors)), int)
+        np.add.at(counts, (answers["step"], answers["actor"]), 1)
+        return self.panel.select(counts)

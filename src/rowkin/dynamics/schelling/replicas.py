@@ -85,6 +85,10 @@ def _curves(agents: Agents, neighbourhood: Neighbourhood, n_steps: int) -> Curve
         "like neighbours": over_time(agents.likeness, neighbourhood.max_likeness),
         "share who left": over_time(agents.has_left, 1),
         "share who left, by likeness": Curve(
-            "like neighbours", levels, share_left, np.maximum(1 / in_band, _RESOLUTION), "share who left"
+            "like neighbours",
+            levels,
+            share_left,
+            np.maximum(1 / in_band, _RESOLUTION),
+            "share who left",
         ),
     }

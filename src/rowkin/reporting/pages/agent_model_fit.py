@@ -18,6 +18,8 @@ _SCENARIO_DROP = 3
 _MAX_SHOWN_DROP = 30
 # In nats an interaction: 5% more probability than under activity alone.
 _SMALL_GAIN = 0.05
+# With rates near 0, a share of what they imply runs to thousands of percent, and says nothing.
+_MAX_SHARE_WIDTH = 20
 _RIVAL_MEANINGS = {
     "fixed opinions": "Nobody changes.",
     "drift": "All follow one trend, and each wanders at random.",
@@ -121,8 +123,8 @@ def _influence_sentence(test: InfluenceTest) -> str:
         )
     best_rival = max(test.rivals, key=test.rivals.__getitem__)
     opening = f"The log shows no influence, and of the other explanations {best_rival!r} fits best."
-    if test.lags is None:
-        return f"{opening} Under the fitted rates, nobody moves."
+    if not _has_telling_share(test):
+        return f"{opening} The fitted rates imply too little movement to be seen."
     strength = "too weak to rule those out" if test.share.high >= 1 else "against those"
     return (
         f"{opening} When they meet, actors move with a partner by {test.share:.0%} of what the "
@@ -130,8 +132,14 @@ def _influence_sentence(test: InfluenceTest) -> str:
     )
 
 
+def _has_telling_share(test: InfluenceTest) -> bool:
+    return test.found or test.share.high - test.share.low < _MAX_SHARE_WIDTH
+
+
 def _influence_blocks(test: InfluenceTest) -> list[Block]:
-    blocks: list[Block] = [] if test.lags is None else [lag_chart(test.lags)]
+    blocks: list[Block] = []
+    if test.lags is not None and _has_telling_share(test):
+        blocks.append(lag_chart(test.lags))
     if test.rivals:
         rows = [
             (name, _RIVAL_MEANINGS[name], f"{gain:+,.0f}") for name, gain in test.rivals.items()
