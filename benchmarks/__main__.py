@@ -29,6 +29,7 @@ NAMES = (
     "motifs",
     "sampling",
     "opinions",
+    "influence",
     "simulators",
     "scale",
     "shapes",
