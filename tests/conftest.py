@@ -78,3 +78,14 @@ def results():
         return json.loads(Path(folder, "results.json").read_text(), parse_constant=pytest.fail)
 
     return read
+
+
+@pytest.fixture(scope="module")
+def small_parts():
+    """Parts of 2,048 rows and samples of a few thousand, so that a small table is a large one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rowkin.data.sources.part.PART_CELLS", 2**15)
+        patch.setattr("rowkin.prepare.parts.rows.MOST_ROWS_SAMPLED", 3_000)
+        patch.setattr("rowkin.selection.large.source.MOST_ROWS_SCREENED", 3_000)
+        patch.setattr("rowkin.selection.large.sizes.MOST_ROWS_REPORTED", 4_500)
+        yield

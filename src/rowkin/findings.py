@@ -1,10 +1,13 @@
 """What is worth telling the user about a table."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 Severity = Literal["high", "medium", "low"]
+# The kind of finding that says what came from a sample of a large table.
+IN_PARTS = "in_parts"
 _MOST_ROWS_LISTED = 10_000
 
 
@@ -80,9 +83,9 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
                 first.row_count + each.row_count,
                 (first.rows + each.rows)[:_MOST_ROWS_LISTED],
             )
-            message = first.message.replace(
-                counted(first.row_count, "row"), counted(total, "row"), 1
-            )
+            count = rf"\b{first.row_count:,} ((?:\w+ )?)rows?\b"
+            noun = "row" if total == 1 else "rows"
+            message = re.sub(count, rf"{total:,} \g<1>{noun}", first.message, count=1)
             found[each.kind, each.columns] = replace(
                 first, message=message, rows=rows, unlisted=total - len(rows)
             )

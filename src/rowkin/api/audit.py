@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from rowkin.api.inputs import STUDY_GROUPS, screened
+from rowkin.api.inputs import STUDY_GROUPS
+from rowkin.api.large import screened_at_any_size, table_or_sample
 from rowkin.checks.defect import Defect
 from rowkin.checks.drift import drift
 from rowkin.checks.exposures import zero_exposures
@@ -14,10 +15,9 @@ from rowkin.checks.extremes import outliers
 from rowkin.checks.missingness import missingness
 from rowkin.checks.proxies import group_rates, proxies
 from rowkin.checks.redundancy import redundancy
-from rowkin.data.files import read_table
 from rowkin.data.schema import Column
 from rowkin.explanation.reasons import spell_cell
-from rowkin.findings import Finding, worst_first
+from rowkin.findings import IN_PARTS, Finding, worst_first
 from rowkin.options.network import EdgeKeywords
 from rowkin.options.public import public
 from rowkin.options.reading import ReadingKeywords, for_other_files
@@ -58,6 +58,7 @@ class Audit:
     profile: pd.DataFrame
     groups: Mapping[str, pd.DataFrame]
     problem: Problem
+    n_rows: int
     seed: int
 
     def __repr__(self) -> str:
@@ -83,7 +84,7 @@ class Audit:
         ]
         return {
             "target": self.problem.task.target,
-            "rows": len(self.problem.table),
+            "rows": self.n_rows,
             "findings": findings,
             "profile": self.profile,
             "groups": self.groups,
@@ -129,7 +130,7 @@ def audit(
     >>> [each.kind for each in audit(motor_portfolio(3_000), "claims", exposure="years").findings]
     ['reveals_target', 'identifier']
     """
-    setup = screened(table, target, {"bad_rows": AuditSpec.bad_rows, **options})
+    setup, n_rows = screened_at_any_size(table, target, {"bad_rows": AuditSpec.bad_rows, **options})
     problem = setup.problem
     announce("Checking values")
     with single_threaded():
@@ -141,12 +142,16 @@ def audit(
         profile=pd.DataFrame(profile),
         groups={name: group_rates(problem, name) for name in problem.spec.sensitive},
         problem=problem,
+        n_rows=n_rows,
         seed=setup.options.seed,
     )
 
 
 def all_findings(problem: Problem, against: Any) -> list[Finding]:
-    findings = [each for each in problem.findings if each.kind not in _FINDINGS_OF_FIT_ALONE]
+    # A sample has no row of zero exposure, so those of a large table keep the finding of `fit`.
+    is_sample = any(each.kind == IN_PARTS for each in problem.findings)
+    left_out = set(_FINDINGS_OF_FIT_ALONE) - ({"zero_exposure"} if is_sample else set())
+    findings = [each for each in problem.findings if each.kind not in left_out]
     explained = {each.columns[0] for each in findings if each.kind in ("sentinel", "mixed_units")}
     findings += zero_exposures(problem)
     findings += outliers(problem, explained)
@@ -155,7 +160,8 @@ def all_findings(problem: Problem, against: Any) -> list[Finding]:
     findings += proxies(problem)
     if against is not None:
         reading = for_other_files(asdict(problem.table.reading))
-        findings += drift(problem, read_table(against, **reading).without_empty_rows())
+        later, of_sampling = table_or_sample(against, reading)
+        findings += [*drift(problem, later), *of_sampling]
     return findings
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from rowkin.api.inputs import STUDY_ALIASES, STUDY_GROUPS, Setup, set_up
+from rowkin.api.inputs import STUDY_ALIASES, STUDY_GROUPS, Setup
+from rowkin.api.large import sampling_findings, set_up_at_any_size
 from rowkin.api.model import LoadedModel
 from rowkin.api.predict import predict_table
 from rowkin.api.storage import storage_findings
@@ -19,6 +21,7 @@ from rowkin.config.writing import StudyFile, write_down
 from rowkin.data.frames import with_columns
 from rowkin.diagnostics.importance import held_out_permutation, overview
 from rowkin.diagnostics.prediction_intervals import shortfall_findings, with_study_intervals
+from rowkin.diagnostics.relativities import relativities_of_rows
 from rowkin.diagnostics.shuffles import shuffled_gains
 from rowkin.diagnostics.stability import seed_movement
 from rowkin.diagnostics.views import Views, read_prices
@@ -57,6 +60,7 @@ class FitKeywords(ReadingKeywords, EdgeKeywords, TaskKeywords, ModelKeywords, to
     by: Names
     shuffles: int
     seeds: int | None
+    in_parts: bool | None
 
 
 @public(*STUDY_GROUPS, aliases=STUDY_ALIASES)
@@ -109,6 +113,12 @@ def fit(
     stated = {"table": table, "target": target}
     given = {key: value for key, value in stated.items() if value is not None} | dict(options)
     setup, study_file = _set_up(given, config)
+    in_parts = setup.problem.in_parts
+    with closing(in_parts) if in_parts else nullcontext():
+        return _fitted(setup, study_file)
+
+
+def _fitted(setup: Setup, study_file: StudyFile) -> Study:
     problem = setup.problem
     if problem.spec.current:
         problem.task.require_option("current")
@@ -149,7 +159,7 @@ def _set_up(
         note_inputs([options.get("table"), options.get("edges")])
     require("table" in options, f"Give a table, or a {option('config')} that names one.")
     require("target" in options, f"Name the column to predict with {option('target')}.")
-    setup = set_up(options["table"], options.pop("target"), options)
+    setup = set_up_at_any_size(options["table"], options.pop("target"), options)
     if config is not None and given.keys() <= {"jobs"}:
         # The file is the whole study, and its comments are worth keeping.
         return setup, StudyFile(Path(config).expanduser().read_bytes())
@@ -205,6 +215,7 @@ def _study(
     }
     unlabelled, findings = _predict_unlabelled(problem, model, options.jobs)
     findings += shortfall_findings(coverage)
+    findings += sampling_findings(predictions, refitted)
     weights = choice.stacking.weights.tolist() if choice.stacking else []
     whole = overview(model, problem, options)
     return Study(
@@ -231,6 +242,7 @@ def _study(
         options=options,
         plan=predictions.plan,
         config=config,
+        relativities_of_all=_relativities_of_all(problem, model),
     )
 
 
@@ -255,6 +267,16 @@ def _model_result(
         curve=searched.curve if searched else None,
         tables=final.tables if final else {},
     )
+
+
+def _relativities_of_all(problem: Problem, model: SavedModel) -> dict[str, pd.DataFrame] | None:
+    """Rows in parts are gone once the study is returned, so theirs cannot wait to be asked for."""
+    tariff = model.tariff
+    if not (problem.in_parts and isinstance(tariff, Tariff) and "pricing" in problem.task.views):
+        return None
+    rows = problem.in_parts.rows(is_final=True)
+    rows.begin("Summing the experience of each cell")
+    return relativities_of_rows(tariff, rows)
 
 
 def _zigzags(

@@ -8,12 +8,13 @@ import pandas as pd
 
 from rowkin.checks.wild_cells import capped_target
 from rowkin.data.files import Table
+from rowkin.data.ids import id_hashes
 from rowkin.data.schema import Column, Schema
 from rowkin.diagnostics.copies import LaterRows, Overlap, find_overlap
 from rowkin.findings import Finding
 from rowkin.options.task import BadRows, TaskSpec
 from rowkin.outcome import Outcome
-from rowkin.persistence.fingerprints import HashSet, id_hashes
+from rowkin.persistence.fingerprints import HashSet
 from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.saved import SavedModel
 from rowkin.problem.rows import read_amounts, read_groups, usable_rows

@@ -111,7 +111,12 @@ def set_up(source: Any, target: str, given: Mapping[str, Any]) -> Setup:
 def _with_fences(problem: Problem, options: FitOptions, request: Request) -> Problem:
     """Cap wild cells, but in no column whose treatment the user has stated."""
     problem = with_wild_cells_capped(problem)
-    fenced = [
+    fenced = fenced_inputs(problem, options, request)
+    return replace(problem, fenced=frozenset(fenced)).noting(*wild_inputs(problem, fenced))
+
+
+def fenced_inputs(problem: Problem, options: FitOptions, request: Request) -> list[str]:
+    return [
         name
         for name in problem.schema.names
         if name in problem.fenced
@@ -119,7 +124,6 @@ def _with_fences(problem: Problem, options: FitOptions, request: Request) -> Pro
         and name in problem.accounts
         and not _is_treated(options, request, name)
     ]
-    return replace(problem, fenced=frozenset(fenced)).noting(*wild_inputs(problem, fenced))
 
 
 def _resolved(problem: Problem, options: FitOptions) -> FitOptions:

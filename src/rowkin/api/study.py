@@ -12,12 +12,7 @@ from rowkin.api.model import HoldsModel, LoadedModel
 from rowkin.config.writing import STUDY_FILE, StudyFile
 from rowkin.conformal.coverage import Coverage
 from rowkin.diagnostics.paper.paper import Paper, development_paper
-from rowkin.diagnostics.relativities import (
-    RELATIVITIES_FILE,
-    Experience,
-    in_one_frame,
-    relativities,
-)
+from rowkin.diagnostics.relativities import RELATIVITIES_FILE, in_one_frame, relativities_of_rows
 from rowkin.diagnostics.segments import group_scores, worst_segments
 from rowkin.diagnostics.views import Views
 from rowkin.diagnostics.zigzags import Zigzag
@@ -29,6 +24,7 @@ from rowkin.models.base import Capabilities
 from rowkin.options.study import FitOptions
 from rowkin.plot_spec import with_plot_spec
 from rowkin.predictors.perils import ALL_PERILS
+from rowkin.prepare.parts.rows import Rows
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.selection.plan import CVPlan
@@ -137,6 +133,7 @@ class Study(HoldsModel):
     options: FitOptions
     plan: CVPlan
     config: StudyFile
+    relativities_of_all: dict[str, pd.DataFrame] | None = None
 
     def __repr__(self) -> str:
         task = self.problem.task
@@ -185,12 +182,10 @@ class Study(HoldsModel):
         tariff = self.tariff
         if tariff is None or "pricing" not in self.problem.task.views:
             return {}
-        outcome = self.problem.outcome
-        values = self.model.baseline.encoder.values(self.problem.frame)
-        actual = outcome.weight * outcome.y
-        return relativities(
-            tariff, Experience(values=values, exposure=outcome.volume, actual=actual)
-        )
+        if self.relativities_of_all is not None:
+            return self.relativities_of_all
+        features = self.model.baseline.encoder.encode(self.problem.frame)
+        return relativities_of_rows(tariff, Rows(features, self.problem.outcome))
 
     @property
     def effects_model(self) -> str | None:
@@ -261,9 +256,9 @@ class Study(HoldsModel):
             "task": task.name,
             "family": task.family.name,
             "rows": {
-                "labelled": len(problem.frame),
+                "labelled": problem.row_counts.labelled,
                 "predicted": len(problem.unlabelled),
-                "all": len(problem.table),
+                "all": problem.row_counts.all,
             },
             "columns": {column.name: column.kind for column in problem.schema.columns},
             "left_out": problem.left_out,

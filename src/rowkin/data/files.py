@@ -1,7 +1,7 @@
 """Open a table, whatever it was saved as. Cells stay as they were typed; `schema` reads them."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -207,11 +207,35 @@ class Stream:
 
 def table_parts(source: Any, **options: Any) -> Iterable[Table]:
     """A file a part at a time. What is in memory already, or can be read only once, is one part."""
-    if isinstance(source, str | os.PathLike):
-        path = expanded(source)
-        if path.is_file() or path.is_dir():
-            return Stream(path, Reading(**options))
+    if can_reread(source):
+        return Stream(expanded(source), Reading(**options))
     return [read_table(source, **options)]
+
+
+def can_reread(source: Any) -> bool:
+    """Whether it is a file or a folder, and not a pipe or a frame."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    path = expanded(source)
+    return path.is_file() or path.is_dir()
+
+
+def read_unless_large(
+    source: Any, is_large: Callable[[int, int], bool], **options: Any
+) -> Table | None:
+    """None as soon as the numbers of rows and columns that have been read are too large."""
+    if not can_reread(source):
+        table = read_table(source, **options)
+        return None if is_large(*table.cells.shape) else table
+    path, reading = expanded(source), Reading(**options)
+    parts = []
+    n_rows = 0
+    for part in file_parts(path, reading):
+        parts.append(part)
+        n_rows += len(part.cells)
+        if is_large(n_rows, part.cells.shape[1]):
+            return None
+    return _table_of(_joined(parts, path), reading, path)
 
 
 def is_text(path: Path, member: str | None = None) -> bool:
@@ -233,7 +257,7 @@ def _joined(parts: Iterable[Part], path: Path) -> Part:
             require_memory(
                 n_bytes,
                 f"Working on the first {n_rows:,} rows of {path}",
-                "Take a sample of the rows. Only predict and explain read a file in parts.",
+                "Take a sample of the rows. Only fit, audit, predict and explain work in parts.",
             )
         kept.append(part)
         n_rows += len(part.cells)

@@ -25,6 +25,13 @@ def entity_keys(cells: pd.Series) -> Texts:
     return Texts(np.append(merged, -1)[texts.codes], pd.Series(keys))
 
 
+def id_hashes(cells: pd.Series) -> Array:
+    """Zero for an empty id."""
+    keys = entity_keys(cells)
+    hashes = pd.util.hash_array(keys.distinct.to_numpy(object), categorize=False)
+    return np.append(hashes, np.uint64(0))[keys.codes]
+
+
 def id_texts(ids: Any) -> pd.Series:
     """Ids as opaque text, but for surrounding spaces. The number 7 is the id "7"."""
     series = ids if isinstance(ids, pd.Series) else pd.Series(ids)

@@ -1,8 +1,9 @@
 """Each factor of a tariff beside what was observed in its cell, as a filing shows it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from rowkin.predictors.joining import cell_totals
 from rowkin.predictors.placing import Placing
 from rowkin.predictors.tables import RatingTable, Tables
 from rowkin.prepare.bands import FEWEST_ROWS
+from rowkin.prepare.parts.part import Part
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 
 RELATIVITIES_FILE = "relativities.csv"
@@ -41,43 +44,92 @@ def relativities(tariff: Tariff, experience: Experience) -> dict[str, pd.DataFra
     `fitted` is the same of the tariff's premiums. They differ from the `factor` as far as the cell
     differs from the base cell in other columns.
     """
+    return _exhibits(tariff, _cell_sums(tariff.predictor, experience), experience)
+
+
+def relativities_of_rows(tariff: Tariff, rows: Rows) -> dict[str, pd.DataFrame]:
+    """The same of a study's rows, however they are held."""
+    return _exhibits(tariff, rows.sum(_sums_of_part, tariff.predictor), experience=None)
+
+
+class _CellSums(NamedTuple):
+    rows: Array
+    claimants: Array
+    exposure: Array
+    actual: Array
+    expected: Array
+    n_claims: Array | None
+    capped: Array | None
+
+
+def _sums_of_part(part: Part, tables: Tables) -> list[_CellSums]:
+    outcome = part.outcome
+    actual = outcome.weight * outcome.y
+    return _cell_sums(
+        tables, Experience(values=part.values, exposure=outcome.volume, actual=actual)
+    )
+
+
+def _cell_sums(tables: Tables, experience: Experience) -> list[_CellSums]:
     placing = Placing(experience.values)
-    expected = np.exp(placing.linear_predictor(tariff.predictor)) * experience.exposure
+    cells = [placing.cells(table) for table in tables.tables]
+    terms = (
+        table.values.ravel().take(cell) for table, cell in zip(tables.tables, cells, strict=True)
+    )
+    expected = np.exp(sum(terms, placing.beside_tables(tables))) * experience.exposure
+    actual = experience.actual
+    summed = (
+        actual > 0,
+        experience.exposure,
+        actual,
+        expected,
+        experience.n_claims,
+        experience.capped,
+    )
+
+    def sums(cell: Array, size: int) -> _CellSums:
+        totals = (None if each is None else np.bincount(cell, each, size) for each in summed)
+        return _CellSums._make([np.bincount(cell, minlength=size), *totals])
+
+    return [
+        sums(cell, table.exposure.size) for table, cell in zip(tables.tables, cells, strict=True)
+    ]
+
+
+def _exhibits(
+    tariff: Tariff, sums: Sequence[_CellSums], experience: Experience | None
+) -> dict[str, pd.DataFrame]:
     return {
-        tariff.name(table): _exhibit(tariff, table, placing.cells(table), experience, expected)
-        for table in tariff.predictor.tables
+        tariff.name(table): _exhibit(tariff, table, own, experience)
+        for table, own in zip(tariff.predictor.tables, sums, strict=True)
         if not tariff.predictor.is_of_time(table)
     }
 
 
 def _exhibit(
-    tariff: Tariff, table: RatingTable, cell: Array, experience: Experience, expected: Array
+    tariff: Tariff, table: RatingTable, sums: _CellSums, experience: Experience | None
 ) -> pd.DataFrame:
     base = base_cell(table)
-
-    def totals(values: Array) -> Array:
-        return np.bincount(cell, values, table.exposure.size)
-
     # A cell of a few rows, or the cost of a few claims, would tell of them.
-    is_shown = np.bincount(cell, minlength=table.exposure.size) >= FEWEST_ROWS
-    n_claimants = totals(experience.actual > 0)
-    has_few_claims = (n_claimants > 0) & (n_claimants < FEWEST_ROWS)
-    exposure = np.where(is_shown, totals(experience.exposure), np.nan)
+    is_shown = sums.rows >= FEWEST_ROWS
+    has_few_claims = (sums.claimants > 0) & (sums.claimants < FEWEST_ROWS)
+    exposure = np.where(is_shown, sums.exposure, np.nan)
 
     def relative(values: Array) -> Array:
         rates = values / exposure
         return rates / (rates[base] if rates[base] > 0 else np.nan)
 
     columns = {"exposure": np.nan_to_num(exposure)}
-    if experience.n_claims is not None:
-        columns["claims"] = np.where(is_shown, totals(experience.n_claims), np.nan)
-    for name, amounts in (("observed", experience.actual), ("capped", experience.capped)):
+    if sums.n_claims is not None:
+        columns["claims"] = np.where(is_shown, sums.n_claims, np.nan)
+    for name, amounts in (("observed", sums.actual), ("capped", sums.capped)):
         if amounts is not None:
-            columns[name] = relative(np.where(has_few_claims, np.nan, totals(amounts)))
-    columns["fitted"] = relative(totals(expected))
-    for name, part in experience.parts.items():
-        effects = _effects_of_part(table, part, experience)
-        columns[name] = np.exp(effects - effects[base])
+            columns[name] = relative(np.where(has_few_claims, np.nan, amounts))
+    columns["fitted"] = relative(sums.expected)
+    if experience:
+        for name, part in experience.parts.items():
+            effects = _effects_of_part(table, part, experience)
+            columns[name] = np.exp(effects - effects[base])
     filed = tariff.numbers(table)
     columns |= {name: filed[name].to_numpy() for name in ("factor", "low", "high")}
     labels = [" × ".join(sides) for sides in product(*tariff.labels(table))]

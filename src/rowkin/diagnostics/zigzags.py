@@ -38,6 +38,9 @@ def zigzags(
     most = _MOST_PRICED_IF_CHOSEN if is_chosen else 0
     if "pricing" in problem.task.views:
         most = _MOST_PRICED
+    if problem.in_parts:
+        # Each would take as long as the tariff itself did.
+        most = 0
     priced = list(found)[:most] if model.capabilities.honours_constraints else []
     constrained = {}
     for column in priced:

@@ -150,8 +150,12 @@ class Model(BaseEstimator):
 
     def _learn_rows(self, rows: Rows, task: Task) -> FitResult:
         """A model that can sum over the parts of its rows writes this in place of `_learn`."""
-        result = self._learn(*rows.in_memory(), task)
-        return result if rows.whole else replace(result, linear_predictor=None)
+        features, outcome = rows.in_memory()
+        result = self._learn(features, outcome, task)
+        if rows.whole:
+            return result
+        n_sampled = len(outcome) if len(outcome) < len(rows) else None
+        return replace(result, linear_predictor=None, n_sampled=n_sampled)
 
     def learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
         return self.learn_rows(Rows(features, outcome), task)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -11,9 +11,11 @@ from msgspec import structs
 
 from rowkin.errors import require
 from rowkin.families import Family
+from rowkin.models import totals
 from rowkin.models.base import Capabilities, FitResult, Model, loss_curve
 from rowkin.models.estimators import Classifier, Regressor
 from rowkin.models.trees.boosting import Booster, BoostingHistory, boost
+from rowkin.models.trees.from_parts import binned_in_parts
 from rowkin.models.trees.inputs import (
     NO_DEPTH_LIMIT,
     QUICK_UP_TO,
@@ -22,10 +24,15 @@ from rowkin.models.trees.inputs import (
     objective_options,
 )
 from rowkin.models.trees.model_text import parse_trees
-from rowkin.models.trees.target_statistics import CodedFeatures, with_target_statistics
+from rowkin.models.trees.target_statistics import (
+    CodedFeatures,
+    with_target_statistics,
+)
 from rowkin.outcome import Outcome
 from rowkin.predictors.tables import Tables
+from rowkin.predictors.trees import Trees
 from rowkin.prepare.features import Feature, Features, renumbered
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 from rowkin.scoring.splits import Split, holdouts
 from rowkin.tasks import Task
@@ -196,13 +203,29 @@ class Boosted(Model):
                 new_booster(learning_rate, next(iter(splits), None)), learning_rate
             )
         trees = parse_trees([grown.text], base=base, statistics=coded.statistics).trees
-        binnings = renumbered(trees.binnings, indices)
-        return FitResult(
-            predictor=structs.replace(trees, binnings=binnings, value=scale * trees.value),
-            converged=not (splits and grown.is_cut_short),
-            curve=grown.curve,
-            refit_options=grown.refit._asdict() | {"patience": None},
+        trees = structs.replace(trees, binnings=renumbered(trees.binnings, indices))
+        return _result(grown, trees, scale, was_validated=bool(splits))
+
+    def _learn_rows(self, rows: Rows, task: Task) -> FitResult:
+        # Statistics of the levels are taken out of fold, from rows in memory.
+        if rows.whole or rows.sampled_share == 1 or self.categories == "statistics":
+            return super()._learn_rows(rows, task)
+        rows, units = totals.standardised(rows, task.family)
+        family = task.family.for_mean()
+        null_predictor = totals.null_predictor(rows, family)
+        # No default changes beyond the sample's number of rows.
+        learning_rate = self.learning_rate or _default_learning_rate(
+            rows.features, family, self._pace
         )
+        options = self._lightgbm_options(rows.features, family) | {"learning_rate": learning_rate}
+        dataset, n_rows, split = binned_in_parts(rows, family.n_outputs, options, self._seed)
+        dataset.set_init_score(np.tile(null_predictor, (n_rows, 1)).squeeze())
+        booster = Booster(dataset, None, family, options, split if self.patience else None)
+        grown = self._stopped(booster, learning_rate)
+        base = units.shift + units.scale * null_predictor
+        trees = parse_trees([grown.text], base=base, statistics={}).trees
+        result = _result(grown, trees, units.scale, was_validated=bool(self.patience))
+        return replace(result, n_sampled=n_rows if n_rows < len(rows) else None)
 
     def _stopped(self, booster: Booster, learning_rate: float) -> _Grown:
         """One booster, as it was at its best round."""
@@ -272,6 +295,15 @@ class Boosted(Model):
             "lambda_l2": _default_l2(n_rows) if self.l2 is None else self.l2,
             "max_bin": _most_bins(n_rows, n_features * family.n_outputs),
         }
+
+
+def _result(grown: _Grown, trees: Trees, scale: float, *, was_validated: bool) -> FitResult:
+    return FitResult(
+        predictor=structs.replace(trees, value=scale * trees.value),
+        converged=not (was_validated and grown.is_cut_short),
+        curve=grown.curve,
+        refit_options=grown.refit._asdict() | {"patience": None},
+    )
 
 
 def _can_validate(splits: list[Split], rate: Array, is_event: Array) -> bool:

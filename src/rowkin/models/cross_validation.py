@@ -11,12 +11,14 @@ from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.outcome import Outcome
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.features import Features
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
-from rowkin.runtime.parallel import count_slots, parallel_map
+from rowkin.runtime.parallel import count_jobs, count_slots, parallel_map
 from rowkin.tasks import Task
 
 # With fewer folds than this for each core, and an uneven share, each model of a fold is a job of
-# its own. That repeats the fold's encoding, but no core then waits long for the last job.
+# its own. No core then waits long for the last job. Such jobs share the fold's encoding, unless
+# they are on a cluster, or there are more folds to hold than cores.
 _FOLDS_A_CORE = 4
 
 
@@ -32,6 +34,8 @@ class FoldData:
         The typed columns of the training and the held-out rows, if the features are just those.
     encoder
         What made the features, if it was learned in this fold.
+    rows
+        All the training rows, if they are in parts. `train` is then a sample of them.
     n_visible
         For any model that may not see every feature, how many of the first ones it does.
     """
@@ -42,7 +46,12 @@ class FoldData:
     seen: Features | None = None
     frames: tuple[pd.DataFrame, pd.DataFrame] | None = None
     encoder: Encoder | None = None
+    rows: Rows | None = None
     n_visible: Mapping[str, int] = field(default_factory=dict)
+
+    def prepare(self) -> FoldData:
+        """A fold that is made already, for several jobs to share."""
+        return self
 
     def as_seen_by(self, name: str) -> FoldData:
         if name not in self.n_visible:
@@ -101,15 +110,21 @@ class FoldJob:
     def run(self) -> dict[str, FoldFit]:
         data = self.fold.prepare()
         return {
-            name: self._fit(model, data.as_seen_by(name)) for name, model in self.models.items()
+            name: self._fit(name, model, data.as_seen_by(name))
+            for name, model in self.models.items()
         }
 
-    def _fit(self, model: Candidate, data: FoldData) -> FoldFit:
+    def _fit(self, name: str, model: Candidate, data: FoldData) -> FoldFit:
         began = time.perf_counter()
         if not isinstance(model, Model):
             predicted = model.predict_fold(data, self.task)
             return FoldFit(linear_predictor=predicted, seconds=time.perf_counter() - began)
-        result = replace(model, n_jobs=self.threads).learn(data.train, data.outcome, self.task)
+        model = replace(model, n_jobs=self.threads)
+        if data.rows:
+            data.rows.begin(f"Fitting {name} to {len(data.rows):,} rows, in passes")
+            result = model.learn_rows(data.rows, self.task)
+        else:
+            result = model.learn(data.train, data.outcome, self.task)
         seconds = time.perf_counter() - began
         predicted = result.predictor.linear_predictor(data.held_out.values)
         fit = FoldFit(linear_predictor=predicted, seconds=seconds)
@@ -127,8 +142,19 @@ def fit_folds(
     jobs: int | None,
     keep: Container[int] = (),
     stage: str | None = None,
+    in_turn: bool = False,
 ) -> list[dict[str, FoldFit]]:
-    """Fit every model on every fold. What was learned is kept for the folds numbered in `keep`."""
+    """Fit every model on every fold. What was learned is kept for the folds numbered in `keep`.
+
+    Rows in parts share each pass out among the cores themselves, so their fits go `in_turn`.
+    """
+    if in_turn:
+        threads = count_jobs(jobs)
+        in_order = [
+            FoldJob(fold=fold, models=models, task=task, threads=threads, keeps_results=True)
+            for fold in folds
+        ]
+        return parallel_map(FoldJob.run, in_order, jobs=1, stage=stage)
     n_cores, most_threads = count_slots(jobs)
     if len(folds) >= _FOLDS_A_CORE * n_cores or len(folds) % n_cores == 0:
         batches = [models]
@@ -136,6 +162,8 @@ def fit_folds(
         # The slow models start first, so that the quick ones fill the gaps.
         names = sorted(models, key=lambda name: not models[name].capabilities.is_slow)
         batches = [{name: models[name]} for name in names]
+        if most_threads > 1 and len(folds) <= most_threads:
+            folds = parallel_map(lambda fold: fold.prepare(), folds, jobs=jobs)
     # One batch is the baseline, which takes no time. Cores that the others leave go inside them.
     threads = max(most_threads // (len(folds) * max(len(batches) - 1, 1)), 1)
     numbers = [number for _ in batches for number in range(len(folds))]

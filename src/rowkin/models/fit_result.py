@@ -25,6 +25,8 @@ class FitResult:
         That of the training rows, where fitting gave it for free.
     kept
         The key under which the rows' parts hold that instead, until the fit is completed.
+    n_sampled
+        How many of the rows it learned from, if not all.
     workings
         What the model's own `infer` needs beyond the predictor.
     """
@@ -36,4 +38,5 @@ class FitResult:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     linear_predictor: Array | None = None
     kept: Key | None = None
+    n_sampled: int | None = None
     workings: Any = None

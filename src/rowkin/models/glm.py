@@ -9,19 +9,22 @@ from msgspec import structs
 
 from rowkin.data.names import match_name
 from rowkin.errors import require, suggestion
+from rowkin.models import totals
 from rowkin.models.base import Capabilities, FitResult, Model
 from rowkin.models.estimators import Classifier, Regressor
-from rowkin.models.linear.bends import can_bend, find_bends, fit_with_bends
+from rowkin.models.linear.all_rows import MOST_COEFFICIENTS, Columns, fit_all_rows
+from rowkin.models.linear.bends import can_bend, find_bends, fit_with_bends, under_one_penalty
 from rowkin.models.linear.effects import linear_tables
 from rowkin.models.linear.logarithms import features_to_log
 from rowkin.models.linear.ridge import fit_ridge
-from rowkin.models.linear.solvers import can_solve
+from rowkin.models.linear.solvers import Solution, can_solve
 from rowkin.models.sample import Sample
 from rowkin.models.staged.effects import staged_tables
 from rowkin.outcome import Outcome
 from rowkin.predictors.linear import Linear, Spline
 from rowkin.prepare.design import Design
 from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.parts.rows import Rows
 from rowkin.tasks import Task
 
 # The curves of splines that were not asked for take a further fit, which is slow beyond this.
@@ -126,17 +129,33 @@ class GLM(Model):
                 straight=fit,
                 fixed=self.penalty,
             )
-        predictor = Linear(
-            base=shift + scale * fit.solution.intercept,
-            design=design,
-            coefficients=scale * fit.solution.coefficients,
-            splines=tuple(structs.replace(each, heights=scale * each.heights) for each in splines),
-        )
         return FitResult(
-            predictor,
+            _in_own_units(design, fit.solution, splines, shift, scale),
             converged=fit.solution.converged,
             linear_predictor=shift + scale * fit.linear_predictor,
         )
+
+    def _learn_rows(self, rows: Rows, task: Task) -> FitResult:
+        """Of very many rows, the sample settles the columns, and then all the coefficients."""
+        family = task.family
+        if rows.sampled_share == 1:
+            return super()._learn_rows(rows, task)
+        standardised, units = totals.standardised(rows, family)
+        features, outcome = standardised.sample()
+        bounded, volume = rows.sample_with_extremes(outcome.volume)
+        logged = features_to_log(features, outcome, family.for_mean()) if self.logs else []
+        logged = [index for index in logged if np.nanmin(bounded.values[:, index]) >= 0]
+        design = Design.learn(bounded, volume, logged)
+        if design.width * family.n_outputs > MOST_COEFFICIENTS:
+            return super()._learn_rows(rows, task)
+        straight = fit_ridge(design.matrix(features.values), outcome, family, self.penalty)
+        forced = self._forced_features(rows.info)
+        bends = find_bends(features, design, outcome, straight, forced, search=self.splines)
+        bases = [under_one_penalty(bend, straight.penalty, self.penalty) for bend in bends]
+        columns = Columns(design, bases)
+        solution, splines = fit_all_rows(standardised, columns, straight, self.penalty)
+        predictor = _in_own_units(design, solution, splines, units.shift, units.scale)
+        return FitResult(predictor, converged=solution.converged)
 
     def infer(self, result: FitResult, sample: Sample, task: Task) -> FitResult:
         if not isinstance(result.predictor, Linear):
@@ -152,6 +171,17 @@ class GLM(Model):
             curves = publish(forced | clear).get("curves")
             tables |= {} if curves is None else {"curves": curves}
         return replace(result, tables=tables)
+
+
+def _in_own_units(
+    design: Design, solution: Solution, splines: tuple[Spline, ...], shift: float, scale: float
+) -> Linear:
+    return Linear(
+        base=shift + scale * solution.intercept,
+        design=design,
+        coefficients=scale * solution.coefficients,
+        splines=tuple(structs.replace(each, heights=scale * each.heights) for each in splines),
+    )
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -41,6 +41,13 @@ class Sample:
         outcome = replace(outcome, group=group, weight=outcome.weight / outcome.weight.mean())
         return cls(features=features, outcome=outcome, selected_share=selected_share)
 
+    @classmethod
+    def of_parts(cls, rows: Rows, has_groups: bool) -> Self:
+        if not has_groups:
+            rows = rows.with_outcome(_each_alone)
+        features, outcome = rows.sample()
+        return replace(cls.of(features, outcome, outcome.group), in_parts=rows)
+
     @property
     def rows(self) -> Rows:
         return self.in_parts or Rows(self.features, self.outcome)
@@ -48,3 +55,7 @@ class Sample:
     @property
     def n_groups(self) -> int:
         return int(self.outcome.group.max()) + 1
+
+
+def _each_alone(outcome: Outcome) -> Outcome:
+    return replace(outcome, group=np.arange(len(outcome)))

@@ -92,11 +92,15 @@ class Extras:
     seeds
         How many seeds to refit with, to show how far predictions move. By default 2 for counts
         and amounts on the log scale, otherwise 1.
+    in_parts
+        Whether to learn from the table a part at a time, as is done by default beyond 5 million
+        rows or the free memory.
     """
 
     by: tuple[str, ...] = ()
     shuffles: int = 0
     seeds: int | None = None
+    in_parts: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from rowkin.data.ids import entity_keys
+from rowkin.data.ids import id_hashes
 from rowkin.outcome import Outcome
 from rowkin.prepare.encoding import Encoder
 from rowkin.problem.problem import Problem
@@ -103,13 +103,6 @@ class Fingerprints(Record, frozen=True):
         steps = [each.steps for each in sets if each]
         knows_rows = bool(self.rows or self.by_inputs)
         return knows_rows and all(each.ndim == 1 and each.dtype == np.uint64 for each in steps)
-
-
-def id_hashes(cells: pd.Series) -> Array:
-    """Zero for an empty id."""
-    keys = entity_keys(cells)
-    hashes = pd.util.hash_array(keys.distinct.to_numpy(object), categorize=False)
-    return np.append(hashes, np.uint64(0))[keys.codes]
 
 
 def features_of(encoder: Encoder, frame: pd.DataFrame) -> Iterator[Array]:

@@ -97,10 +97,11 @@ class Population(Record, frozen=True):
                 columns[column.name] = _shares(column, problem.frame[column.name].iloc[rows])
         # Rows with identical inputs are independent draws, unless a group says otherwise.
         group = problem.outcome.group[rows] if problem.roles.group else rows
+        exposure = problem.in_parts.exposure if problem.in_parts else problem.outcome.exposure.sum()
         return cls(
             columns=columns,
             n_groups=round(effective_groups(group)),
-            exposure=float(f"{problem.outcome.exposure.sum():.2g}"),
+            exposure=float(f"{exposure:.2g}"),
         )
 
 

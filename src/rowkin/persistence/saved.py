@@ -138,7 +138,8 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
             },
             chosen=chosen,
             thresholds={name: thresholds[name] for name in predictors if name in thresholds},
-            fingerprints=Fingerprints.of(problem, encoder),
+            # Those of a sample would take most training rows for new ones.
+            fingerprints=None if problem.in_parts else Fingerprints.of(problem, encoder),
             tariff_model=tariff_model,
             ranking=tuple(ranking),
             exposure=problem.exposure,

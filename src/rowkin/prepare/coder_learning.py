@@ -150,8 +150,14 @@ def _exponent(largest: float) -> int:
 
 
 def _learn_levels(column: Column, cells: pd.Series) -> CategoryCoder:
-    names = [EMPTY, *cells.array.categories.tolist()]
-    counts = np.bincount(cells.array.codes.astype(np.intp) + 1, minlength=len(names))
+    spellings = cells.array.categories
+    counts = np.bincount(cells.array.codes.astype(np.intp) + 1, minlength=len(spellings) + 1)
+    return coder_of_levels(column, spellings, counts)
+
+
+def coder_of_levels(column: Column, spellings: pd.Index, counts: Array) -> CategoryCoder:
+    """`counts` holds the rows with a gap, and then those of each level."""
+    names = [EMPTY, *spellings.tolist()]
     # A level of a row or two teaches nothing, and naming it in the model could name a person.
     least = fewest_rows_of_level(int(np.count_nonzero(counts)))
     commonest_first = np.argsort(-counts, kind="stable")

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from rowkin.families import Family
 from rowkin.findings import Finding, counted
 from rowkin.options.task import TaskSpec
 from rowkin.outcome import Outcome
+from rowkin.prepare.encoding import Encoder
+from rowkin.prepare.parts.rows import Rows
 from rowkin.problem.roles import Roles, resolved, stated_roles
 from rowkin.problem.rows import (
     FEWEST_ROWS,
@@ -43,6 +45,32 @@ class SideData(Protocol):
         """The problem with those columns made from the labels of the `train` rows alone."""
 
 
+class InParts(Protocol):
+    """A table too large to hold, of which a problem has a sample. `LargeTable` describes it."""
+
+    plan: Any
+    n_rows: int
+    n_labelled: int
+    n_unlabelled: int
+    n_screened: int
+    keeps_twins: bool
+    exposure: float
+
+    def encoder(self, *, is_final: bool) -> Encoder:
+        """That of all the labelled rows, or else of the training rows."""
+
+    def rows(self, *, is_final: bool) -> Rows: ...
+
+    def close(self) -> None:
+        """Give up the parts. The counts stay."""
+
+
+class RowCounts(NamedTuple):
+    labelled: int
+    unlabelled: int
+    all: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Problem:
     """The labelled rows of a table, ready to learn from.
@@ -63,6 +91,8 @@ class Problem:
         The inputs in which a wild value counts as the nearest ordinary one.
     unnamed_entities
         Each row's entity, by row number, where they were found though no column names them.
+    in_parts
+        The whole table, if all else here is of a sample.
     """
 
     table: Table
@@ -81,6 +111,13 @@ class Problem:
     side: SideData | None = None
     fenced: frozenset[str] = frozenset()
     unnamed_entities: pd.Series | None = None
+    in_parts: InParts | None = None
+
+    @property
+    def row_counts(self) -> RowCounts:
+        if whole := self.in_parts:
+            return RowCounts(whole.n_labelled, whole.n_unlabelled, whole.n_rows)
+        return RowCounts(len(self.frame), len(self.unlabelled), len(self.table))
 
     @property
     def family(self) -> Family:
@@ -169,12 +206,8 @@ def build_problem(table: Table, spec: TaskSpec) -> Problem:
     roles = stated_roles(spec, table.row_labels)
     typed = _typed_columns(table, spec, roles)
     task = infer_task(table, spec, typed)
-    outcome = task.fill_blanks(task.read(table), spec, table.cells.index)
+    outcome = read_outcome(table, spec, task, typed.frame)
     outcome = replace(outcome, group=read_groups(table, spec.group))
-    if spec.weight:
-        outcome = replace(outcome, weight=typed.frame[spec.weight].to_numpy())
-    if spec.exposure:
-        outcome = replace(outcome, exposure=typed.frame[spec.exposure].to_numpy())
     time = read_time(typed, spec.time)
 
     is_usable, findings = usable_rows(table, spec, task.family, outcome, time)
@@ -203,6 +236,16 @@ def build_problem(table: Table, spec: TaskSpec) -> Problem:
         unlabelled=np.flatnonzero(np.isnan(outcome.y)),
         findings=(*table.findings, *typed.findings, *findings),
     )
+
+
+def read_outcome(table: Table, spec: TaskSpec, task: Task, frame: pd.DataFrame) -> Outcome:
+    """Of every row, each by itself. The typed `frame` has any weight and exposure."""
+    outcome = task.fill_blanks(task.read(table), spec, table.cells.index)
+    if spec.weight:
+        outcome = replace(outcome, weight=frame[spec.weight].to_numpy())
+    if spec.exposure:
+        outcome = replace(outcome, exposure=frame[spec.exposure].to_numpy())
+    return outcome
 
 
 def _typed_columns(table: Table, spec: TaskSpec, roles: Roles) -> TypedTable:

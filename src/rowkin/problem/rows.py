@@ -57,14 +57,20 @@ def with_unit_weight(outcome: Outcome) -> Outcome:
 
 
 def usable_rows(
-    table: Table, spec: TaskSpec, family: Family, outcome: Outcome, time: Array | None = None
+    table: Table,
+    spec: TaskSpec,
+    family: Family,
+    outcome: Outcome,
+    time: Array | None = None,
+    *,
+    is_part: bool = False,
 ) -> tuple[Array, list[Finding]]:
     """A mask of the rows that are labelled, possible and of some weight."""
     is_usable = ~np.isnan(outcome.y)
     findings = []
     for rule in _rules(spec, family, outcome, time):
         if len(rows := table.cells.index[rule.is_broken & is_usable]):
-            findings.append(_impossible(table, spec, rule, tuple(rows.tolist())))
+            findings.append(_impossible(table, spec, rule, tuple(rows.tolist()), is_part))
             is_usable &= ~rule.is_broken
     for kind, name, values in (
         ("zero_exposure", spec.exposure, outcome.exposure),
@@ -100,13 +106,16 @@ def _shown(cell: object) -> str:
     return "nothing" if pd.isna(cell) else str(cell).strip() or "nothing"
 
 
-def _impossible(table: Table, spec: TaskSpec, rule: _Rule, rows: tuple[int, ...]) -> Finding:
+def _impossible(
+    table: Table, spec: TaskSpec, rule: _Rule, rows: tuple[int, ...], is_part: bool
+) -> Finding:
     """Refuse the rows that break a rule, unless the user asked to leave such rows out."""
     columns = tuple(name for name in rule.columns if name)
     first = rows[0]
     if spec.bad_rows == "stop":
         cells = " and ".join(f"{name!r} = {_shown(table.cells[name][first])}" for name in columns)
-        others = f" ({counted(len(rows), 'row')} in all)" if len(rows) > 1 else ""
+        extent = "so far" if is_part else "in all"
+        others = f" ({counted(len(rows), 'row')} {extent})" if len(rows) > 1 else ""
         raise DataError(
             f"Row {first} has {cells}, but {rule.wording}{others}. Mend that, or leave such rows "
             f"out with {option('bad_rows', 'drop')}."

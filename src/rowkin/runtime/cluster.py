@@ -1,5 +1,6 @@
 """A dask.distributed cluster as a pool to which `parallel_map` can hand its work."""
 
+import math
 import pickle
 import time
 import warnings
@@ -25,6 +26,8 @@ except ImportError:
 _CONNECT_SECONDS = 5
 # Time for dask to start a worker again after one has died.
 _WORKERLESS_SECONDS = 60
+# Dask pauses a worker at four fifths of its memory, of which the libraries take some.
+_USABLE_SHARE = 0.5
 # Another version of any of these could misread a task, or change its answer.
 _PACKAGES = (
     "rowkin",
@@ -97,6 +100,16 @@ class Cluster:
             self._check_versions()
             self._checked |= workers
 
+    def workers(self) -> dict[str, Any]:
+        """What the scheduler knows of each, by its address."""
+        return self.client.sync(self.client.scheduler.identity)["workers"]
+
+    @property
+    def worker_bytes(self) -> float:
+        """The memory that a task may take on the smallest worker."""
+        stated = filter(None, (each["memory_limit"] for each in self.workers().values()))
+        return _USABLE_SHARE * min(stated, default=math.inf)
+
     def _check_versions(self) -> None:
         versions = self.client.get_versions(packages=_PACKAGES)
         ours = _versions_that_matter(versions["client"])
@@ -117,9 +130,8 @@ class Cluster:
         """Start the calls from 0 to `count`, and cancel any that the block leaves unfinished."""
         pool = self.client.get_executor(pure=False)
         try:
-            # It holds the table, so dask's warning of a large task would come every time.
             # As a task, unlike scattered data, the function outlives any worker that holds it.
-            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+            with sending_data():
                 content = cloudpickle.dumps(function)
                 shared = self.client.submit(_PickledFunction, content, pure=False)
             yield [pool.submit(_PickledFunction.call, shared, number) for number in range(count)]
@@ -132,6 +144,11 @@ class Cluster:
         finally:
             if self.client.status == "running":
                 pool.shutdown(wait=False)
+
+
+def sending_data() -> Any:
+    """Inside the block a task may hold a table, without dask's warning that it is large."""
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"})
 
 
 def _versions_that_matter(versions: Any) -> dict[str, str | None]:

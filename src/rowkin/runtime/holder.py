@@ -10,7 +10,7 @@ from typing import Any
 
 from rowkin.runtime.parallel import blocks, parallel_map
 from rowkin.runtime.progress import announce
-from rowkin.runtime.shelves import Step, Store, added
+from rowkin.runtime.shelves import Shelf, Step, Store, added
 
 # The most threads that can share a pass. Each lane's total is held until all are in.
 _MOST_LANES = 32
@@ -44,6 +44,11 @@ class Holder:
         """The answers in order, but for any that is None."""
         return [each for each in self._ask(question, is_summed=False) if each is not None]
 
+    def ask_one(self, number: int, question: Step) -> Any:
+        lane = next(index for index, numbers in enumerate(self.lanes) if number in numbers)
+        (answers,) = self._visit([lane], partial(_if_numbered, number, question), is_summed=True)
+        return answers[0]
+
     def release(self, scope: int) -> None:
         self._waiting = [each for each in self._waiting if each[0] != scope]
         self.store.release(scope)
@@ -54,17 +59,18 @@ class Holder:
     def _ask(self, question: Step, *, is_summed: bool) -> list[Any]:
         announce(self.stage, self._n_passes)
         self._n_passes += 1
-        steps, self._waiting = self._waiting, []
-        by_lane = self._visit(steps, question, is_summed=is_summed)
+        by_lane = self._visit(range(len(self.lanes)), question, is_summed=is_summed)
         return [answer for answers in by_lane for answer in answers]
 
-    def _visit(
-        self, steps: Sequence[tuple[int, Step]], question: Step, *, is_summed: bool
-    ) -> list[list[Any]]:
-        visit = partial(
-            self.store.visit,
-            steps=[step for _, step in steps],
-            question=question,
-            is_summed=is_summed,
-        )
-        return parallel_map(visit, self.lanes, jobs=self._jobs)
+    def _visit(self, indices: Sequence[int], question: Step, *, is_summed: bool) -> list[list[Any]]:
+        """The answers of some lanes, once they have taken the steps that wait."""
+        if self._waiting and len(indices) < len(self.lanes):
+            self.map(lambda _shelf: None)
+        steps = [step for _, step in self._waiting]
+        self._waiting = []
+        visit = partial(self.store.visit, steps=steps, question=question, is_summed=is_summed)
+        return parallel_map(visit, [self.lanes[index] for index in indices], jobs=self._jobs)
+
+
+def _if_numbered(number: int, question: Step, shelf: Shelf) -> Any:
+    return question(shelf) if shelf.number == number else None

@@ -4,6 +4,7 @@ Numerical libraries are held to one thread while a task runs: their sums would o
 ordered by the number of cores, and so would the last digits of every result.
 """
 
+import math
 import pickle
 import sys
 import threading
@@ -17,6 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from threadpoolctl import ThreadpoolController
 
 from rowkin.errors import require
+from rowkin.runtime import limits
 from rowkin.runtime.interruption import Tasks, repeating_lost_interrupts
 from rowkin.runtime.limits import allowed_cores
 from rowkin.runtime.progress import announce
@@ -46,6 +48,16 @@ def count_jobs(jobs: int | None) -> int:
     if jobs < 0:
         return max(allowed_cores() + 1 + jobs, 1)
     return jobs
+
+
+def current_cluster() -> Cluster | None:
+    return _cluster.get()
+
+
+def least_free_bytes() -> float:
+    """The memory that is free in this process or, if that is less, on any one worker."""
+    cluster = _cluster.get()
+    return min(limits.free_bytes(), cluster.worker_bytes if cluster else math.inf)
 
 
 class Slots(NamedTuple):

@@ -3,6 +3,7 @@
 import mmap
 import tempfile
 import threading
+import weakref
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ class Scratch:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        # A worker whose client was killed is never told to close it.
+        weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
         self._end = 0
 

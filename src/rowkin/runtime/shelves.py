@@ -99,6 +99,10 @@ class Store:
         self._files: dict[int, Scratch] = {}
         self._lock = threading.Lock()
 
+    @property
+    def scopes(self) -> set[int]:
+        return {*self._files, *self._bytes_by_scope}
+
     def new_shelf(self, number: int) -> _DiskShelf:
         self.shelves[number] = _DiskShelf(number, self)
         return self.shelves[number]
@@ -137,7 +141,7 @@ class Store:
             file.close()
 
     def close(self) -> None:
-        for scope in {*self._files, *self._bytes_by_scope}:
+        for scope in self.scopes:
             self.release(scope)
 
 

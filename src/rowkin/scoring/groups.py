@@ -12,7 +12,7 @@ from rowkin.records import Array
 _FEW_PROFILES = 50
 _CROWDING = 5
 # where each has so many rows that the table is one of cells; and where they cannot fill the folds.
-_ROWS_OF_A_CELL = 20
+ROWS_OF_A_CELL = 20
 _FEWEST_PROFILES = 5
 # It also misleads where the rows of a long category's level have little else to tell them apart,
 # so that at least this share of all rows repeat an earlier profile,
@@ -76,7 +76,7 @@ def keep_together(
 def _are_few(profile: Array, group: Array) -> bool:
     n_profiles = profile.max() + 1
     n_groups = group.max() + 1
-    if n_groups >= _ROWS_OF_A_CELL * n_profiles or n_profiles < min(_FEWEST_PROFILES, n_groups - 1):
+    if n_groups >= ROWS_OF_A_CELL * n_profiles or n_profiles < min(_FEWEST_PROFILES, n_groups - 1):
         return True
     n_effective = _effective_count(profile)
     return n_effective < _FEW_PROFILES and _effective_count(group) >= _CROWDING * n_effective

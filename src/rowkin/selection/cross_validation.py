@@ -69,6 +69,8 @@ class CVPredictions:
 
 
 def plan_for(problem: Problem, options: FitOptions) -> CVPlan:
+    if problem.in_parts:
+        return problem.in_parts.plan
     return make_plan(
         problem.outcome,
         problem.task,
@@ -107,6 +109,7 @@ def cross_validate(
             jobs=affordable_jobs(problem, options.jobs),
             keep=[number for number in range(len(later)) if len(folds) + number in keep],
             stage=stage,
+            in_turn=problem.in_parts is not None,
         )
         folds += later
     return CVPredictions(

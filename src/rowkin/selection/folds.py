@@ -17,12 +17,14 @@ from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.features import Features
 from rowkin.prepare.imputation import ImputerState
 from rowkin.prepare.projection import Projection
+from rowkin.prepare.shortlist import needs_shortlist
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime.limits import free_bytes
 from rowkin.runtime.memory import require_memory
 from rowkin.runtime.parallel import count_jobs, parallel_map
 from rowkin.scoring.splits import Split
+from rowkin.selection.shortlisting import allows_shortlist, with_shortlist
 
 # Each gap is compared with every donor, and the model file holds them all.
 _MOST_DONORS = 10_000
@@ -43,15 +45,19 @@ class ProblemFold:
     split: Split
     n_hidden: Mapping[str, int]
     predicts_training: bool = False
+    allows_shortlist: bool = False
 
     def prepare(self) -> FoldData:
         problem = self.problem
         train_frame = problem.frame.iloc[self.split.train]
         held_out_frame = problem.frame.iloc[self.split.held]
-        encoder = learn_encoder(problem, self.options, self.split.train)
+        is_final = not len(self.split.held)
+        encoder = learn_encoder(problem, self.options, None if is_final else self.split.train)
         train = encoder.encode(train_frame)
         seen = train if self.predicts_training else None
         outcome = problem.outcome.take(self.split.train)
+        if self.allows_shortlist and needs_shortlist(len(problem.frame), len(train.info)):
+            train = with_shortlist(train, outcome, problem.task)
         if self.options.oversample:
             from rowkin.prepare.oversampling import oversampled
 
@@ -63,6 +69,7 @@ class ProblemFold:
             seen=seen,
             frames=(train_frame, held_out_frame) if self.options.keeps_columns else None,
             encoder=encoder,
+            rows=problem.in_parts.rows(is_final=is_final) if problem.in_parts else None,
             n_visible={name: len(train.info) - count for name, count in self.n_hidden.items()},
         )
 
@@ -89,6 +96,7 @@ def make_folds(
             split=split,
             n_hidden=n_hidden,
             predicts_training=predicts_training,
+            allows_shortlist=allows_shortlist(problem, options),
         )
         for frame, split in zip(frames, splits, strict=True)
     ]
@@ -105,10 +113,11 @@ def _hidden_columns(problem: Problem, model_names: Sequence[str]) -> dict[str, i
     return n_hidden
 
 
-def learn_encoder(
-    problem: Problem, options: FitOptions, rows: Array | slice = slice(None)
-) -> Encoder:
-    """Impute, select, code and project, each learning from these rows alone."""
+def learn_encoder(problem: Problem, options: FitOptions, train: Array | None = None) -> Encoder:
+    """Impute, select, code and project, each learning from the `train` rows alone, or all."""
+    if problem.in_parts:
+        return problem.in_parts.encoder(is_final=train is None)
+    rows = slice(None) if train is None else train
     schema = problem.schema
     frame = problem.frame.iloc[rows]
     donors = None
@@ -144,6 +153,8 @@ def _selected(
 
 def observed_sample(problem: Problem, encoder: Encoder, features: Features) -> Sample:
     """All the labelled rows, for intervals. `encoder` made their features."""
+    if problem.in_parts:
+        return Sample.of_parts(problem.in_parts.rows(is_final=True), bool(problem.roles.group))
     n_columns = len(problem.schema.columns)
     selected_share = len(encoder.coders) / n_columns if n_columns else 1.0
     return Sample.of(features, problem.outcome, problem.entities(), selected_share)
@@ -151,6 +162,8 @@ def observed_sample(problem: Problem, encoder: Encoder, features: Features) -> S
 
 def affordable_jobs(problem: Problem, jobs: int | None) -> int:
     """Run fewer fits at once where memory is short, and refuse if even one would not fit."""
+    if problem.in_parts:
+        return count_jobs(jobs)
     n_rows = len(problem.frame)
     n_features = sum(most_features(column, n_rows) for column in problem.schema.columns)
     n_predicted = problem.family.n_outputs + max(problem.family.n_shape, 1)

@@ -19,6 +19,7 @@ _N_FOLDS = 5
 # Three parts are dealt as twentieths: 15% to test, 15% to choose, and the rest to train.
 _N_TWENTIETHS = 20
 _TWENTIETHS_HELD_OUT = 3
+HELD_OUT_SHARE = _TWENTIETHS_HELD_OUT / _N_TWENTIETHS
 # In time order a small table is split only once too, so it needs larger parts.
 _SMALL_TABLE_SHARE = 0.2
 _FEWEST_ROWS_IN_A_PART = 5
@@ -123,7 +124,8 @@ def make_plan(
             f"one each. Give {option('group')} a column with more values."
         )
     if time is not None:
-        return _in_time_order(outcome, time)
+        train, validation, test, how = in_time_order(outcome, time)
+        return three_parts(train=train, validation=validation, test=test, how=how)
 
     cells_a_row = n_columns * task.family.n_outputs
     work = n_rows / _PATIENCE[effort]
@@ -133,7 +135,7 @@ def make_plan(
     has_events = n_rows > 10 * LARGE_TABLE or task.events(outcome).sum() >= _ENOUGH_EVENTS
     if is_large and has_events and n_groups >= _ENOUGH_GROUPS:
         part = assign_folds(outcome, task, _N_TWENTIETHS, seed) // _TWENTIETHS_HELD_OUT
-        return _three_parts(
+        return three_parts(
             train=part >= 2, validation=part == 1, test=part == 0, how="drawn at random"
         )
 
@@ -144,13 +146,17 @@ def make_plan(
     )
 
 
-def _three_parts(*, train: Array, validation: Array, test: Array, how: str) -> CVPlan:
+def three_parts(
+    *, train: Array, validation: Array, test: Array, how: str, n_trained: int | None = None
+) -> CVPlan:
+    """`n_trained` is for a table in parts, of whose training rows these are only a sample."""
+    n_trained = n_trained or int(train.sum())
     choosing = (Holdout(0, np.flatnonzero(validation)),)
     return CVPlan(
         splits=(Split(np.flatnonzero(train), np.flatnonzero(validation | test)),),
         outer_folds=(OuterFold(Holdout(0, np.flatnonzero(test)), choosing),),
         validation=choosing,
-        description=f"Models were trained on {train.sum():,} rows, chosen and blended on "
+        description=f"Models were trained on {n_trained:,} rows, chosen and blended on "
         f"{validation.sum():,} others and scored on a further {test.sum():,}, {how}.",
     )
 
@@ -165,7 +171,7 @@ def _parts_by_time(time: Array) -> Array:
             f"and testing need one each. {remedy}"
         )
     is_large = len(time) > LARGE_TABLE
-    share = _TWENTIETHS_HELD_OUT / _N_TWENTIETHS if is_large else _SMALL_TABLE_SHARE
+    share = HELD_OUT_SHARE if is_large else _SMALL_TABLE_SHARE
     share_before = (np.cumsum(counts) - counts) / len(time)
     test_from = 2 + np.argmin(np.abs(share_before[2:] - (1 - share)))
     wanted_before = share_before[test_from] - share
@@ -179,7 +185,8 @@ def _parts_by_time(time: Array) -> Array:
     return part
 
 
-def _in_time_order(outcome: Outcome, time: Array) -> CVPlan:
+def in_time_order(outcome: Outcome, time: Array) -> tuple[Array, Array, Array, str]:
+    """Masks of the rows that train, choose and test, and the words for that split."""
     part = _parts_by_time(time)
     # A group stays in the part where it first appears, and its later rows go unscored.
     is_used = part == pd.Series(part).groupby(outcome.group).transform("min").to_numpy()
@@ -196,7 +203,7 @@ def _in_time_order(outcome: Outcome, time: Array) -> CVPlan:
             f" ({n_unscored:,} later rows share a group or inputs with earlier ones, and went "
             "unscored)"
         )
-    return _three_parts(train=train, validation=validation, test=test, how=how)
+    return train, validation, test, how
 
 
 def _cross_fitted(

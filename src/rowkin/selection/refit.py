@@ -60,6 +60,7 @@ def refit(predictions: CVPredictions, choice: Choice, encoder: Encoder, n_seeds:
         jobs=affordable_jobs(problem, predictions.options.jobs),
         keep=[0],
         stage="Refitting on all rows",
+        in_turn=problem.in_parts is not None,
     )
     learned = {name: fit.result for name, fit in fits.items() if fit.result}
     results = {name: learned[name] for name in models}
@@ -72,7 +73,11 @@ def refit(predictions: CVPredictions, choice: Choice, encoder: Encoder, n_seeds:
         blend = choice.stacking.join([results[name] for name in blended])
         # Wherever the family has anything to complete, the members know their training rows.
         no_features = Features(np.empty((0, 0)), ())
-        results[BLEND] = completed(blend, Rows(no_features, problem.outcome), problem.family)
+        rows = Rows(no_features, problem.outcome)
+        if problem.in_parts:
+            rows = problem.in_parts.rows(is_final=True)
+            rows.begin("Balancing the blend, in passes")
+        results[BLEND] = completed(blend, rows, problem.family)
         seconds[BLEND] = sum(seconds[name] for name in blended)
     reseeded = {name: [learned[key] for key in each] for name, each in copies.items()}
     return Refit(results=results, reseeded=reseeded, seconds=seconds, findings=findings)
@@ -86,7 +91,11 @@ def _with_intervals(
     encoder = fits[names[0]].encoder if names else None
     if encoder is None:
         return {}
-    features = encoder.encode(fold.problem.frame)
+    # Rows in parts bring their own sample, and can be gone through by only one model at a time.
+    in_parts = problem.in_parts
+    features = encoder.encode(fold.problem.frame[: 0 if in_parts else None])
+    if in_parts:
+        in_parts.rows(is_final=True).begin("Drawing intervals, in passes")
 
     def infer(name: str) -> FitResult:
         result = fits[name].result
@@ -94,7 +103,8 @@ def _with_intervals(
         visible = features.first(len(features.info) - fold.n_hidden.get(name, 0))
         return models[name].infer(result, observed_sample(problem, encoder, visible), problem.task)
 
-    return dict(zip(names, parallel_map(infer, names, jobs=fold.options.jobs), strict=True))
+    jobs = 1 if in_parts else fold.options.jobs
+    return dict(zip(names, parallel_map(infer, names, jobs=jobs), strict=True))
 
 
 def _with_refit_options(predictions: CVPredictions) -> dict[str, Model]:

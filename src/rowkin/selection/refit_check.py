@@ -40,6 +40,9 @@ def checked_against_folds(
     if predictions.problem.side:
         # A graph's columns differ from fold to fold, so the two losses cannot be compared.
         return results, []
+    if predictions.problem.in_parts:
+        # The fallback would learn from the sample alone.
+        return results, []
     results = dict(results)
     findings = []
     with single_threaded():

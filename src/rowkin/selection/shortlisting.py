@@ -10,8 +10,11 @@ from rowkin.tasks import Task
 
 
 def allows_shortlist(problem: Problem, options: FitOptions) -> bool:
-    """A graph's columns are already summaries, of which no one need stand out."""
-    return options.effort != "thorough" and not problem.side
+    """A graph's columns are already summaries, of which no one need stand out.
+
+    Rows in parts are coded once for all the models.
+    """
+    return options.effort != "thorough" and not (problem.side or problem.in_parts)
 
 
 def has_shortlist(problem: Problem, options: FitOptions, n_features: int) -> bool:

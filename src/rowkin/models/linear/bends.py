@@ -225,7 +225,7 @@ def fit_with_bends(
     fixed: float | None,
 ) -> tuple[RidgeFit, tuple[Spline, ...]]:
     """The fit of the design's `matrix` beside the bends. Its solution is of the matrix alone."""
-    bases = [_under_one_penalty(bend, straight.penalty, fixed) for bend in bends]
+    bases = [under_one_penalty(bend, straight.penalty, fixed) for bend in bends]
     columns = [each.at(values[:, each.feature], design.terms[each.feature]) for each in bases]
     if sparse.issparse(matrix):
         widened = sparse.hstack([matrix, sparse.csr_matrix(np.hstack(columns))], format="csr")
@@ -244,7 +244,7 @@ def fit_with_bends(
     return replace(fit, solution=fit.solution._replace(coefficients=of_design)), splines
 
 
-def _under_one_penalty(bend: Bend, penalty: float, fixed: float | None) -> Spline:
+def under_one_penalty(bend: Bend, penalty: float, fixed: float | None) -> Spline:
     """Scale its columns so that the penalty of the other columns gives it its own prior."""
     # Under a penalty that the user fixed, it is divided by two standard deviations like the rest.
     scale = np.sqrt(penalty * bend.signal / bend.information) if fixed is None else 0.5

@@ -30,6 +30,30 @@ class _Spectrum(NamedTuple):
     squared_scores: Array
 
 
+class Evidence(NamedTuple):
+    """What prices every penalty. The `dispersion` is None where it is free."""
+
+    eigenvalues: Array
+    squared_scores: Array
+    total_squares: float
+    n_rows: int
+    dispersion: float | None
+
+    def best_penalty(self) -> float:
+        """The penalty of greatest marginal likelihood."""
+        penalties = _PENALTIES[:, None, None]
+        explained = np.sum(self.squared_scores / (self.eigenvalues + penalties), axis=(1, 2))
+        complexity = np.sum(np.log1p(self.eigenvalues / penalties), axis=(1, 2))
+        if self.dispersion is None:
+            # Each penalty is judged under the dispersion that suits it best.
+            least = _LEAST_RESIDUAL_SHARE * self.total_squares
+            residual_squares = np.maximum(self.total_squares - explained, least)
+            goodness = -(self.n_rows - 1) * np.log(residual_squares)
+        else:
+            goodness = explained / self.dispersion
+        return float(_PENALTIES[np.argmax(goodness - complexity)])
+
+
 class LaplaceApproximation:
     """The quadratic approximation of the log likelihood around a linear predictor."""
 
@@ -52,18 +76,13 @@ class LaplaceApproximation:
         self.squared_scores = spectrum.squared_scores
 
     def best_penalty(self) -> float:
-        """The penalty of greatest marginal likelihood."""
-        penalties = _PENALTIES[:, None, None]
-        explained = np.sum(self.squared_scores / (self.eigenvalues + penalties), axis=(1, 2))
-        complexity = np.sum(np.log1p(self.eigenvalues / penalties), axis=(1, 2))
-        if self.family.has_free_dispersion:
-            # Each penalty is judged under the dispersion that suits it best.
-            least = _LEAST_RESIDUAL_SHARE * self.total_squares
-            residual_squares = np.maximum(self.total_squares - explained, least)
-            goodness = -(len(self.outcome) - 1) * np.log(residual_squares)
-        else:
-            goodness = explained / self.family.dispersion(self.outcome, self.linear_predictor)
-        return float(_PENALTIES[np.argmax(goodness - complexity)])
+        dispersion = None
+        if not self.family.has_free_dispersion:
+            dispersion = self.family.dispersion(self.outcome, self.linear_predictor)
+        n_rows = len(self.outcome)
+        return Evidence(
+            self.eigenvalues, self.squared_scores, self.total_squares, n_rows, dispersion
+        ).best_penalty()
 
     def log_evidence(self, penalty: float, coefficients: Array, dispersion: float) -> float:
         """That of the penalty under which this fit was made, from its true loss."""

@@ -21,7 +21,7 @@ _LEAP = 4
 # Evidence that is lower by less than this does not tell two penalties apart.
 _EVIDENCE_MARGIN = 2
 # A category's indicators add up to the intercept, so with no penalty no solution is unique.
-_LEAST_PENALTY = 1e-9
+LEAST_PENALTY = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ def fit_ridge(
         if fixed is None:
             proposed = _approximation(matrix, outcome, fit).best_penalty()
         else:
-            proposed = max(fixed, _LEAST_PENALTY)
+            proposed = max(fixed, LEAST_PENALTY)
         ratio = proposed / fit.penalty
         if _LEAST_RATIO < ratio < _GREATEST_RATIO and not family.shape_moves_mean:
             break

@@ -36,20 +36,26 @@ class BoostingHistory(NamedTuple):
 
 
 class Booster:
-    """LightGBM's booster, on its own form of the family's loss or, if it has none, on ours."""
+    """LightGBM's booster, on its own form of the family's loss or, if it has none, on ours.
+
+    Only ours needs the `outcome`.
+    """
 
     def __init__(
         self,
         dataset: lightgbm.Dataset,
-        outcome: Outcome,
+        outcome: Outcome | None,
         family: Family,
         options: dict[str, Any],
         split: Split | None = None,
     ) -> None:
         self._family = family
         self._is_native = has_objective(family)
-        self._training = outcome.take(split.train) if split else outcome
-        self._held_out = outcome.take(split.held) if split else None
+        self._has_held_out = split is not None
+        if not self._is_native:
+            assert outcome is not None
+            self._training = outcome.take(split.train) if split else outcome
+            self._held_out = outcome.take(split.held) if split else outcome
         self._booster = lightgbm.Booster(options, dataset.subset(split.train) if split else dataset)
         if split:
             self._booster.add_valid(dataset.subset(split.held), "held")
@@ -69,13 +75,14 @@ class Booster:
 
     def losses(self) -> tuple[float, float]:
         """Of the training rows and, if there are any, of the held-out rows."""
-        training = self._loss(self._booster.eval_train, self._training)
-        if self._held_out is None:
+        training = self._loss(self._booster.eval_train, is_held_out=False)
+        if not self._has_held_out:
             return training, np.nan
-        return training, self._loss(self._booster.eval_valid, self._held_out)
+        return training, self._loss(self._booster.eval_valid, is_held_out=True)
 
-    def _loss(self, evaluate: Any, outcome: Outcome) -> float:
+    def _loss(self, evaluate: Any, *, is_held_out: bool) -> float:
         def own(linear_predictor: Array, _dataset: Any) -> tuple[str, float, bool]:
+            outcome = self._held_out if is_held_out else self._training
             by_row = linear_predictor.reshape(len(outcome), -1)
             return "loss", self._family.mean_loss(outcome, by_row), False
 

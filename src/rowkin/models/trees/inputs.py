@@ -63,14 +63,18 @@ def common_options(n_rows: int, *, leaf_rows: int, seed: int, jobs: int | None) 
     }
 
 
+def without_late_levels(values: Array, categorical: Array) -> Array:
+    if any((values[:, index] >= _MOST_LEVELS).any() for index in np.flatnonzero(categorical)):
+        return np.where(categorical & (values >= _MOST_LEVELS), np.nan, values)
+    return values
+
+
 def binned_dataset(
     features: CodedFeatures, *, label: Array, weight: Array, options: dict[str, Any]
 ) -> lightgbm.Dataset:
     """The features, binned once for all the subsets that boosters then train on."""
-    values = features.values
+    values = without_late_levels(features.values, features.categorical)
     categorical = np.flatnonzero(features.categorical).tolist()
-    if any((values[:, index] >= _MOST_LEVELS).any() for index in categorical):
-        values = np.where(features.categorical & (values >= _MOST_LEVELS), np.nan, values)
     dataset = lightgbm.Dataset(
         values, label=label, weight=weight, categorical_feature=categorical, params=options
     )

@@ -78,6 +78,10 @@ class Rows:
         assert self.whole
         return [function(self.whole, *arguments, **options)]
 
+    def of_part(self, number: int, function: Callable[..., Any], *arguments: Any) -> Any:
+        """The answer of the one part whose shelf has this number."""
+        return self.map(function, *arguments)[0]
+
     def update[**Own](
         self,
         function: Callable[Concatenate[Part, Own], None],
@@ -86,6 +90,9 @@ class Rows:
     ) -> None:
         """Change what the parts' shelves hold under the keys that these rows gave out."""
         self.map(function, *arguments, **options)
+
+    def begin(self, stage: str) -> None:
+        """Name the progress of the passes that follow, where they are slow enough to show."""
 
     def new_key(self) -> Key:
         return Key(self._scope, new_number())
@@ -146,6 +153,15 @@ class Rows:
         arrays["group"] = pd.factorize(arrays["group"])[0]
         return Drawn(self.features, replace(template, **arrays))
 
+    def sample_with_extremes(self, volume: Array) -> tuple[Features, Array]:
+        """The sample's features and `volume`, with made-up rows that hold every extreme and gap."""
+        n_added = 2 * N_EXTREMES + 1
+        added = [np.resize(self._extremes[index], n_added) for index in range(len(self.info))]
+        values = np.vstack([self.features.values, np.column_stack(added)])
+        # A sampled row stands for many, and an extreme only for itself.
+        weights = np.full(n_added, volume.mean() * self.sampled_share)
+        return Features(np.asfortranarray(values), self.info), np.append(volume, weights)
+
     def in_memory(self) -> Drawn:
         """For what cannot sum over parts: all the rows if they are at hand, or else the sample."""
         if self.whole:
@@ -157,10 +173,14 @@ class Rows:
         column = self.features.values[:, index]
         if self.sampled_share == 1:
             return column
+        return with_extremes(column, self._extremes[index])
+
+    @property
+    def _extremes(self) -> list[Array]:
         if "extremes" not in self._known:
             by_feature = zip(*self.map(_extremes_of_each, len(self.info)), strict=True)
             self._known["extremes"] = [extremes(np.concatenate(each)) for each in by_feature]
-        return with_extremes(column, self._known["extremes"][index])
+        return self._known["extremes"]
 
     @property
     def _is_drawn(self) -> bool:
@@ -187,6 +207,12 @@ class HeldRows(Rows):
 
     def map(self, function: Any, *arguments: Any, **options: Any) -> list[Any]:
         return self._holder.map(self._on_shelf(function, arguments, options))
+
+    def of_part(self, number: int, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._holder.ask_one(number, self._on_shelf(function, arguments, {}))
+
+    def begin(self, stage: str) -> None:
+        self._holder.begin(stage)
 
     def update(self, function: Any, *arguments: Any, **options: Any) -> None:
         self._holder.defer(self._scope, self._on_shelf(function, arguments, options))

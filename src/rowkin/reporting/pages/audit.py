@@ -34,7 +34,7 @@ def page(audit: Audit) -> Page:
 
 
 def _tally_sentence(audit: Audit) -> str:
-    rows = counted(len(audit.problem.table), "row")
+    rows = counted(audit.n_rows, "row")
     if not audit.findings:
         return f"No check found anything wrong in {rows}."
     counts = Counter(finding.severity for finding in audit.findings)

@@ -7,6 +7,7 @@ from rowkin.reporting.columns import column_grid
 from rowkin.reporting.grids import component_grid
 from rowkin.reporting.page import Block, Section
 from rowkin.reporting.wording import joined
+from rowkin.selection.shortlisting import has_shortlist
 from rowkin.spelling import option
 
 
@@ -32,9 +33,10 @@ def method_section(study: Study) -> Section:
 
 
 def _table_paragraph(problem: Problem) -> str:
+    counts = problem.row_counts
     return (
-        f"The table has {counted(len(problem.table), 'row')}: {len(problem.frame):,} to learn from "
-        f"and {len(problem.unlabelled):,} to predict. {problem.spec.target!r} was modelled as "
+        f"The table has {counted(counts.all, 'row')}: {counts.labelled:,} to learn from "
+        f"and {counts.unlabelled:,} to predict. {problem.spec.target!r} was modelled as "
         f"{problem.task.description}."
     )
 
@@ -46,7 +48,8 @@ def _splitting_paragraph(study: Study) -> str:
         kept_together.append(f"rows of one {problem.roles.group!r}")
     # Nodes are told apart by their edges, and a table of few profiles has too few groups to split.
     has_few_profiles = any(finding.kind == "few_profiles" for finding in study.findings)
-    if not (problem.side or has_few_profiles):
+    parts_twins = problem.in_parts and not problem.in_parts.keeps_twins
+    if not (problem.side or has_few_profiles or parts_twins):
         kept_together.append("rows with identical inputs")
     if not kept_together:
         return study.plan.description
@@ -64,6 +67,13 @@ def _preparation_blocks(study: Study) -> list[Block]:
         blocks.append(
             f"Each training set chose its own {counted(options.select, 'column')}. The saved "
             f"model uses {selected}."
+        )
+    if has_shortlist(study.problem, options, len(encoder.info)):
+        blocks.append(
+            "The table is very wide, so each training set drew up a shortlist of its columns by "
+            "quick tests of each one and of each pair. Rating tables, trees, the kernel and the "
+            "neural network saw only those, and any other model all. "
+            f"{option('effort', 'thorough')} shows every column to every model."
         )
     if options.oversample:
         blocks.append(
