@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.handover.tariff import Tariff
+from rowkin.models.rating.cells import OnAxes
 from rowkin.predictors.cells import base_cell, covering_cells, table_like
 from rowkin.predictors.joining import cell_totals
 from rowkin.predictors.placing import Placing
@@ -44,7 +45,8 @@ def relativities(tariff: Tariff, experience: Experience) -> dict[str, pd.DataFra
     `fitted` is the same of the tariff's premiums. They differ from the `factor` as far as the cell
     differs from the base cell in other columns.
     """
-    return _exhibits(tariff, _cell_sums(tariff.predictor, experience), experience)
+    cells = list(map(Placing(experience.values).cells, tariff.predictor.tables))
+    return _exhibits(tariff, _cell_sums(tariff.predictor, cells, experience), experience)
 
 
 def relativities_of_rows(tariff: Tariff, rows: Rows) -> dict[str, pd.DataFrame]:
@@ -65,14 +67,13 @@ class _CellSums(NamedTuple):
 def _sums_of_part(part: Part, tables: Tables) -> list[_CellSums]:
     outcome = part.outcome
     actual = outcome.weight * outcome.y
-    return _cell_sums(
-        tables, Experience(values=part.values, exposure=outcome.volume, actual=actual)
-    )
+    experience = Experience(values=part.values, exposure=outcome.volume, actual=actual)
+    cells = [OnAxes(each.axes, each.exposure.shape, each.stand_in)(part) for each in tables.tables]
+    return _cell_sums(tables, cells, experience)
 
 
-def _cell_sums(tables: Tables, experience: Experience) -> list[_CellSums]:
+def _cell_sums(tables: Tables, cells: list[Array], experience: Experience) -> list[_CellSums]:
     placing = Placing(experience.values)
-    cells = [placing.cells(table) for table in tables.tables]
     terms = (
         table.values.ravel().take(cell) for table, cell in zip(tables.tables, cells, strict=True)
     )

@@ -22,7 +22,7 @@ from rowkin.outcome import Outcome
 from rowkin.predictors.base import Predictor, Trend
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
-from rowkin.prepare.parts.part import Part
+from rowkin.prepare.parts.part import Part, ShelvedPart
 from rowkin.prepare.parts.rows import Rows
 from rowkin.prepare.random_state import RandomGenerator, RandomState, draw_seed
 from rowkin.prepare.warning_filters import kept_warning_filters
@@ -260,7 +260,11 @@ def _completed(result: FitResult, rows: Rows, family: Family) -> FitResult:
 
 
 def _keep_prediction(part: Part, key: Key, predictor: Predictor, known: Array | None) -> None:
-    predicted = predictor.linear_predictor(part.values) if known is None else known.copy()
+    if known is None and isinstance(part, ShelvedPart):
+        by_block = [predictor.linear_predictor(each.values) for _, each in part.blocks()]
+        predicted = np.concatenate(by_block)
+    else:
+        predicted = predictor.linear_predictor(part.values) if known is None else known.copy()
     part.shelf.keep_changing(key, predicted)
 
 

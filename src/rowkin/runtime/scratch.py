@@ -1,5 +1,6 @@
 """Arrays kept on disk, in a file that has no name and so outlives no kind of exit."""
 
+import math
 import mmap
 import tempfile
 import threading
@@ -10,7 +11,7 @@ import numpy as np
 
 from rowkin.errors import DataError
 
-_NARROW_TYPES = (np.int8, np.int16, np.float32, np.int32)
+_NARROW_TYPES = (np.uint8, np.int16, np.int32, np.float32)
 # A type that fails mostly does so within these first values.
 _VALUES_PROBED = 64
 
@@ -51,7 +52,7 @@ class Scratch:
 
     def mapped(self, place: Place) -> np.ndarray:
         """The array itself, changes to which are kept. It takes memory only while it is held."""
-        n_bytes = int(np.prod(place.shape)) * place.dtype.itemsize
+        n_bytes = math.prod(place.shape) * place.dtype.itemsize
         if not n_bytes:
             return np.empty(place.shape, place.dtype)
         window = mmap.mmap(self._file.fileno(), n_bytes, offset=place.offset)
@@ -73,12 +74,12 @@ def narrowed(array: np.ndarray) -> np.ndarray:
     """The same numbers, in the smallest type that holds every one of them exactly.
 
     >>> [narrowed(np.array(each)).dtype.name for each in ([1.0, 90], [0.5, np.nan], [0.1])]
-    ['int8', 'float32', 'float64']
+    ['uint8', 'float32', 'float64']
     """
     for dtype in _NARROW_TYPES:
         is_smaller = np.dtype(dtype).itemsize < array.itemsize
         # Whole numbers stay whole, so that they can still serve as indices.
-        is_alike = array.dtype.kind == "f" or np.dtype(dtype).kind == "i"
+        is_alike = array.dtype.kind == "f" or np.dtype(dtype).kind != "f"
         if is_smaller and is_alike and _exactly(array[:_VALUES_PROBED], dtype) is not None:
             narrow = _exactly(array, dtype)
             if narrow is not None:

@@ -35,6 +35,10 @@ class Shelf:
     def __getitem__(self, key: Key) -> np.ndarray:
         return self._arrays[key]
 
+    def as_kept(self, key: Key) -> np.ndarray:
+        """The same numbers, in whichever type they are kept."""
+        return self._arrays[key]
+
     def keep(self, key: Key, array: np.ndarray) -> None:
         """For an array that will only be read."""
         self._arrays[key] = array
@@ -53,10 +57,13 @@ class _DiskShelf(Shelf):
         self._places: dict[Key, tuple[Place, np.dtype[Any]]] = {}
 
     def __getitem__(self, key: Key) -> np.ndarray:
+        array = self.as_kept(key)
+        return array if key in self._arrays else array.astype(self._places[key][1], copy=False)
+
+    def as_kept(self, key: Key) -> np.ndarray:
         if key in self._arrays:
             return self._arrays[key]
-        place, dtype = self._places[key]
-        return self._store.scratch(key.scope).mapped(place).astype(dtype, copy=False)
+        return self._store.scratch(key.scope).mapped(self._places[key][0])
 
     def keep(self, key: Key, array: np.ndarray) -> None:
         self._places[key] = self._store.scratch(key.scope).put(narrowed(array)), array.dtype

@@ -1,16 +1,16 @@
 """Carry the ridge fit of a sample on to all the rows, by Newton's method on sums over parts."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
-from scipy import sparse
+from numba import njit
 
 from rowkin.families import Family
 from rowkin.models.linear.laplace import Evidence
-from rowkin.models.linear.products import weighted_gram
 from rowkin.models.linear.ridge import LEAST_PENALTY, RidgeFit
 from rowkin.models.linear.solvers import Solution
 from rowkin.predictors.linear import Spline
@@ -18,11 +18,14 @@ from rowkin.prepare.design import Design
 from rowkin.prepare.parts.part import Part
 from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
+from rowkin.runtime.shelves import added
 
 # Each lane of parts holds an information matrix, which at this size takes 32 MB.
 MOST_COEFFICIENTS = 2_000
-# A step of a third of one standard error in all is taken unchecked. It leaves far less.
+# A step of a third of one standard error in all, or of no more than this in any coefficient, is
+# taken unchecked. It leaves far less.
 _SETTLED_DECREMENT = 0.1
+_SETTLED_STEP = 1e-3
 # The information takes most of a pass, so it is kept while each step leaves under this share.
 _SLOW_PROGRESS = 0.02
 _MOST_PASSES = 50
@@ -33,27 +36,84 @@ _JITTER = 1e-11
 _ROUNDING = 1e-12
 
 
-class Columns(NamedTuple):
+@dataclass(frozen=True)
+class Columns:
     """An intercept, the columns of a design, and those of some splines."""
 
     design: Design
     bases: list[Spline]
 
-    @property
+    @cached_property
     def starts(self) -> Array:
         """Where the design starts, then each spline, and where the last one ends."""
         widths = [each.heights.shape[1] for each in self.bases]
         return np.cumsum([1, self.design.width, *widths])
 
-    def entries(self, part: Part) -> Iterator[tuple[Array | int, Array]]:
-        """Pairs of a column, for each row or for all, and each row's value in it."""
-        yield 0, np.ones(len(part.outcome))
+    def of(self, part: Part) -> _Block:
+        """A number's columns are dense, and each category has one entry in a row."""
+        places, dense = [0], [np.ones(len(part.outcome))]
+        levels = []
         for index, term in enumerate(self.design.terms):
-            columns, values = term.entries(part.column(index))
-            yield 1 + (columns if term.width > 1 else term.start), values
-        for basis, start in zip(self.bases, self.starts[1:], strict=False):
-            curves = basis.at(part.column(basis.feature), self.design.terms[basis.feature])
-            yield from enumerate(np.ascontiguousarray(curves.T), int(start))
+            column = part.column(index)
+            if term.centre is None:
+                # Any other level goes to a spare place, beyond the last column.
+                own = np.where(column < term.width, 1 + term.start + column, self.starts[-1])
+                levels.append(own.astype(np.uint32))
+                continue
+            is_gap = np.isnan(column)
+            standardised = term.standardised(column)
+            standardised[is_gap] = 0
+            dense += [standardised, is_gap][: term.width]
+            places += range(1 + term.start, 1 + term.start + term.width)
+        for basis in self.bases:
+            dense += list(basis.at(part.column(basis.feature), self.design.terms[basis.feature]).T)
+        places += range(self.starts[1], self.starts[-1])
+        by_category = np.array(levels, np.uint32).reshape(len(levels), len(part.outcome))
+        return _Block(np.array(places), np.array(dense), by_category, int(self.starts[-1]))
+
+
+class _Block(NamedTuple):
+    """Some rows of the columns: the `dense` ones at their `places`, and each category's level."""
+
+    places: Array
+    dense: Array
+    levels: Array
+    width: int
+
+    def times(self, coefficients: Array) -> Array:
+        padded = np.vstack([coefficients, np.zeros(coefficients.shape[1])])
+        product = self.dense.T @ coefficients[self.places]
+        for own in self.levels:
+            product += padded.take(own, axis=0)
+        return product
+
+    def totals(self, gradient: Array) -> Array:
+        """Each column's product with each of the gradient's."""
+        totals = np.zeros((self.width + 1, gradient.shape[1]))
+        totals[self.places] = self.dense @ gradient
+        for own in self.levels:
+            totals.T[:] += [np.bincount(own, each, len(totals)) for each in gradient.T]
+        return totals[:-1]
+
+    def add_gram(self, weight: Array, half: Array) -> None:
+        """Add to a matrix, with a spare row and column, that with its transpose makes the Gram."""
+        weighted = self.dense * weight
+        half[np.ix_(self.places, self.places)] += weighted @ self.dense.T / 2
+        _add_levels(self.levels, self.places, weighted, half)
+
+
+@njit(cache=True, nogil=True)
+def _add_levels(levels: Array, places: Array, weighted: Array, half: Array) -> None:
+    for category in range(len(levels)):
+        for row in range(levels.shape[1]):
+            totals = half[levels[category, row]]
+            # The first dense column is the intercept's, so it holds the weight itself.
+            weight = weighted[0, row]
+            totals[levels[category, row]] += weight / 2
+            for earlier in range(category):
+                totals[levels[earlier, row]] += weight
+            for position in range(len(places)):
+                totals[np.uint32(places[position])] += weighted[position, row]
 
 
 class _Sums(NamedTuple):
@@ -63,7 +123,7 @@ class _Sums(NamedTuple):
     score: Array
     noise: Array
     squared_residuals: float
-    information: Array | None
+    information: Array | None = None
 
 
 def fit_all_rows(
@@ -73,17 +133,28 @@ def fit_all_rows(
     family = of_sample.mean_family
     start = of_sample.solution.stacked()
     coefficients = np.pad(start, ((0, columns.starts[-1] - len(start)), (0, 0)))
-    sums = rows.sum(_sums, columns, family, coefficients, with_information=True)
-    if fixed is None:
-        fixed = _evidence(sums, coefficients, family, len(rows)).best_penalty()
-    penalties = np.append(0, np.full(len(coefficients) - 1, max(fixed, LEAST_PENALTY)))
-    coefficients, converged = _newton(rows, columns, family, coefficients, sums, penalties[:, None])
+    if columns.bases:
+        # Passes over the sample bend the splines, at a fraction of the cost.
+        sample = Rows(*rows.sample())
+        coefficients, _ = _fit(sample, columns, family, coefficients, fixed)
+    coefficients, converged = _fit(rows, columns, family, coefficients, fixed)
     intercept, of_design, *of_bends = np.split(coefficients, columns.starts[:-1])
     splines = tuple(
         structs.replace(basis, heights=basis.heights @ own)
         for basis, own in zip(columns.bases, of_bends, strict=True)
     )
     return Solution(intercept[0], of_design, converged), splines
+
+
+def _fit(
+    rows: Rows, columns: Columns, family: Family, start: Array, penalty: float | None
+) -> tuple[Array, bool]:
+    """The coefficients, and whether they settled. By default the penalty is the likeliest."""
+    sums = rows.sum(_sums, columns, family, start, with_information=True)
+    if penalty is None:
+        penalty = _evidence(sums, start, family, len(rows)).best_penalty()
+    penalties = np.append(0, np.full(len(start) - 1, max(penalty, LEAST_PENALTY)))
+    return _newton(rows, columns, family, start, sums, penalties[:, None])
 
 
 def _newton(
@@ -101,7 +172,7 @@ def _newton(
         step = np.linalg.solve(information + np.diag(ridge), score)
         decrement = score @ step / family.dispersion_from(sums.noise, len(rows))
         trial = coefficients + share * step.reshape(coefficients.shape, order="F")
-        if decrement < _SETTLED_DECREMENT:
+        if decrement < _SETTLED_DECREMENT or np.abs(step).max() < _SETTLED_STEP:
             return trial, True
         is_slow = decrement > _SLOW_PROGRESS * earlier_decrement
         tried = rows.sum(_sums, columns, family, trial, with_information=is_slow)
@@ -117,52 +188,36 @@ def _newton(
 def _sums(
     part: Part, columns: Columns, family: Family, coefficients: Array, *, with_information: bool
 ) -> _Sums:
-    outcome = part.outcome
-    entries = list(columns.entries(part))
-    linear_predictor = np.zeros((len(outcome), coefficients.shape[1]))
-    for column, values in entries:
-        linear_predictor += coefficients.take(column, axis=0) * values[:, None]
-    gradient, hessian = family.gradient_hessian(outcome, linear_predictor)
-    score = np.zeros(coefficients.shape)
-    for column, values in entries:
-        if isinstance(column, int):
-            score[column] += values @ gradient
-        else:
-            score.T[:] += [np.bincount(column, values * each, len(score)) for each in gradient.T]
-    information = None
-    if with_information:
-        matrix = _matrix(entries, len(score))
-        information = _information(matrix, hessian, outcome.weight, family, linear_predictor)
-    return _Sums(
-        loss=float(outcome.weight @ family.loss(outcome, linear_predictor)),
-        score=score,
-        noise=family.noise_totals(outcome, gradient, hessian),
-        squared_residuals=float(np.sum(gradient**2 / hessian)),
-        information=information,
-    )
+    width, n_outputs = coefficients.shape
+    pairs = list(combinations_with_replacement(range(n_outputs), 2)) if with_information else []
+    halves = np.zeros((len(pairs), width + 1, width + 1))
+    total = None
+    for _, rows in part.blocks():
+        outcome, block = rows.outcome, columns.of(rows)
+        linear_predictor = block.times(coefficients)
+        gradient, hessian = family.gradient_hessian(outcome, linear_predictor)
+        probability = family.inverse_link(linear_predictor) if len(pairs) > 1 else hessian
+        for (first, second), half in zip(pairs, halves, strict=True):
+            covariance = hessian[:, first]
+            if first != second:
+                covariance = -outcome.weight * probability[:, first] * probability[:, second]
+            block.add_gram(covariance, half)
+        sums = _Sums(
+            loss=float(outcome.weight @ family.loss(outcome, linear_predictor)),
+            score=block.totals(gradient),
+            noise=family.noise_totals(outcome, gradient, hessian),
+            squared_residuals=float(np.sum(gradient**2 / hessian)),
+        )
+        total = added(total, sums)
+    assert total
+    return total._replace(information=_information(pairs, halves, n_outputs)) if pairs else total
 
 
-def _matrix(entries: list[tuple[Array | int, Array]], width: int) -> Any:
-    n_rows = len(entries[0][1])
-    indices = np.empty((len(entries), n_rows), np.int32)
-    for position, (column, _) in enumerate(entries):
-        indices[position] = column
-    values = np.array([values for _, values in entries])
-    row_starts = np.arange(n_rows + 1) * len(entries)
-    return sparse.csr_matrix((values.T.ravel(), indices.T.ravel(), row_starts), (n_rows, width))
-
-
-def _information(
-    matrix: Any, hessian: Array, weight: Array, family: Family, linear_predictor: Array
-) -> Array:
-    n_outputs, width = hessian.shape[1], matrix.shape[1]
-    probability = family.inverse_link(linear_predictor)
+def _information(pairs: list[tuple[int, int]], halves: Array, n_outputs: int) -> Array:
+    width = halves.shape[1] - 1
     blocks = np.empty((n_outputs, width, n_outputs, width))
-    for first, second in combinations_with_replacement(range(n_outputs), 2):
-        covariance = hessian[:, first]
-        if first != second:
-            covariance = -weight * probability[:, first] * probability[:, second]
-        blocks[first, :, second] = blocks[second, :, first] = weighted_gram(matrix, covariance)
+    for (first, second), half in zip(pairs, halves[:, :-1, :-1], strict=True):
+        blocks[first, :, second] = blocks[second, :, first] = half + half.T
     return blocks.reshape(n_outputs * width, -1)
 
 

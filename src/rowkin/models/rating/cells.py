@@ -22,7 +22,7 @@ class Kept:
     key: Key
 
     def __call__(self, part: Part) -> Array:
-        return part.shelf[self.key]
+        return part.shelf.as_kept(self.key)
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,10 @@ class OnAxes:
     stand_in: StandIn | None = None
 
     def __call__(self, part: Part) -> Array:
-        axes = (*self.axes, *(self.stand_in.axes if self.stand_in else ()))
-        places = look_up(self.axes, self.stand_in, [part.column(axis.index) for axis in axes])
+        if self.stand_in:
+            columns = [part.column(axis.index) for axis in (*self.axes, *self.stand_in.axes)]
+            return look_up(self.axes, self.stand_in, columns)[0]
+        places = [part.apply(axis.rows, axis.index) for axis in self.axes]
         return places[0] if len(places) == 1 else places[0] * self.shape[1] + places[1]
 
 
@@ -80,7 +82,10 @@ def volumes(part: Part, cells: Locator, n_cells: int) -> Array:
 def feature_totals(part: Part, cells: Locator, n_cells: int, index: int) -> Array:
     """The sum of a feature in each cell. A gap adds nothing."""
     column = part.column(index)
-    return np.bincount(cells(part), np.where(np.isnan(column), 0, column), n_cells)
+    is_gap = np.isnan(column)
+    return np.bincount(
+        cells(part), np.where(is_gap, 0, column) if is_gap.any() else column, n_cells
+    )
 
 
 def add_terms(total: Array, part: Part, terms: list[tuple[Locator, Array]]) -> Array:

@@ -1,5 +1,7 @@
 """The sums over a part's rows on which the posteriors of filed tables rest."""
 
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,11 @@ from rowkin.models.rating.row_passes import sum_by_cell
 from rowkin.models.rating.row_state import Imposed
 from rowkin.prepare.parts.part import Part
 from rowkin.records import Array
-from rowkin.runtime.shelves import Key
+from rowkin.runtime.parallel import blocks
+from rowkin.runtime.shelves import Key, added
+
+# Its matrix stays in the processor's cache.
+_ROWS_A_BLOCK = 2**14
 
 
 class Indicators(NamedTuple):
@@ -20,19 +26,26 @@ class Indicators(NamedTuple):
 
     tables: list[tuple[Locator, int]]
 
-    def matrix(self, part: Part) -> Any:
+    def matrices(self, part: Part) -> Iterator[tuple[slice, Any]]:
+        """A block of the rows at a time."""
         cells = [locator(part) for locator, _ in self.tables]
-        n_rows = len(cells[0])
-        starts = np.cumsum([1, *(n_cells for _, n_cells in self.tables)])
-        indices = np.zeros((n_rows, 1 + len(cells)), np.int32)
-        for position, of_table in enumerate(cells):
-            indices[:, 1 + position] = of_table + np.uint32(starts[position])
-        row_starts = np.arange(n_rows + 1) * indices.shape[1]
-        entries = np.ones(indices.size)
-        return sparse.csr_matrix((entries, indices.ravel(), row_starts), (n_rows, starts[-1]))
+        starts = np.cumsum([1, *(n_cells for _, n_cells in self.tables)], dtype=np.int32)
+        # A wide design's sums take longer to add up than a block's rows do.
+        for rows in blocks(len(cells[0]), max(_ROWS_A_BLOCK, int(starts[-1]) ** 2 // 16)):
+            n_rows = rows.stop - rows.start
+            indices = np.zeros((n_rows, 1 + len(cells)), np.int32)
+            for position, of_table in enumerate(cells):
+                indices[:, 1 + position] = of_table[rows] + starts[position]
+            row_starts = np.arange(n_rows + 1, dtype=np.int32) * indices.shape[1]
+            content = (np.ones(indices.size), indices.ravel(), row_starts)
+            matrix = sparse.csr_matrix(content, (n_rows, starts[-1]))
+            matrix.has_sorted_indices = True
+            yield rows, matrix
 
     def times(self, part: Part, coefficients: Array) -> Array:
         """The matrix's product, which takes far less time than building it."""
+        if not coefficients.any():
+            return np.zeros(1)
         starts = np.cumsum([1, *(n_cells for _, n_cells in self.tables)])
         base, *by_table = np.split(coefficients, starts[:-1])
         pairs = zip(self.tables, by_table, strict=True)
@@ -71,22 +84,30 @@ class FiledRows(NamedTuple):
     def score_and_information(
         self, part: Part, indicators: Indicators, change: Array
     ) -> tuple[Array, Array]:
-        matrix = indicators.matrix(part)
-        gradient, hessian = self._gradient_hessian(part, matrix @ change)
-        return matrix.T @ gradient, weighted_gram(matrix, hessian)
+        gradient, hessian = self._gradient_hessian(part, indicators.times(part, change))
+        sums = (
+            (gradient[rows] @ matrix, weighted_gram(matrix, hessian[rows]))
+            for rows, matrix in indicators.matrices(part)
+        )
+        return reduce(added, sums)
 
     def score_variances(
         self, part: Part, indicators: Indicators, change: Array, *, is_grouped: bool
     ) -> tuple[Array, Array]:
         """What the weights add to the information, and the covariance of the observed scores."""
         outcome = part.outcome
-        matrix = indicators.matrix(part)
-        gradient, hessian = self._gradient_hessian(part, matrix @ change)
-        of_weights = np.zeros((len(change), len(change)))
-        if (outcome.weight != 1).any():
-            of_weights = weighted_gram(matrix, (outcome.weight - 1) * hessian)
-        if not is_grouped:
-            return of_weights, weighted_gram(matrix, gradient**2)
-        membership = sparse.csr_matrix((gradient, (outcome.group, np.arange(len(outcome)))))
-        scores = membership @ matrix
-        return of_weights, weighted_gram(scores, np.ones(scores.shape[0]))
+        gradient, hessian = self._gradient_hessian(part, indicators.times(part, change))
+        of_weights, observed = np.zeros((2, len(change), len(change)))
+        by_block = []
+        for rows, matrix in indicators.matrices(part):
+            if (outcome.weight[rows] != 1).any():
+                of_weights += weighted_gram(matrix, (outcome.weight[rows] - 1) * hessian[rows])
+            if is_grouped:
+                by_block.append(matrix)
+            else:
+                observed += weighted_gram(matrix, gradient[rows] ** 2)
+        if is_grouped:
+            membership = sparse.csr_matrix((gradient, (outcome.group, np.arange(len(outcome)))))
+            scores = membership @ sparse.vstack(by_block, "csr")
+            observed = weighted_gram(scores, np.ones(scores.shape[0]))
+        return of_weights, observed

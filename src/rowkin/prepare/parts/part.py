@@ -1,6 +1,6 @@
 """One part of the rows, as the functions that are summed over them see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,10 +8,15 @@ import numpy as np
 
 from rowkin.outcome import Outcome
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks
 from rowkin.runtime.shelves import Key, Shelf
 
 POSITION = "position"
 _OUTCOME_FIELDS = ("y", "weight", "exposure", "group")
+# Some dozens of arrays of so many numbers stay in the processor's cache.
+_ROWS_A_BLOCK = 2**13
+# A table of results is worth making if it has far fewer entries than there are rows.
+_ROWS_AN_ENTRY = 4
 
 
 class Part:
@@ -36,6 +41,15 @@ class Part:
 
     def column(self, index: int) -> Array:
         return self.values[:, index]
+
+    def apply(self, function: Callable[[Array], Array], index: int) -> Array:
+        """A function that takes each value by itself, of one feature."""
+        return function(self.column(index))
+
+    def blocks(self) -> Iterator[tuple[slice, Part]]:
+        """A few thousand rows at a time, for arithmetic that passes over them many times."""
+        for rows in blocks(len(self.outcome), _ROWS_A_BLOCK):
+            yield rows, Part(self.values[rows], self.outcome.take(rows))
 
 
 class View(NamedTuple):
@@ -67,11 +81,24 @@ class ShelvedPart(Part):
     def column(self, index: int) -> Array:
         return self._read(self._view.features[index])
 
+    def _as_kept(self, index: int) -> Array:
+        return self.shelf.as_kept(Key(self._view.scope, self._view.features[index]))
+
+    def apply(self, function: Callable[[Array], Array], index: int) -> Array:
+        """Whole numbers of a short range are looked up in a table of its results."""
+        column = self._as_kept(index)
+        if column.dtype.kind != "f":
+            low, high = int(column.min()), int(column.max())
+            if _ROWS_AN_ENTRY * (high - low) < len(column):
+                results = function(np.arange(low, high + 1, dtype=float))
+                return results.take(np.subtract(column, low, dtype=np.intp), axis=0)
+        return function(column.astype(float, copy=False))
+
     @cached_property
     def values(self) -> Array:  # type: ignore[override]
         values = np.empty((len(self.position), len(self._view.features)), order="F")
         for index in range(values.shape[1]):
-            values[:, index] = self.column(index)
+            values[:, index] = self._as_kept(index)
         return values
 
     @cached_property
