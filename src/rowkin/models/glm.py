@@ -170,6 +170,11 @@ class GLM(Model):
         if tables and clear - forced and len(sample.outcome) * n_pairs <= _MOST_ROWS_FOR_CURVES:
             curves = publish(forced | clear).get("curves")
             tables |= {} if curves is None else {"curves": curves}
+        if tables and sample.in_parts and len(sample.outcome) < len(sample.in_parts):
+            tables["effects"].attrs["method"] += (
+                f" They rest on a random {len(sample.outcome):,} of the {len(sample.in_parts):,} "
+                "rows, and so do their notes. The saved model learned from all."
+            )
         return replace(result, tables=tables)
 
 

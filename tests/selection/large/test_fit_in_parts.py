@@ -78,6 +78,7 @@ def test_the_report_counts_all_rows_and_declares_its_samples(in_parts, tmp_path)
     report = (tmp_path / "report.html").read_text()
     assert "The table has 12,000 rows: 12,000 to learn from" in report
     assert f"a random {len(in_parts.problem.frame):,} rows" in report
+    assert "of the 12,000 rows" in in_parts.effects.attrs["method"]
     assert in_parts.summary()["rows"] == {"labelled": 12_000, "predicted": 0, "all": 12_000}
 
 

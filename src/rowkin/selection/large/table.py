@@ -28,7 +28,7 @@ class Fitted(NamedTuple):
     encoder: Encoder
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class LargeTable:
     """It serves two fits: of the `training` rows, and the `final` one of all.
 
@@ -73,6 +73,7 @@ class LargeTable:
         return self._encoded[is_final][1]
 
     def _encode(self, fitted: Fitted, scope: int) -> Rows:
+        self.holder.begin("Coding the columns")
         coders = [
             _features_by_code(coder, self.levels[index]) if index in self.levels else coder
             for index, coder in enumerate(fitted.encoder.coders)
@@ -88,6 +89,8 @@ class LargeTable:
     def close(self) -> None:
         self._encoded = {}
         self.holder.close()
+        # A study outlives its parts, and must not hold on to their files or their cluster.
+        del self.holder
 
 
 def count_rows(selection: Selection, shelf: Shelf) -> tuple[int, int]:
