@@ -31,6 +31,8 @@ class CatalogueEntry:
     ----------
     module
         The one of `rowkin.models` that holds the class, if it is not named as the model is.
+    most_outputs_unless_thorough
+        With more outputs, only the greatest effort includes it.
     optional_below
         On fewer rows, it is dropped if it adds nothing on the first split.
     optional_side
@@ -47,6 +49,7 @@ class CatalogueEntry:
     fewest_rows_an_output: float = 0
     most_cells: float = inf
     most_outputs: float = inf
+    most_outputs_unless_thorough: float = inf
     optional_below: float = 0
     optional_side: float = inf
     beside_boosting: Mapping[str, Any] = field(default_factory=dict)
@@ -59,6 +62,7 @@ class CatalogueEntry:
             max(fewest_rows, self.fewest_rows_an_output * n_outputs) <= n_rows <= most_rows
             and n_rows * max(n_columns, 1) <= self.most_cells
             and n_outputs <= self.most_outputs
+            and (n_outputs <= self.most_outputs_unless_thorough or effort == "thorough")
         )
 
 
@@ -68,6 +72,8 @@ def _boosted_setting(class_name: str, normal_up_to: float = 0) -> CatalogueEntry
         module="boosted_settings",
         rows={"normal": (_FEWEST_TO_STOP, normal_up_to), "thorough": (_FEWEST_TO_STOP, inf)},
         fewest_rows_an_output=100,
+        # A round grows a tree for each class. With more, a trial alone takes as long as the rest.
+        most_outputs_unless_thorough=12,
         optional_below=inf,
     )
 
