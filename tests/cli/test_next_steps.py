@@ -91,7 +91,8 @@ def test_a_graph_is_read_the_same_way_at_each_step(follow):
     both_ways = both_ways.set_axis(["caller", "callee"], axis=1)
     both_ways.insert(0, "minutes", 2)
     both_ways.to_csv("calls.csv", index=False)
-    motifs, _ = follow("centrality calls.csv --directed --weight minutes --out central")
+    motifs, larger = follow("centrality calls.csv --directed --weight minutes --out central")
+    assert "--directed --ends caller,callee --size 4" in shlex.join(larger)
     assert "--directed --ends caller,callee" in shlex.join(motifs)
     follow("links calls.csv --directed --weight minutes --classifier glm --out links")
 

@@ -22,6 +22,7 @@ _EDGES = {each.name for each in fields(Edges)}
 # A common limit on one renewal's change in price.
 _USUAL_LIMIT = 0.15
 _USUAL_SHUFFLES = 5
+_LARGEST_MOTIF = 4
 
 
 class Step(NamedTuple):
@@ -240,6 +241,13 @@ def _after_centrality(call: Call, result: Any) -> Step:
     return _step("see which small shapes it favours", ["motifs", *call.arguments], options)
 
 
+def _after_motifs(call: Call, motifs: Any) -> Step:
+    if call.options.get("size") == _LARGEST_MOTIF:
+        return _describing(call, motifs)
+    options = {**call.options, "size": _LARGEST_MOTIF, "out": call.output("larger")}
+    return _step("count the shapes of four nodes", ["motifs", *call.arguments], options)
+
+
 def _after_mine(call: Call, patterns: Any) -> Step:
     words = ["mine", *call.arguments]
     if not call.options.get("shuffles"):
@@ -300,7 +308,7 @@ STEPS: dict[str, Callable[[Call, Any], Step]] = {
     "select": _after_select,
     "sweep": _after_sweep,
     "links": _describing,
-    "motifs": _describing,
+    "motifs": _after_motifs,
     "centrality": _after_centrality,
     "mine": _after_mine,
     "itemsets": _after_itemsets,

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.text import Text
 
 from rowkin.cli.next_steps import next_step
+from rowkin.errors import listing
 from rowkin.findings import Finding
 from rowkin.provenance import collecting_inputs
 from rowkin.runtime.progress import listening
@@ -25,7 +26,9 @@ if TYPE_CHECKING:
 
 # The summary should fit one screen. The report has the rest.
 _MOST_FINDINGS = 12
-_MOST_HEADLINE_ROWS = 12
+_MOST_OF_A_KIND = 3
+# Enough for every shape of three nodes in a directed graph.
+_MOST_HEADLINE_ROWS = 13
 # Without it, the same run always prints the same summary.
 _TIMING_COLUMN = "seconds"
 # A log has no width, and rich's default of 80 would fold a table's cells.
@@ -95,10 +98,25 @@ def _progress_line(stage: str, done: int, total: int) -> str:
 
 
 def show_findings(findings: Sequence[Finding], *, errors: bool = False) -> None:
+    findings = list(_without_repeats(findings))
     for finding in findings[:_MOST_FINDINGS]:
         say(f"- {finding.message}", errors=errors, style=_SEVERITY_STYLES.get(finding.severity))
     if len(findings) > _MOST_FINDINGS:
         say(f"- And {len(findings) - _MOST_FINDINGS} more.", errors=errors)
+
+
+def _without_repeats(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """One fault in many columns would crowd out the other findings, so it takes two lines."""
+    by_kind: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        by_kind.setdefault((finding.kind, finding.severity), []).append(finding)
+    for first, *others in by_kind.values():
+        yield first
+        if len(others) < _MOST_OF_A_KIND or not all(each.columns for each in others):
+            yield from others
+        else:
+            columns = listing([name for each in others for name in each.columns])
+            yield Finding(first.kind, f"There are like findings of {columns}.", first.severity)
 
 
 def show_changes(changes: Changes, folder: Path) -> None:
@@ -138,7 +156,8 @@ def _show_table(headline: TextTable) -> None:
         style = "bold" if row[0] == headline.marked else None
         table.add_row(*(_printable(str(cell)) for cell in row), style=style)
     if len(cells) > _MOST_HEADLINE_ROWS:
-        table.caption = f"The report has all {len(cells):,} rows."
+        table.caption = f"  The report has all {len(cells):,} rows."
+        table.caption_justify = "left"
     _console().print(table)
 
 
