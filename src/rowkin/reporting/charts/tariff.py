@@ -64,6 +64,8 @@ def _one_way_caption(tariff: Tariff, table: RatingTable) -> str:
     if tariff.predictor.is_of_time(table):
         return f"Each period's level against the base period, after the other tables,{ending}"
     caption = f"Each cell's {value_name} against the base cell,{ending}"
+    if has_intervals and not table.exposure.all():
+        caption += " A cell without rows has no interval."
     if table.has_zones and has_intervals:
         caption += (
             " An interval is for any one level of the zone, so it is wide if levels are thin."
