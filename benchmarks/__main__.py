@@ -32,6 +32,7 @@ NAMES = (
     "influence",
     "simulators",
     "scale",
+    "large_tables",
     "shapes",
     "waits",
     "gpu",

@@ -228,14 +228,24 @@ def read_unless_large(
         table = read_table(source, **options)
         return None if is_large(*table.cells.shape) else table
     path, reading = expanded(source), Reading(**options)
-    parts = []
+    try:
+        whole = _joined(_until_large(file_parts(path, reading), is_large), path)
+    except _LargeTableError:
+        return None
+    return _table_of(whole, reading, path)
+
+
+class _LargeTableError(Exception):
+    pass
+
+
+def _until_large(parts: Iterable[Part], is_large: Callable[[int, int], bool]) -> Iterator[Part]:
     n_rows = 0
-    for part in file_parts(path, reading):
-        parts.append(part)
+    for part in parts:
         n_rows += len(part.cells)
         if is_large(n_rows, part.cells.shape[1]):
-            return None
-    return _table_of(_joined(parts, path), reading, path)
+            raise _LargeTableError
+        yield part
 
 
 def is_text(path: Path, member: str | None = None) -> bool:
@@ -257,7 +267,7 @@ def _joined(parts: Iterable[Part], path: Path) -> Part:
             require_memory(
                 n_bytes,
                 f"Working on the first {n_rows:,} rows of {path}",
-                "Take a sample of the rows. Only fit, audit, predict and explain work in parts.",
+                "Take a sample of the rows, or fewer columns.",
             )
         kept.append(part)
         n_rows += len(part.cells)

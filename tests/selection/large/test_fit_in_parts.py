@@ -168,3 +168,11 @@ def test_an_audit_counts_bad_rows_in_all_and_finds_copies_far_apart(book, monkey
     n_sampled = len(audit.problem.table)
     assert f"a random {n_sampled:,} rows" in findings["in_parts"].message
     assert findings["duplicate_rows"].row_count == pytest.approx(n_sampled * 2 / 5, rel=0.15)
+
+
+def test_a_word_among_the_last_numbers_of_a_file_is_named(book, tmp_path):
+    table = book[["age", "years", "claims"]].astype({"age": object})
+    table.loc[len(table) - 3, "age"] = "old"
+    table.to_csv(tmp_path / "book.csv", index=False)
+    with pytest.raises(DataError, match="row 11998 holds 'old'"):
+        rowkin.fit(tmp_path / "book.csv", "claims", exposure="years", in_parts=True)

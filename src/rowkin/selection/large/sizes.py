@@ -8,6 +8,7 @@ from rowkin.errors import DataError, OptionError
 from rowkin.options.study import FitOptions
 from rowkin.options.task import TaskSpec
 from rowkin.problem.problem import Problem
+from rowkin.runtime import limits
 from rowkin.runtime.parallel import least_free_bytes
 from rowkin.selection.large.keys import Together, kept_together, usual_group_rows
 from rowkin.selection.large.reading import FullReading
@@ -24,7 +25,7 @@ _FEWEST_ROWS_IN_PARTS = 300_000
 # At the peak of a study in memory.
 _BYTES_A_CELL = 30
 _BYTES_A_ROW = 100
-# A third of the sample tests, which scores a claim frequency's Gini to within about 0.006.
+# A third of the sample tests, and the charts of more would take minutes and gigabytes.
 MOST_ROWS_REPORTED = 2_000_000
 _FEWEST_ROWS_REPORTED = 60_000
 _MOST_CELLS_REPORTED = 30_000_000
@@ -34,13 +35,17 @@ _FEWEST_GROUPS = 100
 _NEED_ALL_ROWS = ("impute", "oversample", "select", "project", "shuffles")
 
 
+def _bytes_a_row(n_columns: int) -> int:
+    return _BYTES_A_CELL * n_columns + _BYTES_A_ROW
+
+
 def _affordable_rows(n_columns: int) -> int:
-    return int(least_free_bytes() // (_BYTES_A_CELL * n_columns + _BYTES_A_ROW))
+    """Whole, a table is held by every worker too."""
+    return int(least_free_bytes() // _bytes_a_row(n_columns))
 
 
 def _most_rows_whole(n_columns: int) -> int:
     most = min(_MOST_ROWS_WHOLE, _MOST_CELLS_WHOLE // n_columns)
-    # Asking the system costs more than reading a small table does.
     return max(min(most, _affordable_rows(n_columns)), _FEWEST_ROWS_IN_PARTS)
 
 
@@ -97,7 +102,8 @@ class Screened(NamedTuple):
     @property
     def _n_reported(self) -> int:
         n_columns = self.look.sample.cells.shape[1]
-        affordable = min(_MOST_CELLS_REPORTED // n_columns, _affordable_rows(n_columns) // 2)
+        in_half_the_memory = limits.free_bytes() // 2 // _bytes_a_row(n_columns)
+        affordable = min(_MOST_CELLS_REPORTED // n_columns, in_half_the_memory)
         return min(max(affordable, _FEWEST_ROWS_REPORTED), MOST_ROWS_REPORTED)
 
     @property
