@@ -6,6 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -99,6 +100,22 @@ def mining_alone(folder):
         row(title, f"{ours:.3g} s")
 
 
+def first_run(folder):
+    case = shared_case("citeseer", min_support=166, max_size=3)
+    with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "kernels")):
+        seconds, _ = run_mine(case, folder / "out")
+    row("The first `mine` after installing, whole command", f"{seconds:.3g} s")
+
+
+def with_direction():
+    path = shared("graphs/polblogs.gml")
+    for name, directed in (("directed", True), ("undirected", False)):
+        blogs = rowkin.read_labelled_graph(path, label="value", directed=directed)
+        seconds, found = timed(partial(rowkin.mine, blogs, min_support=100, max_size=4), repeats=2)
+        title = f"Political blogs 100/4, {name}, the mining alone"
+        row(title, f"{seconds:.3g} s, {len(found.patterns):,} patterns")
+
+
 def write_large_graph(path):
     edges = graph_with_hubs(1_000_000, 5_000_000)
     labels = np.random.default_rng(1).choice(4, 1_000_000, p=[0.4, 0.3, 0.2, 0.1])
@@ -136,6 +153,8 @@ def main(folder):
     hardest = shared_case("facebook", min_support=3_000, max_size=6)
     whole_command(hardest, folder, with_peer=False, repeats=1)
     mining_alone(folder)
+    first_run(folder)
+    with_direction()
     large_graph(folder)
 
 

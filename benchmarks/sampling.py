@@ -53,7 +53,7 @@ def labelled_graph(random, n_vertices=200_000):
     labels = random.choice(4, n_vertices, p=[0.4, 0.3, 0.2, 0.1])
     nodes = pd.DataFrame({"id": range(n_vertices), "label": labels})
     edges = graph_with_hubs(n_vertices, 5 * n_vertices)
-    return rowkin.read_labelled_graph(edges, nodes=nodes, id="id", label="label")
+    return rowkin.read_labelled_graph(edges, nodes=nodes, id="id", label="label", directed=False)
 
 
 def seconds_by_threshold(graph):

@@ -44,7 +44,17 @@ with tempfile.TemporaryDirectory() as name:
             ("fit", nodes, "--edges", given, "--id", "id", *target, *out),
             ("links", given, "--undirected", *out),
             ("centrality", given, "--undirected", *out),
-            ("mine", given, *labels, "--min-frequency", 0.02, "--max-size", 4, *out),
+            (
+                "mine",
+                given,
+                "--undirected",
+                *labels,
+                "--min-frequency",
+                0.02,
+                "--max-size",
+                4,
+                *out,
+            ),
         )
     logs = (folder / "interactions.csv", "--actions", folder / "actions.csv")
     run_all(

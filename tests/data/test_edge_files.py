@@ -61,7 +61,7 @@ def test_a_random_graph_in_a_random_dialect_reads_back(seed, tmp_path, pick, wri
     "command",
     [
         "centrality --edge-weight w --undirected",
-        "mine --min-support 1 --max-size 2",
+        "mine --min-support 1 --max-size 2 --undirected",
         "links --weight w --undirected",
     ],
 )

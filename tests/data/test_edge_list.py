@@ -140,15 +140,6 @@ def test_influence_in_a_simulation_follows_the_direction():
     assert set(tables["interactions"]["source"]) == {"hub"}
 
 
-@pytest.mark.parametrize("source", [MIXED, nx.DiGraph([(1, 2), (2, 3)])])
-def test_mine_says_that_it_drops_a_direction(source):
-    mined = rowkin.mine(source, min_support=1, max_size=2)
-    assert "patterns have no direction" in messages(mined)["direction_lost"]
-    meant = rowkin.read_labelled_graph(source, directed=False).graph
-    assert meant.n_edges == 2
-    assert "direction_lost" not in messages(meant)
-
-
 @pytest.mark.parametrize(
     "column", [[4, -10, 1], [1, 0, 1], ["+", "-", "+"], [True, False, True], ["pos", "NEG", "pos"]]
 )

@@ -12,7 +12,7 @@ import rowkin
 from rowkin.data.output import check_folder, staged
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The faults are POSIX signals")
-MINE = "mine edges.csv --max-size 3 --out out --min-support"
+MINE = "mine edges.csv --undirected --max-size 3 --out out --min-support"
 
 
 def contents():

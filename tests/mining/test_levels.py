@@ -5,8 +5,8 @@ import rowkin
 
 def test_limits_keep_the_finished_sizes(random):
     edges = random.integers(0, 30_000, (600_000, 2))
-    rowkin.mine(edges[:9], min_support=1, max_size=2)
-    found = rowkin.mine(edges, min_support=100, max_size=9, time_limit=2)
+    rowkin.mine(edges[:9], min_support=1, max_size=2, directed=False)
+    found = rowkin.mine(edges, min_support=100, max_size=9, time_limit=2, directed=False)
     assert not found.is_complete
     assert (
         {len(each.labels) for each in found.patterns}
@@ -16,7 +16,9 @@ def test_limits_keep_the_finished_sizes(random):
     nodes = pd.DataFrame({"id": range(400), "label": range(400)})
     assert (
         "limit of"
-        in rowkin.mine(edges % 400, nodes=nodes, id="id", label="label", min_support=1)
+        in rowkin.mine(
+            edges % 400, nodes=nodes, id="id", label="label", min_support=1, directed=False
+        )
         .findings[0]
         .message
     )

@@ -85,7 +85,8 @@ def mine(
     bound
         When sampling, the proved bound, or the VC one, which rests on an unproved constant.
     shuffles
-        How many shuffles of the labels to compare each support with.
+        How many random graphs to compare each support with: with the labels shuffled, or rewired
+        if there are none. From 19, each pattern gets a p-value.
     images
         Also write images.csv, with the vertices that play each part of each pattern.
     time_limit

@@ -53,23 +53,10 @@ def require_direction(graph: Graph) -> None:
         )
 
 
-def without_direction(graph: Graph, reason: str) -> Graph:
-    """The undirected view, with a finding if that loses a direction. `reason` is a clause."""
-    if not graph.is_directed:
-        return graph
-    seen = _evidence(graph) if graph.is_direction_guessed else "The edges are directed"
-    message = (
-        f"{seen}, but {reason}, so a link either way counts as one edge. "
-        f"{option('directed', False)} says that this is meant."
-    )
-    graph = with_direction(graph, False)
-    return replace(graph, findings=(*graph.findings, Finding("direction_lost", message, "medium")))
-
-
 def _evidence(graph: Graph) -> str:
     n_mutual = graph.n_links - graph.n_edges
     if n_mutual == graph.n_edges:
-        return "Every pair is given both ways, but not with the same weight, time or sign"
+        return "Every pair is given both ways, but not with the same weight, time, sign or label"
     return (
         f"The edge list has {counted(n_mutual, 'pair')} both ways and "
         f"{graph.n_edges - n_mutual:,} one way only"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.adjacency import EdgeData
-from rowkin.data.direction import without_direction
+from rowkin.data.direction import require_direction
 from rowkin.data.edge_columns import edge_column
 from rowkin.data.edge_list import EdgeList
 from rowkin.data.edges import (
@@ -22,7 +22,7 @@ from rowkin.data.edges import (
 )
 from rowkin.data.files import Table, read_table
 from rowkin.data.graph_objects import StatedGraph
-from rowkin.data.graphs import Graph, pair_keys
+from rowkin.data.graphs import Graph
 from rowkin.data.ids import id_texts, number_ids
 from rowkin.data.lg import is_lg, read_lg
 from rowkin.data.modes import as_one_mode
@@ -50,7 +50,7 @@ class LabelledGraph:
     """Vertices are numbered label by label: those of `labels[k]` run from `starts[k]`.
 
     So each vertex's neighbours are grouped by label. With `edge_labels`, the graph's `values` are
-    positions among them, from 1.
+    positions among them, from 1. Its `side` is kept for rewiring, and its ids are all distinct.
     """
 
     graph: Graph
@@ -65,13 +65,18 @@ class LabelledGraph:
         """Renumber a graph's vertices. `codes` has the position in `labels` of each one's label."""
         order = np.argsort(codes, kind="stable")
         new_number = np.argsort(order).astype(np.int32)
-        first, second, edges = graph.edges()
-        edge_codes = graph.values[edges] if edge_labels and graph.values is not None else None
+        first, second, entries = graph.links()
+        edge_codes = graph.out_links.data.take(entries).values if edge_labels else None
         renumbered = Graph.of_pairs(
-            graph.ids[order], new_number[first], new_number[second], values=edge_codes
+            graph.ids[order],
+            new_number[first],
+            new_number[second],
+            values=edge_codes,
+            directed=graph.is_directed,
         )
+        side = None if graph.side is None else graph.side[order]
         return cls(
-            graph=replace(renumbered, findings=graph.findings),
+            graph=replace(renumbered, side=side, findings=graph.findings),
             labels=labels,
             starts=np.searchsorted(codes[order], np.arange(len(labels) + 1)),
             edge_labels=edge_labels,
@@ -92,7 +97,7 @@ def read_labelled_graph(
     two_mode: bool | None = None,
     **reading: Unpack[GraphKeywords],
 ) -> LabelledGraph:
-    """Open an undirected graph with a label on each vertex, so as to `mine` it several times.
+    """Open a graph with a label on each vertex, so as to `mine` it several times.
 
     Parameters
     ----------
@@ -126,18 +131,22 @@ def read_labelled_graph(
     """
     meaning: dict[str, Any] = take_edge_reading(reading) | {"two_mode": two_mode}
     _check_meaning(meaning)
+    directed = meaning.get("directed")
     unused = [
         *present(nodes=nodes, id=id, label=label, ends=meaning.get("ends"), two_mode=two_mode)
     ]
     if isinstance(source, LabelledGraph):
         unused += [*changed_reading(reading), *present(edge_label=edge_label or None)]
+        if directed not in (None, source.graph.is_directed):
+            unused.append("directed")
         refuse_unused(unused, "for a graph that is already read")
         return source
     if is_lg(source):
         encoding = reading.pop("encoding", None)
         unused += changed_reading(reading)
         refuse_unused(unused, "for an .lg file, which has its own labels")
-        return _of_lg(Path(source).expanduser(), encoding, with_edge_labels=bool(edge_label))
+        path = Path(source).expanduser()
+        return _of_lg(path, encoding, is_directed=bool(directed), with_edge_labels=bool(edge_label))
     if nodes is None:
         refuse_unused(present(id=id), f"without {option('nodes')}")
     else:
@@ -151,7 +160,20 @@ def read_labelled_graph(
         graph, edge_labels = _with_edge_labels(source, options, edge_reading)
     else:
         graph = read_graph(source, **meaning, **edge_reading)
-    graph = without_direction(as_one_mode(graph, id), "patterns have no direction")
+    require_direction(graph)
+    return _with_vertex_labels(graph, edge_labels, nodes, id, label, reading)
+
+
+def _with_vertex_labels(
+    graph: Graph,
+    edge_labels: tuple[Any, ...],
+    nodes: Any,
+    id: str | None,
+    label: str | None,
+    reading: Mapping[str, Any],
+) -> LabelledGraph:
+    side = graph.side
+    graph = as_one_mode(graph, id)
     if label is None:
         texts = pd.Series(_ONLY_LABEL, index=range(len(graph)), dtype="str")
     elif nodes is None:
@@ -159,14 +181,14 @@ def read_labelled_graph(
     else:
         table = read_table(nodes, **for_other_files(reading))
         graph, texts = _table_labels(table, graph, id, label)
+    if side is not None:
+        # The vertices that the table added have no edges, so their mode does not matter.
+        graph = replace(graph, side=np.pad(side, (0, len(graph) - len(side))))
     codes, labels = _encode(texts)
     return LabelledGraph.of(graph, codes, labels, edge_labels)
 
 
 def _check_meaning(meaning: Mapping[str, Any]) -> None:
-    require(
-        not meaning.get("directed"), f"Patterns have no direction. Leave out {option('directed')}."
-    )
     require(
         meaning.get("sign") is None,
         f"To tell edges apart by their sign, name that column with {option('edge_label')}.",
@@ -174,16 +196,19 @@ def _check_meaning(meaning: Mapping[str, Any]) -> None:
     refuse_unused(present(repeats=meaning.get("repeats")), "for patterns, which have no weights")
 
 
-def _of_lg(path: Path, encoding: str | None, *, with_edge_labels: bool) -> LabelledGraph:
+def _of_lg(
+    path: Path, encoding: str | None, *, is_directed: bool, with_edge_labels: bool
+) -> LabelledGraph:
+    """The format cannot state a direction, and its miners take none unless they are told."""
     file = read_lg(path, encoding, with_edge_labels=with_edge_labels)
-    edge_codes = None
-    edge_labels: tuple[Any, ...] = ()
-    if file.edge_labels is not None:
-        edge_codes, edge_labels = _encode_edges(file.edge_labels, file.first, file.second)
-    data = EdgeData(values=edge_codes)
-    edges = EdgeList(ids=file.ids, first=file.first, second=file.second, data=data, directed=False)
+    edges = EdgeList(
+        ids=file.ids, first=file.first, second=file.second, data=EdgeData(), directed=is_directed
+    )
     codes, labels = _encode(file.labels)
-    return LabelledGraph.of(edges.graph(), codes, labels, edge_labels)
+    if file.edge_labels is None:
+        return LabelledGraph.of(edges.graph(), codes, labels)
+    graph, edge_labels = _graph_with_labels(edges, file.edge_labels, directed=None)
+    return LabelledGraph.of(graph, codes, labels, edge_labels)
 
 
 def _with_edge_labels(
@@ -194,8 +219,29 @@ def _with_edge_labels(
     # A matrix has no labels, and was refused just now.
     table: Any = edge_table(opened) if isinstance(opened, StatedGraph) else opened
     texts = _label_texts(table, edge_column(table, str(options.label), option("edge_label")))
-    codes, labels = _encode_edges(texts, edges.first, edges.second)
-    return replace(edges, data=EdgeData(values=codes)).graph(options.directed), labels
+    return _graph_with_labels(edges, texts, directed=options.directed)
+
+
+def _graph_with_labels(
+    edges: EdgeList, texts: pd.Series, *, directed: bool | None
+) -> tuple[Graph, tuple[Any, ...]]:
+    """The graph's values count from 1, since in a pattern 0 is no edge."""
+    codes, labels = _encode(texts)
+    if len(labels) > _MAX_EDGE_LABELS:
+        raise DataError(
+            f"The edges have {len(labels):,} different labels, and the limit is "
+            f"{_MAX_EDGE_LABELS}. Group them, or mine without edge labels."
+        )
+    graph = replace(edges, data=EdgeData(values=(codes + 1).astype(np.uint8))).graph(directed)
+    keys = graph.keys_of(edges.first, edges.second)
+    n_labels = pd.Series(codes).groupby(keys).transform("nunique").to_numpy()
+    # Self-loops were dropped, so their labels do not matter.
+    is_conflict = (n_labels > 1) & (edges.first != edges.second)
+    if is_conflict.any():
+        raise DataError(
+            f"Edge {is_conflict.argmax() + 1} is given twice, with different labels. Keep one."
+        )
+    return graph, labels
 
 
 def _table_labels(
@@ -231,21 +277,3 @@ def _encode(texts: pd.Series) -> _Encoded:
     codes, labels = number_ids(texts.mask(texts == "", _MISSING_LABEL))
     are_whole = labels.str.fullmatch(_WHOLE_NUMBER).all()
     return _Encoded(codes, tuple(map(int, labels) if are_whole else labels))
-
-
-def _encode_edges(texts: pd.Series, first: Array, second: Array) -> _Encoded:
-    """The codes count from 1, since in a pattern 0 is no edge."""
-    codes, labels = _encode(texts)
-    if len(labels) > _MAX_EDGE_LABELS:
-        raise DataError(
-            f"The edges have {len(labels):,} different labels, and the limit is "
-            f"{_MAX_EDGE_LABELS}. Group them, or mine without edge labels."
-        )
-    n_labels = pd.Series(codes).groupby(pair_keys(first, second)).transform("nunique").to_numpy()
-    # Self-loops are dropped later, so their labels do not matter.
-    is_conflict = (n_labels > 1) & (first != second)
-    if is_conflict.any():
-        raise DataError(
-            f"Edge {is_conflict.argmax() + 1} is given twice, with different labels. Keep one."
-        )
-    return _Encoded((codes + 1).astype(np.uint8), labels)

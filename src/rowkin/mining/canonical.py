@@ -20,21 +20,26 @@ _COLOUR_MULTIPLIER = 31
 _DIRECTION_MULTIPLIER = 257
 _HASH_MODULUS = 1_000_003
 # An edge's label takes one byte.
-_LABEL_BITS = 8
+_N_EDGE_LABELS = 256
+
+# The kernels here make arrays only by `np.empty`, and assign no slices: each other way adds up to
+# seconds of compiling to the first run. Those that Python never calls need no wrapper for it.
+_internal = njit(nogil=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 @inlined
 def link_code(pattern: Array, vertex: int, other: int) -> int:
     """One number for the edges each way between two vertices, which is 0 if there are none."""
-    return pattern[vertex, other] << _LABEL_BITS | pattern[other, vertex]
+    return pattern[vertex, other] * _N_EDGE_LABELS + pattern[other, vertex]
 
 
 @njit(cache=True, nogil=True)
 def twins_of(pattern: Array) -> Array:
     """For each vertex, the first one that it can swap with while all others stay."""
     size = len(pattern)
-    twin = np.arange(size)
+    twin = np.empty(size, np.int64)
     for vertex in range(size):
+        twin[vertex] = vertex
         for other in range(vertex):
             are_twins = twin[other] == other and pattern[vertex, vertex] == pattern[other, other]
             are_twins &= pattern[vertex, other] == pattern[other, vertex]
@@ -54,12 +59,13 @@ def canonical(pattern: Array) -> tuple[Array, Array, Array]:
     """The form, each vertex's position in it, and the representative of each position's orbit."""
     size = len(pattern)
     order, orbit = _canonical_order(pattern)
-    form = np.empty_like(pattern)
+    form = np.empty((size, size), np.int32)
     positions = np.empty(size, np.int64)
-    representatives = np.arange(size)
+    representatives = np.empty(size, np.int64)
     for position in range(size):
         vertex = order[position]
         positions[vertex] = position
+        representatives[position] = position
         for other in range(size):
             form[position, other] = pattern[vertex, order[other]]
             if other < representatives[position] and orbit[order[other]] == orbit[vertex]:
@@ -67,7 +73,7 @@ def canonical(pattern: Array) -> tuple[Array, Array, Array]:
     return form, positions, representatives
 
 
-@njit(cache=True, nogil=True)
+@_internal
 def _canonical_order(pattern: Array) -> tuple[Array, Array]:
     """The order of the vertices with the greatest code, and a number for each vertex's orbit.
 
@@ -76,47 +82,48 @@ def _canonical_order(pattern: Array) -> tuple[Array, Array]:
     size = len(pattern)
     colour = _refined_colours(pattern)
     twin = twins_of(pattern)
-    orbit = twin.copy()
-    code = np.empty(size + 1, np.int64)
-    best_codes = np.full((size, size + 1), -1, np.int64)
-    best_order = np.arange(size)
-    order = np.full(size, -1)
-    is_used = np.zeros(size, np.bool_)
-    has_improved = True
+    orbit = twins_of(pattern)
+    best_order = np.empty(size, np.int64)
+    order = np.empty(size, np.int64)
+    order[0] = -1
+    used = 0  # A mask of the vertices before this depth.
+    n_known = 0  # How many vertices of the best order are settled so far.
     depth = 0
     while depth >= 0:
-        if order[depth] >= 0:
-            is_used[order[depth]] = False
-        order[depth] = _next_vertex(twin, is_used, order[depth])
+        order[depth] = _next_vertex(twin, used, order[depth])
         if order[depth] < 0:
             depth -= 1
+            if depth >= 0:
+                used ^= 1 << order[depth]
             continue
-        is_used[order[depth]] = True
-        _write_code(pattern, colour, order, depth, code)
-        difference = _compare_codes(code, best_codes, depth)
+        difference = (
+            _compare_codes(pattern, colour, order, best_order, depth) if depth < n_known else 1
+        )
         if difference < 0:
             continue
         if difference > 0:
-            best_codes[depth] = code
-            best_codes[depth + 1 :] = -1
-            has_improved = True
+            n_known = depth + 1
+            for position in range(n_known):
+                best_order[position] = order[position]
         if depth < size - 1:
+            used |= 1 << order[depth]
             depth += 1
-        elif has_improved:
-            best_order[:] = order
-            has_improved = False
-        else:
+            order[depth] = -1
+        elif difference == 0:
             _merge_orbits(orbit, best_order, order)
     return best_order, orbit
 
 
-@njit(cache=True, nogil=True)
+@_internal
 def _refined_colours(pattern: Array) -> Array:
     """Colour refinement: hashes of each vertex's surroundings, which no renumbering changes."""
     size = len(pattern)
-    colour = np.ones(size, np.int64)
+    colour = np.empty(size, np.int64)
+    previous = np.empty(size, np.int64)
+    for vertex in range(size):
+        colour[vertex] = 1
     for _ in range(_REFINEMENT_ROUNDS):
-        previous = colour.copy()
+        previous, colour = colour, previous
         for vertex in range(size):
             total = pattern[vertex, vertex] * _LABEL_MULTIPLIER + previous[vertex]
             for other in range(size):
@@ -129,38 +136,34 @@ def _refined_colours(pattern: Array) -> Array:
     return colour
 
 
-@njit(cache=True, nogil=True)
-def _next_vertex(twin: Array, is_used: Array, previous: int) -> int:
+@inlined
+def _next_vertex(twin: Array, used: int, previous: int) -> int:
     """The next unused vertex, or -1. Twins give the same codes, so they go in one order only."""
     for vertex in range(previous + 1, len(twin)):
-        is_next = not is_used[vertex]
+        is_next = used >> vertex & 1 == 0
         for other in range(vertex):
-            is_next &= is_used[other] or twin[other] != twin[vertex]
+            is_next &= used >> other & 1 == 1 or twin[other] != twin[vertex]
         if is_next:
             return vertex
     return -1
 
 
-@njit(cache=True, nogil=True)
-def _write_code(pattern: Array, colour: Array, order: Array, depth: int, code: Array) -> None:
-    """The code of the vertex at a depth: its edges to those before it, its label, its colour."""
-    vertex = order[depth]
-    for position in range(depth):
-        code[position] = link_code(pattern, vertex, order[position])
-    code[depth] = pattern[vertex, vertex]
-    code[depth + 1] = colour[vertex]
+@inlined
+def _compare_codes(pattern: Array, colour: Array, order: Array, best: Array, depth: int) -> int:
+    """Above, at or below 0, as an order's code at a depth sorts after, with or before the best.
+
+    The code of a vertex is its links to those before it, then its label, then its colour.
+    """
+    vertex, rival = order[depth], best[depth]
+    for position in range(depth + 1):
+        own = link_code(pattern, vertex, order[position])
+        difference = own - link_code(pattern, rival, best[position])
+        if difference:
+            return difference
+    return colour[vertex] - colour[rival]
 
 
-@njit(cache=True, nogil=True)
-def _compare_codes(code: Array, best_codes: Array, depth: int) -> int:
-    """Above, at or below 0, as a code sorts after, with or before the best at its depth."""
-    position = 0
-    while position < depth + 1 and code[position] == best_codes[depth, position]:
-        position += 1
-    return code[position] - best_codes[depth, position]
-
-
-@njit(cache=True, nogil=True)
+@inlined
 def _merge_orbits(orbit: Array, order: Array, tied_order: Array) -> None:
     """An automorphism maps each vertex of one order to the vertex at its position in the other."""
     for position in range(len(order)):

@@ -1,313 +1,249 @@
-"""One question of subgraph isomorphism: does an embedding map this query vertex to that vertex?
+"""Questions of subgraph isomorphism: does an embedding map this query vertex to that vertex?
 
-The query is the pattern, and the host is the graph in which it is sought. In a mask, bit q stands
-for the query's vertex q. The search is by backtracking, and it stops at the first embedding.
+The query is the pattern, and the host is the graph in which it is sought. The search is by
+backtracking, and it stops at the first embedding. Most questions are easy, so a first, short try
+places the vertices in a planned order. Later tries choose the order as they go.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from rowkin.mining.query import Host, Query, has_bit, host_degree
+from rowkin.mining.marks import (
+    DEAD_END,
+    EXCLUDED,
+    OPEN,
+    MatchState,
+    Partial,
+    bisect_left,
+    demand_of,
+    next_choice,
+    row_of,
+    toggle_marks,
+)
+from rowkin.mining.query import BOTH_WAYS, INWARD, NO_TWIN, Host, Query
 from rowkin.records import Array
 from rowkin.runtime.inlining import inlined
 
-FOUND = 1
-NOT_FOUND = 0
-UNDECIDED = -1
+_FOUND = 1
+_NOT_FOUND = 0
+_UNDECIDED = -1
 
-# Most questions are easy, so the first try is short and spends nothing on ordering the vertices.
-GREEDY_STEPS = 24
-
-# Above this degree, marking every neighbour costs more than looking up the few edges needed.
-_HUB_DEGREE = 1_000
 # Counting stops here: only a vertex with few choices is worth placing ahead of its turn.
 _MANY_CHOICES = 7
-# Each choice for the last vertex completes an embedding, and so answers a later question cheaply.
-_LAST_CHOICES_CONFIRMED = 16
-# Marks have 16 bits, and no query is large enough to need the top one.
-_IN_USE = 1 << 15
+# A plan gives way to a shorter row only when its own is long enough to be worth the comparing.
+_LONG_ROW = 1_000
+# So many entries are always read for stand-ins of the last vertex, which vary most from one
+# embedding to the next.
+_LAST_STAND_INS = 16
 # The flag to stop is read once in 1,024 steps, which keeps it off the cost of a step.
 _POLL_MASK = 1023
-_DEAD_END = -1
 
 
-class MatchState(NamedTuple):
-    """What the questions about one query share.
+class Attempt(NamedTuple):
+    """A way to search from the query vertex `pinned`, which gives up after `max_steps`.
 
-    For each sampled vertex, `possible` masks the query vertices that it may yet play, and
-    `confirmed` those that it has played. For each host vertex, `marks` masks the placed query
-    vertices that it is next to. `mapping` has the host vertex of each placed query vertex. At each
-    depth, `order` has the query vertex, and its untried choices run from `cursor` to `end` in the
-    host's `indices`.
+    `anchors` has the planned arc for each depth, with the vertices in the state's `order`. It is
+    empty if there is no plan. `worth_marking` masks the arcs that will be checked. Those of a
+    vertex above `hub_degree` are looked up one by one, since marking them all would cost more.
     """
 
-    possible: Array
-    confirmed: Array
-    marks: Array
-    mapping: Array
-    order: Array
-    cursor: Array
-    end: Array
-
-
-@njit(cache=True, nogil=True)
-def new_state(size: int, n_points: int, marks: Array) -> MatchState:
-    return MatchState(
-        possible=np.zeros(n_points, np.uint16),
-        confirmed=np.zeros(n_points, np.uint16),
-        marks=marks,
-        mapping=np.zeros(size, np.int64),
-        order=np.zeros(size, np.int64),
-        cursor=np.zeros(size, np.int64),
-        end=np.zeros(size, np.int64),
-    )
-
-
-class _Partial(NamedTuple):
-    """A partial embedding of `depth` vertices.
-
-    `placed` masks them, and `looked_up` those whose edges cannot be read from the marks.
-    """
-
-    depth: int
-    placed: int
-    looked_up: int
+    pinned: int
+    anchors: Array
+    worth_marking: int
+    max_steps: int
+    hub_degree: int
 
 
 @inlined
-def _bisect_left(indices: Array, low: int, high: int, value: int) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        if indices[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@inlined
-def _toggle_marks(host: Host, query: Query, state: MatchState, query_vertex: int) -> None:
-    """Mark a placed vertex as in use, and its neighbours as next to it. A second call undoes it."""
-    vertex = state.mapping[query_vertex]
-    state.marks[vertex] ^= _IN_USE
-    bit = (1 << query_vertex) & query.checked
-    if bit and host_degree(host, vertex) <= _HUB_DEGREE:
-        for edge in range(host.indptr[vertex], host.indptr[vertex + 1]):
-            # Unsigned indices spare numba its test for negative ones.
-            state.marks[np.uint32(host.indices[np.uint64(edge)])] ^= bit
-
-
-@inlined
-def _looked_up(host: Host, state: MatchState, depth: int) -> int:
-    """Marks do not hold an edge's label, and the neighbours of a hub are not marked."""
-    mask = 0
-    for query_vertex in state.order[:depth]:
-        if len(host.edge_labels) or host_degree(host, state.mapping[query_vertex]) > _HUB_DEGREE:
-            mask |= 1 << query_vertex
-    return mask
-
-
-@inlined
-def _edge_label(host: Host, vertex: int, other: int) -> int:
-    """As in a pattern: 0 for no edge, and 1 for an edge in a graph without edge labels."""
-    end = host.indptr[vertex + 1]
-    edge = _bisect_left(host.indices, host.indptr[vertex], end, other)
-    if edge == end or host.indices[edge] != other:
-        return 0
-    return host.edge_labels[edge] if len(host.edge_labels) else 1
-
-
-@inlined
-def _edges_agree(
-    host: Host, query: Query, state: MatchState, query_vertex: int, vertex: int, others: int
-) -> bool:
-    """Whether a vertex has the query's edges, and non-edges, to the placed vertices in a mask."""
-    for other in range(len(query.pattern)):
-        if has_bit(others, other):
-            label = _edge_label(host, vertex, state.mapping[other])
-            if label != query.pattern[query_vertex, other]:
-                return False
-    return True
-
-
-@inlined
-def _count_choices(
-    host: Host,
-    query: Query,
-    state: MatchState,
-    partial: _Partial,
-    query_vertex: int,
-    start: int,
-    end: int,
-    limit: int,
-) -> tuple[int, int]:
-    """How many in a stretch of `indices` can play a query vertex, up to a limit, and the first."""
-    neighbours = query.neighbours[query_vertex]
-    constraining = partial.placed if host.is_induced else partial.placed & neighbours
-    constraining &= query.checked
-    by_lookup = constraining & partial.looked_up
-    by_marks = constraining & ~partial.looked_up
-    tested_marks = by_marks | _IN_USE
-    wanted_marks = by_marks & neighbours
-    is_last = partial.depth == len(query.pattern) - 1
-
-    count = 0
-    first = -1
-    for edge in range(start, end):
-        vertex = np.uint32(host.indices[np.uint64(edge)])
-        if state.marks[vertex] & tested_marks != wanted_marks:
-            continue
-        point = host.sample_index[vertex]
-        if point >= 0 and not has_bit(state.possible[point], query_vertex):
-            continue
-        if host_degree(host, vertex) < query.degree[query_vertex]:
-            continue
-        if by_lookup and not _edges_agree(host, query, state, query_vertex, vertex, by_lookup):
-            continue
-        if is_last and point >= 0:
-            state.confirmed[point] |= query.orbit[query_vertex]
-        if first < 0:
-            first = edge
-        count += 1
-        if count >= limit:
-            break
-    return count, first
-
-
-@inlined
-def _twin_constraint(
-    host: Host, query: Query, state: MatchState, placed: int, query_vertex: int
-) -> tuple[int, int]:
-    """The lowest vertex that a query vertex may take, and how many of its twins are still unplaced.
-
-    Twins are placed in order and take rising vertices, so that no embedding is tried again with
-    them swapped. The count includes the vertex itself, and is 0 if an earlier twin must go first.
-    """
-    pinned = state.order[0]
-    lowest = host.label_starts[query.pattern[query_vertex, query_vertex]]
-    n_unplaced = 0
-    for other in range(len(query.pattern)):
-        if other == pinned or query.twin[other] != query.twin[query_vertex]:
-            continue
-        if has_bit(placed, other):
-            lowest = max(lowest, state.mapping[other] + 1)
-        elif other < query_vertex:
-            return lowest, 0
-        else:
-            n_unplaced += 1
-    return lowest, n_unplaced
+def _shortest_anchor(host: Host, state: MatchState, arcs: int) -> int:
+    """Any arc with a placed vertex would do, and the one with the shortest row has least to try."""
+    anchor = trailing_zeros(arcs)
+    shortest = len(host.indices)
+    while arcs:
+        arc = trailing_zeros(arcs)
+        arcs &= arcs - 1
+        start, end = row_of(host, state, arc)
+        if end - start < shortest:
+            anchor, shortest = arc, end - start
+    return anchor
 
 
 @inlined
 def _choice_range(
-    host: Host, query: Query, state: MatchState, placed: int, query_vertex: int, lowest: int
+    host: Host, query: Query, state: MatchState, query_vertex: int, anchor: int
 ) -> tuple[int, int]:
-    """The stretch of `indices` to try: the rightly labelled neighbours of a placed neighbour.
+    """The stretch of the anchor's row from the first vertex that a query vertex may take.
 
-    Any placed neighbour would do, and the one of least degree has the fewest to try.
+    Twins are placed in order and take rising vertices, so that no embedding is tried again with
+    them swapped. The pinned vertex is the first of its twins, and is left out of that.
     """
-    anchor = -1
-    for other in range(len(query.pattern)):
-        if has_bit(query.neighbours[query_vertex] & placed, other):
-            vertex = state.mapping[other]
-            if anchor < 0 or host_degree(host, vertex) < host_degree(host, anchor):
-                anchor = vertex
-    next_label = host.label_starts[query.pattern[query_vertex, query_vertex] + 1]
-    row_end = host.indptr[anchor + 1]
-    start = _bisect_left(host.indices, host.indptr[anchor], row_end, lowest)
-    return start, _bisect_left(host.indices, start, row_end, next_label)
+    twin = query.earlier_twin[query_vertex]
+    is_free = twin == NO_TWIN or twin == state.order[0]
+    lowest = query.label_start[query_vertex] if is_free else state.mapping[twin] + 1
+    start, end = row_of(host, state, anchor)
+    return bisect_left(host.indices, start, end, lowest) if lowest else start, end
 
 
 @inlined
-def _choose_next(
-    host: Host, query: Query, state: MatchState, partial: _Partial, is_greedy: bool
-) -> int:
-    """Pick the query vertex for this depth, and give the place of its first choice in `indices`.
-
-    It is the one with the fewest choices, so that a dead end shows at once. A greedy search takes
-    the one of highest degree.
-    """
-    placed = partial.placed
-    is_last = partial.depth == len(query.pattern) - 1
-    # A bar of 2 ends the count at the first choice, which is all that a greedy search needs.
-    fewest = 2 if is_greedy else _MANY_CHOICES
-    chosen = _DEAD_END
-    for query_vertex in query.by_degree:
-        if has_bit(placed, query_vertex) or not query.neighbours[query_vertex] & placed:
-            continue
-        lowest, n_twins = _twin_constraint(host, query, state, placed, query_vertex)
-        if n_twins == 0:
-            continue
-        start, end = _choice_range(host, query, state, placed, query_vertex, lowest)
-        # Each later twin uses up a choice. Beyond those, count only while `fewest` can be beaten.
-        reserved = n_twins - 1
-        limit = _LAST_CHOICES_CONFIRMED if is_last else reserved + max(fewest - 1, 1)
-        count, first = _count_choices(host, query, state, partial, query_vertex, start, end, limit)
-        n_choices = count - reserved
-        if n_choices <= 0:
-            return _DEAD_END
-        if chosen == _DEAD_END or n_choices < fewest:
-            fewest = n_choices
-            chosen = first
-            state.order[partial.depth] = query_vertex
-            state.end[partial.depth] = end
-            if is_greedy:
-                break
-    return chosen
-
-
-@inlined
-def _choose_again(host: Host, query: Query, state: MatchState, partial: _Partial) -> int:
-    """After backtracking, the place in `indices` of the next choice for the same query vertex."""
+def _follow_plan(
+    host: Host, query: Query, state: MatchState, partial: Partial, anchor: int
+) -> None:
     query_vertex = state.order[partial.depth]
-    start = state.cursor[partial.depth]
-    end = state.end[partial.depth]
-    count, first = _count_choices(host, query, state, partial, query_vertex, start, end, 1)
-    return first if count else _DEAD_END
+    start, end = row_of(host, state, anchor)
+    if end - start > _LONG_ROW:
+        anchor = _shortest_anchor(host, state, query.arcs[query_vertex] & partial.placed)
+    state.anchor[partial.depth] = anchor
+    state.cursor[partial.depth], _ = _choice_range(host, query, state, query_vertex, anchor)
+
+
+@inlined
+def _choose_vertex(host: Host, query: Query, state: MatchState, partial: Partial) -> bool:
+    """Pick the query vertex with the fewest choices, so that a dead end shows at once.
+
+    False if one has none.
+    """
+    is_last = partial.depth == len(query.arcs) - 1
+    fewest = _MANY_CHOICES
+    for rank in range(len(query.arcs)):
+        query_vertex = query.by_rank[rank]
+        arcs = query.arcs[query_vertex] & partial.placed
+        twin = query.earlier_twin[query_vertex]
+        is_waiting = twin != NO_TWIN and not partial.placed >> twin & 1
+        if partial.placed >> query_vertex & 1 or not arcs or is_waiting:
+            continue
+        anchor = _shortest_anchor(host, state, arcs)
+        demand = demand_of(host, query, partial, query_vertex, anchor)
+        first, end = _choice_range(host, query, state, query_vertex, anchor)
+        # Each later twin uses up a choice. Beyond those, count only while `fewest` can be beaten.
+        n_choices = -query.n_later_twins[query_vertex]
+        enough = 1 if is_last else min(fewest, _MANY_CHOICES - 1)
+        start = first
+        while n_choices < enough:
+            edge = next_choice(host, query, state, demand, start, end)
+            if edge == DEAD_END:
+                break
+            if n_choices == -query.n_later_twins[query_vertex]:
+                first = edge
+            start = edge + 1
+            n_choices += 1
+        if n_choices <= 0:
+            return False
+        if n_choices < fewest:
+            fewest = n_choices
+            state.order[partial.depth] = query_vertex
+            state.anchor[partial.depth] = anchor
+            state.cursor[partial.depth] = first
+    return True
+
+
+@inlined
+def _take_choice(host: Host, query: Query, state: MatchState, partial: Partial) -> bool:
+    """Map the query vertex of this depth to its next choice, if one is left."""
+    query_vertex = state.order[partial.depth]
+    anchor = state.anchor[partial.depth]
+    demand = demand_of(host, query, partial, query_vertex, anchor)
+    _, end = row_of(host, state, anchor)
+    edge = next_choice(host, query, state, demand, state.cursor[partial.depth], end)
+    if edge == DEAD_END:
+        return False
+    state.mapping[query_vertex] = host.indices[edge]
+    state.cursor[partial.depth] = edge + 1
+    return True
+
+
+@inlined
+def _confirm(host: Host, query: Query, state: MatchState, whole: Partial) -> None:
+    """Close the questions that an embedding answers: of its vertices, and of their stand-ins.
+
+    A stand-in could replace one vertex while the rest stay. They are sought only where the marks
+    suffice. A whole row is read only if its vertex was open, and so only once.
+    """
+    for depth in range(1, whole.depth):
+        query_vertex = state.order[depth]
+        anchor = state.anchor[depth]
+        demand = demand_of(host, query, whole, query_vertex, anchor)
+        beside = anchor % INWARD
+        is_open = state.marks[state.mapping[beside]] >> OPEN + beside & 1
+        if demand.looked_up & ~(1 << anchor):
+            continue
+        _, end = row_of(host, state, anchor)
+        if not is_open:
+            if depth < whole.depth - 1:
+                continue
+            end = min(end, state.cursor[depth] + _LAST_STAND_INS)
+        edge = state.cursor[depth] - 1
+        while True:
+            edge = next_choice(host, query, state, demand, edge + 1, end)
+            if edge == DEAD_END:
+                break
+            state.marks[host.indices[edge]] &= ~(query.orbit[query_vertex] << OPEN)
+    for query_vertex in range(whole.depth):
+        vertex = state.mapping[query_vertex]
+        state.example[query_vertex] = vertex
+        state.marks[vertex] &= ~(query.orbit[query_vertex] << OPEN)
+
+
+@inlined
+def _embed(host: Host, query: Query, state: MatchState, attempt: Attempt) -> int:
+    """Seek an embedding around the pinned vertex, which is already in `state.mapping`."""
+    size = len(query.arcs)
+    placed = BOTH_WAYS << attempt.pinned
+    marked = toggle_marks(host, state, attempt.pinned, attempt.worth_marking, attempt.hub_degree)
+    depth = 1
+    steps_left = attempt.max_steps
+    has_advanced = True
+    while 0 < depth < size:
+        steps_left -= 1
+        if steps_left < 0 or (steps_left & _POLL_MASK == 0 and host.stop[0]):
+            break
+        partial = Partial(depth, placed, marked)
+        has_choices = True
+        if has_advanced and len(attempt.anchors):
+            _follow_plan(host, query, state, partial, attempt.anchors[depth])
+        elif has_advanced:
+            has_choices = _choose_vertex(host, query, state, partial)
+        has_advanced = has_choices and _take_choice(host, query, state, partial)
+        # The vertex just placed, or else the one to take back.
+        query_vertex = state.order[depth if has_advanced else depth - 1]
+        depth += 1 if has_advanced else -1
+        placed ^= BOTH_WAYS << query_vertex
+        worth_marking = attempt.worth_marking if depth < size else 0
+        marked ^= toggle_marks(host, state, query_vertex, worth_marking, attempt.hub_degree)
+    if depth == size:
+        _confirm(host, query, state, Partial(depth, placed, marked))
+    for level in range(depth):
+        toggle_marks(host, state, state.order[level], marked, attempt.hub_degree)
+    if depth == size:
+        return _FOUND
+    return _NOT_FOUND if depth == 0 else _UNDECIDED
 
 
 # It allocates nothing, and counting references to its arguments would cost as much as a search.
 @njit(cache=True, nogil=True, _nrt=False)
-def embed(
-    host: Host, query: Query, state: MatchState, pinned: int, vertex: int, max_steps: int
-) -> int:
-    """Seek an embedding that maps `pinned` to `vertex`. If `FOUND`, it is in `state.mapping`."""
-    size = len(query.pattern)
-    state.order[0] = pinned
-    state.mapping[pinned] = vertex
-    _toggle_marks(host, query, state, pinned)
-    placed = 1 << pinned
-    depth = 1
-    steps_left = max_steps
-    has_backtracked = False
-    while 0 < depth < size:
-        partial = _Partial(depth, placed, _looked_up(host, state, depth))
-        if has_backtracked:
-            edge = _choose_again(host, query, state, partial)
-        else:
-            edge = _choose_next(host, query, state, partial, max_steps == GREEDY_STEPS)
-        steps_left -= 1
-        if steps_left < 0 or (steps_left & _POLL_MASK == 0 and host.stop[0]):
+def ask_open_vertices(
+    host: Host, query: Query, state: MatchState, attempt: Attempt, first: int, last: int, slack: int
+) -> tuple[int, int]:
+    """Ask of the sampled vertices from `first` to `last`. Count those ruled out, and undecided.
+
+    It gives up once more than `slack` are ruled out.
+    """
+    orbit = query.orbit[attempt.pinned]
+    state.order[0] = attempt.pinned
+    n_ruled_out = 0
+    n_undecided = 0
+    for place in range(np.uint64(first), np.uint64(last)):
+        vertex = host.sampled[place]
+        if not state.marks[vertex] >> OPEN + attempt.pinned & 1:
+            continue
+        state.mapping[attempt.pinned] = vertex
+        answer = _embed(host, query, state, attempt)
+        if answer == _NOT_FOUND:
+            state.marks[vertex] ^= orbit << OPEN | orbit << EXCLUDED
+            n_ruled_out += 1
+        n_undecided += answer == _UNDECIDED
+        if n_ruled_out > slack or host.stop[0]:
             break
-        has_backtracked = edge == _DEAD_END
-        if has_backtracked:
-            depth -= 1
-            placed ^= 1 << state.order[depth]
-            _toggle_marks(host, query, state, state.order[depth])
-        else:
-            query_vertex = state.order[depth]
-            state.mapping[query_vertex] = host.indices[edge]
-            state.cursor[depth] = edge + 1
-            placed |= 1 << query_vertex
-            depth += 1
-            if depth < size:
-                _toggle_marks(host, query, state, query_vertex)
-    # The vertex that completes an embedding is never marked, unless it is the pinned one.
-    n_marked = min(depth, max(size - 1, 1))
-    for query_vertex in state.order[:n_marked]:
-        _toggle_marks(host, query, state, query_vertex)
-    if depth == size:
-        return FOUND
-    return NOT_FOUND if depth == 0 else UNDECIDED
+    return n_ruled_out, n_undecided

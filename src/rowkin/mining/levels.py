@@ -5,25 +5,16 @@ Exact mining is the same search with every vertex in the sample and no error.
 
 import time
 from dataclasses import dataclass, field
-from itertools import compress, groupby
+from itertools import compress
 from math import ceil
 
 import numpy as np
 
 from rowkin.data.labelled import LabelledGraph
 from rowkin.mining.bounds import count_reaching
-from rowkin.mining.candidates import (
-    Candidate,
-    EdgeTypes,
-    all_edge_types,
-    by_key,
-    edge_types_of,
-    extensions,
-    full_image,
-    single_vertex,
-)
-from rowkin.mining.matching import StoppedError, match_candidates
-from rowkin.mining.query import host_of
+from rowkin.mining.candidates import Candidate, by_key, full_image, single_vertex
+from rowkin.mining.extensions import LinkTypes, all_link_types, extensions, link_types_of
+from rowkin.mining.matching import Matcher, StoppedError
 from rowkin.mining.sampling import Sampling
 from rowkin.options.mining import MAX_CANDIDATES
 from rowkin.records import Array
@@ -55,7 +46,8 @@ class Search:
     """`run` adds each finished size to `found` and `levels`. Setting `stop[0]` ends it.
 
     `sample` has the vertices to test. When sampling, they are in random order and each level tests
-    a shorter prefix. The flag is an array so that the kernels can see it change.
+    a shorter prefix. The flag is an array so that the kernels can see it change. Progress is
+    announced by size, unless `stage` gives one name to the whole search.
     """
 
     labelled: LabelledGraph
@@ -66,21 +58,40 @@ class Search:
     sampling: Sampling | None
     sample: Array
     jobs: int | None
+    stage: str | None = None
     stop: Array = field(default_factory=lambda: np.zeros(1, np.uint8))
     found: list[list[Candidate]] = field(default_factory=list)
     levels: list[Level] = field(default_factory=list)
 
-    def run(self) -> None:
-        sample = self.sample
-        for size in range(1, self.max_size + 1):
-            self._search_level(size, sample)
-            if not self.found[-1]:
-                return
-            if self.sampling:
-                sample = sample[: int(self.sampling.alpha * len(sample))]
+    @property
+    def is_finished(self) -> bool:
+        return len(self.found) == self.max_size or (bool(self.found) and not self.found[-1])
 
-    def _search_level(self, size: int, sample: Array) -> None:
+    def run(self) -> None:
+        while not self.is_finished:
+            self._search_level(len(self.found) + 1)
+
+    def sample_for(self, size: int) -> Array:
+        """The vertices to test for patterns of a size."""
+        n_points = len(self.sample)
+        if self.sampling:
+            for _ in range(size - 1):
+                n_points = int(self.sampling.alpha * n_points)
+        return self.sample[:n_points]
+
+    def match(self, candidates: list[Candidate], sample: Array, min_count: int) -> list[Candidate]:
+        """Of some candidates of one size, those whose every image has `min_count` points."""
+        if not candidates:
+            return []
+        matcher = Matcher.of(
+            self.labelled, sample, is_induced=self.is_induced, stop=self.stop, jobs=self.jobs
+        )
+        stage = self.stage or f"Patterns of {candidates[0].size} vertices"
+        return matcher.frequent(candidates, min_count, stage=stage)
+
+    def _search_level(self, size: int) -> None:
         started = time.perf_counter()
+        sample = self.sample_for(size)
         n_points = len(sample)
         if size == 1:
             candidates = self._single_vertices(sample)
@@ -88,9 +99,9 @@ class Search:
         else:
             candidates, n_generated = self._generate(n_points)
             candidates, error = self._prune(candidates, n_points, are_supersets=True)
-            candidates = self._match(candidates, sample, self._min_count(error, n_points))
+            candidates = self.match(candidates, sample, self._min_count(error, n_points))
         patterns, error = self._prune(candidates, n_points, are_supersets=False)
-        self._check_limits()
+        self.check_limits()
         self._check_error(size, error)
         level = Level(
             size=size,
@@ -112,29 +123,33 @@ class Search:
             # A rare label is in no frequent pattern, so it need not take up an image.
             is_candidate &= np.diff(starts) >= self.min_support
         labels = np.flatnonzero(is_candidate).tolist()
-        self._check_limits(n_kept=len(labels), new_bytes=len(labels) * len(sample) // 8)
+        self.check_limits(n_kept=len(labels), new_bytes=len(labels) * len(sample) // 8)
         return [single_vertex(self.labelled, sample, label) for label in labels]
 
-    def _edge_types(self) -> EdgeTypes:
+    def _link_types(self) -> LinkTypes:
         if len(self.found) == 1:
-            return all_edge_types(self.found[0], len(self.labelled.edge_labels))
-        return edge_types_of(self.found[1])
+            return all_link_types(self.found[0], self.labelled)
+        return link_types_of(self.found[1])
 
     def _generate(self, n_points: int) -> tuple[list[Candidate], int]:
         """The extensions that their parents do not rule out, and how many there were in all."""
         parents = by_key(self.found[-1])
         everything = full_image(n_points)
-        kept = []
-        n_generated = 0
-        for candidate in extensions(parents.values(), self._edge_types()):
-            n_generated += 1
+        n_kept = n_generated = 0
+
+        def admit(candidate: Candidate) -> bool:
+            nonlocal n_kept, n_generated
             has_parents = candidate.bound_by_parents(parents, everything)
             # When sampling, the threshold is not known until the candidates have been counted.
-            if has_parents and (self.sampling or candidate.support >= self.min_support):
-                kept.append(candidate)
+            is_kept = has_parents and (bool(self.sampling) or candidate.support >= self.min_support)
+            n_generated += 1
+            n_kept += is_kept
             if n_generated % _CANDIDATES_BETWEEN_CHECKS == 0:
-                new_bytes = len(kept) * candidate.images.nbytes
-                self._check_limits(n_kept=len(kept), new_bytes=new_bytes, n_generated=n_generated)
+                new_bytes = n_kept * candidate.images.nbytes
+                self.check_limits(n_kept=n_kept, new_bytes=new_bytes, n_generated=n_generated)
+            return is_kept
+
+        kept = extensions(self.found[-1], self._link_types(), admit)
         return kept, n_generated
 
     def _prune(
@@ -163,20 +178,7 @@ class Search:
             return self.min_support
         return max(count_reaching((self.min_frequency - error) * n_points), 0)
 
-    def _match(self, candidates: list[Candidate], sample: Array, min_count: int) -> list[Candidate]:
-        host = host_of(self.labelled, sample, is_induced=self.is_induced, stop=self.stop)
-        stage = f"Patterns of {len(self.found) + 1} vertices"
-        if self.is_induced:
-            return match_candidates(host, candidates, min_count, jobs=self.jobs, stage=stage)
-        # The sparser patterns go first, since they bound those with more edges.
-        survivors: dict[bytes, Candidate] = {}
-        for _, group in groupby(sorted(candidates, key=_count_edges), _count_edges):
-            bounded = [candidate for candidate in group if candidate.bound_by_siblings(survivors)]
-            frequent = match_candidates(host, bounded, min_count, jobs=self.jobs, stage=stage)
-            survivors |= by_key(frequent)
-        return list(survivors.values())
-
-    def _check_limits(self, *, n_kept: int = 0, new_bytes: int = 0, n_generated: int = 0) -> None:
+    def check_limits(self, *, n_kept: int = 0, new_bytes: int = 0, n_generated: int = 0) -> None:
         if self.stop[0]:
             raise StoppedError
         held_bytes = sum(pattern.images.nbytes for level in self.found for pattern in level)
@@ -197,7 +199,3 @@ class Search:
                 f"At {size} vertices the error, {error:.3g}, passes the threshold, so nothing "
                 f"can be pruned. Take a sample of over {needed:,}."
             )
-
-
-def _count_edges(candidate: Candidate) -> int:
-    return len(candidate.edges)

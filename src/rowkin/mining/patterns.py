@@ -12,6 +12,7 @@ from rowkin.errors import require
 from rowkin.findings import Finding
 from rowkin.mining.candidates import Candidate
 from rowkin.mining.levels import Level, Search
+from rowkin.mining.shuffles import Shuffles
 from rowkin.records import Array
 
 
@@ -24,7 +25,8 @@ class Pattern:
     labels
         The label of each vertex.
     edges, edge_labels
-        Pairs of positions, and their labels if the graph's edges have any.
+        Pairs of positions, and their labels if the graph's edges have any. With direction, each
+        runs from its first position to its second, and a mutual link is two edges.
     support
         The least of the `image_sizes`.
     frequency, error
@@ -34,7 +36,9 @@ class Pattern:
     example
         The id at each position in one occurrence.
     shuffled
-        The mean support once labels are shuffled, if that was asked for.
+        The mean support in the shuffled graphs, if they were asked for.
+    p
+        With 19 shuffles or more, the chance that any pattern of a shuffled graph stands out as far.
     """
 
     labels: tuple[Any, ...]
@@ -47,10 +51,11 @@ class Pattern:
     image_sizes: tuple[int, ...]
     example: tuple[str, ...]
     shuffled: float | None = None
+    p: float | None = None
 
     @property
     def excess(self) -> float:
-        """The support over that under shuffled labels, which is taken as at least 1."""
+        """The support over that in the shuffled graphs, which is taken as at least 1."""
         return self.support / max(self.shuffled or 0, 1)
 
 
@@ -59,7 +64,7 @@ def pattern_of(candidate: Candidate, labelled: LabelledGraph, level: Level) -> P
     n_vertices = len(labelled.graph)
     frequencies = candidate.image_sizes / level.sample
     image_sizes = tuple(round(frequency * n_vertices) for frequency in frequencies)
-    edges = tuple((first, second) for first, second in candidate.edges.tolist())
+    edges = candidate.edges
     edge_labels: tuple[Any, ...] = ()
     if labelled.edge_labels:
         edge_labels = tuple(labelled.edge_labels[candidate.form[edge] - 1] for edge in edges)
@@ -89,6 +94,7 @@ class Mining:
     is_complete: bool
     findings: tuple[Finding, ...]
     search: Search
+    shuffles: Shuffles | None
     seed: int
     with_images: bool
     _candidates: Sequence[Candidate]
@@ -96,6 +102,10 @@ class Mining:
     def __repr__(self) -> str:
         caveat = "" if self.is_complete else ", incomplete"
         return f"<{len(self.patterns):,} frequent patterns{caveat}>"
+
+    @property
+    def is_directed(self) -> bool:
+        return self.search.labelled.graph.is_directed
 
     def images(self, number: int) -> list[pd.Index]:
         """The ids in each orbit's image, for `patterns[number]`; when sampled, those drawn."""
@@ -126,12 +136,15 @@ class Mining:
     @property
     def table(self) -> pd.DataFrame:
         """A row for each pattern, numbered from 1, as in patterns.csv."""
-        rows = [_row(number, pattern) for number, pattern in enumerate(self.patterns, 1)]
+        joint = ">" if self.is_directed else "-"
+        rows = [_row(number, pattern, joint) for number, pattern in enumerate(self.patterns, 1)]
         columns = list(_COLUMNS)
         if not self.search.labelled.edge_labels:
             columns.remove("edge_labels")
-        if all(pattern.shuffled is None for pattern in self.patterns):
+        if not self.shuffles:
             columns.remove("shuffled")
+        if not self.shuffles or self.shuffles.p_values is None:
+            columns.remove("p")
         return pd.DataFrame(rows, columns=columns)
 
     def files(self) -> dict[str, Any]:
@@ -142,11 +155,13 @@ class Mining:
         graph = search.labelled.graph
         return {
             "vertices": len(graph),
-            "edges": graph.n_edges,
+            "edges": graph.n_links,
+            "directed": graph.is_directed,
             "induced": search.is_induced,
             "min_support": search.min_support,
             "max_size": search.max_size,
             "sampling": search.sampling,
+            "null": self.shuffles and self.shuffles.null,
             "complete": self.is_complete,
             "levels": self.levels,
             "patterns": self.patterns,
@@ -184,15 +199,16 @@ _COLUMNS = (
     "image_sizes",
     "example",
     "shuffled",
+    "p",
 )
 
 
-def _row(number: int, pattern: Pattern) -> dict[str, Any]:
+def _row(number: int, pattern: Pattern, joint: str) -> dict[str, Any]:
     return {
         "pattern": number,
         "size": len(pattern.labels),
         "labels": _joined(pattern.labels),
-        "edges": _joined(f"{first}-{second}" for first, second in pattern.edges),
+        "edges": _joined(f"{first}{joint}{second}" for first, second in pattern.edges),
         "edge_labels": _joined(pattern.edge_labels),
         "support": pattern.support,
         "frequency": pattern.frequency,
@@ -200,6 +216,7 @@ def _row(number: int, pattern: Pattern) -> dict[str, Any]:
         "image_sizes": _joined(pattern.image_sizes),
         "example": _joined(pattern.example),
         "shuffled": pattern.shuffled,
+        "p": pattern.p,
     }
 
 

@@ -1,112 +1,148 @@
-"""The graph and the pattern, as the flat arrays that the matching kernels take."""
+"""The graph and the pattern, as the flat arrays that the matching kernels take.
+
+In a mask of vertices, bit q stands for the query's vertex q. A mask of arcs is about one vertex:
+bit q stands for the arc to it from q, and bit `INWARD` + q for the arc from it into q. Without
+direction, only the first kind is used.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from rowkin.data.adjacency import Adjacency
 from rowkin.data.labelled import LabelledGraph
 from rowkin.mining.canonical import twins_of
 from rowkin.records import Array
-from rowkin.runtime.inlining import inlined
+
+INWARD = 16
+# Shifted by q, this masks the arcs from and into q.
+BOTH_WAYS = 1 | 1 << INWARD
+NO_TWIN = -1
 
 
 class Host(NamedTuple):
     """The graph in which patterns are sought. Setting `stop[0]` ends a search.
 
-    `sample_index` has each vertex's position in `sample`, or -1. `edge_labels` follows `indices`,
-    and is empty if the edges have none.
+    Row v has the targets of vertex v, and row `inward_rows` + v its sources. Without direction
+    those are one row. `edge_labels` follows `indices`, and is empty if the edges have none.
+    `sampled` has the vertices to test, in rising order, and `points` their places in the sample.
     """
 
     indptr: Array
     indices: Array
     edge_labels: Array
-    label_starts: Array
-    sample: Array
-    sample_index: Array
+    inward_rows: int
+    sampled: Array
+    points: Array
     stop: Array
-    is_induced: bool
 
 
 class Query(NamedTuple):
     """A pattern, with what the search needs to know of each of its vertices.
 
-    `neighbours` and `orbit` are masks, in which bit q stands for vertex q. `checked` masks the
-    vertices whose edges the search must check. `by_degree` lists the vertices, highest first.
+    Attributes
+    ----------
+    label_start, label_end
+        The range of the host's vertices that have its label.
+    arcs, constraints
+        The mask of its arcs, and of those that must be as in the pattern, present or absent.
+    orbit
+        The mask of the vertices in its orbit.
+    earlier_twin, n_later_twins
+        The last vertex before it that it can swap with while all others stay, and how many follow.
+    by_rank
+        The vertices from the hardest to place: those on cycles first, and then by falling degree.
+    checked
+        The mask of the arcs that a search may have to check, whatever its order.
     """
 
     pattern: Array
-    neighbours: Array
-    degree: Array
-    twin: Array
+    label_start: Array
+    label_end: Array
+    arcs: Array
+    constraints: Array
     orbit: Array
-    by_degree: Array
+    earlier_twin: Array
+    n_later_twins: Array
+    by_rank: Array
     checked: int
 
 
-def host_of(labelled: LabelledGraph, sample: Array, *, is_induced: bool, stop: Array) -> Host:
+def host_of(labelled: LabelledGraph, sample: Array, stop: Array) -> Host:
     graph = labelled.graph
-    sample_index = np.full(len(graph), -1, np.int32)
-    sample_index[sample] = np.arange(len(sample))
-    edge_labels = np.zeros(0) if graph.values is None else graph.values
+    rows = _stacked(graph.out_links, graph.in_links) if graph.is_directed else graph
+    points = np.argsort(sample)
     return Host(
-        indptr=graph.indptr,
-        indices=graph.indices,
-        edge_labels=edge_labels.astype(np.uint8),
-        label_starts=labelled.starts,
-        sample=sample,
-        sample_index=sample_index,
+        indptr=rows.indptr,
+        # Unsigned indices spare numba its test for negative ones.
+        indices=rows.indices.view(np.uint32),
+        edge_labels=np.zeros(0, np.uint8) if rows.values is None else rows.values,
+        inward_rows=len(graph) if graph.is_directed else 0,
+        sampled=sample[points].astype(np.uint32),
+        points=points.astype(np.uint32),
         stop=stop,
-        is_induced=is_induced,
     )
 
 
-@inlined
-def has_bit(mask: int, bit: int) -> bool:
-    return (mask >> bit) & 1 != 0
+def _stacked(upper: Adjacency, lower: Adjacency) -> Adjacency:
+    has_values = upper.values is not None and lower.values is not None
+    return Adjacency(
+        indptr=np.concatenate([upper.indptr, lower.indptr[1:] + len(upper.indices)]),
+        indices=np.concatenate([upper.indices, lower.indices]),
+        values=np.concatenate([upper.values, lower.values]) if has_values else None,
+    )
 
 
-@inlined
-def host_degree(host: Host, vertex: int) -> int:
-    return host.indptr[vertex + 1] - host.indptr[vertex]
-
-
-@njit(cache=True, nogil=True)
-def query_of(host: Host, pattern: Array, orbits: Array) -> Query:
-    size = len(pattern)
-    neighbours = np.zeros(size, np.int64)
-    degree = np.zeros(size, np.int64)
-    orbit = np.zeros(size, np.int64)
-    for vertex in range(size):
-        for other in range(size):
-            if other != vertex and pattern[vertex, other] > 0:
-                neighbours[vertex] |= 1 << other
-                degree[vertex] += 1
-            if orbits[other] == orbits[vertex]:
-                orbit[vertex] |= 1 << other
-    # A vertex is drawn from the neighbours of a placed one, which gives that edge for free. So
-    # unless non-edges or edge labels count, only the edges that close a cycle need a check.
-    checks_all = host.is_induced or len(host.edge_labels) > 0
+def query_of(
+    pattern: Array, orbits: Array, label_starts: Array, *, is_directed: bool, is_induced: bool
+) -> Query:
+    vertices = np.arange(len(pattern))
+    bits = 1 << vertices
+    is_arc = pattern > 0
+    np.fill_diagonal(is_arc, False)
+    sources, targets = bits @ is_arc, is_arc @ bits
+    ways = BOTH_WAYS if is_directed else 1
+    arcs = sources | targets << INWARD if is_directed else sources
+    twins = twins_of(pattern).tolist()
+    degrees = np.bitwise_count(arcs).tolist()
+    core = _two_core(arcs.tolist())
+    ranks = [(-(core >> vertex & 1), -degree) for vertex, degree in enumerate(degrees)]
+    everything = int(bits.sum())
     return Query(
         pattern=pattern,
-        neighbours=neighbours,
-        degree=degree,
-        twin=twins_of(pattern),
-        orbit=orbit,
-        by_degree=np.argsort(-degree, kind="mergesort"),
-        checked=(1 << size) - 1 if checks_all else _two_core(neighbours),
+        label_start=label_starts[pattern.diagonal()],
+        label_end=label_starts[pattern.diagonal() + 1],
+        arcs=arcs,
+        constraints=(everything ^ bits) * ways if is_induced else arcs,
+        orbit=(orbits[:, np.newaxis] == orbits) @ bits,
+        earlier_twin=np.array(_earlier_twins(twins)),
+        n_later_twins=np.array([twins[at + 1 :].count(twin) for at, twin in enumerate(twins)]),
+        by_rank=np.array(sorted(range(len(ranks)), key=ranks.__getitem__)),
+        # A vertex is drawn from the neighbours of a placed one, which gives that arc for free. So
+        # unless absent arcs count, only those that close a cycle need a check.
+        checked=(everything if is_induced else core) * ways,
     )
 
 
-@inlined
-def _two_core(neighbours: Array) -> int:
-    """The mask of the vertices that are left once leaves have been peeled off, again and again."""
-    size = len(neighbours)
-    core = (1 << size) - 1
-    for _ in range(size):
-        for vertex in range(size):
-            inside = neighbours[vertex] & core
-            has_at_most_one = inside & (inside - 1) == 0
-            if has_at_most_one:
+def _earlier_twins(twins: list[int]) -> list[int]:
+    latest: dict[int, int] = {}
+    earlier = []
+    for vertex, twin in enumerate(twins):
+        earlier.append(latest.get(twin, NO_TWIN))
+        latest[twin] = vertex
+    return earlier
+
+
+def _two_core(arcs: list[int]) -> int:
+    """The mask of the vertices that are left once leaves have been peeled off, again and again.
+
+    A mutual pair of arcs counts as a cycle.
+    """
+    core = (1 << len(arcs)) - 1
+    previous = None
+    while core != previous:
+        previous = core
+        for vertex, own in enumerate(arcs):
+            if (own & core * BOTH_WAYS).bit_count() <= 1:
                 core &= ~(1 << vertex)
     return core

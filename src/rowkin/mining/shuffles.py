@@ -1,52 +1,89 @@
-"""The support that patterns would have by chance: in the same graph, with its labels shuffled."""
+"""The support that patterns would have by chance, in shuffled graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
-from rowkin.data.labelled import LabelledGraph
 from rowkin.mining.candidates import Candidate, by_key, full_image, single_vertex
 from rowkin.mining.levels import Search
-from rowkin.mining.matching import match_candidates
-from rowkin.mining.query import host_of
+from rowkin.mining.matching import StoppedError
+from rowkin.mining.nulls import Null, null_of, shuffler
+from rowkin.mining.significance import FEWEST_SHUFFLES, adjusted_p_values
 from rowkin.records import Array
-from rowkin.runtime.seeding import generator
-
-# Keeps the shuffles apart from the stream that draws the sample.
-_SHUFFLE_STREAM = 1
 
 
-def mean_shuffled_supports(
-    search: Search, patterns: Sequence[Candidate], *, n_shuffles: int, seed: int
-) -> Array:
-    """For each of a search's patterns, which must be in order of size."""
-    supports = []
-    for number in range(n_shuffles):
-        shuffled = _shuffle_labels(search.labelled, generator(seed, _SHUFFLE_STREAM, number))
-        supports.append(_supports_in(shuffled, search, patterns, stage=f"Shuffle {number + 1}"))
-    return np.mean(supports, axis=0)
+@dataclass(frozen=True, kw_only=True)
+class Shuffles:
+    """For each pattern, its mean support in `count` shuffled graphs, and its p-value if tested."""
+
+    null: Null
+    count: int
+    means: Array
+    p_values: Array | None
 
 
-def _shuffle_labels(labelled: LabelledGraph, random: np.random.Generator) -> LabelledGraph:
-    codes = np.repeat(np.arange(len(labelled.labels)), np.diff(labelled.starts))
-    return LabelledGraph.of(
-        labelled.graph, random.permutation(codes), labelled.labels, labelled.edge_labels
-    )
+def compare_with_shuffles(
+    search: Search, patterns: Sequence[Candidate], *, count: int, seed: int
+) -> Shuffles:
+    """Compare all a search's patterns, and test them if enough shuffles can be mined."""
+    shuffled = shuffler(search.labelled, seed)
+
+    def shuffled_searches(task: str) -> Iterator[Search]:
+        for number in range(count):
+            stage = f"{task} shuffle {number + 1} of {count}"
+            yield replace(search, labelled=shuffled(number), stage=stage, found=[], levels=[])
+
+    family, is_frequent = list(patterns), None
+    if count >= FEWEST_SHUFFLES and search.is_finished:
+        try:
+            family, is_frequent = _frequent_in_any(patterns, shuffled_searches("Mining"))
+        except StoppedError:
+            # A shuffle that passes the limits costs only the test.
+            if search.stop[0]:
+                raise
+    supports = np.array([_supports(each, family) for each in shuffled_searches("Supports in")])
+    own = slice(len(patterns))
+    p_values = None
+    if is_frequent is not None:
+        all_supports = np.vstack([_supports(search, family), supports])
+        p_values = adjusted_p_values(all_supports, is_frequent)[own]
+    n_tested = np.array([search.levels[each.size - 1].sample for each in patterns])
+    means = supports[:, own].mean(axis=0) * (len(search.labelled.graph) / n_tested)
+    return Shuffles(null=null_of(search.labelled), count=count, means=means, p_values=p_values)
 
 
-def _supports_in(
-    shuffled: LabelledGraph, search: Search, patterns: Sequence[Candidate], *, stage: str
-) -> Array:
-    """Match the patterns again, with no threshold, so that each one gets its support."""
-    sample = search.sample
-    host = host_of(shuffled, sample, is_induced=search.is_induced, stop=search.stop)
-    everything = full_image(len(sample))
-    labels = [pattern.form[0, 0] for pattern in patterns if pattern.size == 1]
-    matched = by_key(single_vertex(shuffled, sample, label) for label in labels)
-    for size in range(2, patterns[-1].size + 1):
-        copies = [Candidate(each.form, each.orbits) for each in patterns if each.size == size]
-        for copy in copies:
-            copy.bound_by_parents(matched, everything)
-        matched |= by_key(match_candidates(host, copies, 0, jobs=search.jobs, stage=stage))
-    sample_supports = np.array([matched[pattern.key].support for pattern in patterns])
-    return sample_supports * (len(shuffled.graph) / len(sample))
+def _frequent_in_any(
+    patterns: Sequence[Candidate], searches: Iterable[Search]
+) -> tuple[list[Candidate], Array]:
+    """These patterns, then those that only other searches find; and which ones each search has."""
+    family = by_key(patterns)
+    found_keys = [set(family)]
+    for search in searches:
+        search.run()
+        found = by_key(chain.from_iterable(search.found))
+        found_keys.append(set(found))
+        family |= {key: each.unmatched() for key, each in found.items() if key not in family}
+        n_bits = sum(each.size for each in family.values()) * len(search.sample)
+        search.check_limits(n_kept=len(family), new_bytes=n_bits // 8)
+    return list(family.values()), np.array([[key in keys for key in family] for keys in found_keys])
+
+
+def _supports(search: Search, patterns: Sequence[Candidate]) -> list[int]:
+    """Match patterns with no threshold, so that each gets its support. They include all parents."""
+    supports: dict[bytes, int] = {}
+    matched: list[Candidate] = []
+    for size in range(1, max(each.size for each in patterns) + 1):
+        sample = search.sample_for(size)
+        parents = by_key(matched)
+        matched = [each.unmatched() for each in patterns if each.size == size]
+        if size == 1:
+            matched = [single_vertex(search.labelled, sample, each.form[0, 0]) for each in matched]
+        else:
+            everything = full_image(len(sample))
+            for each in matched:
+                each.bound_by_parents(parents, everything)
+            matched = search.match(matched, sample, min_count=0)
+        supports |= {each.key: each.support for each in matched}
+    return [supports[each.key] for each in patterns]

@@ -1,8 +1,11 @@
 """Frequent subgraphs of one large labelled graph, under minimum-image support."""
 
+import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,7 +17,8 @@ from rowkin.mining.levels import Search
 from rowkin.mining.matching import StoppedError
 from rowkin.mining.patterns import Mining, Pattern, pattern_of
 from rowkin.mining.sampling import plan_sampling
-from rowkin.mining.shuffles import mean_shuffled_supports
+from rowkin.mining.shuffles import Shuffles, compare_with_shuffles
+from rowkin.mining.significance import FEWEST_SHUFFLES
 from rowkin.options.mining import (
     DEFAULT_ALPHA,
     DEFAULT_DELTA,
@@ -26,9 +30,11 @@ from rowkin.options.mining import (
 from rowkin.options.network import EdgeReading, GraphKeywords
 from rowkin.options.public import public
 from rowkin.options.reading import Reading
+from rowkin.records import Array
 from rowkin.runtime.parallel import clustered
 from rowkin.runtime.progress import announce
 from rowkin.runtime.seeding import generator
+from rowkin.spelling import option
 
 
 @public(Reading, EdgeReading)
@@ -88,7 +94,8 @@ def mine(
     bound
         When sampling, "proved", or "vc", which rests on an unproved constant.
     shuffles
-        How many shuffles of the labels to compare each support with.
+        How many random graphs to compare each support with: with the labels shuffled, or rewired
+        if there are none. From 19, each pattern gets a p-value.
     images
         Whether `rowkin.write` writes each orbit's image.
     time_limit
@@ -109,7 +116,7 @@ def mine(
     -----
     The image of a pattern's vertex is the set of the graph's vertices that play it in some
     occurrence. The support is the size of the smallest image [1]_, and the frequency is its share
-    of all vertices.
+    of all vertices. In a directed graph, patterns are directed too.
 
     Sampling follows MaNIACS [2]_. With s vertices tested at a size, Q orbits alive at it, and K
     sizes in all, the error is ``sqrt((ln(2 Q) + ln(K / delta)) / (2 s))``. The bound "vc" puts the
@@ -146,20 +153,32 @@ def mine(
     search = _plan_search(
         labelled, threshold, options, is_induced=not non_induced, seed=seed, jobs=jobs
     )
-    why_incomplete = _run(search, options)
+    return _mine(search, options, seed=seed, with_images=images)
+
+
+def _mine(search: Search, options: SubgraphOptions, *, seed: int, with_images: bool) -> Mining:
+    deadline = None if options.time_limit is None else time.monotonic() + options.time_limit
+    stops = []
+    if reason := _search(search, options, deadline):
+        stops.append(f"{reason} Patterns of up to {len(search.levels)} vertices are complete.")
     found = [candidate for level in search.found for candidate in sorted(level, key=_by_support)]
-    findings = list(labelled.graph.findings)
-    if why_incomplete:
-        message = f"{why_incomplete} Patterns of up to {len(search.levels)} vertices are complete."
-        findings.insert(0, Finding("incomplete", message, "high"))
+    shuffles = None
+    if options.shuffles and found and not search.stop[0]:
+        compare = partial(compare_with_shuffles, search, found, count=options.shuffles, seed=seed)
+        try:
+            shuffles = _run(compare, search.stop, deadline)
+        except StoppedError as error:
+            stops.append(f"{error} The shuffles were not finished, and are left out.")
+    findings = [Finding("incomplete", message, "high") for message in stops]
     return Mining(
-        patterns=_patterns(search, found, n_shuffles=shuffles, seed=seed),
+        patterns=_patterns(search, found, shuffles),
         levels=tuple(search.levels),
-        is_complete=not why_incomplete,
-        findings=worst_first(findings),
+        is_complete=not stops,
+        findings=worst_first([*findings, *_untested(shuffles), *search.labelled.graph.findings]),
         search=search,
+        shuffles=shuffles,
         seed=seed,
-        with_images=images,
+        with_images=with_images,
         _candidates=found,
     )
 
@@ -193,26 +212,40 @@ def _plan_search(
     )
 
 
-def _run(search: Search, options: SubgraphOptions) -> str | None:
-    """Run the search, and say why it is incomplete if it is.
-
-    It runs on another thread, because a thread inside a kernel hears neither the clock nor Ctrl-C.
-    """
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            # The context holds the listener for progress, and the cluster.
-            pool.submit(copy_context().run, search.run).result(options.time_limit)
-        except StoppedError as error:
-            return str(error)
-        except TimeoutError:
-            search.stop[0] = 1
-            return "The time limit was reached."
-        except KeyboardInterrupt:
-            search.stop[0] = 1
-            return "The search was interrupted."
+def _search(search: Search, options: SubgraphOptions, deadline: float | None) -> str | None:
+    """Run the search, and say why it is incomplete if it is."""
+    try:
+        _run(search.run, search.stop, deadline)
+    except StoppedError as error:
+        return str(error)
     if options.max_size is None and search.found[-1]:
         return f"Patterns go on past the limit of {MAX_PATTERN_SIZE} vertices."
     return None
+
+
+def _run[Result](work: Callable[[], Result], stop: Array, deadline: float | None) -> Result:
+    """Work on another thread, because one inside a kernel hears neither the clock nor Ctrl-C."""
+    seconds = None if deadline is None else deadline - time.monotonic()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            # The context holds the listener for progress, and the cluster.
+            return pool.submit(copy_context().run, work).result(seconds)
+        except TimeoutError:
+            stop[0] = 1
+            raise StoppedError("The time limit was reached.") from None
+        except KeyboardInterrupt:
+            stop[0] = 1
+            raise StoppedError("The search was interrupted.") from None
+
+
+def _untested(shuffles: Shuffles | None) -> list[Finding]:
+    if not shuffles or shuffles.count < FEWEST_SHUFFLES or shuffles.p_values is not None:
+        return []
+    message = (
+        "There are no p-values: they need the graph and every shuffle to be mined to the end, and "
+        f"that passes the limits. Raise the threshold, or lower {option('max_size')}."
+    )
+    return [Finding("untested", message, "medium")]
 
 
 def _by_support(candidate: Candidate) -> tuple[int, bytes]:
@@ -221,13 +254,13 @@ def _by_support(candidate: Candidate) -> tuple[int, bytes]:
 
 
 def _patterns(
-    search: Search, found: list[Candidate], *, n_shuffles: int, seed: int
+    search: Search, found: list[Candidate], shuffles: Shuffles | None
 ) -> tuple[Pattern, ...]:
     patterns = [pattern_of(each, search.labelled, search.levels[each.size - 1]) for each in found]
-    if not n_shuffles or not found or search.stop[0]:
+    if not shuffles:
         return tuple(patterns)
-    means = mean_shuffled_supports(search, found, n_shuffles=n_shuffles, seed=seed)
+    p_values = [None] * len(found) if shuffles.p_values is None else shuffles.p_values.tolist()
     return tuple(
-        replace(pattern, shuffled=float(mean))
-        for pattern, mean in zip(patterns, means, strict=True)
+        replace(pattern, shuffled=mean, p=p)
+        for pattern, mean, p in zip(patterns, shuffles.means.tolist(), p_values, strict=True)
     )

@@ -8,12 +8,20 @@ import pandas as pd
 from rowkin.findings import counted
 from rowkin.mining.levels import Level
 from rowkin.mining.patterns import Mining, Pattern
+from rowkin.mining.significance import FEWEST_SHUFFLES, LEVEL
 from rowkin.reporting.page import COLOURS, Chart, Page, Section, TextTable
 from rowkin.reporting.pages.pattern_picture import draw_pattern
 
 # A few rows of pictures in each section; patterns.csv has the rest.
 _DRAWN_OF_A_SIZE = 6
 _DRAWN_BY_EXCESS = 12
+
+# What the shuffled graphs are, and a short name for them.
+_NULLS = {
+    "vertex labels": ("with the vertices' labels shuffled", "shuffled labels"),
+    "edge labels": ("with the edges' labels shuffled", "shuffled edge labels"),
+    "rewiring": ("rewired so that every vertex keeps its degrees", "rewired graphs"),
+}
 
 # A pattern with its number in patterns.csv.
 Numbered = tuple[int, Pattern]
@@ -29,7 +37,10 @@ def page(mining: Mining) -> Page:
         title="Frequent subgraphs",
         verdict=_verdict(mining),
         findings=mining.findings,
-        sections=[*_pattern_sections(mining), Section("What was done", [definition, levels_table])],
+        sections=[
+            *_pattern_sections(mining),
+            Section("What was done", [definition, levels_table], folded=True),
+        ],
         headline=levels_table,
         seed=mining.seed,
     )
@@ -39,12 +50,14 @@ def _verdict(mining: Mining) -> list[str]:
     search = mining.search
     graph = search.labelled.graph
     embeddings = "induced" if search.is_induced else "not induced"
+    edge = "directed edge" if graph.is_directed else "edge"
     verdict = [
         f"{counted(len(mining.patterns), 'pattern')} of up to {len(mining.levels)} vertices reach "
         f"a support of {search.min_support:,} ({search.min_frequency:.2%}), {embeddings}, in a "
         f"graph of {counted(len(graph), 'vertex', 'vertices')} and "
-        f"{counted(graph.n_edges, 'edge')}.",
+        f"{counted(graph.n_links, edge)}.",
         _guarantee(mining),
+        *_comparison(mining),
     ]
     if not mining.is_complete:
         verdict.append("The search is incomplete.")
@@ -62,6 +75,28 @@ def _guarantee(mining: Mining) -> str:
         f"is missing, and each one's frequency is within {error:.3g}. Some listed patterns may be "
         f"just short of the threshold.{caveat}"
     )
+
+
+def _comparison(mining: Mining) -> list[str]:
+    shuffles = mining.shuffles
+    if not shuffles:
+        return []
+    graphs = f"{counted(shuffles.count, 'graph')} {_NULLS[shuffles.null][0]}"
+    if shuffles.p_values is None:
+        advice = f" A test takes {FEWEST_SHUFFLES}." if shuffles.count < FEWEST_SHUFFLES else ""
+        return [f"Supports are compared with {graphs}, but not tested.{advice}"]
+    n_significant = sum(map(_is_significant, mining.patterns))
+    subject = {0: "no pattern has", 1: "1 pattern has"}.get(
+        n_significant, f"{n_significant:,} patterns have"
+    )
+    return [
+        f"Beside {graphs}, {subject} more support than chance explains (p ≤ {LEVEL}, allowing "
+        "for all that were tried)."
+    ]
+
+
+def _is_significant(pattern: Pattern) -> bool:
+    return pattern.p is not None and pattern.p <= LEVEL
 
 
 def _levels_table(levels: Sequence[Level]) -> TextTable:
@@ -82,39 +117,48 @@ def _pattern_sections(mining: Mining) -> list[Section]:
     # The commonest labels get the colours, and any others are grey.
     labels = [pattern.labels[0] for pattern in mining.patterns if not pattern.edges]
     colours = dict(zip(labels, COLOURS, strict=False))
-    threshold = mining.search.min_frequency
     numbered = [(number, each) for number, each in enumerate(mining.patterns, 1) if each.edges]
 
-    by_excess = [(number, each) for number, each in numbered if each.shuffled is not None]
-    by_excess.sort(key=lambda pair: -pair[1].excess)
-    charts = _charts(by_excess, _DRAWN_BY_EXCESS, colours, threshold)
-    sections = [Section("Furthest beyond shuffled labels", charts)]
+    sections = []
+    if mining.shuffles:
+        ranked = sorted(numbered, key=lambda pair: (not _is_significant(pair[1]), -pair[1].excess))
+        charts = _charts(mining, ranked, _DRAWN_BY_EXCESS, colours)
+        sections.append(Section(f"Furthest beyond {_NULLS[mining.shuffles.null][1]}", charts))
     for level in reversed(mining.levels[1:]):
         of_size = [(number, each) for number, each in numbered if len(each.labels) == level.size]
-        charts = _charts(of_size, _DRAWN_OF_A_SIZE, colours, threshold)
+        charts = _charts(mining, of_size, _DRAWN_OF_A_SIZE, colours)
         sections.append(Section(f"The commonest of {level.size} vertices", charts))
     return sections
 
 
 def _charts(
-    patterns: Sequence[Numbered], n_drawn: int, colours: Mapping[Any, str], threshold: float
+    mining: Mining, patterns: Sequence[Numbered], n_drawn: int, colours: Mapping[Any, str]
 ) -> list[Chart]:
     """The first few patterns, with their bars on one scale."""
+    threshold = mining.search.min_frequency
     full_scale = max([threshold, *(pattern.frequency + pattern.error for _, pattern in patterns)])
     return [
         Chart(
             title=f"Pattern {number}",
-            picture=draw_pattern(pattern, colours, threshold=threshold, full_scale=full_scale),
-            caption=_caption(pattern),
+            picture=draw_pattern(
+                pattern,
+                colours,
+                is_directed=mining.is_directed,
+                threshold=threshold,
+                full_scale=full_scale,
+            ),
+            caption=_caption(mining, pattern),
         )
         for number, pattern in patterns[:n_drawn]
     ]
 
 
-def _caption(pattern: Pattern) -> str:
+def _caption(mining: Mining, pattern: Pattern) -> str:
     support = f"{pattern.support:,}"
-    if pattern.shuffled is not None:
-        support += f", {pattern.excess:,.1f} times that of shuffled labels"
+    if mining.shuffles:
+        support += f", {pattern.excess:,.2f} times that of {_NULLS[mining.shuffles.null][1]}"
+    if pattern.p is not None:
+        support += f" (p = {pattern.p:.2g})"
     frequency = f"{pattern.frequency:.2%}"
     if pattern.error:
         frequency += f" ± {pattern.error:.2%}"

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from rowkin.mining.patterns import Pattern
 from rowkin.records import Array
 from rowkin.reporting.page import GREY
-from rowkin.reporting.pages.small_graphs import TINY, layout
+from rowkin.reporting.pages.small_graphs import TINY, draw_link, layout
 from rowkin.reporting.rendering import templates
 
 # In the units of pattern.svg. The drawing leaves room for labels at its sides and the bar below.
@@ -18,6 +18,12 @@ _HALF_EXTENT = (95, 55)
 _MAX_EDGE_LENGTH = 70
 _BAR_LENGTH = 300
 _LABEL_CHARACTERS = 12
+_RADIUS = 8
+# The two edges of a mutual link share a line, so each has its label on the way to its own head.
+_LABEL_TOWARDS_HEAD = 0.68
+_LABEL_GAP = 8
+# Decides the side of a line that runs through the centre.
+_UPWARD = (0, -5)
 
 # Above, below, left and right, in order of preference.
 _LABEL_SIDES = ((0, -1), (0, 1), (-1, 0), (1, 0))
@@ -32,16 +38,23 @@ class _Vertex(NamedTuple):
     label_down: int
 
 
+class _EdgeLabel(NamedTuple):
+    x: float
+    y: float
+    text: str
+    across: int
+
+
 def draw_pattern(
-    pattern: Pattern, colours: Mapping[Any, str], *, threshold: float, full_scale: float
+    pattern: Pattern,
+    colours: Mapping[Any, str],
+    *,
+    is_directed: bool,
+    threshold: float,
+    full_scale: float,
 ) -> Markup:
     """The pattern above a bar of its frequency, whose whole length stands for `full_scale`."""
     points = _fit_to_frame(layout(len(pattern.labels), pattern.edges)).tolist()
-    edge_labels = pattern.edge_labels or [""] * len(pattern.edges)
-    edges = [
-        (*points[first], *points[second], _shortened(label))
-        for (first, second), label in zip(pattern.edges, edge_labels, strict=True)
-    ]
     vertices = []
     for vertex, label in enumerate(pattern.labels):
         x, y = points[vertex]
@@ -52,7 +65,9 @@ def draw_pattern(
         )
     scale = _BAR_LENGTH / full_scale
     picture = templates.get_template("pattern.svg").render(
-        edges=edges,
+        links=_links(pattern, points, is_directed=is_directed),
+        edge_labels=_edge_labels(pattern, np.array(points)),
+        radius=_RADIUS,
         vertices=vertices,
         share=round(scale * pattern.frequency),
         low=round(scale * max(pattern.frequency - pattern.error, 0)),
@@ -60,6 +75,31 @@ def draw_pattern(
         threshold=round(scale * threshold),
     )
     return Markup(picture)
+
+
+def _links(pattern: Pattern, points: list[list[float]], *, is_directed: bool) -> list[Markup]:
+    links = []
+    for first, second in pattern.edges:
+        is_mutual = (second, first) in pattern.edges
+        if first < second or not is_mutual:
+            n_heads = is_directed + is_mutual
+            links.append(draw_link(points[first], points[second], radius=_RADIUS, n_heads=n_heads))
+    return links
+
+
+def _edge_labels(pattern: Pattern, points: Array) -> list[_EdgeLabel]:
+    """Each stands off its line, which could pass for a minus sign, and away from the centre."""
+    placed = []
+    for (first, second), label in zip(pattern.edges, pattern.edge_labels, strict=False):
+        share = _LABEL_TOWARDS_HEAD if (second, first) in pattern.edges else 0.5
+        along = points[second] - points[first]
+        point = points[first] + share * along
+        normal = np.array([along[1], -along[0]]) / (np.linalg.norm(along) + TINY)
+        if normal @ (point - points.mean(axis=0) + _UPWARD) < 0:
+            normal = -normal
+        x, y = (point + _LABEL_GAP * normal).round(1).tolist()
+        placed.append(_EdgeLabel(x, y, _shortened(label), across=round(normal[0])))
+    return placed
 
 
 def _shortened(label: object) -> str:
