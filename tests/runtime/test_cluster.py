@@ -161,3 +161,27 @@ def test_an_unreachable_address_is_refused_before_the_table_is_read(cli, monkeyp
             "fit absent.csv --target y --out out --cluster", f"127.0.0.1:{closed.getsockname()[1]}"
         )
     assert (ran.status, "No Dask scheduler answers" in ran.err) == (2, True)
+
+
+@pytest.mark.usefixtures("small_parts")
+def test_parts_stay_on_the_workers_and_outlive_one_of_them(client, tmp_path):
+    policies = motor_portfolio(8_000)[["driver_age", "region", "years", "claims"]]
+    killed, stages = [], []
+
+    def kill_a_worker(stage, done, total):
+        stages.append(stage)
+        if stage.startswith("Fitting tables") and done == 20 and not killed:
+            killed.extend(client.run(os.getpid).values())
+            os.kill(killed[0], signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
+
+    def fit(**where):
+        options = {"exposure": "years", "models": "tables", "in_parts": True}
+        rowkin.fit(policies, "claims", **options, **where).save(tmp_path / "model")
+        return (tmp_path / "model").read_bytes()
+
+    client.wait_for_workers(2)
+    with listening(kill_a_worker):
+        spread = fit(cluster=client)
+    assert spread == fit(jobs=1)
+    fitting = next(index for index, each in enumerate(stages) if each.startswith("Fitting tables"))
+    assert "Sending parts to workers" in stages[fitting:]
