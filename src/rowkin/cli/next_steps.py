@@ -21,7 +21,8 @@ _READING_AGAIN = {*LAYOUT_OPTIONS, "decimal", "date_order", "missing"}
 _EDGES = {each.name for each in fields(Edges)}
 # A common limit on one renewal's change in price.
 _USUAL_LIMIT = 0.15
-_USUAL_SHUFFLES = 5
+# The fewest that give a p-value of 0.05.
+_USUAL_SHUFFLES = 19
 _LARGEST_MOTIF = 4
 
 

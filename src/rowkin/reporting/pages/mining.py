@@ -99,6 +99,10 @@ def _is_significant(pattern: Pattern) -> bool:
     return pattern.p is not None and pattern.p <= LEVEL
 
 
+def _is_beyond_shuffles(pattern: Pattern) -> bool:
+    return pattern.excess > 1 if pattern.p is None else _is_significant(pattern)
+
+
 def _levels_table(levels: Sequence[Level]) -> TextTable:
     cells = {
         "vertices": [level.size for level in levels],
@@ -121,7 +125,8 @@ def _pattern_sections(mining: Mining) -> list[Section]:
 
     sections = []
     if mining.shuffles:
-        ranked = sorted(numbered, key=lambda pair: (not _is_significant(pair[1]), -pair[1].excess))
+        beyond = [(number, each) for number, each in numbered if _is_beyond_shuffles(each)]
+        ranked = sorted(beyond, key=lambda pair: -pair[1].excess)
         charts = _charts(mining, ranked, _DRAWN_BY_EXCESS, colours)
         sections.append(Section(f"Furthest beyond {_NULLS[mining.shuffles.null][1]}", charts))
     for level in reversed(mining.levels[1:]):
