@@ -2,6 +2,8 @@
 
 The adjustment is that of Vinh, Epps and Bailey (2010). As there, a cell of the table of counts has
 the margins `a` and `b`, among `n` rows.
+
+The kernels are plain loops, since numba takes seconds to compile sorts and whole-array arithmetic.
 """
 
 from math import exp, lgamma, log
@@ -29,8 +31,12 @@ def contingency_table(first: Array, second: Array) -> Array:
 
 @njit(cache=True, nogil=True)
 def entropy(counts: Array) -> float:
-    shares = counts[counts > 0] / counts.sum()
-    return -np.sum(shares * np.log(shares))
+    n = counts.sum()
+    total = 0.0
+    for count in counts:
+        if count > 0:
+            total -= count / n * log(count / n)
+    return total
 
 
 @njit(cache=True, nogil=True)
@@ -62,10 +68,21 @@ def _expected_cell_term(a: int, b: int, n: int) -> float:
 @njit(cache=True, nogil=True)
 def _distinct_totals(margin: Array) -> tuple[Array, Array]:
     """The distinct totals above zero, and how often each occurs. Most of them repeat."""
-    totals = np.sort(margin[margin > 0])
-    distinct = np.unique(totals)
-    repeats = np.searchsorted(totals, distinct, "right") - np.searchsorted(totals, distinct)
-    return distinct, repeats
+    distinct = np.zeros(len(margin), np.int64)
+    repeats = np.zeros(len(margin), np.int64)
+    n_distinct = 0
+    for total in margin:
+        if total == 0:
+            continue
+        # Among n rows there are under the root of 2n distinct totals, so a plain search will do.
+        place = 0
+        while place < n_distinct and distinct[place] != total:
+            place += 1
+        if place == n_distinct:
+            distinct[place] = total
+            n_distinct += 1
+        repeats[place] += 1
+    return distinct[:n_distinct], repeats[:n_distinct]
 
 
 @njit(cache=True, nogil=True)
@@ -85,8 +102,12 @@ def _expected_information(row_margin: Array, column_margin: Array) -> float:
 @njit(cache=True, nogil=True)
 def adjusted_information(counts: Array) -> float:
     """In nats: 0 for a table no better than a shuffle, and the lesser entropy for a perfect one."""
-    row_margin = counts.sum(1)
-    column_margin = counts.sum(0)
+    row_margin = np.zeros(counts.shape[0], np.int64)
+    column_margin = np.zeros(counts.shape[1], np.int64)
+    for row in range(len(row_margin)):
+        for column in range(len(column_margin)):
+            row_margin[row] += counts[row, column]
+            column_margin[column] += counts[row, column]
     row_entropy = entropy(row_margin)
     column_entropy = entropy(column_margin)
     observed = row_entropy + column_entropy - entropy(counts.ravel())
