@@ -1,6 +1,7 @@
 """Calibrate the intervals of every saved model, and check those of the chosen one."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,12 @@ from rowkin.prepare.features import Features
 from rowkin.records import Array
 from rowkin.runtime.parallel import single_threaded
 from rowkin.runtime.seeding import generator
-from rowkin.selection.choice import Comparison
-from rowkin.selection.cross_validation import CVPredictions
 from rowkin.spelling import option
+
+if TYPE_CHECKING:
+    # Selection loads scikit-learn, which `evaluate` need not wait for.
+    from rowkin.selection.choice import Comparison
+    from rowkin.selection.cross_validation import CVPredictions
 
 # These put a 90% interval's coverage within half a point, and more would only cost time.
 _MOST_ROWS = 30_000

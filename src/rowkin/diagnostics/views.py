@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,11 @@ from rowkin.problem.rates import rates_by_band
 from rowkin.records import Array
 from rowkin.scoring.counts import CountCheck, check_counts
 from rowkin.scoring.curves import actual_by_bin
-from rowkin.selection.cross_validation import Repeats
 from rowkin.stats.ranking import equal_bins
+
+if TYPE_CHECKING:
+    # Selection loads scikit-learn, which `evaluate` need not wait for.
+    from rowkin.selection.cross_validation import Repeats
 
 # The bands of a multi-way chart: along its axis, as lines, and as panels.
 _MULTI_WAY_BANDS = (10, 5, 3)

@@ -28,6 +28,7 @@ _NOTE = re.compile(r"[*†#].+|\w[\w ]*: .+|\S+( \S+){2,}")
 # A total with no label is sought by adding up columns, which is worth it only in a typed-up table.
 _MOST_ROWS_ADDED = 100_000
 _MOST_COLUMNS_ADDED = 20
+_FIRST_ROWS_ADDED = 1_000
 # Fewer terms could add up to the last cell by chance.
 _FEWEST_TERMS = 5
 
@@ -192,7 +193,15 @@ def _ends_in_total(cells: pd.DataFrame) -> bool:
 
 
 def _adds_up(column: pd.Series, decimal: str) -> bool:
-    numbers = parse_numbers(_as_text(column).str.strip(), decimal)
+    def parsed(cells: pd.Series) -> Array:
+        return parse_numbers(_as_text(cells).str.strip(), decimal)
+
+    # Nearly always the first rows alone pass the last, which spares reading the others.
+    if len(column) > _FIRST_ROWS_ADDED + 1:
+        ends = parsed(column.iloc[[*range(_FIRST_ROWS_ADDED), -1]])
+        if np.isnan(ends[-1]) or np.nansum(ends[:-1]) > 2 * ends[-1]:
+            return False
+    numbers = parsed(column)
     terms = np.nan_to_num(numbers[:-1])
     if np.count_nonzero(terms) < _FEWEST_TERMS or terms.min() < 0:
         return False
