@@ -139,7 +139,8 @@ def test_a_row_that_predict_refuses_for_its_exposure_gets_no_prediction(engine):
     assert answers["rate"].notna().all()
 
 
-def test_what_is_no_date_stops_the_engine(engine, spelled):
+@pytest.mark.parametrize("cell", ["31/31/2024", "01/02/2024"])
+def test_what_is_no_date_or_could_be_two_stops_the_engine(engine, spelled, cell):
     model, table = spelled
     with pytest.raises(Exception, match=r"(?i)date|timestamp"):
-        engine(model, table.head(2).assign(seen=["2024-01-31", "31/31/2024"]), use="glm")
+        engine(model, table.head(2).assign(seen=["2024-01-31", cell]), use="glm")

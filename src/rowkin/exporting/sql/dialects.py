@@ -123,7 +123,12 @@ class _Postgres(Dialect):
         return f"NULLIF(CAST({cell} AS float8), 'NaN')"
 
     def read_date(self, cell: str) -> str:
-        return self._days(f"CAST({cell} AS TIMESTAMP)")
+        # The server would read 01/02/2024 by its own DateStyle, so a text that does not start
+        # with the year is spoiled. JSON writes a true date that way under any style.
+        as_text = f"(TO_JSON({cell}) #>> '{{}}')"
+        complaint = "'Not a date such as 2024-12-31: '"
+        checked = f"REGEXP_REPLACE({as_text}, '^(?! *[0-9]{{4}})', {complaint})"
+        return self._days(f"CAST({checked} AS TIMESTAMP)")
 
     def read_time(self, cell: str) -> str:
         return self._days(f"CAST({cell} AS INTERVAL)")
