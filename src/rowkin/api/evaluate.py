@@ -263,8 +263,8 @@ def _off_finding(level: Level) -> Finding:
     direction = "low" if level.observed > level.expected else "high"
     message = (
         f"The model predicts too {direction} for {level.name}: it expects {level.expected:.4g}, "
-        f"and {level.observed:.4g} was observed. Refit it on recent rows, or give it a new level "
-        f"with {option('recalibrate', 'intercept')}, before relying on it."
+        f"and {level.observed:.4g} was observed. Refit it on recent rows, or use the copy that "
+        f"{option('recalibrate', 'intercept')} writes."
     )
     return Finding("miscalibrated", message, "high")
 

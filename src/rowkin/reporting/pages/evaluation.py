@@ -111,13 +111,16 @@ def _recalibration_sentences(evaluation: Evaluation) -> list[str]:
         return []
     intercept = joined([f"{each:.4g}" for each in update.intercept])
     scale = evaluation.model.task.family.scale.name
+    change = f"predicts {intercept} plus {update.slope:.4g} times what it did"
+    if update.slope == 1:
+        change = f"adds {intercept} to what it predicted"
     baseline = ""
     if evaluation.paper and evaluation.paper.main.question.piece_ends:
         baseline = ", with its baseline moved to suit any other horizon"
     return [
         f"{RECALIBRATED_FILE} is the model moved to fit these rows: on the {scale} scale it "
-        f"predicts {intercept} plus {update.slope:.4g} times what it did{baseline}. The figures "
-        "here are from before that, and it needs further rows for a test of its own."
+        f"{change}{baseline}. The figures here are from before that, and it needs further rows "
+        "for a test of its own."
     ]
 
 
