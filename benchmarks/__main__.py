@@ -29,6 +29,7 @@ NAMES = (
     "motifs",
     "sampling",
     "opinions",
+    "opinion_logs",
     "influence",
     "simulators",
     "scale",

@@ -45,7 +45,8 @@ class LogAccount:
     mutual, logs_all
         Whether both parties move, and whether meetings without effect are logged too.
     mover_lead, logging_lead
-        By how many nats each of those answers beats the next best. None if it was not tested.
+        By how many nats each of those answers beats the next best. None if it was not tested,
+        and infinite if no range of distances is missing from the log.
     is_sequential
         Whether a move shows to the later meetings of its own step.
     homophily

@@ -15,7 +15,7 @@ from rowkin.dynamics.model import Values
 from rowkin.dynamics.opinions import validation
 from rowkin.dynamics.opinions.account import account_of
 from rowkin.dynamics.opinions.evidence import Evidence, weigh_evidence
-from rowkin.dynamics.opinions.intervals import widened
+from rowkin.dynamics.opinions.intervals import has_blurred_thresholds, widened
 from rowkin.dynamics.opinions.log import OpinionLog, limited_to, read_log
 from rowkin.dynamics.opinions.model import NO_BACKFIRE, OpinionModel
 from rowkin.dynamics.opinions.search import (
@@ -40,6 +40,7 @@ from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map
 from rowkin.runtime.progress import announce
 from rowkin.runtime.seeding import generator
+from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate
 
 # A long log has clearer peaks and dearer rounds, so past this size it gets fewer rounds and
@@ -129,6 +130,10 @@ def _read_other(source: Any, reading: Mapping[str, Any]) -> Table | None:
 
 def _fixed_values(log: OpinionLog, fixed: Values, anchors: Mapping[Any, float]) -> dict[str, Any]:
     """The parameters to hold, with the anchors among them as positions."""
+    require(
+        not fixed.keys() & {"mutual", "logs_all"},
+        f"The kind of log is set with {option('mutual')} and {option('logged')}.",
+    )
     values = {name: np.asarray(value, float) for name, value in fixed.items()}
     require(
         values.get("acceptance", 0) <= values.get("contrast", NO_BACKFIRE),
@@ -174,6 +179,8 @@ def _search(
     problem = partial(_problem, is_scored=is_scored, fixed=search.fixed)
 
     def find_peaks(log: OpinionLog, restarts: range) -> list[Optimum]:
+        if not restarts:
+            return []
         training = problem(log)
 
         def restart(index: int) -> Optimum:
@@ -187,7 +194,13 @@ def _search(
         affordable = default_restarts // 2 if log.is_sequential else default_restarts
         return search.restarts or max(affordable, _MIN_RESTARTS)
 
-    fitting = Fitting(problem=problem, search=find_peaks, n_restarts=count_restarts, rounds=rounds)
+    fitting = Fitting(
+        problem=problem,
+        search=find_peaks,
+        n_restarts=count_restarts,
+        may_stop_early=search.restarts is None,
+        rounds=rounds,
+    )
     return settle_kind(log, options, fitting)
 
 
@@ -223,7 +236,9 @@ def _fit(log: OpinionLog, search: Search, options: OpinionFitOptions) -> _Fit:
         settled=settled,
         optima=optima,
         trajectory=validation.trajectory(complete, optima[0].values),
-        profiles=profiles._replace(estimates=widened(profiles.estimates, complete, settled)),
+        profiles=profiles._replace(
+            estimates=widened(profiles.estimates, complete, settled, optima[0].values)
+        ),
         held_out=held_out,
         scenarios=scenarios,
         n_agreeing=validation.count_agreeing(optima),
@@ -257,6 +272,11 @@ def _doubts(fit: _Fit, log: OpinionLog, method: Method) -> list[Finding]:
         reasons.append("No two restarts found the same opinions")
     if not log.has_readings:
         reasons.append("With no actions and no survey, nothing pins down the opinion axis")
+    if has_blurred_thresholds(log, fit.optima[0].values):
+        reasons.append(
+            "Every meeting is logged, and the survey is too sparse or rough to tell a wide, weak "
+            "pull from a narrow, strong one"
+        )
     if method == "em":
         reasons.append("The EM method takes its thresholds from the four scenarios")
     return [

@@ -29,9 +29,6 @@ _RATE_RESOLUTION = 0.002
 
 # Few interactions lie midway between the thresholds, so their signs can be sharper than the kernel.
 _SIGN_SHARPENING = 3
-# Where every meeting is logged, many lie at a threshold. A gentle one averages over the error of
-# their distances, and keeps the likelihood smooth.
-_EFFECT_SOFTENING = 0.5
 # Meetings in turn are taken in so many batches a step. Each costs as much as a whole step does, and
 # a rate falls short by a quarter of what it would with one.
 _BATCHES = 4
@@ -113,7 +110,7 @@ class OpinionModel(AgentModel):
 
     def effect_logits(self, values: Values, distance: Any) -> tuple[Any, Any]:
         """The log odds that a meeting at this distance is within acceptance, and past contrast."""
-        steepness = _EFFECT_SOFTENING * self.steepness(values)
+        steepness = self.steepness(values)
         near = steepness * (values["acceptance"] - distance)
         return near, steepness * (distance - values["contrast"])
 

@@ -18,13 +18,16 @@ type Mover = Literal["target", "source", "both"]
 type Question = Literal["mover", "logs_all", "is_sequential"]
 
 # In nats. Under this, one kind may lead another by chance, or by a fit that fell a little short.
-CLEAR_LEAD = 5.0
+CLEAR_LEAD = 10.0
 # Meetings in turn have one parameter more.
 _SEQUENTIAL_HANDICAP = 2.0
 # Thresholds that are closer than this leave out no meeting to speak of, so the log has them all.
 _MIN_GAP = 0.1
 # So many restarts choose the kind, and the others are spent on the winner alone.
 _SCOUTS = 2
+# The first starts differ most. If so many of them end equally high, the others would too.
+_UNANIMOUS_RESTARTS = 4
+_SAME_HEIGHT = 5.0
 # A rival starts from the best fit, but its thresholds and rates may have far to go.
 _RIVAL_RATE = 0.01
 _RIVAL_PROGRESS = 0.25
@@ -67,12 +70,26 @@ class Settled(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Fitting:
-    """How to fit a log of any kind: its problem, and the restarts on that."""
+    """How to fit a log of any kind: its problem, and the restarts on that.
+
+    With `may_stop_early`, the number of restarts is only the most to try.
+    """
 
     problem: Callable[[OpinionLog], Optimiser]
     search: Callable[[OpinionLog, range], list[Optimum]]
     n_restarts: Callable[[OpinionLog], int]
+    may_stop_early: bool
     rounds: int
+
+    def search_further(self, log: OpinionLog, scouts: list[Optimum]) -> list[Optimum]:
+        """The restarts after the scouts."""
+        n_restarts = self.n_restarts(log)
+        n_first = min(_UNANIMOUS_RESTARTS, n_restarts)
+        found = self.search(log, range(len(scouts), n_first))
+        heights = [peak.log_likelihood for peak in (*scouts, *found)]
+        if self.may_stop_early and max(heights) - min(heights) < _SAME_HEIGHT:
+            return found
+        return found + self.search(log, range(n_first, n_restarts))
 
 
 def settle_kind(log: OpinionLog, options: OpinionFitOptions, fitting: Fitting) -> Settled:
@@ -93,7 +110,7 @@ def settle_kind(log: OpinionLog, options: OpinionFitOptions, fitting: Fitting) -
         kind = contest.leader
 
     log = kind.of(log)
-    others = fitting.search(log, range(len(scouts), fitting.n_restarts(log)))
+    others = fitting.search_further(log, scouted[kind])
     # The contest's best is the first scout taken further, or else better than that.
     peaks = best_first([contest.best[kind], *scouted[kind][1:], *others])
     contest.enter(kind, peaks[0])
