@@ -1,6 +1,6 @@
 """A motor book too large to hold, fitted in parts: here, and on two workers that could not hold it.
 
-Millions of rows may be given, as in ``python -m benchmarks.large_tables 10 20``. The first size is
+Millions of rows may be given, as in ``python -m benchmarks.large_tables 15 20``. The first size is
 for `tables` alone, and the second for `glm` beside it.
 """
 
@@ -17,7 +17,8 @@ from benchmarks.measuring import command, row
 
 QUESTION = ("--target", "claims", "--exposure", "exposure")
 ROWS_A_FILE = 1_000_000
-MILLIONS_BOTH_WAYS = 4
+# They take 950 MB as a data frame.
+MILLIONS_BOTH_WAYS = 10
 WORKER_MEMORY = "800MB"
 
 

@@ -5,7 +5,9 @@ A lost worker's lanes are sent to another, which takes those steps again.
 """
 
 import pickle
+import threading
 import time
+import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -25,11 +27,17 @@ from rowkin.runtime.progress import announce
 from rowkin.runtime.shelves import Step, Store
 
 _POLL_SECONDS = 0.5
-# Dask pauses a worker at four fifths of its memory, and the libraries and a pass need room too.
-_SHARE_OF_WORKER_MEMORY = 0.2
+# Dask spills from three fifths of a worker's memory, and the libraries and a pass take about this.
+_SHARE_OF_WORKER_MEMORY = 0.5
+_BYTES_RESERVED = 5e8
 # A lane that has been lost with so many workers is what ends them.
 _MOST_LOSSES = 4
 _MOST_SECONDS_PAUSED = 60
+_SECONDS_BETWEEN_LEASE_CHECKS = 5
+
+# On a worker, by the name that its lease gives each. As a task's own result, a store would be
+# pickled whenever Dask tried to spill it.
+_leased: dict[str, Store] = {}
 
 
 class _WorkerLostError(Exception):
@@ -67,8 +75,8 @@ class ClusterHolder(Holder):
         super().__init__(store, jobs=1)
         self._cluster = cluster
         self._lanes = [_Lane(numbers) for numbers in self.lanes]
-        # Each is the result of a task, so a worker gives it up if the client is killed.
-        self._stores: dict[str, Any] = {}
+        # For each worker, the future of its lease.
+        self._leases: dict[str, Any] = {}
         self._log: list[_Logged] = []
         self._serials = count()
         self._released: set[int] = set()
@@ -83,11 +91,11 @@ class ClusterHolder(Holder):
     def close(self) -> None:
         super().close()
         if self._cluster.client.status == "running":
-            for worker, store in self._stores.items():
+            for worker, lease in self._leases.items():
                 # A worker that cannot be reached has nothing left to give up.
                 with suppress(_WorkerLostError, ClusterError):
-                    self._result(self._submit(worker, Store.close, store), worker)
-        self._stores = {}
+                    self._result(self._submit(worker, _give_up, lease), worker)
+        self._leases = {}
 
     def _visit(self, indices: Sequence[int], question: Step, *, is_summed: bool) -> list[list[Any]]:
         pickled = cloudpickle.dumps(question)
@@ -118,7 +126,7 @@ class ClusterHolder(Holder):
         first = min(n_taken for _, n_taken in lanes)
         log = [each for each in self._log if each.serial >= first]
         request = pickle.dumps(_Request(lanes, log, question, is_summed, self._released))
-        return self._submit(worker, _answer, self._stores[worker], request)
+        return self._submit(worker, _answer, self._leases[worker], request)
 
     def _place_lanes(self) -> None:
         """Send each lane that no worker has to the one with the fewest for its threads."""
@@ -138,15 +146,15 @@ class ClusterHolder(Holder):
 
     def _send(self, lane: _Lane, worker: str) -> None:
         lane.worker, lane.n_taken = worker, 0
-        if worker not in self._stores:
-            self._stores[worker] = self._submit(worker, _new_store)
+        if worker not in self._leases:
+            self._leases[worker] = self._submit(worker, _lease_store, uuid.uuid4().hex)
         for number in lane.numbers:
             packed = pickle.dumps(self.store.shelves[number].packed())
-            sent = self._submit(worker, _take_shelf, self._stores[worker], number, packed)
+            sent = self._submit(worker, _take_shelf, self._leases[worker], number, packed)
             self._result(sent, worker)
 
     def _forget(self, worker: str) -> None:
-        self._stores.pop(worker, None)
+        self._leases.pop(worker, None)
         for lane in self._lanes:
             if lane.worker == worker:
                 lane.worker = None
@@ -185,18 +193,35 @@ class ClusterHolder(Holder):
                 )
 
 
-def _new_store() -> Store:
-    limit = distributed.get_worker().memory_manager.memory_limit or limits.free_bytes()
-    return Store(_SHARE_OF_WORKER_MEMORY * limit)
+def _lease_store(name: str) -> str:
+    """The store lasts as long as this task is wanted, and so not beyond a client that is killed."""
+    worker = distributed.get_worker()
+    key = worker.get_current_task()
+    limit = worker.memory_manager.memory_limit or limits.free_bytes()
+    _leased[name] = Store(_SHARE_OF_WORKER_MEMORY * limit - _BYTES_RESERVED)
+
+    def watch() -> None:
+        while name in _leased and key in worker.state.tasks:
+            time.sleep(_SECONDS_BETWEEN_LEASE_CHECKS)
+        _give_up(name)
+
+    threading.Thread(target=watch, daemon=True).start()
+    return name
 
 
-def _take_shelf(store: Store, number: int, packed: bytes) -> None:
-    store.new_shelf(number).unpack(pickle.loads(packed))
+def _give_up(name: str) -> None:
+    if store := _leased.pop(name, None):
+        store.close()
 
 
-def _answer(store: Store, pickled: bytes) -> bytes:
+def _take_shelf(name: str, number: int, packed: bytes) -> None:
+    _leased[name].new_shelf(number).unpack(pickle.loads(packed))
+
+
+def _answer(name: str, pickled: bytes) -> bytes:
     request: _Request = pickle.loads(pickled)
-    if any(numbers[0] not in store.shelves for numbers, _ in request.lanes):
+    store = _leased.get(name)
+    if store is None or any(numbers[0] not in store.shelves for numbers, _ in request.lanes):
         raise _WorkerLostError
     for scope in store.scopes & request.scopes:
         store.release(scope)
