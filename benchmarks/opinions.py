@@ -68,6 +68,8 @@ def measure(trace, with_actions, method):
         "thresholds": errors[THRESHOLDS].mean(),
         "f1": f1_score(tables["truth_signs"]["sign"], fit.tables["signs"]["sign"]),
         "covered": trace.truth.between(estimates["low"], estimates["high"]).mean(),
+        "influence": fit.figures["influence"].found,
+        "misfit": bool(fit.check.misfits),
         "determined": estimates["determined"].mean(),
         "wrong": (estimates["determined"] & (errors > LARGE_ERROR)).sum(),
     }
@@ -80,6 +82,7 @@ def report_recovery(title, traces, *, with_actions=True, method="trajectory"):
         title,
         f"error of first opinions {mean['opinions']:.3f}, of thresholds {mean['thresholds']:.3f}; "
         f"sign F1 {mean['f1']:.3f}; intervals cover {mean['covered']:.0%}; "
+        f"influence in {mean['influence']:.0%}; the check of fit fails in {mean['misfit']:.0%}; "
         f"{mean['determined']:.0%} determined, {runs['wrong'].sum()} of them off by over "
         f"{LARGE_ERROR}",
     )

@@ -100,9 +100,11 @@ class _Replicator:
     def _rule(self) -> dict[str, float]:
         """The rates are those of one of the meetings that stand for the rows."""
         weight = float(self.observed["count"].sum() / self._whole_counts.sum())
-        thresholds = {name: float(self.values[name]) for name in ("acceptance", "contrast")}
+        acceptance = float(self.values["acceptance"])
+        # Where the two thresholds have crossed, attraction comes first, as in the model.
+        contrast = max(float(self.values["contrast"]), acceptance)
         rates = {name: weight * float(self.values[name]) for name in ("attraction", "repulsion")}
-        return thresholds | rates
+        return {"acceptance": acceptance, "contrast": contrast, **rates}
 
     def _meet(self, opinions: Array, n_meetings: int) -> Array:
         """Draw pairs until so many are logged. The two rows are the sources and the targets."""

@@ -107,7 +107,7 @@ def _check_blocks(check: FitCheck | None) -> list[Block]:
         return []
     introduction = (
         f"The fitted model was run {check.simulations} times from its first state. Data from a "
-        "right model stay inside all the bands together at least 95% of the time. Staying inside "
+        "right model stay inside all the bands together about 95% of the time. Staying inside "
         "does not prove a model right."
     )
     return [introduction, *check_charts(check)]
