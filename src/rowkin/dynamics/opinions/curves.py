@@ -49,7 +49,7 @@ class Panel(NamedTuple):
 
 def log_curves(meetings: list[Pairs], readings: Readings, panel: Panel) -> Curves:
     """`meetings` are by step, and `readings` are those of the panel."""
-    curves = {}
+    curves: dict[str, Curve] = {}
     if len(panel.times):
         seen = np.where(readings.precision > 0, readings.opinions, np.nan)
         curves |= _opinion_curves(panel.times, seen)
