@@ -18,6 +18,7 @@ from benchmarks.opinion_worlds import World
 TRUTH = {"acceptance": 0.5, "contrast": 1.3, "attraction": 0.08, "repulsion": 0.05}
 POPULATIONS = (100, 100, 200, 60)
 FIRST_SEED = 100
+TOLERANCES = pd.Series({"attraction": 0.02, "acceptance": 0.05})
 
 
 def independent(seed, actors, **kind):
@@ -56,10 +57,15 @@ def measure(make, seed, actors):
     fit = rowkin.learn("opinions", tables.pop("interactions"), **tables)
     estimates = pd.DataFrame(fit.parameters.values(), index=list(fit.parameters))
     truth = pd.Series(TRUTH)
+    errors = (estimates["value"] - truth).abs()
+    is_missed = errors[TOLERANCES.index] > TOLERANCES
+    is_covered = truth.between(estimates["low"], estimates["high"])
     return {
-        **(estimates["value"] - truth).abs(),
+        **errors,
+        "missed": is_missed.any(),
+        "unowned": (is_missed & (estimates["determined"] & ~is_covered)[is_missed.index]).any(),
         "settled": all(getattr(fit.figures["log"], name) == kind[name] for name in kind),
-        "covered": truth.between(estimates["low"], estimates["high"]).mean(),
+        "covered": is_covered.mean(),
         "determined": estimates["determined"].mean(),
     }
 
@@ -71,7 +77,9 @@ def report(title, make, count):
     row(
         title,
         f"kind settled in {runs['settled'].sum()} of {count}; worst error of attraction "
-        f"{worst['attraction']:.3f}, of acceptance {worst['acceptance']:.3f}; intervals cover "
+        f"{worst['attraction']:.3f}, of acceptance {worst['acceptance']:.3f}; "
+        f"{runs['missed'].sum()} beyond tolerance, {runs['unowned'].sum()} of them determined and "
+        "outside their interval; intervals cover "
         f"{mean['covered']:.0%}; {mean['determined']:.0%} determined",
     )
 
