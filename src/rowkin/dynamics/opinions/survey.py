@@ -105,7 +105,7 @@ class Survey:
     def ends(self, values: Values) -> tuple[float, float]:
         """The ends of the opinion axis, in the survey's own units."""
         scale = self.scale
-        low, high = np.interp(values["scale_ends"], (-1, 1), (scale.low, scale.high))
+        low, high = np.interp(np.asarray(values["scale_ends"]), (-1, 1), (scale.low, scale.high))
         return float(low), float(high)
 
 
