@@ -35,7 +35,9 @@ _ALLELE_PAIRS = re.compile(r"(?:([a-z])(?:[/|]?\1)+[ /;,-]?)+")
 
 def category_keys(texts: pd.Series, *, yes_no: bool, keep_case: bool = False) -> pd.Series:
     """The form under which spellings of one category match."""
-    spelled = pc.utf8_normalize(pa.array(texts), "NFKC")
+    # Arrow's normalising leaves accents apart from their letters in its older releases. That of
+    # pandas is slow, and plain ids by the million need none.
+    spelled = pa.array(texts if texts.str.isascii().all() else texts.str.normalize("NFKC"))
     if not keep_case:
         spelled = pc.utf8_lower(spelled)
     for pattern, replacement in _SLIPS:
