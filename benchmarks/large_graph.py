@@ -39,5 +39,17 @@ if __name__ == "__main__":
         write_table(graph_with_hubs(N_NODES, N_EDGES), edges)
         write_table(node_table(), nodes)
         measure("links", edges, "--directed", "--out", folder)
-        measure("fit", nodes, "--target", "label", "--id", "id", "--edges", edges, "--out", folder)
+        measure(
+            "fit",
+            nodes,
+            "--target",
+            "label",
+            "--id",
+            "id",
+            "--edges",
+            edges,
+            "--directed",
+            "--out",
+            folder,
+        )
         measure("centrality", edges, "--directed", "--out", folder)
