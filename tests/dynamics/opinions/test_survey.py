@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy.stats import logistic
 import rowkin
 from rowkin import InputError
 from rowkin.data.files import read_table
+from rowkin.dynamics.opinions.intervals import _allowance
 from rowkin.dynamics.opinions.log import read_log
 from rowkin.dynamics.opinions.model import OpinionModel
 from rowkin.dynamics.opinions.survey import read_responses
@@ -86,3 +89,15 @@ def test_simulated_waves_have_the_noise_and_the_gaps_asked_for():
     assert set(both["time"]) == {0, 5, 10}
     assert both["opinion_x"].isna().mean() == pytest.approx(0.2, abs=0.03)
     assert (inner["opinion_x"] - inner["opinion_y"]).std() == pytest.approx(0.05, abs=0.01)
+
+
+def test_a_rough_survey_of_a_log_of_every_meeting_bounds_nothing():
+    def allowances(noise):
+        survey = SimpleNamespace(answers=range(400), error=lambda _: noise)
+        log = SimpleNamespace(
+            logs_all=True, has_actions=False, is_sequential=False, survey=survey, actors=range(100)
+        )
+        return [_allowance(name, log, {"attraction": 0.1}) for name in ("acceptance", "attraction")]
+
+    assert allowances(0.1) == [np.inf, np.inf]
+    assert max(allowances(0.05)) < 0.05

@@ -1,5 +1,6 @@
 """Widen the profiles' intervals for what a profile cannot see."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -12,11 +13,8 @@ from rowkin.dynamics.results import ParameterEstimate
 
 _RATES = ("attraction", "repulsion")
 # The error of an actor's mean answer. Beyond it, free first opinions use the thresholds to follow
-# the noise. The likelihood then has many peaks, with rates that are up to twice too high.
+# the noise. The likelihood then has many peaks, and a profile of one bounds nothing.
 _MAX_SURVEY_ERROR = 0.035
-# What to allow for that: on a threshold, and as a share of a rate.
-_BLURRED_THRESHOLD = 0.12
-_BLURRED_RATE = 0.4
 # Where every meeting is logged, or opinions are seen only in waves, the likelihood is rough.
 _ROUGH_THRESHOLD = 0.02
 _ROUGH_RATE = 0.007
@@ -50,10 +48,9 @@ def widened(
 
 def _allowance(name: str, log: OpinionLog, values: Values) -> float:
     """For the bias of this kind of log, on either side."""
-    is_rate = name in _RATES
     if has_blurred_thresholds(log, values):
-        return _BLURRED_RATE * float(values[name]) if is_rate else _BLURRED_THRESHOLD
+        return math.inf
     is_rough = log.logs_all or (log.survey is not None and not log.has_actions)
-    if not is_rate:
+    if name not in _RATES:
         return _ROUGH_THRESHOLD * is_rough
     return _ROUGH_RATE * is_rough + _BATCHED_RATE * float(values[name]) * log.is_sequential
