@@ -125,7 +125,8 @@ def test_random_edges_earn_no_credit_for_reading_text(random):
     auc = {name: scores["auc"].value for name, scores in found.network.controls.items()}
     assert auc["attributes only"] > max(0.85, auc["full"] - 0.02)
     assert auc["shuffled neighbour labels"] > 0.85
-    assert "The network adds nothing clear" in " ".join(network_sentences(found))
+    assert found.network.saved.low < 0
+    assert "The network lowers" not in " ".join(network_sentences(found))
 
 
 def test_the_score_is_for_the_rest_where_they_are_harder_to_predict(random):

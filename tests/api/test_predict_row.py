@@ -114,7 +114,7 @@ def test_bad_input_gets_one_clear_message():
     with pytest.raises(DataError, match="needs 'region'"):
         model.predict_row({name: cell for name, cell in row.items() if name != "region"})
     with pytest.raises(DataError, match="exposure 'years' is -1"):
-        model.predict_row(row | {"years": -1}, rate=True)
+        model.predict_row(row | {"years": -1})
     with pytest.raises(OptionError, match="takes a mapping"):
         model.predict_row(pd.DataFrame([row]))
     with pytest.raises(OptionError, match=r"no option 'intervals'.*'interval'"):

@@ -144,8 +144,9 @@ def test_another_version_on_a_worker_is_named(client):
     def pretend(version):
         from distributed import versions
 
-        real = vars(versions).setdefault("real", versions._version_cached)
-        versions._version_cached = lambda name: (name == "lightgbm" and version) or real(name)
+        real = vars(versions).setdefault("real", versions.get_package_info)
+        pretended = {"lightgbm": version} if version else {}
+        versions.get_package_info = lambda packages: real(packages) | pretended
 
     client.run(pretend, "0.1")
     with pytest.raises(rowkin.OptionError, match=r"has lightgbm 0\.1, and this machine has"):
