@@ -34,7 +34,7 @@ def test_a_networkx_attribute_gives_the_labels():
 
 def test_an_edge_with_two_labels_is_refused():
     with pytest.raises(DataError, match="Edge 1 is given twice"):
-        rowkin.read_labelled_graph([(1, 2, "x"), (2, 1, "y")], edge_label=True)
+        rowkin.read_labelled_graph([(1, 2, "x"), (2, 1, "y")], edge_label=True, directed=False)
 
 
 @pytest.mark.parametrize(

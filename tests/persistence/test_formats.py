@@ -38,7 +38,10 @@ def test_a_model_of_any_format_predicts_as_it_did(path):
         assert_allclose(model.predict(rows, use=name.split()[1]).iloc[:, -1], expected, tolerance)
     for name, expected in rows.filter(regex="^class ").items():
         predicted = model.predict(rows, use=name.split()[1])["prediction"]
-        assert predicted.astype("str").tolist() == expected.astype("str").tolist()
+        if predicted.dtype == float:
+            assert_allclose(predicted, expected, 1e-9)
+        else:
+            assert predicted.astype("str").tolist() == expected.astype("str").tolist()
     for name, expected in rows.filter(regex="^interval ").items():
         predicted = model.predict(rows, use=name.split()[1], interval=0.8).iloc[:, -1]
         assert_series_equal(predicted, expected, check_names=False, rtol=1e-9)

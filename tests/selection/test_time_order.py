@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 import rowkin
 from rowkin.data.files import read_table
 from rowkin.explanation.shapley import contributions
+from rowkin.persistence.later_tables import read_inputs
 from rowkin.reporting.sections.verdict import study_verdict
 
 
@@ -42,7 +43,7 @@ def test_later_explanations_add_up_and_the_model_file_keeps_the_trend(study, sal
     study.save(tmp_path / "model")
     loaded = rowkin.load(tmp_path / "model")
     assert_allclose(loaded.predict(later, use="blend")["prediction"], predicted)
-    found = contributions(loaded.subject("blend"), loaded.read(read_table(later)).frame)
+    found = contributions(loaded.subject("blend"), read_inputs(loaded, read_table(later)).frame)
     assert_allclose(found.linear_predictor[:, 0], predicted)
 
 

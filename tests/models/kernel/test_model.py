@@ -41,7 +41,7 @@ def test_with_many_rows_newtons_steps_reach_the_logistic_regression(random):
     basis = random.normal(size=(5_000, 3))
     y = random.random(5_000) < expit(basis @ [1.0, -2.0, 0.5])
     found = by_newton(basis, Outcome.of(y), Classes(), noise_ratio=1.0)
-    expected = LogisticRegression(alpha=0, fit_intercept=False).fit(basis, y)
+    expected = LogisticRegression(fit_intercept=False).fit(basis, y)
     assert_allclose(found.coefficients[:, 0], expected.coef_[0], atol=0.02)
 
 
