@@ -156,6 +156,9 @@ def write_statistical(frame, path, random):
     cells = spelled(frame, random).assign(
         grade=frame["grade"].cat.codes.replace(-1, np.nan),
         clock=frame["clock"].astype("str"),
+        # pyreadstat writes dates that are held in seconds as 1970.
+        day=frame["day"].dt.as_unit("us"),
+        seen=frame["seen"].dt.as_unit("us"),
     )
     cells = cells.fillna(dict.fromkeys(cells.select_dtypes("str"), ""))
     labels = {"grade": dict(enumerate(GRADES))}
