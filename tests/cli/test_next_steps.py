@@ -114,3 +114,13 @@ def test_a_simulation_leads_to_learning_under_its_own_settings(follow):
         (words,) = follow(f"simulate {model} --out run", steps=0)
         app.parse_args(words, exit_on_error=False)
         assert all(Path(word).exists() for word in words if word.endswith(".csv"))
+
+
+def test_a_simulated_survey_and_its_network_are_passed_on(follow):
+    Path("ties.csv").write_text(
+        "source,target\n" + "".join(f"{each},{(each + 1) % 30}\n" for each in range(30))
+    )
+    line = "simulate opinions --steps 3 --waves 3 --edges ties.csv --undirected --out run"
+    (words,) = follow(line, steps=0)
+    assert {"run/survey.csv", "ties.csv", "--undirected"} <= set(words)
+    assert "--actions" not in words

@@ -268,19 +268,22 @@ def _after_itemsets(call: Call, itemsets: Any) -> Step:
 
 # The file of a simulation that `learn` takes as its argument.
 _TRACES = {"opinions": "interactions.csv", "schelling": "grids.csv", "housing": "observed.csv"}
+_OPINION_FILES = {"actions": "actions.csv", "survey": "survey.csv", "truth": "truth_opinions.csv"}
 # The settings that `learn` must be told, since it does not estimate them.
 _KNOWN_SETTINGS = {"schelling": Neighbourhood, "housing": Market}
 
 
 def _after_simulate(call: Call, simulation: Any) -> Step:
     model = call.words[1]
-    files = {"actions": "actions.csv", "truth": "truth_opinions.csv"} if model == "opinions" else {}
+    files = _OPINION_FILES if model == "opinions" else {}
     written = simulation.files()
     options: dict[str, Any] = {
         name: call.output(file) for name, file in files.items() if _has_rows(written.get(file))
     }
     if model in _KNOWN_SETTINGS:
         options |= call.only({each.name for each in fields(_KNOWN_SETTINGS[model])})
+    if "edges" in call.options:
+        options |= call.only({"edges", "directed"})
     words = ["learn", model, call.output(_TRACES[model])]
     purpose = "see how much of the model its trace gives back"
     return _step(purpose, words, options | {"out": call.output("learned")})
