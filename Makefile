@@ -22,7 +22,9 @@ check: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Many tests start a process, and where Python may keep no bytecode each would compile the source.
 test: check
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q --dist loadgroup -n auto --maxprocesses 4
 
 # Needs uv. Each library is held at its lower bound in pyproject.toml, while the test tools are not.
