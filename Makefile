@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST ?= .venv-lowest
 
-.PHONY: demo docs tutorials check test test-lowest benchmarks lock
+.PHONY: demo docs tutorials check test test-all test-lowest benchmarks lock
 
 demo: .venv/ready
 	$(BIN)/rowkin demo
@@ -25,7 +25,10 @@ check: .venv/ready
 # Many tests start a process, and where Python may keep no bytecode each would compile the source.
 test: check
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -q --dist loadgroup -n auto --maxprocesses 4
+	$(BIN)/pytest -q --dist loadgroup -n auto --maxprocesses 4 -m "not slow"
+
+test-all: test
+	$(BIN)/pytest -q --dist loadgroup -n auto --maxprocesses 4 -m slow
 
 # Needs uv. Each library is held at its lower bound in pyproject.toml, while the test tools are not.
 test-lowest: $(LOWEST)/ready

@@ -181,10 +181,12 @@ def test_an_unseen_category_gets_the_average_level_and_is_counted(patients):
     ]
 
 
+@pytest.mark.slow
 def test_hcc(shared):
     assert 0.77 < rowkin.fit(shared / "clinical/hcc.csv", "Class").scores["auc"].value < 0.86
 
 
+@pytest.mark.slow
 def test_french_motor_claims(shared):
     from sklearn.metrics import mean_poisson_deviance
 

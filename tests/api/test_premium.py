@@ -67,6 +67,7 @@ def test_a_premium_refuses_repeated_policies(policies, claims):
         )
 
 
+@pytest.mark.slow
 def test_the_french_premium_balances(shared):
     policies, claims = (
         pd.read_csv(shared / f"claims/freMTPL2{name}.csv.gz") for name in ("freq", "sev")
@@ -85,6 +86,7 @@ def test_the_french_premium_balances(shared):
     assert "counts_differ" in {each.kind for each in made.findings}
 
 
+@pytest.mark.slow
 def test_pg17s_recoveries_are_netted_and_its_tables_stay_small(shared, tmp_path):
     files = [shared / f"review/pg17_{name}.csv.gz" for name in ("policies", "claims")]
     keys = ["id_client", "id_vehicle"]

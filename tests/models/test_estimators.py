@@ -48,6 +48,7 @@ def motor():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(ALL)
+@pytest.mark.slow
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -113,6 +113,7 @@ TRACE = rowkin.simulate("opinions").tables
     ],
     ids=["sweep", "shuffles", "mine", "simulate", "learn"],
 )
+@pytest.mark.slow
 def test_other_jobs_are_the_same_everywhere(client, patients, work):
     one, *others = everywhere(client, lambda **where: work(patients, **where))
     for other in others:

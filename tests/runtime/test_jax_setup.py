@@ -52,6 +52,7 @@ UNUSUAL_SETTINGS = {
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the cache with XDG_CACHE_HOME")
+@pytest.mark.slow
 def test_settings_leak_neither_way_and_a_second_process_reuses_the_executables(tmp_path):
     def run(settings):
         environment = {**os.environ, **settings, "XDG_CACHE_HOME": str(tmp_path)}

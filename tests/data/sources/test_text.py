@@ -60,6 +60,7 @@ def test_aligned_columns_are_split_but_the_words_of_one_column_are_not(read_text
     assert list(read_text("daily dose\n5 mg\n10 mg\n15 mg\n").cells) == ["daily dose"]
 
 
+@pytest.mark.slow
 def test_columns_are_read_up_to_the_limit_and_refused_past_it(tmp_path):
     def wide(n_columns):
         names = ",".join(f"g{number}" for number in range(n_columns))
