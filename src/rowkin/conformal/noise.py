@@ -17,6 +17,7 @@ from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.prepare.features import Feature, Features, quantile_cuts
 from rowkin.prepare.rounding import outer_bounds
 from rowkin.records import Array, Record
+from rowkin.stats.ranking import mid_ranks
 
 _MOST_BINS = 10
 _MOST_LEVELS = 30
@@ -137,8 +138,7 @@ def _heights(axis: Axis, counts: Array) -> Array:
     if axis.cuts is None or axis.size <= 3:
         heights = heights[is_common]
     else:
-        known = counts[:-1]
-        rank = np.append((np.cumsum(known) - known / 2) / known.sum() - 0.5, 0)
+        rank = np.append(mid_ranks(counts[:-1]) - 0.5, 0)
         ends = np.unique([0, axis.size - 2, axis.size - 1])
         heights = np.vstack([rank, rank**2, heights[ends[is_common[ends]]]])
     padded = np.zeros((len(heights), _MOST_LEVELS + 1))

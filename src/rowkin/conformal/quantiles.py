@@ -12,6 +12,7 @@ import numpy as np
 from rowkin.outcome import Outcome
 from rowkin.prepare.rounding import outer_bounds, roundest
 from rowkin.records import Array, Record
+from rowkin.stats.ranking import mid_ranks
 
 # What is saved is the ends at these levels. Between them, interpolation errs on the wide side.
 LEVELS = np.array(
@@ -89,10 +90,8 @@ class Ranking:
         """`worth` is the number of independent rows that each of these stands for."""
         order = np.argsort(scores)
         self._scores = scores[order]
-        weight = weight[order]
         n_rows = max(worth * len(scores), 1.0)
-        middles = (np.cumsum(weight) - weight / 2) / weight.sum()
-        self._chances = (n_rows * middles + 0.5) / (n_rows + 1)
+        self._chances = (n_rows * mid_ranks(weight[order]) + 0.5) / (n_rows + 1)
         self.least_tail = 1 / (n_rows + 1)
 
     def with_round_extremes(self) -> Self:

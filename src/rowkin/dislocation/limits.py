@@ -84,8 +84,9 @@ class Ranking:
         raised = low * self._before[first] - factor * self._after[first]
         lowered = 0.0
         if n_above:
-            above = (each[-1] - each[last] for each in (self._before, self._after))
-            lowered = high * next(above) - factor * next(above)
+            before = self._before[-1] - self._before[last]
+            after = self._after[-1] - self._after[last]
+            lowered = high * before - factor * after
         return first, n_above, float(raised), float(lowered)
 
     def factor(self, cap: float | None, floor: float | None) -> float:
@@ -98,7 +99,8 @@ class Ranking:
             # The first trial is 1, which is the answer where the limits hold nothing back.
             middle = (lower + upper) / 2
             factor = float(np.exp(middle))
-            excess = (factor - 1) * total + sum(self._held_back(low, high, factor)[2:])
+            _, _, raised, lowered = self._held_back(low, high, factor)
+            excess = (factor - 1) * total + (raised + lowered)
             if excess == 0:
                 break
             lower, upper = (middle, upper) if excess < 0 else (lower, middle)
@@ -107,17 +109,21 @@ class Ranking:
     def _limits(self, cap: float | None, floor: float | None, *, is_asked: bool) -> Limits:
         n_below, n_above, raised, lowered = self._held_back(*_bounds(cap, floor))
         total = float(self._after[-1])
-        below, above = (np.nan if 0 < each < FEWEST_ROWS else 1.0 for each in (n_below, n_above))
-        # The two together hide a few rows, as long as the other's own figure is not given.
-        both = np.nan if 0 < n_below + n_above < FEWEST_ROWS else 1.0
+        # The two limits together hide a few rows, as long as the other's own figure is not given.
+        n_held = n_below + n_above
         return Limits(
             cap=cap,
             floor=floor,
             is_asked=is_asked,
-            capped=above * n_above / len(self._ratios),
-            floored=below * n_below / len(self._ratios),
-            cap_cost=below * above * abs(lowered) / total,
-            floor_gain=below * above * raised / total,
-            off_balance=both * (raised + lowered) / total,
-            factor=both * self.factor(cap, floor),
+            capped=_unless_few(n_above / len(self._ratios), n_above),
+            floored=_unless_few(n_below / len(self._ratios), n_below),
+            cap_cost=_unless_few(abs(lowered) / total, n_below, n_above),
+            floor_gain=_unless_few(raised / total, n_below, n_above),
+            off_balance=_unless_few((raised + lowered) / total, n_held),
+            factor=_unless_few(self.factor(cap, floor), n_held),
         )
+
+
+def _unless_few(figure: float, *row_counts: int) -> float:
+    """NaN if any of the sets of rows that it tells of is small."""
+    return np.nan if any(0 < count < FEWEST_ROWS for count in row_counts) else figure

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from rowkin.families.scales import LOG, Scale, capped_exp
+from rowkin.families.scales import LOG, LOG_ODDS, Scale, capped_exp
 from rowkin.outcome import Outcome
 from rowkin.records import Array, Record
 
@@ -209,6 +209,22 @@ class LogLinkFamily(Family, frozen=True):
     def link(self, mean: Array) -> Array:
         # A mean of zero gets about the lowest logarithm that `capped_exp` can invert.
         return np.log(np.maximum(mean, 1e-26))
+
+
+class LogOddsFamily(Family, frozen=True):
+    """The noise of a class follows from its probability, so the dispersion is 1."""
+
+    scale = LOG_ODDS
+
+    def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
+        return 1.0
+
+    def dispersion_from(self, totals: Array, freedom: float) -> float:
+        return 1.0
+
+    def imbalance(self, outcome: Outcome, linear_predictor: Array) -> float:
+        # A flexible model is surer of its training rows than of new ones, so their total misleads.
+        return 0.0
 
 
 def append_shape(mean_predictor: Array, shape: Array) -> Array:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.families.base import Family
-from rowkin.families.scales import LOG_ODDS, sigmoid, special
+from rowkin.families.base import LogOddsFamily
+from rowkin.families.scales import sigmoid, special
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 
@@ -13,11 +13,10 @@ from rowkin.records import Array
 _LEAST_PROBABILITY = 1e-6
 
 
-class Classes(Family, frozen=True):
+class Classes(LogOddsFamily, frozen=True):
     """Two classes, on the log odds of the second, or several, on each one's log probability."""
 
     name = "classes"
-    scale = LOG_ODDS
     is_categorical = True
     n_classes: int = 2
 
@@ -57,16 +56,6 @@ class Classes(Family, frozen=True):
     def observed(self, outcome: Outcome) -> Array:
         modelled = np.arange(self.n_classes)[-self.n_outputs :]
         return (outcome.y[:, None] == modelled).astype(float)
-
-    def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
-        return 1.0
-
-    def dispersion_from(self, totals: Array, freedom: float) -> float:
-        return 1.0
-
-    def imbalance(self, outcome: Outcome, linear_predictor: Array) -> float:
-        # A flexible model is surer of its training rows than of new ones, so their total misleads.
-        return 0.0
 
 
 def contrast(log_scores: Array) -> Array:

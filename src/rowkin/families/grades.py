@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.families.base import Family
+from rowkin.families.base import Family, LogOddsFamily
 from rowkin.families.classes import Classes
-from rowkin.families.scales import LOG_ODDS, sigmoid
+from rowkin.families.scales import sigmoid
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 
@@ -29,26 +29,15 @@ class LatentInterval(Outcome):
     upper: Array
 
 
-class _OnLogOdds(Family, frozen=True):
-    scale = LOG_ODDS
-
+class _OneLogOdds(LogOddsFamily, frozen=True):
     def inverse_link(self, linear_predictor: Array) -> Array:
         return sigmoid(linear_predictor[:, :1])
 
     def link(self, mean: Array) -> Array:
         return Classes().link(mean)
 
-    def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
-        return 1.0
 
-    def dispersion_from(self, totals: Array, freedom: float) -> float:
-        return 1.0
-
-    def imbalance(self, outcome: Outcome, linear_predictor: Array) -> float:
-        return 0.0
-
-
-class LatentLogistic(_OnLogOdds, frozen=True):
+class LatentLogistic(_OneLogOdds, frozen=True):
     """What is left to learn once the thresholds are known. It takes a `LatentInterval`."""
 
     name = "latent_logistic"
@@ -80,7 +69,7 @@ class LatentLogistic(_OnLogOdds, frozen=True):
         return constant
 
 
-class CumulativeLogit(_OnLogOdds, frozen=True):
+class CumulativeLogit(_OneLogOdds, frozen=True):
     """The output is the log odds of the class numbered `split` or any higher one.
 
     The shape holds the thresholds between the classes, of which that below `split` is zero.

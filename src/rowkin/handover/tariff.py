@@ -129,9 +129,13 @@ class Tariff(TariffFiles):
         return not any(np.isnan(table.errors).all() for table in self.predictor.tables)
 
     def name(self, table: RatingTable) -> str:
-        name = " × ".join(feature.own_name for feature in self._features(table)) or BASE
         if self.predictor.is_of_time(table):
-            name = TREND
+            return self.full_name(TREND)
+        columns = " × ".join(feature.own_name for feature in self._features(table))
+        return self.full_name(columns or BASE)
+
+    def full_name(self, name: str) -> str:
+        """A table's name, after that of any peril."""
         return f"{self.peril}: {name}" if self.peril else name
 
     def labels(self, table: RatingTable) -> list[list[str]]:

@@ -21,7 +21,7 @@ from rowkin.prepare.coders import (
 )
 from rowkin.prepare.features import EMPTY, quantile_cuts
 from rowkin.prepare.fences import USUAL_SPREADS, Fence, learn_fence
-from rowkin.prepare.rounding import latest_value, middle_value, outer_bounds
+from rowkin.prepare.rounding import LARGEST_POWER, latest_value, middle_value, outer_bounds
 from rowkin.records import Array
 
 Bands = Mapping[str, Sequence[float] | int]
@@ -36,7 +36,6 @@ _ROWS_A_WORD = 4
 _TEXTS_COUNTED = 50_000
 # The square of a smaller number underflows in single precision, which some models use.
 _TINY = 1e-19
-_LARGEST_EXPONENT = 300
 # Later dates are expected. This is about thirty times the span of evenly spread ones.
 _SPREADS_OF_A_DATE = 100
 # Until a month comes round again it is only the trend, which would then restart each January.
@@ -146,7 +145,7 @@ def _cycles(column: Column, days: Array) -> tuple[Cycle, ...]:
 def _exponent(largest: float) -> int:
     if not 0 < largest < _TINY:
         return 0
-    return min(-int(np.floor(np.log10(largest))), _LARGEST_EXPONENT)
+    return min(-int(np.floor(np.log10(largest))), LARGEST_POWER)
 
 
 def _learn_levels(column: Column, cells: pd.Series) -> CategoryCoder:

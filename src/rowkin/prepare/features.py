@@ -12,8 +12,9 @@ from msgspec import structs
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.kinds.time_text import MICROSECONDS_A_DAY, spell_time
 from rowkin.errors import OptionError, require
-from rowkin.prepare.rounding import roundest
+from rowkin.prepare.rounding import LARGEST_POWER, roundest
 from rowkin.records import Array, Record
+from rowkin.stats.ranking import mid_ranks
 
 EMPTY = "(empty)"
 OTHER = "(other)"
@@ -25,8 +26,6 @@ _MINUTES_A_DAY = 1_440
 # Lifts a time that lost its last digit as a fraction of a day back onto its minute.
 _HAIR = 1e-9
 _DIGITS_THROUGH_A_LOG = 12
-# Beyond this, a power of ten is no longer a float.
-_LARGEST_POWER = 300
 
 
 class Feature(Record, frozen=True):
@@ -70,7 +69,7 @@ class Feature(Record, frozen=True):
         # The logarithm spoils the last digits, and 100 must come back as 100.
         with np.errstate(divide="ignore"):
             magnitude = np.floor(np.log10(np.exp(values)))
-        factor = 10 ** np.clip(_DIGITS_THROUGH_A_LOG - magnitude, -_LARGEST_POWER, _LARGEST_POWER)
+        factor = 10 ** np.clip(_DIGITS_THROUGH_A_LOG - magnitude, -LARGEST_POWER, LARGEST_POWER)
         return np.round(numbers * factor) / factor
 
     def from_own_units(self, numbers: Array) -> Array:
@@ -98,9 +97,8 @@ class Features:
         indices = [index for index, each in enumerate(self.info) if not each.is_set_aside]
         if len(indices) == len(self.info):
             return self, indices
-        return Features(
-            self.values[:, indices], tuple(self.info[each] for each in indices)
-        ), indices
+        info = tuple(self.info[each] for each in indices)
+        return Features(self.values[:, indices], info), indices
 
     @property
     def trend_index(self) -> int | None:
@@ -178,8 +176,7 @@ def quantile_cuts(values: Array, bands: int, *, is_time: bool = False) -> Array:
         # A value that fills many bands alone leaves its spare bands to the other values.
         for _ in range(_CAPPING_ROUNDS):
             sizes = np.minimum(sizes, sizes.sum() / bands)
-        middles = np.cumsum(sizes) - sizes / 2
-        band_of_value = (middles / sizes.sum() * bands).astype(int)
+        band_of_value = (mid_ranks(sizes) * bands).astype(int)
         above = np.flatnonzero(np.diff(band_of_value)) + 1
     is_yes_no = np.array_equal(distinct, [0, 1])
     if not is_yes_no:

@@ -6,7 +6,7 @@ from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.records import Array
 
 # Beyond this, a power of ten is no longer a float.
-_LARGEST_POWER = 300
+LARGEST_POWER = 300
 # A value and its neighbours on each side make five rows.
 _REACH = FEWEST_ROWS // 2
 # One wild neighbour can make the room far wider than the distance to the other.
@@ -23,7 +23,7 @@ def roundest(low: Array, high: Array) -> Array:
     best = high.copy()
     finest = np.floor(np.log10(high - low))
     for coarser in (0, 1, 2):
-        power = np.clip(finest + coarser, -_LARGEST_POWER, _LARGEST_POWER)
+        power = np.clip(finest + coarser, -LARGEST_POWER, LARGEST_POWER)
         candidate = _scaled(np.floor(_scaled(high, -power) + 1e-9), power)
         best = np.where((candidate > low) & (candidate <= high), candidate, best)
     return best
@@ -57,7 +57,7 @@ def outer_bounds(values: Array) -> tuple[float, float]:
 
 def _round_below(value: float, size: float) -> float:
     """The nearest multiple below `value` of the largest power of ten in `size`."""
-    power = min(max(float(np.floor(np.log10(size))), -_LARGEST_POWER), _LARGEST_POWER)
+    power = min(max(float(np.floor(np.log10(size))), -LARGEST_POWER), LARGEST_POWER)
     steps = np.ceil(_scaled(value, -power) - 1e-9) - 1
     return min(float(_scaled(steps, power)), value)
 
@@ -117,7 +117,7 @@ def _rounded_within(values: Array, low: Array, high: Array) -> Array:
     width = high - low
     coarsest = np.floor(np.log10(np.where(width > 0, width, 1))) + 1
     # A row for each number of digits, the fewest first.
-    powers = (coarsest - _FINER).clip(-_LARGEST_POWER, _LARGEST_POWER)
+    powers = (coarsest - _FINER).clip(-LARGEST_POWER, LARGEST_POWER)
     rounded = _scaled(np.rint(_scaled(values, -powers)), powers)
     is_within = (low < rounded) & (rounded < high)
     shortest = rounded[is_within.argmax(axis=0), np.arange(len(values))]

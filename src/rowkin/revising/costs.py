@@ -68,9 +68,9 @@ def edits_of(tariff: Tariff, refit: Refit, change: Change, deviances: Array) -> 
     for table, values, costs in zip(
         refit.tables, refit.values, _costs(refit, change, deviances), strict=True
     ):
-        if not any(cell.kind for cell in table.draft.cells):
-            continue
         draft = table.draft
+        if not draft.is_touched:
+            continue
         price_changes = change.price_changes(table.cells, len(values))
         labels = _Labels(tariff, draft)
         edits += [

@@ -1,5 +1,6 @@
 """An edited table beside the one that it came from, before any refit."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -78,6 +79,11 @@ class Draft:
         return np.array([cell.value for cell in self.cells])
 
     @property
+    def is_touched(self) -> bool:
+        """Whether anything was done to it, if only locking or rebasing."""
+        return any(cell.kind for cell in self.cells)
+
+    @property
     def is_edited(self) -> bool:
         """Whether any of its cells changes."""
         return any(cell.is_changed for cell in self.cells)
@@ -140,7 +146,7 @@ class TariffDraft:
 
     @property
     def has_edits(self) -> bool:
-        return bool(self.rates) or any(cell.kind for each in self.tables for cell in each.cells)
+        return bool(self.rates) or any(each.is_touched for each in self.tables)
 
 
 def draft_of(tariff: Tariff, read: Entries, found: Partition, locks: TableLocks) -> Draft:
@@ -207,8 +213,7 @@ def _with_value(
 def _without_remainders(cells: Sequence[Cell], parts: Sequence[Part]) -> list[Cell]:
     """What is left of a cell, once a level has been given a value of its own, is no edit."""
     untyped = [cell for cell, part in zip(cells, parts, strict=True) if part.typed is None]
-    n_heirs = np.bincount(np.concatenate([[0], *(cell.old_cells for cell in untyped)]))
-    n_heirs[0] -= 1
+    n_heirs = Counter(old for cell in untyped for old in cell.old_cells.tolist())
     return [
         replace(cell, kind=None)
         if cell.kind == "split" and part.kept_cell is not None and n_heirs[part.kept_cell] == 1

@@ -68,11 +68,6 @@ class Entries:
         return np.asarray(np.ravel_multi_index(np.ix_(*rows), self.table.exposure.shape))
 
 
-def table_name(tariff: Tariff, name: str) -> str:
-    """The full name of `BASE` or `TREND`."""
-    return f"{tariff.peril}: {name}" if tariff.peril else name
-
-
 def rows_by_table(
     sheets: Sequence[Sheet], tariffs: Mapping[str, Tariff], faults: Faults
 ) -> dict[str, TableRows]:
@@ -98,10 +93,10 @@ def rows_by_table(
 
 
 def _names(tariff: Tariff) -> Iterator[str]:
-    yield table_name(tariff, BASE)
+    yield tariff.full_name(BASE)
     yield from map(tariff.name, tariff.predictor.tables)
     if tariff.predictor.trend:
-        yield table_name(tariff, TREND)
+        yield tariff.full_name(TREND)
 
 
 def _name_key(name: str) -> str:

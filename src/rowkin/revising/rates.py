@@ -12,7 +12,7 @@ from rowkin.handover.trend import TREND, trend_rows, trend_unit
 from rowkin.predictors.tables import Tables
 from rowkin.records import Array
 from rowkin.revising.comparison import Comparison, Typed
-from rowkin.revising.entries import TableRows, label_heading, table_name, typed_value
+from rowkin.revising.entries import TableRows, label_heading, typed_value
 from rowkin.revising.numbers import term_of
 from rowkin.revising.sheets import Faults, Row, value_heading
 
@@ -36,7 +36,7 @@ class Rate(NamedTuple):
     reason: str
 
     def table(self, tariff: Tariff) -> str:
-        return table_name(tariff, BASE if self.role == "base" else TREND)
+        return tariff.full_name(BASE if self.role == "base" else TREND)
 
     def old_value(self, tariff: Tariff) -> float:
         trend = tariff.predictor.trend
@@ -62,7 +62,7 @@ def rate_entries(
     base = tariff.shown(tariff.predictor.base)
     first_base = tariff.shown(fitted.base if fitted else np.zeros(0))
     of_base: list[tuple[Row, Role | None, str, Array]] = [
-        (row, "base", "", base) for row in rows[table_name(tariff, BASE)].values
+        (row, "base", "", base) for row in rows[tariff.full_name(BASE)].values
     ]
     return [
         RateEntry(role, label, Typed(row, typed_value(row, old, faults), old, first_base))
@@ -99,7 +99,7 @@ def _trend_rows(
     of_time = filter(predictor.is_of_time, predictor.tables)
     past = next((table.values.ravel() for table in of_time), np.zeros(1))
     column = tariff.info[predictor.trend.index].own_name
-    for row in rows[table_name(tariff, TREND)].values:
+    for row in rows[tariff.full_name(TREND)].values:
         label = fold(
             row.text("level" if row.sheet.is_lookup else label_heading(row.sheet, column, 0))
         )

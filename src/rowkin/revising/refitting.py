@@ -16,7 +16,7 @@ from rowkin.handover.tariff import Tariff
 from rowkin.predictors.placing import Placing
 from rowkin.predictors.tables import RatingTable, Tables, untelling_exposure
 from rowkin.records import Array
-from rowkin.revising.drafts import Draft
+from rowkin.revising.drafts import Cell, Draft
 from rowkin.revising.likelihood import Likelihood
 from rowkin.revising.newton import HELD, CellFit, Design
 
@@ -75,14 +75,8 @@ def placed(
         is_held_pair = len(draft.old.axes) == 2 and (
             draft.locks().is_edited or not judged.isdisjoint(draft.old.feature_indices)
         )
-        is_held = is_held_pair or not refit or tariff.predictor.is_of_time(draft.old)
-        is_free = np.array(
-            [
-                cell.is_empty
-                or not (cell.is_locked or (is_held and not (refit and cell.is_changed)))
-                for cell in draft.cells
-            ]
-        )
+        is_held = is_held_pair or tariff.predictor.is_of_time(draft.old)
+        is_free = np.array([_is_free(cell, refit=refit, is_held=is_held) for cell in draft.cells])
         is_free[draft.base_cell] = False
         old_cells = placing.cells(draft.old)
         squares = placing.cells(draft.grid) if draft.has_new_axes else old_cells
@@ -95,6 +89,15 @@ def placed(
             )
         )
     return tables
+
+
+def _is_free(cell: Cell, *, refit: bool, is_held: bool) -> bool:
+    """In a table that `is_held`, only the cells that an edit has changed may move."""
+    if cell.is_empty:
+        return True
+    if cell.is_locked or not refit:
+        return False
+    return cell.is_changed or not is_held
 
 
 def refitted(

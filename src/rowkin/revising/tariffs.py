@@ -90,7 +90,7 @@ def revise_tariff(
         ),
         findings=[],
     )
-    if any(cell.kind for each in draft.tables for cell in each.cells):
+    if any(each.is_touched for each in draft.tables):
         revised = _with_refit(revised, tariff, refitted(tariff, tables, before, expected), placing)
     for rate in draft.rates:
         revised = _with_rate(revised, tariff, rate, placing)

@@ -28,8 +28,8 @@ def concordance(value: Array, high: Array, low: Array, fold: Array) -> Statistic
         high_by_rank = np.bincount(rank, high[rows])
         low_by_rank = np.bincount(rank, low[rows])
         if high_by_rank.sum() > 0 and low_by_rank.sum() > 0:
-            share_below[rows] = _mid_distribution(low_by_rank)[rank]
-            share_above[rows] = 1 - _mid_distribution(high_by_rank)[rank]
+            share_below[rows] = mid_ranks(low_by_rank)[rank]
+            share_above[rows] = 1 - mid_ranks(high_by_rank)[rank]
         else:
             # A fold that lacks either side has no pairs.
             high[rows] = 0
@@ -40,17 +40,19 @@ def concordance(value: Array, high: Array, low: Array, fold: Array) -> Statistic
     return Statistic(from_high.value, influence, "share", min(from_high.count, from_low.count))
 
 
-def _mid_distribution(masses: Array) -> Array:
-    """The share of the mass below each rank, with half of its own."""
+def mid_ranks(masses: Array) -> Array:
+    """The share of the mass below each rank, with half of its own.
+
+    >>> mid_ranks(np.array([2, 1, 1])).tolist()
+    [0.25, 0.625, 0.875]
+    """
     return (np.cumsum(masses) - masses / 2) / masses.sum()
 
 
 def equal_bins(value: Array, mass: Array, n_bins: int) -> Array:
     """Number rows by rising value into bins of about equal mass. Ties share a bin."""
     rank = np.unique(value, return_inverse=True)[1]
-    masses = np.bincount(rank, mass)
-    middle_share = (np.cumsum(masses) - masses / 2) / masses.sum()
-    return (middle_share * n_bins).astype(np.intp)[rank]
+    return (mid_ranks(np.bincount(rank, mass)) * n_bins).astype(np.intp)[rank]
 
 
 def mean_gain_curve(parts: Iterable[tuple[Array, Array, Array]]) -> pd.Series:

@@ -125,17 +125,6 @@ def logistic_regression(
     return None
 
 
-def confusion_counts(family: Classes, repeats: Sequence[OutOfFold]) -> Array:
-    """Rows by actual class (down) and predicted class (across), averaged over repeats."""
-    size = family.n_classes
-    counts = np.zeros(size * size)
-    for predicted in repeats:
-        decision = decide(family, predicted.linear_predictor, predicted.threshold)
-        cell = predicted.outcome.y.astype(np.intp) * size + decision
-        counts += np.bincount(cell, predicted.outcome.weight, size * size)
-    return counts.reshape(size, size) / len(repeats)
-
-
 def threshold_trade_off(family: Classes, repeats: Sequence[OutOfFold]) -> pd.DataFrame:
     """Recall, precision and false alarms at each threshold, for two classes."""
     linear_predictor = np.concatenate([each.linear_predictor for each in repeats])

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rowkin.data.cells import YES, as_text
+from rowkin.data.cells import YES
 from rowkin.data.files import Table
 from rowkin.data.names import name_key
 from rowkin.data.schema import Column
-from rowkin.errors import DataError, listing, require, suggestion
+from rowkin.errors import require, suggestion
 from rowkin.families import Classes, Family
-from rowkin.findings import Finding, counted
+from rowkin.findings import counted
 from rowkin.options.study import Threshold
 from rowkin.options.task import TaskSpec
 from rowkin.outcome import Outcome, OutOfFold
@@ -20,21 +20,16 @@ from rowkin.records import Array
 from rowkin.spelling import option
 from rowkin.stats.intervals import Scores, Statistic, ratio
 from rowkin.tasks import class_metrics
-from rowkin.tasks.base import UNNAMED, PredictionRequest, Task
-from rowkin.tasks.bins import BinSummary, share_interval
-from rowkin.tasks.class_labels import class_indices, class_values, find_classes, read_classes
+from rowkin.tasks.base import UNNAMED
+from rowkin.tasks.categorical import MOST_CLASSES_TABULATED, Categorical
+from rowkin.tasks.class_labels import class_indices, find_classes
 from rowkin.tasks.class_risk import ClassRisk
 from rowkin.tasks.registry import register
 from rowkin.tasks.reports import ReportCurve, ReportTable
 from rowkin.tasks.risk import RiskQuestion
 
-# One row each to train, to choose and to test on.
-_FEWEST_ROWS_OF_A_CLASS = 3
-# A class of fewer rows than there are folds is absent from some of them.
-_RARE_BELOW = 5
-# A report has eight colours that stay apart, and a page is too narrow for a wider table.
+# A report has eight colours that stay apart.
 _MOST_CLASSES_DRAWN = 8
-_MOST_CLASSES_TABULATED = 20
 # With more, the classes are kinds of thing and not outcomes, and each would add two figures.
 _MOST_CLASSES_IN_A_PAPER = 4
 # Nobody speaks of the risk of these.
@@ -45,20 +40,15 @@ _WELCOME_EVENTS = frozenset(
 
 
 @register
-class Classification(Task, frozen=True):
+class Classification(Categorical, frozen=True):
     """Of two `classes`, the second is the positive one."""
 
     name = "classification"
     metrics = class_metrics.METRICS
     mean_name = "share"
-    takes_exposure = False
     interval_kind = "class"
 
     family: Classes
-
-    def __post_init__(self) -> None:
-        if len(self.classes) != self.family.n_classes:
-            raise ValueError("the classes do not match their family")
 
     @classmethod
     def of(cls, classes: Iterable[object]) -> Self:
@@ -102,39 +92,6 @@ class Classification(Task, frozen=True):
     def class_shares(self, linear_predictor: Array) -> Array:
         return self.family.probabilities(linear_predictor[None])[0]
 
-    def read(self, table: Table) -> Outcome:
-        return Outcome.of(read_classes(table, self.column, self.classes))
-
-    def read_values(self, y: Array) -> Outcome:
-        # An estimator that was fitted on floats has the class "1.0", which a file spells "1".
-        spellings = pd.Index([name.removesuffix(".0") for name in self.classes])
-        indices = spellings.get_indexer([as_text(value) for value in y])
-        require(
-            (indices >= 0).all(),
-            f"{option('y')} must hold only the classes {listing(self.classes)}.",
-        )
-        return Outcome.of(indices)
-
-    def check_variety(self, outcome: Outcome, row_numbers: pd.Index) -> list[Finding]:
-        counts = np.bincount(self.labels(outcome), minlength=len(self.classes))
-        if np.sort(counts)[-2] < _FEWEST_ROWS_OF_A_CLASS:
-            first_few = zip(self.classes[:8], counts, strict=False)
-            sizes = ", ".join(f"{name!r} {count}" for name, count in first_few)
-            raise DataError(
-                f"{self.target!r} needs two classes with at least {_FEWEST_ROWS_OF_A_CLASS} rows "
-                f"each, but has {sizes}. Add rows, or merge classes."
-            )
-        rare = np.flatnonzero(counts < _RARE_BELOW)
-        if not len(rare):
-            return []
-        message = (
-            f"{listing(self.classes[index] for index in rare)} of {self.target!r} has under "
-            f"{_RARE_BELOW} rows, too few to learn or to score. Check the spelling, or merge it "
-            "with another class."
-        )
-        rows = tuple(row_numbers[np.isin(outcome.y, rare)].tolist())
-        return [Finding("rare_class", message, "medium", columns=(self.target,), rows=rows)]
-
     @property
     def options(self) -> frozenset[str]:
         options = frozenset({"oversample", "priors"})
@@ -148,41 +105,11 @@ class Classification(Task, frozen=True):
     def views(self) -> frozenset[str]:
         return frozenset({"double_lift"})
 
-    def labels(self, outcome: Outcome) -> Array:
-        return outcome.y.astype(np.intp)
-
-    @property
-    def label_meaning(self) -> str:
-        return f"the class of {self.target!r}"
-
-    def may_know_label(self, *, has_exposure: bool) -> bool:
-        return False
-
-    def events(self, outcome: Outcome) -> Array:
-        labels = self.labels(outcome)
-        return labels != np.bincount(labels).argmax()
-
-    def strata(self, outcome: Outcome, group: Array, n_folds: int) -> Array:
-        """The rarest class that each group holds."""
-        labels = self.labels(outcome)
-        rank_by_size = np.argsort(np.argsort(np.bincount(labels), kind="stable"))
-        stratum = np.full(group.max() + 1, labels.max())
-        np.minimum.at(stratum, group, rank_by_size[labels])
-        return stratum
-
     def association_target(
         self, outcome: Outcome, random: np.random.Generator
     ) -> tuple[Array, pd.Series]:
         rows, values = super().association_target(outcome, random)
         return rows, values.astype("category")
-
-    @property
-    def loss_name(self) -> str:
-        return "log_loss"
-
-    @property
-    def loss_units(self) -> int:
-        return 1
 
     @property
     def main_metrics(self) -> tuple[str, ...]:
@@ -203,9 +130,6 @@ class Classification(Task, frozen=True):
             "log_loss": log_loss,
             "deviance": log_loss.reported_as(scale=2),
         }
-
-    def mean_interval(self, bins: BinSummary) -> tuple[Array, Array]:
-        return share_interval(bins)
 
     def ranking_masses(self, outcome: Outcome, output: int) -> tuple[Array, Array]:
         positives, volume = super().ranking_masses(outcome, output)
@@ -234,20 +158,6 @@ class Classification(Task, frozen=True):
     ) -> tuple[Array, Array]:
         decision = class_metrics.decide(self.family, linear_predictor, threshold)
         return self.family.probabilities(linear_predictor), decision
-
-    def prediction_columns(
-        self,
-        linear_predictor: Array,
-        *,
-        exposure: Array,
-        threshold: float,
-        request: PredictionRequest,
-    ) -> dict[str, Array]:
-        probabilities, decision = self.class_choice(linear_predictor, threshold)
-        columns = {"prediction": class_values(self.classes)[decision]}
-        for name, probability in zip(self.classes, probabilities.T, strict=True):
-            columns[f"p_{name}"] = probability
-        return columns
 
     def risk_questions(self, outcome: Outcome) -> list[RiskQuestion]:
         """Of the positive class or, of a few classes, of each but the commonest: rarest first."""
@@ -329,15 +239,8 @@ class Classification(Task, frozen=True):
         blocks: list[ReportCurve | ReportTable] = [self._roc_curve(repeats, rivals)]
         if self.is_binary:
             blocks.append(self._trade_off_curve(repeats, threshold))
-        if len(self.classes) <= _MOST_CLASSES_TABULATED:
-            cells = self.confusion(repeats).map("{:,.0f}".format).add_prefix("called ")
-            blocks.append(
-                ReportTable(
-                    title="Confusion counts",
-                    cells=cells.reset_index(names="actual class"),
-                    caption="Held-out rows, averaged over any repeats.",
-                )
-            )
+        if len(self.classes) <= MOST_CLASSES_TABULATED:
+            blocks.append(self._confusion_table(repeats))
         return blocks
 
     def _roc_curve(
@@ -370,12 +273,8 @@ class Classification(Task, frozen=True):
             mark=threshold,
         )
 
-    def confusion(self, repeats: Sequence[OutOfFold]) -> pd.DataFrame:
-        counts = class_metrics.confusion_counts(self.family, repeats)
-        return pd.DataFrame(counts, index=list(self.classes), columns=list(self.classes))
-
     def summary(self, repeats: Sequence[OutOfFold], threshold: float) -> dict[str, Any]:
-        summary = {"classes": self.classes, "confusion": self.confusion(repeats).to_numpy()}
+        summary = super().summary(repeats, threshold)
         if self.is_binary:
             summary |= {"positive": self.classes[1], "threshold": threshold}
         return summary

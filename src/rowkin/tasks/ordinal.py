@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,18 +12,16 @@ from rowkin.data.files import Table
 from rowkin.data.schema import Column
 from rowkin.errors import DataError, listing, require
 from rowkin.families import Classes, CumulativeLogit, Family
-from rowkin.findings import Finding
 from rowkin.options.task import TaskSpec
-from rowkin.outcome import Outcome, OutOfFold
+from rowkin.outcome import OutOfFold
 from rowkin.records import Array
 from rowkin.spelling import option
 from rowkin.stats.intervals import Statistic, ratio
 from rowkin.stats.repeats import estimates
 from rowkin.tasks import class_metrics
-from rowkin.tasks.base import UNNAMED, PredictionRequest, Task
-from rowkin.tasks.bins import BinSummary, share_interval
-from rowkin.tasks.class_labels import class_indices, class_values, count_levels, find_classes
-from rowkin.tasks.classification import Classification
+from rowkin.tasks.base import UNNAMED
+from rowkin.tasks.categorical import MOST_CLASSES_TABULATED, Categorical
+from rowkin.tasks.class_labels import class_indices, count_levels, find_classes
 from rowkin.tasks.registry import register
 from rowkin.tasks.reports import LOG_LOSS, Metric, ReportBlock, ReportTable
 
@@ -39,12 +37,10 @@ _METRICS = {
         "ranked probability score", "The Brier score of each cut between classes, averaged."
     ),
 }
-# A page is too narrow for a wider table.
-_MOST_CLASSES_TABULATED = 20
 
 
 @register
-class Ordinal(Task, frozen=True, kw_only=True):
+class Ordinal(Categorical, frozen=True, kw_only=True):
     """`grades` are its classes, from the lowest up.
 
     `classes` stays empty, since that would ask each model for an output a class.
@@ -53,15 +49,10 @@ class Ordinal(Task, frozen=True, kw_only=True):
     name = "ordinal"
     metrics = _METRICS
     interval_kind = "grade"
-    takes_exposure = False
     own_spec = ("order",)
 
     family: CumulativeLogit
     grades: tuple[str, ...]
-
-    def __post_init__(self) -> None:
-        if len(self.grades) != self.family.n_classes:
-            raise ValueError("the classes do not match their family")
 
     @classmethod
     def learn(cls, table: Table, spec: TaskSpec, column: Column, family: Family | None) -> Self:
@@ -93,53 +84,12 @@ class Ordinal(Task, frozen=True, kw_only=True):
         return cls(family=CumulativeLogit(len(names), split), column=column, grades=names)
 
     @property
-    def _unordered(self) -> Classification:
-        """The same classes, for all that their order does not bear on."""
-        return Classification(Classes(len(self.grades)), self.column, self.grades)
-
-    def read(self, table: Table) -> Outcome:
-        return self._unordered.read(table)
-
-    def read_values(self, y: Array) -> Outcome:
-        return self._unordered.read_values(y)
-
-    def check_variety(self, outcome: Outcome, row_numbers: pd.Index) -> list[Finding]:
-        return self._unordered.check_variety(outcome, row_numbers)
-
-    @property
     def checks(self) -> frozenset[str]:
         return frozenset({"conflicting_duplicates", "numeric_leakage"})
-
-    def labels(self, outcome: Outcome) -> Array:
-        return self._unordered.labels(outcome)
-
-    @property
-    def label_meaning(self) -> str:
-        return self._unordered.label_meaning
-
-    def may_know_label(self, *, has_exposure: bool) -> bool:
-        return False
-
-    def events(self, outcome: Outcome) -> Array:
-        return self._unordered.events(outcome)
-
-    def strata(self, outcome: Outcome, group: Array, n_folds: int) -> Array:
-        return self._unordered.strata(outcome, group, n_folds)
-
-    @property
-    def loss_name(self) -> str:
-        return "log_loss"
-
-    @property
-    def loss_units(self) -> int:
-        return 1
 
     @property
     def main_metrics(self) -> tuple[str, ...]:
         return ("c_index", "log_loss", "accuracy")
-
-    def _decide(self, linear_predictor: Array) -> Array:
-        return self.family.probabilities(linear_predictor).argmax(axis=1)
 
     def statistics(self, predicted: OutOfFold) -> dict[str, Statistic]:
         # The kernel loads numba, which predicting does not need.
@@ -147,8 +97,8 @@ class Ordinal(Task, frozen=True, kw_only=True):
 
         outcome = predicted.outcome
         weight = outcome.weight
-        miss = np.abs(self._decide(predicted.linear_predictor) - outcome.y)
-        probabilities = self.family.probabilities(predicted.linear_predictor)
+        probabilities, decision = self.class_choice(predicted.linear_predictor, predicted.threshold)
+        miss = np.abs(decision - outcome.y)
         errors = np.cumsum(probabilities, axis=1) - (outcome.y[:, None] <= range(len(self.grades)))
         return {
             # A higher class is as an earlier event.
@@ -166,9 +116,6 @@ class Ordinal(Task, frozen=True, kw_only=True):
             "rps": ratio(weight * np.mean(errors[:, :-1] ** 2, axis=1), weight, "positive"),
         }
 
-    def mean_interval(self, bins: BinSummary) -> tuple[Array, Array]:
-        return share_interval(bins)
-
     @property
     def class_names(self) -> tuple[str, ...]:
         return self.grades
@@ -176,19 +123,8 @@ class Ordinal(Task, frozen=True, kw_only=True):
     def class_choice(
         self, linear_predictor: Array, threshold: Array | float
     ) -> tuple[Array, Array]:
-        return self.family.probabilities(linear_predictor), self._decide(linear_predictor)
-
-    def prediction_columns(
-        self,
-        linear_predictor: Array,
-        *,
-        exposure: Array,
-        threshold: float,
-        request: PredictionRequest,
-    ) -> dict[str, Array]:
-        probabilities = self.family.probabilities(linear_predictor).T
-        columns = {f"p_{name}": each for name, each in zip(self.grades, probabilities, strict=True)}
-        return {"prediction": class_values(self.grades)[self._decide(linear_predictor)], **columns}
+        probabilities = self.family.probabilities(linear_predictor)
+        return probabilities, probabilities.argmax(axis=1)
 
     def _from(self, index: int) -> str:
         name = self.grades[index]
@@ -240,9 +176,8 @@ class Ordinal(Task, frozen=True, kw_only=True):
         rivals: Mapping[str, Sequence[OutOfFold]],
         threshold: float,
     ) -> Sequence[ReportBlock]:
-        if len(self.grades) > _MOST_CLASSES_TABULATED:
+        if len(self.grades) > MOST_CLASSES_TABULATED:
             return []
-        counts = self.confusion(repeats).map("{:,.0f}".format).add_prefix("called ")
         return [
             ReportTable(
                 title="Each cut between classes",
@@ -250,22 +185,8 @@ class Ordinal(Task, frozen=True, kw_only=True):
                 caption="One odds ratio serves every cut. Calibration slopes that clearly differ "
                 "between cuts speak against that; plain classes would then fit better.",
             ),
-            ReportTable(
-                title="Confusion counts",
-                cells=counts.reset_index(names="actual class"),
-                caption="Held-out rows, averaged over any repeats.",
-            ),
+            self._confusion_table(repeats),
         ]
-
-    def confusion(self, repeats: Sequence[OutOfFold]) -> pd.DataFrame:
-        counts = np.zeros((len(self.grades), len(self.grades)))
-        for each in repeats:
-            cells = (self.labels(each.outcome), self._decide(each.linear_predictor))
-            np.add.at(counts, cells, each.outcome.weight / len(repeats))
-        return pd.DataFrame(counts, index=list(self.grades), columns=list(self.grades))
-
-    def summary(self, repeats: Sequence[OutOfFold], threshold: float) -> dict[str, Any]:
-        return {"classes": self.grades, "confusion": self.confusion(repeats).to_numpy()}
 
 
 def _in_stated_order(

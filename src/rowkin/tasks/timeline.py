@@ -220,7 +220,8 @@ def _evident_censoring(column: Column, counts: pd.Series) -> tuple[str, ...]:
 def _unclear(column: Column, counts: pd.Series) -> OptionError:
     held = ", ".join(f"{level!r} in {count:,} rows" for level, count in counts.items())
     choices = " or ".join(option("censored", level) for level in counts.index)
-    hint = " R's coding has 1 for censored and 2 for an event." * (list(counts.index) == ["1", "2"])
+    is_coded_as_in_r = list(counts.index) == ["1", "2"]
+    hint = " R's coding has 1 for censored and 2 for an event." if is_coded_as_in_r else ""
     return OptionError(
         f"{column.name!r} holds {held}, and nothing settles which means that follow-up ended "
         f"without an event. Say {choices}.{hint}"
