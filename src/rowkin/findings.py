@@ -9,6 +9,8 @@ Severity = Literal["high", "medium", "low"]
 # The kind of finding that says what came from a sample of a large table.
 IN_PARTS = "in_parts"
 _MOST_ROWS_LISTED = 10_000
+# Beyond this, an exponent is easier to read than a row of digits.
+LARGEST_IN_FULL = 1e12
 
 
 @dataclass(frozen=True)
@@ -99,3 +101,15 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     ('1 row', '1,200 classes')
     """
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def significant(number: float, digits: int, *, signed: bool = False) -> str:
+    """A number to so many significant digits, but with its whole part in full.
+
+    >>> significant(0.012345, 3), significant(344_412.7, 4), significant(999.7, 3, signed=True)
+    ('0.0123', '344,413', '+1,000')
+    """
+    sign = "+" if signed else ""
+    if 10**digits - 0.5 <= abs(number) < LARGEST_IN_FULL:
+        return f"{number:{sign},.0f}"
+    return f"{number:{sign},.{digits}g}"

@@ -9,6 +9,8 @@ from scipy.optimize import brentq
 import rowkin
 from rowkin import DataError, OptionError
 from rowkin.data.examples import motor_portfolio
+from rowkin.data.schema import Column
+from rowkin.dislocation.prices import Segments
 
 
 @pytest.fixture(scope="module")
@@ -184,3 +186,8 @@ def test_a_model_against_itself_moves_nobody(model, policies):
 def test_bad_options_are_refused(options, error, message, model, priced):
     with pytest.raises(error, match=message):
         rowkin.impact(model, priced.head(50), **options)
+
+
+def test_a_segment_that_takes_in_a_small_one_names_its_values_in_order():
+    cells = pd.Series(np.repeat([500, 75_000, 100_000], [40, 2, 10]))
+    assert Segments.of(Column("deductible", "number"), cells).labels == ["500", "75000, 100000"]

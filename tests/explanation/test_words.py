@@ -35,3 +35,11 @@ def test_each_scale_has_its_own_sentence(link, inverse_link, expected):
         return inverse_link(X["a"] - X["b"])
 
     assert rowkin.explain(function, ROW, background=BACKGROUND, link=link).sentence(1) == expected
+
+
+def test_a_large_amount_is_written_in_full():
+    def price(X):
+        return 123_456 * X["a"]
+
+    sentence = rowkin.explain(price, ROW, background=BACKGROUND).sentence(1)
+    assert sentence == "370,368: 246,912 above the average, mainly because a is 3 (+246,912)."

@@ -102,10 +102,16 @@ def test_a_file_that_pandas_opened_and_saved_is_unedited(model, revised, tmp_pat
 def test_rows_that_are_left_out_stay_unedited_and_are_named(model, policies, lookup, revised):
     lookup.loc[lookup["level"] == "Town", "factor"] = 1.3
     whole = revised(lookup)
-    part = revised(lookup[lookup["level"] == "Town"])
+    part = revised(lookup[lookup["level"].isin(["Town", "Farm"])])
     assert_allclose(part.impact.rows["after"], whole.impact.rows["after"])
     assert {"missing_rows", "missing_tables"} <= set(kinds(part))
     assert not kinds(whole)
+
+
+def test_a_file_of_only_the_changes_lacks_nothing(revised, factors):
+    revision = revised(pd.DataFrame({"table": ["area"], "level": ["Town"], "factor": [1.3]}))
+    assert factors(revision, "area")["Town"] == pytest.approx(1.3)
+    assert not kinds(revision)
 
 
 def merged_by_deleting(lookup):

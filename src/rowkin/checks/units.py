@@ -8,7 +8,7 @@ import pandas as pd
 
 from rowkin.checks.defect import Defect, WithCells
 from rowkin.checks.inputs import numbers, sampled
-from rowkin.findings import counted
+from rowkin.findings import counted, significant
 from rowkin.plot_spec import with_plot_spec
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
@@ -131,11 +131,12 @@ def _finding(problem: Problem, name: str, logs: Array, mixture: _Mixture) -> Def
     values = cells.to_numpy()
     is_large = values > mixture.cut
     is_small = (values > 0) & ~is_large
+    small = significant(np.median(values[is_small]), 4)
+    large = significant(np.median(values[is_large]), 6)
     message = (
         f"{name!r} mixes two units, about {mixture.factor:,.10g} times apart: "
-        f"{counted(is_small.sum(), 'value')} lie near {np.median(values[is_small]):,.4g} and "
-        f"{is_large.sum():,} near {np.median(values[is_large]):,.6g}. Convert one kind, or leave "
-        f"the column out with {option('drop', name)}."
+        f"{counted(is_small.sum(), 'value')} lie near {small} and {is_large.sum():,} near "
+        f"{large}. Convert one kind, or leave the column out with {option('drop', name)}."
     )
     counts, edges = np.histogram(logs, _N_BINS_DRAWN)
     centres = pd.Index(10 ** ((edges[1:] + edges[:-1]) / 2), name=name)

@@ -157,8 +157,8 @@ class Segments:
         # To hide a small group would not do: it is the total less the others.
         is_large = sizes >= min(FEWEST_ROWS, int(sizes.max()))
         host = int(np.where(is_large, sizes, np.inf).argmin())
-        guests = [labels[each] for each in np.flatnonzero(~is_large & (sizes > 0))]
-        labels[host] = ", ".join([labels[host], *guests])
+        guests = np.flatnonzero(~is_large & (sizes > 0)).tolist()
+        labels[host] = ", ".join(labels[each] for each in sorted([host, *guests]))
         kept = np.flatnonzero(is_large)
         merged = np.searchsorted(kept, np.where(is_large, np.arange(len(sizes)), host))
         return cls(

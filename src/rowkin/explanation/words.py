@@ -7,6 +7,7 @@ from typing import Any
 
 from rowkin.explanation.reasons import NEGLIGIBLE, Reason, Reasons
 from rowkin.families.scales import Scale
+from rowkin.findings import significant
 
 # Just below the overflow of double precision.
 _LARGEST_LOG = 700
@@ -27,7 +28,9 @@ def times(log_factor: float) -> str:
 
 def sized(contribution: float, *, is_multiplicative: bool) -> str:
     """A contribution as a factor, or as an amount to add."""
-    return f"× {times(contribution)}" if is_multiplicative else f"{contribution:+,.4g}"
+    if is_multiplicative:
+        return f"× {times(contribution)}"
+    return significant(contribution, 4, signed=True)
 
 
 def against_average(total: float, scale: Scale) -> str:
@@ -40,7 +43,7 @@ def against_average(total: float, scale: Scale) -> str:
     if scale.is_multiplicative:
         return f"{times(total)} times the average"
     side = "above" if total >= 0 else "below"
-    return f"{abs(total):,.4g} {side} the average"
+    return f"{significant(abs(total), 4)} {side} the average"
 
 
 def risk_sentence(name: str, risk: float, typical: float, reasons: Reasons) -> str:

@@ -41,9 +41,10 @@ def trend_instruction(trend: Trend, info: Sequence[Feature], task: Task) -> str:
         for terms in trend_rows(trend, info)[1]
     )
     value_name = "factor" if scale.is_multiplicative else "effect"
+    once = f"{step}, and one of " if trend.step.any() else ""
     length = f" of {_DAYS_A_YEAR} days" if feature.is_date else ""
     return (
         f"Time is no rating factor: {TREND} gives the level of each past period, and then carries "
-        f"on. Where {feature.name} is after {start}, apply a further {value_name} of {step}, and "
-        f"one of {rate} for each {unit}{length} after it."
+        f"on. Where {feature.name} is after {start}, apply a further {value_name} of {once}{rate} "
+        f"for each {unit}{length} after it."
     )

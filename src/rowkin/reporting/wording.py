@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rowkin.errors import listing
-from rowkin.findings import Finding
+from rowkin.findings import LARGEST_IN_FULL, Finding, significant
 from rowkin.stats.intervals import Estimate, Scores
 from rowkin.tasks import Task
 from rowkin.tasks.registry import METRICS
@@ -16,9 +16,8 @@ _NEGLIGIBLE_WIDTH = 1e-12
 # Scores such as an AUC are customarily quoted to three decimals, however wide their interval.
 _SMALL_SCORE = 10
 _DECIMALS_OF_A_SMALL_SCORE = 3
-# Beyond these, an exponent is easier to read than a row of digits.
+# Beyond this, an exponent is easier to read than a row of digits.
 _MOST_DECIMALS = 8
-_LARGEST_IN_FULL = 1e12
 # The verdict only points to the findings, which name the rest.
 _MOST_COLUMNS_NAMED = 3
 # The kinds of finding whose own names would not read as English.
@@ -48,12 +47,12 @@ def format_estimate(estimate: Estimate) -> str:
     size = abs(estimate.value)
     width = estimate.high - estimate.low
     if width <= _NEGLIGIBLE_WIDTH * size:
-        return f"{estimate.value:.4g}"
+        return significant(estimate.value, 4)
     # Enough to show the width to two significant digits.
     decimals = int(np.ceil(-np.log10(width))) + 1
     fewest_decimals = _DECIMALS_OF_A_SMALL_SCORE if size < _SMALL_SCORE else 0
     decimals = max(decimals, fewest_decimals)
-    if decimals > _MOST_DECIMALS or size >= _LARGEST_IN_FULL:
+    if decimals > _MOST_DECIMALS or size >= LARGEST_IN_FULL:
         return f"{estimate:.3g}"
     return f"{estimate:z,.{decimals}f}"
 
@@ -68,7 +67,7 @@ def format_number(value: float, digits: int = 3) -> str:
         return ""
     if abs(value) >= 1_000:
         return f"{value:,.0f}"
-    return f"{value:.{digits}g}"
+    return significant(value, digits)
 
 
 def format_change(share: float | None) -> str:
@@ -102,7 +101,7 @@ def score_clause(task: Task, scores: Scores, baseline: Scores, time: str | None)
     reference = 0 if is_negligible else baseline[metric].value
     return (
         f"its {metric_name(metric)} is {format_estimate(scores[metric])}, against "
-        f"{reference:.4g} for a baseline that {knowledge}."
+        f"{significant(reference, 4)} for a baseline that {knowledge}."
     )
 
 

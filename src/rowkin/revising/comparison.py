@@ -44,6 +44,8 @@ class Comparison:
         self._large: list[str] = []
         self._stale: set[Row] = set()
         changed = [each for each in values if self.kept(each.row, each.value, each.old) is None]
+        # A file that shows no value as it was has lost no rows: it never had the others.
+        self.is_list_of_changes = 0 < len(changed) == len(values)
         stale = {
             each.row
             for each in changed

@@ -83,9 +83,8 @@ def read_edits(
         for peril, tariff in tariffs.items()
     }
     typed = [each for table in tables for each in table.typed]
-    comparison = Comparison(
-        typed + [each.typed for of_peril in rates.values() for each in of_peril]
-    )
+    typed += [each.typed for of_peril in rates.values() for each in of_peril]
+    comparison = Comparison(typed)
     imposed = {
         peril: changed_rates(tariffs[peril], each, comparison, faults)
         for peril, each in rates.items()
@@ -101,9 +100,12 @@ def read_edits(
                 table, based, found, is_locked=table.name in lock, is_unlocked=table.name in unlock
             )
             by_peril[table.tariff.peril].append(draft)
-            findings += [*_missing_rows(table, found), *_base_findings(table, draft)]
+            if not comparison.is_list_of_changes:
+                findings += _missing_rows(table, found)
+            findings += _base_findings(table, draft)
     faults.stop_if_any()
-    if any(sheet.is_grid and not sheet.holds_members for sheet in sheets):
+    is_from_file = any(sheet.is_grid and not sheet.holds_members for sheet in sheets)
+    if is_from_file and not comparison.is_list_of_changes:
         findings += _missing_tables(tables)
     drafts = {
         peril: _tariff_draft(tariffs[peril], by_peril[peril], imposed[peril], comparison)

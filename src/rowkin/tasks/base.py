@@ -11,7 +11,7 @@ from rowkin.data.files import Table
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, OptionError, require
 from rowkin.families import Family
-from rowkin.findings import Finding
+from rowkin.findings import Finding, significant
 from rowkin.options.study import Threshold
 from rowkin.options.task import TaskSpec
 from rowkin.outcome import Outcome, OutOfFold
@@ -341,7 +341,7 @@ class Task(Record, frozen=True):
         """
         # A plain number may lie far from zero beside its spread, so it gets one more digit.
         digits = 4 if self.family.scale.is_multiplicative else 5
-        return f"{mean:,.{digits}g}{per}: {comparison}"
+        return f"{significant(mean, digits)}{per}: {comparison}"
 
     # Its report
 

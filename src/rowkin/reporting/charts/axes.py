@@ -5,6 +5,7 @@ text would mean drawing each chart twice. Call these only from a function that i
 """
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -59,6 +60,14 @@ _MOST_IN_A_LEGEND_ROW = 3
 # From here on a tick's label would push the axis label out of the figure.
 _LEAST_ABBREVIATED = 1e5
 _UNITS = {"k": 1e3, "M": 1e6, "bn": 1e9}
+# The label of a band of numbers, dates or times.
+_BAND = re.compile(
+    r"under (?P<high>{0})|(?P<low>{0}) (?:and over|to (?:under )?{0})".format(r"-?\d[\d.:e+-]*")
+)
+# So many labels of five figures fit beside the names of a chart's rows.
+_MOST_FACTOR_TICKS = 5
+# Well short of overflow, even for the ratio of two ends.
+_LARGEST_LOG_TICK = 300
 # A divisor that might be zero is kept above this.
 TINY = 1e-300
 
@@ -152,7 +161,7 @@ def labelled_axes(
     step = math.ceil(len(labels) / _MOST_BOTTOM_LABELS)
     # The last may be that of missing values, which the others give no hint of.
     first = (len(labels) - 1) % step
-    names = [shortened(label, _BOTTOM_LABEL_LENGTH) for label in labels][first::step]
+    names = _bottom_labels([str(label) for label in labels])[first::step]
     longest = max(map(len, names))
     slant: dict[str, Any] = {}
     extra_height = 0.0
@@ -165,6 +174,26 @@ def labelled_axes(
     name_ticks(axes.xaxis, range(first, len(labels), step), names, fontsize=SMALL_FONT, **slant)
     axes.set_xlim(-_END_PADDING, len(labels) - 1 + _END_PADDING)
     return axes
+
+
+def _bottom_labels(labels: Sequence[str]) -> list[str]:
+    """Cutting the middle out of a band would garble its numbers, so long ones give one end."""
+    if any(len(label) > _BOTTOM_LABEL_LENGTH and _BAND.fullmatch(label) for label in labels):
+        labels = [_one_end(label) for label in labels]
+    return [shortened(label, _BOTTOM_LABEL_LENGTH) for label in labels]
+
+
+def _one_end(label: str) -> str:
+    """
+    >>> _one_end("3636000 to 9659999"), _one_end("0.05 to under 0.15"), _one_end("under 673300")
+    ('from 3.636M', 'from 0.05', 'under 673.3k')
+    """
+    band = _BAND.fullmatch(label)
+    if not band:
+        return label
+    word, end = ("from", band["low"]) if band["low"] else ("under", band["high"])
+    is_large = end.isdecimal() and int(end) >= _LEAST_ABBREVIATED
+    return f"{word} {_abbreviated(int(end)) if is_large else end}"
 
 
 def band_axes(exposure: pd.Series, x_label: str, y_label: str) -> Any:
@@ -212,6 +241,16 @@ def log_scale(axes: Any, which: Literal["x", "y"]) -> None:
     axis.set_major_locator(_log_locator(high / max(low, TINY)))
     axis.set_major_formatter(_TickLabels())
     axis.set_minor_locator(NullLocator())
+
+
+def label_logarithms(axis: Any) -> None:
+    """Mark an axis that holds logarithms with round numbers. Call it once its limits are set."""
+    low, high = np.exp(np.clip(axis.get_view_interval(), -_LARGEST_LOG_TICK, _LARGEST_LOG_TICK))
+    ticks = np.asarray(_log_locator(high / low).tick_values(low, high))
+    ticks = ticks[(low <= ticks) & (ticks <= high)]
+    ticks = ticks[:: len(ticks) // (_MOST_FACTOR_TICKS + 1) + 1]
+    axis.set_major_locator(FixedLocator(np.log(ticks)))
+    axis.set_major_formatter(FixedFormatter(_TickLabels().format_ticks(ticks.tolist())))
 
 
 def _log_locator(ratio_of_ends: float) -> Locator:

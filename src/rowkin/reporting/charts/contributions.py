@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.schema import Column
-from rowkin.explanation.words import sized, times
+from rowkin.explanation.words import sized
 from rowkin.families.scales import IDENTITY, LOG, LOG_ODDS
 from rowkin.prepare.bands import banded
 from rowkin.prepare.features import spell
@@ -15,6 +15,7 @@ from rowkin.records import Array
 from rowkin.reporting.charts.axes import (
     TINY,
     add_legend,
+    label_logarithms,
     labelled_axes,
     new_axes,
     row_axes,
@@ -158,9 +159,10 @@ def waterfall_chart(table: pd.DataFrame) -> Chart:
 
     span = max(np.ptp(totals), _LEAST_SPAN)
     axes.set_xlim(totals.min() - _LEFT_PADDING * span, totals.max() + _RIGHT_PADDING * span)
-    axes.locator_params(axis="x", nbins=4)
-    if scale != IDENTITY.name:
-        axes.xaxis.set_major_formatter(lambda linear_predictor, _: times(linear_predictor))
+    if scale == IDENTITY.name:
+        axes.locator_params(axis="x", nbins=4)
+    else:
+        label_logarithms(axes.xaxis)
     caption = (
         "Start at the dashed line; each bar moves on from the last, and the triangle is the "
         "prediction."
