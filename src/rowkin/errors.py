@@ -1,6 +1,6 @@
 """Errors that the user can mend. The command line prints their message, with no traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -46,3 +46,12 @@ def require(condition: object, message: str) -> None:
     """Refuse an option unless the condition holds."""
     if not condition:
         raise OptionError(message)
+
+
+def stop_if_open(questions: Sequence[str], source: object = "The table") -> None:
+    """Stop with one message that lists every question that a source leaves open, if any."""
+    if len(questions) == 1:
+        raise DataError(questions[0])
+    if questions:
+        listed = "".join(f"\n- {question}" for question in questions)
+        raise DataError(f"{source} leaves {len(questions)} questions open.{listed}")

@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 import rowkin
 from rowkin import DataError, OptionError
-from rowkin.data.schema import Column, Schema, TypedTable, column_options
+from rowkin.data.schema import Column, Schema, TypedTable, spelled_kind
 
 ROWS = 400
 GRADES = ["none", "mild", "bad", "worst"]
@@ -137,10 +137,8 @@ def test_the_options_of_a_schema_read_the_table_alike():
         "letter_case": "gene=keep",
     }
     first = TypedTable.of(rowkin.read_table(frame, **options), frame.columns)
-    stated = {}
-    for column in first.schema.columns:
-        for name, entries in column_options(column).items():
-            stated.setdefault(name, []).extend(entries)
+    kinds = {column.name: spelled_kind(column) for column in first.schema.columns}
+    stated = {"type": kinds, "missing": options["missing"], "letter_case": options["letter_case"]}
     again = TypedTable.of(rowkin.read_table(frame, **stated), frame.columns)
     assert_frame_equal(again.frame, first.frame)
     assert_frame_equal(first.schema.apply(rowkin.read_table(frame)), first.frame)

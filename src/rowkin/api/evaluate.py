@@ -1,8 +1,7 @@
 """Score a saved model on a labelled table, without any copies of its training rows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack, get_args
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -26,11 +25,13 @@ from rowkin.diagnostics.prediction_intervals import (
 from rowkin.errors import DataError, require
 from rowkin.findings import Finding, Severity, counted, worst_first
 from rowkin.options.network import Edges, table_and_edges
-from rowkin.options.public import public
+from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading
-from rowkin.options.study import BASELINE, Threshold
-from rowkin.options.task import BadRows, Names
-from rowkin.options.using import Recalibrate, UseKeywords, UseOptions
+from rowkin.options.study import BASELINE
+from rowkin.options.using import (
+    EvaluateKeywords,
+    EvaluateOptions,
+)
 from rowkin.outcome import OutOfFold
 from rowkin.persistence.loading import as_saved
 from rowkin.persistence.recalibration import recalibrated
@@ -45,22 +46,9 @@ from rowkin.spelling import option
 from rowkin.tasks import Task
 
 
-@public(Reading, Edges, UseOptions)
+@public(Reading, Edges, EvaluateOptions)
 @clustered
-def evaluate(
-    model: Any,
-    table: Any,
-    *,
-    claims: Any = None,
-    time: str | None = None,
-    by: Names = (),
-    horizon: str | float | Sequence[str | float] = (),
-    interval: float | None = None,
-    recalibrate: Recalibrate | None = None,
-    all_rows: bool = False,
-    bad_rows: BadRows = "stop",
-    **options: Unpack[UseKeywords],
-) -> Evaluation:
+def evaluate(model: Any, table: Any, **options: Unpack[EvaluateKeywords]) -> Evaluation:
     """Score a model on the labelled rows of a later table.
 
     Copies of training rows are left out. Renewals, another cohort that is numbered alike, and
@@ -74,23 +62,6 @@ def evaluate(
         A model file, a loaded model or a study.
     table
         A path or a data frame.
-    claims
-        For a premium: the claims of those policies, unless the table has a column of their amounts.
-    time
-        The column of dates or periods to show the results by, if not the model's own.
-    by
-        A column, such as the centre, in each of whose groups to score a risk. Repeatable.
-    horizon
-        For a time to an event: the times by which to score the risk, if not those of the fit.
-    interval
-        The level at which to check the prediction intervals or sets, if not 0.9.
-    recalibrate
-        Also fit a new intercept to these rows, or a new intercept and slope, and calibrate new
-        intervals on them. The scores stay those of the model as it was.
-    all_rows
-        Score every row, even copies of training rows.
-    bad_rows
-        Whether an impossible row stops the run or is left out.
 
     Returns
     -------
@@ -103,35 +74,33 @@ def evaluate(
     DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
     receiver operating characteristic curves. Biometrics 44.
     """
-    ways = get_args(Recalibrate)
-    require(
-        recalibrate in (None, *ways),
-        f"{option('recalibrate')} must be {' or '.join(ways)}, not {recalibrate!r}.",
-    )
+    asked = EvaluateOptions(**options_of(EvaluateOptions, options))
     reading, edges = table_and_edges(options)
     saved = as_saved(model).on_network(edges)
-    name = saved.pick(options.get("use"))
-    level = saved.interval_level(name, interval)
-    scored = saved.at_horizons(horizon)
+    name = saved.pick(asked.use)
+    level = saved.interval_level(name, asked.interval)
+    scored = saved.at_horizons(asked.horizon)
     later = read_table(table, **reading).without_empty_rows()
-    asked = [by] if isinstance(by, str) else by
-    groupings = tuple(later.column(each, option("by")) for each in asked)
-    periods = _periods(saved, later, time)
-    later, labelled, paid = labelled_with_claims(saved, later, claims, reading, bad_rows)
-    is_scored = _rows_to_score(labelled, all_rows=all_rows)
+    groupings = tuple(later.column(each, option("by")) for each in asked.by)
+    periods = _periods(saved, later, asked.time)
+    later, labelled, paid = labelled_with_claims(
+        saved, later, asked.claims, reading, asked.bad_rows
+    )
+    is_scored = _rows_to_score(labelled, all_rows=asked.all_rows)
     require(
         not groupings or saved.task.risk_questions(labelled.outcome),
         f"{option('by')} needs a model of a risk: of a few classes, or of a time to an event.",
     )
     scored.task.require_scorable(labelled.outcome.take(is_scored))
-    predicted, baseline = _predicted(saved, name, labelled, is_scored, options.get("jobs"))
+    predicted, baseline = _predicted(saved, name, labelled, is_scored, asked.jobs)
     with single_threaded():
         evaluation = _evaluation(
             scored, name, later, labelled, is_scored, (predicted, baseline), level
         )
-        moved = recalibrate and recalibrated(scored, name, predicted, baseline, recalibrate)
+        how = asked.recalibrate
+        moved = recalibrated(scored, name, predicted, baseline, how) if how else None
     if moved:
-        predicted, baseline = _predicted(moved, name, labelled, is_scored, options.get("jobs"))
+        predicted, baseline = _predicted(moved, name, labelled, is_scored, asked.jobs)
         moved, _ = with_intervals(moved, evaluation.frame, {name: predicted, BASELINE: baseline})
     return replace(
         evaluation,
@@ -224,7 +193,7 @@ def _predicted(
             outcome=labelled.outcome.take(is_scored),
             linear_predictor=saved.linear_predictor(frame, name, jobs),
             fold=np.zeros(len(frame), int),
-            threshold=np.full(len(frame), saved.thresholds.get(name, Threshold().value)),
+            threshold=np.full(len(frame), saved.threshold_of(name)),
         )
 
     return predicted_by(name), predicted_by(BASELINE)
@@ -244,8 +213,8 @@ def _rows_to_score(labelled: LabelledRows, *, all_rows: bool) -> Array:
     n_rows = len(labelled.frame)
     if n_rows < FEWEST_ROWS:
         raise DataError(
-            f"Only {counted(n_rows, 'usable row')} have a target; at least {FEWEST_ROWS} are "
-            "needed."
+            f"Only {counted(n_rows, 'usable row has', 'usable rows have')} a target; at least "
+            f"{FEWEST_ROWS} are needed."
         )
     if all_rows:
         return np.ones(n_rows, bool)

@@ -311,8 +311,10 @@ def rows_of_id(ids: pd.Series | None, id: object) -> pd.Index:
 
 def row_of_id(ids: pd.Series | None, id: object) -> int:
     rows = rows_of_id(ids, id)
+    assert ids is not None
+    holders = f"{len(rows):,} rows have" if len(rows) else "No row has"
     require(
         len(rows) == 1,
-        f"{len(rows)} rows have the id {id!r}. Check it, or pick the row by its number.",
+        f"{holders} the id {id!r} in {ids.name!r}. Check it, or pick the row by its number.",
     )
     return int(rows[0])

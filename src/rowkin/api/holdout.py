@@ -55,16 +55,7 @@ class LabelledRows:
 def labelled_rows(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -> LabelledRows:
     outcome = model.task.read(table)
     frame, exposure, of_reading = read_inputs(model, table, needs_exposure=False)
-    spec = TaskSpec(
-        target=table.column(model.task.target, "the target"),
-        exposure=table.column(model.exposure.name, "the exposure") if model.exposure else None,
-        weight=table.find(model.weight) if model.weight else None,
-        bad_rows=bad_rows,
-    )
-    further: dict[str, Any] = {
-        role: table.find(name) for role, name in model.task.outcome_columns.items()
-    }
-    spec = replace(spec, **further)
+    spec = _spec_in(model, table, bad_rows)
     outcome = replace(outcome, weight=read_amounts(table, spec.weight)[1], exposure=exposure)
     is_usable, findings = usable_rows(table, spec, model.task.family, outcome)
     frame = frame[is_usable]
@@ -109,6 +100,20 @@ def labelled_rows(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -
         has_trained_id=among(fingerprints.ids if fingerprints else None, ids),
         has_trained_group=among(fingerprints.groups if fingerprints else None, groups),
         findings=findings + of_reading,
+    )
+
+
+def _spec_in(model: SavedModel, table: Table, bad_rows: BadRows) -> TaskSpec:
+    """The columns of the model's outcome, as this table spells them."""
+    further: dict[str, Any] = {
+        role: table.find(name) for role, name in model.task.outcome_columns.items()
+    }
+    return TaskSpec(
+        target=table.column(model.task.target, "the target"),
+        exposure=table.column(model.exposure.name, "the exposure") if model.exposure else None,
+        weight=table.find(model.weight) if model.weight else None,
+        bad_rows=bad_rows,
+        **further,
     )
 
 

@@ -11,8 +11,7 @@ from rowkin.data.files import read_table
 from rowkin.data.graphs import Graph
 from rowkin.data.names import match_name
 from rowkin.data.nodes import join_nodes
-from rowkin.data.schema import stop_if_open
-from rowkin.errors import DataError, require
+from rowkin.errors import DataError, require, stop_if_open
 from rowkin.models.base import Model
 from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import options_of

@@ -25,6 +25,7 @@ from rowkin.options.using import (
 from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.loading import as_saved, open_model
 from rowkin.persistence.saved import SavedModel
+from rowkin.runtime.parallel import clustered
 
 if TYPE_CHECKING:
     from rowkin.api.explanation import Explanation
@@ -60,6 +61,7 @@ class _Verbs:
         return predict_row(as_saved(self), row, options)
 
     @public(Reading, Edges, UseOptions)
+    @clustered
     def predict_curves(
         self,
         table: Any,

@@ -16,7 +16,7 @@ from rowkin.outcome import Outcome
 from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.perils import ALL_PERILS
-from rowkin.problem.rows import FEWEST_ROWS, read_amounts, usable_rows
+from rowkin.problem.rows import FEWEST_ROWS, read_amounts, read_groups, usable_rows
 from rowkin.records import Array
 
 
@@ -130,12 +130,8 @@ def _outcomes(
 
 def _subjects(saved: SavedModel, table: Table) -> Array:
     """Rows of one group, or else of one id, are not independent."""
-    name = next(filter(None, (table.find(each) for each in (saved.group, saved.id) if each)), None)
-    alone = np.arange(len(table))
-    if name is None:
-        return alone
-    cells = table.cells[name]
-    return np.where(cells.isna() | (cells == ""), len(table) + alone, pd.factorize(cells)[0])
+    present = [table.find(each) for each in (saved.group, saved.id) if each]
+    return read_groups(table, next(filter(None, present), None))
 
 
 def _usable(

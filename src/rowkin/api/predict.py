@@ -17,7 +17,6 @@ from rowkin.findings import Finding, for_attrs, merged
 from rowkin.options.network import Edges, table_and_edges
 from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading
-from rowkin.options.study import Threshold
 from rowkin.options.using import PREDICT_ALIASES, PredictKeywords, PredictOptions
 from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.loading import as_saved
@@ -152,7 +151,7 @@ def predict_table(saved: SavedModel, table: Table, asked: PredictOptions) -> pd.
     name = saved.pick(asked.use)
     frame, exposure, findings = read_inputs(saved, table, needs_exposure=not asked.rate)
     linear_predictor = saved.linear_predictor(frame, name, asked.jobs)
-    threshold = saved.thresholds.get(name, Threshold().value)
+    threshold = saved.threshold_of(name)
     columns = saved.task.prediction_columns(
         linear_predictor,
         exposure=exposure,

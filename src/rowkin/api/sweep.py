@@ -44,6 +44,9 @@ class Sweep:
     problem: Problem
     options: FitOptions
 
+    def __repr__(self) -> str:
+        return f"<Sweep of {self.model}'s {self.option}: best at {self.best}, see .table>"
+
     @property
     def findings(self) -> tuple[Finding, ...]:
         return worst_first(self.problem.findings)

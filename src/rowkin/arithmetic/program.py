@@ -14,7 +14,6 @@ from rowkin.arithmetic.outputs import Output, Question, describe_outputs
 from rowkin.arithmetic.predictors import Context, linear_predictor
 from rowkin.data.schema import Column
 from rowkin.errors import OptionError
-from rowkin.options.study import Threshold
 from rowkin.persistence.saved import SavedModel
 from rowkin.records import Array
 from rowkin.tasks import PredictionRequest
@@ -127,7 +126,7 @@ def describe(
     question = Question(
         linear_predictor=total(parts) / len(members),
         exposure=features.cells(saved.exposure) if saved.exposure else None,
-        threshold=saved.thresholds.get(name, Threshold().value),
+        threshold=saved.threshold_of(name),
         request=request or PredictionRequest(),
     )
     _refuse_inexpressible(in_order([question.linear_predictor]))

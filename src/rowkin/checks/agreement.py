@@ -99,9 +99,7 @@ class Comparable(NamedTuple):
         is_known = cells.notna().to_numpy()
         rows = sampled(len(values), _MOST_ROWS)
         _, counts = np.unique(values[rows][is_known[rows]], return_counts=True)
-        n_known = int(counts.sum())
-        chance = counts @ (counts - 1) / max(n_known * (n_known - 1), 1)
-        return cls(values, is_known, float(chance))
+        return cls(values, is_known, match_chance(counts))
 
     def agreement(self, pairs: Pairs) -> Agreement:
         are_known = self.is_known[pairs.first] & self.is_known[pairs.second]
@@ -182,6 +180,16 @@ class RowComparer:
             correlation = self.target.agreement(pairs).kappa
         is_significant = correlation * np.sqrt(len(pairs.first)) > _STANDARD_ERRORS
         return correlation if is_significant else 0.0
+
+
+def match_chance(sizes: Array) -> float:
+    """The probability that two different rows are in the same one of some sets.
+
+    >>> match_chance(np.array([3, 1]))
+    0.5
+    """
+    n_rows = int(sizes.sum())
+    return float(sizes @ (sizes - 1) / max(n_rows * (n_rows - 1), 1))
 
 
 def rank_correlation(first: Array, second: Array) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtrc
 
+from rowkin.checks.agreement import match_chance
 from rowkin.checks.defect import Defect, WithoutGroups
 from rowkin.findings import Severity, counted
 from rowkin.problem.problem import Problem
@@ -44,8 +45,7 @@ def duplicates(problem: Problem) -> Iterator[Defect]:
 
 def _match_probability(values: Array | pd.Series) -> float:
     """The probability that two different rows have the same value. Missing is a value too."""
-    counts = np.bincount(pd.factorize(values)[0] + 1).astype(float)
-    return float(counts @ (counts - 1) / len(values) / (len(values) - 1))
+    return match_chance(np.bincount(pd.factorize(values)[0] + 1))
 
 
 def _twins(problem: Problem, hashes: Array, is_twin: Array) -> Defect:

@@ -13,8 +13,8 @@ import numpy as np
 from scipy.special import bdtr, expit, ndtri
 from scipy.stats import rankdata
 
-from rowkin.checks.identifiers import words_in_order
 from rowkin.checks.inputs import sampled
+from rowkin.data.names import words_in_order
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator

@@ -1,12 +1,12 @@
 """Columns that name rows instead of describing them."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from rowkin.checks.inputs import sampled
+from rowkin.data.names import words_in_order
 from rowkin.data.schema import Column
 from rowkin.findings import Finding
 from rowkin.problem.problem import Problem
@@ -21,9 +21,6 @@ _CODE_WORDS = {
 }
 # A longer name, such as "number of days in hospital", describes a measurement.
 _MOST_WORDS_OF_A_CODE = 3
-# Between "patient" and "ID", or "ID" and "pol"; but not inside "IDEAL" or "IDENT".
-_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=^ID)(?=[A-Za-z]{3})(?!(?i:e[an]))")
-
 # In fewer cells, any column may be unique.
 _FEWEST_CELLS = 10
 # A few rows entered twice leave an identifier what it is.
@@ -41,11 +38,6 @@ _DENSITY_WINDOW = 5
 # Where eight collisions are expected, none occurs once in 3,000 tries. Each that does occur
 # asks for as many more.
 _EXPECTED_A_COLLISION = 8
-
-
-def words_in_order(name: str) -> list[str]:
-    """The words of a column's name, in lower case, whether spaced or in camel case."""
-    return re.findall(r"[a-z]+", _WORD_BOUNDARY.sub(" ", name).lower())
 
 
 def name_words(name: str) -> set[str]:

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rowkin.checks.identifiers import words_in_order
 from rowkin.checks.inputs import sampled
 from rowkin.checks.target_leakage import Leak
+from rowkin.data.names import words_in_order
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.tasks.survival_metrics import event_times

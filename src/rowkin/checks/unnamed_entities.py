@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rowkin.checks.agreement import Comparable, Pairs, RowComparer
+from rowkin.checks.agreement import Comparable, Pairs, RowComparer, match_chance
 from rowkin.checks.entities import is_named_like_category
 from rowkin.checks.entity_signs import (
     TELLING_TARGET,
@@ -91,7 +91,7 @@ def _shared_columns(comparer: RowComparer, key: list[str], sets: Array) -> list[
         return []
     shared = [*key, *likeness.fixed]
     chances = {name: comparer.columns[name].chance for name in shared}
-    same_set_chance = sizes @ (sizes - 1) / (n_rows * (n_rows - 1))
+    same_set_chance = match_chance(sizes)
     if same_set_chance < _LEAST_EXCESS * np.prod(list(chances.values())):
         return []
     if has_one_outcome(likeness):

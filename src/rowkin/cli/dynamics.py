@@ -10,7 +10,7 @@ import rowkin
 from rowkin.cli.options import Cluster, Jobs, ReadingOptions, Seed, keywords, listed_values, pairs
 from rowkin.cli.terminal import run_into
 from rowkin.dynamics.housing.settings import HousingFitOptions, HousingSettings, Market
-from rowkin.dynamics.opinions.settings import Logged, Method, OpinionSettings
+from rowkin.dynamics.opinions.settings import OpinionFitOptions, OpinionSettings
 from rowkin.dynamics.schelling.settings import Neighbourhood, SchellingSettings
 from rowkin.errors import OptionError
 from rowkin.spelling import option
@@ -150,25 +150,37 @@ def simulate_housing(
     simulating.run("housing", **keywords(settings))
 
 
+@dataclass(frozen=True, kw_only=True)
+class OpinionFitFlags(OpinionFitOptions):
+    """The options of `learn opinions`, as they are typed.
+
+    Parameters
+    ----------
+    scale
+        The survey's lowest and highest answer, or all its labels from the lowest, separated by
+        commas. By default as the answers show.
+    anchors
+        An action and its position from -1 to 1, as in left=-1. Repeatable.
+    """
+
+    actions: Path | None = None
+    survey: Path | None = None
+    scale: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    edges: Path | None = None
+    directed: Directed = None
+    mutual: Annotated[bool | None, Parameter(negative="--no-mutual")] = None
+    anchors: Annotated[tuple[str, ...], Parameter(alias="--anchor")] = ()  # type: ignore[assignment]
+    truth: Path | None = None
+    scores: Path | None = None
+
+
 @learn.command(name="opinions")
 def learn_opinions(
     interactions: Path,
     /,
     *,
     learning: Learning,
-    actions: Path | None = None,
-    survey: Path | None = None,
-    scale: Annotated[str, Parameter(allow_leading_hyphen=True)] = "",
-    edges: Path | None = None,
-    directed: Directed = None,
-    logged: Logged | None = None,
-    mutual: Annotated[bool | None, Parameter(negative="--no-mutual")] = None,
-    influenced: str | None = None,
-    steps: int | None = None,
-    anchors: Annotated[tuple[str, ...], Parameter(alias="--anchor")] = (),
-    method: Method = "trajectory",
-    truth: Path | None = None,
-    scores: Path | None = None,
+    options: Annotated[OpinionFitFlags | None, Parameter(name="*")] = None,
     reading: ReadingOptions = None,
 ) -> None:
     """Each actor's opinion over time, each interaction's sign, and the thresholds and rates.
@@ -177,54 +189,13 @@ def learn_opinions(
     ----------
     interactions
         A log with the columns time, source, target and, if you like, count.
-    actions
-        A log with the columns time, actor, action and, if you like, count.
-    survey
-        Measured opinions, with the columns time, actor and opinion. Answers may be missing.
-    scale
-        The survey's lowest and highest answer, or all its labels from the lowest, separated by
-        commas. By default as the answers show.
-    edges
-        A network along which actors meet. By default any two may.
-    directed
-        Whether an edge's first node influences its second, and not the reverse.
-    logged
-        Which meetings the log holds: those that had an effect, or all. By default the likelier.
-    mutual
-        Whether both parties to a meeting move. By default the likelier.
-    influenced
-        The column of the one who moves. By default target, unless the log clearly runs the other
-        way, as reply logs often do.
-    steps
-        How many equal steps to cut the times into. By default each shared time is a step.
-    anchors
-        An action and its position from -1 to 1, as in left=-1. Repeatable.
-    method
-        Fit the whole trajectory at once, or by the published online EM.
-    truth
-        The true opinions, as simulate writes them, to compare with.
-    scores
-        Outside scores to test against distance: time, score, and source and target or actor and
-        action.
     """
-    learning.run(
-        "opinions",
-        interactions,
-        actions=actions,
-        survey=survey,
-        scale=listed_values(scale) or None,
-        edges=edges,
-        directed=directed,
-        logged=logged,
-        mutual=mutual,
-        influenced=influenced,
-        steps=steps,
-        anchors=_named_numbers(anchors, "anchors"),
-        method=method,
-        truth=truth,
-        scores=scores,
-        **keywords(reading),
-    )
+    options = options or OpinionFitFlags()
+    parsed = {
+        "scale": listed_values(options.scale or "") or None,
+        "anchors": _named_numbers(options.anchors, "anchors"),
+    }
+    learning.run("opinions", interactions, **keywords(options, reading) | parsed)
 
 
 @learn.command(name="schelling")

@@ -7,16 +7,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import keywords, pairs
+from rowkin.cli.options import Priors, keywords_with_priors
 from rowkin.cli.terminal import say, show_next_step
 from rowkin.options.exporting import ExportOptions, Target
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExportFlags(ExportOptions):
-    keep: tuple[str, ...] = ()
-    horizon: tuple[str, ...] = ()
-    priors: Annotated[tuple[str, ...], Parameter(name=("--prior", "--priors"))] = ()  # type: ignore[assignment]
+    priors: Priors = ()  # type: ignore[assignment]
 
 
 def export(
@@ -38,9 +36,7 @@ def export(
     to
         The kind of file. By default, what its name ends in.
     """
-    options = keywords(exporting)
-    options["priors"] = pairs(options.get("priors", ()), "--prior")
-    exported = rowkin.export(model, to, out, **options)
+    exported = rowkin.export(model, to, out, **keywords_with_priors(exporting))
     for note in exported.notes:
         say(f"- {note}")
     say(f"Wrote {out}: the model {exported.model}.")

@@ -6,7 +6,15 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import EdgeReadingOptions, Jobs, ReadingOptions, Seed, given, listed_values
+from rowkin.cli.options import (
+    EdgeReadingOptions,
+    Jobs,
+    ReadingOptions,
+    Seed,
+    TwoMode,
+    given,
+    listed_values,
+)
 from rowkin.cli.terminal import run_into
 from rowkin.options.network import LinkSweep
 
@@ -22,7 +30,7 @@ def links(
     id: str | None = None,
     weight: Annotated[str | None, Parameter(alias="--edge-weight")] = None,
     time: str | None = None,
-    two_mode: Annotated[bool | None, Parameter(negative="--one-mode")] = None,
+    two_mode: TwoMode = None,
     reasons: Annotated[bool | None, Parameter(negative="--no-reasons")] = None,
     measures: str | None = None,
     classifier: str = "boosted",

@@ -1,5 +1,6 @@
 """The commands that use a saved model."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -14,12 +15,37 @@ from rowkin.cli.options import (
     ReadingOptions,
     Seed,
     keywords,
-    pairs,
+    keywords_with_priors,
 )
 from rowkin.cli.terminal import progress, run_into, say, show_findings, show_next_step
 from rowkin.findings import counted
-from rowkin.options.task import BadRows
-from rowkin.options.using import DRAWS, Recalibrate
+from rowkin.options.using import EvaluateOptions, ExplainOptions, PredictOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictFlags(PredictOptions):
+    priors: Priors = ()  # type: ignore[assignment]
+    jobs: Jobs = None
+    cluster: Cluster = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainFlags(ExplainOptions):
+    rows: Annotated[tuple[int, ...], Parameter(name=("--row", "--rows"))] = ()
+    ids: Annotated[tuple[str, ...], Parameter(name=("--id", "--ids"))] = ()
+    priors: Priors = ()  # type: ignore[assignment]
+    seed: Seed = 0
+    jobs: Jobs = None
+    cluster: Cluster = None
+    # The command always spools, into its own folder.
+    spool: Annotated[None, Parameter(parse=False)] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateFlags(EvaluateOptions):
+    claims: Path | None = None
+    jobs: Jobs = None
+    cluster: Cluster = None
 
 
 def predict(
@@ -28,15 +54,7 @@ def predict(
     /,
     *,
     out: Path,
-    use: str | None = None,
-    interval: float | None = None,
-    rate: bool = False,
-    perils: bool = False,
-    counts: int | None = None,
-    horizon: tuple[str, ...] = (),
-    prior: Priors = (),
-    jobs: Jobs = None,
-    cluster: Cluster = None,
+    predicting: Annotated[PredictFlags | None, Parameter(name="*")] = None,
     network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
@@ -50,38 +68,10 @@ def predict(
         A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
         The file to write, ending in .csv or .parquet.
-    use
-        The model to use, if not the chosen one.
-    interval
-        Add low and high, or a set of classes, to cover this share of outcomes, as in 0.9.
-    rate
-        Add a rate column, for one unit of exposure. Rows then need no exposure.
-    perils
-        Add a column for each peril of a premium.
-    counts
-        Add the chance of 0, 1, ... events, up to this many or more.
-    horizon
-        A time by which to give the risk of an event, if not those of the fit. Repeatable.
-    prior
-        A class's share where the model is used, as in ill=0.02. Repeatable.
     """
-    options = keywords(network, reading)
+    options = keywords_with_priors(predicting, network, reading)
     with progress():
-        written = rowkin.predict_into(
-            model,
-            table,
-            out,
-            use=use,
-            interval=interval,
-            rate=rate,
-            perils=perils,
-            counts=counts,
-            horizon=horizon,
-            priors=pairs(prior, "--prior"),
-            jobs=jobs,
-            cluster=cluster,
-            **options,
-        )
+        written = rowkin.predict_into(model, table, out, **options)
     show_findings(written.findings)
     say(f"Wrote {out}: {counted(written.rows, 'prediction')} by {written.model}.")
     show_next_step(written)
@@ -93,16 +83,7 @@ def explain(
     /,
     *,
     out: Path,
-    use: str | None = None,
-    row: Annotated[tuple[int, ...], Parameter(alias="--rows")] = (),
-    id: Annotated[tuple[str, ...], Parameter(alias="--ids")] = (),
-    prior: Priors = (),
-    sentences: bool = False,
-    samples: int = DRAWS,
-    exact: bool | None = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    cluster: Cluster = None,
+    explaining: Annotated[ExplainFlags | None, Parameter(name="*")] = None,
     network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
@@ -116,45 +97,10 @@ def explain(
         A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
         The folder for report.html, results.json and contributions.csv.
-    use
-        The model to explain, if not the chosen one.
-    row
-        A row for the report to show, counted from 1. Repeatable.
-    id
-        A row for the report to show, by its id. Repeatable.
-    prior
-        A class's share where the model is used, as in ill=0.02. Repeatable.
-    sentences
-        Also write sentences.csv, with a sentence for every row.
-    samples
-        How many draws each sampled contribution rests on.
-    exact
-        Try every coalition of columns in place of sampling, whatever it costs.
     """
-
-    def compute() -> object:
-        return rowkin.explain(
-            model,
-            table,
-            use=use,
-            rows=row,
-            ids=id,
-            priors=pairs(prior, "--prior"),
-            sentences=sentences,
-            samples=samples,
-            exact=exact,
-            seed=seed,
-            jobs=jobs,
-            cluster=cluster,
-            spool=out,
-            **keywords(network, reading),
-        )
-
-    run_into(
-        out,
-        compute,
-        [model, table],
-    )
+    options = keywords_with_priors(explaining, network, reading)
+    options["spool"] = out
+    run_into(out, lambda: rowkin.explain(model, table, **options), [model, table])
 
 
 def evaluate(
@@ -163,17 +109,7 @@ def evaluate(
     /,
     *,
     out: Path,
-    claims: Path | None = None,
-    use: str | None = None,
-    time: str | None = None,
-    by: tuple[str, ...] = (),
-    horizon: tuple[str, ...] = (),
-    interval: float | None = None,
-    recalibrate: Recalibrate | None = None,
-    all_rows: bool = False,
-    bad_rows: BadRows = "stop",
-    jobs: Jobs = None,
-    cluster: Cluster = None,
+    scoring: Annotated[EvaluateFlags | None, Parameter(name="*")] = None,
     network: EdgeOptions = None,
     reading: ReadingOptions = None,
 ) -> None:
@@ -186,43 +122,8 @@ def evaluate(
     table
         A CSV, Excel, Parquet, Feather, JSON, SPSS, Stata or SAS file, or a Parquet folder.
     out
-        The folder for report.html and results.json.
-    claims
-        For a premium: the claims of those policies, unless the table has a column of their amounts.
-    use
-        The model to score, if not the chosen one.
-    time
-        The column of dates or periods to show the results by, if not the model's own.
-    by
-        A column, such as the centre, in each of whose groups to score a risk. Repeatable.
-    horizon
-        A time by which to score the risk of an event, if not those of the fit. Repeatable.
-    interval
-        The level at which to check the prediction intervals or sets, if not 0.9.
-    recalibrate
-        Also write recalibrated.rowkin, with a new intercept, or a new intercept and slope.
-    all_rows
-        Score every row, even copies of training rows.
-    bad_rows
-        Whether an impossible row, such as a negative count, stops the run or is left out.
+        The folder for report.html, results.json and any recalibrated.rowkin.
     """
-
-    def compute() -> object:
-        return rowkin.evaluate(
-            model,
-            table,
-            claims=claims,
-            use=use,
-            time=time,
-            by=by,
-            horizon=horizon,
-            interval=interval,
-            recalibrate=recalibrate,
-            all_rows=all_rows,
-            bad_rows=bad_rows,
-            jobs=jobs,
-            cluster=cluster,
-            **keywords(network, reading),
-        )
-
-    run_into(out, compute, [model, table, claims])
+    options = keywords(scoring, network, reading)
+    inputs = [model, table, options.get("claims")]
+    run_into(out, lambda: rowkin.evaluate(model, table, **options), inputs)

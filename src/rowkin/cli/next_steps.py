@@ -11,6 +11,7 @@ from rowkin.dynamics.housing.settings import Market
 from rowkin.dynamics.schelling.settings import Neighbourhood
 from rowkin.options.network import EdgeReading, Edges
 from rowkin.options.reading import LAYOUT_OPTIONS, Reading
+from rowkin.options.validation import changed
 from rowkin.spelling import for_shell, option
 
 _MODEL_FILE = "model.rowkin"
@@ -45,7 +46,7 @@ class Call:
     def parsed(cls, words: tuple[str, ...], bound: BoundArguments) -> Call:
         options: dict[str, Any] = {}
         for name, value in bound.kwargs.items():
-            options |= _changed_fields(value) if is_dataclass(value) else {name: value}
+            options |= changed(value) if is_dataclass(value) else {name: value}
         return cls(words, bound.args, options)
 
     def output(self, name: str) -> Path:
@@ -69,14 +70,6 @@ def next_step(result: Any, diverted: Mapping[str, str] | None = None) -> Step | 
     return STEPS[call.words[0]](replace(call, diverted=diverted or {}), result)
 
 
-def _changed_fields(group: Any) -> dict[str, Any]:
-    return {
-        each.name: value
-        for each in fields(group)
-        if (value := getattr(group, each.name)) != each.default
-    }
-
-
 def _step(purpose: str, words: list[Any], options: Mapping[str, Any]) -> Step:
     flags = [
         option(name, each)
@@ -97,8 +90,8 @@ def _with_study_file(call: Call, *files: str) -> Call:
     given = {**call.options, **typed}
     stored = stored_options(given["config"], given) if given.get("config") else {}
     defaults = vars(Reading())
-    changed = {name: value for name, value in stored.items() if value != defaults.get(name)}
-    return replace(call, options=changed | given)
+    stated = {name: value for name, value in stored.items() if value != defaults.get(name)}
+    return replace(call, options=stated | given)
 
 
 def _after_fit(call: Call, study: Any) -> Step:
@@ -110,7 +103,7 @@ def _after_fit(call: Call, study: Any) -> Step:
 
 
 def _explain_same_rows(call: Call, out: Path) -> Step:
-    options = call.only({"use", "prior", *_READING, *_EDGES}) | {"out": out}
+    options = call.only({"use", "priors", *_READING, *_EDGES}) | {"out": out}
     return _step("see the reasons for each row", ["explain", *call.arguments], options)
 
 
@@ -128,7 +121,7 @@ def _after_evaluate(call: Call, evaluation: Any) -> Step:
 
 def _predict_same_rows(call: Call, result: Any) -> Step:
     model = call.arguments[0]
-    options = call.only({"use", "prior", *_READING, *_EDGES})
+    options = call.only({"use", "priors", *_READING, *_EDGES})
     # Unlike the command before it, `predict` would otherwise stop at a row with no exposure.
     options |= {"rate": _has_exposure(model) or None, "out": call.output("predicted.csv")}
     return _step("write each row's prediction", ["predict", *call.arguments], options)

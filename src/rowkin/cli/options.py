@@ -37,7 +37,6 @@ class ReadingFlags(Reading):
     unit_row: Annotated[bool | None, Parameter(negative="--no-unit-row")] = None
 
 
-ReadingFlags.__doc__ = Reading.__doc__
 ReadingOptions = Annotated[ReadingFlags | None, Parameter(name="*", group="Reading the file")]
 TaskOptions = Annotated[TaskSpec, Parameter(name="*", group="Columns and task")]
 
@@ -49,7 +48,6 @@ class FitTask(TaskSpec):
     target: str | None = None  # type: ignore[assignment]
 
 
-FitTask.__doc__ = TaskSpec.__doc__
 FitTaskOptions = Annotated[FitTask | None, Parameter(name="*", group="Columns and task")]
 AuditOptions = Annotated[AuditSpec, Parameter(name="*", group="Columns and task")]
 
@@ -98,7 +96,7 @@ class Comparing(Extras):
 
 ComparingOptions = Annotated[Comparing | None, Parameter(name="*", group="Models")]
 ModellingOptions = Annotated[Modelling | None, Parameter(name="*", group="Models")]
-Priors = Annotated[tuple[str, ...], Parameter(alias="--priors")]
+Priors = Annotated[tuple[str, ...], Parameter(name=("--prior", "--priors"))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +104,6 @@ class EdgeFlags(EdgeReading):
     directed: Annotated[bool | None, Parameter(negative="--undirected")] = None
 
 
-EdgeFlags.__doc__ = EdgeReading.__doc__
 EdgeReadingOptions = Annotated[EdgeFlags | None, Parameter(name="*", group="Network")]
 
 
@@ -118,6 +115,7 @@ class EdgeFile(EdgeFlags):
     two_mode: TwoMode = None
 
 
+# It cannot inherit from `Edges`, whose `header` would clash with that of the table.
 EdgeFile.__doc__ = Edges.__doc__
 EdgeOptions = Annotated[EdgeFile | None, Parameter(name="*", group="Network")]
 
@@ -148,6 +146,12 @@ def keywords(*groups: Any) -> dict[str, Any]:
     for group in filter(None, groups):
         merged |= asdict(group)
     return merged
+
+
+def keywords_with_priors(*groups: Any) -> dict[str, Any]:
+    """Like `keywords`, with any shares of the classes as the mapping that Python takes."""
+    options = keywords(*groups)
+    return options | {"priors": pairs(options.get("priors", ()), "--prior")}
 
 
 def typed_keywords(*groups: Any) -> dict[str, Any]:

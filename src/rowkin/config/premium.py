@@ -1,23 +1,19 @@
 """Write down a premium: its two files, its options, and each column's kind and role."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 from rowkin.config.writing import NOT_WRITTEN, StudyFile, study_file
 from rowkin.options.premium import PremiumSpec
 from rowkin.options.study import FitOptions
+from rowkin.options.validation import changed
 from rowkin.problem.problem import Problem
 
 
 def changed_options(*groups: Any) -> dict[str, Any]:
     """The fields of some groups of options that are not at their defaults, but for the cores."""
     return {
-        field.name: value
-        for group in groups
-        for field in fields(group)
-        if (value := getattr(group, field.name)) != field.default and value != {}
-        if field.name != "jobs"
+        name: value for group in groups for name, value in changed(group).items() if name != "jobs"
     }
 
 
@@ -29,8 +25,8 @@ def write_down_premium(
     models: Mapping[str, Any],
 ) -> StudyFile:
     """`given` holds the call's own files, and `models` the entries `models` and `options`."""
-    changed = changed_options(spec, options, problem.table.reading)
-    settings = {key: value for key, value in changed.items() if key not in NOT_WRITTEN}
+    stated = changed_options(spec, options, problem.table.reading)
+    settings = {key: value for key, value in stated.items() if key not in NOT_WRITTEN}
     # Only one column can have the role of the id.
     if spec.id != (problem.roles.id,):
         settings["id"] = ",".join(spec.id)

@@ -11,7 +11,7 @@ import msgspec
 from rowkin.config.columns import DROPPED, INPUT, ROLE_OPTIONS, SENSITIVE
 from rowkin.config.reading import FILE_OPTIONS
 from rowkin.data.output import replacing
-from rowkin.data.schema import Column, column_options
+from rowkin.data.schema import Column, spelled_kind
 from rowkin.models.base import Model
 from rowkin.models.catalogue import catalogue_name
 from rowkin.options.network import Edges
@@ -139,8 +139,7 @@ def _notation(problem: Problem, name: str) -> dict[str, Any]:
         column = problem.all_columns[name]
     else:
         column = Column(name, problem.kind_of(name))
-    stated = column_options(column)
-    entry: dict[str, Any] = {"kind": stated["type"][0].removeprefix(f"{name}=")}
+    entry: dict[str, Any] = {"kind": spelled_kind(column)}
     for key in ("missing", "not_missing"):
         given = {each.removeprefix(f"{name}=") for each in getattr(reading, key)}
         if found := [each for each in getattr(column, key) if each not in given]:

@@ -16,10 +16,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from rowkin.data.sources.body import ask, is_blank, rows_where, without_rows
+from rowkin.data.sources.body import DASHES, is_blank, rows_where, without_rows
 from rowkin.data.sources.decoding import decoded, encoding_of
-from rowkin.data.sources.header import HEAD_ROWS, header_row as header_row
+from rowkin.data.sources.header import HEAD_ROWS
 from rowkin.data.sources.storage import Source, expanded
+from rowkin.errors import stop_if_open
 from rowkin.options.reading import Reading
 from rowkin.spelling import option
 
@@ -230,13 +231,13 @@ def split_cells(
         pad=reading.short_rows == "pad",
     )
     questions = split.questions(path, skipped + (reading.skip or 0)).values()
-    ask([question for group in questions for question in group], path)
+    stop_if_open([question for group in questions for question in group], path)
     return split.cells
 
 
 def without_blanks(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """Name the columns, and drop rows of blanks or dashes, and columns with no name or content."""
-    blank_rows = rows_where(cells, lambda column: is_blank(column, "-–—"))
+    blank_rows = rows_where(cells, lambda column: is_blank(column, DASHES))
     wanted = [
         bool(name.strip()) or not is_blank(column).all()
         for name, (_, column) in zip(names, cells.items(), strict=True)

@@ -17,7 +17,7 @@ from rowkin.data.edge_columns import (
     edge_times,
     edge_weights,
     end_columns,
-    end_ids as end_ids,
+    end_ids,
 )
 from rowkin.data.edge_files import read_edge_file, read_edge_table, with_numbered_columns
 from rowkin.data.edge_list import EdgeList

@@ -264,11 +264,7 @@ def _joined(parts: Iterable[Part], path: Path) -> Part:
     for part in parts:
         if kept:
             n_bytes += part.cells.memory_usage().sum()
-            require_memory(
-                n_bytes,
-                f"Working on the first {n_rows:,} rows of {path}",
-                "Take a sample of the rows, or fewer columns.",
-            )
+            require_memory(n_bytes, f"Working on the first {n_rows:,} rows of {path}")
         kept.append(part)
         n_rows += len(part.cells)
     if len(kept) == 1:

@@ -95,16 +95,16 @@ def of_igraph(network: Any) -> StatedGraph:
 
 def first_distinct(names: Iterable[Any], numbers: Iterable[Any]) -> pd.Index:
     """The nodes' names as their ids, unless one is missing or shared: then their numbers."""
-    ids = _as_ids(names)
-    return ids if ids.is_unique and "" not in ids else _as_ids(numbers)
+    ids = as_ids(names)
+    return ids if ids.is_unique and "" not in ids else as_ids(numbers)
 
 
-def _as_ids(names: Iterable[Any]) -> pd.Index:
+def as_ids(names: Iterable[Any]) -> pd.Index:
     return pd.Index(id_texts(pd.Series(list(names), dtype=object)))
 
 
 def _distinct_ids(names: Iterable[Any]) -> pd.Index:
-    ids = _as_ids(names)
+    ids = as_ids(names)
     if not ids.is_unique:
         raise DataError(
             f"Two nodes are both named {ids[ids.duplicated()][0]!r}. Give each its own name."

@@ -13,8 +13,7 @@ from rowkin.data.adjacency import (
     adjacency_of,
     arc_keys,
     is_among,
-    pair_ends as pair_ends,
-    pair_keys as pair_keys,
+    pair_keys,
     symmetric_adjacency_of,
     without_repeats,
 )

@@ -23,7 +23,7 @@ from rowkin.data.edges import (
 from rowkin.data.files import Table, read_table
 from rowkin.data.graph_objects import StatedGraph
 from rowkin.data.graphs import Graph
-from rowkin.data.ids import id_texts, number_ids
+from rowkin.data.ids import INTEGER_ID, id_texts, number_ids
 from rowkin.data.lg import is_lg, read_lg
 from rowkin.data.modes import as_one_mode
 from rowkin.data.nodes import join_nodes
@@ -41,8 +41,6 @@ _MISSING_LABEL = "(empty)"
 _ONLY_LABEL = "node"
 # An edge's label takes one byte.
 _MAX_EDGE_LABELS = 200
-# No leading zero, which a number would lose, and few enough digits for 64 bits.
-_WHOLE_NUMBER = r"0|-?[1-9][0-9]{0,17}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -132,9 +130,7 @@ def read_labelled_graph(
     meaning: dict[str, Any] = take_edge_reading(reading) | {"two_mode": two_mode}
     _check_meaning(meaning)
     directed = meaning.get("directed")
-    unused = [
-        *present(nodes=nodes, id=id, label=label, ends=meaning.get("ends"), two_mode=two_mode)
-    ]
+    unused = present(nodes=nodes, id=id, label=label, ends=meaning.get("ends"), two_mode=two_mode)
     if isinstance(source, LabelledGraph):
         unused += [*changed_reading(reading), *present(edge_label=edge_label or None)]
         if directed not in (None, source.graph.is_directed):
@@ -275,5 +271,5 @@ class _Encoded(NamedTuple):
 def _encode(texts: pd.Series) -> _Encoded:
     """Labels that are all whole numbers stay numbers."""
     codes, labels = number_ids(texts.mask(texts == "", _MISSING_LABEL))
-    are_whole = labels.str.fullmatch(_WHOLE_NUMBER).all()
+    are_whole = labels.str.fullmatch(INTEGER_ID).all()
     return _Encoded(codes, tuple(map(int, labels) if are_whole else labels))

@@ -9,8 +9,7 @@ import pandas as pd
 from rowkin.data.adjacency import EdgeData
 from rowkin.data.edge_columns import named_ends
 from rowkin.data.edge_list import EdgeList
-from rowkin.data.graph_objects import Matrix
-from rowkin.data.ids import id_texts
+from rowkin.data.graph_objects import Matrix, as_ids
 from rowkin.errors import DataError
 from rowkin.findings import Finding
 from rowkin.records import Array
@@ -57,10 +56,10 @@ def _two_modes_in(cells: pd.DataFrame, labels: pd.Index | None) -> Matrix | None
     if has_row_names:
         labels, cells = cells.iloc[:, 0], cells.iloc[:, 1:]
     entries = _numbers(cells.to_numpy(object))
-    rows = _ids(range(len(cells)) if labels is None else labels)
+    rows = as_ids(range(len(cells)) if labels is None else labels)
     if entries is None or not rows.is_unique:
         return None
-    columns = _ids(cells.columns)
+    columns = as_ids(cells.columns)
     return Matrix(entries, rows, None if _are_positions(columns) else columns, two_mode=True)
 
 
@@ -79,27 +78,23 @@ def _square_in(cells: pd.DataFrame, labels: pd.Index | None) -> Matrix | None:
     n_rows, n_columns = cells.shape
     grid = cells.to_numpy(object)
     for names, body in ((cells.columns, grid), (grid[0], grid[1:])):
-        columns = _ids(names)
+        columns = as_ids(names)
         if len(body) == n_columns - 1 and (named := _named(body[:, 1:], body[:, 0], columns[1:])):
             return named
     if labels is not None:
-        return _named(grid, labels, _ids(cells.columns))
+        return _named(grid, labels, as_ids(cells.columns))
     is_headed = n_rows == n_columns + 1
     entries = _numbers(grid[1:] if is_headed else grid)
     if entries is None or not _looks_like_adjacency(entries):
         return None
-    names = _ids(grid[0] if is_headed else cells.columns)
+    names = as_ids(grid[0] if is_headed else cells.columns)
     if not is_headed and _are_positions(names):
         return Matrix(entries)
     return Matrix(entries, names, names) if names.is_unique else None
 
 
-def _ids(names: Any) -> pd.Index:
-    return pd.Index(id_texts(pd.Series(names, dtype=object)))
-
-
 def _named(grid: Array, row_names: Any, columns: pd.Index) -> Matrix | None:
-    rows = _ids(row_names)
+    rows = as_ids(row_names)
     is_square = len(rows) == len(columns) and columns.is_unique and set(rows) == set(columns)
     entries = _numbers(grid) if is_square else None
     return None if entries is None else Matrix(entries[:, columns.get_indexer(rows)], rows, rows)
@@ -133,7 +128,7 @@ def matrix_edges(
     entries.eliminate_zeros()
     _check(entries, is_signed=is_signed, two_mode=two_mode)
     n_rows, n_columns = entries.shape
-    rows = _ids(range(n_rows)) if matrix.rows is None else matrix.rows
+    rows = as_ids(range(n_rows)) if matrix.rows is None else matrix.rows
     data = EdgeData(
         weights=np.abs(entries.data) if is_weighted else None,
         signs=np.sign(entries.data).astype(np.int8) if is_signed else None,
@@ -141,7 +136,7 @@ def matrix_edges(
     findings = _unused_values(entries.data) if not is_weighted else ()
     edges = EdgeList(ids=rows, first=entries.row, second=entries.col, data=data, findings=findings)
     if two_mode or matrix.two_mode or n_rows != n_columns:
-        columns = _ids(range(n_columns)) if matrix.columns is None else matrix.columns
+        columns = as_ids(range(n_columns)) if matrix.columns is None else matrix.columns
         return replace(
             edges,
             ids=rows.append(columns),

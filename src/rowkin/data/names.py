@@ -1,8 +1,17 @@
-"""Match a name as a user typed it to one of the names that exist."""
+"""The words of a column's name, and which name that exists is the one that a user typed."""
 
+import re
 from collections.abc import Iterable
 
 from rowkin.data.cells import fold
+
+# Between "patient" and "ID", or "ID" and "pol"; but not inside "IDEAL" or "IDENT".
+_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=^ID)(?=[A-Za-z]{3})(?!(?i:e[an]))")
+
+
+def words_in_order(name: str) -> list[str]:
+    """The words of a column's name, in lower case, whether spaced or in camel case."""
+    return re.findall(r"[a-z]+", _WORD_BOUNDARY.sub(" ", name).lower())
 
 
 def name_key(name: object) -> str:

@@ -11,18 +11,18 @@ from rowkin.data.kinds.account import Account, account_of
 from rowkin.data.kinds.code_names import are_named_codes
 from rowkin.data.kinds.column import Column, Kind
 from rowkin.data.kinds.dates import read_dates, read_times
-from rowkin.data.kinds.declared import check_named_columns, column_options
+from rowkin.data.kinds.declared import check_named_columns, spelled_kind
 from rowkin.data.kinds.evidence import Evidence
 from rowkin.data.kinds.inference import infer_kind
 from rowkin.data.kinds.levels import read_levels
 from rowkin.data.kinds.numbers import read_numbers, without_sentinels
 from rowkin.data.kinds.source import ColumnSource
-from rowkin.errors import DataError, listing
+from rowkin.errors import DataError, listing, stop_if_open
 from rowkin.findings import Finding
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map
 
-__all__ = ["Account", "Column", "Kind", "Schema", "TypedTable", "column_options"]
+__all__ = ["Account", "Column", "Kind", "Schema", "TypedTable", "spelled_kind"]
 
 # Below this, starting a thread costs more than it saves.
 _ROWS_FOR_THREADS = 50_000
@@ -212,11 +212,3 @@ def _frame(table: Table, results: list[_Result]) -> pd.DataFrame:
     stop_if_open([question for result in results for question in result.questions])
     columns = {result.column.name: result.values for result in results}
     return pd.DataFrame(columns, table.cells.index)
-
-
-def stop_if_open(questions: list[str]) -> None:
-    if len(questions) == 1:
-        raise DataError(questions[0])
-    if questions:
-        listed = "".join(f"\n- {question}" for question in questions)
-        raise DataError(f"The table leaves {len(questions)} questions open.{listed}")

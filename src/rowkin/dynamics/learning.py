@@ -50,7 +50,7 @@ class _Shared:
     Parameters
     ----------
     fixed
-        Parameters to hold, with their values. Also spelled `fix`.
+        Parameters to hold, with their values.
     restarts
         How many starting points to try. By default 4 for Schelling and housing, 8 for your own
         model, and 2 to 8 for opinions, by the length of the log.

@@ -18,10 +18,11 @@ from rowkin.mining.communities import find_communities
 from rowkin.mining.eigenvector import eigenvector
 from rowkin.mining.harmonic import affordable_sources, harmonic, harmonic_error
 from rowkin.network.structure import node_measures
-from rowkin.options.mining import DEFAULT_DELTA, Bound, Guarantee, changed, refuse_unused
+from rowkin.options.mining import DEFAULT_DELTA, Bound, Guarantee, refuse_unused
 from rowkin.options.network import EdgeReading, GraphKeywords, take_edge_reading
 from rowkin.options.public import public
 from rowkin.options.reading import Reading
+from rowkin.options.validation import changed
 from rowkin.records import Array
 from rowkin.runtime.parallel import single_threaded
 from rowkin.runtime.progress import announce

@@ -18,7 +18,6 @@ from rowkin.options.mining import (
     Bound,
     Guarantee,
     Threshold,
-    changed,
     changed_reading,
     present,
     refuse_unused,
@@ -26,6 +25,7 @@ from rowkin.options.mining import (
 )
 from rowkin.options.public import public
 from rowkin.options.reading import Reading, ReadingKeywords
+from rowkin.options.validation import as_tuple, changed
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 from rowkin.spelling import option
@@ -149,7 +149,7 @@ def itemsets(
     guarantee = Guarantee(error=error, delta=delta, bound=bound)
     if error is None:
         refuse_unused(changed(guarantee), f"without {option('error')}")
-    dropped = [drop] if isinstance(drop, str) else list(drop)
+    dropped = list(as_tuple(drop))
     baskets = _read_baskets(table, reading, items=items, basket=basket, drop=dropped)
     if not baskets.n_baskets:
         raise DataError("There are no baskets.")

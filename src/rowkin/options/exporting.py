@@ -1,12 +1,13 @@
 """The options of `export`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypedDict, get_args
+from typing import Literal, get_args
 
 from rowkin.errors import require, suggestion
+from rowkin.options.using import Outputs, RowKeywords
 from rowkin.spelling import option
 
 Target = Literal["sql", "onnx", "xlsx", "html"]
@@ -16,7 +17,7 @@ _DEFAULT_TABLE = "new_rows"
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportOptions:
+class ExportOptions(Outputs):
     """Which model to export, what it is to predict, and how SQL is to be written.
 
     Parameters
@@ -32,33 +33,12 @@ class ExportOptions:
     interval
         Add `low` and `high`, or a `set` of classes, to cover this share of outcomes. A calculator
         has them anyway, at 0.9.
-    rate
-        Add a `rate` column, for one unit of exposure.
-    counts
-        Add the chance of 0, 1, ... events, up to this many or more.
-    perils
-        Add each peril's premium.
-    horizon
-        A time by which to give the risk of an event, if not those of the fit. Repeatable.
-    priors
-        The shares of the classes where the model is used, as in ill=0.02, or in Python
-        ``{"ill": 0.02}``. Repeatable. `prior` and `priors` are the same option.
     """
 
     use: str | None = None
     dialect: str | None = None
     table: str | None = None
-    keep: Sequence[str] = ()
-    interval: float | None = None
-    rate: bool = False
-    counts: int | None = None
-    perils: bool = False
-    horizon: float | str | Sequence[float | str] = ()
-    priors: Mapping[Any, Any] | Sequence[float] | None = None
-
-    def __post_init__(self) -> None:
-        if isinstance(self.keep, str):
-            object.__setattr__(self, "keep", (self.keep,))
+    keep: tuple[str, ...] = ()
 
     @property
     def sql_dialect(self) -> str:
@@ -77,19 +57,12 @@ class ExportOptions:
         require(self.sql_dialect in DIALECTS, f"There is no dialect {self.dialect!r}. {hint}")
 
 
-class ExportKeywords(TypedDict, total=False):
+class ExportKeywords(RowKeywords, total=False):
     """`ExportOptions`, as the keywords of a function."""
 
-    use: str | None
     dialect: str | None
     table: str | None
     keep: str | Sequence[str]
-    interval: float | None
-    rate: bool
-    counts: int | None
-    perils: bool
-    horizon: float | str | Sequence[float | str]
-    priors: Mapping[Any, Any] | Sequence[float] | None
 
 
 def target_of(to: str | None, out: str | os.PathLike[str] | None) -> str:

@@ -1,14 +1,16 @@
 """The options of the mining commands, and the checks that they make of themselves."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, Field, dataclass, fields
+from dataclasses import dataclass
 from fractions import Fraction
 from math import ceil
+from numbers import Integral
 from typing import Any, Literal
 
 from rowkin.errors import OptionError, require
+from rowkin.options.network import GraphKeywords
 from rowkin.options.reading import Reading
-from rowkin.options.validation import check_choices
+from rowkin.options.validation import changed, check_choices
 from rowkin.spelling import option
 
 Bound = Literal["proved", "vc"]
@@ -100,6 +102,69 @@ class SubgraphOptions(Guarantee):
         return self.max_size or MAX_PATTERN_SIZE
 
 
+@dataclass(frozen=True, kw_only=True)
+class MotifOptions:
+    """Which shapes `motifs` counts, and what it compares them with.
+
+    Parameters
+    ----------
+    size
+        The number of nodes in a shape: 3 or 4.
+    shuffles
+        How many rewirings to compare with, or 0 only to count. By default 1,000, falling to 100 for
+        a large graph.
+    exact
+        Never sample. By default, shapes of four nodes are sampled only in a large, dense graph.
+    sample
+        Estimate the shapes of four nodes from so many random paths.
+    two_mode
+        Whether the two columns hold different kinds of node. By default, if no id is in both,
+        or if they have names such as user and item.
+    seed
+        The seed of the rewirings and of the samples.
+    jobs
+        How many cores to use; all by default. It never changes a result.
+    """
+
+    size: int = 3
+    shuffles: int | None = None
+    exact: bool = False
+    sample: int | None = None
+    two_mode: bool | None = None
+    seed: int = 0
+    jobs: int | None = None
+
+    def check(self) -> None:
+        for name in present(size=self.size, shuffles=self.shuffles, sample=self.sample):
+            value = getattr(self, name)
+            require(isinstance(value, Integral), f"{option(name)} must be a whole number.")
+        require(
+            self.size in (3, 4),
+            f"{option('size')} must be 3 or 4, not {self.size}. For larger patterns, use mine.",
+        )
+        require(
+            self.shuffles is None or self.shuffles == 0 or self.shuffles > 1,
+            f"{option('shuffles')} must be at least 2, or 0 only to count, not {self.shuffles}.",
+        )
+        require_positive("sample", self.sample)
+        if self.exact:
+            refuse_unused(present(sample=self.sample), f"with {option('exact', True)}")
+        if self.size == 3:
+            refuse_unused(present(sample=self.sample), "for three nodes, which are always exact")
+
+
+class MotifKeywords(GraphKeywords, total=False):
+    """`MotifOptions`, with those for reading a graph, as the keywords of a function."""
+
+    size: int
+    shuffles: int | None
+    exact: bool
+    sample: int | None
+    two_mode: bool | None
+    seed: int
+    jobs: int | None
+
+
 def require_positive(name: str, count: int | None) -> None:
     require(count is None or count >= 1, f"{option(name)} must be at least 1, not {count}.")
 
@@ -111,17 +176,8 @@ def _require_share(name: str, share: float | None) -> None:
     )
 
 
-def changed(options: Any) -> list[str]:
-    """The fields of a dataclass that are not at their defaults, which the command line passes."""
-    return [each.name for each in fields(options) if getattr(options, each.name) != _default(each)]
-
-
 def changed_reading(reading: Mapping[str, Any]) -> list[str]:
-    return changed(Reading(**reading))
-
-
-def _default(field: Field[Any]) -> object:
-    return field.default if field.default_factory is MISSING else field.default_factory()
+    return list(changed(Reading(**reading)))
 
 
 def present(**options: object) -> list[str]:

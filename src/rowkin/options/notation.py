@@ -112,10 +112,14 @@ def parse_type(entry: str) -> DeclaredType:
 
 def type_entry(column: object, kind: str, details: Iterable[object] = ()) -> str:
     """The entry of `type` that `parse_type` takes apart."""
+    return f"{column}={with_details(kind, details)}"
+
+
+def with_details(kind: str, details: Iterable[object]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(details)
     spelled = line.getvalue().rstrip("\r\n")
-    return f"{column}={kind}:{spelled}" if spelled else f"{column}={kind}"
+    return f"{kind}:{spelled}" if spelled else kind
 
 
 def _type_entries(given: Any) -> tuple[str, ...]:

@@ -4,11 +4,12 @@ import inspect
 import re
 from annotationlib import Format
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, fields
+from dataclasses import fields
 from functools import wraps
 from typing import Any, get_args
 
 from rowkin.errors import OptionError, suggestion
+from rowkin.options.validation import defaults_of
 from rowkin.provenance import traced
 
 # The NumPy sections that come after "Other Parameters".
@@ -50,7 +51,7 @@ def public[**Arguments, Result](
             return remembering_inputs(*arguments, **options)
 
         call.__signature__ = signature  # type: ignore[attr-defined]
-        call.__doc__ = _documented(function, shared, groups)
+        call.__doc__ = _documented(function, shared, groups, aliases or {})
         return call
 
     return decorate
@@ -76,11 +77,7 @@ def _parameters(
     if not own or own[-1].kind is not inspect.Parameter.VAR_KEYWORD:
         return own, []
     (keywords,) = get_args(own.pop().annotation)
-    defaults = {
-        field.name: field.default if field.default_factory is MISSING else field.default_factory()
-        for group in groups
-        for field in fields(group)
-    }
+    defaults = {name: value for group in groups for name, value in defaults_of(group).items()}
     shared = [
         inspect.Parameter(
             name, inspect.Parameter.KEYWORD_ONLY, default=defaults[name], annotation=annotation
@@ -91,7 +88,10 @@ def _parameters(
 
 
 def _documented(
-    function: Callable[..., Any], shared: list[inspect.Parameter], groups: tuple[type, ...]
+    function: Callable[..., Any],
+    shared: list[inspect.Parameter],
+    groups: tuple[type, ...],
+    aliases: Mapping[str, str],
 ) -> str | None:
     docstring = inspect.getdoc(function)
     if not (docstring and shared):
@@ -103,6 +103,9 @@ def _documented(
         for names, description in _DESCRIBED_FIELDS.findall(inspect.getdoc(base) or "")
         for name in names.split(", ")
     }
+    for alias, name in aliases.items():
+        if name in descriptions:
+            descriptions[name] += f"\n    `{alias}` is another name for it."
     entries = "".join(f"{each.name}\n{descriptions[each.name]}\n" for each in shared)
     later = _LATER_SECTION.search(docstring)
     end = later.start() if later else len(docstring)

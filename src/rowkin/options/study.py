@@ -117,7 +117,7 @@ class FitOptions(Preparation, Extras):
         not seconds, so a result never depends on the machine.
     options
         Each model's options, as in ``{"boosted": {"max_depth": 4}}`` or
-        ``["boosted.max_depth=4"]``. `set` is another name for it.
+        ``["boosted.max_depth=4"]``.
     bands
         For number columns, the cut points of their bands, or how many equal bands to find.
     threshold

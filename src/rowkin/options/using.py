@@ -7,6 +7,8 @@ from typing import Any, Literal, TypedDict
 
 from rowkin.options.network import EdgeKeywords
 from rowkin.options.reading import ReadingKeywords
+from rowkin.options.task import BadRows, Names
+from rowkin.options.validation import as_tuple, normalise
 
 # Each draw costs a prediction for every column, and the error falls only with their square root.
 DRAWS = 12
@@ -34,40 +36,40 @@ class UseOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictOptions(UseOptions):
+class Outputs:
     """What to predict.
 
     Parameters
     ----------
     interval
-        Add `low` and `high`, between which this share of outcomes lie, as in 0.9. For classes, add
-        the `set` that holds the actual class as often.
+        Add `low` and `high`, or a `set` of classes, to cover this share of outcomes, as in 0.9.
     rate
         Add a `rate` column, for one unit of exposure. Rows then need no exposure.
     perils
         Add a column for each peril of a premium.
     counts
         Add the chance of 0, 1, ... events, up to this many or more.
-    priors
-        The shares of the classes where the model is used, as in ``{"ill": 0.02}``. `prior` is
-        another name for it.
     horizon
-        A time by which to give the risk, for a model of a time to an event. Repeatable. By default
-        those of the fit.
+        A time by which to give the risk of an event, if not those of the fit. Repeatable.
+    priors
+        A class's share where the model is used, as in ill=0.02, or in Python ``{"ill": 0.02}``.
+        Repeatable.
     """
 
     interval: float | None = None
     rate: bool = False
     perils: bool = False
     counts: int | None = None
-    priors: Mapping[Any, Any] | Sequence[float] | None = None
     horizon: tuple[str, ...] = ()
+    priors: Mapping[Any, Any] | Sequence[float] | None = None
 
     def __post_init__(self) -> None:
-        given: Any = self.horizon
-        is_one = isinstance(given, str) or not hasattr(given, "__iter__")
-        horizons = () if given is None else (given,) if is_one else given
-        object.__setattr__(self, "horizon", tuple(map(str, horizons)))
+        normalise(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions(Outputs, UseOptions):
+    """Which model is to predict what."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,18 +79,18 @@ class ExplainOptions(UseOptions):
     Parameters
     ----------
     rows
-        The rows for the report to show, by number from 1. `row` is another name for it.
+        A row for the report to show, counted from 1. Repeatable.
     ids
-        The rows for the report to show, by id. `id` is another name for it.
+        A row for the report to show, by its id. Repeatable.
+    priors
+        A class's share where a saved model is used, as in ill=0.02, or in Python ``{"ill": 0.02}``.
+        Repeatable.
+    sentences
+        Also write sentences.csv, with a sentence for every row.
     samples
         How many draws each sampled contribution rests on.
     exact
-        Whether to try every coalition of a model that has no exact method. By default, if cheap.
-    sentences
-        Whether `rowkin.write` writes a sentence for every row.
-    priors
-        For a model file or a study: the shares of the classes, if not those of training. `prior`
-        is another name for it.
+        Try every coalition of columns in place of sampling. By default, only where that is cheap.
     seed
         The seed of every random choice.
     spool
@@ -98,18 +100,54 @@ class ExplainOptions(UseOptions):
 
     rows: Sequence[int] = ()
     ids: Sequence[object] = ()
+    priors: Mapping[Any, Any] | Sequence[float] | None = None
+    sentences: bool = False
     samples: int = DRAWS
     exact: bool | None = None
-    sentences: bool = False
-    priors: Mapping[Any, Any] | Sequence[float] | None = None
     seed: int = 0
     spool: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         for name in ("rows", "ids"):
-            given = getattr(self, name)
-            is_one = isinstance(given, str) or not hasattr(given, "__iter__")
-            object.__setattr__(self, name, (given,) if is_one else tuple(given))
+            object.__setattr__(self, name, as_tuple(getattr(self, name)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(UseOptions):
+    """What to score, and on which rows.
+
+    Parameters
+    ----------
+    claims
+        For a premium: the claims of those policies, unless the table has a column of their amounts.
+    time
+        The column of dates or periods to show the results by, if not the model's own.
+    by
+        A column, such as the centre, in each of whose groups to score a risk. Repeatable.
+    horizon
+        A time by which to score the risk of an event, if not those of the fit. Repeatable.
+    interval
+        The level at which to check the prediction intervals or sets, if not 0.9.
+    recalibrate
+        Also make a copy of the model with a new intercept, or a new intercept and slope, and with
+        new intervals. The scores stay those of the model as it was.
+    all_rows
+        Score every row, even copies of training rows.
+    bad_rows
+        Whether an impossible row, such as a negative count, stops the run or is left out.
+    """
+
+    claims: Any = None
+    time: str | None = None
+    by: tuple[str, ...] = ()
+    horizon: tuple[str, ...] = ()
+    interval: float | None = None
+    recalibrate: Recalibrate | None = None
+    all_rows: bool = False
+    bad_rows: BadRows = "stop"
+
+    def __post_init__(self) -> None:
+        normalise(self)
 
 
 PREDICT_ALIASES = {"prior": "priors"}
@@ -151,3 +189,16 @@ class ExplainKeywords(UseKeywords, total=False):
     priors: Mapping[Any, Any] | Sequence[float] | None
     seed: int
     spool: str | os.PathLike[str] | None
+
+
+class EvaluateKeywords(UseKeywords, total=False):
+    """`EvaluateOptions`, as the keywords of a function."""
+
+    claims: Any
+    time: str | None
+    by: Names
+    horizon: float | str | Sequence[float | str]
+    interval: float | None
+    recalibrate: Recalibrate | None
+    all_rows: bool
+    bad_rows: BadRows

@@ -1,7 +1,7 @@
 """What a model file holds: everything needed to predict, and no training row."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -23,7 +23,7 @@ from rowkin.handover.perils import PerilTariff, whole_tariff
 from rowkin.handover.tariff import Tariff
 from rowkin.network.nodes.kept import KeptNetwork
 from rowkin.options.network import Edges
-from rowkin.options.study import BASELINE
+from rowkin.options.study import BASELINE, Threshold
 from rowkin.persistence.filing import Filing
 from rowkin.persistence.fingerprints import Fingerprints
 from rowkin.persistence.model_files import ModelFiles
@@ -213,6 +213,10 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         require(name in self.models, f"The file holds no model {use!r}. {hint}")
         return name
 
+    def threshold_of(self, name: str) -> float:
+        """The probability at which that model predicts the positive one of two classes."""
+        return self.thresholds.get(name, Threshold().value)
+
     def subject(self, name: str) -> Subject:
         return Subject.own(self.models[name], self.task)
 
@@ -273,13 +277,12 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         models = {name: each.with_priors(trained, stated) for name, each in self.models.items()}
         return self._replaced(models=models)
 
-    def at_horizons(self, horizons: Any) -> Self:
+    def at_horizons(self, horizons: Sequence[str]) -> Self:
         """The same models, to be scored at other horizons if any are given. Not to be saved."""
-        names = [str(each).strip() for each in np.ravel(np.array(horizons, object))]
-        if horizons is None or not names:
+        if not horizons:
             return self
         self.task.require_option("horizon")
-        return self._replaced(task=self.task.at_horizons(names))
+        return self._replaced(task=self.task.at_horizons([each.strip() for each in horizons]))
 
     def on_network(self, edges: Edges) -> Self:
         """The same models, to be used on a grown or a new graph if one is given."""

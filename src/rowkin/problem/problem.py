@@ -214,8 +214,8 @@ def build_problem(table: Table, spec: TaskSpec) -> Problem:
     rows = np.flatnonzero(is_usable)
     if len(rows) < FEWEST_ROWS:
         raise DataError(
-            f"Only {counted(len(rows), 'usable row')} have a value of {task.target!r}; at least "
-            f"{FEWEST_ROWS} are needed."
+            f"Only {counted(len(rows), 'usable row has', 'usable rows have')} a value of "
+            f"{task.target!r}; at least {FEWEST_ROWS} are needed."
         )
     labelled = with_unit_weight(outcome.take(rows))
     findings += task.check_variety(labelled, table.cells.index[rows])

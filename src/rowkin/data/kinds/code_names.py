@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from rowkin.data.names import words_in_order
 from rowkin.records import Array
 
-_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z]+")
 # The end of a name, with its words joined by spaces. "zip population" is a quantity.
 _OF_A_POSTCODE = re.compile(
     r"\b((post|postal|zip|pin) ?(code|cd)|zip|plz|postleitzahl|cod(e|igo) postal"
@@ -28,7 +28,7 @@ def are_named_codes(name: str, numbers: Array) -> bool:
     >>> [are_named_codes(name, numbers) for name in ("ZipCode", "make_code", "lines of code")]
     [True, True, False]
     """
-    words = " ".join(_WORD_BOUNDARY.sub(" ", name).lower().split())
+    words = " ".join(words_in_order(name))
     is_postcode = _OF_A_POSTCODE.search(words)
     if not (is_postcode or _OF_A_CODE.search(words)):
         return False

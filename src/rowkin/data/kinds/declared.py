@@ -1,11 +1,11 @@
-"""What the options say of each column, and the options that would say all of it."""
+"""What the options say of each column, and how they would spell its kind."""
 
 from dataclasses import dataclass
 from typing import cast
 
 from rowkin.data.files import Table
 from rowkin.data.kinds.column import Column, Kind
-from rowkin.options.notation import DATE_ORDERS, MARK_NAMES, parse_type, type_entry
+from rowkin.options.notation import DATE_ORDERS, MARK_NAMES, parse_type, with_details
 from rowkin.spelling import option
 
 _NAMES_OF_MARKS = {mark: name for name, mark in MARK_NAMES.items()}
@@ -79,21 +79,13 @@ def check_named_columns(table: Table) -> None:
             table.column(entry.rpartition("=")[0], option("letter_case"))
 
 
-def column_options(column: Column) -> dict[str, list[str]]:
-    """The entries of the options of `Notation` that read a column in this way again.
+def spelled_kind(column: Column) -> str:
+    """The kind, as the option `type` takes it, that reads a column in this way again.
 
-    >>> column_options(Column("km", "number", ",", missing=("-999",)))
-    {'type': ['km=number:comma'], 'missing': ['km=-999']}
+    >>> spelled_kind(Column("km", "number", ","))
+    'number:comma'
     """
-    kind = "number" if column.kind == "code" else column.kind
-    options = {
-        "type": [type_entry(column.name, kind, _details(column))],
-        "missing": [f"{column.name}={each}" for each in column.missing],
-        "not_missing": [f"{column.name}={each}" for each in column.not_missing],
-    }
-    if kind == "category":
-        options["letter_case"] = [f"{column.name}={'keep' if column.is_exact else 'merge'}"]
-    return {name: entries for name, entries in options.items() if entries}
+    return with_details("number" if column.kind == "code" else column.kind, _details(column))
 
 
 def _details(column: Column) -> list[str]:

@@ -10,13 +10,12 @@ from rowkin.data.cells import looks_like_number, parse_numbers
 from rowkin.data.kinds.texts import matches
 from rowkin.data.sources.header import HEAD_ROWS, Header
 from rowkin.data.sources.likeness import is_value
-from rowkin.errors import DataError
 from rowkin.findings import Finding, counted
 from rowkin.records import Array
 from rowkin.spelling import option
 
 _BLANKS = " \t\u00a0"
-_DASHES = "-–—"
+DASHES = "-–—"
 _TOTAL = r"(?i)^\s*(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totale|totaal|somme):?\s*$"
 _SUMMARY = (
     r"(?i)^\s*(?:totals?|sum|summe|gesamt|mean|average|avg|median|min|max|sd|std\.?(?: ?dev\.?)?"
@@ -31,15 +30,6 @@ _MOST_COLUMNS_ADDED = 20
 _FIRST_ROWS_ADDED = 1_000
 # Fewer terms could add up to the last cell by chance.
 _FEWEST_TERMS = 5
-
-
-def ask(questions: Sequence[str], source: object) -> None:
-    """Stop with one message that lists all that is open."""
-    if len(questions) == 1:
-        raise DataError(questions[0])
-    if questions:
-        listed = "".join(f"\n- {question}" for question in questions)
-        raise DataError(f"{len(questions)} things about {source} are open:{listed}")
 
 
 def rows_where(cells: pd.DataFrame, test: Callable[[pd.Series], pd.Series | Array]) -> Array:
@@ -67,7 +57,7 @@ def is_blank(column: pd.Series, ignored: str = "") -> pd.Series:
 
 def empty_rows(cells: pd.DataFrame) -> Array:
     """The positions of rows of blanks, or of dashes where a dash is no value of the column."""
-    rows = rows_where(cells, lambda column: is_blank(column, _DASHES))
+    rows = rows_where(cells, lambda column: is_blank(column, DASHES))
     if not len(rows):
         return rows
     has_value = np.zeros(len(rows), bool)

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.sources.body import (
-    ask,
     empty_columns,
     footer_questions,
     is_blank,
@@ -20,7 +19,7 @@ from rowkin.data.sources.header import HEAD_ROWS, read_header
 from rowkin.data.sources.part import Part
 from rowkin.data.sources.storage import Source
 from rowkin.data.sources.values import frame_of, plain_value, typed_column
-from rowkin.errors import DataError, listing, suggestion
+from rowkin.errors import DataError, listing, stop_if_open, suggestion
 from rowkin.findings import Finding, counted
 from rowkin.options.reading import Reading
 from rowkin.spelling import option
@@ -54,7 +53,7 @@ def read_sheet(source: Source, reading: Reading) -> Iterator[Part]:
         cells = cells.drop(columns=empty_columns([cells], header.unnamed))
     cells, skipped = without_layout(cells, header)
     closing = footer_questions(cells, source) if reading.footer is None else []
-    ask([*header.questions, *closing], source)
+    stop_if_open([*header.questions, *closing], source)
 
     columns = [typed_column(list(map(_value, column))) for _, column in cells.items()]
     yield Part(

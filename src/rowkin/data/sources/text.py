@@ -11,13 +11,13 @@ from typing import TextIO
 import pandas as pd
 
 from rowkin.data.delimited import Split, first_rows, layout, split_rows, without_footer
-from rowkin.data.sources.body import ask, empty_columns, footer_questions, without_layout
+from rowkin.data.sources.body import empty_columns, footer_questions, without_layout
 from rowkin.data.sources.decoding import decoded, encoding_findings, encoding_of
 from rowkin.data.sources.header import HEAD_ROWS, Header, read_header
 from rowkin.data.sources.likeness import is_value
 from rowkin.data.sources.part import Part
 from rowkin.data.sources.storage import Source
-from rowkin.errors import DataError
+from rowkin.errors import DataError, stop_if_open
 from rowkin.options.reading import Reading
 
 PART_CHARACTERS = 2**24
@@ -58,7 +58,7 @@ def read_text(source: Source, reading: Reading) -> Iterator[Part]:
                 findings=(*findings, *header.findings, *skipped),
             )
     order = ("header", "long", "short", "footer")
-    ask([question for kind in order for question in questions.get(kind, [])], source)
+    stop_if_open([question for kind in order for question in questions.get(kind, [])], source)
 
 
 @dataclass(frozen=True)

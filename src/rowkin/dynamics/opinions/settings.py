@@ -192,7 +192,7 @@ class OpinionFitOptions:
     steps
         How many equal steps to cut the times into. By default each shared time is a step.
     anchors
-        Actions with their positions from -1 to 1, to set which end is which. Also spelled `anchor`.
+        Actions with their positions from -1 to 1, to set which end is which.
     method
         Fit the whole trajectory at once, or by the published online EM.
     truth

@@ -12,14 +12,15 @@ from rowkin.errors import DataError
 from rowkin.findings import Finding
 from rowkin.mining.motifs.census import Census, with_stars
 from rowkin.mining.motifs.mixing import Mixing, check_mixing
-from rowkin.mining.motifs.planning import MotifOptions
+from rowkin.mining.motifs.planning import count_paths, count_shuffles
 from rowkin.mining.motifs.result import Motifs
 from rowkin.mining.motifs.rows import Numbering
 from rowkin.mining.motifs.shapes import catalogue_of
 from rowkin.mining.motifs.significance import COLUMNS, comparison
 from rowkin.network.switching import Links
-from rowkin.options.network import EdgeReading, GraphKeywords, take_edge_reading
-from rowkin.options.public import public
+from rowkin.options.mining import MotifKeywords, MotifOptions
+from rowkin.options.network import EdgeReading
+from rowkin.options.public import options_of, public
 from rowkin.options.reading import Reading
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map, single_threaded
@@ -32,19 +33,8 @@ _SAMPLE_STREAM, _CENTRE_STREAM, _REWIRING_STREAM = 1, 2, 3
 _FEW_MOVED = 0.1
 
 
-@public(Reading, EdgeReading)
-def motifs(
-    edges: Any,
-    *,
-    size: int = 3,
-    shuffles: int | None = None,
-    exact: bool = False,
-    sample: int | None = None,
-    two_mode: bool | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    **reading: Unpack[GraphKeywords],
-) -> Motifs:
+@public(Reading, EdgeReading, MotifOptions)
+def motifs(edges: Any, **options: Unpack[MotifKeywords]) -> Motifs:
     """Count the connected shapes of three or four nodes, and test each against rewirings.
 
     A set of nodes counts once, for the shape that all its links make. In a rewiring, every node
@@ -54,22 +44,6 @@ def motifs(
     ----------
     edges
         Anything that `read_graph` opens.
-    size
-        The number of nodes in a shape: 3 or 4.
-    shuffles
-        How many rewirings to compare with, or 0 only to count. By default 1,000, falling to 100 for
-        a large graph.
-    exact
-        Never sample. By default, shapes of four nodes are sampled only in a large, dense graph.
-    sample
-        Estimate the shapes of four nodes from so many random paths.
-    two_mode
-        Whether the two columns hold different kinds of node. By default, if no id is in both,
-        or if they have names such as user and item.
-    seed
-        The seed of the rewirings and of the samples.
-    jobs
-        How many cores to use; all by default. It never changes a result.
 
     Returns
     -------
@@ -96,29 +70,32 @@ def motifs(
     >>> found.table[["shape", "count"]].to_numpy().tolist()
     [['wedge', 2], ['triangle', 1]]
     """
-    options = MotifOptions(size=size, shuffles=shuffles, exact=exact, sample=sample)
+    asked = MotifOptions(**options_of(MotifOptions, options))
+    asked.check()
     announce("Reading the graph")
-    graph = graph_of(edges, GraphOptions(two_mode=two_mode, **take_edge_reading(reading)), reading)
+    meaning = GraphOptions(two_mode=asked.two_mode, **options_of(EdgeReading, options))
+    graph = graph_of(edges, meaning, options_of(Reading, options))
     require_direction(graph)
     if not graph.n_edges:
         raise DataError("The graph has no edge between two different nodes.")
     with single_threaded():
-        return _find(graph, options, seed, jobs)
+        return _find(graph, asked)
 
 
-def _find(graph: Graph, options: MotifOptions, seed: int, jobs: int | None) -> Motifs:
+def _find(graph: Graph, options: MotifOptions) -> Motifs:
+    seed, jobs = options.seed, options.jobs
     announce("Counting shapes")
     links = Links.of(graph)
     numbering = Numbering.of(links, len(graph))
     catalogue = catalogue_of(options.size, graph.is_directed)
-    census = Census(catalogue, numbering, options.n_paths(links, numbering))
+    census = Census(catalogue, numbering, count_paths(options, links, numbering))
     stars = census.star_copies()
     counts, resolution, columns = _observed(census, links, stars, seed, jobs)
     table = catalogue.table().assign(**columns)
 
     mixing = None
     rewired = np.empty((0, len(table)))
-    if n_shuffles := options.n_shuffles(links):
+    if n_shuffles := count_shuffles(options, links):
         mixing = check_mixing(links, seed=seed, jobs=jobs)
         rewired = _rewired_counts(census, links, n_shuffles, mixing, seed, jobs)
         table = table.join(comparison(np.vstack([counts, rewired]), stars, resolution))

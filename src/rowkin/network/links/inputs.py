@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from rowkin.data.direction import require_direction
-from rowkin.data.edges import end_ids, if_edge_list, read_edges, read_graph
+from rowkin.data.edge_columns import end_ids
+from rowkin.data.edges import if_edge_list, read_edges, read_graph
 from rowkin.data.files import read_table
 from rowkin.data.graphs import Graph
 from rowkin.data.nodes import join_nodes
