@@ -134,6 +134,10 @@ class Family(Record, frozen=True, eq=True):
         """The best constant linear predictor."""
         return self.link(np.average(self.observed(outcome), axis=0, weights=outcome.volume))
 
+    def null_fit(self, outcome: Outcome) -> Array:
+        """The same, in every row."""
+        return np.tile(self.null_predictor(outcome), (len(outcome), 1))
+
     def dispersion(self, outcome: Outcome, linear_predictor: Array, used: float = 0) -> float:
         """Pearson's estimate of the size of the noise, after `used` degrees of freedom."""
         totals = self.noise_totals(outcome, *self.gradient_hessian(outcome, linear_predictor))

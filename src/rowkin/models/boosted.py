@@ -14,7 +14,13 @@ from rowkin.families import Family
 from rowkin.models import totals
 from rowkin.models.base import Capabilities, FitResult, Model, loss_curve
 from rowkin.models.estimators import Classifier, Regressor
+from rowkin.models.trees import boosting_defaults as defaults
 from rowkin.models.trees.boosting import Booster, BoostingHistory, boost
+from rowkin.models.trees.boosting_defaults import (
+    HIGHEST_LEARNING_RATE,
+    LARGE_TABLE,
+    USUAL_LEARNING_RATE,
+)
 from rowkin.models.trees.from_parts import binned_in_parts
 from rowkin.models.trees.inputs import (
     NO_DEPTH_LIMIT,
@@ -37,19 +43,10 @@ from rowkin.records import Array
 from rowkin.scoring.splits import Split, holdouts
 from rowkin.tasks import Task
 
-# From here on, a tenth of the rows is enough to place the stopping round, and is hardly missed.
-_LARGE_TABLE = 20_000
 # Below this, one held-out fifth is too few rows to place it, so a second booster holds out another.
 _ONE_SCOUT_FROM = 2_000
 # Beyond twice the usual cost of a round, that second booster is not worth the wait.
 _COSTLY_ROUND = 2
-# Smaller steps generalise better and need more rounds (Friedman, 2001), so costly rounds take
-# larger ones, and so do many rows or several classes.
-_USUAL_LEARNING_RATE = 0.06
-_SMALL_TABLE_LEARNING_RATE = 0.035
-_HUGE_TABLE_LEARNING_RATE = 0.1
-_HUGE_TABLE = 200_000
-_HIGHEST_LEARNING_RATE = 0.2
 # The best sum of the steps hardly depends on their size, so scouts find it with larger ones.
 _SCOUT_SPEED = 4
 # Where more trees than this are needed the noise is low, and larger steps do as well.
@@ -182,7 +179,7 @@ class Boosted(Model):
             return FitResult(Tables(base))
 
         coded = CodedFeatures.unchanged(features)
-        if self.categories == "statistics" or (not self.categories and len(rate) < _LARGE_TABLE):
+        if self.categories == "statistics" or (not self.categories and len(rate) < LARGE_TABLE):
             fewest = _FEWEST_LEVELS if self.categories else _MANY_LEVELS
             coded = with_target_statistics(
                 features, outcome, task, self._seed, fewest_levels=fewest
@@ -195,13 +192,12 @@ class Boosted(Model):
             own_options = options | {"learning_rate": learning_rate}
             return Booster(dataset, outcome, family, own_options, split)
 
-        learning_rate = self.learning_rate or _default_learning_rate(features, family, self._pace)
-        if splits and len(outcome) < _LARGE_TABLE:
+        learning_rate = self.learning_rate or defaults.learning_rate(features, family, self._pace)
+        if splits and len(outcome) < LARGE_TABLE:
             grown = self._after_scouts(new_booster, splits, learning_rate)
         else:
-            grown = self._stopped(
-                new_booster(learning_rate, next(iter(splits), None)), learning_rate
-            )
+            booster = new_booster(learning_rate, splits[0] if splits else None)
+            grown = self._stopped(booster, learning_rate)
         trees = parse_trees([grown.text], base=base, statistics=coded.statistics).trees
         trees = structs.replace(trees, binnings=renumbered(trees.binnings, indices))
         return _result(grown, trees, scale, was_validated=bool(splits))
@@ -214,7 +210,7 @@ class Boosted(Model):
         family = task.family.for_mean()
         null_predictor = totals.null_predictor(rows, family)
         # No default changes beyond the sample's number of rows.
-        learning_rate = self.learning_rate or _default_learning_rate(
+        learning_rate = self.learning_rate or defaults.learning_rate(
             rows.features, family, self._pace
         )
         options = self._lightgbm_options(rows.features, family) | {"learning_rate": learning_rate}
@@ -246,7 +242,7 @@ class Boosted(Model):
         learning_rate: float,
     ) -> _Grown:
         """A booster of all the rows, which goes as far as scouts with held-out rows advise."""
-        scout_rate = max(min(_SCOUT_SPEED * learning_rate, _HIGHEST_LEARNING_RATE), learning_rate)
+        scout_rate = max(min(_SCOUT_SPEED * learning_rate, HIGHEST_LEARNING_RATE), learning_rate)
         scouts = [new_booster(scout_rate, split) for split in splits]
         # Unless the steps were set, the last booster may take them as large as the scouts do.
         largest_rate = self.learning_rate or scout_rate
@@ -270,30 +266,30 @@ class Boosted(Model):
         if not self.patience:
             return []
         n_rows = len(outcome)
-        is_cheap = n_rows < _ONE_SCOUT_FROM and _round_cost(features, task.family) <= _COSTLY_ROUND
-        n_folds = 10 if n_rows >= _LARGE_TABLE else 5
-        n_splits = 2 if is_cheap else 1
+        is_cheap = defaults.round_cost(features, task.family) <= _COSTLY_ROUND
+        n_folds = 10 if n_rows >= LARGE_TABLE else 5
+        n_splits = 2 if is_cheap and n_rows < _ONE_SCOUT_FROM else 1
         return holdouts(outcome, task, n_splits=n_splits, n_folds=n_folds, seed=self._seed)
 
     def _patience_at(self, learning_rate: float) -> float:
         """Larger steps cover the same ground in fewer rounds."""
-        return (self.patience or 0) * min(_USUAL_LEARNING_RATE / learning_rate, 1) ** 0.5
+        return (self.patience or 0) * min(USUAL_LEARNING_RATE / learning_rate, 1) ** 0.5
 
     def _lightgbm_options(self, features: Features, family: Family) -> dict[str, Any]:
         n_rows, n_features = features.values.shape
-        leaf_rows = self.leaf_rows or _default_leaf_rows(n_rows)
+        leaf_rows = self.leaf_rows or defaults.leaf_rows(n_rows)
         return {
             **common_options(n_rows, leaf_rows=leaf_rows, seed=self._seed, jobs=self.n_jobs),
             **objective_options(family),
-            "num_leaves": self.leaves or _default_leaves(n_rows),
+            "num_leaves": self.leaves or defaults.leaves(n_rows),
             "max_depth": self.max_depth or NO_DEPTH_LIMIT,
-            "feature_fraction": self.column_share or _default_column_share(n_features),
+            "feature_fraction": self.column_share or defaults.column_share(n_features),
             "feature_fraction_bynode": min(max(self.split_share, 2 / n_features), 1),
             "bagging_fraction": self.row_share,
             "bagging_freq": int(self.row_share < 1),
             "extra_trees": self.random_splits,
-            "lambda_l2": _default_l2(n_rows) if self.l2 is None else self.l2,
-            "max_bin": _most_bins(n_rows, n_features * family.n_outputs),
+            "lambda_l2": defaults.l2(n_rows) if self.l2 is None else self.l2,
+            "max_bin": defaults.most_bins(n_rows, n_features * family.n_outputs),
         }
 
 
@@ -312,58 +308,10 @@ def _can_validate(splits: list[Split], rate: Array, is_event: Array) -> bool:
     return has_events_to_learn and any(is_event[split.held].any() for split in splits)
 
 
-def _round_cost(features: Features, family: Family) -> float:
-    """How many times more a round costs than with four classes and a hundred features."""
-    by_outputs = max(family.n_outputs / 4, 1)
-    # A tree's share of the features falls as their root, by `_default_column_share`.
-    by_features = max(len(features.info) / 100, 1) ** 0.5
-    return by_outputs * by_features
-
-
 def _curve(history: BoostingHistory, trees_a_round: float = 1) -> pd.DataFrame:
     trees = [round(each.n_rounds * trees_a_round) for each in history.checkpoints]
     losses = [(each.training_loss, each.validation_loss) for each in history.checkpoints]
     return loss_curve(np.array(trees), np.array(losses), "trees")
-
-
-def _default_learning_rate(features: Features, family: Family, pace: int) -> float:
-    if len(features) < _LARGE_TABLE and family.n_outputs == 1:
-        usual = _SMALL_TABLE_LEARNING_RATE
-    elif len(features) > _HUGE_TABLE:
-        usual = _HUGE_TABLE_LEARNING_RATE
-    else:
-        usual = _USUAL_LEARNING_RATE
-    return min(pace * usual * _round_cost(features, family) ** 0.5, _HIGHEST_LEARNING_RATE)
-
-
-def _default_leaf_rows(n_rows: int) -> int:
-    """It grows as the root of the rows, to the 200 that suits a large portfolio's claims."""
-    # A tiny table must still be able to split.
-    fewest = min(5, n_rows // 8 + 1)
-    return int(np.clip(n_rows**0.5 / 4, fewest, 200))
-
-
-def _default_leaves(n_rows: int) -> int:
-    """Few rows support only shallow interactions. Many get LightGBM's own default of 31."""
-    return int(np.clip(n_rows**0.5 / 5, 6, 31))
-
-
-def _default_l2(n_rows: int) -> float:
-    """It grows with the leaves' Hessians, to the 10 that suits a large portfolio's claims."""
-    return float(np.clip(n_rows / 2_000, 1, 10))
-
-
-def _default_column_share(n_features: int) -> float:
-    # The two meet at a hundred features. Beyond that, a round's cost grows only as their root.
-    share = min(0.7, 7 * n_features**-0.5)
-    # A tree with fewer than four features could find few interactions.
-    return min(max(share, 4 / n_features), 1)
-
-
-def _most_bins(n_rows: int, n_histograms: int) -> int:
-    """Where rows are few, scanning the bins takes longer than filling them."""
-    has_many_rows = n_rows > max(2_000, 20 * n_histograms)
-    return 255 if has_many_rows else 63
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -178,8 +178,13 @@ def _is_small(features: Features) -> bool:
 
 def _default_leaf_rows(n_rows: int, task: Task) -> int:
     """Nearly full-grown trees on a small table, and a few hundred leaves on a larger one."""
-    # A count tells less in each row than an amount does, and is mostly zero.
-    fewest = 2 if task.classes else 3 if task.family.has_free_dispersion else 10
+    if task.classes:
+        fewest = 2
+    elif task.family.has_free_dispersion:
+        fewest = 3
+    else:
+        # A count tells less in each row than an amount does, and is mostly zero.
+        fewest = 10
     return max(fewest, n_rows // 700)
 
 

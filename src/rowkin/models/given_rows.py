@@ -156,6 +156,5 @@ def deviance_explained(outcome: Outcome, rate: Array, family: Family) -> float:
     if not np.ptp(family.observed(outcome)):
         # Nothing is left to explain, and `r2_score` gives 0 for that too.
         return 0.0
-    null_predictor = np.tile(family.null_predictor(outcome), (len(outcome), 1))
     loss = family.mean_loss(outcome, family.link(rate[has_volume, None]))
-    return 1 - loss / family.mean_loss(outcome, null_predictor)
+    return 1 - loss / family.mean_loss(outcome, family.null_fit(outcome))

@@ -18,7 +18,7 @@ _MOST_KNOTS = 100
 # The score bends most in the tails, so each gets these further knots.
 _KNOTS_A_TAIL = 4
 # Each level is a dimension of the density, so the rarer ones go without.
-_MOST_LEVELS = 50
+MOST_LEVELS_SCORED = 50
 # Two levels then lie about as far apart as the two values of an even, standardised yes/no column.
 _LEVEL_SCALE = 1.5
 # Half a range beyond the knots adds 3 log 2, about two standard deviations, and further adds less.
@@ -107,7 +107,7 @@ class NormalScores(Record, frozen=True, dict=True):
 
 
 def _level_score(column: Array, weight: Array, n_levels: int) -> LevelScore:
-    width = int(np.clip(n_levels, 1, _MOST_LEVELS))
+    width = int(np.clip(n_levels, 1, MOST_LEVELS_SCORED))
     totals = np.bincount(level_codes(column, width), weight, minlength=width + 1)[:width]
     return LevelScore(totals / max(totals.sum(), _TINY))
 

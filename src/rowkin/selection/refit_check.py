@@ -68,9 +68,8 @@ def _disagreeing(
     outcome = problem.outcome.take(rows)
     values = encoder.values(problem.frame.iloc[rows])
     mean_family, of_mean = family.given_shape(outcome, predictions.of_rows(BASELINE, tests))
-    constant = np.tile(mean_family.null_predictor(of_mean), (len(rows), 1))
     share = _LEAST_EXCESS if problem.time is None else _LEAST_EXCESS_IN_TIME
-    least_excess = share * mean_family.mean_loss(of_mean, constant)
+    least_excess = share * mean_family.mean_loss(of_mean, mean_family.null_fit(of_mean))
     names = []
     for name, result in results.items():
         refit_losses = family.loss(outcome, result.predictor.linear_predictor(values))

@@ -57,6 +57,7 @@ def test_an_imposed_trend_runs_from_the_latest_level(years, rate):
 def test_a_trend_can_be_imposed_on_one_year(years):
     inputs, claims = years
     model = RatingTables(time="year", trend=0.05).fit(inputs.assign(year=2023), claims, exposure=1)
+    assert "apply a further factor of 1.05 for each unit after it" in model.tariff_.remarks[0]
     now, later = by_agent(model, 2023, 2025)
     assert later / now == pytest.approx(1.05**2)
     assert model.tables_["(trend)"]["factor"].tolist() == pytest.approx([1, 1, 1.05])

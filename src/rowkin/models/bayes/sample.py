@@ -7,6 +7,7 @@ import numpy as np
 
 from rowkin.outcome import Outcome
 from rowkin.prepare.features import Features
+from rowkin.prepare.normal_scores import MOST_LEVELS_SCORED
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 
@@ -17,8 +18,6 @@ EMPTY_CLASS_WEIGHT = 1e-9
 _MOST_CELLS = 8_000_000
 # However wide the table, a class keeps enough rows to estimate its density.
 _FEWEST_ROWS_A_CLASS = 2_000
-# A category has a score for each of its commoner levels only.
-_MOST_SCORES_A_CATEGORY = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +45,7 @@ def thinned(features: Features, outcome: Outcome, seed: int) -> tuple[Features, 
     y = outcome.y.astype(np.intp)
     class_sizes = np.bincount(y)
     width = sum(
-        min(len(feature.levels), _MOST_SCORES_A_CATEGORY) if feature.levels else 1
+        min(len(feature.levels), MOST_LEVELS_SCORED) if feature.levels else 1
         for feature in features.info
     )
     rows_a_class = max(_MOST_CELLS // width // len(class_sizes), _FEWEST_ROWS_A_CLASS)

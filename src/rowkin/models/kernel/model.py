@@ -107,8 +107,7 @@ def _lengths(
     random: np.random.Generator,
 ) -> Hyperparameters:
     """Any family is taken for a Gaussian one here, as in its first Newton step."""
-    null_predictor = np.tile(family.null_predictor(outcome), (len(outcome), 1))
-    gradient, hessian = family.gradient_hessian(outcome, null_predictor)
+    gradient, hessian = family.gradient_hessian(outcome, family.null_fit(outcome))
     weight = hessian.mean(axis=1)
     response = gradient / np.maximum(weight, 1e-300)[:, None]
     owner = np.repeat(np.arange(len(coordinates)), [each.width for each in coordinates])

@@ -17,8 +17,7 @@ _HEAD_START = 4
 
 def features_to_log(features: Features, outcome: Outcome, family: Family) -> list[int]:
     """The indices of skewed features whose logarithm follows the target about as well or better."""
-    null_predictor = np.tile(family.null_predictor(outcome), (len(outcome), 1))
-    gradient, hessian = family.gradient_hessian(outcome, null_predictor)
+    gradient, hessian = family.gradient_hessian(outcome, family.null_fit(outcome))
     return [
         index
         for index, feature in enumerate(features.info)

@@ -95,8 +95,7 @@ def _solve_without_hessian(
 ) -> Solution:
     """By L-BFGS. That of glum 3.4 passes scipy an argument which it no longer takes."""
     # Per unit of the intercept's information, a tolerance means the same in any table.
-    null_predictor = np.tile(family.null_predictor(outcome), (len(outcome), 1))
-    information = family.gradient_hessian(outcome, null_predictor)[1].sum()
+    information = family.gradient_hessian(outcome, family.null_fit(outcome))[1].sum()
 
     def objective(stacked: Array) -> tuple[float, Array]:
         coefficients = stacked[1:]

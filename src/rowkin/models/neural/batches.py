@@ -98,16 +98,13 @@ def _single_precision(array: Array) -> Array:
     return array.astype(narrower.get(array.dtype.kind, array.dtype))
 
 
-def next_power(size: int, base: int) -> int:
-    """The least power of `base` that is at least `size`.
+def next_power_of_two(size: int) -> int:
+    """The least that is at least `size`.
 
-    >>> next_power(0, 4), next_power(16, 4), next_power(17, 4)
-    (1, 16, 64)
+    >>> next_power_of_two(0), next_power_of_two(16), next_power_of_two(17)
+    (1, 16, 32)
     """
-    power = 1
-    while power < size:
-        power *= base
-    return power
+    return 1 << max(size - 1, 0).bit_length()
 
 
 def thinned_inclusion(outcome: Outcome, task: Task) -> Array:
@@ -128,5 +125,5 @@ def default_batch_size(rows_an_epoch: float) -> int:
 
 def full_batch_size(n_rows: int) -> int:
     """All the rows, rounded up by at most an eighth, since padding here is computed in full."""
-    step = max(next_power(n_rows, 2) // 16, 1)
+    step = max(next_power_of_two(n_rows) // 16, 1)
     return math.ceil(n_rows / step) * step

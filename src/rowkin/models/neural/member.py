@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from rowkin.models.neural import steps
-from rowkin.models.neural.batches import TrainingData, next_power
+from rowkin.models.neural.batches import TrainingData, next_power_of_two
 from rowkin.models.neural.steps import EncodedRows, Hyperparameters, Parameters, StaticOptions
 from rowkin.predictors.neural import Member
 from rowkin.records import Array
@@ -119,7 +119,7 @@ def _initial_parameters(
     layers = [(weights, np.zeros(weights.shape[1])) for weights in hidden_weights]
     layers.append((_OUTPUT_WEIGHT_FACTOR * output_weights, spec.output_bias))
 
-    n_embeddings = max(next_power(spec.n_embeddings, 2), _FEWEST_EMBEDDINGS)
+    n_embeddings = max(next_power_of_two(spec.n_embeddings), _FEWEST_EMBEDDINGS)
     embeddings = random.normal(0, _EMBEDDING_DEVIATION, (n_embeddings, _EMBEDDING_WIDTH))
     norms = []
     if spec.options.batch_norm:

@@ -229,8 +229,7 @@ def _best_constant(outcome: Outcome, family: Family) -> Array:
     null_predictor = family.null_predictor(outcome)
     if not family.n_shape:
         return null_predictor
-    shape = family.fit_shape(outcome, np.tile(null_predictor, (len(outcome), 1)))
-    return np.append(null_predictor, shape)
+    return np.append(null_predictor, family.fit_shape(outcome, family.null_fit(outcome)))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

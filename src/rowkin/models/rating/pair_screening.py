@@ -11,6 +11,7 @@ from rowkin.models.rating.fine_table import FineTable
 from rowkin.models.rating.row_state import RowState
 from rowkin.prepare.parts.part import Part
 from rowkin.records import Array
+from rowkin.stats.ranking import mid_ranks
 
 # A pair's totals then stay in the fastest cache, and a corner of one row in 64 still shows.
 _N_BINS = 8
@@ -55,9 +56,7 @@ def _coarse_bins(table: FineTable) -> Array:
         bin_in_order = np.maximum(np.cumsum(counts > 0) - 1, 0)
     else:
         # By the root of their rows, one large cell leaves bins for the others.
-        sizes = np.sqrt(counts)
-        middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
-        bin_in_order = np.minimum(middles * _N_BINS, _N_BINS - 1)
+        bin_in_order = np.minimum(mid_ranks(np.sqrt(counts)) * _N_BINS, _N_BINS - 1)
     return bin_in_order[np.argsort(order)].astype(np.uint8)
 
 

@@ -33,7 +33,7 @@ _MISSING_CELL_VARIANCE = 0.5
 # The kernel with a line, a smooth curve and a random walk, which can follow any gradual shape.
 _FLEXIBLE_KERNEL = 3
 # A variance whose log likelihood is within this of the best is inside its own 95% interval.
-_PLAUSIBLE_LOSS = 1.92
+PLAUSIBLE_LOSS = 1.92
 # Bands keep their own prior as well, so what is added to it may cost only one parameter's worth.
 _PLAUSIBLE_LOSS_OF_SHAPE = 1.0
 # What a control's prior holds back would go to the factors that vary with it. This variance, on the
@@ -57,7 +57,7 @@ class ExchangeablePrior:
     @classmethod
     def weakest_variance(cls, estimate: Array, precision: Array) -> float:
         """The largest that the rows do not reject."""
-        return _largest_plausible(cls._gains(estimate, precision), _PLAUSIBLE_LOSS)
+        return _largest_plausible(cls._gains(estimate, precision), PLAUSIBLE_LOSS)
 
     @staticmethod
     def _gains(estimate: Array, precision: Array) -> Array:

@@ -17,6 +17,7 @@ from rowkin.models.staged.pilot import Pilot
 from rowkin.predictors.curves import ChangingEffects
 from rowkin.predictors.linear import Linear
 from rowkin.records import Array
+from rowkin.stats.ranking import mid_ranks
 
 _N_FOLDS = 5
 # A drift, a hump, and enough faster waves to draw a step.
@@ -166,7 +167,7 @@ def _loadings(pilot: Pilot) -> Array:
 def _waves(rows: CauseRows) -> Array:
     n_pieces = len(rows.marginal)
     n_events = np.bincount(rows.piece, rows.counts.weight * rows.counts.y, n_pieces)
-    elapsed = (np.cumsum(n_events) - n_events / 2) / n_events.sum()
+    elapsed = mid_ranks(n_events)
     n_waves = min(int(np.count_nonzero(n_events)) - 1, _MOST_WAVES)
     return np.cos(np.pi * np.arange(n_waves + 1)[:, None] * elapsed)
 

@@ -76,9 +76,9 @@ def with_target_statistics(
 def _at_the_null(outcome: Outcome, task: Task) -> tuple[Array, Array]:
     """Each row's gradient and Hessian under the best constant, for the commonest outputs."""
     family = task.family.for_mean()
-    null_predictor = family.null_predictor(outcome)
-    gradient, hessian = family.gradient_hessian(outcome, np.tile(null_predictor, (len(outcome), 1)))
-    commonest = np.argsort(-null_predictor, kind="stable")[:_MOST_OUTPUTS]
+    null_fit = family.null_fit(outcome)
+    gradient, hessian = family.gradient_hessian(outcome, null_fit)
+    commonest = np.argsort(-null_fit[0], kind="stable")[:_MOST_OUTPUTS]
     return gradient[:, commonest], hessian[:, commonest]
 
 

@@ -17,7 +17,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from rowkin.models.rating.priors import LEAST_PRECISION
+from rowkin.models.rating.priors import LEAST_PRECISION, PLAUSIBLE_LOSS
 from rowkin.records import Array
 
 # From effects of 0.3% to levels whose means differ a thousandfold.
@@ -26,8 +26,6 @@ _VARIANCES = np.geomspace(1e-5, 1e4, 31)
 _FINER_STEPS = np.geomspace(1 / 2, 2, 15)
 # An exact fit would otherwise make every precision infinite.
 _LEAST_DISPERSION = 1e-9
-# A variance whose log likelihood is within this of the best is inside its own 95% interval.
-_PLAUSIBLE_LOSS = 1.92
 
 
 class Units(NamedTuple):
@@ -72,10 +70,6 @@ class Evidence:
     products: Array
     precision_squares: Array
     dispersion: float
-
-    @classmethod
-    def of(cls, units: Units, gradient: Array, hessian: Array, n_levels: int) -> Self:
-        return cls.from_totals(units.totals(gradient, hessian, n_levels), units.counts(n_levels))
 
     @classmethod
     def from_totals(cls, totals: Array, n_units: Array) -> Self:
@@ -135,7 +129,7 @@ class Agreement(NamedTuple):
         coarse = self._gains(_VARIANCES)
         variances = _VARIANCES[coarse.argmax()] * _FINER_STEPS
         gains = self._gains(variances)
-        is_plausible = np.append(gains, coarse) >= gains.max() - _PLAUSIBLE_LOSS
+        is_plausible = np.append(gains, coarse) >= gains.max() - PLAUSIBLE_LOSS
         largest = np.append(variances, _VARIANCES)[is_plausible].max()
         return Spread(float(variances[gains.argmax()]), float(gains.max()), float(largest))
 

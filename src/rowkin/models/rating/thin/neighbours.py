@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from rowkin.models.rating.thin.collective import VARIANCES, Means
+from rowkin.predictors.kernel import matern
 from rowkin.records import Array
 
 # Time grows with the square of the knots. What is finer than they are counts as a level's own.
@@ -79,18 +80,16 @@ class Neighbours:
 
     def _basis(self, reach: float) -> Array:
         """Shapes whose sum, under independent standard weights, has about Matérn's covariance."""
-        eigenvalues, eigenvectors = np.linalg.eigh(_matern(self.knots, self.knots, reach))
+        eigenvalues, eigenvectors = np.linalg.eigh(_covariance(self.knots, self.knots, reach))
         is_kept = eigenvalues > _LEAST_EIGENVALUE * eigenvalues[-1]
         whitening = eigenvectors[:, is_kept] / np.sqrt(eigenvalues[is_kept])
         basis = np.zeros((len(self.is_placed), whitening.shape[1]))
-        basis[self.is_placed] = _matern(self.places, self.knots, reach) @ whitening
+        basis[self.is_placed] = _covariance(self.places, self.knots, reach) @ whitening
         return basis
 
 
-def _matern(places: Array, knots: Array, reach: float) -> Array:
-    """Of order 3/2."""
-    distance = cdist(places, knots) / reach
-    return (1 + distance) * np.exp(-distance)
+def _covariance(places: Array, knots: Array, reach: float) -> Array:
+    return matern(cdist(places, knots, "sqeuclidean") / reach**2)
 
 
 def _centred(basis: Array, precision: Array) -> Array:
