@@ -35,8 +35,7 @@ def test_a_hierarchy_is_the_gaussian_posterior(random):
 
 def evidence_of(level, gradient, hessian):
     units = Units.of(level, np.arange(len(level)))
-    n_levels = level.max() + 1
-    return Evidence.from_totals(units.totals(gradient, hessian, n_levels), units.counts(n_levels))
+    return Evidence.of(units, gradient, hessian, level.max() + 1)
 
 
 def test_the_variances_are_those_of_an_analysis_of_variance(random):

@@ -72,6 +72,10 @@ class Evidence:
     dispersion: float
 
     @classmethod
+    def of(cls, units: Units, gradient: Array, hessian: Array, n_levels: int) -> Self:
+        return cls.from_totals(units.totals(gradient, hessian, n_levels), units.counts(n_levels))
+
+    @classmethod
     def from_totals(cls, totals: Array, n_units: Array) -> Self:
         total, precision, squares, products, precision_squares = totals
         precision = precision + LEAST_PRECISION
