@@ -39,6 +39,8 @@ PAST_EVENTS = "past events"
 
 # Each attribute that is compared on its own costs two features. The cosine sees them all.
 _ATTRIBUTES_COMPARED = 12
+# A walk through a larger hub could end nearly anywhere. It costs much, and tells a model nothing.
+_HUB_DEGREE = 500
 
 # Columns, under the name of the reason that they make up.
 type Columns = Iterator[tuple[str, Iterable[Array]]]
@@ -85,7 +87,9 @@ class PairFeatures:
     @cached_property
     def measures(self) -> Measures:
         """Of the undirected view."""
-        return Measures(self._walked.undirected(), self.walk_length, self.jobs)
+        return Measures(
+            self._walked.undirected(), self.walk_length, self.jobs, hub_degree=_HUB_DEGREE
+        )
 
     @cached_property
     def direction(self) -> DirectionFeatures:

@@ -13,7 +13,7 @@ from rowkin.errors import require, suggestion
 from rowkin.network.diffusion import TINY
 from rowkin.network.links import neighbour_kernels, walk_kernels
 from rowkin.network.links.neighbourhoods import Neighbourhoods
-from rowkin.network.links.walk_kernels import COUNT, PROBABILITY
+from rowkin.network.links.walk_kernels import COUNT, PROBABILITY, Budget
 from rowkin.network.structure import DAMPING
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks, parallel_map
@@ -107,12 +107,16 @@ def default_walk_length(graph: Graph) -> int:
 
 @dataclass(frozen=True)
 class Measures:
-    """The similarity measures of one graph, for nodes given by index. Walks follow direction."""
+    """The similarity measures of one graph, for nodes given by index. Walks follow direction.
+
+    Where walks are too many to follow, those through a node of over `hub_degree` are dropped first.
+    """
 
     graph: Graph
     walk_length: int
     jobs: int | None = None
     sharing: Sharing = "path"
+    hub_degree: float = np.inf
 
     def score(self, first: Array, second: Array, names: Sequence[str]) -> dict[str, Array]:
         """Each pair's value of each named measure."""
@@ -224,15 +228,16 @@ class Measures:
         return Neighbourhoods(self._compared_lists, self.graph.degree, self.jobs)
 
     @cached_property
-    def _walk_inputs(self) -> tuple[Array, Array, float]:
+    def _walk_inputs(self) -> tuple[Array, Array, Budget]:
         """The edges' weights, the nodes' strengths, and the most edges that one step may follow."""
         graph = self.graph
         if len(graph) * graph.n_edges <= _MOST_EDGE_VISITS_FOR_EXACT_WALKS:
-            budget = np.inf
+            n_edges = np.inf
         else:
-            budget = max(_EDGE_VISITS_PER_STEP / len(graph), _LEAST_EDGE_VISITS_PER_NODE)
-        # Always a float, or numba would compile the kernels a second time.
-        return graph.out_links.matrix.data, self.strength, float(budget)
+            n_edges = max(_EDGE_VISITS_PER_STEP / len(graph), _LEAST_EDGE_VISITS_PER_NODE)
+        # Always floats, or numba would compile the kernels a second time.
+        budget = Budget(float(n_edges), float(self.hub_degree))
+        return graph.out_links.matrix.data, self.strength, budget
 
     @cached_property
     def _walk_coefficients(self) -> dict[str, Array]:

@@ -7,6 +7,8 @@ nodes with any mass. Both have two buffers, which the steps read and write in tu
 Inner loops index by unsigned integers, which spares numba its test for a negative index.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -20,13 +22,23 @@ PROBABILITY = 1
 _LAST_STEP_DIVISOR = 20
 
 
+class Budget(NamedTuple):
+    """The most `edges` that a step may follow. Both are floats, and may be infinite.
+
+    A node of some multiple of `hub_degree` pays that multiple for each of its edges.
+    """
+
+    edges: float
+    hub_degree: float
+
+
 @njit(cache=True, nogil=True)
 def _step(
     indptr: Array,
     indices: Array,
     weights: Array,
     strength: Array,
-    budget: float,
+    budget: Budget,
     step: int,
     mass: Array,
     frontiers: Array,
@@ -34,8 +46,8 @@ def _step(
 ) -> int:
     """Move the mass on by one edge, into the other buffer. Returns the new frontier's size.
 
-    A node passes nothing on if its probability for each neighbour is under 1 / budget, so a step
-    follows at most `budget` edges, hubs or not. The first step is always whole.
+    A node passes nothing on if its probability for each neighbour is under 1 / `budget.edges`, so a
+    step follows at most that many edges, hubs or not. The first step is always whole.
     """
     before = mass[step % 2]
     after = mass[1 - step % 2]
@@ -47,7 +59,8 @@ def _step(
         before[node, COUNT] = 0
         before[node, PROBABILITY] = 0
         degree = indptr[node + 1] - indptr[node]
-        if step == 0 or probability * budget >= degree:
+        cost = degree * max(degree / budget.hub_degree, 1)
+        if step == 0 or probability * budget.edges >= cost:
             probability /= strength[node]
             for entry in range(indptr[node], indptr[node + 1]):
                 neighbour = np.uint32(indices[np.uint64(entry)])
@@ -88,7 +101,7 @@ def walks_between(
     indices: Array,
     weights: Array,
     strength: Array,
-    budget: float,
+    budget: Budget,
     backward: tuple[Array, Array, Array],
     length: int,
     sources: Array,
@@ -119,7 +132,7 @@ def walks_between(
             first_entry = in_indptr[targets[pair]]
             end_entry = in_indptr[targets[pair] + 1]
             # A hub's neighbours are sampled at an even stride, and the sums scaled up.
-            stride = 1 + int(_LAST_STEP_DIVISOR * (end_entry - first_entry) / budget)
+            stride = 1 + int(_LAST_STEP_DIVISOR * (end_entry - first_entry) / budget.edges)
             count = 0.0
             probability = 0.0
             for entry in range(first_entry, end_entry, stride):
@@ -145,7 +158,7 @@ def top_by_walks(
     k: int,
     weights: Array,
     strength: Array,
-    budget: float,
+    budget: Budget,
     coefficients: Array,
     barred: tuple[Array, Array],
 ) -> tuple[Array, Array]:
