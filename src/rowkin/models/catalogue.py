@@ -21,6 +21,8 @@ _ANY_SIZE: Sizes = dict.fromkeys(get_args(Effort), (0, inf))
 _FEWEST_TO_STOP = 300
 # Beyond this, the usual few models are within a fraction of a percent of a larger portfolio.
 _PORTFOLIO_ROWS = 100_000
+# A round grows a tree for each class. With more, one booster takes as long as all other models.
+_CLASSES_BOOSTED_FREELY = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,8 @@ class CatalogueEntry:
         On fewer rows, it is dropped if it adds nothing on the first split.
     optional_side
         So it is where the rows and the columns both exceed this.
+    optional_outputs
+        So it is where the outputs exceed this.
     beside_boosting
         The options that it gets unasked, where the rows are enough for boosting to do its job.
     thorough
@@ -52,6 +56,7 @@ class CatalogueEntry:
     most_outputs_unless_thorough: float = inf
     optional_below: float = 0
     optional_side: float = inf
+    optional_outputs: float = inf
     beside_boosting: Mapping[str, Any] = field(default_factory=dict)
     thorough: Mapping[str, Any] = field(default_factory=dict)
     needs_graph: bool = False
@@ -72,8 +77,7 @@ def _boosted_setting(class_name: str, normal_up_to: float = 0) -> CatalogueEntry
         module="boosted_settings",
         rows={"normal": (_FEWEST_TO_STOP, normal_up_to), "thorough": (_FEWEST_TO_STOP, inf)},
         fewest_rows_an_output=100,
-        # A round grows a tree for each class. With more, a trial alone takes as long as the rest.
-        most_outputs_unless_thorough=12,
+        most_outputs_unless_thorough=_CLASSES_BOOSTED_FREELY,
         optional_below=inf,
     )
 
@@ -102,6 +106,7 @@ CATALOGUE = {
         class_name="Boosted",
         rows=dict.fromkeys(_ANY_SIZE, (_FEWEST_TO_STOP, inf)),
         fewest_rows_an_output=100,
+        optional_outputs=_CLASSES_BOOSTED_FREELY,
     ),
     "boosted_shallow": _boosted_setting("BoostedShallow"),
     "boosted_deep": _boosted_setting("BoostedDeep", normal_up_to=_PORTFOLIO_ROWS),
@@ -152,10 +157,10 @@ def default_model(name: str, task: Task, n_rows: int, effort: Effort) -> Model:
     return model
 
 
-def is_optional(name: str, n_rows: int, n_columns: int, effort: Effort) -> bool:
+def is_optional(name: str, n_rows: int, n_columns: int, n_outputs: int, effort: Effort) -> bool:
     """Whether a default model may be dropped early."""
     entry = CATALOGUE[name]
-    is_costly = min(n_rows, n_columns) > entry.optional_side
+    is_costly = min(n_rows, n_columns) > entry.optional_side or n_outputs > entry.optional_outputs
     return effort != "thorough" and (n_rows < entry.optional_below or is_costly)
 
 

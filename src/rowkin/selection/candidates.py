@@ -171,7 +171,8 @@ class Request:
             optional=tuple(
                 name
                 for name in defaults
-                if name not in self.models and is_optional(name, n_rows, n_columns, options.effort)
+                if name not in self.models
+                and is_optional(name, n_rows, n_columns, problem.family.n_outputs, options.effort)
             ),
         )
         return _bound_by_constraints(candidates)

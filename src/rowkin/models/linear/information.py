@@ -66,12 +66,14 @@ class Multinomial:
         return down, across
 
     def information(self, inflation: Array | float = 1.0) -> Array:
-        probability = self.probability[:, 1:]
+        # Each class is read once for every other, so its probabilities lie together.
+        probability = np.ascontiguousarray(self.probability[:, 1:].T)
+        weighted = inflation * self.outcome.weight * probability
         size = self.n_equations * self.matrix.shape[1]
         information = np.empty((size, size))
         for first, second in combinations_with_replacement(range(self.n_equations), 2):
-            covariance = probability[:, first] * ((first == second) - probability[:, second])
-            block = weighted_gram(self.matrix, inflation * self.outcome.weight * covariance)
+            covariance = weighted[first] * ((first == second) - probability[second])
+            block = weighted_gram(self.matrix, covariance)
             information[self._block(first, second)] = block
             information[self._block(second, first)] = block
         return information
