@@ -50,10 +50,15 @@ class Sample:
         Its shape is (points, rows, outputs and any shape).
         """
         subject = self.subject
-        mixed = np.where(np.isin(subject.player, players), points[:, None], rows[None])
+        is_set = np.isin(subject.player, players)
+        # Points often agree in a column or two, such as categories, and are then predicted once.
+        _, first, copied = np.unique(
+            points[:, is_set], axis=0, return_index=True, return_inverse=True
+        )
+        mixed = np.where(is_set, points[first, None], rows[None])
         with single_threaded():
             linear_predictor = subject.linear_predictor(mixed.reshape(-1, rows.shape[1]))
-        return linear_predictor.reshape(len(points), len(rows), -1)
+        return linear_predictor.reshape(len(first), len(rows), -1)[copied]
 
     def individual_curves(self, column: Column, output: int) -> pd.DataFrame:
         """A column for each of some rows: its prediction at each value, the rest held fixed."""

@@ -192,7 +192,7 @@ class Tabular(Model):
             linear_predictor = predictor.linear_predictor(sample.features.values)
             family, outcome = family.given_shape(sample.outcome, linear_predictor)
             sample = replace(sample, outcome=outcome)
-        found = posteriors(result.workings, predictor, sample, family)
+        found = posteriors(result.workings, predictor, sample, family, only_filed=True)
         return replace(result, predictor=with_intervals(predictor, found))
 
 

@@ -21,13 +21,12 @@ def synthetic_background(values: Array) -> Array:
 
     Every quantile stands for at least five rows, and is rounded so that it is no one's own.
     """
-    order = np.argsort(values, axis=0, kind="stable")
-    quantiles = rounded_quantiles(np.take_along_axis(values, order, axis=0))
+    quantiles = rounded_quantiles(np.sort(values, axis=0))
 
     random = generator(0)
     # Random sums of the rows are normal, with the correlations of the rows.
     mixing = random.normal(size=(BACKGROUND_ROWS, len(values)))
-    scores = mixing @ _centred_ranks(values, order)
+    scores = mixing @ _centred_ranks(values)
     scores += _NOISE * random.normal(size=scores.shape)
     score_ranks = scores.argsort(axis=0).argsort(axis=0)
     return np.take_along_axis(quantiles, score_ranks, axis=0)
@@ -60,12 +59,12 @@ def _quantile_ranks(n_rows: int) -> Array:
     return ((step + 0.5) / n_steps * n_rows).astype(np.intp)
 
 
-def _centred_ranks(values: Array, order: Array) -> Array:
+def _centred_ranks(values: Array) -> Array:
     """Ranks from -1 to 1, with ties at their middle and missing values last."""
     twice_ranks = np.empty(values.shape)
     for index, column in enumerate(np.nan_to_num(values, nan=np.inf).T):
-        ascending = column[order[:, index]]
-        n_below = np.searchsorted(ascending, column)
-        n_up_to = np.searchsorted(ascending, column, side="right")
-        twice_ranks[:, index] = n_below + n_up_to
+        _, distinct, counts = np.unique(column, return_inverse=True, return_counts=True)
+        n_up_to = np.cumsum(counts)
+        n_below = n_up_to - counts
+        twice_ranks[:, index] = (n_below + n_up_to)[distinct]
     return twice_ranks / len(values) - 1

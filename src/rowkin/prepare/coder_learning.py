@@ -70,9 +70,10 @@ def learn_coder(
 ) -> Coder:
     if column.is_numeric:
         is_trend = time is not None and time.name == column.name
-        known = cells.dropna().to_numpy(float)
+        values = cells.to_numpy(float)
+        known = values[~np.isnan(values)]
         fence = fence_of(column, known, is_trend=is_trend) if is_fenced else None
-        coder = _learn_number(column, cells, bands.get(column.name), log, fence)
+        coder = _learn_number(column, values, bands.get(column.name), log, fence)
         if time and is_trend and isinstance(coder, NumberCoder):
             return _as_trend(coder, known, time.span)
         return coder
@@ -100,12 +101,11 @@ def _as_trend(coder: NumberCoder, times: Array, span: float) -> NumberCoder:
 
 def _learn_number(
     column: Column,
-    cells: pd.Series,
+    values: Array,
     cuts: Sequence[float] | int | None,
     log: bool,
     fence: Fence | None,
 ) -> NumberCoder | BandCoder:
-    values = cells.to_numpy(float)
     known = values[~np.isnan(values)]
     has_gaps = 0 < len(known) < len(values)
     if fence:

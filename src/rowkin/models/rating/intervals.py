@@ -22,8 +22,7 @@ def with_intervals(predictor: Tables, posteriors: Iterable[Posterior]) -> Tables
     """The same tables with their `errors`, from the posteriors of all the parts that they sum."""
     by_term = defaultdict(list)
     for posterior in posteriors:
-        feature_indices = tuple(axis.index for axis in posterior.term.axes)
-        by_term[feature_indices, posterior.output].append(posterior)
+        by_term[posterior.term.feature_indices, posterior.output].append(posterior)
 
     def with_errors(table: RatingTable) -> RatingTable:
         if (table.feature_indices, 0) not in by_term:

@@ -7,6 +7,7 @@ that the rows do not reject. For a table of few cells that is next to none, as i
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,9 @@ _MOST_STEPS = 6
 # An exact fit of a standardised target would otherwise make every precision infinite.
 _LEAST_DISPERSION = 1e-9
 
+# The feature indices of each term whose posterior is asked for.
+type _Wanted = set[tuple[int, ...]]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Term:
@@ -59,6 +63,10 @@ class Term:
     base_cell: int | None
     stand_in: StandIn | None = None
     belief: tuple[Array, Array] | None = None
+
+    @property
+    def feature_indices(self) -> tuple[int, ...]:
+        return tuple(axis.index for axis in self.axes)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -124,15 +132,26 @@ class _Block:
 
 
 def posteriors(
-    terms: Sequence[Term], predictor: Tables, sample: Sample, family: Family
+    terms: Sequence[Term],
+    predictor: Tables,
+    sample: Sample,
+    family: Family,
+    *,
+    only_filed: bool = False,
 ) -> list[Posterior]:
-    """One for each term and output. The terms come strongest first."""
+    """One for each term and output. The terms come strongest first.
+
+    With `only_filed`, a term that has no table is still free to move, but may get no posterior.
+    """
+    wanted = {term.feature_indices for term in terms}
+    if only_filed:
+        wanted = {table.feature_indices for table in (*predictor.tables, *predictor.controls)}
     with sample.rows.working() as working:
-        return _posteriors(terms, predictor, working, family)
+        return _posteriors(terms, predictor, working, family, wanted)
 
 
 def _posteriors(
-    terms: Sequence[Term], predictor: Tables, given: Rows, family: Family
+    terms: Sequence[Term], predictor: Tables, given: Rows, family: Family, wanted: _Wanted
 ) -> list[Posterior]:
     standardised, units = totals.standardised(given, family)
     cells = [term.cells(standardised) for term in terms]
@@ -165,7 +184,8 @@ def _posteriors(
         found += [_alone(block, rows) for block in blocks if len(block.free) > most_cells]
         small = [block for block in blocks if len(block.free) <= most_cells]
         for joint in _sets(small, most_cells):
-            found += _together(joint, rows)
+            if any(block.term.feature_indices in wanted for block in joint):
+                found += _together(joint, rows, wanted)
     return found
 
 
@@ -223,7 +243,7 @@ def _alone(block: _Block, rows: _Rows) -> Posterior:
     return _posterior(block.term, block.cells, rows, mean, [covariance])
 
 
-def _together(blocks: Sequence[_Block], rows: _Rows) -> list[Posterior]:
+def _together(blocks: Sequence[_Block], rows: _Rows, wanted: _Wanted) -> list[Posterior]:
     indicators = Indicators([(block.cells, len(block.free)) for block in blocks])
     of_base = sparse.csr_matrix([[_FLAT_VARIANCE**0.5]])
     factor = sparse.block_diag([of_base, *(each.factor for each in blocks)], "csr")
@@ -233,9 +253,11 @@ def _together(blocks: Sequence[_Block], rows: _Rows) -> list[Posterior]:
         linearised_at = change.copy()
         score, information = rows.rows.sum(rows.filed.score_and_information, indicators, change)
         system = np.eye(len(free)) + factor.T @ (factor.T @ information).T
-        covariance = factor @ (factor @ linalg.inv(system, check_finite=False)).T
+        # The covariance, `factor @ inverse(system) @ factor.T`, is too costly to form whole.
+        factored = linalg.lu_factor(system, check_finite=False)
+        solve = partial(linalg.lu_solve, factored, check_finite=False)
         current = free + change
-        step = covariance @ (score + information @ current) - current
+        step = factor @ solve(factor.T @ (score + information @ current)) - current
         longest = 0.0
         if rows.family.scale.is_multiplicative:
             longest = max(rows.rows.map(indicators.longest, step))
@@ -249,7 +271,9 @@ def _together(blocks: Sequence[_Block], rows: _Rows) -> list[Posterior]:
     for block in blocks:
         own = slice(stop, stop + len(block.free))
         stop = own.stop
-        part = covariance[own]
+        if block.term.feature_indices not in wanted:
+            continue
+        part = (factor @ solve(factor[own].T.toarray())).T
         covariances = [part[:, own] + part @ excess @ part.T for excess in excesses]
         mean = block.term.filed[:, rows.output] + change[own]
         found.append(_posterior(block.term, block.cells, rows, mean, covariances))

@@ -14,6 +14,9 @@ from rowkin.reporting.sections.pricing import is_pricing, most_columns_drawn
 from rowkin.reporting.wording import metric_name
 from rowkin.stats.intervals import Scores
 
+# Only a few are drawn, and those of a wider table are among its most important.
+_MOST_COLUMNS_COMPARED = 200
+
 
 def worst_section(study: Study) -> Section:
     blocks = misfit_blocks(study.problem, study.scores, study.worst_segments, study.groups)
@@ -52,7 +55,7 @@ def _group_grid(problem: Problem, name: str, groups: pd.DataFrame) -> TextTable:
 def column_sections(study: Study) -> list[Section]:
     """Columns come in the order of how far the prediction varies along them."""
     views = study.views
-    tables = {name: views.actual_vs_expected(name) for name in study.problem.schema.names}
+    tables = {name: views.actual_vs_expected(name) for name in _columns_compared(study)}
     names = most_varied(tables)
     drawn = names[: most_columns_drawn(study)]
 
@@ -70,6 +73,14 @@ def column_sections(study: Study) -> list[Section]:
         Section("Predictions by several columns", multi_ways, folded=len(study.options.by) < 2),
         Section("One-way rates", one_ways, folded=True),
     ]
+
+
+def _columns_compared(study: Study) -> list[str]:
+    names = study.problem.schema.names
+    if len(names) <= _MOST_COLUMNS_COMPARED:
+        return names
+    important = set(study.overview.importance.index[:_MOST_COLUMNS_COMPARED])
+    return [name for name in names if name in important]
 
 
 def most_varied(tables: Mapping[str, pd.DataFrame]) -> list[str]:
