@@ -33,6 +33,7 @@ from rowkin.families.hazards import Hazards
 from rowkin.families.scales import LARGEST_LOG
 from rowkin.records import Array
 from rowkin.tasks import PredictionRequest, Task
+from rowkin.tasks.categorical import Categorical
 from rowkin.tasks.class_labels import class_values
 from rowkin.tasks.classification import Classification
 from rowkin.tasks.count import Count
@@ -149,6 +150,15 @@ def _zero_inflated(question: Question, log_mean: Node, counts: Array) -> tuple[N
     return active * if_active + inflation * (counts == 0), [Output("inflation", inflation)]
 
 
+def _categories(task: Categorical, question: Question) -> list[Output]:
+    by_choice: dict[Any, Callable[[Any, Question], list[Output]]] = {
+        Classification.class_choice: _classes,
+        Ordinal.class_choice: _grades,
+    }
+    describe = by_choice.get(type(task).class_choice)
+    return describe(task, question) if describe else [Output("prediction", _unknown(task))]
+
+
 def _classes(task: Classification, question: Question) -> list[Output]:
     log_scores = question.linear_predictor
     if task.is_binary:
@@ -211,7 +221,6 @@ _COUNT_CHANCES: dict[type, Callable[[Question, Node, Array], tuple[Node, list[Ou
 _BY_METHOD: dict[Any, Callable[[Any, Question], list[Output]]] = {
     Task.prediction_columns: _amounts,
     Count.prediction_columns: _counts,
-    Classification.prediction_columns: _classes,
-    Ordinal.prediction_columns: _grades,
+    Categorical.prediction_columns: _categories,
     Survival.prediction_columns: _risks,
 }
