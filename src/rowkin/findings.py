@@ -8,7 +8,7 @@ from typing import Any, Literal
 Severity = Literal["high", "medium", "low"]
 # The kind of finding that says what came from a sample of a large table.
 IN_PARTS = "in_parts"
-_MOST_ROWS_LISTED = 10_000
+MOST_ROWS_LISTED = 10_000
 # Beyond this, an exponent is easier to read than a row of digits.
 LARGEST_IN_FULL = 1e12
 
@@ -38,7 +38,7 @@ class Finding:
             "kind": self.kind,
             "severity": self.severity,
             "columns": self.columns,
-            "rows": self.rows[:_MOST_ROWS_LISTED],
+            "rows": self.rows[:MOST_ROWS_LISTED],
             "row_count": self.row_count,
             "message": self.message,
         }
@@ -83,7 +83,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
         if (first := found.setdefault((each.kind, each.columns), each)) is not each:
             total, rows = (
                 first.row_count + each.row_count,
-                (first.rows + each.rows)[:_MOST_ROWS_LISTED],
+                (first.rows + each.rows)[:MOST_ROWS_LISTED],
             )
             count = rf"\b{first.row_count:,} ((?:\w+ )?)rows?\b"
             noun = "row" if total == 1 else "rows"

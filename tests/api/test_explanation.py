@@ -48,3 +48,11 @@ def test_a_study_and_its_explanation_are_pickled_whatever_was_found(random):
     copy = pickle.loads(pickle.dumps(explanation))
     assert_frame_equal(copy.contributions, explanation.contributions)
     assert_frame_equal(copy.permutation, explanation.permutation)
+
+
+def test_an_id_that_no_row_has_is_refused_with_its_column():
+    table = pd.DataFrame({"study_id": range(40), "age": range(40), "y": [0.5, 1.5, 2.25, 4] * 10})
+    study = rowkin.fit(table, "y", id="study_id", keep="age", models="glm", effort="quick")
+    with pytest.raises(rowkin.OptionError, match="No row has the id 77 in 'study_id'"):
+        study.explain(table, id=77)
+    assert study.explain(table, rows=None, ids=None).picked == ()

@@ -1,3 +1,5 @@
+import html
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from rowkin.data.files import read_table
 from rowkin.errors import InputError
 from rowkin.options.task import TaskSpec
 from rowkin.problem.problem import build_problem
+from rowkin.tasks.survival_report import risk_group_curves
 
 INPUTS = ["age", "size_mm", "nodes", "grade", "chemotherapy", "bmi"]
 
@@ -125,6 +128,38 @@ def test_competing_causes_get_a_risk_each_and_blank_rows_are_predicted(tmp_path)
     truth = cohort_truth(patients, 5)
     predictions = rowkin.predict(tmp_path / "model.rowkin", patients)
     assert ((predictions[list(truth)] - truth).abs().mean() < 0.04).all()
+
+
+@pytest.fixture(scope="module")
+def of_death():
+    """Its event is the rarer cause, and only an effect on the other changes over follow-up."""
+    patients = cohort(1_500, seed=2).dropna()[["age", "chemotherapy", "years", "status"]]
+    options = {"follow_up": "years", "horizon": 2, "models": "glm", "effort": "quick"}
+    return rowkin.fit(patients, "status", positive="death", **options)
+
+
+def test_a_report_says_which_of_competing_causes_each_claim_is_about(of_death, tmp_path):
+    rowkin.write(of_death, tmp_path)
+    text = html.unescape((tmp_path / "report.html").read_text())
+    assert "deviance over all causes together by" in text
+    assert "rise in deviance over all causes together" in text
+    assert "The effect of 'chemotherapy' on 'relapse' changes over follow-up" in text
+    cohort_table = pd.read_csv(tmp_path / "paper_characteristics.csv")
+    assert list(cohort_table)[-3:] == ["censored", "death", "relapse"]
+
+
+def test_the_curves_of_a_later_cohort_end_with_its_follow_up(of_death):
+    later = cohort(600, seed=1).dropna()
+    later.loc[later["years"] > 3, ["years", "status"]] = (3, "censored")
+    predicted = rowkin.evaluate(of_death, later, by=None, all_rows=True).predicted
+    curves = risk_group_curves(of_death.model.task.family, predicted, x_label="", y_label="")
+    assert 3 <= curves.observed.index[-1] < 4
+
+
+def test_curves_are_predicted_on_the_cluster_that_is_named(study, later):
+    pytest.importorskip("distributed")
+    with pytest.raises(InputError, match="must be a scheduler's address"):
+        study.predict_curves(later, cluster=object())
 
 
 def test_a_study_file_runs_the_same_study_again(tmp_path):

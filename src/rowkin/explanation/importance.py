@@ -33,7 +33,9 @@ def by_permutation(task: Task, rises: LossRises, outcome: Outcome) -> pd.DataFra
     table = _ranked(
         list(rises.own), in_units, weight=outcome.weight, group=outcome.group, bounds="any"
     )
-    return with_plot_spec(table, "importance", kind="permutation", unit=task.loss_name)
+    return with_plot_spec(
+        table, "importance", kind="permutation", unit=task.loss_name, scope=task.loss_scope
+    )
 
 
 def by_first_layer(subject: Subject) -> pd.DataFrame | None:

@@ -107,7 +107,7 @@ def score_clause(task: Task, scores: Scores, baseline: Scores, time: str | None)
 
 def gain_sentence(task: Task, gain: Estimate) -> str:
     """Whether the share of the baseline's loss that a model avoids is more than luck."""
-    loss = metric_name(task.loss_name)
+    loss = f"{metric_name(task.loss_name)} {task.loss_scope}".rstrip()
     if gain.low > 0:
         return (
             f"It lowers the baseline's {loss} by {gain.value:.1%} (95% interval {gain.low:.1%} to "

@@ -8,7 +8,11 @@ ALL_COLUMNS = "(all)"
 _SIGNIFICANCE = 0.05
 
 
-def drifting_columns(tests: pd.DataFrame) -> list[str]:
-    """The columns whose effect clearly changes over follow-up, the clearest first."""
+def drifting_tests(tests: pd.DataFrame) -> pd.DataFrame:
+    """The tests of single columns that show a clear change over follow-up, the clearest first."""
     single = tests[tests["column"] != ALL_COLUMNS].sort_values("p", kind="stable")
-    return single.loc[single["p"] * len(single) < _SIGNIFICANCE, "column"].unique().tolist()
+    return single[single["p"] * len(single) < _SIGNIFICANCE]
+
+
+def drifting_columns(tests: pd.DataFrame) -> list[str]:
+    return drifting_tests(tests)["column"].unique().tolist()

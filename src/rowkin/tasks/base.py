@@ -203,6 +203,11 @@ class Task(Record, frozen=True):
         return "deviance"
 
     @property
+    def loss_scope(self) -> str:
+        """A phrase for what the loss covers, where that is more than the prediction."""
+        return ""
+
+    @property
     def loss_units(self) -> int:
         """That metric over the family's loss."""
         return 2

@@ -154,6 +154,10 @@ class Survival(Task, frozen=True, kw_only=True):
         return events_and_time_at_risk(rows.weight * (rows.y == 1), rows.weight * exposure, random)
 
     @property
+    def loss_scope(self) -> str:
+        return "over all causes together" if len(self.causes) > 1 else ""
+
+    @property
     def main_metrics(self) -> tuple[str, ...]:
         return ("c_index", "brier", "deviance")
 
@@ -233,7 +237,7 @@ class Survival(Task, frozen=True, kw_only=True):
 
     def risk_questions(self, outcome: Outcome) -> list[RiskQuestion]:
         """Of the cause of interest, by each horizon."""
-        competing = (f"{self.target} = {cause}" for cause in self.causes[1:])
+        competing = map(self.timeline.cause_name, self.causes[1:])
         labels = ("censored", self.timeline.event_name, *competing)
         return [
             HorizonRisk(

@@ -65,9 +65,10 @@ def risk_group_curves(
 ) -> RiskGroupCurves:
     """Observed and predicted curves, read off at round times alone."""
     outcome = event_times(predicted.outcome)
-    ticks = _ticks(family.knots[0], family.knots[-1])
+    knots = _knots_reached(family, outcome)
+    ticks = _ticks(knots[0], knots[-1])
     # Late pieces are long, and a group may run out of rows within one.
-    times = np.union1d(family.knots, np.append(ticks, (ticks[1:] + ticks[:-1]) / 2).round(12))
+    times = np.union1d(knots, np.append(ticks, (ticks[1:] + ticks[:-1]) / 2).round(12))
     risk = family.inverse_link(predicted.linear_predictor)[:, 0]
     n_groups = int(np.clip(np.sum(outcome.y == 1) // _EVENTS_A_BIN, 2, len(_GROUP_NAMES)))
     group = np.unique(equal_bins(risk, outcome.weight, n_groups), return_inverse=True)[1]
@@ -94,6 +95,13 @@ def risk_group_curves(
         "dashed ones what was predicted: the groups should lie apart, and each pair together. The "
         "numbers still at risk stand below.",
     )
+
+
+def _knots_reached(family: Hazards, outcome: EventTimes) -> Sequence[float]:
+    """A later cohort may be followed for far less time than the model's curves run."""
+    end = np.sort(outcome.time)[-_FEWEST_AT_RISK:][0]
+    last = max(int(np.searchsorted(family.knots, end)), 1)
+    return family.knots[: last + 1]
 
 
 def _ticks(start: float, end: float) -> Array:

@@ -65,6 +65,10 @@ class Timeline(Record, frozen=True, kw_only=True):
         if len(self.causes) == 1 and cause.lower() in ("0", "1", "2", *YES, *NO):
             says_what = cause.lower() in ("1", *YES) and not _BARE_NAME.search(self.status.name)
             return self.status.name if says_what else "the event"
+        return self.cause_name(cause)
+
+    def cause_name(self, cause: str) -> str:
+        """A bare number says nothing without its column."""
         return f"{self.status.name} = {cause}" if looks_like_number(cause) else cause
 
     def read(self, table: Table) -> EventTimes:

@@ -58,3 +58,14 @@ def test_a_ranking_without_shuffles_speaks_of_no_mark(shuffled):
     ranking = pd.DataFrame({"column": ["age"], "score": 1.0, "shuffled": shuffled})
     drawn = relevance_chart(ranking, "score")
     assert ("mark" in drawn.caption) == np.isfinite(marks(drawn, "|")).any()
+
+
+def test_an_effects_label_keeps_its_cause_and_its_level():
+    effects = pd.DataFrame(
+        {"column": "Creatinine (mg/dL)", "level": ["doubled", "(empty)"], "hazard ratio": 2.0}
+    ).assign(low=1.0, high=4.0, size=1.0, cause="Progressed")
+    drawn = chart(with_plot_spec(effects, "effects", model="glm"))
+    assert [each.get_text() for each in drawn.picture.axes[0].get_yticklabels()] == [
+        "Progressed, Creati…/dL): doubled",
+        "Progressed, Creati…/dL): (empty)",
+    ]

@@ -14,11 +14,9 @@ from rowkin.data.kinds.number_text import parse_codes, parse_numbers
 from rowkin.data.kinds.plain import plain_numbers
 from rowkin.data.kinds.texts import MISSING_AMONG_VALUES, MISSING_MARKERS, Texts, is_among, matches
 from rowkin.errors import listing
-from rowkin.findings import Finding, Severity, counted
+from rowkin.findings import MOST_ROWS_LISTED, Finding, Severity, counted
 from rowkin.records import Array
 from rowkin.spelling import option
-
-_MOST_ROWS_LISTED = 10_000
 
 
 @dataclass
@@ -122,7 +120,7 @@ class ColumnSource:
     def note(self, kind: str, predicate: str, rows: Array, severity: Severity = "low") -> None:
         """Add a finding about a mask of rows. `predicate` follows the column's name."""
         numbers = self.cells.index[rows]
-        listed = tuple(numbers[:_MOST_ROWS_LISTED].tolist())
+        listed = tuple(numbers[:MOST_ROWS_LISTED].tolist())
         finding = Finding(
             kind=kind,
             message=f"In {counted(len(numbers), 'row')}, {self.name!r} {predicate}",

@@ -42,7 +42,7 @@ _MOST_LEVEL_CHARACTERS = 46
 # The most characters that fit in each place.
 _X_LABEL_LENGTH = 60
 _Y_LABEL_LENGTH = 40
-_ROW_LABEL_LENGTH = 32
+ROW_LABEL_LENGTH = 32
 _BOTTOM_LABEL_LENGTH = 16
 # Names that begin alike often differ at the end, so a shortened one keeps that.
 _ENDING_KEPT = 6
@@ -77,12 +77,17 @@ def shortened(text: object, length: int = 26) -> str:
 
     >>> shortened("the age of the youngest driver", 20)
     'the age of th…driver'
+    >>> shortened("1974 to under 1976", 16)
+    '1974 to <1976'
     """
     one_line = " ".join(str(text).split())
     label = "".join(filter(str.isprintable, one_line))
+    if len(label) > length:
+        label = label.replace(" to under ", " to <")
     if len(label) <= length:
         return label
-    return f"{label[: length - _ENDING_KEPT - 1]}…{label[-_ENDING_KEPT:]}"
+    ending = min(_ENDING_KEPT, length // 2 - 1)
+    return f"{label[: length - ending - 1]}…{label[-ending:]}"
 
 
 class _TickLabels(Formatter):
@@ -142,7 +147,7 @@ def name_ticks(axis: Any, positions: range, names: Sequence[str], **look: Any) -
 
 def row_axes(labels: Sequence[object], x_label: str, *, row_height: float = 0.24) -> Any:
     """Axes with a labelled row for each item, the first on top."""
-    names = [shortened(label, _ROW_LABEL_LENGTH) for label in labels]
+    names = [shortened(label, ROW_LABEL_LENGTH) for label in labels]
     longest = max(map(len, names), default=0)
     # The constant parts are the margins of a chart with no labels and no rows.
     left = 0.25 + _CHARACTER_WIDTH * longest

@@ -32,7 +32,7 @@ class _Measure(NamedTuple):
     colour: str = PALE_BLUE
 
 
-def _measure(kind: str, unit: str) -> _Measure:
+def _measure(kind: str, unit: str, scope: str) -> _Measure:
     if kind == "contribution":
         return _Measure(
             title="Importance by contribution",
@@ -42,7 +42,7 @@ def _measure(kind: str, unit: str) -> _Measure:
     if kind == "permutation":
         return _Measure(
             title="Importance by permutation",
-            x_label=f"rise in {metric_name(unit)}",
+            x_label=f"rise in {metric_name(unit)} {scope}".rstrip(),
             caption="How much worse held-out predictions get when a column is shuffled, with 95% "
             "intervals. A line that reaches zero is a column that may not help.",
         )
@@ -56,7 +56,7 @@ def _measure(kind: str, unit: str) -> _Measure:
 
 @styled
 def importance_chart(table: pd.DataFrame) -> Chart:
-    measure = _measure(table.attrs["kind"], table.attrs["unit"])
+    measure = _measure(table.attrs["kind"], table.attrs["unit"], table.attrs.get("scope", ""))
     shown = table.head(_MOST_COLUMNS)
     axes = row_axes(shown.index, measure.x_label)
     y = range(len(shown))

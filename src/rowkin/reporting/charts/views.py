@@ -1,5 +1,8 @@
 """A chart for each of a study's views."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +10,7 @@ from rowkin.families.scales import IDENTITY
 from rowkin.handover.effects import largest_effects
 from rowkin.options.study import BASELINE
 from rowkin.reporting.charts.axes import (
+    ROW_LABEL_LENGTH,
     WIDE_LEFT,
     add_legend,
     band_axes,
@@ -27,8 +31,8 @@ QUOTED_MOVE = 0.1
 _MOST_EFFECTS = 30
 # Beside an interval whose ends are further apart than this, ordinary ones look like dots.
 _WIDEST_RATIO_DRAWN = 1e5
-# It leaves half of a row's label for the level.
-_COLUMN_NAME_LENGTH = 17
+# Cut any further, a name could not be recognised.
+_SHORTEST_COLUMN_NAME = 10
 # An expected count near zero would stretch the log scale until the others were alike.
 _LEAST_COUNT_DRAWN = 0.1
 # Lines differ in more than colour, for a page printed in grey.
@@ -157,12 +161,7 @@ def effects_chart(table: pd.DataFrame) -> Chart:
     # A chart of nothing would be worse than one that is hard to read.
     is_unbounded &= (table["size"] * ~is_unbounded).any()
     largest = largest_effects(table[~is_unbounded], _MOST_EFFECTS)
-    labels = [
-        f"{shortened(column, _COLUMN_NAME_LENGTH)}: {level}"
-        for column, level in zip(largest["column"], largest["level"], strict=True)
-    ]
-    for _, names in largest.filter(["class", "cause"]).items():
-        labels = [f"{name}, {label}" for name, label in zip(names, labels, strict=True)]
+    labels = [_effect_label(effect) for effect in largest.to_dict("records")]
     estimates = largest.assign(value=largest[effect_name]).set_axis(labels)
     figure = dot_rows(estimates, effect_name, neutral=1 if is_ratio else 0, log=is_ratio)
     is_whole = len(largest) == (table["size"] > 0).sum()
@@ -176,6 +175,14 @@ def effects_chart(table: pd.DataFrame) -> Chart:
     if "against" in table and len(table):
         caption += f" The odds are those of each class against {table['against'].iloc[0]}."
     return Chart(f"The {effect_name}s of {table.attrs['model']}", figure, caption)
+
+
+def _effect_label(effect: Mapping[str, Any]) -> str:
+    """The column's name gives way to the level, and to any class or cause."""
+    opening = "".join(f"{effect[key]}, " for key in ("class", "cause") if key in effect)
+    closing = f": {effect['level']}"
+    room = max(ROW_LABEL_LENGTH - len(opening) - len(closing), _SHORTEST_COLUMN_NAME)
+    return f"{opening}{shortened(effect['column'], room)}{closing}"
 
 
 def seeds_chart(table: pd.DataFrame) -> Chart:

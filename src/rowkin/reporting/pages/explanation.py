@@ -41,9 +41,9 @@ def _opening(explanation: Explanation) -> str:
     else:
         accuracy = f"by sampling, with a mean standard error of {errors.mean():.2g}"
     return (
-        f"{leading_sentence(explanation)} {counted(explanation.row_count, 'row')} of "
-        f"{explanation.name} were explained {accuracy}; each row's contributions add up to its "
-        "prediction."
+        f"{leading_sentence(explanation)} The model {explanation.name} was explained on "
+        f"{counted(explanation.row_count, 'row')}, {accuracy}; each row's contributions add up to "
+        "its prediction."
     )
 
 

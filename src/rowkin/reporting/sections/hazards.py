@@ -1,12 +1,15 @@
 """Whether hazards are proportional."""
 
+import pandas as pd
+
 from rowkin.api.study import Study
 from rowkin.errors import listing
 from rowkin.findings import counted
 from rowkin.predictors.curves import has_changing_effects
 from rowkin.reporting.grids import text_table
 from rowkin.reporting.page import Block, Section
-from rowkin.stats.proportionality import ALL_COLUMNS, drifting_columns
+from rowkin.reporting.wording import joined
+from rowkin.stats.proportionality import ALL_COLUMNS, drifting_columns, drifting_tests
 
 # Two printed pages. results.json has them all.
 _MOST_ROWS_PRINTED = 60
@@ -20,8 +23,8 @@ def hazard_sections(study: Study) -> list[Section]:
     n_columns = check.loc[check["column"] != ALL_COLUMNS, "column"].nunique()
     if drifting := drifting_columns(check):
         verdict = (
-            f"The effect of {listing(drifting)} changes over follow-up, even allowing for the "
-            f"{counted(n_columns, 'column')} tested. Read its hazard ratio as a mean."
+            f"The effect of {_drifting_effects(check)} changes over follow-up, even allowing for "
+            f"the {counted(n_columns, 'column')} tested. Read its hazard ratio as a mean."
         )
     else:
         verdict = "No column's effect clearly changes over follow-up."
@@ -39,3 +42,11 @@ def hazard_sections(study: Study) -> list[Section]:
     )
     blocks: list[Block] = [f"{verdict} {use}", table]
     return [Section("Are the hazards proportional?", blocks, folded=not drifting)]
+
+
+def _drifting_effects(check: pd.DataFrame) -> str:
+    """The columns, and where causes compete, the cause on which each acts."""
+    if "cause" not in check:
+        return listing(drifting_columns(check))
+    by_cause = drifting_tests(check).groupby("cause", sort=False)["column"]
+    return joined([f"{listing(columns)} on {cause!r}" for cause, columns in by_cause])
