@@ -100,5 +100,5 @@ def test_rows_that_give_no_slope_or_no_level_are_refused(study):
         rowkin.evaluate(study, LATER.assign(ill=1 - LATER["ill"]), recalibrate="slope")
     with pytest.raises(rowkin.DataError, match="never occurs"):
         rowkin.evaluate(study, LATER.assign(ill=0), recalibrate="intercept")
-    with pytest.raises(rowkin.OptionError, match="intercept or slope"):
+    with pytest.raises(rowkin.OptionError, match="one of 'intercept', 'slope'"):
         rowkin.evaluate(study, LATER, recalibrate=True)

@@ -77,13 +77,9 @@ def shortened(text: object, length: int = 26) -> str:
 
     >>> shortened("the age of the youngest driver", 20)
     'the age of th…driver'
-    >>> shortened("1974 to under 1976", 16)
-    '1974 to <1976'
     """
     one_line = " ".join(str(text).split())
     label = "".join(filter(str.isprintable, one_line))
-    if len(label) > length:
-        label = label.replace(" to under ", " to <")
     if len(label) <= length:
         return label
     ending = min(_ENDING_KEPT, length // 2 - 1)
