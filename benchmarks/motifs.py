@@ -17,7 +17,7 @@ from benchmarks.measuring import command, race, row, timed
 from rowkin.mining.motifs.census import Census
 from rowkin.mining.motifs.rows import Numbering
 from rowkin.mining.motifs.shapes import catalogue_of
-from rowkin.network.switching import Links
+from rowkin.network.rewiring import Links
 
 TWITCH = "twitch/musae_DE_edges.csv"
 BLOGS = "graphs/polblogs.gml"

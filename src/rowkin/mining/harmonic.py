@@ -60,8 +60,6 @@ def harmonic(graph: Graph, n_sources: int, *, seed: int, jobs: int | None) -> Ar
 
 def harmonic_error(graph: Graph, n_sources: int, delta: float) -> float:
     """How far any node's estimate can be off, with probability 1 - `delta` (Hoeffding)."""
-    if n_sources == len(graph):
-        return 0.0
     # A path of several edges is at least twice as long as the shortest edge.
     weights = graph.out_links.weights
     greatest_term = (1 if weights is None else float(weights.max())) / 2

@@ -53,8 +53,7 @@ def _rewirer(labelled: LabelledGraph, seed: int) -> Callable[[int], LabelledGrap
     other, so a test is exact even if the chains are too short (Besag and Clifford, 1989).
     """
     # Only this null needs these kernels, and importing them takes time.
-    from rowkin.network.rewiring import SWAPS_PER_EDGE
-    from rowkin.network.switching import Links
+    from rowkin.network.rewiring import SWAPS_PER_EDGE, Links
 
     graph = labelled.graph
     centre = Links.of(graph).switched(generator(seed, _CENTRE_STREAM), SWAPS_PER_EDGE)

@@ -10,6 +10,7 @@ import numpy as np
 
 from rowkin.records import Array
 
+# The chance of any claim, in a graph that is like its shuffles.
 LEVEL = 0.05
 # With fewer, no p-value can be as low as that.
 FEWEST_SHUFFLES = 19
@@ -29,15 +30,21 @@ def adjusted_p_values(supports: Array, is_frequent: Array) -> Array:
     >>> adjusted_p_values(supports, supports >= 2).tolist()
     [0.25, 1.0]
     """
-    scores = _scores(supports)
+    excess, variance = beside_the_others(supports)
+    scores = excess / np.sqrt(variance + _ADDED_VARIANCE)
     best = scores.max(axis=1, where=is_frequent, initial=-np.inf)
     return np.mean(best[:, np.newaxis] >= scores[0] - _TIE_SLACK, axis=0)
 
 
-def _scores(supports: Array) -> Array:
-    """Each support less the mean of the other graphs', over their standard deviation."""
-    n_others = len(supports) - 1
-    deviations = supports - supports.mean(axis=0)
-    excess = deviations * len(supports) / n_others
+def beside_the_others(counts: Array) -> tuple[Array, Array]:
+    """Each row less the mean of the other rows, and the variance of those others.
+
+    >>> excess, variance = beside_the_others(np.array([9, 1, 3]))
+    >>> excess.round(9).tolist(), variance.round(9).tolist()
+    ([7.0, -5.0, -2.0], [2.0, 18.0, 32.0])
+    """
+    n_others = len(counts) - 1
+    deviations = counts - counts.mean(axis=0)
+    excess = deviations * len(counts) / n_others
     others_squares = np.sum(deviations**2, axis=0) - deviations * excess
-    return excess / np.sqrt(others_squares / (n_others - 1) + _ADDED_VARIANCE)
+    return excess, np.maximum(others_squares, 0) / (n_others - 1)

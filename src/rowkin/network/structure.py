@@ -9,7 +9,7 @@ from numba import njit
 from rowkin.data.adjacency import arc_keys, is_among
 from rowkin.data.edges import read_graph
 from rowkin.data.graphs import Graph
-from rowkin.network.diffusion import TINY
+from rowkin.network.diffusion import positive_strength
 from rowkin.options.public import public
 from rowkin.records import Array
 
@@ -62,11 +62,11 @@ def node_measures(graph: Any, clustering: Array | None = None) -> pd.DataFrame:
         indptr = graph.out_links.indptr + graph.in_links.indptr
         indices = np.repeat(indices, n_ways)
     degree = np.diff(indptr)
+    if clustering is None:
+        clustering = _local_clustering(graph, degree, n_ways)
     columns = {
         "degree": degree,
-        "clustering": _local_clustering(graph, degree, n_ways)
-        if clustering is None
-        else clustering,
+        "clustering": clustering,
         "core": _core_numbers(indptr, indices),
         "pagerank": _pagerank(graph),
     }
@@ -92,7 +92,7 @@ def _local_clustering(graph: Graph, degree: Array, n_ways: Array) -> Array:
 
 
 def _pagerank(graph: Graph) -> Array:
-    strength = np.maximum(graph.out_links.matrix @ np.ones(len(graph)), TINY)
+    strength = positive_strength(graph.out_links)
     has_edges = graph.out_links.degree > 0
     rank = np.full(len(graph), 1 / len(graph))
     for _ in range(_MOST_PAGERANK_STEPS):

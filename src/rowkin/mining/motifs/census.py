@@ -12,7 +12,7 @@ from rowkin.mining.motifs.codes import IN, MUTUAL, NO_LINK, OUT, PAIRS
 from rowkin.mining.motifs.rows import Numbering, Rows
 from rowkin.mining.motifs.sampling import PathSample
 from rowkin.mining.motifs.shapes import Catalogue
-from rowkin.network.switching import Links
+from rowkin.network.rewiring import Links
 from rowkin.records import Array
 from rowkin.runtime.parallel import count_jobs, parallel_map
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowkin.network.switching import Links
+from rowkin.network.rewiring import Links
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map
 from rowkin.runtime.seeding import generator

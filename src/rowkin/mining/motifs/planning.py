@@ -3,7 +3,7 @@
 import numpy as np
 
 from rowkin.mining.motifs.rows import Numbering
-from rowkin.network.switching import Links
+from rowkin.network.rewiring import Links
 from rowkin.options.mining import MotifOptions
 
 # By default the rewirings have about so many links in all, which take a few seconds.

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from rowkin.mining.motifs.codes import IN, MUTUAL, N_KINDS, OUT, seen_from_other_end
-from rowkin.network.switching import Links
+from rowkin.network.rewiring import Links
 from rowkin.records import Array
 
 

@@ -3,12 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from rowkin.mining.significance import LEVEL, beside_the_others
 from rowkin.records import Array
-
-# The chance that a graph with nothing but its degrees is said to have any motif or anti-motif.
-LEVEL = 0.05
-# With fewer, no p can be as low as that.
-FEWEST_SHUFFLES = 19
 
 MOTIF = "motif"
 ANTI_MOTIF = "anti-motif"
@@ -76,11 +72,8 @@ def _scores(counts: Array, resolution: Array) -> Array:
     A step is added to the variance, or one copy of a shape that no other graph has would outscore
     any true motif.
     """
-    n_graphs = len(counts)
-    centred = counts - counts.mean(axis=0)
-    distance = np.abs(centred) * n_graphs / (n_graphs - 1)
-    others_squares = np.sum(centred**2, axis=0) - distance * np.abs(centred)
-    variance = np.maximum(others_squares, 0) / (n_graphs - 2)
+    excess, variance = beside_the_others(counts)
+    distance = np.abs(excess)
     scores = distance / np.sqrt(variance + resolution**2)
     return np.where(distance > _NEGLIGIBLE_COPIES * resolution, scores, 0)
 
