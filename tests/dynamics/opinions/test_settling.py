@@ -14,6 +14,9 @@ def test_a_log_of_every_meeting_is_found_out_and_gets_no_false_backfire():
     fit = rowkin.learn("opinions", tables["interactions"], actions=tables["actions"], restarts=2)
     signs = fit.tables["signs"]["sign"].to_numpy()
     assert fit.figures["log"].logs_all
+    assert fit.figures["log"].is_gapless
+    assert fit.figures["log"].logging_lead is None
+    assert "no range of distances is missing" in fit.figures["log"].sentences()[1]
     assert not fit.figures["log"].mutual
     assert (signs >= 0).all()
     assert (signs == tables["truth_signs"]["sign"]).mean() > 0.9
@@ -30,6 +33,7 @@ def test_a_log_that_runs_the_other_way_is_turned_round_unless_the_user_objects(t
     fit = rowkin.learn("opinions", replies, actions=trace["actions"], restarts=1, **given)
     assert fit.figures["log"].influenced == "target"
     assert fit.figures["log"].mover_lead is None
+    assert not fit.figures["log"].is_gapless
 
 
 def test_all_the_kinds_together_go_through_the_commands(cli, results):

@@ -35,3 +35,8 @@ def test_mutual_moves_meet_in_the_middle():
         "opinions", initial=[0.0, 0.4], attraction=0.5, mutual=True, steps=1, attempts=1
     )
     assert run.tables["truth_opinions"]["opinion"].tolist() == [0, 0.4, 0.2, 0.2]
+
+
+def test_a_run_in_which_no_meeting_has_an_effect_records_none():
+    runs = rowkin.simulate("opinions", acceptance=0, contrast=2).runs
+    assert runs[["recorded", "negative"]].to_numpy().tolist() == [[0, 0]]

@@ -45,8 +45,10 @@ class LogAccount:
     mutual, logs_all
         Whether both parties move, and whether meetings without effect are logged too.
     mover_lead, logging_lead
-        By how many nats each of those answers beats the next best. None if it was not tested,
-        and infinite if no range of distances is missing from the log.
+        By how many nats each of those answers beats the next best, if likelihood decided it.
+    is_gapless
+        Whether the log was taken to hold every meeting because no range of distances is missing
+        from it. There is then no `logging_lead`.
     is_sequential
         Whether a move shows to the later meetings of its own step.
     homophily
@@ -63,6 +65,7 @@ class LogAccount:
     logs_all: bool
     mover_lead: float | None
     logging_lead: float | None
+    is_gapless: bool
     is_sequential: bool
     homophily: float | None
     ties: int | None
@@ -92,19 +95,24 @@ class LogAccount:
         else:
             claim = "The log was taken to hold only the meetings that had an effect"
         remedy = option("logged", "effective" if self.logs_all else "all")
-        return f"{claim}{_evidence(self.logging_lead)}. {remedy} changes that."
+        reason = _evidence(self.logging_lead)
+        if self.is_gapless:
+            reason = ", since no range of distances is missing from it"
+        return f"{claim}{reason}. {remedy} changes that."
 
 
 def account_of(settled: Settled, values: Values) -> LogAccount:
     log = settled.log
     leads = {question: rival.deficit for question, rival in settled.rivals.items()}
+    is_gapless = leads.get("logs_all") == math.inf
     return LogAccount(
         steps=len(log.time_steps),
         influenced=log.influenced,
         mutual=log.mutual,
         logs_all=log.logs_all,
         mover_lead=leads.get("mover"),
-        logging_lead=leads.get("logs_all"),
+        logging_lead=None if is_gapless else leads.get("logs_all"),
+        is_gapless=is_gapless,
         is_sequential=log.is_sequential,
         homophily=float(values["homophily"][0]) if log.logs_all else None,
         ties=len(log.ties.source) if log.ties else None,
@@ -128,8 +136,6 @@ def _survey_account(survey: Survey, values: Values) -> SurveyAccount:
 def _evidence(lead: float | None) -> str:
     if lead is None:
         return ""
-    if lead == math.inf:
-        return ", since no range of distances is missing from it"
     if lead < CLEAR_LEAD:
         return ", though the data cannot tell, and the intervals allow for either"
     return f", which fits better by {lead:,.0f} nats"

@@ -121,11 +121,9 @@ def _read(source: Any, options: OpinionFitOptions, reading: Mapping[str, Any]) -
 
 
 def _read_other(source: Any, reading: Mapping[str, Any]) -> Table | None:
-    return (
-        None
-        if source is None
-        else read_table(source, **for_other_files(reading)).without_empty_rows()
-    )
+    if source is None:
+        return None
+    return read_table(source, **for_other_files(reading)).without_empty_rows()
 
 
 def _fixed_values(log: OpinionLog, fixed: Values, anchors: Mapping[Any, float]) -> dict[str, Any]:

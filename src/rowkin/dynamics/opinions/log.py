@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from rowkin.data.edge_list import findings_without_weights
 from rowkin.data.events import (
     TimeSteps,
     find_column,
@@ -116,6 +118,14 @@ class OpinionLog:
             observed |= self.survey.observed(is_only_reading=not self.has_actions)
         return observed
 
+    def action_counts(self, n_times: int) -> sparse.csr_array:
+        """A row for each actor at each time in turn, and a column for each kind of action."""
+        actions = self.actions
+        n_actors = len(self.actors)
+        row = actions["step"] * n_actors + actions["actor"]
+        shape = (n_times * n_actors, len(self.kinds))
+        return sparse.csr_array((actions["count"], (row, actions["kind"])), shape=shape)
+
     def by_row(self, padded: Array) -> Array:
         """From a value for each cell of `observed["source"]`, one for each interaction."""
         sizes = np.bincount(self.interactions["step"], minlength=len(self.time_steps))
@@ -212,7 +222,8 @@ def limited_to(log: OpinionLog, graph: Graph) -> OpinionLog:
     """The log, in which only the actors whom the graph links could meet."""
     ties = ties_among(graph, log.actors)
     strays = stray_findings(ties, log.interactions, log.table.cells.index)
-    return replace(log, ties=ties, findings=(*log.findings, *graph.findings, *strays))
+    findings = (*log.findings, *findings_without_weights(graph), *strays)
+    return replace(log, ties=ties, findings=findings)
 
 
 def _source_and_target(table: Table, influenced: str | None) -> tuple[str, str]:

@@ -169,10 +169,8 @@ class OpinionModel(AgentModel):
 
     def kernels(self, values: Values, distance: Any) -> tuple[Any, Any]:
         """How likely a pair at this distance is to attract, and to repel, up to a constant."""
-        steepness = self.steepness(values)
-        p_near = sigmoid(steepness * (values["acceptance"] - distance))
+        p_near, p_far = map(sigmoid, self.effect_logits(values, distance))
         attracting = p_near + _KERNEL_FLOOR / 2
-        p_far = sigmoid(steepness * (distance - values["contrast"]))
         repelling = (1 - p_near) * p_far + _KERNEL_FLOOR / 2
         return attracting, repelling
 

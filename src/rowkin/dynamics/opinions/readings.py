@@ -89,11 +89,7 @@ def take_readings(log: OpinionLog, values: Values, observed: Values) -> Readings
 
 def _read_actions(log: OpinionLog, choices: Choices, shape: tuple[int, int]) -> Readings:
     n_times, n_actors = shape
-    actions = log.actions
-    row = actions["step"] * n_actors + actions["actor"]
-    counts = sparse.csr_array(
-        (actions["count"], (row, actions["kind"])), shape=(n_times * n_actors, len(log.kinds))
-    )
+    counts = log.action_counts(n_times)
     by_time = [
         choices.read(counts[start : start + n_actors])
         for start in range(0, n_times * n_actors, n_actors)

@@ -149,10 +149,7 @@ def _guess_from_actions(log: OpinionLog, random: np.random.Generator) -> tuple[A
     n_actors = len(log.actors)
     n_kinds = len(log.kinds)
     actions = log.actions
-    row = actions["step"] * n_actors + actions["actor"]
-    by_step = sparse.csr_array(
-        (actions["count"], (row, actions["kind"])), shape=(n_steps * n_actors, n_kinds)
-    )
+    by_step = log.action_counts(n_steps)
     # Half of an actor's mean step smooths those in which it did little.
     smoothing = sparse.csr_array(
         (actions["count"] / n_steps / 2, (actions["actor"], actions["kind"])),

@@ -132,12 +132,12 @@ def _is_logged(trace: _Trace, settings: OpinionSettings) -> Array:
 
 def _statistics(trace: _Trace, settings: OpinionSettings) -> dict[str, float]:
     last_opinions = trace.opinions[-1]
-    n_recorded = max(int(np.count_nonzero(_is_logged(trace, settings))), 1)
+    n_recorded = int(np.count_nonzero(_is_logged(trace, settings)))
     return {
         "spread": last_opinions.std(),
         "extreme": np.mean(np.abs(last_opinions) > _EXTREME),
         "recorded": n_recorded / trace.signs.size,
-        "negative": np.count_nonzero(trace.signs < 0) / n_recorded,
+        "negative": np.count_nonzero(trace.signs < 0) / max(n_recorded, 1),
     }
 
 

@@ -77,9 +77,8 @@ class OnlineEMOpinionModel(OpinionModel):
         around = dynamic_slice_in_dim(opinions, step, 2)
         now = {name: series[step][None] for name, series in observed.items()}
         log_ratios = self.log_ratios(values, around, distances[step][None], now)
-        return jnp.sum(now["weight"] * log_ratios) + self.reading_log_likelihood(
-            values, around, now
-        )
+        readings = self.reading_log_likelihood(values, around, now)
+        return jnp.sum(now["weight"] * log_ratios) + readings
 
 
 def _student_t_loss(residuals: Any) -> Any:
