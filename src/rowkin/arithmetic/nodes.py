@@ -11,6 +11,7 @@ table, or one row for all of them, and `width` columns.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from math import prod
 from typing import Any, Literal
 
 import numpy as np
@@ -347,6 +348,15 @@ class Lookup(Grouped):
     @property
     def width(self) -> int:
         return self.table.shape[-1]
+
+    @property
+    def offsets(self) -> list[Array]:
+        """For each index, what each of its values adds to the cell's row in a flattened table."""
+        sizes = self.table.shape[:-1]
+        return [
+            groups.astype(np.int64) * prod(sizes[axis + 1 :])
+            for axis, groups in enumerate(self.groups)
+        ]
 
     def compute(self, *operands: Any) -> Array:
         return self.table[self._picked(operands)]

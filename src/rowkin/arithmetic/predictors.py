@@ -38,15 +38,12 @@ from rowkin.predictors.linear import Linear, Spline
 from rowkin.predictors.neural import NeuralNetwork
 from rowkin.predictors.perils import PerilSum
 from rowkin.predictors.stack import SHAPE_WEIGHT_FLOOR, Stack
-from rowkin.predictors.tables import Axis, Offset, RatingTable, Tables
+from rowkin.predictors.tables import LEAST_FACTOR, Axis, Offset, RatingTable, Tables
 from rowkin.predictors.trees import Trees
 from rowkin.prepare.design import DesignTerm
 from rowkin.prepare.features import Feature as FeatureInfo, spell
 from rowkin.prepare.splines import cube_coefficients
 from rowkin.records import Array
-
-# As in `Offset.effect`.
-_LEAST_FACTOR = 1e-300
 
 
 @dataclass(frozen=True)
@@ -153,7 +150,7 @@ def _tables(tables: Tables, context: Context) -> Node:
 
 def _offset(offset: Offset, context: Context) -> Node:
     number = context.number(offset.index).number
-    imposed = maximum(number, _LEAST_FACTOR) if offset.is_factor else number
+    imposed = maximum(number, LEAST_FACTOR) if offset.is_factor else number
     return context.named(imposed, (offset.index,), is_factor=offset.is_factor)
 
 
@@ -212,9 +209,9 @@ def _linear(linear: Linear, context: Context) -> Node:
             number = centred(term, feature.number)
             standardised = number * per_unit(term)
             curves = [_spline(each, term, standardised) for each in splines]
-            label = _slope_label(term, context.info[index]) + ", beside a fixed curve" * bool(
-                curves
-            )
+            label = _slope_label(term, context.info[index])
+            if curves:
+                label += ", beside a fixed curve"
             slope = Constant(coefficients[0] * per_unit(term), label)
             if_gap = Constant(coefficients[1], "if it is empty") if term.flags_missing else 0
             effect = where(feature.is_gap, if_gap, total([number * slope, *curves]))

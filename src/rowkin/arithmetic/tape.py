@@ -244,12 +244,7 @@ class _Recorder:
         return self._with_array(Operation.LOOKUP, 1, index, groups)
 
     def _lookup(self, node: nodes.Lookup, indices: Sequence[int]) -> int:
-        shape = node.table.shape[:-1]
-        strides = [int(np.prod(shape[axis + 1 :])) for axis in range(len(shape))]
-        row, *others = (
-            self._picked(stride * groups.astype(np.int64), index)
-            for stride, groups, index in zip(strides, node.groups, indices, strict=True)
-        )
+        row, *others = map(self._picked, node.offsets, indices, strict=True)
         for other in others:
             row = self._step(Operation.ADD, 1, row, other)
         return self._with_array(Operation.LOOKUP, node.width, row, node.table)

@@ -22,6 +22,7 @@ _FEWEST_ROWS_SCORED = 10
 # A segment's z relies on a normal approximation.
 _FEWEST_ROWS_IN_A_SEGMENT = 20
 _QUARTERS = 4
+_MOST_SEGMENTS = 6
 # The share of well-fitted tables in which any segment may be listed.
 _FALSE_ALARM_RATE = 0.05
 
@@ -53,7 +54,7 @@ def group_scores(views: Views, name: str) -> pd.DataFrame:
     return table
 
 
-def worst_segments(views: Views, most: int = 6) -> pd.DataFrame:
+def worst_segments(views: Views) -> pd.DataFrame:
     """The bands, one at most for each column, that the model misfits beyond doubt.
 
     A band is misfitted if its actual rate strays from the expected one or, for plain amounts, if
@@ -79,7 +80,8 @@ def worst_segments(views: Views, most: int = 6) -> pd.DataFrame:
     bar = -ndtri(_FALSE_ALARM_RATE / 2 / max(n_tests, 1))
     misfits = sorted((each for each in found if each.z > bar), key=lambda each: -each.z)
     columns = ["column", "segment", "rows", task.loss_name, "actual", "expected", "z"]
-    return pd.DataFrame([_described(each, rates, loss) for each in misfits[:most]], columns=columns)
+    listed = misfits[:_MOST_SEGMENTS]
+    return pd.DataFrame([_described(each, rates, loss) for each in listed], columns=columns)
 
 
 class _Segment(NamedTuple):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rowkin.handover.tariff import Tariff
+from rowkin.problem.problem import Problem
 from rowkin.scoring.metrics import loss_difference
 from rowkin.selection.cross_validation import CVPredictions, Repeats, predict_tests
 from rowkin.stats.intervals import Estimate
@@ -35,12 +36,7 @@ def zigzags(
     problem = predictions.problem
     found = tariff.zigzags()
     model: Any = predictions.candidates.own[model_name]
-    most = _MOST_PRICED_IF_CHOSEN if is_chosen else 0
-    if "pricing" in problem.task.views:
-        most = _MOST_PRICED
-    if problem.in_parts:
-        # Each would take as long as the tariff itself did.
-        most = 0
+    most = _most_priced(problem, is_chosen=is_chosen)
     priced = list(found)[:most] if model.capabilities.honours_constraints else []
     constrained = {}
     for column in priced:
@@ -62,3 +58,12 @@ def zigzags(
         column: Zigzag(turns, direction, costs.get(column))
         for column, (turns, direction) in found.items()
     }
+
+
+def _most_priced(problem: Problem, *, is_chosen: bool) -> int:
+    if problem.in_parts:
+        # Each would take as long as the tariff itself did.
+        return 0
+    if "pricing" in problem.task.views:
+        return _MOST_PRICED
+    return _MOST_PRICED_IF_CHOSEN if is_chosen else 0

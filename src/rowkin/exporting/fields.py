@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rowkin.arithmetic.nodes import Input, Node
+from rowkin.data.kinds.time_text import MINUTES_A_DAY
 from rowkin.data.schema import Column
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.fitted import FittedModel
 from rowkin.prepare.coders import BandCoder, CategoryCoder, Coder, NumberCoder, OrderedCoder
 from rowkin.prepare.features import EMPTY, OTHER, level_codes, spell
 from rowkin.records import Array
-
-_MINUTES_A_DAY = 1_440
 
 # A number, with NaN for a gap, or a text, with "" for one.
 type Cell = float | str
@@ -47,7 +46,7 @@ class Field:
     @property
     def has_clock(self) -> bool:
         """Whether it is a date whose time of day matters."""
-        return bool(self.coder and self.coder.is_date and "hour" in self.coder.cycles)
+        return bool(self.coder and _has_clock(self.coder))
 
     @property
     def hint(self) -> str:
@@ -121,10 +120,14 @@ def _field(column: Column, coder: Coder, feature: Array, is_exposure: bool) -> F
     )
 
 
+def _has_clock(coder: NumberCoder) -> bool:
+    return coder.is_date and "hour" in coder.cycles
+
+
 def _as_typed(value: float, coder: NumberCoder) -> float:
     """A date is typed to the day, a time to the minute, and a fraction to six digits."""
-    if coder.is_time or (coder.is_date and "hour" in coder.cycles):
-        return float(np.round(value * _MINUTES_A_DAY) / _MINUTES_A_DAY)
+    if coder.is_time or _has_clock(coder):
+        return float(np.round(value * MINUTES_A_DAY) / MINUTES_A_DAY)
     if coder.is_date or coder.is_whole:
         return float(np.floor(value))
     return float(f"{value:.6g}")

@@ -12,6 +12,9 @@ from rowkin.records import Array, Record
 # A category of more levels than this is put into zones, whose members are listed apart.
 MOST_LISTED_LEVELS = 100
 
+# A later row may hold a factor of zero, whose logarithm must stay finite.
+LEAST_FACTOR = 1e-300
+
 
 class Axis(Record, frozen=True):
     """How a feature picks a row (or column) of a table.
@@ -123,8 +126,7 @@ class Offset(Record, frozen=True):
 
     def effect(self, column: Array) -> Array:
         if self.is_factor:
-            # A later row may hold a factor of zero, whose logarithm must stay finite.
-            column = np.log(np.maximum(column, 1e-300))
+            column = np.log(np.maximum(column, LEAST_FACTOR))
         return column[:, None]
 
 

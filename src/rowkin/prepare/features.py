@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.data.kinds.column import FEWEST_ROWS
-from rowkin.data.kinds.time_text import MICROSECONDS_A_DAY, spell_time
+from rowkin.data.kinds.time_text import MICROSECONDS_A_DAY, MINUTES_A_DAY, spell_time
 from rowkin.errors import OptionError, require
 from rowkin.prepare.rounding import LARGEST_POWER, roundest
 from rowkin.records import Array, Record
@@ -22,7 +22,6 @@ OTHER = "(other)"
 MOST_BANDS = 250
 # Capping one value lowers the size of a band, and so the cap. A few rounds come close enough.
 _CAPPING_ROUNDS = 4
-_MINUTES_A_DAY = 1_440
 # Lifts a time that lost its last digit as a fraction of a day back onto its minute.
 _HAIR = 1e-9
 _DIGITS_THROUGH_A_LOG = 12
@@ -190,7 +189,7 @@ def cuts_between(low: Array, high: Array, *, is_time: bool) -> Array:
     if not is_time:
         return roundest(low, high)
     # A round fraction of a day is no round time, but a round number of minutes is.
-    minutes = roundest(low * _MINUTES_A_DAY + _HAIR, high * _MINUTES_A_DAY + _HAIR)
+    minutes = roundest(low * MINUTES_A_DAY + _HAIR, high * MINUTES_A_DAY + _HAIR)
     return np.round(minutes * 60e6) / MICROSECONDS_A_DAY
 
 

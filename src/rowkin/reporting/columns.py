@@ -67,7 +67,5 @@ def reading_sentence(problem: Problem) -> str:
 
 
 def _first_few(names: list[str]) -> str:
-    if len(names) <= _MOST_NAMED:
-        return joined(names)
-    named = names[: _MOST_NAMED - 1]
-    return joined([*named, f"{len(names) - len(named):,} more"])
+    """The count of the rest takes the place of one name."""
+    return joined(names, most=None if len(names) <= _MOST_NAMED else _MOST_NAMED - 1)

@@ -81,12 +81,16 @@ def format_change(share: float | None) -> str:
     return f"{share:+z.1%}".replace("-", "−").replace("+0.0%", "0.0%")
 
 
-def joined(words: Sequence[str]) -> str:
-    """A list in prose.
+def joined(words: Sequence[str], most: int | None = None) -> str:
+    """A list in prose. Beyond the first `most`, the words are only counted.
 
     >>> joined(["a", "b", "c"]), joined(["a"]), joined([])
     ('a, b and c', 'a', '')
+    >>> joined(["a", "b", "c", "d"], most=2)
+    'a, b and 2 more'
     """
+    if most is not None and len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
     if len(words) < 2:
         return "".join(words)
     return f"{', '.join(words[:-1])} and {words[-1]}"

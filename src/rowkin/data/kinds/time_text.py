@@ -8,6 +8,7 @@ import pandas as pd
 from rowkin.data.kinds.texts import extract, matches, to_floats
 from rowkin.records import Array
 
+MINUTES_A_DAY = 1_440
 SECONDS_A_DAY = 86_400
 MICROSECONDS_A_DAY = SECONDS_A_DAY * 1_000_000
 TIME_TYPES = (datetime.time, datetime.timedelta, np.timedelta64)

@@ -34,11 +34,7 @@ def flow(
             left_out[reason] = left_out.get(reason, 0) + int(unused.isin(finding.rows).sum())
     left_out["other reasons"] = len(unused) - sum(left_out.values())
     rows = [
-        (
-            "table",
-            "in a random sample" if is_sample else "in the table",
-            len(all_rows),
-        ),
+        ("table", "in a random sample" if is_sample else "in the table", len(all_rows)),
         *(("left out", reason, count) for reason, count in left_out.items() if count),
         ("analysed", "analysed", len(analysed)),
         *(("outcome", fate, count) for fate, count in fates.items() if count),

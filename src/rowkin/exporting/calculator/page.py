@@ -22,20 +22,19 @@ from rowkin.arithmetic.tape import Operation, Tape, record
 from rowkin.conformal.classes import ClassSets
 from rowkin.conformal.intervals import gives_sets
 from rowkin.data.cells import from_days
+from rowkin.data.kinds.time_text import MINUTES_A_DAY
 from rowkin.data.schema import Column
 from rowkin.exporting.fields import Cell, Field, fields_of
 from rowkin.exporting.rendered import Rendered
 from rowkin.options.exporting import ExportOptions
 from rowkin.persistence.saved import SavedModel
+from rowkin.predictors.tables import LEAST_FACTOR
 from rowkin.prepare.features import OTHER
 from rowkin.reporting.rendering import templates
 from rowkin.tasks import PredictionRequest, Task
 
 # A longer list is quicker to type into than to scroll through.
 _LONGEST_MENU = 60
-# As in `Offset.effect`, so that a rate of zero has a logarithm.
-_LEAST_RATE = 1e-300
-_MINUTES_A_DAY = 1_440
 
 
 class Explained(NamedTuple):
@@ -96,7 +95,7 @@ def _explained(task: Task, program: Program) -> Explained:
     question = replace(program.question, request=PredictionRequest(rate=True))
     rate = describe_outputs(task, question)[-1].value
     if task.family.scale.is_multiplicative:
-        return Explained("factor", [log(maximum(rate, _LEAST_RATE))], [task.target])
+        return Explained("factor", [log(maximum(rate, LEAST_FACTOR))], [task.target])
     return Explained("amount", [rate], [task.target])
 
 
@@ -173,7 +172,7 @@ def _control(field: Field) -> dict[str, Any]:
         unit, control = ("m", "datetime-local") if field.has_clock else ("D", "date")
         value = str(from_days(np.array([typical]))[0].astype(f"M8[{unit}]"))
     elif kind == "time":
-        hours, minutes = divmod(round(abs(np.nan_to_num(typical)) * _MINUTES_A_DAY), 60)
+        hours, minutes = divmod(round(abs(np.nan_to_num(typical)) * MINUTES_A_DAY), 60)
         value = f"{'-' if typical < 0 else ''}{hours:02}:{minutes:02}"
         is_clock = field.coder and field.coder.low >= 0 and field.coder.high <= 1
         control = "time" if is_clock else "text"

@@ -125,11 +125,9 @@ class Operators:
 
     def _lookup(self, node: nodes.Lookup) -> Value:
         graph = self._graph
-        sizes = node.table.shape[:-1]
-        strides = [int(np.prod(sizes[axis + 1 :])) for axis in range(len(sizes))]
         offsets = [
-            graph("Gather", graph.integers(groups * np.int64(stride)), self._index(index))
-            for index, groups, stride in zip(node.indices, node.groups, strides, strict=True)
+            graph("Gather", graph.integers(own), self._index(index))
+            for index, own in zip(node.indices, node.offsets, strict=True)
         ]
         cell = reduce(partial(graph, "Add"), offsets)
         return graph("Gather", node.table.reshape(-1, node.width), cell)

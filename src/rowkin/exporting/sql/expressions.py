@@ -206,7 +206,8 @@ class Expressions:
     def _lookup(self, node: nodes.Lookup) -> list[Sql]:
         depth = 1 if node in self._laid_out else None
         axes: list[Axis] = list(zip(node.indices, node.groups, strict=True))
-        is_long = any(isinstance(e, Level) and e.size > MOST_KEYS_IN_TURN for e in node.indices)
+        levels = [index for index in node.indices if isinstance(index, Level)]
+        is_long = any(level.size > MOST_KEYS_IN_TURN for level in levels)
         if node.width * len(axes) > 1 or (is_long and depth):
             axes = [self._grouped(*pair) for pair in zip(node.indices, node.groups, strict=True)]
         return [self._cells(axes, node.table[..., at], depth) for at in range(node.width)]

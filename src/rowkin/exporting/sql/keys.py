@@ -27,7 +27,8 @@ def level_key(level: Level, cell: str, query: Query) -> Sql:
     name = level.column.name
     dialect = query.dialect
     known = [*level.keys, *level.spellings, *level.gaps]
-    tidied = _tidied(f"COALESCE(CAST({cell} AS TEXT), '')", dialect, any(" " in e for e in known))
+    has_inner_spaces = any(" " in each for each in known)
+    tidied = _tidied(f"COALESCE(CAST({cell} AS TEXT), '')", dialect, has_inner_spaces)
     spelling = tidied if level.keeps_case else _lowered(tidied, level, dialect)
     spelled = query.store(Sql(spelling), name, "text")
     stem = spelled
@@ -50,7 +51,8 @@ def _tidied(cell: str, dialect: Dialect, has_inner_spaces: bool) -> str:
 
 
 def _lowered(spelling: str, level: Level, dialect: Dialect) -> str:
-    for capital, small in () if dialect.lowers_as_predict else level.capitals.items():
+    capitals = {} if dialect.lowers_as_predict else level.capitals
+    for capital, small in capitals.items():
         if not capital.isascii():
             spelling = f"REPLACE({spelling}, {text(capital)}, {text(small)})"
     return f"LOWER({spelling})"

@@ -132,7 +132,7 @@ class Query:
             self._check_width(len(carried) + len(new))
             if step and len(born) <= _MOST_STARRED:
                 carried = ["*"]
-            columns = [", ".join(carried)] * bool(carried) + new
+            columns = [", ".join(carried), *new] if carried else new
             select = _select(columns or ["1 AS nothing_read"], f"{source} {self.dialect.fence}")
             source = f"rowkin_step_{step + 1}"
             steps.append(f"{source} AS (\n{select}\n)")

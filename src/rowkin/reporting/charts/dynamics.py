@@ -7,7 +7,7 @@ from matplotlib.colors import ListedColormap
 from rowkin.dynamics.fit_check import FitCheck
 from rowkin.dynamics.results import Tables
 from rowkin.reporting.charts.axes import add_legend, new_axes, row_axes
-from rowkin.reporting.charts.drawing import add_intervals, line_chart
+from rowkin.reporting.charts.drawing import add_diagonal, add_intervals, line_chart
 from rowkin.reporting.charts.style import SHADES, THIN_LINE, styled
 from rowkin.reporting.page import BLUE, COLOURS, GREY, ORANGE, Chart
 
@@ -48,7 +48,7 @@ def table_charts(tables: Tables) -> list[Chart]:
 @styled
 def truth_chart(first_opinions: pd.DataFrame) -> Chart:
     axes = new_axes("true first opinion", "estimated")
-    axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle="--")
+    add_diagonal(axes)
     has_many_dots = len(first_opinions) > _MAX_VECTOR_DOTS
     axes.plot(first_opinions["true"], first_opinions["estimated"], "o", rasterized=has_many_dots)
     return Chart(
@@ -112,7 +112,7 @@ def _trajectory_chart(opinions: pd.DataFrame) -> Chart:
         first_opinion = trajectory[0]
         depth = _PALEST_SHADE + _SHADE_RANGE * abs(first_opinion)
         colour = SHADES(0.5 + np.copysign(depth, first_opinion))
-        axes.plot(trajectory, color=colour, linewidth=0.8)
+        axes.plot(trajectory, color=colour, linewidth=THIN_LINE)
     return Chart(
         "Opinions over time",
         axes.figure,

@@ -52,7 +52,7 @@ def loss_ratio_chart(bands: pd.DataFrame, title: str, x_label: str, caption: str
             x + dodge, bands[f"{name}_low"], bands[f"{name}_high"], color=colour, linewidth=1.1
         )
         axes.plot(x + dodge, bands[name], marker, color=colour, label=side)
-    # So would an interval that one large claim has stretched.
+    # An interval that one large claim has stretched would flatten all the others.
     highest = bands[["loss_ratio_before", "loss_ratio_after"]].max(axis=None)
     if highest > 0:
         low, high = axes.get_ylim()

@@ -11,7 +11,7 @@ from rowkin.reporting.page import BLUE, GREEN, GREY, Chart
 
 
 @styled
-def relativities_chart(name: str, cells: pd.DataFrame, *, n_bands: int = 0) -> Chart:
+def relativities_chart(name: str, cells: pd.DataFrame, *, n_bands: int) -> Chart:
     """A line joins the first `n_bands` cells, which are in order."""
     axes = band_axes(cells["exposure"], name, "relativity")
     axes.axhline(1, color=GREY, linewidth=THIN_LINE)

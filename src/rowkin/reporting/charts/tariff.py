@@ -17,6 +17,13 @@ def rating_table_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool = Fa
     return _two_way_chart(tariff, table)
 
 
+def cells_in_order(tariff: Tariff, table: RatingTable) -> int:
+    """How many cells of a one-way table a line may join, from the first."""
+    (axis,) = table.axes
+    # The last group is that of missing values, whose own cell the line must not join.
+    return int(axis.groups[:-1].max()) + 1 if tariff.info[axis.index].is_ordered else 0
+
+
 @styled
 def _one_way_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool) -> Chart:
     (axis,) = table.axes
@@ -35,9 +42,7 @@ def _one_way_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool) -> Char
         cells = numbers.iloc[output :: family.n_outputs]
         label = tariff.task.classes[output] if family.n_outputs > 1 else ""
         add_intervals(axes, x, cells, value_name, colour=colour, label=label)
-        if feature.is_ordered:
-            # The last group is that of missing values, whose own cell the line must not join.
-            n_bands = axis.groups[:-1].max() + 1
+        if n_bands := cells_in_order(tariff, table):
             values = cells[value_name].iloc[:n_bands]
             axes.plot(x[:n_bands], values, color=colour, linewidth=THIN_LINE)
     if family.scale.is_multiplicative:

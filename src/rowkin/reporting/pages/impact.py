@@ -26,12 +26,7 @@ def page(impact: Impact) -> Page:
         opening += f" The model's prices were multiplied by {impact.level:.4g} to give that."
     verdict = [opening, *impact_sentences(impact), *limit_sentences(impact)]
     if np.isfinite(totals.get("loss_ratio_after", np.nan)):
-        before, after = (
-            loss_ratio_text(
-                totals[[f"loss_ratio_{side}{end}" for end in ("", "_low", "_high")]].to_numpy()
-            )
-            for side in ("before", "after")
-        )
+        before, after = (loss_ratio_text(totals, side) for side in ("before", "after"))
         verdict.append(f"The loss ratio is {before} before, and {after} after.")
     return Page(
         title="Winners and losers",

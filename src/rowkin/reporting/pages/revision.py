@@ -138,7 +138,10 @@ def _table_blocks(revision: Revision, entry: LogEntry) -> list[Block]:
         for each in tables
         if len(each.new.axes) == 1 and (each.n_edits or abs(each.largest_move) >= _LEAST_MOVE_DRAWN)
     ]
-    charts = [revised_table_chart(*each[:4]) for each in drawn[:_MOST_TABLES_DRAWN]]
+    charts = [
+        revised_table_chart(each.tariff, each.old, each.new, each.locks)
+        for each in drawn[:_MOST_TABLES_DRAWN]
+    ]
     rows = [
         (
             each.tariff.name(each.new),

@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 
 from rowkin.diagnostics.relativities import RELATIVITIES_FILE
-from rowkin.findings import counted
 from rowkin.handover.tariff import Tariff
 from rowkin.options.premium import PARTS
 from rowkin.persistence.filing import Filing, Source
 from rowkin.predictors.tables import RatingTable
 from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.reporting.charts.relativities import relativities_chart
-from rowkin.reporting.charts.tariff import rating_table_chart
+from rowkin.reporting.charts.tariff import cells_in_order, rating_table_chart
 from rowkin.reporting.page import Block, Chart, Section, TextTable
-from rowkin.reporting.sections.tariff import as_text, strongest
+from rowkin.reporting.sections.tariff import as_text, size_in_words, strongest
 from rowkin.reporting.wording import format_number
 
 # These bound the size of the page, whatever the number of perils. The files have everything.
@@ -77,21 +76,14 @@ def _opening(tariff: Tariff, n_drawn: int) -> str:
     subject = f"{tariff.peril} has" if tariff.peril else "The tariff has"
     if not tables:
         return f"{subject} a base of {base} and no table: the claims show no difference in risk."
-    n_cells = sum(table.exposure.size for table in tables)
     selection = f" The strongest {n_drawn} are drawn." if len(tables) > n_drawn else ""
-    return (
-        f"{subject} a base of {base}, and {counted(len(tables), 'table')} of "
-        f"{counted(n_cells, 'cell')} in all.{selection}"
-    )
+    return f"{subject} a base of {base}, and {size_in_words(tariff)}.{selection}"
 
 
 def _chart(tariff: Tariff, table: RatingTable, cells: pd.DataFrame | None) -> Chart:
     if cells is None or len(table.axes) == 2:
         return rating_table_chart(tariff, table)
-    (axis,) = table.axes
-    # The last group is that of missing values, whose own cell the line must not join.
-    n_bands = axis.groups[:-1].max() + 1 if tariff.info[axis.index].is_ordered else 0
-    return relativities_chart(tariff.name(table), cells, n_bands=n_bands)
+    return relativities_chart(tariff.name(table), cells, n_bands=cells_in_order(tariff, table))
 
 
 def _grid(name: str, cells: pd.DataFrame) -> TextTable:

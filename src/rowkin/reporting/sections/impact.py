@@ -35,7 +35,8 @@ def impact_sentences(impact: Impact) -> list[str]:
     if 0.05 in impact.quantiles:
         low, high = (format_change(impact.quantiles[share]) for share in (0.05, 0.95))
         sentence += f" Nine in ten changes lie between {low} and {high}."
-    return [sentence, *filter(None, [" ".join(map(_moves_sentence, impact.moves.items()))])]
+    moves = " ".join(_moves_sentence(name, each) for name, each in impact.moves.items())
+    return [sentence, moves] if moves else [sentence]
 
 
 def _leading(moves: Moves) -> list[str]:
@@ -46,8 +47,7 @@ def _leading(moves: Moves) -> list[str]:
     return list(change.index[np.log1p(change) * np.sign(beyond) > least])
 
 
-def _moves_sentence(named: tuple[str, Moves]) -> str:
-    name, moves = named
+def _moves_sentence(name: str, moves: Moves) -> str:
     leading = _leading(moves)
     names = joined([each for each in leading if each != UNEXPLAINED][:_MOST_DRIVERS_NAMED])
     opening = f"The largest {name} average {format_change(moves.change)}"
@@ -130,17 +130,15 @@ def _totals_grid(title: str, heading: str, totals: pd.DataFrame) -> TextTable:
     caption = ""
     if "loss_ratio_after" in totals:
         for side in ("before", "after"):
-            names = [f"loss_ratio_{side}{end}" for end in ("", "_low", "_high")]
-            cells[f"loss ratio {side}"] = pd.Series(
-                map(loss_ratio_text, totals[names].to_numpy()), totals.index
-            )
+            cells[f"loss ratio {side}"] = totals.apply(loss_ratio_text, axis=1, side=side)
         caption = "A loss ratio is the actual total over the predicted one, with its 95% interval."
     frame = pd.DataFrame(cells).rename_axis(heading).reset_index(allow_duplicates=True)
     return TextTable(title, frame, caption)
 
 
-def loss_ratio_text(value_low_high: np.ndarray) -> str:
-    value, low, high = value_low_high
+def loss_ratio_text(totals: pd.Series, side: str) -> str:
+    """That "before" or "after", with its interval, from one row of totals."""
+    value, low, high = (totals[f"loss_ratio_{side}{end}"] for end in ("", "_low", "_high"))
     return "too few claims" if np.isnan(value) else f"{value:.1%} ({low:.0%} to {high:.0%})"
 
 

@@ -20,32 +20,19 @@ _DIGITS = 4
 
 
 def tariff_sections(
-    tariff: Tariff,
-    *,
-    most_drawn: int = MOST_TABLES_DRAWN,
-    zigzag_notes: Mapping[str, str] | None = None,
+    tariff: Tariff, *, most_drawn: int, zigzag_notes: Mapping[str, str]
 ) -> list[Section]:
     """The tables as charts, and then as numbers."""
-    drawn = drawn_tariff(tariff, most_drawn=most_drawn, zigzag_notes=zigzag_notes)
     return [
-        Section("The rating tables", drawn),
+        Section("The rating tables", _drawn_tariff(tariff, most_drawn, zigzag_notes)),
         Section("The rating tables, cell by cell", _printed_tariff(tariff), folded=True),
     ]
 
 
-def drawn_tariff(
-    tariff: Tariff,
-    *,
-    most_drawn: int = MOST_TABLES_DRAWN,
-    zigzag_notes: Mapping[str, str] | None = None,
-) -> list[Block]:
+def _drawn_tariff(tariff: Tariff, most_drawn: int, notes: Mapping[str, str]) -> list[Block]:
     """How to use the tables, a note on each that zigzags, and charts of the strongest."""
     tables = tariff.predictor.tables
-    notes = zigzag_notes or {}
-    opening = (
-        f"The model has {counted(len(tables), 'table')} of {counted(_n_cells(tariff), 'cell')} in "
-        f"all. {tariff.instructions[0]}"
-    )
+    opening = f"The model has {size_in_words(tariff)}. {tariff.instructions[0]}"
     if len(tables) > most_drawn:
         opening += f" The strongest {most_drawn} are drawn."
     charts = [
@@ -72,6 +59,11 @@ def _variance(table: RatingTable) -> float:
 
 def _n_cells(tariff: Tariff) -> int:
     return sum(table.exposure.size for table in tariff.predictor.tables)
+
+
+def size_in_words(tariff: Tariff) -> str:
+    n_tables = len(tariff.predictor.tables)
+    return f"{counted(n_tables, 'table')} of {counted(_n_cells(tariff), 'cell')} in all"
 
 
 def _printed_tariff(tariff: Tariff) -> list[Block]:
