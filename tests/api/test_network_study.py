@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from rowkin import InputError
 from rowkin.api.inputs import screened
 from rowkin.data.examples import community
 from rowkin.network import propagate_labels
-from rowkin.reporting.sections.network import network_sentences
+from rowkin.reporting.sections.network import joint_importance_sentences, network_sentences
 
 PEOPLE, EDGES = community(700)
 
@@ -34,6 +36,22 @@ def test_the_network_adds_and_the_controls_show_how(study):
     assert study.network.saved.low > 0
     assert "By the share of nodes labelled" in rowkin.report(study).figures
     assert study.models["collective"].scores["auc"].value > auc["attributes only"] + 0.1
+
+
+def test_an_attribute_that_leads_only_each_column_of_the_network_is_set_against_them_all(study):
+    overview = study.overview
+    age = overview.subject.columns.index("age")
+
+    def sentences(share_of_age):
+        shares = np.ones_like(overview.found.shares)
+        shares[:, age] = share_of_age
+        changed = replace(overview, found=replace(overview.found, shares=shares))
+        return joint_importance_sentences(replace(study, overview=changed))
+
+    n_others = len(overview.subject.columns) - 1
+    assert f"count {n_others / 2:.1f} times as much as age" in sentences(2)[0]
+    assert not sentences(0.5)
+    assert not sentences(n_others)
 
 
 def test_a_saved_model_gives_the_same_for_any_rows_and_ignores_their_labels(study, tmp_path):

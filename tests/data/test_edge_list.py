@@ -184,3 +184,10 @@ def test_users_and_items_that_are_numbered_alike_stay_apart():
 def test_what_a_file_says_above_or_beside_its_edges(text, size, tmp_path):
     (tmp_path / "a.txt").write_text(text)
     assert rowkin.read_graph(tmp_path / "a.txt").size_in_words == size
+
+
+def test_only_a_command_that_has_a_use_for_weights_offers_to_count_the_repeats():
+    edges = [*CLUB, CLUB[0]]
+    assert "repeats=" in rowkin.read_graph(edges).findings[-1].message
+    for found in (rowkin.motifs(edges, shuffles=0), rowkin.mine(edges, min_support=9, max_size=1)):
+        assert found.findings[-1].message == "Merged 1 edge given again, either way."

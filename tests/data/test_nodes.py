@@ -16,7 +16,11 @@ def test_rows_join_by_id_and_what_does_not_join_is_reported():
     graph, joined, nodes = join_nodes(GRAPH, table(name=["c", "a", "new", "a", "b"]), "name")
     assert list(graph.ids[nodes]) == list(joined.cells["name"]) == ["c", "a", "new", "b"]
     added = graph.findings[len(GRAPH.findings) :]
-    assert [finding.kind for finding in added] == ["duplicate_rows", "unknown_nodes"]
+    assert [finding.kind for finding in added] == [
+        "duplicate_rows",
+        "unlinked_nodes",
+        "unknown_nodes",
+    ]
 
 
 def test_a_wrong_id_column_is_refused_and_the_right_one_offered():

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -67,3 +69,34 @@ def test_both_doors_take_both_spellings_of_an_option(cli):
 def test_an_option_that_would_do_nothing_is_refused(options, message):
     with pytest.raises(OptionError, match=message):
         rowkin.centrality(rowkin.read_graph([(1, 2)]), **options)
+
+
+def test_a_table_of_nodes_adds_the_unlinked_and_its_columns_go_to_the_graphml(cli):
+    Path("edges.csv").write_text("from,to\n1,2\n2,3\n3,4\n")
+    Path("pupils.csv").write_text("id,class,age,degree\n9,b,17,y\n3,a,,n\n2,,16.5,n\n1,a,15,y\n")
+    printed = cli("centrality edges.csv --nodes pupils.csv --id id --out out").out
+    assert "pass through node 2:" in printed
+    assert "do not link 1 of the table's 4 nodes" in printed
+    assert "1 node that the table lacks ('4')" in printed
+    nodes = nx.read_graphml("out/network.graphml").nodes
+    given = {name: [nodes[name].get(key) for key in ("class", "age", "degree")] for name in nodes}
+    assert given == {
+        "1": ["a", 15, 1],
+        "2": [None, 16.5, 2],
+        "3": ["a", None, 2],
+        "4": [None, None, 1],
+        "9": ["b", 17, 0],
+    }
+    assert nodes["9"]["given degree"] == "y"
+
+
+def test_a_table_of_nodes_joins_the_attributes_that_the_source_has():
+    network = nx.Graph([("a", "b"), ("b", "c")])
+    nx.set_node_attributes(network, "old", "club")
+    nx.set_node_attributes(network, 1.5, "height")
+    table = pd.DataFrame({"name": ["c", "b", "a"], "club": ["z", "y", "x"]})
+    found = rowkin.centrality(network, nodes=table, id="name", communities=False)
+    node = found.graphml.to_networkx().nodes["a"]
+    assert (node["club"], node["height"]) == ("x", 1.5)
+    with pytest.raises(OptionError, match="needs `nodes`"):
+        rowkin.centrality(network, id="name")

@@ -135,3 +135,11 @@ def test_the_report_draws_a_small_network_and_the_communities_of_a_large_one(
     page = rowkin.report(rowkin.centrality(network, **options)).page
     assert (page.sections[0].title == "The network") == bool(picture)
     assert not picture or picture in page.blocks[0].caption
+
+
+def test_a_stray_pair_of_nodes_leaves_most_of_the_drawing_to_the_main_part():
+    network = nx.disjoint_union(nx.complete_graph(20), nx.path_graph(2))
+    axes = rowkin.report(rowkin.centrality(network)).figures["Nodes and edges"].axes[0]
+    x = axes.collections[1].get_offsets()[:, 0]
+    assert np.ptp(x[:20]) > 0.7 * np.ptp(axes.get_xlim())
+    assert x[20:].min() > x[:20].max()

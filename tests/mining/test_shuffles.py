@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import groupby
 
 import networkx as nx
 import numpy as np
@@ -10,6 +11,7 @@ import rowkin
 from rowkin.mining import levels
 from rowkin.mining.nulls import shuffler
 from rowkin.mining.significance import adjusted_p_values
+from rowkin.runtime.progress import listening
 
 
 def test_a_graph_that_its_degrees_settle_keeps_every_support():
@@ -26,6 +28,19 @@ def test_planted_feed_forward_loops_stand_out_from_rewired_graphs(random):
     (loop,) = (each for each in found.patterns if each.p <= 0.05)
     assert nx.is_isomorphic(nx.DiGraph(loop.edges), nx.DiGraph([(0, 1), (1, 2), (0, 2)]))
     assert found.summary()["null"] == "rewiring"
+    leader = rowkin.report(found).page.headline.cells.iloc[0]
+    assert (leader["pattern"], leader["p"]) == (str(found.patterns.index(loop) + 1), "0.05")
+
+
+def test_the_shuffles_are_two_stages_of_progress_however_many_they_are():
+    stages = []
+    with listening(lambda stage, *_: stages.append(stage)):
+        rowkin.mine(nx.star_graph(9), min_support=1, max_size=2, shuffles=19)
+    assert [stage for stage, _ in groupby(stages)][-3:] == [
+        "Patterns of 2 vertices",
+        "Mining shuffles",
+        "Finding supports in the shuffles",
+    ]
 
 
 def test_rewiring_keeps_modes_degrees_and_mutual_links(random):

@@ -151,7 +151,9 @@ PAGES = {
         "motifs friendships.csv --size 3 --out motifs", headings=_SAMPLING | _EDGE_COLUMNS
     ),
     "centrality": HelpPage(
-        "centrality friendships.csv --out central", headings=_SAMPLING | _EDGE_COLUMNS
+        "centrality friendships.csv --out central",
+        "centrality friendships.csv --nodes people.csv --id person --out central",
+        headings={"The nodes' attributes": "nodes id"} | _SAMPLING | _EDGE_COLUMNS,
     ),
     "itemsets": HelpPage(
         "itemsets patients.csv --min-frequency 0.1 --out itemsets",

@@ -101,6 +101,8 @@ def centrality(
     /,
     *,
     out: Path,
+    nodes: Path | None = None,
+    id: str | None = None,
     error: float | None = None,
     exact: Annotated[bool | None, Parameter(negative="--no-exact")] = None,
     sampled: bool = False,
@@ -126,6 +128,11 @@ def centrality(
         An edge list, a matrix, or a GraphML, GML, GEXF or Pajek file.
     out
         The folder for report.html, results.json, centrality.csv and network.graphml.
+    nodes
+        A table of the nodes. Those with no edge then count too, and network.graphml gets its
+        columns.
+    id
+        Its column of ids.
     error
         Sample the betweenness to within this. By default exact if quick, otherwise within 0.01.
     exact
@@ -153,7 +160,7 @@ def centrality(
         Whether to write network.graphml. By default, up to 100,000 nodes and edges.
     """
     options = given(locals())
-    run_into(out, lambda: rowkin.centrality(**options), [edges])
+    run_into(out, lambda: rowkin.centrality(**options), [edges, nodes])
 
 
 def itemsets(

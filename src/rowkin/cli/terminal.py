@@ -14,7 +14,7 @@ from rich.text import Text
 
 from rowkin.cli.next_steps import next_step
 from rowkin.errors import listing
-from rowkin.findings import Finding
+from rowkin.findings import Finding, counted
 from rowkin.provenance import collecting_inputs
 from rowkin.runtime.progress import listening
 from rowkin.spelling import for_shell
@@ -156,7 +156,7 @@ def _show_table(headline: TextTable) -> None:
         style = "bold" if row[0] == headline.marked else None
         table.add_row(*(_printable(str(cell)) for cell in row), style=style)
     if len(cells) > _MOST_HEADLINE_ROWS:
-        table.caption = f"  The report has all {len(cells):,} rows."
+        table.caption = f"  The report has {counted(len(cells) - _MOST_HEADLINE_ROWS, 'more row')}."
         table.caption_justify = "left"
     _console().print(table)
 

@@ -135,9 +135,21 @@ def _repeat_findings(graph: Graph, n_repeats: int) -> list[Finding]:
     if not n_repeats:
         return []
     if graph.weights is None:
-        weight = f"To weigh each edge by its number of rows, say {option('repeats', 'sum')}."
+        weight = _advice_on_weights()
     else:
         weight = f"An edge weighs {_MERGED_WEIGHT[graph.repeats]} of its rows."
     how = "again" if graph.is_directed else "again, either way"
     message = f"Merged {counted(n_repeats, 'edge')} given {how}. {weight}"
     return [Finding("repeated_edges", message)]
+
+
+def _advice_on_weights() -> str:
+    return f"To weigh each edge by its number of rows, say {option('repeats', 'sum')}."
+
+
+def findings_without_weights(graph: Graph) -> tuple[Finding, ...]:
+    """A graph's findings, for a command that has no use for weights and so must not offer them."""
+    advice = f" {_advice_on_weights()}"
+    return tuple(
+        replace(each, message=each.message.removesuffix(advice)) for each in graph.findings
+    )

@@ -9,6 +9,7 @@ from rowkin.data.files import Table
 from rowkin.data.graphs import Graph
 from rowkin.data.ids import id_texts
 from rowkin.data.modes import side_of_column
+from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, OptionError, listing
 from rowkin.findings import Finding, counted
 from rowkin.records import Array
@@ -48,6 +49,12 @@ def join_nodes(
     side = side_of_column(graph, id_column)
     graph = graph.with_nodes(ids, side)
     nodes = graph.locate(ids, side)
+    if n_unlinked := int(np.count_nonzero(graph.degree[nodes] == 0)):
+        message = (
+            f"The edges do not link {n_unlinked:,} of the table's {counted(len(nodes), 'node')}. "
+            "Those stay in the network, with no neighbours."
+        )
+        findings.append(Finding("unlinked_nodes", message))
     without_row = np.setdiff1d(np.arange(len(graph)), nodes)
     if len(without_row):
         message = (
@@ -57,6 +64,26 @@ def join_nodes(
         )
         findings.append(Finding("unknown_nodes", message, "medium", columns=(id_column,)))
     return replace(graph, findings=tuple(findings)), table, nodes
+
+
+def with_attributes(graph: Graph, table: Table, id: str | None) -> Graph:
+    """The graph with a table's nodes, and with its other columns in the `node_table`."""
+    id_column = _id_column(graph, table.without_empty_rows(), id)
+    graph, table, nodes = join_nodes(graph, table, id_column)
+    columns = {name: _attribute(table, name) for name in table.cells if name != id_column}
+    attributes = pd.DataFrame(columns, index=nodes)
+    known = pd.DataFrame() if graph.node_table is None else graph.node_table.iloc[:, 1:]
+    ids = pd.DataFrame({id_column: graph.ids})
+    parts = [ids, known.drop(columns=[id_column, *columns], errors="ignore"), attributes]
+    return replace(graph, node_table=pd.concat(parts, axis=1))
+
+
+def _attribute(table: Table, name: str) -> Array:
+    """Numbers, or else the cells as they were written, with gaps for the empty ones."""
+    if Schema.kind_of(table, name) == "number":
+        return Schema.read_as(table, Column(name, "number"))[1]
+    texts = id_texts(table.cells[name])
+    return texts.mask(texts == "").to_numpy()
 
 
 def _id_column(graph: Graph, table: Table, id: str | None) -> str:

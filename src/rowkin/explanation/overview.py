@@ -85,6 +85,18 @@ class Overview:
         is_used = self.importance["value"] > _NEGLIGIBLE
         return list(self.importance.index[is_used][:most])
 
+    def joint_importance(self, columns: Sequence[str]) -> float:
+        """The importance of some columns as one: that of the sum of their contributions."""
+        players = pd.Index(self.subject.columns).get_indexer(columns)
+        sizes = np.abs(self.found.shares[:, players].sum(axis=1)).mean(axis=1)
+        return float(np.average(sizes, weights=self.volume))
+
+    def most_moved(self, column: str) -> str | None:
+        """Of several classes, the one to which a column contributes most."""
+        shares = self.found.shares[:, self.subject.columns.index(self._column(column).name)]
+        labels = self._output_labels
+        return labels[(self.volume @ np.abs(shares)).argmax()] if labels else None
+
     def individual_curves(self, column: str, *, of: object = None) -> pd.DataFrame:
         """For up to 200 rows, the prediction at each value of a column, the rest held fixed.
 
@@ -148,7 +160,7 @@ class Overview:
             points["rank"] = values.rank(pct=True) if self.schema[name].is_numeric else np.nan
             by_column[name] = points
         table = pd.concat(by_column, names=["column", "row"])
-        return with_plot_spec(table, "beeswarm", unit=self.subject.family.scale.name)
+        return with_plot_spec(table, "beeswarm", **self._scale_of(output))
 
     def dependence(self, column: str, *, of: object = None) -> pd.DataFrame:
         """One column's contribution against its value, in a sample of rows.
@@ -167,7 +179,8 @@ class Overview:
             interacts most with this one, if any does.
         """
         varied = self._column(column)
-        points = self._points(varied.name, self._output(of))
+        output = self._output(of)
+        points = self._points(varied.name, output)
         partner = self._strongest_partner(varied.name)
         if partner:
             points["partner"] = self._sample.frame[partner.name]
@@ -177,7 +190,7 @@ class Overview:
             # pandas writes a frame's `attrs` into Parquet as JSON.
             column=msgspec.to_builtins(varied),
             partner=msgspec.to_builtins(partner),
-            unit=self.subject.family.scale.name,
+            **self._scale_of(output),
         )
 
     @cached_property
@@ -205,6 +218,11 @@ class Overview:
         if of is None or not labels:
             return int(self.found.base.argmin())
         return labels.index(_known(of, labels, "class"))
+
+    def _scale_of(self, output: int) -> dict[str, str | None]:
+        """What a chart of contributions must say: their `unit`, and which class they are `of`."""
+        labels = self._output_labels
+        return {"unit": self.subject.family.scale.name, "of": labels[output] if labels else None}
 
     def _points(self, name: str, output: int) -> pd.DataFrame:
         shares = self.found.shares[self._rows, self.subject.columns.index(name), output]

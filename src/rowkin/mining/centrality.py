@@ -1,5 +1,6 @@
 """Which nodes are central: exactly where that is affordable, and otherwise within an error."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
@@ -7,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.direction import require_direction
-from rowkin.data.edges import GraphOptions, graph_of
+from rowkin.data.edges import GraphOptions, graph_of, if_edge_list
+from rowkin.data.files import read_table
 from rowkin.data.graphs import Graph
+from rowkin.data.nodes import with_attributes
 from rowkin.errors import DataError, require
 from rowkin.findings import Finding, counted
 from rowkin.mining.betweenness import exact_betweenness, sampled_betweenness
@@ -21,7 +24,7 @@ from rowkin.network.structure import node_measures
 from rowkin.options.mining import DEFAULT_DELTA, Bound, Guarantee, refuse_unused
 from rowkin.options.network import EdgeReading, GraphKeywords, take_edge_reading
 from rowkin.options.public import public
-from rowkin.options.reading import Reading
+from rowkin.options.reading import Reading, for_other_files
 from rowkin.options.validation import changed
 from rowkin.records import Array
 from rowkin.runtime.parallel import single_threaded
@@ -46,6 +49,8 @@ _MOST_GRAPHML_ELEMENTS = 100_000
 def centrality(
     edges: Any,
     *,
+    nodes: Any = None,
+    id: str | None = None,
     error: float | None = None,
     exact: bool | None = None,
     sampled: bool = False,
@@ -71,6 +76,9 @@ def centrality(
     ----------
     edges
         Anything that `read_graph` opens.
+    nodes, id
+        A table of the nodes, and its column of ids. Those with no edge then count too, and
+        network.graphml gets the table's columns.
     error
         Sample the betweenness to within this. By default it is exact if that takes seconds, and
         otherwise within 0.01.
@@ -146,8 +154,7 @@ def centrality(
         **take_edge_reading(reading),
     )
     announce("Reading the graph")
-    graph = graph_of(edges, options, reading)
-    require_direction(graph)
+    graph = _read(edges, nodes, id, options, reading)
     with single_threaded():
         positive, findings = _positive_part(graph)
         found = _measure(positive, guarantee, False if sampled else exact, seed, jobs)
@@ -164,6 +171,18 @@ def centrality(
         findings=(*graph.findings, *found.findings, *findings),
         writes_graphml=graphml is not False,
     )
+
+
+def _read(
+    edges: Any, nodes: Any, id: str | None, options: GraphOptions, reading: Mapping[str, Any]
+) -> Graph:
+    require(nodes is not None or id is None, f"{option('id')} needs {option('nodes')}.")
+    # Options that the edges cannot use may still be meant for the table.
+    graph = graph_of(edges, options, reading if nodes is None else if_edge_list(edges, reading))
+    require_direction(graph)
+    if nodes is None:
+        return graph
+    return with_attributes(graph, read_table(nodes, **for_other_files(reading)), id)
 
 
 def _measure(
@@ -262,7 +281,9 @@ def _counts(graph: Graph, whole: Graph) -> dict[str, Array]:
     """The further degrees that a graph has with direction, with weights or with signs."""
     n_nodes = len(graph)
     views = {"in_": graph.in_links, "out_": graph.out_links} if graph.is_directed else {"": graph}
-    counts = {f"{prefix}degree": view.degree for prefix, view in views.items() if prefix}
+    counts = {}
+    if graph.is_directed:
+        counts |= {f"{prefix}degree": view.degree for prefix, view in views.items()}
     if graph.weights is not None:
         for prefix, view in views.items():
             counts[f"{prefix}strength"] = np.bincount(view.owners, view.weights, n_nodes)

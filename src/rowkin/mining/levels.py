@@ -47,7 +47,7 @@ class Search:
 
     `sample` has the vertices to test. When sampling, they are in random order and each level tests
     a shorter prefix. The flag is an array so that the kernels can see it change. Progress is
-    announced by size, unless `stage` gives one name to the whole search.
+    announced by size, unless the search `is_quiet`.
     """
 
     labelled: LabelledGraph
@@ -58,7 +58,7 @@ class Search:
     sampling: Sampling | None
     sample: Array
     jobs: int | None
-    stage: str | None = None
+    is_quiet: bool = False
     stop: Array = field(default_factory=lambda: np.zeros(1, np.uint8))
     found: list[list[Candidate]] = field(default_factory=list)
     levels: list[Level] = field(default_factory=list)
@@ -86,7 +86,7 @@ class Search:
         matcher = Matcher.of(
             self.labelled, sample, is_induced=self.is_induced, stop=self.stop, jobs=self.jobs
         )
-        stage = self.stage or f"Patterns of {candidates[0].size} vertices"
+        stage = None if self.is_quiet else f"Patterns of {candidates[0].size} vertices"
         return matcher.frequent(candidates, min_count, stage=stage)
 
     def _search_level(self, size: int) -> None:

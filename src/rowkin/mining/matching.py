@@ -68,7 +68,7 @@ class Matcher:
         )
 
     def frequent(
-        self, candidates: Sequence[Candidate], min_count: int, *, stage: str
+        self, candidates: Sequence[Candidate], min_count: int, *, stage: str | None
     ) -> list[Candidate]:
         """Match candidates of one size, and return those that reach `min_count`."""
         if self.is_induced:
@@ -81,7 +81,7 @@ class Matcher:
         return list(survivors.values())
 
     def _match_all(
-        self, candidates: Sequence[Candidate], min_count: int, stage: str
+        self, candidates: Sequence[Candidate], min_count: int, stage: str | None
     ) -> list[Candidate]:
         # Each search leaves the marks clear, so a thread takes those that another has put back.
         spare_marks: list[Array] = []

@@ -136,8 +136,12 @@ class Mining:
     @property
     def table(self) -> pd.DataFrame:
         """A row for each pattern, numbered from 1, as in patterns.csv."""
+        return self.table_of(range(1, len(self.patterns) + 1))
+
+    def table_of(self, numbers: Iterable[int]) -> pd.DataFrame:
+        """The rows of `table` for the patterns with these numbers."""
         joint = ">" if self.is_directed else "-"
-        rows = [_row(number, pattern, joint) for number, pattern in enumerate(self.patterns, 1)]
+        rows = [_row(number, self.patterns[number - 1], joint) for number in numbers]
         columns = list(_COLUMNS)
         if not self.search.labelled.edge_labels:
             columns.remove("edge_labels")

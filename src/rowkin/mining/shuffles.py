@@ -12,6 +12,7 @@ from rowkin.mining.matching import StoppedError
 from rowkin.mining.nulls import Null, null_of, shuffler
 from rowkin.mining.significance import FEWEST_SHUFFLES, adjusted_p_values
 from rowkin.records import Array
+from rowkin.runtime.progress import announce
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,21 +30,23 @@ def compare_with_shuffles(
 ) -> Shuffles:
     """Compare all a search's patterns, and test them if enough shuffles can be mined."""
     shuffled = shuffler(search.labelled, seed)
+    search = replace(search, is_quiet=True)
 
-    def shuffled_searches(task: str) -> Iterator[Search]:
+    def shuffled_searches(stage: str) -> Iterator[Search]:
         for number in range(count):
-            stage = f"{task} shuffle {number + 1} of {count}"
-            yield replace(search, labelled=shuffled(number), stage=stage, found=[], levels=[])
+            announce(stage, number, count)
+            yield replace(search, labelled=shuffled(number), found=[], levels=[])
 
     family, is_frequent = list(patterns), None
     if count >= FEWEST_SHUFFLES and search.is_finished:
         try:
-            family, is_frequent = _frequent_in_any(patterns, shuffled_searches("Mining"))
+            family, is_frequent = _frequent_in_any(patterns, shuffled_searches("Mining shuffles"))
         except StoppedError:
             # A shuffle that passes the limits costs only the test.
             if search.stop[0]:
                 raise
-    supports = np.array([_supports(each, family) for each in shuffled_searches("Supports in")])
+    searches = shuffled_searches("Finding supports in the shuffles")
+    supports = np.array([_supports(each, family) for each in searches])
     own = slice(len(patterns))
     p_values = None
     if is_frequent is not None:

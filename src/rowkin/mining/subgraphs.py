@@ -10,6 +10,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from rowkin.data.edge_list import findings_without_weights
 from rowkin.data.labelled import LabelledGraph, read_labelled_graph
 from rowkin.findings import Finding, worst_first
 from rowkin.mining.candidates import Candidate
@@ -170,11 +171,12 @@ def _mine(search: Search, options: SubgraphOptions, *, seed: int, with_images: b
         except StoppedError as error:
             stops.append(f"{error} The shuffles were not finished, and are left out.")
     findings = [Finding("incomplete", message, "high") for message in stops]
+    findings += [*_untested(shuffles), *findings_without_weights(search.labelled.graph)]
     return Mining(
         patterns=_patterns(search, found, shuffles),
         levels=tuple(search.levels),
         is_complete=not stops,
-        findings=worst_first([*findings, *_untested(shuffles), *search.labelled.graph.findings]),
+        findings=worst_first(findings),
         search=search,
         shuffles=shuffles,
         seed=seed,

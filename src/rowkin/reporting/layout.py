@@ -8,6 +8,7 @@ from itertools import count, groupby
 from typing import NamedTuple
 
 import pandas as pd
+from markupsafe import Markup, escape
 
 from rowkin.findings import Finding, counted
 from rowkin.reporting.page import Block, Chart, Page, TextTable
@@ -27,6 +28,7 @@ _NUMBER = r"[-+−~<]? ?\d[\d,.]*(?:e[-+]\d+)?%?"
 _INTERVAL = rf"\((?:{_NUMBER}) to (?:{_NUMBER})\)"
 _FIGURE = re.compile(rf"{_NUMBER}(?: \({_NUMBER}\))?|–")
 _ESTIMATE = re.compile(rf"({_NUMBER}) ({_INTERVAL})")
+_OPTION = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+)*")
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,15 @@ def split_findings(findings: Sequence[Finding]) -> tuple[list[Finding], list[Fin
     if len(findings) <= _MOST_FINDINGS_UNFOLDED or len(minor) < 2:
         return list(findings), []
     return [each for each in findings if each.severity != "low"], minor
+
+
+def prose(text: str) -> Markup:
+    """Escaped text, in which no line breaks at the hyphens of an option's name.
+
+    >>> str(prose("Say --edge-weight <b>."))
+    'Say <span class="option">--edge-weight</span> &lt;b&gt;.'
+    """
+    return Markup(_OPTION.sub(r'<span class="option">\g<0></span>', escape(text)))
 
 
 class Cell(NamedTuple):

@@ -30,7 +30,8 @@ def test_densities_are_titled_with_the_name_that_the_user_gave_the_model(patient
 def test_options_are_named_as_the_reader_would_type_them(study):
     assert "family='zero_inflated'" in text_of(study)
     with command_line():
-        assert "--family zero_inflated" in text_of(study)
+        # A line must not break at the hyphens of the name.
+        assert '<span class="option">--family</span> zero_inflated' in text_of(study)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.direction import require_direction
+from rowkin.data.edge_list import findings_without_weights
 from rowkin.data.edges import GraphOptions, graph_of
 from rowkin.data.graphs import Graph
 from rowkin.errors import DataError
@@ -17,7 +18,7 @@ from rowkin.mining.motifs.result import Motifs
 from rowkin.mining.motifs.rows import Numbering
 from rowkin.mining.motifs.shapes import catalogue_of
 from rowkin.mining.motifs.significance import COLUMNS, comparison
-from rowkin.network.switching import Links
+from rowkin.network.rewiring import Links
 from rowkin.options.mining import MotifKeywords, MotifOptions
 from rowkin.options.network import EdgeReading
 from rowkin.options.public import options_of, public
@@ -109,7 +110,7 @@ def _find(graph: Graph, options: MotifOptions) -> Motifs:
         sample=census.n_paths,
         mixing=mixing,
         graph=graph,
-        findings=(*graph.findings, *_findings(graph, mixing)),
+        findings=(*findings_without_weights(graph), *_findings(graph, mixing)),
         seed=seed,
     )
 

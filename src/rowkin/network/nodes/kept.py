@@ -180,9 +180,9 @@ def _unknown_id_findings(graph: Graph, ids: pd.Series, row_numbers: pd.Index) ->
     if not is_unknown.any():
         return []
     message = (
-        f"{counted(int(is_unknown.sum()), 'row')} have an id that no edge names "
-        f"({listing(ids[is_unknown], _IDS_QUOTED)}), and count as lone nodes. Give their edges "
-        f"with {option('edges')}."
+        f"No edge names the id of {counted(int(is_unknown.sum()), 'row')} "
+        f"({listing(ids[is_unknown], _IDS_QUOTED)}). Such a row counts as a lone node, unless you "
+        f"give its edges with {option('edges')}."
     )
     rows = tuple(row_numbers[is_unknown].tolist())
     return [Finding("unknown_nodes", message, "medium", rows=rows)]

@@ -54,6 +54,11 @@ def contribution_label(scale: str) -> str:
     return "contribution" if scale == IDENTITY.name else f"contribution, {scale} scale"
 
 
+def _for_class(table: pd.DataFrame) -> str:
+    label = table.attrs.get("of")
+    return "" if label is None else f", for {label}"
+
+
 @styled
 def beeswarm_chart(table: pd.DataFrame) -> Chart:
     contributions = table["contribution"]
@@ -68,7 +73,7 @@ def beeswarm_chart(table: pd.DataFrame) -> Chart:
         "A dot for each row of a sample. Orange is a high value of the column, blue a low one, and "
         "grey a category or a gap. Dots to the right raise the prediction."
     )
-    return Chart("Every row's contributions", axes.figure, caption)
+    return Chart(f"Every row's contributions{_for_class(table)}", axes.figure, caption)
 
 
 def _swarm_offsets(contributions: pd.Series, bin_width: float) -> Array:
@@ -95,7 +100,7 @@ def dependence_chart(table: pd.DataFrame) -> Chart:
     axes, x = _value_axes(column, table["value"], contribution_label(table.attrs["unit"]))
     y = table["contribution"].to_numpy()
     dots = {"markersize": 3, "rasterized": True}
-    title = f"Dependence: {column.name}"
+    title = f"Dependence: {column.name}{_for_class(table)}"
     caption = "A dot for each row of a sample"
     if np.isnan(x).any():
         caption += " that has a value"

@@ -35,6 +35,12 @@ _LABEL_HEIGHT = 0.16
 # Black is left for the text.
 _COMMUNITY_COLOURS = tuple(colour for colour in COLOURS if colour != "#000000")
 _LAYOUT_STEPS = 100
+# A connected part with this share of the nodes gets all the page but a strip at the right.
+# The strip and the gap before it are in inches.
+_MAIN_PART_SHARE = 0.75
+_STRIP_WIDTH = 0.9
+_STRIP_GAP = 0.4
+_NODES_THAT_FILL_THE_STRIP = 40
 
 
 def network_chart(graph: Graph, by_node: pd.DataFrame) -> Chart:
@@ -126,21 +132,52 @@ def _draw_communities(between: Graph, sizes: pd.Series) -> Figure:
 
 
 def _layout(nodes: Array, first: Array, second: Array) -> Array:
-    """Fruchterman and Reingold's places for the nodes, in inches from the centre."""
+    """The places of the nodes, in inches from the centre."""
     import networkx as nx
 
     network = nx.empty_graph(nodes.tolist())
     network.add_edges_from(zip(first.tolist(), second.tolist(), strict=True))
+    for start, end, attributes in network.edges(data=True):
+        # Equal springs would crush a dense core, and leave most of the page to its fringe.
+        attributes["weight"] = 1 / min(network.degree[start], network.degree[end])
+    is_main = np.isin(nodes, list(max(nx.connected_components(network), key=len)))
+    if is_main.all() or is_main.mean() < _MAIN_PART_SHARE:
+        return _fitted(_by_springs(network, nodes), _HALF_EXTENT)
+
+    # Among the main part's nodes, the small parts would drift far out and shrink it.
+    half_width, half_height = _HALF_EXTENT
+    main_extent = np.array([half_width - (_STRIP_WIDTH + _STRIP_GAP) / 2, half_height])
+    others = _fitted(
+        _by_springs(network, nodes[~is_main]), np.array([half_height, _STRIP_WIDTH / 2])
+    )
+    others *= min(1, np.sqrt(len(others) / _NODES_THAT_FILL_THE_STRIP))
+    points = np.empty((len(nodes), 2))
+    points[is_main] = _fitted(_by_springs(network, nodes[is_main]), main_extent)
+    points[is_main, 0] -= half_width - main_extent[0]
+    points[~is_main] = others[:, ::-1] + (half_width - _STRIP_WIDTH / 2, 0)
+    return points
+
+
+def _by_springs(network: Any, nodes: Array) -> Array:
+    """Fruchterman and Reingold's places for some whole parts of a network."""
+    import networkx as nx
+
+    # A subgraph would take its order from a set, and the places follow the order.
+    part = nx.empty_graph(nodes.tolist())
+    part.add_edges_from(network.edges(part, data=True))
     # By energy, since gravity then keeps separate parts near, which plain forces drive apart.
-    places = nx.spring_layout(network, iterations=_LAYOUT_STEPS, seed=0, method="energy")
-    points = np.array([places[node] for node in network], float)
-    # The longer axis of the drawing goes across the page.
-    points -= points.mean(axis=0)
+    places = nx.spring_layout(part, iterations=_LAYOUT_STEPS, seed=0, method="energy")
+    return np.array([places[node] for node in part], float)
+
+
+def _fitted(points: Array, half_extent: Array) -> Array:
+    """Centred and stretched to a box, with the longer axis of the points along its first side."""
+    points = points - points.mean(axis=0)
     points = points @ np.linalg.eigh(points.T @ points).eigenvectors[:, ::-1]
     points -= (points.max(axis=0) + points.min(axis=0)) / 2
     reach = np.abs(points).max(axis=0)
     # A chain is not stretched sideways, and a lone node stays where it is.
-    return points * _HALF_EXTENT / np.maximum(reach, reach[0] / 3 or 1)
+    return points * half_extent / np.maximum(reach, reach[0] / 3 or 1)
 
 
 def _canvas() -> Any:

@@ -44,7 +44,8 @@ def _names(rows: pd.DataFrame) -> pd.Series:
 
 def _verdict(centrality: Centrality) -> list[str]:
     table = centrality.table
-    names = _names(table)
+    # An id is often a number, which in a sentence would read as a count.
+    names = _names(table) if "kind" in table else "node " + table["id"]
     greatest = table["betweenness"].iloc[0]
     paths = f"the most shortest paths pass through {names.iloc[0]}: {greatest:.2%} of all"
     if not greatest:

@@ -69,7 +69,8 @@ def _whole_model_section(explanation: Explanation) -> Section:
 def _column_section(explanation: Explanation) -> Section:
     frames = []
     for name in explanation.leading(_MOST_COLUMNS_DRAWN):
-        frames += [explanation.dependence(name), explanation.individual_curves(name)]
+        of = explanation.most_moved(name)
+        frames += [explanation.dependence(name, of=of), explanation.individual_curves(name, of=of)]
     return Section("Column by column", charts(frames), folded=True)
 
 

@@ -36,8 +36,8 @@ def page(itemsets: Itemsets) -> Page:
 
 def _verdict(itemsets: Itemsets) -> list[str]:
     found = (
-        f"{counted(len(itemsets.table), 'itemset')} reach {itemsets.min_frequency:.2%} of "
-        f"{counted(itemsets.baskets, 'basket')}."
+        f"{counted(len(itemsets.table), 'itemset reaches', 'itemsets reach')} "
+        f"{itemsets.min_frequency:.2%} of {counted(itemsets.baskets, 'basket')}."
     )
     if not itemsets.error:
         return [found, "The supports are exact."]

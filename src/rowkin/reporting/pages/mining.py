@@ -15,6 +15,7 @@ from rowkin.reporting.pages.pattern_picture import draw_pattern
 # A few rows of pictures in each section; patterns.csv has the rest.
 _DRAWN_OF_A_SIZE = 6
 _DRAWN_BY_EXCESS = 12
+_IN_THE_HEADLINE = 10
 
 # What the shuffled graphs are, and a short name for them.
 _NULLS = {
@@ -28,7 +29,6 @@ Numbered = tuple[int, Pattern]
 
 
 def page(mining: Mining) -> Page:
-    levels_table = _levels_table(mining.levels)
     definition = (
         "A pattern's support is the least number of distinct vertices that play any one of its "
         "parts. patterns.csv lists them all."
@@ -39,9 +39,9 @@ def page(mining: Mining) -> Page:
         findings=mining.findings,
         sections=[
             *_pattern_sections(mining),
-            Section("What was done", [definition, levels_table], folded=True),
+            Section("What was done", [definition, _levels_table(mining.levels)], folded=True),
         ],
-        headline=levels_table,
+        headline=_headline(mining),
         seed=mining.seed,
     )
 
@@ -51,8 +51,10 @@ def _verdict(mining: Mining) -> list[str]:
     graph = search.labelled.graph
     embeddings = "induced" if search.is_induced else "not induced"
     edge = "directed edge" if graph.is_directed else "edge"
+    reach = "reaches" if len(mining.patterns) == 1 else "reach"
     verdict = [
-        f"{counted(len(mining.patterns), 'pattern')} of up to {len(mining.levels)} vertices reach "
+        f"{counted(len(mining.patterns), 'pattern')} of up to "
+        f"{counted(len(mining.levels), 'vertex', 'vertices')} {reach} "
         f"a support of {search.min_support:,} ({search.min_frequency:.2%}), {embeddings}, in a "
         f"graph of {counted(len(graph), 'vertex', 'vertices')} and "
         f"{counted(graph.n_links, edge)}.",
@@ -103,6 +105,32 @@ def _is_beyond_shuffles(pattern: Pattern) -> bool:
     return pattern.excess > 1 if pattern.p is None else _is_significant(pattern)
 
 
+def _with_edges(mining: Mining) -> list[Numbered]:
+    return [(number, each) for number, each in enumerate(mining.patterns, 1) if each.edges]
+
+
+def _beyond_shuffles(mining: Mining) -> list[Numbered]:
+    """The furthest first."""
+    if not mining.shuffles:
+        return []
+    beyond = [(number, each) for number, each in _with_edges(mining) if _is_beyond_shuffles(each)]
+    return sorted(beyond, key=lambda pair: -pair[1].excess)
+
+
+def _headline(mining: Mining) -> TextTable | None:
+    """The patterns that stand out, and then the largest, of which the commonest come first."""
+    largest = sorted(_with_edges(mining), key=lambda pair: -len(pair[1].labels))
+    numbers = dict.fromkeys(number for number, _ in [*_beyond_shuffles(mining), *largest])
+    if not numbers:
+        return None
+    rows = mining.table_of(list(numbers)[:_IN_THE_HEADLINE])
+    cells = rows.filter(["pattern", "labels", "edges", "edge_labels"]).astype(str)
+    for name, spec in {"support": "{:,}", "shuffled": "{:,.1f}", "p": "{:.2g}"}.items():
+        if name in rows:
+            cells[name] = rows[name].map(spec.format)
+    return TextTable("The leading patterns", cells.rename(columns={"edge_labels": "edge labels"}))
+
+
 def _levels_table(levels: Sequence[Level]) -> TextTable:
     cells = {
         "vertices": [level.size for level in levels],
@@ -121,13 +149,11 @@ def _pattern_sections(mining: Mining) -> list[Section]:
     # The commonest labels get the colours, and any others are grey.
     labels = [pattern.labels[0] for pattern in mining.patterns if not pattern.edges]
     colours = dict(zip(labels, COLOURS, strict=False))
-    numbered = [(number, each) for number, each in enumerate(mining.patterns, 1) if each.edges]
+    numbered = _with_edges(mining)
 
     sections = []
     if mining.shuffles:
-        beyond = [(number, each) for number, each in numbered if _is_beyond_shuffles(each)]
-        ranked = sorted(beyond, key=lambda pair: -pair[1].excess)
-        charts = _charts(mining, ranked, _DRAWN_BY_EXCESS, colours)
+        charts = _charts(mining, _beyond_shuffles(mining), _DRAWN_BY_EXCESS, colours)
         sections.append(Section(f"Furthest beyond {_NULLS[mining.shuffles.null][1]}", charts))
     for level in reversed(mining.levels[1:]):
         of_size = [(number, each) for number, each in numbered if len(each.labels) == level.size]

@@ -11,14 +11,8 @@ import pandas as pd
 from rowkin.findings import counted
 from rowkin.mining.motifs.result import Motifs
 from rowkin.mining.motifs.sampling import CONFIDENCE
-from rowkin.mining.motifs.significance import (
-    ANTI_MOTIF,
-    FEWEST_SHUFFLES,
-    FIXED,
-    LEVEL,
-    MOTIF,
-    TOO_RARE,
-)
+from rowkin.mining.motifs.significance import ANTI_MOTIF, FIXED, MOTIF, TOO_RARE
+from rowkin.mining.significance import FEWEST_SHUFFLES, LEVEL
 from rowkin.reporting.page import Chart, Page, Section, TextTable
 from rowkin.reporting.pages.motif_pictures import Row, draw_profile, draw_rows
 from rowkin.reporting.wording import format_number, joined
@@ -54,8 +48,11 @@ def page(found: Motifs) -> Page:
 
 def _verdict(found: Motifs) -> list[str]:
     n_present = int((found.table["count"] > 0).sum())
+    how_many = f"{n_present} of the {len(found.table)}"
+    if n_present == len(found.table):
+        how_many = _every(found).capitalize()
     census = (
-        f"{n_present} of the {len(found.table)} connected shapes of {found.size} nodes "
+        f"{how_many} connected shapes of {found.size} nodes "
         f"{'occurs' if n_present == 1 else 'occur'} in "
         f"{'a sample of ' if found.sample else ''}this graph of {found.graph.size_in_words}."
     )
@@ -69,6 +66,10 @@ def _verdict(found: Motifs) -> list[str]:
     if not found.shuffles:
         return [census, precision, "No rewirings were asked for, so none is called a motif."]
     return [*_test_sentences(found), f"{census} {precision}"]
+
+
+def _every(found: Motifs) -> str:
+    return "both" if len(found.table) == 2 else f"all {len(found.table)}"
 
 
 def _test_sentences(found: Motifs) -> list[str]:
@@ -86,14 +87,14 @@ def _test_sentences(found: Motifs) -> list[str]:
     ]
     if sentences:
         sentences.append(
-            f"This allows for testing all {len(found.table)} shapes: a graph with nothing but its "
+            f"This allows for testing {_every(found)} shapes: a graph with nothing but its "
             f"degrees has at most a {LEVEL:.0%} chance of any such claim. It does not tell the "
             "cause, since communities or distance make motifs too."
         )
     else:
         sentences.append(
             f"No motif was found: no shape is clearly commoner or rarer than in {rewirings}, "
-            f"allowing for testing all {len(found.table)}."
+            f"allowing for testing {_every(found)}."
         )
     if n_idle := int(found.table["verdict"].isin([TOO_RARE, FIXED]).sum()):
         sentences.append(
@@ -104,14 +105,12 @@ def _test_sentences(found: Motifs) -> list[str]:
 
 
 def _named(found: Motifs, names: Sequence[str]) -> str:
-    rows = found.table.set_index("shape").loc[names[:_MOST_NAMED]]
+    rows = found.table.set_index("shape").loc[names]
     parts = [
         f"{row.Index} ({row.count:,} against {format_number(row.expected)})"
         for row in rows.itertuples()
     ]
-    if len(names) > _MOST_NAMED:
-        parts.append(f"{len(names) - _MOST_NAMED} more")
-    return joined(parts)
+    return joined(parts, most=_MOST_NAMED)
 
 
 def _leaders(found: Motifs) -> pd.Index:

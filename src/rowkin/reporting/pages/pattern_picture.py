@@ -103,7 +103,8 @@ def _edge_labels(pattern: Pattern, points: Array) -> list[_EdgeLabel]:
 
 
 def _shortened(label: object) -> str:
-    return str(label)[:_LABEL_CHARACTERS]
+    text = str(label)
+    return text if len(text) <= _LABEL_CHARACTERS else f"{text[: _LABEL_CHARACTERS - 1]}…"
 
 
 def _fit_to_frame(points: Array) -> Array:

@@ -28,7 +28,9 @@ def learned_section(study: Study) -> Section:
     names = overview.leading(_MOST_CURVES)
     if not names:
         return Section(title, [])
-    curves = charts(overview.partial_dependence(name) for name in names)
+    curves = charts(
+        overview.partial_dependence(name, of=overview.most_moved(name)) for name in names
+    )
     return Section(title, [*whole_model_charts(overview, study.permutation), *curves])
 
 

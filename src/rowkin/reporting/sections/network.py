@@ -11,6 +11,8 @@ from rowkin.stats.intervals import Estimate
 # The two controls that take no part of the network away: the baseline, and the model with it all.
 _MAJORITY = "majority"
 _FULL = "full"
+# A smaller ratio of importances would be printed as 1.0.
+_NOTABLY_MORE = 1.05
 
 
 def network_sentences(study: Study) -> list[str]:
@@ -40,6 +42,25 @@ def sampling_sentences(study: Study) -> list[str]:
     return [
         "The labelled nodes are unlike the rest, so held-out nodes are weighted to stand for the "
         f"rest. Unweighted, their {metric_name(metric)} is {unweighted}."
+    ]
+
+
+def joint_importance_sentences(study: Study) -> list[str]:
+    """What the network tells is spread over many columns, so an attribute may only seem to lead."""
+    if study.network is None:
+        return []
+    overview = study.overview
+    table = study.problem.table
+    from_network = [name for name in overview.subject.columns if not table.find(name)]
+    leader = next(iter(overview.leading(1)), None)
+    if leader is None or leader in from_network:
+        return []
+    ratio = overview.joint_importance(from_network) / overview.joint_importance([leader])
+    if ratio < _NOTABLY_MORE:
+        return []
+    return [
+        f"Together, the {len(from_network):,} columns made from the network count {ratio:.1f} "
+        f"times as much as {leader}."
     ]
 
 

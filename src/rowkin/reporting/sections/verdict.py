@@ -5,7 +5,11 @@ from rowkin.errors import listing
 from rowkin.findings import counted
 from rowkin.options.study import BASELINE, BLEND, Threshold
 from rowkin.reporting.columns import reading_sentence
-from rowkin.reporting.sections.network import network_sentences, sampling_sentences
+from rowkin.reporting.sections.network import (
+    joint_importance_sentences,
+    network_sentences,
+    sampling_sentences,
+)
 from rowkin.reporting.sections.overview import leading_sentence
 from rowkin.reporting.wording import (
     defect_sentences,
@@ -38,6 +42,7 @@ def study_verdict(study: Study) -> list[str]:
         *_neural_sentences(study),
         *task.verdict(study.scores, threshold, wanted),
         leading_sentence(study.overview),
+        *joint_importance_sentences(study),
         reading_sentence(study.problem),
     ]
 
