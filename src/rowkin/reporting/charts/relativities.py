@@ -7,12 +7,16 @@ from rowkin.reporting.charts.axes import add_legend, band_axes, log_scale
 from rowkin.reporting.charts.drawing import add_intervals
 from rowkin.reporting.charts.lines import add_crosses
 from rowkin.reporting.charts.style import THIN_LINE, styled
+from rowkin.reporting.charts.tariff import ON_ZERO_FACTOR
 from rowkin.reporting.page import BLUE, GREEN, GREY, Chart
 
 
 @styled
 def relativities_chart(name: str, cells: pd.DataFrame, *, n_bands: int) -> Chart:
     """A line joins the first `n_bands` cells, which are in order."""
+    # A factor of zero, like a cell with no claim, has no place on a scale of factors.
+    has_cover = cells["factor"] > 0
+    cells = cells.assign(factor=cells["factor"].where(has_cover))
     axes = band_axes(cells["exposure"], name, "relativity")
     axes.axhline(1, color=GREY, linewidth=THIN_LINE)
     x = np.arange(len(cells))
@@ -22,14 +26,14 @@ def relativities_chart(name: str, cells: pd.DataFrame, *, n_bands: int) -> Chart
     is_capped = "capped" in cells and np.allclose(cells["large"].dropna(), 1)
     observed = cells["capped" if is_capped else "observed"]
     label = "observed, capped" if is_capped else "observed"
-    # A cell with no claim has no place on a scale of factors.
     observed = observed.where(observed > 0)
     if observed.notna().any():
         add_crosses(axes, observed, label)
     axes.plot(x, cells["fitted"], "s", color=GREEN, fillstyle="none", label="fitted")
     log_scale(axes, "y")
     add_legend(axes)
-    return Chart(f"Table: {name}", axes.figure, _caption(cells, observed))
+    caption = _caption(cells, observed) + ("" if has_cover.all() else f" {ON_ZERO_FACTOR}")
+    return Chart(f"Table: {name}", axes.figure, caption)
 
 
 def _caption(cells: pd.DataFrame, observed: pd.Series) -> str:

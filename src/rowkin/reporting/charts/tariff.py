@@ -10,6 +10,8 @@ from rowkin.reporting.charts.drawing import add_intervals, heat_map
 from rowkin.reporting.charts.style import THIN_LINE, styled
 from rowkin.reporting.page import COLOURS, GREY, Chart
 
+ON_ZERO_FACTOR = "A level without the cover has a factor of 0, which is not drawn."
+
 
 def rating_table_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool = False) -> Chart:
     if len(table.axes) == 1:
@@ -37,6 +39,8 @@ def _one_way_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool) -> Char
     axes.axhline(no_effect, color=GREY, linewidth=THIN_LINE)
 
     numbers = tariff.numbers(table)
+    lacks_cover = (numbers[value_name] == 0) & family.scale.is_multiplicative
+    numbers.loc[lacks_cover, value_name] = np.nan
     x = np.arange(len(labels))
     for output, colour in enumerate(COLOURS[: family.n_outputs]):
         cells = numbers.iloc[output :: family.n_outputs]
@@ -51,6 +55,8 @@ def _one_way_chart(tariff: Tariff, table: RatingTable, *, zigzags: bool) -> Char
         add_legend(axes)
 
     caption = _one_way_caption(tariff, table) + (" It zigzags." if zigzags else "")
+    if lacks_cover.any():
+        caption += f" {ON_ZERO_FACTOR}"
     title = "Control" if _is_control(tariff, table) else "Table"
     return Chart(f"{title}: {name}", axes.figure, caption)
 
