@@ -281,7 +281,7 @@ def _counts(graph: Graph, whole: Graph) -> dict[str, Array]:
     """The further degrees that a graph has with direction, with weights or with signs."""
     n_nodes = len(graph)
     views = {"in_": graph.in_links, "out_": graph.out_links} if graph.is_directed else {"": graph}
-    counts = {}
+    counts: dict[str, Array] = {}
     if graph.is_directed:
         counts |= {f"{prefix}degree": view.degree for prefix, view in views.items()}
     if graph.weights is not None:
