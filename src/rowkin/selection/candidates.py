@@ -132,30 +132,17 @@ class Request:
         self, problem: Problem, options: FitOptions, info: tuple[Feature, ...]
     ) -> Candidates:
         """Add the baseline and any default models, and refuse those that cannot serve."""
-        names = [BASELINE, *self.models]
-        n_own = sum(
-            isinstance(self.models[name], Model) for name in self.models.keys() - {BASELINE}
-        )
-        # A blend of fewer than two models would be none, so the default ones fill it.
         n_rows, n_columns = problem.frame.shape
+        names = [BASELINE, *self.models]
         defaults = []
         wants_blend = self.wants_blend
-        if self.wants_defaults or (self.wants_blend and n_own < 2):
+        if self._needs_defaults:
             defaults = default_models(problem.task, n_rows, n_columns, options.effort)
             if self.wants_defaults and not self.models and _is_left_to_a_vote(problem):
                 defaults, wants_blend = [BASELINE, "glm"], False
             names = [*defaults, *names]
             names += problem.side.private_columns if problem.side else []
-        for name in options.options:
-            require(
-                name in names, f"There are options for {name!r}, which is not among the models."
-            )
-        unasked = {
-            name: default_model(name, problem.task, n_rows, options.effort).seeded(options.seed)
-            for name in names
-            if name not in self.models
-        }
-        models = {name: (unasked | self.models)[name] for name in names}
+        models = self._named(names, problem, options)
         for name, model in models.items():
             _check(name, model, problem, info)
 
@@ -176,6 +163,28 @@ class Request:
             ),
         )
         return _bound_by_constraints(candidates)
+
+    @property
+    def _needs_defaults(self) -> bool:
+        """A blend of fewer than two models would be none, so the default ones fill it."""
+        members = [model for name, model in self.models.items() if name != BASELINE]
+        n_own = sum(isinstance(model, Model) for model in members)
+        return self.wants_defaults or (self.wants_blend and n_own < 2)
+
+    def _named(
+        self, names: Collection[str], problem: Problem, options: FitOptions
+    ) -> dict[str, Model | OutsideModel]:
+        """Each model as the user set it, or else as it enters unasked."""
+        for name in options.options:
+            require(
+                name in names, f"There are options for {name!r}, which is not among the models."
+            )
+
+        def unasked(name: str) -> Model:
+            model = default_model(name, problem.task, len(problem.frame), options.effort)
+            return model.seeded(options.seed)
+
+        return {name: self.models[name] if name in self.models else unasked(name) for name in names}
 
 
 def _is_left_to_a_vote(problem: Problem) -> bool:
