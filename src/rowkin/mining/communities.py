@@ -37,11 +37,11 @@ def find_communities(graph: Graph, *, resolution: float, seed: int) -> Communiti
     """Those of the undirected view, with its weights."""
     graph = graph.undirected()
     random = generator(seed, _COMMUNITY_STREAM)
-    labels = _leiden(graph, resolution, random)
+    labels = leiden(graph, resolution, random)
     by_chance = None
     if graph.n_edges <= _MOST_EDGES_REWIRED:
         shuffled = rewired(graph, random)
-        by_chance = modularity(shuffled, _leiden(shuffled, resolution, random))
+        by_chance = modularity(shuffled, leiden(shuffled, resolution, random))
     return Communities(labels, modularity(graph, labels), by_chance)
 
 
@@ -53,7 +53,7 @@ def modularity(graph: Graph, labels: Array) -> float:
     return float(within - np.sum((totals / totals.sum()) ** 2))
 
 
-def _leiden(graph: Graph, resolution: float, random: np.random.Generator) -> Array:
+def leiden(graph: Graph, resolution: float, random: np.random.Generator) -> Array:
     from graspologic_native import leiden_csr
 
     # The method's randomness is on the scale of the weights, whose unit must not matter.

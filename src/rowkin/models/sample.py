@@ -1,7 +1,7 @@
 """The rows from which intervals are drawn."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,42 @@ import pandas as pd
 from rowkin.outcome import Outcome
 from rowkin.prepare.features import Features
 from rowkin.prepare.parts.rows import Rows
+from rowkin.prepare.projection import Projection
 from rowkin.records import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blocks:
+    """Large sets of rows that lie near each other, each a `unit` of the `whole`.
+
+    `labels` count from 0. In a graph, `links` is the sparse matrix of which rows are neighbours.
+    """
+
+    labels: Array
+    unit: str
+    whole: str
+    links: Any = None
+
+    @property
+    def count(self) -> int:
+        return int(self.labels.max()) + 1
+
+
+class Gap(NamedTuple):
+    """The rows that lack one column, and the indices of the features that are made from it."""
+
+    features: Array
+    is_missing: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gaps:
+    """The `columns` that were filled in some `features`, before any `projection` of them."""
+
+    features: Features
+    columns: list[Gap]
+    projection: Projection | None = None
+    seed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,12 +60,17 @@ class Sample:
         The share of the columns that were kept, if they were selected on these rows.
     in_parts
         All the rows, if they are in parts. The features and the outcome are then of a sample.
+    blocks, gaps
+        For effects alone: the further ways in which rows may depend on each other, and which
+        values were filled in.
     """
 
     features: Features
     outcome: Outcome
     selected_share: float = 1.0
     in_parts: Rows | None = None
+    blocks: tuple[Blocks, ...] = ()
+    gaps: Gaps | None = None
 
     @classmethod
     def of(

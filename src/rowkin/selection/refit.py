@@ -18,6 +18,7 @@ from rowkin.runtime.parallel import parallel_map
 from rowkin.scoring.splits import LARGE_TABLE, Split
 from rowkin.selection.choice import Choice
 from rowkin.selection.cross_validation import CVPredictions
+from rowkin.selection.effects_sample import for_effects
 from rowkin.selection.folds import ProblemFold, affordable_jobs, make_folds, observed_sample
 from rowkin.selection.refit_check import checked_against_folds
 
@@ -101,7 +102,10 @@ def _with_intervals(
         result = fits[name].result
         assert result is not None
         visible = features.first(len(features.info) - fold.n_hidden.get(name, 0))
-        return models[name].infer(result, observed_sample(problem, encoder, visible), problem.task)
+        sample = observed_sample(problem, encoder, visible)
+        if models[name].capabilities.has_effects:
+            sample = for_effects(sample, problem, encoder, fold.options.seed)
+        return models[name].infer(result, sample, problem.task)
 
     jobs = 1 if in_parts else fold.options.jobs
     return dict(zip(names, parallel_map(infer, names, jobs=jobs), strict=True))

@@ -1,7 +1,8 @@
 """The effects of a linear model as they are published: unshrunk, with intervals and p-values."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,16 @@ from scipy.special import stdtr, stdtrit
 
 from rowkin.errors import listing
 from rowkin.findings import counted
+from rowkin.models.linear.dependence import Sandwich, dependence_sentences, dependent_errors
 from rowkin.models.linear.likelihood import UnpenalisedFit, fit_unpenalised
 from rowkin.models.linear.products import quadratic_forms
-from rowkin.models.linear.sandwich import Errors, standard_errors
+from rowkin.models.linear.rubin import (
+    Coefficients,
+    Inference,
+    imputation_sentences,
+    over_imputations,
+)
+from rowkin.models.linear.sandwich import Errors, row_influences, standard_errors
 from rowkin.models.linear.solvers import MOST_COLUMNS_FOR_HESSIAN
 from rowkin.models.linear.treatment import Contrast, Curve, TreatmentDesign
 from rowkin.models.sample import Sample
@@ -23,25 +31,7 @@ from rowkin.tasks import Task
 _ALPHA = 0.05
 _COLUMNS = ["column", "level", "effect", "low", "high", "size", "p", "note"]
 _BENDS = "The effect bends, so this is only its mean slope."
-
-
-@dataclass(frozen=True, kw_only=True)
-class Coefficients:
-    """One equation's, for the columns of a treatment design, in the target's units.
-
-    Attributes
-    ----------
-    covariance
-        Only its correlations are used. The `errors` give their sizes.
-    divergence
-        1 or -1 for each that maximum likelihood would send up or down without bound.
-    """
-
-    values: Array
-    errors: Errors
-    covariance: Array
-    divergence: Array
-    is_firth: bool = False
+_CONFINED = "It rests on one period or region, and includes whatever else was special there."
 
 
 def linear_tables(
@@ -56,34 +46,45 @@ def linear_tables(
     n_equations = max(task.family.n_outputs - 1, 1)
     if n_equations * predictor.design.width > MOST_COLUMNS_FOR_HESSIAN:
         return {}
+    infer = partial(_infer, predictor, task, at_knots)
+    inference = over_imputations(infer, predictor, sample, task)
+    if inference is None:
+        return {}
+    by_class = {
+        name: contrast_tables(inference.design, coefficients, sample.selected_share)
+        for name, coefficients in inference.equations.items()
+    }
+    tables = next(iter(by_class.values()))
+    if n_equations > 1:
+        (against,) = (name for name in task.classes if name not in by_class)
+        labelled = [
+            each["effects"].assign(**{"class": name, "against": against})
+            for name, each in by_class.items()
+        ]
+        tables = {"effects": pd.concat(labelled, ignore_index=True)}
+    tables["effects"].attrs["method"] = _method(list(inference.equations.values()), sample)
+    return tables
+
+
+def _infer(
+    predictor: Linear, task: Task, at_knots: Collection[int], sample: Sample
+) -> Inference | None:
     design = TreatmentDesign.published(predictor, sample.features, at_knots)
     if len(design.kept) >= len(sample.outcome):
-        return {}
-
+        return None
     outcome, shift, scale = task.family.standardise(sample.outcome)
     start = design.coefficients_of((predictor.output(sample.features.values) - shift) / scale).T
-    classes: list[str] = []
-    if n_equations > 1:
+    names = [""]
+    if task.family.n_outputs > 2:
         order = _commonest_then_others(outcome.y, len(task.classes))
-        classes = [task.classes[index] for index in order]
+        names = [task.classes[index] for index in order[1:]]
         outcome = replace(outcome, y=np.argsort(order)[outcome.y.astype(np.intp)].astype(float))
         start = start[order[1:]] - start[order[0]]
     fit = fit_unpenalised(design.matrix, outcome, task.family.for_mean(predictor.shape), start)
-    errors = standard_errors(fit)
-
-    by_equation = [
-        contrast_tables(design, _equation(fit, errors, scale, rows), sample.selected_share)
-        for rows in np.split(np.arange(len(fit.coefficients)), n_equations)
-    ]
-    tables = by_equation[0]
-    if classes:
-        named = zip(by_equation, classes[1:], strict=True)
-        labelled = [
-            each["effects"].assign(**{"class": name, "against": classes[0]}) for each, name in named
-        ]
-        tables = {"effects": pd.concat(labelled, ignore_index=True)}
-    tables["effects"].attrs["method"] = _method(fit, errors, sample)
-    return tables
+    sandwich = Sandwich(partial(standard_errors, fit), partial(row_influences, fit))
+    errors = dependent_errors(sandwich, standard_errors(fit, outcome.group), sample)
+    by_name = zip(names, np.split(np.arange(len(fit.coefficients)), len(names)), strict=True)
+    return Inference(design, {name: _equation(fit, errors, scale, rows) for name, rows in by_name})
 
 
 def _commonest_then_others(labels: Array, n_classes: int) -> Array:
@@ -94,9 +95,7 @@ def _commonest_then_others(labels: Array, n_classes: int) -> Array:
 def _equation(fit: UnpenalisedFit, errors: Errors, scale: float, rows: Array) -> Coefficients:
     return Coefficients(
         values=scale * fit.coefficients[rows],
-        errors=Errors(
-            scale * errors.standard_error[rows], errors.degrees_of_freedom[rows], errors.is_robust
-        ),
+        errors=errors.take(rows, scale),
         covariance=fit.covariance[np.ix_(rows, rows)],
         divergence=fit.divergence[rows],
         is_firth=fit.is_firth,
@@ -138,11 +137,12 @@ def _estimates(coefficients: Coefficients, selected_share: float) -> pd.DataFram
     quantile = stdtrit(errors.degrees_of_freedom, 1 - _ALPHA * selected_share / 2)
     statistic = np.abs(effect) / np.maximum(standard_error, np.finfo(float).tiny ** 0.5)
     p_value = 2 * stdtr(errors.degrees_of_freedom, -statistic)
-    notes = np.select(
-        [np.isnan(standard_error), coefficients.divergence != 0],
-        ["No interval: it rests on one group.", "Separated: the rows bound it on one side only."],
-        "",
-    )
+    remarks = {
+        "No interval: it rests on one group.": np.isnan(standard_error),
+        "Separated: the rows bound it on one side only.": coefficients.divergence != 0,
+        _CONFINED: errors.is_confined,
+    }
+    notes = np.select(list(remarks.values()), list(remarks), "")
     return pd.DataFrame(
         {
             "effect": effect,
@@ -208,18 +208,20 @@ def _alias_notes(design: TreatmentDesign) -> dict[int, str]:
     return notes
 
 
-def _method(fit: UnpenalisedFit, errors: Errors, sample: Sample) -> str:
+def _method(equations: Sequence[Coefficients], sample: Sample) -> str:
     sentences = ["The effects are unpenalised maximum likelihood estimates."]
-    if fit.is_firth:
-        reason = "the rows are separated" if fit.divergence.any() else "events are few"
+    if equations[0].is_firth:
+        is_separated = any(each.divergence.any() for each in equations)
+        reason = "the rows are separated" if is_separated else "events are few"
         sentences = [f"The effects are Firth's estimates, since {reason}."]
     if sample.n_groups < len(sample.outcome):
         groups = counted(sample.n_groups, "group")
         sentences.append(f"Their errors are robust, and allow for {groups} (CR2, Student's t).")
-    elif errors.is_robust:
+    elif equations[0].errors.is_robust:
         sentences.append("Their errors are robust (HC2, Student's t), for independent rows.")
     else:
         sentences.append("Their intervals are Wald's, for independent rows.")
+    sentences += [*dependence_sentences(sample), *imputation_sentences(sample)]
     if np.ptp(sample.outcome.weight):
         sentences.append("Weights are relative: each row counts as one observation.")
     if sample.selected_share < 1:

@@ -6,15 +6,17 @@ groups in any table.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rowkin.models.linear.likelihood import UnpenalisedFit
 from rowkin.records import Array
+from rowkin.runtime.parallel import blocks
 
 # A batch of groups is made dense. One of this many cells stays in the processor's cache.
 _CELLS_A_BATCH = 100_000
+_COEFFICIENTS_A_BATCH = 16
 # Closer to a leverage of 1, a group is fitted exactly and its residuals say nothing.
 _LEAST_FREEDOM = 1e-7
 # With more than this of its variance in such groups, an effect cannot be told from their own.
@@ -22,11 +24,24 @@ _MOST_UNSEEN_SHARE = 0.05
 
 
 class Errors(NamedTuple):
-    """For each coefficient. The standard error is NaN where it rests on a single group."""
+    """For each coefficient. The standard error is NaN where it rests on a single group.
+
+    One that `is_confined` rests on a single period or region, and its error is that within it.
+    """
 
     standard_error: Array
     degrees_of_freedom: Array
     is_robust: bool
+    is_confined: Any = False
+
+    def take(self, indices: Array, scale: float = 1.0) -> Errors:
+        is_confined = np.broadcast_to(self.is_confined, self.standard_error.shape)
+        return Errors(
+            scale * self.standard_error[indices],
+            self.degrees_of_freedom[indices],
+            self.is_robust,
+            is_confined[indices],
+        )
 
 
 class _Sums(NamedTuple):
@@ -51,16 +66,16 @@ class _Sums(NamedTuple):
     concentration: Array
 
 
-def standard_errors(fit: UnpenalisedFit) -> Errors:
+def standard_errors(fit: UnpenalisedFit, group: Array) -> Errors:
     outcome = fit.rows.outcome
     family = fit.rows.family
-    is_grouped = np.bincount(outcome.group).max() > 1
+    is_grouped = np.bincount(group).max() > 1
     if family.is_categorical and not is_grouped and not np.ptp(outcome.weight):
         # The variance of an independent class follows from its probability.
         standard_error = np.sqrt(np.diag(fit.covariance))
         return Errors(standard_error, np.full(len(standard_error), np.inf), is_robust=False)
 
-    batches = _batches(outcome.group, cells_a_row=len(fit.coefficients) * family.n_outputs)
+    batches = _batches(group, cells_a_row=len(fit.coefficients) * family.n_outputs)
     sums = _Sums._make(np.asarray(sum(np.array(_batch_sums(fit, rows)) for rows in batches)))
     tiny = np.finfo(float).tiny
     by_design = sums.expected**2 / (sums.concentration + tiny)
@@ -80,6 +95,15 @@ def standard_errors(fit: UnpenalisedFit) -> Errors:
     return Errors(np.sqrt(variance), degrees_of_freedom, is_robust=True)
 
 
+def row_influences(fit: UnpenalisedFit) -> Iterator[Array]:
+    """Each row's influence on a few of the coefficients at a time."""
+    matrix = fit.rows.matrix
+    by_equation = fit.covariance.reshape(-1, matrix.shape[1], len(fit.coefficients))
+    for some in blocks(len(fit.coefficients), _COEFFICIENTS_A_BATCH):
+        pairs = zip(fit.rows.gradient.T, by_equation, strict=True)
+        yield np.sum([gradient[:, None] * (matrix @ each[:, some]) for gradient, each in pairs], 0)
+
+
 def _batches(group: Array, cells_a_row: int) -> Iterator[Array]:
     """The rows of groups of one size, with a group on each line."""
     sizes = np.bincount(group)[group]
@@ -92,18 +116,33 @@ def _batches(group: Array, cells_a_row: int) -> Iterator[Array]:
             yield groups[start : start + n_groups]
 
 
-def _batch_sums(fit: UnpenalisedFit, rows: Array) -> _Sums:
-    n_groups = len(rows)
+def _whitened(fit: UnpenalisedFit, rows: Array) -> tuple[Array, Array]:
+    """Each group's design and residuals. A large one's are rotated onto as few rows as will do."""
+    n_groups, size = rows.shape
     width = len(fit.coefficients)
+    if size > max(_CELLS_A_BATCH // width, width):
+        # Such a group is alone in its batch, and may be too large to make dense at once.
+        gram = np.zeros((width + 1, width + 1))
+        for some in blocks(size, max(_CELLS_A_BATCH // width, width)):
+            both = np.column_stack(fit.rows.whitened(rows[0, some]))
+            gram += both.T @ both
+        squares, directions = np.linalg.eigh(gram)
+        root = (directions * np.sqrt(np.maximum(squares, 0))).T[None]
+        return root[:, :, :width], root[:, :, width:]
     design, residual = fit.rows.whitened(rows.ravel())
     design = design.reshape(n_groups, -1, width)
     residual = residual.reshape(n_groups, -1, 1)
     if design.shape[1] > width:
-        # A rotation leaves a large group with no more rows than there are coefficients.
         both = np.concatenate([design, residual], axis=2)
         rotated = np.asarray(np.linalg.qr(both, mode="r"))
         design = rotated[:, :width, :width]
         residual = rotated[:, :width, width:]
+    return design, residual
+
+
+def _batch_sums(fit: UnpenalisedFit, rows: Array) -> _Sums:
+    width = len(fit.coefficients)
+    design, residual = _whitened(fit, rows)
     sensitivity = (design.reshape(-1, width) @ fit.covariance).reshape(design.shape)
     if design.shape[1] == 1:
         leverage = np.einsum("gij,gij->gi", sensitivity, design)

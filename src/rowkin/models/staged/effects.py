@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,15 @@ import pandas as pd
 
 from rowkin.families import CumulativeLogit, Hazards
 from rowkin.findings import counted
-from rowkin.models.linear.effects import Coefficients, contrast_tables
+from rowkin.models.linear.dependence import Sandwich, dependence_sentences, dependent_errors
+from rowkin.models.linear.effects import contrast_tables
 from rowkin.models.linear.products import dense
+from rowkin.models.linear.rubin import (
+    Coefficients,
+    Inference,
+    imputation_sentences,
+    over_imputations,
+)
 from rowkin.models.linear.sandwich import Errors
 from rowkin.models.linear.solvers import MOST_COLUMNS_FOR_HESSIAN
 from rowkin.models.linear.treatment import TreatmentDesign
@@ -20,6 +28,7 @@ from rowkin.models.staged.maximum import Likelihood, Maximum, errors_of, maximis
 from rowkin.models.staged.thresholds import CumulativeLikelihood
 from rowkin.outcome import Outcome
 from rowkin.predictors.linear import Linear
+from rowkin.records import Array
 from rowkin.tasks import Task
 
 PROPORTIONALITY = "proportional_hazards"
@@ -40,36 +49,48 @@ def staged_tables(
     width = predictor.design.width
     if width > MOST_COLUMNS_FOR_HESSIAN or width * len(sample.outcome) > _MOST_CELLS:
         return {}
-    design = TreatmentDesign.published(predictor, sample.features, at_knots)
-    if not 1 < len(design.kept) < len(sample.outcome):
-        return {}
-    return _PUBLISHERS[task.family.name](design, sample, task)
+    estimate, tabulate = _PUBLISHERS[task.family.name]
+
+    def infer(filled: Sample) -> Inference | None:
+        design = TreatmentDesign.published(predictor, filled.features, at_knots)
+        has_room = 1 < len(design.kept) < len(filled.outcome)
+        return estimate(design, filled, task) if has_room else None
+
+    inference = over_imputations(infer, predictor, sample, task)
+    return {} if inference is None else tabulate(inference, sample, task)
 
 
-def _hazard_ratios(design: TreatmentDesign, sample: Sample, task: Any) -> Tables:
+def _cox(design: TreatmentDesign, sample: Sample, task: Any) -> Inference | None:
     """For each cause that has events enough. The other causes censor it."""
     outcome: Any = sample.outcome
     matrix = dense(design.matrix)[:, 1:]
-    by_cause = {}
-    has_runaway = False
+    equations = {}
+    tests = {}
     for number, cause in enumerate(task.causes, 1):
         events_a_coefficient = 1 if number == 1 else _EVENTS_A_COMPETING_COEFFICIENT
         if np.sum(outcome.y == number) > events_a_coefficient * matrix.shape[1]:
             likelihood = PartialLikelihood(matrix, outcome, number)
             maximum = maximise(likelihood, np.zeros(matrix.shape[1]))
-            check = proportionality(likelihood, maximum, _coefficients_by_column(design))
-            by_cause[cause] = _tables(design, likelihood, maximum, sample) | {
-                PROPORTIONALITY: check
-            }
-            has_runaway |= bool(maximum.divergence.any())
-    if task.causes[0] not in by_cause:
-        return {}
+            equations[cause] = _slopes(design, likelihood, maximum, sample)
+            tests[cause] = proportionality(likelihood, maximum, _coefficients_by_column(design))
+    return Inference(design, equations, tests) if task.causes[0] in equations else None
+
+
+def _hazard_ratios(inference: Inference, sample: Sample, task: Any) -> Tables:
+    by_cause = {}
+    for cause, coefficients in inference.equations.items():
+        design = inference.design
+        if cause != task.causes[0]:
+            # Bends were looked for in the cause of interest alone.
+            design = replace(design, straightened=())
+        by_cause[cause] = contrast_tables(design, coefficients, sample.selected_share)
+        by_cause[cause][PROPORTIONALITY] = inference.tests[cause]
     tables = by_cause[task.causes[0]]
     opening = "The effects are Cox's unpenalised hazard ratios, with Efron's rule for ties."
     if len(task.causes) > 1:
         tables |= {name: _of_all_causes(by_cause, name) for name in ("effects", PROPORTIONALITY)}
         opening += " Each is on the rate of one cause among those still free of any."
-    tables["effects"].attrs["method"] = _method(opening, sample, has_runaway=has_runaway)
+    tables["effects"].attrs["method"] = _method(opening, inference, sample)
     return tables
 
 
@@ -88,44 +109,53 @@ def _coefficients_by_column(design: TreatmentDesign) -> dict[str, list[int]]:
     return found
 
 
-def _odds_ratios(design: TreatmentDesign, sample: Sample, task: Task) -> Tables:
+def _cumulative_logits(design: TreatmentDesign, sample: Sample, task: Task) -> Inference:
     outcome = sample.outcome
     # A class that no row holds has no threshold to estimate.
     ranks = np.unique(outcome.y, return_inverse=True)[1]
     rows = Outcome.of(ranks, weight=outcome.weight, group=outcome.group)
     likelihood = CumulativeLikelihood(dense(design.matrix)[:, 1:], rows)
     maximum = maximise(likelihood, likelihood.start())
-    tables = _tables(design, likelihood, maximum, sample)
+    return Inference(design, {"": _slopes(design, likelihood, maximum, sample)})
+
+
+def _odds_ratios(inference: Inference, sample: Sample, task: Task) -> Tables:
+    (coefficients,) = inference.equations.values()
+    tables = contrast_tables(inference.design, coefficients, sample.selected_share)
     opening = (
         "The effects are unpenalised proportional odds ratios: each multiplies the odds of any "
         "class or a higher one, against the lower ones."
     )
-    has_runaway = bool(maximum.divergence.any())
-    tables["effects"].attrs["method"] = _method(opening, sample, has_runaway=has_runaway)
+    tables["effects"].attrs["method"] = _method(opening, inference, sample)
     return tables
 
 
-def _tables(
+def _slopes(
     design: TreatmentDesign, likelihood: Likelihood, maximum: Maximum, sample: Sample
-) -> Tables:
-    errors, covariance = errors_of(likelihood, maximum, sample.outcome)
+) -> Coefficients:
+    own, covariance = errors_of(likelihood, maximum, sample.outcome)
+
+    def clustered(group: Array) -> Errors:
+        return errors_of(likelihood, maximum, replace(sample.outcome, group=group))[0]
+
+    sandwich = Sandwich(
+        clustered=clustered,
+        influences=lambda: [likelihood.row_scores(maximum.parameters) @ maximum.covariance],
+    )
     # The slopes come last. The shape stands in for the intercept, which is no effect.
     slopes = np.arange(1 - len(design.kept), 0)
     kept = np.append(0, slopes)
-    coefficients = Coefficients(
+    return Coefficients(
         values=np.append(0, maximum.parameters[slopes]),
-        errors=Errors(
-            errors.standard_error[kept], errors.degrees_of_freedom[kept], errors.is_robust
-        ),
+        errors=dependent_errors(sandwich, own, sample).take(kept),
         covariance=covariance[np.ix_(kept, kept)],
         divergence=np.append(0, maximum.divergence[slopes]),
     )
-    return contrast_tables(design, coefficients, sample.selected_share)
 
 
-def _method(opening: str, sample: Sample, *, has_runaway: bool) -> str:
+def _method(opening: str, inference: Inference, sample: Sample) -> str:
     sentences = [opening]
-    if has_runaway:
+    if any(each.divergence.any() for each in inference.equations.values()):
         sentences.append("A weak prior keeps those that the rows bound on one side only finite.")
     if sample.n_groups < len(sample.outcome):
         sentences.append(
@@ -135,6 +165,7 @@ def _method(opening: str, sample: Sample, *, has_runaway: bool) -> str:
         sentences.append("Their errors are robust, and each weighted row is one observation.")
     else:
         sentences.append("Their intervals are Wald's, for independent rows.")
+    sentences += [*dependence_sentences(sample), *imputation_sentences(sample)]
     if sample.selected_share < 1:
         sentences.append(
             "The columns were selected on the same rows, so the intervals are widened."
@@ -142,4 +173,8 @@ def _method(opening: str, sample: Sample, *, has_runaway: bool) -> str:
     return " ".join(sentences)
 
 
-_PUBLISHERS = {Hazards.name: _hazard_ratios, CumulativeLogit.name: _odds_ratios}
+# What estimates the coefficients, and what makes tables of them.
+_PUBLISHERS = {
+    Hazards.name: (_cox, _hazard_ratios),
+    CumulativeLogit.name: (_cumulative_logits, _odds_ratios),
+}

@@ -47,8 +47,8 @@ class Maximum:
     divergence: Array
 
 
-def maximise(likelihood: Likelihood, start: Array) -> Maximum:
-    precision = np.full(len(start), _LEAST_PRECISION)
+def maximise(likelihood: Likelihood, start: Array, ridge: float = _LEAST_PRECISION) -> Maximum:
+    precision = np.full(len(start), ridge)
     parameters, information, step = _newton(likelihood, start, precision)
     divergence = np.sign(parameters) * (np.abs(step) > _LEAST_RUNAWAY_STEP)
     if divergence.any():
