@@ -19,6 +19,7 @@ from rowkin.api.study import ModelResult, Study
 from rowkin.config.reading import with_config
 from rowkin.config.writing import StudyFile, write_down
 from rowkin.data.frames import with_columns
+from rowkin.diagnostics.censoring import dependent_censoring
 from rowkin.diagnostics.importance import held_out_permutation, overview
 from rowkin.diagnostics.prediction_intervals import shortfall_findings, with_study_intervals
 from rowkin.diagnostics.relativities import relativities_of_rows
@@ -136,7 +137,7 @@ def _fitted(setup: Setup, study_file: StudyFile) -> Study:
         problem, setup.options, plan, candidates, stage="Comparing models", keep=first_splits
     )
     announce("Choosing and scoring")
-    comparison = compare(predictions)
+    predictions, comparison = _allowing_for_censoring(predictions, compare(predictions), encoder)
     # A price that moves with the seed is hard to defend, so pricing always tries a second one.
     n_seeds = setup.options.seeds or (2 if "pricing" in problem.task.views else 1)
     refitted = refit(predictions, comparison.choice, encoder, n_seeds)
@@ -145,6 +146,23 @@ def _fitted(setup: Setup, study_file: StudyFile) -> Study:
         movement = seed_movement(predictions, comparison.choice, refitted, encoder, n_seeds)
     model = _saved_model(predictions, comparison.choice, refitted, encoder)
     return _study(candidates, predictions, comparison, refitted, model, movement, study_file)
+
+
+def _allowing_for_censoring(
+    predictions: CVPredictions, comparison: Comparison, encoder: Encoder
+) -> tuple[CVPredictions, Comparison]:
+    """Every model is scored under the same weights, and was chosen without them."""
+    problem = predictions.problem
+    tested = comparison.procedure[0]
+    found = dependent_censoring(problem.task, tested, encoder, problem.frame, tested.rows)
+    if found is None:
+        return predictions, comparison
+    by_model = {name: list(map(found.applied, each)) for name, each in comparison.by_model.items()}
+    procedure = list(map(found.applied, comparison.procedure))
+    return (
+        replace(predictions, problem=problem.noting(*found.findings)),
+        replace(comparison, procedure=procedure, by_model=by_model),
+    )
 
 
 def _set_up(

@@ -1,6 +1,6 @@
 """Times to an event, and what they say without a model: Kaplan-Meier and Aalen-Johansen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,25 @@ class EventTimes(Outcome):
             (~(self.entry >= 0), "a time of entry must be a number, zero or more"),
             (self.time < self.entry, "follow-up cannot end before entry"),
         ]
+
+    def censorings(self, before: float) -> EventTimes:
+        """The same rows, with censoring as the event. One that ties with an event follows it."""
+        is_censored = self.y == 0
+        time = np.where(is_censored, self.time, np.nextafter(self.time, -np.inf))
+        return EventTimes.of(
+            is_censored & (self.time < before),
+            weight=self.weight,
+            group=self.group,
+            time=time,
+            entry=np.minimum(self.entry, time),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnevenlyCensored(EventTimes):
+    """Rows to score, each with its relative hazard of being censored."""
+
+    censoring_ratio: Array
 
 
 class RiskSets:
@@ -94,11 +113,54 @@ class ProductLimit:
         return risk[np.searchsorted(self.sets.times, times, "right")]
 
 
+class Censoring:
+    """The chance of each row not to be censored before a horizon, under proportional hazards.
+
+    The baseline is estimated from these rows. With equal ratios, it is Kaplan and Meier's.
+
+    Attributes
+    ----------
+    chance
+        Up to the horizon, or to the row's own end if that came first.
+    weights
+        Zero for a row that was censored. The others make up for such rows as were like them.
+    """
+
+    def __init__(self, outcome: UnevenlyCensored, horizon: float) -> None:
+        self._weight = weight = outcome.weight
+        self._ratio = ratio = outcome.censoring_ratio
+        censorings = outcome.censorings(before=horizon)
+        self._sets = sets = RiskSets(censorings, censorings.y > 0)
+        n_at_risk = np.maximum(sets.at_risk(weight), 1e-300)
+        self._n_censored = sets.of_events(weight)
+        self._staying = np.maximum(1 - self._n_censored / n_at_risk, _LEAST_CHANCE_OBSERVED)
+        self._total_ratio = np.maximum(sets.at_risk(weight * ratio), 1e-300)
+        self._steps = -np.log(self._staying) * n_at_risk / self._total_ratio
+        chance = np.exp(-ratio * sets.while_at_risk(self._steps))
+        self.chance = np.maximum(chance, _LEAST_CHANCE_OBSERVED)
+        weights = weight * ~sets.is_event / self.chance
+        self.weights = weights * weight.sum() / max(weights.sum(), 1e-300)
+
+    def chance_of_reaching(self) -> Array:
+        """For each row, that of being followed from its entry to the horizon, with no event."""
+        remaining = np.append(np.cumsum(self._steps[::-1])[::-1], 0)
+        return np.exp(-self._ratio * remaining[self._sets.first])
+
+    def influence(self, given_weights: Array) -> Array:
+        """Add each row's influence through the baseline, to that with the `weights` held fixed."""
+        sets = self._sets
+        by_step = sets.at_risk(given_weights * self._ratio) / (self._total_ratio * self._staying)
+        change = -self._ratio * sets.while_at_risk(by_step * self._n_censored / self._total_ratio)
+        change[sets.is_event] += by_step[sets.time_of_event]
+        return given_weights + self._weight * change
+
+
 class AtHorizon:
     """Who had an event by a horizon, with weights that make up for those who were censored.
 
     The weights are the masses of the product-limit estimate. With no late entry, each is one over
-    the Kaplan-Meier chance of not yet being censored.
+    the Kaplan-Meier chance of not yet being censored. Rows that are `UnevenlyCensored` have each
+    their own chance, and the product-limit estimate then deals only with late entry.
 
     Attributes
     ----------
@@ -116,14 +178,20 @@ class AtHorizon:
     """
 
     def __init__(self, outcome: EventTimes, horizon: float, cause: int = 1) -> None:
-        self._weight = outcome.weight
-        self._curve = curve = ProductLimit(outcome, horizon)
+        self._share = outcome.weight / outcome.weight.sum()
+        curve = ProductLimit(outcome, horizon)
         is_event = curve.sets.is_event
         self.is_case = is_event & (outcome.y == cause)
         self.is_survivor = ~is_event & (outcome.time >= horizon) & (outcome.entered < horizon)
-        self._n_survivors = max(self._weight @ self.is_survivor, 1e-300)
         self.is_reached = bool(self.is_survivor.any() or curve.survival[-1] < 1e-12)
+        self._censoring = None
+        if isinstance(outcome, UnevenlyCensored):
+            self._censoring = Censoring(outcome, horizon)
+            curve = ProductLimit(replace(outcome, weight=self._censoring.weights), horizon)
 
+        self._curve = curve
+        self._weight = curve.outcome.weight
+        self._n_survivors = max(self._weight @ self.is_survivor, 1e-300)
         mass = self.is_survivor * curve.survival[-1] / self._n_survivors
         mass[is_event] = (curve.survival[:-1] / curve.n_at_risk)[curve.sets.time_of_event]
         self._mass = self._weight * mass
@@ -147,7 +215,8 @@ class AtHorizon:
         change = sets.while_at_risk(by_presence)
         change[sets.is_event] -= by_event[sets.time_of_event]
         change[self.is_survivor] -= of_survivors / self._n_survivors
-        return given_weights + self._weight * change
+        whole = given_weights + self._weight * change
+        return self._censoring.influence(whole) if self._censoring else whole
 
     @cached_property
     def risk_influence(self) -> Array:
@@ -160,8 +229,20 @@ class AtHorizon:
 
         These are the infinitesimal jackknife's, after Andersen, Klein and Rosthøj (2003).
         """
-        share = self._weight / self._weight.sum()
-        return self.risk + self.risk_influence / np.maximum(share, 1e-300)
+        return self.risk + self.risk_influence / np.maximum(self._share, 1e-300)
+
+
+def risk_curve(outcome: EventTimes, times: Array) -> Array:
+    """The observed risk of the cause of interest, by each of some times."""
+    if isinstance(outcome, UnevenlyCensored):
+        return np.array([AtHorizon(outcome, time).risk for time in times])
+    return ProductLimit(outcome).risk_at(times)
+
+
+def evenly_censored(outcome: UnevenlyCensored, time: float) -> Array:
+    """Weights under which the rows at risk at a time are as if all had been censored alike."""
+    alike = replace(outcome, censoring_ratio=np.ones(len(outcome)))
+    return outcome.weight * Censoring(alike, time).chance / Censoring(outcome, time).chance
 
 
 def pseudo_values_within(outcome: EventTimes, bin: Array, horizon: float) -> Array:

@@ -13,15 +13,19 @@ def harrell(
     """The chance that an event has a higher risk than a row which is still at risk after it.
 
     A row is at risk after its `entry`. One that is censored at an event's own time outlives it.
-    Tied risks count half, and pairs are formed within folds.
+    Tied risks count half, and pairs are formed within folds. For weights that change over time,
+    `is_event` and `weight` have a line for each piece of follow-up.
     """
     concordant = np.zeros(len(risk))
     comparable = np.zeros(len(risk))
     for number in np.flatnonzero(np.bincount(fold)):
         rows = np.flatnonzero(fold == number)
         rank = np.unique(risk[rows], return_inverse=True)[1]
-        pairs = _pairs(rank, entry[rows], time[rows], is_event[rows], weight[rows])
-        concordant[rows], comparable[rows] = weight[rows] * pairs
+        pieces = zip(np.atleast_2d(is_event)[:, rows], np.atleast_2d(weight)[:, rows], strict=True)
+        concordant[rows], comparable[rows] = np.sum(
+            [each * _pairs(rank, entry[rows], time[rows], events, each) for events, each in pieces],
+            axis=0,
+        )
     share = ratio(concordant, comparable)
     # A pair is counted at both of its rows, and moves with the weight of either.
     return Statistic(share.value, 2 * share.influence, "share", int(is_event.sum()))

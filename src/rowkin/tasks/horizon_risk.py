@@ -75,5 +75,7 @@ class HorizonRisk(RiskQuestion):
         estimator = "Aalen-Johansen" if self.family.n_causes > 1 else "Kaplan-Meier"
         return (
             f"The observed risk in any set of rows is its {estimator} estimate. The AUC, the "
-            "Brier score and the calibration curve, intercept and slope are weighted for censoring."
+            "Brier score and the calibration curve, intercept and slope are weighted for "
+            "censoring. If a finding says that censoring goes with the risk, all of these weight "
+            "each row by its own chance of being followed, from a Cox model of the censoring."
         )

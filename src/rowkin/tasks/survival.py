@@ -330,7 +330,8 @@ class Survival(Task, frozen=True, kw_only=True):
             title="Scores at each horizon",
             cells=scores if len(self.causes) > 1 else scores.drop(columns="cause"),
             caption="The observed risk is Kaplan and Meier's or, where causes compete, Aalen and "
-            "Johansen's. Scores are weighted for censoring, and intervals are of 95%.",
+            "Johansen's, with weights if a finding says that censoring goes with the risk. Scores "
+            "are weighted for censoring, and intervals are of 95%.",
         )
         return [*blocks, curves, table]
 

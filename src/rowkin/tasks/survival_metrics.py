@@ -4,7 +4,7 @@ import numpy as np
 
 from rowkin.errors import require
 from rowkin.families import Hazards
-from rowkin.families.incidence import AtHorizon, EventTimes
+from rowkin.families.incidence import AtHorizon, EventTimes, UnevenlyCensored, evenly_censored
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.records import Array
 from rowkin.stats.intervals import Statistic
@@ -26,6 +26,8 @@ METRICS = {
         "deviance", "The mean misfit of a row over its whole follow-up. Lower is better."
     ),
 }
+# Weights for censoring change little within an eighth of the events.
+_N_PIECES = 8
 _AT_A_HORIZON = ("auc", "brier", "calibration_slope")
 
 
@@ -40,15 +42,27 @@ def c_index(outcome: EventTimes, risk: Array, fold: Array) -> Statistic:
     # The kernel loads numba, which predicting does not need.
     from rowkin.stats.harrell import harrell
 
+    is_event, weight = outcome.y == 1, outcome.weight
+    if isinstance(outcome, UnevenlyCensored) and is_event.any():
+        is_event, weight = _in_pieces(outcome)
     return harrell(
         # Rounding must not break a tie.
         risk.astype(np.float32),
         entry=outcome.entered,
         time=np.where(outcome.y > 1, np.inf, outcome.time),
-        is_event=outcome.y == 1,
-        weight=outcome.weight,
+        is_event=is_event,
+        weight=weight,
         fold=fold,
     )
+
+
+def _in_pieces(outcome: UnevenlyCensored) -> tuple[Array, Array]:
+    """For each piece of follow-up, its events and the weights that even out the censoring."""
+    is_event = outcome.y == 1
+    marks = np.quantile(outcome.time[is_event], np.linspace(0, 1, 2 * _N_PIECES + 1))
+    piece = np.searchsorted(marks[2:-1:2], outcome.time)
+    weights = [evenly_censored(outcome, middle) for middle in marks[1::2]]
+    return is_event & (piece == np.arange(_N_PIECES)[:, None]), np.array(weights)
 
 
 def horizon_statistics(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.families import Hazards
-from rowkin.families.incidence import AtHorizon, EventTimes, ProductLimit
+from rowkin.families.incidence import AtHorizon, EventTimes, risk_curve
 from rowkin.outcome import OutOfFold
 from rowkin.records import Array
 from rowkin.stats.intervals import Estimate, Scores, Statistic, estimate
@@ -79,7 +79,7 @@ def risk_group_curves(
     for number, name in enumerate(names):
         rows = outcome.take(group == number)
         is_shown = times <= np.sort(rows.time)[-_FEWEST_AT_RISK:][0]
-        curve = np.append(0, ProductLimit(rows).risk_at(times[1:]))
+        curve = np.append(0, risk_curve(rows, times[1:]))
         observed[name] = np.where(is_shown & (len(rows) >= _FEWEST_AT_RISK), curve, np.nan)
         risks = family.risks(predicted.linear_predictor[group == number], times)
         expected[name] = np.where(is_shown, np.average(risks, 0, rows.weight), np.nan)
