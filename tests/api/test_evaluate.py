@@ -171,3 +171,21 @@ def test_intervals_follow_the_models_groups_and_shared_ones_are_named(random):
     assert widths[0] / widths[1] == pytest.approx(20**0.5, rel=0.2)
     assert by_kind(grouped)["shared_groups"].row_count == 200
     assert "no_group" in by_kind(ungrouped)
+
+
+def test_blanks_that_were_zeros_in_training_are_zeros_later(random, tmp_path):
+    table = pd.DataFrame({"x": random.normal(size=900), "area": random.choice(list("ab"), 900)})
+    claims = random.poisson(np.where(table["area"] == "a", 0.3, 1.2))
+    table["claims"] = np.where(claims > 0, claims, np.nan)
+    options = {"task": "count", "blank_target": "zero", "models": "tables", "effort": "quick"}
+    rowkin.fit(table[:600], "claims", **options).model.save(tmp_path / "model.rowkin")
+    evaluation = rowkin.evaluate(tmp_path / "model.rowkin", table[600:])
+    assert evaluation.levels[0].observed == pytest.approx(claims[600:].mean())
+
+    def revised(rows):
+        return rowkin.revise(tmp_path / "model.rowkin", rows, edits={"(base)": 2.0})
+
+    revision = revised(table)
+    assert revision.cost == revised(table.fillna(0)).cost
+    with pytest.raises(rowkin.InputError, match="A revised model has no"):
+        revision.predict(table, interval=0.9)

@@ -316,6 +316,11 @@ CASES = {
             },
         },
     ),
+    "blanks": (
+        counts.assign(claims=counts["claims"].replace(0, np.nan)),
+        "claims",
+        {"exposure": "years", "blank_target": "zero", "models": "glm"},
+    ),
     "sets": (triage.drop(columns="outcome"), "stage", {"order": "I,II,III", "models": "glm"}),
     "ordinal": (
         triage.drop(columns="outcome"),

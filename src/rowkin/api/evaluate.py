@@ -14,6 +14,7 @@ from rowkin.api.model import LoadedModel
 from rowkin.data.claims.netting import Claims
 from rowkin.data.files import Table, read_table
 from rowkin.data.schema import Column, Schema
+from rowkin.diagnostics.censoring import dependent_censoring
 from rowkin.diagnostics.drift import input_drift
 from rowkin.diagnostics.paper.paper import Cohort
 from rowkin.diagnostics.perils import by_peril, peril_rates
@@ -93,6 +94,10 @@ def evaluate(model: Any, table: Any, **options: Unpack[EvaluateKeywords]) -> Eva
     )
     scored.task.require_scorable(labelled.outcome.take(is_scored))
     predicted, baseline = _predicted(saved, name, labelled, is_scored, asked.jobs)
+    encoder, rows = saved.baseline.encoder, np.flatnonzero(is_scored)
+    if censoring := dependent_censoring(scored.task, predicted, encoder, labelled.frame, rows):
+        predicted, baseline = map(censoring.applied, (predicted, baseline))
+        labelled = replace(labelled, findings=[*labelled.findings, *censoring.findings])
     with single_threaded():
         evaluation = _evaluation(
             scored, name, later, labelled, is_scored, (predicted, baseline), level
@@ -162,7 +167,7 @@ def _evaluation(
         columns=saved.schema.columns,
         frame=frame,
         outcome=predicted.outcome,
-        n_unlabelled=int(np.isnan(saved.task.read(table).y).sum()),
+        n_unlabelled=int(np.isnan(saved.outcome_of(table).y).sum()),
         findings=findings,
     )
     return Evaluation(

@@ -53,7 +53,7 @@ class LabelledRows:
 
 
 def labelled_rows(model: SavedModel, table: Table, bad_rows: BadRows = "stop") -> LabelledRows:
-    outcome = model.task.read(table)
+    outcome = model.outcome_of(table)
     frame, exposure, of_reading = read_inputs(model, table, needs_exposure=False)
     spec = _spec_in(model, table, bad_rows)
     outcome = replace(outcome, weight=read_amounts(table, spec.weight)[1], exposure=exposure)

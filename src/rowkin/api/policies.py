@@ -16,7 +16,7 @@ from rowkin.outcome import Outcome
 from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.perils import ALL_PERILS
-from rowkin.problem.rows import FEWEST_ROWS, read_amounts, read_groups, usable_rows
+from rowkin.problem.rows import FEWEST_ROWS, read_amounts, usable_rows
 from rowkin.records import Array
 
 
@@ -125,13 +125,21 @@ def _outcomes(
         by_peril = {str(peril): column.to_numpy() for peril, column in amounts.items()}
         return amounts.sum(axis="columns").to_numpy(), by_peril, findings
     has_target = table.find(saved.task.target)
-    return saved.task.read(table).y if has_target else np.full(len(table), np.nan), {}, []
+    return saved.outcome_of(table).y if has_target else np.full(len(table), np.nan), {}, []
 
 
 def _subjects(saved: SavedModel, table: Table) -> Array:
-    """Rows of one group, or else of one id, are not independent."""
+    """Rows of one group, or else of one id, are not independent.
+
+    Ids match only as typed: on a large book, `read_groups` would add a tenth to the whole run.
+    """
     present = [table.find(each) for each in (saved.group, saved.id) if each]
-    return read_groups(table, next(filter(None, present), None))
+    name = next(filter(None, present), None)
+    alone = np.arange(len(table))
+    if name is None:
+        return alone
+    cells = table.cells[name]
+    return np.where(cells.isna() | (cells == ""), len(table) + alone, pd.factorize(cells)[0])
 
 
 def _usable(

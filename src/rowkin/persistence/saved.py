@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +25,7 @@ from rowkin.handover.tariff import Tariff
 from rowkin.network.nodes.kept import KeptNetwork
 from rowkin.options.network import Edges
 from rowkin.options.study import BASELINE, Threshold
+from rowkin.outcome import Outcome
 from rowkin.persistence.filing import Filing
 from rowkin.persistence.fingerprints import Fingerprints
 from rowkin.persistence.model_files import ModelFiles
@@ -82,6 +84,8 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         Of a premium: how to read its claims, and the record of its data and options.
     revisions
         The log and the locks, if the rating tables were revised.
+    blanks_are_zero
+        Whether an empty target was taken for zero in training, and so is in later tables.
     """
 
     task: StoredTask
@@ -105,6 +109,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
     claims: ClaimLayout | None = None
     filing: Filing | None = None
     revisions: Revisions | None = None
+    blanks_are_zero: bool = False
 
     @classmethod
     def of(
@@ -149,6 +154,7 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
             population=Population.of(problem, drifting),
             weight=problem.spec.weight,
             caps_wild_cells=problem.spec.wild_cells == "cap",
+            blanks_are_zero=problem.spec.blank_target == "zero",
             network=KeptNetwork.of(side.context, side.nodes, problem.outcome) if side else None,
         )
 
@@ -217,6 +223,13 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
         """The probability at which that model predicts the positive one of two classes."""
         return self.thresholds.get(name, Threshold().value)
 
+    def outcome_of(self, table: Table) -> Outcome:
+        """A later table's target. A column that is empty throughout is not yet known."""
+        outcome = self.task.read(table)
+        if self.blanks_are_zero and not np.isnan(outcome.y).all():
+            return replace(outcome, y=np.nan_to_num(outcome.y))
+        return outcome
+
     def subject(self, name: str) -> Subject:
         return Subject.own(self.models[name], self.task)
 
@@ -238,6 +251,13 @@ class SavedModel(Record, frozen=True, dict=True, kw_only=True):
             f"This model file is older than prediction intervals, so {asked} needs a refit.",
         )
         assert self.intervals is not None
+        require(
+            name in self.intervals or not self.revisions,
+            f"A revised model has no {asked}: its prices are set by judgement, and the rows that "
+            "revise read had trained it, so their errors would give too narrow a one. Take the "
+            "interval from the model as it was fitted. Or give evaluate labelled rows that neither "
+            f"has seen, with {option('recalibrate', 'intercept')}, which also moves the base rate.",
+        )
         require(
             name in self.intervals,
             f"The model {name} has no calibration for {asked}: it was changed after its fit, or "
