@@ -10,6 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from benchmarks.honesty import Setting
 from rowkin.api.audit import all_findings
 from rowkin.api.inputs import screened
+from rowkin.checks.near_copies import near_copies
+from rowkin.data.files import read_table
+from rowkin.options.task import TaskSpec
+from rowkin.problem.problem import build_problem
 from rowkin.scoring.splits import assign_folds
 
 # Not `class_imbalance` or `few_profiles`, which state facts.
@@ -25,6 +29,7 @@ TASKS = {
     "counts": {"exposure": "years"},
 }
 N_FOLDS = 5
+SPREADS = (0.05, 0.3, 0.5, 1.0)
 
 
 def clean_table(random, task, n_rows, strength):
@@ -66,6 +71,27 @@ def findings(random, task, n_rows, strength):
         if finding.columns != ("density", "x1")
     }
     return {kind: kind in found for kind in KINDS}
+
+
+def strong_predictors(random, n_rows):
+    """Honest columns that are right in 90% to 97% of rows, and no copies."""
+    cause = random.normal(size=n_rows)
+    ill = cause + random.normal(0, 0.1, n_rows) > 0
+    noise = random.normal(size=(n_rows, 5))
+    signs = {f"sign {rank}": cause + each * noise[:, rank] > 0 for rank, each in enumerate(SPREADS)}
+    tables = {
+        "a measurement": {"level": cause.round(2)},
+        "a grade": {"grade": np.digitize(cause, [-1, 0, 1])},
+        "a flag beside its measurement": {"level": cause.round(2), "high": cause > 0},
+        "the best of several signs": signs,
+        "a test that is right in 90%": {"test": ill ^ (random.random(n_rows) < 0.1)},
+    }
+    found = {}
+    for name, columns in tables.items():
+        table = pd.DataFrame(columns | {"noise": noise[:, -1], "ill": ill})
+        problem = build_problem(read_table(table), TaskSpec(target="ill"))
+        found[name] = any(near_copies(problem, seed=0))
+    return found
 
 
 def coin_flips(random, n_people):
@@ -112,6 +138,14 @@ SETTINGS = [
         )
         for task in TASKS
         for n_rows, strength in ((100, 0), (1_000, 1.5))
+    ),
+    *(
+        Setting(
+            f"A near copy of the target, in {n_rows:,} rows",
+            "false alarms",
+            partial(strong_predictors, n_rows=n_rows),
+        )
+        for n_rows in (200, 2_000)
     ),
     Setting(
         "Coin flips for 100 patients seem predictable",

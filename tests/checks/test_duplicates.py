@@ -15,3 +15,10 @@ def test_copied_rows_are_found_with_their_originals(kind, clean, some, audited):
 
 def test_twins_that_coincidence_explains_are_no_defect(clean, audited):
     assert "duplicate_rows" not in audited(clean[["age", "site", "ill"]])
+
+
+def test_an_id_that_became_the_group_is_not_recommended_as_one(clean, screened):
+    problem = screened(clean.assign(client_id=[f"C{row % 860}" for row in range(900)]))
+    (message,) = (each.message for each in problem.findings if "repeats 40 ids" in each.message)
+    assert problem.roles.group == "client_id"
+    assert "It is used as `group`" in message

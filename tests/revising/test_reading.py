@@ -310,3 +310,8 @@ def test_any_valid_edits_give_the_tariff_that_was_typed(seed, paired):
     assert_allclose(predicted, revision.impact.rows["after"])
     for edits in (revision.tariff.lookup, revision.tariff.tables):
         assert rowkin.revise(revision, policies.head(50), edits=edits).entry is None
+
+
+def test_a_file_of_one_emptied_row_lacks_nothing(lookup, revised):
+    revision = revised(lookup[lookup["level"] == "Town"].assign(factor=None))
+    assert not {"missing_rows", "missing_tables"} & set(kinds(revision))

@@ -72,6 +72,16 @@ class WithColumns:
         return problem
 
 
+@dataclass(frozen=True)
+class WithoutColumn:
+    """Leave an input out."""
+
+    name: str
+
+    def __call__(self, problem: Problem) -> Problem:
+        return problem.without([self.name])
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class WithGroups:
     """Keep these groups, indexed by row number, together in every split."""

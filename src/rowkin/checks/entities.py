@@ -123,10 +123,15 @@ def repeated_ids(problem: Problem, name: str) -> Iterator[Defect]:
     hashes = row_hashes(with_columns(problem.frame[is_repeated], target))
     has_differing_rows = pd.Series(hashes).groupby(codes[is_repeated]).nunique() > 1
     examples = listing(ids[is_repeated].astype("str").unique(), _MOST_LISTED)
+    remedy = f"Keep one row of each, or say {option('group', name)}."
+    if name == problem.roles.group:
+        remedy = (
+            f"It is used as {option('group')}, so the rows of each stay on one side of every "
+            "split. If they were entered twice, keep one."
+        )
     message = (
         f"{name!r} repeats {counted(len(has_differing_rows), 'id')} ({examples}), "
-        f"{has_differing_rows.sum():,} of them with different values. Keep one row of each, or say "
-        f"{option('group', name)}."
+        f"{has_differing_rows.sum():,} of them with different values. {remedy}"
     )
     rows = problem.row_numbers(is_repeated)
     yield Defect("duplicate_rows", message, "medium", columns=(name,), rows=rows)

@@ -37,6 +37,7 @@ class Comparison:
     """It judges each value in the light of the whole file."""
 
     def __init__(self, values: Sequence[Typed]) -> None:
+        n_rows = len(values)
         values = [each for each in values if not np.isnan(each.value)]
         self.rounding = Rounding.of(
             (each.value, float(each.old[np.abs(each.old - each.value).argmin()])) for each in values
@@ -44,8 +45,8 @@ class Comparison:
         self._large: list[str] = []
         self._stale: set[Row] = set()
         changed = [each for each in values if self.kept(each.row, each.value, each.old) is None]
-        # A file that shows no value as it was has lost no rows: it never had the others.
-        self.is_list_of_changes = 0 < len(changed) == len(values)
+        # A file of one row, or that shows no value as it was, never had the other rows to lose.
+        self.is_list_of_changes = n_rows == 1 or (n_rows > 0 and len(changed) == len(values))
         stale = {
             each.row
             for each in changed

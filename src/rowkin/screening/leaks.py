@@ -6,6 +6,7 @@ from rowkin.checks.defect import Defect, Question, WithColumns
 from rowkin.checks.event_parts import event_parts
 from rowkin.checks.follow_up import FollowUp, follow_up_times
 from rowkin.checks.formulas import formula
+from rowkin.checks.near_copies import near_copies
 from rowkin.checks.second_outcomes import second_outcomes
 from rowkin.checks.target_leakage import Leak, target_leakage
 from rowkin.errors import listing
@@ -27,7 +28,7 @@ def on_leaks(problem: Problem, decision: Decision, seed: int) -> Decision:
     for leak in _leaks(grouped, seed):
         finding = _leak_finding(problem, leak)
         decision = decision.leaving_out(finding, "gives the target away", problem.spec.keep)
-    return decision
+    return decision.noting(*near_copies(decision.applied_to(problem), seed))
 
 
 def _leaks(problem: Problem, seed: int) -> list[Leak]:

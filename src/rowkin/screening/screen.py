@@ -17,6 +17,7 @@ from rowkin.screening.decision import Decision
 from rowkin.screening.leaks import on_follow_up, on_leaks
 from rowkin.screening.subjects import (
     on_identifiers,
+    on_repeated_ids,
     on_subjects,
     on_unnamed_subjects,
     with_twins_together,
@@ -61,6 +62,7 @@ def _decide_roles(problem: Problem, seed: int) -> Decision:
     """
     decision = on_identifiers(problem, Decision(problem.roles))
     decision = on_subjects(decision.applied_to(problem), decision)
+    decision = on_repeated_ids(decision.applied_to(problem), decision)
     decision = on_follow_up(decision.applied_to(problem), decision)
     decision = on_leaks(decision.applied_to(problem), decision, seed)
     return on_unnamed_subjects(decision.applied_to(problem), decision)

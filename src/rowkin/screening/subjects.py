@@ -33,17 +33,22 @@ def on_identifiers(problem: Problem, decision: Decision) -> Decision:
     found = [with_order_evidence(problem, finding) for finding in identifiers(problem)]
     for finding in found:
         decision = decision.leaving_out(finding, _AN_IDENTIFIER, problem.spec.keep)
-    ids = [finding.columns[0] for finding in found]
-    if problem.spec.id:
-        ids.insert(0, problem.spec.id)
-    ids += problem.table.row_labels
-    if not ids:
-        return decision
-    roles = replace(decision.roles, id=ids[0])
-    rest = problem.with_roles(roles)
-    # Two ids that repeat in the same rows make one finding, under the first of them.
-    repeats = {each.rows: each for name in reversed(ids) for each in repeated_ids(rest, name)}
-    return replace(decision, roles=roles).noting(*repeats.values())
+    ids = _ids(problem, decision)
+    return replace(decision, roles=replace(decision.roles, id=ids[0])) if ids else decision
+
+
+def _ids(problem: Problem, decision: Decision) -> list[str]:
+    stated = [problem.spec.id] if problem.spec.id else []
+    found = [each.columns[0] for each in decision.findings if each.kind == "identifier"]
+    return [*stated, *found, *problem.table.row_labels]
+
+
+def on_repeated_ids(problem: Problem, decision: Decision) -> Decision:
+    """The remedy depends on whether such an id has become the group."""
+    # Two ids that repeat in the same rows make one finding, under the group or else the first.
+    ids = sorted(_ids(problem, decision), key=lambda name: name != decision.roles.group)
+    repeats = {each.rows: each for name in reversed(ids) for each in repeated_ids(problem, name)}
+    return decision.noting(*repeats.values())
 
 
 def on_subjects(problem: Problem, decision: Decision) -> Decision:
