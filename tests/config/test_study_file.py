@@ -103,6 +103,7 @@ def test_a_frame_and_estimators_are_written_down_too(random, tmp_path):
     [
         ("seed = 3", "sead = 3", "Did you mean 'seed'"),
         ("seed = 3", 'seed = "three"', "seed cannot be 'three'"),
+        ("seed = 3", 'in_parts = "no"', "in_parts cannot be 'no'"),
         ("seed = 3", "seed = ", "not valid TOML"),
         ('role = "id"', 'role = "target"', "Both 'patient' and 'outcome'"),
         ('role = "id"', 'role = "ID number"', "has no role"),

@@ -71,3 +71,8 @@ def test_a_fuzzed_lg_file_is_refused_or_mined(tmp_path):
         except InputError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+def test_the_line_that_closes_a_gspan_file_starts_no_second_graph(tmp_path):
+    (tmp_path / "pair.lg").write_text("t # 0\nv 0 1\nv 1 2\ne 0 1 1\nt # -1\n")
+    assert rowkin.read_labelled_graph(tmp_path / "pair.lg").graph.n_edges == 1

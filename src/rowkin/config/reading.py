@@ -90,7 +90,7 @@ def _check_types(stored: Mapping[str, Any]) -> None:
     kinds: dict[str, Any] = {
         **dict.fromkeys((*FILE_OPTIONS, *SINGLE_ROLES), str),
         **dict.fromkeys(("seed", "seeds", "shuffles", "select", "project", "jobs"), int),
-        **dict.fromkeys(("impute", "oversample"), bool),
+        **dict.fromkeys(("impute", "oversample", "in_parts", "two_mode"), bool),
         "tweedie_power": float,
     }
     for key in stored.keys() & kinds.keys():

@@ -20,6 +20,8 @@ from rowkin.records import Array
 
 # A vertex has its kind, its id and its label; an edge has its kind, its two ends and maybe a label.
 _MIN_WORDS = 3
+# gSpan and the miners that follow it close a file with this line.
+_END_MARK = "t # -1"
 # Enough of a faulty line to know it by.
 _QUOTED_CHARACTERS = 60
 
@@ -99,7 +101,9 @@ def _classify(lines: _Lines) -> tuple[Array, Array]:
     is_ignored = is_title | (kinds == "") | kinds.str.startswith(("#", "%"))
     is_stray = ~(is_vertex | is_edge | is_ignored)
     lines.refuse(np.flatnonzero(is_stray), "is not like 'v ID LABEL' or 'e ID ID LABEL'")
-    lines.refuse(np.flatnonzero(is_title)[1:], "starts a second graph, and mining takes one")
+    titles = np.flatnonzero(is_title)
+    titles = titles[np.asarray(pc.not_equal(lines.whole.take(titles), _END_MARK))]
+    lines.refuse(titles[1:], "starts a second graph, and mining takes one")
     if not is_vertex.any():
         raise DataError(f"{lines.path} has no vertices. Each needs a line like 'v ID LABEL'.")
     return np.flatnonzero(is_vertex), np.flatnonzero(is_edge)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from rowkin.errors import OptionError, listing, require
+from rowkin.options.validation import as_tuple
 from rowkin.spelling import option
 
 KINDS = ("number", "category", "ordered", "date", "time", "text", "boolean")
@@ -133,11 +134,9 @@ def _type_entries(given: Any) -> tuple[str, ...]:
 
 
 def _entries(given: Any) -> tuple[str, ...]:
-    if given is None:
-        return ()
     if isinstance(given, Mapping):
         return tuple(f"{name}={each}" for name, own in given.items() for each in _entries(own))
-    return tuple(map(str, given)) if _is_several(given) else (str(given),)
+    return tuple(map(str, as_tuple(given)))
 
 
 def _is_several(given: object) -> bool:

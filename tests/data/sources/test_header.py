@@ -119,7 +119,7 @@ def test_a_title_is_named_and_skip_overrides_it(read_text, findings):
 
 
 def test_one_message_lists_all_that_is_open(read_text):
-    with pytest.raises(DataError, match="3 things") as refusal:
+    with pytest.raises(DataError, match="leaves 3 questions open") as refusal:
         read_text(f"{BODY}5,u\n{BODY}Total,,\n")
     for remedy in ("header=False", "Line 41", "short_rows='pad'", "footer=1"):
         assert remedy in str(refusal.value)
