@@ -88,7 +88,9 @@ def saved_case(
 ) -> Case:
     table = _rows_to_explain(_as_frame(source, saved), reading)
     name = saved.pick(use)
-    frame, amounts, findings = read_inputs(saved, table, needs_exposure=False)
+    frame, amounts, findings = read_inputs(
+        saved, table, needs_exposure=False, refuses_negative=True
+    )
     exposure = None
     if saved.exposure:
         exposure = pd.Series(np.nan_to_num(amounts, nan=1.0), name=saved.exposure.name)
@@ -169,10 +171,7 @@ def _missing_exposures(table: Table, name: str, amounts: Array) -> list[Finding]
     rows = tuple(table.cells.index[np.isnan(amounts)].tolist())
     if not rows:
         return []
-    message = (
-        f"{counted(len(rows), 'row')} had no {name!r} of zero or more, and were explained for one "
-        "unit of it."
-    )
+    message = f"{counted(len(rows), 'row')} had no {name!r}, and were explained for one unit of it."
     # A table without the column asks for rates. One with empty cells in it may be at fault.
     severity: Severity = "medium" if table.find(name) else "low"
     return [Finding("no_exposure", message, severity, columns=(name,), rows=rows)]

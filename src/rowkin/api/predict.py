@@ -149,7 +149,9 @@ def prediction_request(asked: PredictOptions) -> PredictionRequest:
 
 def predict_table(saved: SavedModel, table: Table, asked: PredictOptions) -> pd.DataFrame:
     name = saved.pick(asked.use)
-    frame, exposure, findings = read_inputs(saved, table, needs_exposure=not asked.rate)
+    frame, exposure, findings = read_inputs(
+        saved, table, needs_exposure=not asked.rate, refuses_negative=True
+    )
     linear_predictor = saved.linear_predictor(frame, name, asked.jobs)
     threshold = saved.threshold_of(name)
     columns = saved.task.prediction_columns(

@@ -25,9 +25,15 @@ class Inputs(NamedTuple):
     findings: list[Finding]
 
 
-def read_inputs(model: SavedModel, table: Table, *, needs_exposure: bool = True) -> Inputs:
-    """Type a later table as the first was, and count the cells that training never saw."""
-    exposure = _exposure(model, table, is_needed=needs_exposure)
+def read_inputs(
+    model: SavedModel, table: Table, *, needs_exposure: bool = True, refuses_negative: bool = False
+) -> Inputs:
+    """Type a later table as the first was, and count the cells that training never saw.
+
+    Where an exposure may be empty, `refuses_negative` still stops at one below zero. A caller that
+    leaves impossible rows out on request judges those itself.
+    """
+    exposure = _exposure(model, table, is_needed=needs_exposure, refuses_negative=refuses_negative)
     schema = _table_schema(model)
     rest = schema.without([model.exposure.name] if model.exposure else [])
     # A row with no time is predicted as at the end of training, and a finding says so.
@@ -71,7 +77,7 @@ def _table_schema(model: SavedModel) -> Schema:
     return model.schema.without(set(model.schema.names) - own)
 
 
-def _exposure(model: SavedModel, table: Table, *, is_needed: bool) -> Array:
+def _exposure(model: SavedModel, table: Table, *, is_needed: bool, refuses_negative: bool) -> Array:
     if model.exposure is None:
         return np.ones(len(table))
     name = model.exposure.name
@@ -81,12 +87,15 @@ def _exposure(model: SavedModel, table: Table, *, is_needed: bool) -> Array:
             raise DataError(f"The table has no exposure column {name!r}. Add it, {remedy}")
         return np.full(len(table), np.nan)
     exposure = Schema((model.exposure,)).apply(table)[name].to_numpy()
-    is_bad = ~(exposure >= 0)
-    if is_needed and is_bad.any():
-        first = exposure[is_bad][0]
-        value = "is empty" if np.isnan(first) else f"is {first:g}"
+    rows = table.cells.index
+    if (is_needed or refuses_negative) and (is_negative := exposure < 0).any():
         raise DataError(
-            f"The exposure {name!r} {value} in row {table.cells.index[is_bad][0]}. "
+            f"The exposure {name!r} is {exposure[is_negative][0]:g} in row {rows[is_negative][0]}. "
+            f"Give it a number, zero or more{'' if is_needed else ', or leave it empty'}."
+        )
+    if is_needed and (is_empty := np.isnan(exposure)).any():
+        raise DataError(
+            f"The exposure {name!r} is empty in row {rows[is_empty][0]}. "
             f"Give it a number, zero or more, {remedy}"
         )
-    return np.where(is_bad, np.nan, exposure)
+    return np.where(exposure < 0, np.nan, exposure)
