@@ -1,8 +1,11 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
+from rowkin.outcome import Outcome
 from rowkin.predictors.joining import join
 from rowkin.predictors.tables import Axis, RatingTable, Tables
+from rowkin.prepare.features import Features
+from rowkin.prepare.parts.rows import Rows
 
 
 def random_table(random, *axes):
@@ -21,7 +24,7 @@ def test_joined_tables_predict_the_sum_with_one_table_for_each_column_or_pair(ra
     values = np.column_stack(
         [random.choice([0, 1, 2, 3, 4, 9, np.nan], 300), random.choice([0, 1, 2, np.nan], 300)]
     )
-    joined = join(parts, values, np.ones(300))
+    joined = join(parts, Rows(Features(values, ()), Outcome.of(np.zeros(300))))
     assert joined.terms() == [(0,), (0, 1)]
     assert_allclose(joined.output(values), parts[0].output(values) + parts[1].output(values))
     for table in joined.tables:

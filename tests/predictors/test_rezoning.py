@@ -5,9 +5,11 @@ import pytest
 
 from benchmarks.postcodes import postcode_policies
 from rowkin.models import RatingTables
+from rowkin.outcome import Outcome
 from rowkin.predictors.joining import join
 from rowkin.predictors.rezoning import rezoned
 from rowkin.prepare.features import Features
+from rowkin.prepare.parts.rows import Rows
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +30,14 @@ def parts():
     return [each.predictor_ for each in models], Features(values, models[0].encoder_.info), later
 
 
+def rows_of(features):
+    return Rows(features, Outcome.of(np.zeros(len(features))))
+
+
 def test_joined_tables_are_the_sum_of_their_parts(parts):
     tables, features, later = parts
     assert tables[0].tables[0].stand_in
-    joined = join(tables, features.values, np.ones(len(features)))
+    joined = join(tables, rows_of(features))
     for values in (features.values, later):
         total = sum(each.linear_predictor(values) for each in tables)
         assert joined.linear_predictor(values) == pytest.approx(total)
@@ -41,9 +47,9 @@ def test_joined_tables_are_the_sum_of_their_parts(parts):
 
 def test_crossed_zones_become_a_few_rising_ones(parts):
     tables, features, later = parts
-    volume = np.ones(len(features))
-    joined = join(tables, features.values, volume)
-    fewer = rezoned(joined, tables, features, volume)
+    rows = rows_of(features)
+    joined = join(tables, rows)
+    fewer = rezoned(joined, tables, rows)
     zones = fewer.tables[0]
     assert len(zones.values) < 50 < len(joined.tables[0].values)
     assert (np.diff(zones.values[:-1, 0]) > 0).all()

@@ -187,3 +187,23 @@ def test_parts_stay_on_the_workers_and_outlive_one_of_them(client, tmp_path):
     assert spread == fit(jobs=1)
     fitting = next(index for index, each in enumerate(stages) if each.startswith("Fitting tables"))
     assert "Sending parts to workers" in stages[fitting:]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("small_parts")
+def test_a_premium_in_parts_is_the_same_on_the_workers(client):
+    policies = motor_portfolio(8_000)[["policy_id", "driver_age", "region", "years", "claims"]]
+    counts = policies.pop("claims").fillna(0).to_numpy(int)
+    claims = policies.loc[policies.index.repeat(counts), ["policy_id"]]
+    claims = claims.assign(cost=range(1, len(claims) + 1), peril=claims.index % 2)
+    policies["covered"] = (policies.index % 2 == 1) | (policies.index % 3 == 0)
+    roles = {"id": "policy_id", "amount": "cost", "exposure": "years", "peril": "peril"}
+
+    def tariff(**where):
+        made = rowkin.premium(policies, claims, **roles, cover="1=covered", in_parts=True, **where)
+        return made.tariff.lookup
+
+    client.wait_for_workers(2)
+    before = tasks_run(client)
+    assert tariff(cluster=client).equals(tariff(jobs=1))
+    assert tasks_run(client) > before

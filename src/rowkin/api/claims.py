@@ -1,6 +1,6 @@
 """The claims of a later table of policies, read as those of a saved premium were."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +13,12 @@ from rowkin.data.claims.netting import Claims
 from rowkin.data.files import Table, read_table
 from rowkin.data.frames import with_columns
 from rowkin.errors import OptionError, require
-from rowkin.findings import Finding
+from rowkin.findings import Finding, counted
 from rowkin.options.reading import for_other_files
 from rowkin.options.task import BadRows
+from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.saved import SavedModel
+from rowkin.predictors.perils import cover_table, has_cover
 from rowkin.spelling import option
 
 
@@ -35,7 +37,30 @@ def later_claims(
         )
     table = read_table(claims, **for_other_files(reading)).without_empty_rows()
     ledger = Ledger.read(policies, table, saved.claims, bad_rows)
-    return ledger.claims(), ledger.findings
+    found = ledger.claims.of_policies(policies.cells.index.to_numpy())
+    return found, [*ledger.findings, *_on_uncovered(saved, policies, found)]
+
+
+def _on_uncovered(saved: SavedModel, policies: Table, claims: Claims) -> Iterator[Finding]:
+    """The claims for an optional peril that the tariff charges their policies nothing for."""
+    for peril, tariff in saved.tariffs.items():
+        if not (peril and (table := cover_table(tariff.predictor)) and claims.counts[peril]):
+            continue
+        own = claims.of_peril(peril)
+        claimants, claimant = np.unique(own.policy, return_inverse=True)
+        claimed = policies.take(claimants)
+        frame = read_inputs(saved, claimed, needs_exposure=False).frame
+        lacks_cover = ~has_cover(tariff.predictor, saved.baseline.encoder.values(frame))
+        if rows := tuple(claimed.cells.index[lacks_cover].tolist()):
+            is_uncovered = lacks_cover[claimant]
+            column = tariff.info[table.axes[0].index].source
+            message = (
+                f"{counted(int(is_uncovered.sum()), 'claim')} for {peril!r}, worth "
+                f"{own.net_amount[is_uncovered].sum():,.0f}, fell on policies that lack the cover "
+                f"by {column!r}, and pay nothing for it. The first such policy is in row "
+                f"{rows[0]:,}. Check that column, and the ids of the claims."
+            )
+            yield Finding("uncovered_claims", message, "high", (column,), rows)
 
 
 def claim_amounts(

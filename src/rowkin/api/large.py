@@ -23,7 +23,7 @@ from rowkin.selection.large.sizes import (
     whole_instead,
     whole_or_large,
 )
-from rowkin.selection.large.source import LargeSource, first_look
+from rowkin.selection.large.source import FirstLook, LargeSource, first_look
 from rowkin.selection.refit import Refit
 
 # Impossible rows and wild cells are judged once every row has been read.
@@ -43,15 +43,20 @@ def set_up_at_any_size(source: Any, target: str, given: Mapping[str, Any]) -> Se
         return set_up(large, target, given)
     obstacle = obstacle_in_options(options, spec, has_graph=edges.edges is not None)
     if not obstacle:
-        look = first_look(large, target)
-        setup = set_up(look.sample, target, {**given, **_FOR_A_SAMPLE})
-        sample = Screened(_as_stated(setup.problem, spec), look)
+        setup, sample = set_up_sample(first_look(large, target), target, given)
         if not (obstacle := sample.obstacle()):
             return _in_parts(large, sample, setup)
     return set_up(whole_instead(large, obstacle, options.in_parts), target, given)
 
 
-def _as_stated(sample: Problem, spec: TaskSpec) -> Problem:
+def set_up_sample(look: FirstLook, target: str, given: Mapping[str, Any]) -> tuple[Setup, Screened]:
+    """Decide the columns' kinds and roles, by the sample of a first look."""
+    setup = set_up(look.sample, target, {**given, **_FOR_A_SAMPLE})
+    return setup, Screened(_as_stated(setup.problem, target, given), look)
+
+
+def _as_stated(sample: Problem, target: str, given: Mapping[str, Any]) -> Problem:
+    spec = TaskSpec(target=target, **options_of(TaskSpec, given))
     stated = {name: getattr(spec, name) for name in _FOR_A_SAMPLE}
     return replace(sample, spec=replace(sample.spec, **stated))
 
@@ -62,11 +67,17 @@ def _in_parts(large: LargeSource, sample: Screened, setup: Setup) -> Setup:
     problem = in_parts(large, sample.look, sample.fitting(options.seed), options, fenced)
     message = (
         "The table was fitted in parts, and every row was checked for impossible and wild values. "
-        "The columns' kinds and roles, and the other findings, come from a random "
-        f"{len(sample.look.sample):,} rows. Scores are of every test row. What describes the data, "
-        f"such as a one-way chart, comes from a random {len(problem.frame):,} rows."
+        "The columns' kinds and roles, and the other findings, come from "
+        f"{rows_used(len(sample.look.sample), sample.look.n_rows)}. Scores are of every test row. "
+        "What describes the data, such as a one-way chart, comes from "
+        f"{rows_used(len(problem.frame), problem.row_counts.labelled)}."
     )
     return replace(setup, problem=problem.noting(Finding(IN_PARTS, message)))
+
+
+def rows_used(n_used: int, n_rows: int) -> str:
+    """A table may be no larger than a sample of it was to be."""
+    return f"a random {n_used:,} rows" if n_used < n_rows else f"all {n_rows:,} rows"
 
 
 def screened_at_any_size(source: Any, target: str, given: Mapping[str, Any]) -> tuple[Setup, int]:
@@ -79,7 +90,7 @@ def screened_at_any_size(source: Any, target: str, given: Mapping[str, Any]) -> 
         return setup, len(setup.problem.table)
     look = first_look(large, target)
     first = screened(look.sample, target, {**given, **_FOR_A_SAMPLE})
-    stated = _as_stated(first.problem, TaskSpec(target=target, **options_of(TaskSpec, given)))
+    stated = _as_stated(first.problem, target, given)
     every_row = Screened(stated, look).auditing(first.options.seed)
     every_row.run(large, look, dealer=None)
     setup = screened(every_row.kept_rows()[0], target, given)
@@ -113,11 +124,7 @@ def sampling_findings(predictions: CVPredictions, refitted: Refit) -> list[Findi
         result = refitted.results.get(name)
         n_rows = result.n_sampled if result else len(predictions.plan.splits[0].train)
         if n_rows:
-            message = (
-                f"{name} learned from a random {n_rows:,} of the {whole.n_labelled:,} labelled "
-                "rows, since it needs its rows in memory."
-            )
-            findings.append(Finding("sampled_model", message, "medium"))
+            findings.append(sampled_model(name, n_rows, whole.n_labelled))
     if whole.n_unlabelled > len(problem.unlabelled):
         message = (
             f"The target is empty in {counted(whole.n_unlabelled, 'row')}, too many to hold. To "
@@ -125,3 +132,11 @@ def sampling_findings(predictions: CVPredictions, refitted: Refit) -> list[Findi
         )
         findings.append(Finding("not_predicted", message, "medium"))
     return findings
+
+
+def sampled_model(name: str, n_rows: int, n_labelled: int) -> Finding:
+    message = (
+        f"{name} learned from a random {n_rows:,} of the {n_labelled:,} labelled rows, since it "
+        "needs its rows in memory."
+    )
+    return Finding("sampled_model", message, "medium")

@@ -1,7 +1,8 @@
 """From policies and their claims to a validated tariff of the pure premium."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from operator import call
@@ -11,7 +12,9 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.api.inputs import STUDY_ALIASES
+from rowkin.api.large import sampled_model
 from rowkin.api.model import LoadedModel
+from rowkin.api.policy_reading import policy_rows
 from rowkin.api.portfolio import Portfolio, read_portfolio
 from rowkin.api.premium_models import PremiumRequest
 from rowkin.api.premium_result import Peril, Premium
@@ -21,15 +24,16 @@ from rowkin.config.reading import with_config
 from rowkin.data.claims.netting import Claims
 from rowkin.diagnostics.prediction_intervals import with_intervals
 from rowkin.diagnostics.premium import Validation, validate
-from rowkin.diagnostics.relativities import Experience, relativities
+from rowkin.diagnostics.relativities import Claimants, relativities_of_peril
 from rowkin.errors import require
-from rowkin.findings import worst_first
+from rowkin.findings import Finding, worst_first
 from rowkin.handover.tariff import Tariff
-from rowkin.models.base import Model
+from rowkin.models.base import FitResult, Model
+from rowkin.models.premium.book import Book
 from rowkin.models.premium.common_trend import with_common_trend
+from rowkin.models.premium.covers import covered, with_some_cover
 from rowkin.models.premium.model import PremiumModel
-from rowkin.models.premium.peril import SEVERITY_TASK, PerilFit, fit_peril
-from rowkin.models.sample import Sample
+from rowkin.models.premium.peril import SEVERITY_TASK, PerilFit, PerilModels, fit_peril
 from rowkin.models.tables import Tabular
 from rowkin.options.premium import TARIFF, PremiumColumnKeywords, PremiumSpec
 from rowkin.options.public import options_of, public
@@ -37,14 +41,15 @@ from rowkin.options.reading import Reading, ReadingKeywords
 from rowkin.options.study import Effort, EncodingKeywords, FitOptions, RunKeywords
 from rowkin.options.task import Names
 from rowkin.persistence.filing import Filing
+from rowkin.predictors.fitted import FittedModel
 from rowkin.predictors.perils import sum_of_perils
 from rowkin.predictors.stack import AnyPredictor
-from rowkin.prepare.encoding import Encoder
+from rowkin.prepare.parts.rows import Rows
+from rowkin.problem.problem import Problem
 from rowkin.provenance import note_inputs
 from rowkin.records import Array
-from rowkin.runtime.parallel import clustered, parallel_map, single_threaded
+from rowkin.runtime.parallel import clustered, count_jobs, parallel_map, single_threaded
 from rowkin.selection.candidates import Request
-from rowkin.selection.folds import learn_encoder, observed_sample
 from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate, estimate, ratio
 
@@ -53,6 +58,7 @@ class PremiumKeywords(
     PremiumColumnKeywords, ReadingKeywords, EncodingKeywords, RunKeywords, total=False
 ):
     effort: Effort
+    in_parts: bool | None
     options: Mapping[str, Mapping[str, Any]] | Names
 
 
@@ -91,7 +97,7 @@ def premium(
     frequency, severity
         Unfitted `RatingTables`, for their options.
     cluster
-        The address of a Dask scheduler, or a `Client`, to spread the fits over.
+        The address of a Dask scheduler, or a `Client`, to spread the fits, or the parts, over.
 
     Returns
     -------
@@ -115,9 +121,9 @@ def premium(
     spec = PremiumSpec(**options_of(PremiumSpec, given))
     spec.check()
     of_counts = {key: value for key, value in given.items() if key not in ("models", "options")}
-    portfolio = read_portfolio(given["policies"], given["claims"], spec, of_counts)
-    spec = replace(spec, time=spec.time or portfolio.layout.time)
-    return _priced(portfolio, spec, request, given)
+    with ExitStack() as opened:
+        portfolio = read_portfolio(given["policies"], given["claims"], spec, of_counts, opened)
+        return _priced(portfolio, request, given)
 
 
 def _with_study_file(stated: Mapping[str, Any], config: str | os.PathLike[str]) -> dict[str, Any]:
@@ -135,78 +141,95 @@ def _with_study_file(stated: Mapping[str, Any], config: str | os.PathLike[str]) 
     return merged
 
 
-def _priced(
-    portfolio: Portfolio, spec: PremiumSpec, request: PremiumRequest, given: Mapping[str, Any]
-) -> Premium:
-    problem = portfolio.problem
-    options = portfolio.options
-    claims = portfolio.claims
-    encoder = learn_encoder(problem, options)
-    entrants = request.models(portfolio, spec, encoder.info)
-    validation = validate(problem, options, claims, entrants)
+def _priced(portfolio: Portfolio, request: PremiumRequest, given: Mapping[str, Any]) -> Premium:
+    problem, options, spec = portfolio.problem, portfolio.options, portfolio.spec
+    entrants = request.models(portfolio, spec, portfolio.encoder.info)
+    validation = validate(problem, options, portfolio.claims_in_problem, entrants)
 
-    sample = observed_sample(problem, encoder, encoder.encode(problem.frame))
+    book = Book.of(policy_rows(problem, portfolio.encoder), portfolio.claims)
     own = {name: model for name, model in entrants.items() if isinstance(model, Model)}
-    fits, predictors = _fitted(portfolio, sample, own)
+    fits, results = _fitted(portfolio, book, own)
     entries = request.entries(options)
     settings = changed_options(spec, options, problem.table.reading) | entries
-    model = _saved_model(portfolio, encoder, predictors, validation, settings)
-    capped = np.zeros(len(claims))
+    predictors = {name: each.predictor for name, each in results.items()}
+    model = _saved_model(portfolio, predictors, validation, settings)
+    capped = np.zeros(len(book.claims))
     for index, fit in enumerate(fits.values()):
-        capped[claims.peril == index] = fit.capped
+        capped[book.claims.peril == index] = fit.capped
     capabilities = {name: each.capabilities for name, each in entrants.items()}
+    findings = [*storage_findings(capabilities, model), *_on_samples(problem, entrants, results)]
     return Premium(
         model=model,
-        perils={name: _peril(portfolio, sample, model.tariffs[name], fits[name]) for name in fits},
-        loading=_loading(claims, capped),
+        perils={name: _peril(portfolio, book, model.tariffs[name], fits[name]) for name in fits},
+        exposure=portfolio.exposure,
+        loading=_loading(book.claims, capped),
         validation=validation,
-        findings=worst_first([*problem.findings, *storage_findings(capabilities, model)]),
+        findings=worst_first([*problem.findings, *findings]),
         options=options,
         config=write_down_premium(problem, spec, options, given, entries),
     )
 
 
 def _fitted(
-    portfolio: Portfolio, sample: Sample, models: Mapping[str, Model]
-) -> tuple[dict[str, PerilFit], dict[str, AnyPredictor]]:
-    """Each peril of the tariff, with its intervals, and each model's predictor, from all rows."""
+    portfolio: Portfolio, book: Book, models: Mapping[str, Model]
+) -> tuple[dict[str, PerilFit], dict[str, FitResult]]:
+    """Each peril of the tariff, with its intervals, and each model's result, from all rows."""
     others = dict(models)
     tariff = others.pop(TARIFF)
     assert isinstance(tariff, PremiumModel)
     problem = portfolio.problem
+    stage = "Fitting on all policies"
+    if problem.in_parts:
+        # Each pass is shared out among the cores, so the fits go in turn.
+        jobs, threads = 1, count_jobs(portfolio.options.jobs)
+        costs = problem.in_parts.rows(is_final=True)
+        costs.begin(f"{stage}, in passes")
+    else:
+        jobs, threads = count_jobs(portfolio.options.jobs), 1
+        costs = Rows(book.rows.in_memory().features, problem.outcome)
     with single_threaded():
-        perils = with_common_trend(tariff.perils, sample, portfolio.claims)
-    work: list[Any] = [
-        partial(fit_peril, parts, sample, portfolio.claims.of_peril(peril), is_filed=True)
-        for peril, parts in perils.items()
-    ]
-    work += [
-        partial(replace(model, n_jobs=1).learn, sample.features, problem.outcome, problem.task)
-        for model in others.values()
-    ]
-    with single_threaded():
-        done = iter(
-            parallel_map(call, work, jobs=portfolio.options.jobs, stage="Fitting on all policies")
-        )
+        work: list[Any] = [
+            partial(_filed, parts, book, peril)
+            for peril, parts in with_common_trend(tariff.perils, book).items()
+        ]
+        work += [
+            partial(replace(model, n_jobs=threads).learn_rows, costs, problem.task)
+            for model in others.values()
+        ]
+        done = iter(parallel_map(call, work, jobs=jobs, stage=stage))
     fits = {peril: next(done) for peril in tariff.perils}
     whole = sum_of_perils({peril: fit.tables for peril, fit in fits.items()})
-    return fits, {TARIFF: whole} | {name: next(done).predictor for name in others}
+    return fits, {TARIFF: FitResult(whole)} | {name: next(done) for name in others}
+
+
+def _filed(models: PerilModels, book: Book, peril: str) -> PerilFit:
+    return fit_peril(models, book.of_peril(peril), is_filed=True)
+
+
+def _on_samples(
+    problem: Problem, names: Iterable[str], results: Mapping[str, FitResult]
+) -> Iterator[Finding]:
+    """The direct models that could not learn from every part. An outside one has no result."""
+    if whole := problem.in_parts:
+        for name in names:
+            n_rows = results[name].n_sampled if name in results else len(whole.plan.splits[0].train)
+            if n_rows:
+                yield sampled_model(name, n_rows, whole.n_labelled)
 
 
 def _saved_model(
     portfolio: Portfolio,
-    encoder: Encoder,
     predictors: Mapping[str, AnyPredictor],
     validation: Validation,
     settings: Mapping[str, Any],
 ) -> LoadedModel:
     problem = portfolio.problem
-    claims = portfolio.claims
+    claims = portfolio.claims_in_problem
     # A row is known again by its own total, which the recoveries of other rows do not change.
     own_totals = np.bincount(claims.policy, claims.amount, len(problem.frame))
     model = LoadedModel.of(
         replace(problem, outcome=replace(problem.outcome, y=own_totals)),
-        encoder,
+        portfolio.encoder,
         predictors,
         chosen=TARIFF,
         thresholds={},
@@ -216,20 +239,33 @@ def _saved_model(
     held_out = {name: validation.views.models[name][0] for name in predictors}
     model, _ = with_intervals(model, problem.frame.iloc[held_out[TARIFF].rows], held_out)
     filing = Filing.of(*portfolio.sources, settings, problem.left_out)
-    return structs.replace(model, claims=portfolio.layout, filing=filing)
+    models = model.models | {
+        TARIFF: _explained_with_cover(model.models[TARIFF].members[0], portfolio)
+    }
+    return structs.replace(model, models=models, claims=portfolio.layout, filing=filing)
 
 
-def _peril(portfolio: Portfolio, sample: Sample, tariff: Tariff, fit: PerilFit) -> Peril:
-    claims = portfolio.claims.of_peril(tariff.peril)
-    n_rows = len(sample.outcome)
-    experience = Experience(
-        values=sample.features.values,
-        exposure=sample.outcome.exposure,
-        actual=np.bincount(claims.policy, claims.net_amount, n_rows),
-        n_claims=np.bincount(claims.policy, minlength=n_rows),
-        capped=np.bincount(claims.policy, fit.capped, n_rows),
-        parts={"frequency": fit.frequency, "severity": fit.severity, "large": fit.large},
+def _explained_with_cover(tariff: FittedModel, portfolio: Portfolio) -> FittedModel:
+    """If every peril is optional, a row of the background may cost nothing, and give no factor."""
+    if tariff.background is None or len(portfolio.covers) < len(portfolio.claims.perils):
+        return tariff
+    background = with_some_cover(tariff.background, tariff.encoder.info, portfolio.covers.values())
+    return structs.replace(tariff, background=background)
+
+
+def _peril(portfolio: Portfolio, book: Book, tariff: Tariff, fit: PerilFit) -> Peril:
+    book = book.of_peril(tariff.peril)
+    claims = book.claims
+    claimants = Claimants(
+        values=book.claimants.values,
+        n_claims=book.counts.values,
+        actual=np.bincount(claims.policy, claims.net_amount),
+        capped=np.bincount(claims.policy, fit.capped),
     )
+    parts = {"frequency": fit.frequency, "severity": fit.severity, "large": fit.large}
+    cover = portfolio.covers.get(tariff.peril)
+    with covered(book.rows, cover) as rows:
+        relativities = relativities_of_peril(tariff, rows, claimants, parts)
     return Peril(
         tariff=tariff,
         frequency=replace(tariff, predictor=fit.frequency, task=portfolio.count_task),
@@ -242,7 +278,8 @@ def _peril(portfolio: Portfolio, sample: Sample, tariff: Tariff, fit: PerilFit) 
         loading=_loading(claims, fit.capped),
         balance=fit.balance,
         net_share=float(claims.net_share[0]),
-        relativities=relativities(tariff, experience),
+        cover=cover,
+        relativities=relativities,
     )
 
 

@@ -59,6 +59,8 @@ class PremiumRequest:
                 f"{suggestion(name, known)}",
             )
         by_peril = self.parts.by_peril(perils, portfolio.count_task, spec)
+        for peril, cover in portfolio.covers.items():
+            by_peril[peril] = replace(by_peril[peril], cover=cover)
         tariff = PremiumModel(claims=portfolio.claims, perils=by_peril)
         tariff.check(info, portfolio.problem.task)
         others = dict(self._direct_models(portfolio, info))

@@ -16,6 +16,7 @@ from rowkin.diagnostics.views import Views
 from rowkin.findings import Finding
 from rowkin.handover.perils import PerilTariff, whole_tariff
 from rowkin.handover.tariff import Tariff
+from rowkin.models.premium.covers import Cover
 from rowkin.options.premium import TARIFF
 from rowkin.options.study import BASELINE, FitOptions
 from rowkin.predictors.perils import ALL_PERILS
@@ -39,6 +40,8 @@ class Peril:
         The tariff of the factor for what lies above the cap. Its mean is the `loading`.
     net_share
         What is left of the cost after the recoveries that exceed their own policy's claims.
+    cover
+        Which policies have bought the peril, if not all have. The others' premium is zero.
     relativities
         For each table, each cell's factor beside its exposure and its observed relativity.
     """
@@ -54,6 +57,7 @@ class Peril:
     loading: Estimate
     balance: float
     net_share: float
+    cover: Cover | None
     relativities: Mapping[str, pd.DataFrame]
 
     def summary(self) -> dict[str, Any]:
@@ -61,7 +65,10 @@ class Peril:
         tables = {
             part: list(getattr(self, part).tables) for part in ("frequency", "severity", "large")
         }
-        return {key: getattr(self, key) for key in keys} | {"tables": tables}
+        return {key: getattr(self, key) for key in keys} | {
+            "cover": self.cover and str(self.cover),
+            "tables": tables,
+        }
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -72,6 +79,8 @@ class Premium(HoldsModel):
     ----------
     perils
         The parts of each peril, by its name. Without perils there is one, named "".
+    exposure
+        That of all the policies.
     loading
         All amounts over capped amounts.
     validation
@@ -80,6 +89,7 @@ class Premium(HoldsModel):
 
     model: LoadedModel
     perils: Mapping[str, Peril]
+    exposure: float
     loading: Estimate
     validation: Validation
     findings: tuple[Finding, ...]

@@ -263,7 +263,9 @@ def _fitted_rows(saved: SavedModel, policies: Policies, features: Array) -> Rows
 def _impact(
     old: SavedModel, new: SavedModel, policies: Policies, by_row: RowPrices
 ) -> Impact | None:
-    if not np.array_equal(by_row.comparable(policies), policies.is_usable):
+    # A policy with none of the optional covers costs nothing, before and after.
+    is_charged = (by_row.before != 0) | (by_row.after != 0)
+    if not np.array_equal(by_row.comparable(policies), policies.is_usable & is_charged):
         return None
     before, after = (Priced(each, each.chosen, policies.frame) for each in (old, new))
     return compared(policies, by_row, before, after)
@@ -272,11 +274,12 @@ def _impact(
 def _relativities(saved: SavedModel, rows: Rows) -> dict[str, pd.DataFrame]:
     found: dict[str, pd.DataFrame] = {}
     if saved.task.family.scale is LOG:
-        for peril, actual in rows.by_peril.items():
+        for peril in rows.by_peril:
+            outcome = rows.of(saved.tariffs[peril])
             experience = Experience(
                 values=rows.placing.values,
-                exposure=rows.outcome.volume,
-                actual=rows.outcome.weight * actual,
+                exposure=outcome.volume,
+                actual=outcome.weight * outcome.y,
             )
             found |= relativities(saved.tariffs[peril], experience)
     return found

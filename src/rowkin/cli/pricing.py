@@ -39,6 +39,9 @@ class PremiumModelling:
         How to choose them: mutual information, chi-squared, F test or recursive elimination.
     project
         Replace the columns by this many principal components.
+    in_parts
+        Whether to learn from the policies a part at a time, as is done by default beyond 5 million
+        rows or the free memory.
     """
 
     set: Annotated[tuple[str, ...], Parameter(alias="--options")] = ()
@@ -50,6 +53,7 @@ class PremiumModelling:
     select: int | None = None
     select_by: SelectionMethod = "mi"
     project: int | None = None
+    in_parts: bool | None = None
     seed: Seed = 0
     jobs: Jobs = None
     cluster: Cluster = None

@@ -15,6 +15,10 @@ from rowkin.records import Array
 
 # An integer as it prints, so that "007" stays text. Eighteen digits always fit in 64 bits.
 INTEGER_ID = r"0|-?[1-9][0-9]{0,17}"
+_LARGEST_INTEGER_ID = 10**18 - 1
+
+# Among `id_numbers`, that of an empty id.
+NO_ID = np.iinfo(np.int64).min
 
 
 def entity_keys(cells: pd.Series) -> Texts:
@@ -30,6 +34,23 @@ def id_hashes(cells: pd.Series) -> Array:
     keys = entity_keys(cells)
     hashes = pd.util.hash_array(keys.distinct.to_numpy(object), categorize=False)
     return np.append(hashes, np.uint64(0))[keys.codes]
+
+
+def id_numbers(cells: pd.Series) -> Array:
+    """A number for each of the `entity_keys`, alike in any table: its own, or else its hash.
+
+    >>> id_numbers(pd.Series(["7", " 7.0", ""])).tolist() == [7, 7, NO_ID]
+    True
+    """
+    if cells.dtype.kind == "i" and cells.between(-_LARGEST_INTEGER_ID, _LARGEST_INTEGER_ID).all():
+        return cells.to_numpy(np.int64, na_value=NO_ID)
+    if cells.dtype == "str" and cells.str.fullmatch(INTEGER_ID).all():
+        return as_integers(pd.Index(cells))
+    keys = entity_keys(cells)
+    numbers = pd.util.hash_array(keys.distinct.to_numpy(object), categorize=False).view(np.int64)
+    is_integer = keys.distinct.str.fullmatch(INTEGER_ID).to_numpy()
+    numbers[is_integer] = as_integers(pd.Index(keys.distinct[is_integer]))
+    return np.append(numbers, NO_ID)[keys.codes]
 
 
 def id_texts(ids: Any) -> pd.Series:

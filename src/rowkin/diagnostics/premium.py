@@ -27,6 +27,7 @@ from rowkin.scoring.metrics import loss_saved, score
 from rowkin.scoring.splits import Split, holdouts
 from rowkin.selection.candidates import Candidates
 from rowkin.selection.cross_validation import CVPredictions, Repeats, cross_validate, predict_tests
+from rowkin.selection.large.opening import trained_before
 from rowkin.selection.plan import CVPlan
 from rowkin.spelling import option
 from rowkin.stats.intervals import Estimate, Scores, estimate, ratio
@@ -157,7 +158,7 @@ def validate(
     claims: Claims,
     models: Mapping[str, Model | OutsideModel],
 ) -> Validation:
-    """Cross-validate the models, among which is the tariff."""
+    """Cross-validate the models, among which is the tariff. `claims` are of the problem's rows."""
     splits = _splits(problem, options, len(claims.perils))
     found = cross_validate(
         problem,
@@ -181,7 +182,7 @@ def validate(
         scores={name: score(problem.task, each) for name, each in by_model.items()},
         gains=_gains(problem.task, by_model, held_out.outcome.y),
         limited_gains=_gains(problem.task, by_model, _limited_costs(scored, len(held_out.rows))),
-        description=_description(len(splits), len(held_out.rows), len(problem.frame)),
+        description=_description(problem, len(splits), len(held_out.rows)),
         forward=_forward_test(problem, options, models[TARIFF], claims),
         claims=scored,
         rates=_held_out_rates(found),
@@ -189,6 +190,8 @@ def validate(
 
 
 def _splits(problem: Problem, options: FitOptions, n_perils: int) -> list[Split]:
+    if problem.in_parts:
+        return list(problem.in_parts.plan.splits)
     affordable = _MOST_WORK[options.effort] / (len(problem.frame) * n_perils)
     n_splits = int(np.clip(affordable, 1, _N_FOLDS))
     splits = holdouts(
@@ -247,7 +250,13 @@ def _held_out_rates(found: CVPredictions) -> dict[str, Array]:
     return {peril: rate.to_numpy() for peril, rate in pd.concat(frames).sort_index().items()}
 
 
-def _description(n_splits: int, n_held_out: int, n_rows: int) -> str:
+def _description(problem: Problem, n_splits: int, n_held_out: int) -> str:
+    n_rows = problem.row_counts.labelled
+    if problem.in_parts:
+        return (
+            f"Scores come from a random {n_held_out:,} of the {n_rows:,} rows, by a fit on all the "
+            "others."
+        )
     if n_held_out == n_rows:
         return f"Scores come from {n_splits}-fold cross-validation over all {n_rows:,} rows."
     return (
@@ -268,6 +277,8 @@ def _forward_test(
     is_late = time >= start
     if np.bincount(is_late[claims.policy], minlength=2).min() < FEWEST_CLAIMS:
         return None
+    if problem.in_parts:
+        problem = trained_before(problem, float(start), options)
     plan = CVPlan.testing_on([Split.holding_out(is_late)])
     tests = predict_tests(problem, options, plan, {TARIFF: model}, stage="Testing the trend")
     (late,) = tests[TARIFF]

@@ -1,7 +1,8 @@
 """Each factor of a tariff beside what was observed in its cell, as a filing shows it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -9,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rowkin.handover.tariff import Tariff
-from rowkin.models.rating.cells import OnAxes
 from rowkin.predictors.cells import base_cell, covering_cells, table_like
-from rowkin.predictors.joining import cell_totals
+from rowkin.predictors.locating import OnAxes
 from rowkin.predictors.placing import Placing
 from rowkin.predictors.tables import RatingTable, Tables
 from rowkin.prepare.bands import FEWEST_ROWS
@@ -24,18 +24,21 @@ RELATIVITIES_FILE = "relativities.csv"
 
 @dataclass(frozen=True, kw_only=True)
 class Experience:
-    """Some policies, as features, with the `actual` total that a tariff should price for each.
-
-    `n_claims` counts each one's claims, and `capped` is their total up to the cap, if those are
-    known. The tariff is a product of any `parts`.
-    """
+    """Some policies, as features, with the `actual` total that a tariff should price for each."""
 
     values: Array
     exposure: Array
     actual: Array
-    n_claims: Array | None = None
-    capped: Array | None = None
-    parts: Mapping[str, Tables] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claimants:
+    """The policies that have claims, as features, each with their number and their totals."""
+
+    values: Array
+    n_claims: Array
+    actual: Array
+    capped: Array
 
 
 def relativities(tariff: Tariff, experience: Experience) -> dict[str, pd.DataFrame]:
@@ -46,30 +49,57 @@ def relativities(tariff: Tariff, experience: Experience) -> dict[str, pd.DataFra
     differs from the base cell in other columns.
     """
     cells = list(map(Placing(experience.values).cells, tariff.predictor.tables))
-    return _exhibits(tariff, _cell_sums(tariff.predictor, cells, experience), experience)
+    return _exhibits(tariff, _cell_sums(tariff.predictor, cells, experience))
 
 
 def relativities_of_rows(tariff: Tariff, rows: Rows) -> dict[str, pd.DataFrame]:
     """The same of a study's rows, however they are held."""
-    return _exhibits(tariff, rows.sum(_sums_of_part, tariff.predictor), experience=None)
+    return _exhibits(tariff, rows.sum(_sums_of_part, tariff.predictor, {}))
+
+
+def relativities_of_peril(
+    tariff: Tariff, rows: Rows, claimants: Claimants, parts: Mapping[str, Tables]
+) -> dict[str, pd.DataFrame]:
+    """The same of a product of some `parts`, beside its claims. The rows' own `y` is not read."""
+    tables = tariff.predictor.tables
+    placing = Placing(claimants.values)
+    sums = [
+        _with_claims(own, placing.cells(table), claimants)
+        for table, own in zip(tables, rows.sum(_sums_of_part, tariff.predictor, parts), strict=True)
+    ]
+    return _exhibits(tariff, sums, parts)
 
 
 class _CellSums(NamedTuple):
+    """`terms` has, for each part of the tariff, the exposure times its term."""
+
     rows: Array
     claimants: Array
     exposure: Array
     actual: Array
     expected: Array
-    n_claims: Array | None
-    capped: Array | None
+    n_claims: Array | None = None
+    capped: Array | None = None
+    terms: tuple[Array, ...] = ()
 
 
-def _sums_of_part(part: Part, tables: Tables) -> list[_CellSums]:
+def _sums_of_part(part: Part, tables: Tables, factors: Mapping[str, Tables]) -> list[_CellSums]:
     outcome = part.outcome
     actual = outcome.weight * outcome.y
     experience = Experience(values=part.values, exposure=outcome.volume, actual=actual)
-    cells = [OnAxes(each.axes, each.exposure.shape, each.stand_in)(part) for each in tables.tables]
-    return _cell_sums(tables, cells, experience)
+    cells = [OnAxes.of(each)(part) for each in tables.tables]
+
+    def term_totals(table: RatingTable, cell: Array, factor: Tables) -> Array:
+        if (own := table_like(table, factor)) is None:
+            return np.zeros(table.exposure.size)
+        terms = own.values.ravel().take(OnAxes.of(own)(part))
+        return np.bincount(cell, experience.exposure * terms, table.exposure.size)
+
+    by_table = zip(tables.tables, cells, _cell_sums(tables, cells, experience), strict=True)
+    return [
+        sums._replace(terms=tuple(term_totals(table, cell, each) for each in factors.values()))
+        for table, cell, sums in by_table
+    ]
 
 
 def _cell_sums(tables: Tables, cells: list[Array], experience: Experience) -> list[_CellSums]:
@@ -78,37 +108,44 @@ def _cell_sums(tables: Tables, cells: list[Array], experience: Experience) -> li
         table.values.ravel().take(cell) for table, cell in zip(tables.tables, cells, strict=True)
     )
     expected = np.exp(sum(terms, placing.beside_tables(tables))) * experience.exposure
-    actual = experience.actual
-    summed = (
-        actual > 0,
-        experience.exposure,
-        actual,
-        expected,
-        experience.n_claims,
-        experience.capped,
-    )
 
     def sums(cell: Array, size: int) -> _CellSums:
-        totals = (None if each is None else np.bincount(cell, each, size) for each in summed)
-        return _CellSums._make([np.bincount(cell, minlength=size), *totals])
+        totals = partial(np.bincount, cell, minlength=size)
+        return _CellSums(
+            rows=totals(),
+            claimants=totals(experience.actual > 0),
+            exposure=totals(experience.exposure),
+            actual=totals(experience.actual),
+            expected=totals(expected),
+        )
 
     return [
         sums(cell, table.exposure.size) for table, cell in zip(tables.tables, cells, strict=True)
     ]
 
 
+def _with_claims(sums: _CellSums, cell: Array, claimants: Claimants) -> _CellSums:
+    totals = partial(np.bincount, cell, minlength=len(sums.rows))
+    return sums._replace(
+        claimants=totals(),
+        actual=totals(claimants.actual),
+        n_claims=totals(claimants.n_claims),
+        capped=totals(claimants.capped),
+    )
+
+
 def _exhibits(
-    tariff: Tariff, sums: Sequence[_CellSums], experience: Experience | None
+    tariff: Tariff, sums: Sequence[_CellSums], parts: Mapping[str, Tables] | None = None
 ) -> dict[str, pd.DataFrame]:
     return {
-        tariff.name(table): _exhibit(tariff, table, own, experience)
+        tariff.name(table): _exhibit(tariff, table, own, parts or {})
         for table, own in zip(tariff.predictor.tables, sums, strict=True)
         if not tariff.predictor.is_of_time(table)
     }
 
 
 def _exhibit(
-    tariff: Tariff, table: RatingTable, sums: _CellSums, experience: Experience | None
+    tariff: Tariff, table: RatingTable, sums: _CellSums, parts: Mapping[str, Tables]
 ) -> pd.DataFrame:
     base = base_cell(table)
     # A cell of a few rows, or the cost of a few claims, would tell of them.
@@ -117,7 +154,7 @@ def _exhibit(
     exposure = np.where(is_shown, sums.exposure, np.nan)
 
     def relative(values: Array) -> Array:
-        rates = values / exposure
+        rates = values / np.where(exposure > 0, exposure, np.nan)
         return rates / (rates[base] if rates[base] > 0 else np.nan)
 
     columns = {"exposure": np.nan_to_num(exposure)}
@@ -127,27 +164,22 @@ def _exhibit(
         if amounts is not None:
             columns[name] = relative(np.where(has_few_claims, np.nan, amounts))
     columns["fitted"] = relative(sums.expected)
-    if experience:
-        for name, part in experience.parts.items():
-            effects = _effects_of_part(table, part, experience)
-            columns[name] = np.exp(effects - effects[base])
+    for (name, part), totals in zip(parts.items(), sums.terms, strict=True):
+        effects = _effects_of_part(table, part, totals, sums.exposure)
+        columns[name] = np.exp(effects - effects[base])
     filed = tariff.numbers(table)
     columns |= {name: filed[name].to_numpy() for name in ("factor", "low", "high")}
     labels = [" × ".join(sides) for sides in product(*tariff.labels(table))]
     return pd.DataFrame(columns, index=pd.Index(labels, name="level"))
 
 
-def _effects_of_part(table: RatingTable, part: Tables, experience: Experience) -> Array:
+def _effects_of_part(table: RatingTable, part: Tables, totals: Array, exposure: Array) -> Array:
     """A part's term in each cell of the table. A zone spans several, and takes their mean."""
     own = table_like(table, part)
     if own is None:
         return np.zeros(table.exposure.size)
-    values = experience.values
     # A cell that cannot be placed has the index -1, which picks the appended gap.
-    effects = np.append(own.values, np.nan)[covering_cells(table, own, values)]
-    of_rows = own.values[own.cells(values)][:, 0]
-    exposure = cell_totals(table, values, experience.exposure).ravel()
-    totals = cell_totals(table, values, experience.exposure * of_rows).ravel()
+    effects = np.append(own.values, np.nan)[covering_cells(table, own)]
     return np.divide(totals, exposure, out=effects, where=exposure > 0)
 
 

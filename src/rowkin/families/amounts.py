@@ -10,6 +10,9 @@ from rowkin.families.scales import IDENTITY, capped_exp
 from rowkin.outcome import Outcome
 from rowkin.records import Array
 
+# A policy without a cover has a mean of exactly zero, which has no negative power.
+_LEAST_MEAN = 1e-100
+
 
 def _mean_exposure_and_rate(average: Averaging) -> tuple[float, float]:
     exposure = average(lambda rows: (rows.exposure, rows.weight))
@@ -97,6 +100,7 @@ class Tweedie(_LogAmount, frozen=True):
         return outcome.exposure * (fitted + rate**b / (a * b))
 
     def working_weights(self, mean: Array, exposure: Array) -> tuple[Any, Array]:
+        mean = np.maximum(mean, _LEAST_MEAN)
         return mean ** (1 - self.power), mean ** (2 - self.power)
 
     def impossible_rows(self, outcome: Outcome) -> list[tuple[Array, str]]:

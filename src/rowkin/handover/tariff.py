@@ -23,6 +23,7 @@ from rowkin.handover.groups import (
     on_borrowing,
 )
 from rowkin.handover.trend import TREND, trend_instruction, trend_rows
+from rowkin.predictors.perils import cover_table
 from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.prepare.features import OTHER, Feature
 from rowkin.records import Array
@@ -40,6 +41,10 @@ _FEWEST_TURNS_OF_ZIGZAG = 3
 _LEAST_VISIBLE_STEP = 0.02
 
 _ON_SMALL_CELLS = f"A pair's cell of under {FEWEST_ROWS} rows shows an exposure of 0."
+_ON_COVER = (
+    "A factor of 0 is that of the policies without the cover. They played no part in its tables, "
+    "and count in no exposure."
+)
 _ON_GROUPS = (
     f"The sheet {GROUPS_SHEET}, like {GROUPS_FILE}, gives the zone or group of each level of a "
     "long column. Where it also lists a parent or coordinates, they place an unlisted level."
@@ -203,10 +208,11 @@ class Tariff(TariffFiles):
 
     @property
     def remarks(self) -> list[str]:
-        """Those of the instructions that tell of a trend, of controls and of borrowing."""
+        """Those of the instructions that tell of a trend, a cover, controls and borrowing."""
         trend = self.predictor.trend
         return [
             *([trend_instruction(trend, self.info, self.task)] if trend else []),
+            *([_ON_COVER] if self.peril and cover_table(self.predictor) else []),
             *(_on_control(*self._features(table)) for table in self.predictor.controls),
             *(on_borrowing(table, self.info) for table in self.predictor.tables if table.stand_in),
         ]

@@ -13,6 +13,7 @@ from rowkin.spelling import option
 # The name of the tariff among a premium's models. Its options hold for every part.
 TARIFF = "tables"
 PARTS = ("frequency", "severity", "large")
+NO_COVER_COLUMN = "none"
 
 CountFamily = Literal["poisson", "negative_binomial", "zero_inflated"]
 LargeLosses = Literal["credible", "flat"]
@@ -40,6 +41,10 @@ class PremiumSpec:
         The column of the claims with their year or date, if it is not named as the time is.
     claim_id
         The column of the claims whose rows are payments of one claim.
+    cover
+        A peril that is optional, with the yes/no column of who has it, as in theft=has_theft; or a
+        category and its levels that do, as in theft=plan:Full,Plus. Repeatable. By default one
+        that the claims make evident; theft=none charges every policy.
     count
         A column of the policies that counts claims. It is compared with the claims, and is no
         input. Repeatable, for one column a peril.
@@ -77,6 +82,7 @@ class PremiumSpec:
     time: str | None = None
     claim_time: str | None = None
     claim_id: str | None = None
+    cover: tuple[str, ...] = ()
     count: tuple[str, ...] = ()
     current: str | None = None
     cap: tuple[str, ...] = ()
@@ -91,9 +97,10 @@ class PremiumSpec:
     bad_rows: BadRows = "stop"
 
     def __post_init__(self) -> None:
-        if isinstance(self.cap, Mapping):
-            entries = [f"{peril}={amount}" for peril, amount in self.cap.items()]
-            object.__setattr__(self, "cap", entries)
+        for name in ("cap", "cover"):
+            if isinstance(by_peril := getattr(self, name), Mapping):
+                entries = [f"{peril}={value}" for peril, value in by_peril.items()]
+                object.__setattr__(self, name, entries)
         normalise(self)
 
     def check(self) -> None:
@@ -108,6 +115,20 @@ class PremiumSpec:
             self.peril or self.caps.keys() <= {None},
             f"{option('cap')} names a peril, which needs {option('peril')}.",
         )
+        require(
+            self.peril or not self.covers,
+            f"{option('cover')} names a peril, which needs {option('peril')}.",
+        )
+
+    @property
+    def covers(self) -> dict[str, str | None]:
+        """By peril, its column with any levels, or None if every policy has the cover."""
+        covers = {}
+        for entry in self.cover:
+            peril, _, text = (each.strip() for each in entry.partition("="))
+            require(peril and text, f"{option('cover')} takes PERIL=COLUMN, not {entry!r}.")
+            covers[peril] = None if text.lower() == NO_COVER_COLUMN else text
+        return covers
 
     @property
     def caps(self) -> dict[str | None, float]:
@@ -135,6 +156,7 @@ class PremiumColumnKeywords(TypedDict, total=False):
     time: str | None
     claim_time: str | None
     claim_id: str | None
+    cover: Names | Mapping[str, str | None]
     count: Names | None
     current: str | None
     cap: Caps

@@ -22,12 +22,15 @@ class Source(Record, frozen=True, kw_only=True):
     exclusions: tuple[Exclusion, ...]
 
     @classmethod
-    def of(cls, table: Table, total: float, exclusions: tuple[Exclusion, ...]) -> Source:
+    def of(
+        cls, table: Table, n_rows: int, total: float, exclusions: tuple[Exclusion, ...]
+    ) -> Source:
+        """The `table` may be a sample of its `n_rows`."""
         path = table.path
         return cls(
             file=path.name if path else None,
             sha256=digest(path.resolve()) if path else None,
-            n_rows=len(table),
+            n_rows=n_rows,
             total=total,
             exclusions=exclusions,
         )

@@ -12,22 +12,21 @@ def cell_of_rows(table: RatingTable, values: Array) -> Array:
     return np.ravel_multi_index(table.cells(values), table.exposure.shape)
 
 
-def covering_cells(table: RatingTable, coarser: RatingTable, values: Array) -> Array:
+def covering_cells(table: RatingTable, coarser: RatingTable) -> Array:
     """For each cell of a table, the flat index of the cell that holds it in a coarser one.
 
-    A zone that lists no level is placed by its rows among `values`, and is -1 if it has none.
+    It is -1 for a zone in which nothing can fall.
     """
     sides = []
     for fine, coarse, size in zip(table.axes, coarser.axes, table.exposure.shape, strict=True):
-        fine_rows, coarse_rows = refine([fine, coarse]).source_rows
+        refined = refine([fine, coarse], [table.stand_in, coarser.stand_in])
+        fine_rows, coarse_rows = refined.source_rows
         rows = np.full(size, -1)
         rows[fine_rows] = coarse_rows
         sides.append(rows)
     if len(sides) == 2:
         return np.ravel_multi_index(np.ix_(*sides), coarser.exposure.shape).ravel()
-    (cells,) = sides
-    cells[cell_of_rows(table, values)] = cell_of_rows(coarser, values)
-    return cells
+    return sides[0]
 
 
 def table_like(table: RatingTable, tables: Tables) -> RatingTable | None:

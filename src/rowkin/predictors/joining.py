@@ -10,6 +10,7 @@ from msgspec import structs
 
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.predictors.base import Trend
+from rowkin.predictors.locating import rows_and_volumes
 from rowkin.predictors.tables import (
     Axis,
     RatingTable,
@@ -17,6 +18,7 @@ from rowkin.predictors.tables import (
     Tables,
     untelling_exposure,
 )
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 
 
@@ -28,17 +30,17 @@ class Refinement(NamedTuple):
     stand_in: StandIn | None = None
 
 
-def join(parts: Sequence[Tables], values: Array, volume: Array) -> Tables:
+def join(parts: Sequence[Tables], rows: Rows) -> Tables:
     """The tables whose linear predictor is the sum of the parts'.
 
-    Exposures and base cells are those of the rows whose features are `values`. The errors are left
-    unknown, since they depend also on the columns for which a part has no table.
+    Exposures and base cells are those of the `rows`. The errors are left unknown, since they
+    depend also on the columns for which a part has no table.
     """
     trend = _add_trends([part.trend for part in parts if part.trend])
     base = np.sum([part.base for part in parts], axis=0)
     tables = []
     for alike in _by_features(table for part in parts for table in part.tables):
-        table = _add_tables(alike, values, volume)
+        table = _add_tables(alike, rows)
         is_of_time = trend is not None and table.feature_indices == (trend.index,)
         constant = table.values[table.axes[0].groups[-2] if is_of_time else _largest_cell(table)]
         tables.append(structs.replace(table, values=table.values - constant))
@@ -48,7 +50,7 @@ def join(parts: Sequence[Tables], values: Array, volume: Array) -> Tables:
         base=base,
         tables=tuple(tables),
         offset=next((part.offset for part in parts if part.offset), None),
-        controls=tuple(_add_tables(alike, values, volume) for alike in controls),
+        controls=tuple(_add_tables(alike, rows) for alike in controls),
         trend=trend,
     )
 
@@ -129,7 +131,7 @@ def _add_trends(trends: Sequence[Trend]) -> Trend | None:
     )
 
 
-def _add_tables(tables: Sequence[RatingTable], values: Array, volume: Array) -> RatingTable:
+def _add_tables(tables: Sequence[RatingTable], rows: Rows) -> RatingTable:
     """The sum of tables of the same features."""
     stand_ins = [table.stand_in for table in tables]
     refinements = [
@@ -146,22 +148,15 @@ def _add_tables(tables: Sequence[RatingTable], values: Array, volume: Array) -> 
         exposure=np.zeros(total.shape[:-1]),
         stand_in=refinements[0].stand_in,
     )
-    return with_exposure(joined, values, volume)
+    return with_exposure(joined, rows)
 
 
-def with_exposure(table: RatingTable, values: Array, volume: Array) -> RatingTable:
-    """The table with the exposure of the rows whose features are `values`."""
-    n_rows = cell_totals(table, values, np.ones(len(volume)))
-    exposure = untelling_exposure(cell_totals(table, values, volume), n_rows, len(table.axes))
+def with_exposure(table: RatingTable, rows: Rows) -> RatingTable:
+    n_rows, volumes = rows_and_volumes(table, rows)
+    exposure = untelling_exposure(volumes, n_rows, len(table.axes))
     if table.has_zones:
         exposure[n_rows < FEWEST_ROWS] = 0
     return structs.replace(table, exposure=exposure)
-
-
-def cell_totals(table: RatingTable, values: Array, amounts: Array) -> Array:
-    shape = table.exposure.shape
-    cells = np.ravel_multi_index(table.cells(values), shape)
-    return np.bincount(cells, amounts, table.exposure.size).reshape(shape)
 
 
 def _largest_cell(table: RatingTable) -> tuple[int, ...]:

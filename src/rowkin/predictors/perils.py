@@ -6,11 +6,16 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.predictors.base import Predictor
-from rowkin.predictors.tables import Tables
+from rowkin.predictors.tables import RatingTable, Tables
 from rowkin.records import Array
 
 # The name of the one part of a model that is not split by peril.
 ALL_PERILS = ""
+# The term of a policy that lacks a peril's cover. Its exponential is exactly zero, and yet it can
+# be added to and subtracted from, as an infinite one cannot.
+NOT_COVERED = -1000.0
+# Fitted terms are added to that one, and no sum of them comes near to this.
+_LEAST_COVERED = NOT_COVERED / 2
 
 
 class PerilSum(Predictor, frozen=True):
@@ -34,6 +39,19 @@ class PerilSum(Predictor, frozen=True):
         """Every peril's premium, times one factor."""
         parts = [structs.replace(part, base=part.base + log_factor) for part in self.parts]
         return structs.replace(self, parts=tuple(parts))
+
+
+def cover_table(tables: Tables) -> RatingTable | None:
+    """The one that has a factor of zero, if the peril is optional."""
+    return next((each for each in tables.tables if each.values.min() < _LEAST_COVERED), None)
+
+
+def has_cover(tables: Tables, values: Array) -> Array:
+    """For each row of features, whether a peril's tables charge it anything."""
+    table = cover_table(tables)
+    if table is None:
+        return np.ones(len(values), bool)
+    return table.values[table.cells(values)][:, 0] >= _LEAST_COVERED
 
 
 def tables_by_peril(predictor: Predictor) -> dict[str, Tables]:

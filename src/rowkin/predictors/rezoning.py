@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import structs
 
-from rowkin.predictors.joining import cell_totals, with_exposure
+from rowkin.predictors.joining import with_exposure
+from rowkin.predictors.locating import rows_and_volumes
 from rowkin.predictors.tables import RatingTable, Tables
 from rowkin.predictors.zoning import zones_of
-from rowkin.prepare.features import Features
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 from rowkin.stats.intervals import Z_95
 
 
-def rezoned(joined: Tables, parts: Sequence[Tables], features: Features, volume: Array) -> Tables:
+def rezoned(joined: Tables, parts: Sequence[Tables], rows: Rows) -> Tables:
     """Give each table of zones as many as the part that has most, in rising order."""
-    values = features.values
     base = joined.base
     tables = []
     for table in joined.tables:
@@ -25,10 +25,10 @@ def rezoned(joined: Tables, parts: Sequence[Tables], features: Features, volume:
             for each in part.tables
             if each.has_zones and each.feature_indices == table.feature_indices
         ]
-        exposure = cell_totals(table, values, volume) if counts else np.zeros(0)
-        if exposure[:-1].any() and not features.info[table.axes[0].index].is_ordered:
+        exposure = rows_and_volumes(table, rows)[1] if counts else np.zeros(0)
+        if exposure[:-1].any() and not rows.info[table.axes[0].index].is_ordered:
             table, constant = _merged(table, exposure, max(counts))
-            table = with_exposure(table, values, volume)
+            table = with_exposure(table, rows)
             base = base + constant
         tables.append(table)
     return structs.replace(joined, base=base, tables=tuple(tables))

@@ -8,11 +8,12 @@ import numpy as np
 from msgspec import structs
 
 from rowkin.findings import Finding
+from rowkin.handover.tariff import Tariff
 from rowkin.options.study import BASELINE
 from rowkin.outcome import Outcome
 from rowkin.persistence.revisions import LogEntry, Revisions
 from rowkin.persistence.saved import SavedModel
-from rowkin.predictors.perils import sum_of_perils
+from rowkin.predictors.perils import has_cover, sum_of_perils
 from rowkin.predictors.placing import Placing
 from rowkin.records import Array
 from rowkin.revising.drafts import TariffDraft
@@ -29,9 +30,13 @@ class Rows:
     outcome: Outcome
     by_peril: Mapping[str, Array]
 
-    def of(self, peril: str) -> Outcome:
+    def of(self, tariff: Tariff) -> Outcome:
+        """A policy that lacks the cover of its peril has no weight."""
         unknown = np.full(len(self.outcome), np.nan)
-        return replace(self.outcome, y=self.by_peril.get(peril, unknown))
+        weight = self.outcome.weight
+        if tariff.peril:
+            weight = weight * has_cover(tariff.predictor, self.placing.values)
+        return replace(self.outcome, y=self.by_peril.get(tariff.peril, unknown), weight=weight)
 
 
 class RevisedModel(NamedTuple):
@@ -82,7 +87,7 @@ def revise_model(
             draft,
             earlier.fitted.get(peril, draft.tariff.predictor),
             rows.placing,
-            rows.of(peril),
+            rows.of(draft.tariff),
             refit=refit,
         )
         for peril, draft in drafts.items()

@@ -15,6 +15,7 @@ from rowkin.data.cells import looks_like_number, parse_numbers
 from rowkin.handover.tariff import Tariff
 from rowkin.records import Array
 from rowkin.revising.sheets import CellError
+from rowkin.spelling import option
 
 # Half of the last of the four decimals that the workbook shows of a factor near 1.
 _NEGLIGIBLE_SHARE = 5e-5
@@ -70,9 +71,14 @@ def term_of(tariff: Tariff, shown: float) -> float:
 
 def check_factor(typed: float, old: Array) -> float:
     """Refuse one that cannot be meant. Returns its ratio to the nearest `old` one, from 1 up."""
+    if not old.any():
+        raise CellError(
+            f"holds {typed:g} in place of 0, which is that of policies without the cover. To "
+            f"charge them, run premium again with {option('cover', 'PERIL=none')}."
+        )
     if typed <= 0:
         raise CellError(f"holds {typed:g}, but a factor must be above zero.")
-    log_ratio = np.abs(np.log(typed) - np.log(old)).min()
+    log_ratio = np.abs(np.log(typed) - np.log(old[old > 0])).min()
     if log_ratio > np.log(_ABSURD_RATIO):
         raise CellError(
             f"holds {typed:g} in place of {old[0]:.4g}. A spreadsheet may have taken the decimal "

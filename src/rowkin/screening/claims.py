@@ -1,6 +1,6 @@
 """Columns of a table of policies that are no rating factors: its claims, its price, its year."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +12,9 @@ from rowkin.data.files import Table
 from rowkin.data.schema import Column
 from rowkin.errors import listing
 from rowkin.families import Gaussian
-from rowkin.findings import Finding, counted
+from rowkin.findings import Finding
 from rowkin.outcome import Outcome
 from rowkin.problem.problem import Problem
-from rowkin.problem.rows import read_amounts
 from rowkin.records import Array
 from rowkin.spelling import option
 from rowkin.tasks import Regression
@@ -58,20 +57,6 @@ def year_as_time(name: str) -> Finding:
         f"relativities, and its trend is carried on. {option('keep', name)} makes it a factor."
     )
     return Finding("year_as_time", message, columns=(name,))
-
-
-def compare_counts(policies: Table, names: Sequence[str], counts: Array) -> list[Finding]:
-    """Whether the policies' own columns of counts agree with the claims that were matched."""
-    stated = np.nansum([read_amounts(policies, name)[1] for name in names], axis=0)
-    rows = tuple(policies.cells.index[stated != counts].tolist()) if names else ()
-    if not rows:
-        return []
-    message = (
-        f"{listing(names)} {'count' if names[1:] else 'counts'} {stated.sum():,.0f} claims, but "
-        f"{counts.sum():,} have an amount; {counted(len(rows), 'policy', 'policies')} differ. The "
-        "premium covers those with an amount."
-    )
-    return [Finding("counts_differ", message, "medium", columns=tuple(names), rows=rows)]
 
 
 def without_parts_of_price(problem: Problem, prices: Array, seed: int) -> Problem:

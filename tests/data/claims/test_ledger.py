@@ -17,7 +17,7 @@ def ledger(policies, claims, keys=("id",), bad_rows="stop", **layout):
 
 
 def positions(found):
-    return found.payments["policy"].clip(lower=-1).tolist()
+    return (found.payments["policy"] - 1).clip(lower=-1).tolist()
 
 
 def reasons(found):
@@ -96,7 +96,7 @@ def test_a_claim_with_no_amount_stops_the_run_unless_it_may_be_dropped():
 
 def test_payments_of_one_claim_count_once():
     claims = {"id": "a", "file": ["x", "x", "y", None, None], "cost": [10, -4, 3, 1, 2]}
-    found = ledger({"id": ["a"]}, claims, claim_id="file").claims()
+    found = ledger({"id": ["a"]}, claims, claim_id="file").claims
     assert sorted(found.amount) == [1, 2, 3, 6]
 
 
@@ -133,12 +133,12 @@ def test_thin_perils_share_a_tariff_and_a_later_one_has_none():
     perils = ["Fire"] * 30 + ["fire "] + ["Hail"] * 3 + ["Theft"] * 12 + ["Glass"] * 20
     found = ledger({"id": ["a"]}, {"id": "a", "peril": perils, "cost": 1}, peril="peril")
     found = found.with_perils_named()
-    assert found.claims().by_policy(None, 1).iloc[0].to_dict() == {
+    assert found.claims.of_policies([1]).by_policy(None, 1).iloc[0].to_dict() == {
         "Fire": 31,
         "Glass": 20,
         "Hail + Theft": 15,
     }
     claims = {"id": "a", "peril": ["HAIL", "Flood"], "cost": [1, 9]}
     later = ledger({"id": ["a"]}, claims, peril="peril", priced_as=found.layout.priced_as)
-    assert later.claims().by_policy(None, 1).iloc[0].tolist() == [0, 0, 1]
+    assert later.claims.of_policies([1]).by_policy(None, 1).iloc[0].tolist() == [0, 0, 1]
     assert reasons(later) == {"of a peril that the tariff does not price": (1, 9)}

@@ -4,12 +4,13 @@ from numpy.testing import assert_allclose
 
 from rowkin.data.claims.netting import Claims
 from rowkin.families import Poisson
+from rowkin.models.premium.book import Book as HeldBook
 from rowkin.models.premium.model import PolicyCosts, PremiumModel
 from rowkin.models.premium.peril import PerilModels, fit_peril
-from rowkin.models.sample import Sample
 from rowkin.models.tables import Tabular
 from rowkin.outcome import Outcome
 from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.parts.rows import Rows
 from rowkin.tasks import Count
 
 N_POLICIES = 30_000
@@ -44,8 +45,8 @@ class Book:
         )
 
     def fit(self, claims, is_filed=False, **options):
-        policies = Sample.of(self.features, Outcome.of(np.zeros(N_POLICIES)), None)
-        return fit_peril(models(**options), policies, claims, is_filed=is_filed)
+        rows = Rows(self.features, Outcome.of(np.zeros(N_POLICIES)))
+        return fit_peril(models(**options), HeldBook.of(rows, claims), is_filed=is_filed)
 
     def premium(self, fit):
         return np.exp(fit.tables.linear_predictor(self.features.values)[:, 0])

@@ -1,6 +1,6 @@
 """Every row of a file of claims, and what became of it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,8 +12,8 @@ from rowkin.data.claims.keys import (
     NO_ROW_THEN,
     OTHER_PERIOD,
     UNKNOWN_POLICY,
+    Join,
     claim_column,
-    policy_rows,
 )
 from rowkin.data.claims.layout import ClaimLayout
 from rowkin.data.claims.netting import Claims, netted
@@ -37,6 +37,7 @@ _NO_PERIL = "(empty)"
 _NO_AMOUNT = -4
 _POLICY_LEFT_OUT = -5
 _OTHER_PERIL = -6
+_NOT_COVERED = -7
 _REASONS = {
     OTHER_PERIOD: "outside the policies' periods",
     UNKNOWN_POLICY: "of no known policy",
@@ -44,6 +45,7 @@ _REASONS = {
     _NO_AMOUNT: "with no amount",
     _POLICY_LEFT_OUT: "of a policy that was left out",
     _OTHER_PERIL: "of a peril that the tariff does not price",
+    _NOT_COVERED: "of a policy that lacks the cover",
 }
 
 
@@ -57,49 +59,80 @@ class Exclusion(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Ledger:
-    """The claims as they were filed, each with its policy's position or a reason for none.
+    """The claims as they were filed, each with its policy's row number or a reason for none.
 
-    `payments` has the columns `policy`, `peril`, `claim` and `amount`, by the file's row number.
-    Its perils are still the file's own values.
+    Attributes
+    ----------
+    payments
+        The columns `policy`, `peril`, `claim` and `amount`, by the file's row number. Its perils
+        are still the file's own values.
+    claims
+        Those of the rows that were not left out, net of recoveries.
     """
 
     payments: pd.DataFrame
     layout: ClaimLayout
     of_joining: tuple[Finding, ...]
+    claims: Claims
 
     @classmethod
-    def read(cls, policies: Table, claims: Table, layout: ClaimLayout, bad_rows: BadRows) -> Ledger:
+    def read(
+        cls,
+        policies: Table,
+        claims: Table,
+        layout: ClaimLayout,
+        bad_rows: BadRows,
+        match_all: Callable[[Join], None] | None = None,
+    ) -> Ledger:
+        """If the `policies` are only a sample, `match_all` gives the join all their rows."""
         name = claim_column(claims, layout.amount, "amount")
         amount = Schema.read_as(claims, Column(name, "number"))[1]
-        position, findings = policy_rows(policies, claims, layout)
-        lacks_amount = (position >= 0) & ~np.isfinite(amount)
+        columns = {
+            "peril": _peril_values(claims, layout),
+            "claim": _claim_numbers(claims, layout),
+            "amount": np.where(np.isfinite(amount), amount, 0),
+        }
+        join = Join(policies, claims, layout)
+        if match_all:
+            match_all(join)
+        else:
+            join.match(join.keyed(policies))
+        row, findings = join.result()
+        lacks_amount = (row >= 0) & ~np.isfinite(amount)
         if lacks_amount.any() and bad_rows == "stop":
             raise DataError(
                 f"Row {claims.cells.index[lacks_amount][0]} of the claims has no {name!r}. "
                 f"Estimate it, or leave such rows out with {option('bad_rows', 'drop')}."
             )
-        columns = {
-            "policy": np.where(lacks_amount, _NO_AMOUNT, position),
-            "peril": _peril_values(claims, layout),
-            "claim": _claim_numbers(claims, layout),
-            "amount": np.where(np.isfinite(amount), amount, 0),
-        }
-        payments = pd.DataFrame(columns, claims.cells.index)
-        ledger = cls(payments, structs.replace(layout, amount=name), (*claims.findings, *findings))
+        payments = pd.DataFrame({"policy": np.where(lacks_amount, _NO_AMOUNT, row), **columns})
+        payments.index = claims.cells.index
         if layout.priced_as:
-            return ledger._leaving_out(~payments["peril"].isin(layout.priced_as), _OTHER_PERIL)
-        return ledger
+            payments = _marked(payments, ~payments["peril"].isin(layout.priced_as), _OTHER_PERIL)
+        layout = structs.replace(layout, amount=name)
+        return cls(payments, layout, (*claims.findings, *findings), _netted(payments, layout))
 
-    def of_policies(self, rows: Array) -> Ledger:
-        """Leave out the claims of all policies but those at these positions."""
-        return self._leaving_out(~self.payments["policy"].isin(rows), _POLICY_LEFT_OUT)
+    @property
+    def policies(self) -> Array:
+        """The numbers of the rows that have any payment, in rising order."""
+        return np.unique(self._kept["policy"])
+
+    def without_policies(self, rows: Array) -> Ledger:
+        """Leave out the claims of the policies in the rows of these numbers."""
+        return self._leaving_out(self.payments["policy"].isin(rows), _POLICY_LEFT_OUT)
+
+    def payments_of(self, peril: str, rows: Array) -> pd.Series:
+        """Which payments are of one tariff's peril, and of the policies in some rows."""
+        is_of_peril = self.payments["peril"].map(self.layout.priced_as) == peril
+        return is_of_peril & self.payments["policy"].isin(rows)
+
+    def without_uncovered(self, is_uncovered: pd.Series) -> Ledger:
+        return self._leaving_out(is_uncovered, _NOT_COVERED)
 
     def with_perils_named(self) -> Ledger:
         """Give each peril a tariff, which those of too few claims share."""
         if self.layout.peril is None:
             return self
-        claims = self.claims()
-        counts = pd.Series(np.bincount(claims.peril, minlength=len(claims.perils)), claims.perils)
+        counts = self.claims.counts
         if len(counts) > _MOST_PERILS:
             raise DataError(
                 f"{self.layout.peril!r} has {len(counts):,} values, and at most {_MOST_PERILS} "
@@ -110,15 +143,11 @@ class Ledger:
         is_pooled = (rising < FEWEST_CLAIMS) | (rising.cumsum() - rising < FEWEST_CLAIMS)
         pooled = sorted(rising.index[is_pooled])
         names = {each: " + ".join(pooled) if each in pooled else each for each in counts.index}
-        return replace(self, layout=structs.replace(self.layout, priced_as=names))
-
-    def claims(self) -> Claims:
-        """The claims of the rows that were not left out, net of recoveries."""
-        kept = self._kept
-        priced_as = self.layout.priced_as or {each: each for each in sorted(set(kept["peril"]))}
-        perils = tuple(dict.fromkeys(priced_as.values())) if self.layout.peril else ("",)
-        peril = pd.Index(perils).get_indexer(kept["peril"].map(priced_as))
-        return netted(kept.assign(peril=peril), perils)
+        named = replace(self, layout=structs.replace(self.layout, priced_as=names))
+        if len(pooled) < 2:
+            return named
+        # A recovery under one of the pooled perils now counts against the others too.
+        return replace(named, claims=_netted(self.payments, named.layout))
 
     @property
     def exclusions(self) -> tuple[Exclusion, ...]:
@@ -138,9 +167,10 @@ class Ledger:
         return self.payments[self.payments["policy"] >= 0]
 
     def _leaving_out(self, is_left_out: pd.Series, reason: int) -> Ledger:
-        policy = self.payments["policy"]
-        policy = policy.mask(is_left_out & (policy >= 0), reason)
-        return replace(self, payments=self.payments.assign(policy=policy))
+        if not is_left_out.any():
+            return self
+        payments = _marked(self.payments, is_left_out, reason)
+        return replace(self, payments=payments, claims=_netted(payments, self.layout))
 
     def _left_out(self) -> Iterator[tuple[int, pd.DataFrame]]:
         for code in _REASONS:
@@ -174,7 +204,7 @@ class Ledger:
             f"Netted {counted(len(rows), 'negative amount')}, as recoveries, against the claims "
             "of the same policy."
         )
-        claims = self.claims()
+        claims = self.claims
         if (claims.net_share < 1).any():
             spread = 1 - claims.net_amount.sum() / claims.amount.sum()
             message += f" What exceeds those claims lowers the cost of all by {spread:.1%}."
@@ -186,6 +216,20 @@ class Ledger:
                 f"{listing(pooled)} are priced as one, since a peril needs {FEWEST_CLAIMS} claims."
             )
             yield Finding("pooled_perils", message, "medium", columns=(str(self.layout.peril),))
+
+
+def _marked(payments: pd.DataFrame, is_left_out: pd.Series, reason: int) -> pd.DataFrame:
+    """A payment that is out already keeps its first reason."""
+    policy = payments["policy"]
+    return payments.assign(policy=policy.mask(is_left_out & (policy >= 0), reason))
+
+
+def _netted(payments: pd.DataFrame, layout: ClaimLayout) -> Claims:
+    kept = payments[payments["policy"] >= 0]
+    priced_as = layout.priced_as or {each: each for each in sorted(kept["peril"].unique())}
+    perils = tuple(dict.fromkeys(priced_as.values())) if layout.peril else ("",)
+    peril = pd.Index(perils).get_indexer(kept["peril"].map(priced_as))
+    return netted(kept.assign(peril=peril), perils)
 
 
 def _peril_values(claims: Table, layout: ClaimLayout) -> Array:

@@ -13,7 +13,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True, kw_only=True)
 class Claims:
-    """Each claim's `policy`, as a position; its `peril`, among `perils`; and its `amount`.
+    """Each claim's `policy`, as a number; its `peril`, among `perils`; and its `amount`.
 
     An amount is above zero, after the recoveries of its own policy. Recoveries that exceed their
     policy's claims are shared by the whole peril, and leave `net_share` of its amounts.
@@ -32,6 +32,11 @@ class Claims:
     def net_amount(self) -> Array:
         return self.amount * self.net_share[self.peril]
 
+    @property
+    def counts(self) -> pd.Series:
+        """The number of each peril's claims."""
+        return pd.Series(np.bincount(self.peril, minlength=len(self.perils)), self.perils)
+
     def of_peril(self, name: str) -> Claims:
         index = self.perils.index(name)
         own = self.take(self.peril == index)
@@ -39,7 +44,7 @@ class Claims:
         return replace(own, peril=np.zeros_like(own.peril), perils=(name,), net_share=share)
 
     def of_policies(self, rows: Array) -> Claims:
-        """The claims of the policies at some positions, which are numbered anew in that order."""
+        """The claims of the policies of some numbers, each of which becomes its index there."""
         position = pd.Index(rows).get_indexer(self.policy)
         return replace(self, policy=position).take(position >= 0)
 

@@ -10,31 +10,29 @@ import numpy as np
 
 from rowkin.data.claims.netting import Claims
 from rowkin.handover.trend import trend_unit
-from rowkin.models.premium.peril import PerilModels, capped_severity, usual_cap, with_counts
-from rowkin.models.sample import Sample
+from rowkin.models.premium.book import Book
+from rowkin.models.premium.peril import PerilModels, capped_severity, usual_cap
 from rowkin.records import Array
 
 # In standard errors. A peril that does share the trend leaves it about once in eighty.
 _CLEARLY_DIFFERENT = 2.5
 
 
-def with_common_trend(
-    perils: Mapping[str, PerilModels], policies: Sample, claims: Claims
-) -> dict[str, PerilModels]:
+def with_common_trend(perils: Mapping[str, PerilModels], book: Book) -> dict[str, PerilModels]:
     """Impose the trend of all claims together on each peril whose own claims agree with it."""
-    index = policies.features.trend_index
+    index = book.rows.trend_index
     free = [
         name
         for name, models in perils.items()
-        if models.severity.trend is None and len(claims.of_peril(name))
+        if models.severity.trend is None and book.claims.counts[name]
     ]
     if index is None or len(free) < 2:
         return dict(perils)
-    pooled = _relative_to_their_perils(claims, free)
+    book = book.with_claims(_relative_to_their_perils(book.claims, free))
+    pooled = book.claims
     severity, capped = capped_severity(
         replace(perils[free[0]].severity, pairs=0, forced_pairs=()),
-        with_counts(policies, pooled),
-        pooled,
+        book,
         usual_cap(pooled.amount),
         is_filed=False,
     )
@@ -42,14 +40,14 @@ def with_common_trend(
     if trend is None or not trend.slope.any():
         return dict(perils)
 
-    _, length = trend_unit(policies.features.info[index])
+    _, length = trend_unit(book.rows.info[index])
     rate = float(np.expm1(trend.slope[0] * length))
-    values = policies.features.values[pooled.policy]
-    actual_over_expected = capped / severity.fitted_rate(values)
+    values = book.claimants.values
+    actual_over_expected = capped / severity.fitted_rate(values)[pooled.policy]
     shared = dict(perils)
     for name in free:
         is_own = pooled.peril == pooled.perils.index(name)
-        if not _drifts(actual_over_expected[is_own], values[is_own, index]):
+        if not _drifts(actual_over_expected[is_own], values[pooled.policy[is_own], index]):
             own = perils[name]
             shared[name] = replace(own, severity=replace(own.severity, trend=rate))
     return shared

@@ -40,17 +40,17 @@ def excess_relativities(
 ) -> tuple[RatingTable, ...]:
     """The tables of the excess for each unit of capped cost. Often there are none.
 
-    `severity` is each policy's expected capped claim. `policy` and `excess` are of each claim.
+    `features` are of the policies that have claims, and `severity` is each one's expected capped
+    claim. `policy` and `excess` are of each claim.
     """
     is_large = excess > 0
     if is_large.sum() < _FEWEST_LARGE:
         return ()
-    claimants, claimant = np.unique(policy, return_inverse=True)
-    features = _without_time(features.take(claimants))
-    limited = _limited(model, features, claimant[is_large], excess[is_large])
+    features = _without_time(features)
+    limited = _limited(model, features, policy[is_large], excess[is_large])
     outcome = Outcome.of(
-        np.bincount(claimant[is_large], limited, len(claimants)),
-        exposure=np.bincount(claimant, severity[policy] / severity[policy].mean()),
+        np.bincount(policy[is_large], limited, len(features)),
+        exposure=np.bincount(policy, severity[policy] / severity[policy].mean()),
     )
     return _credible(model, features, outcome)
 

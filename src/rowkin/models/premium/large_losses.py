@@ -4,19 +4,23 @@ Where the claims show no difference between risks, there is no table, and the fa
 for all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from msgspec import structs
 from scipy.optimize import isotonic_regression
 
+from rowkin.models.premium.book import Book
 from rowkin.models.premium.excess import excess_relativities
 from rowkin.models.rating.constraints import Constraints
 from rowkin.models.tables import Tabular
-from rowkin.predictors.cells import base_cell, cell_of_rows, covering_cells, table_like
+from rowkin.predictors.cells import base_cell, covering_cells, table_like
+from rowkin.predictors.locating import OnAxes
 from rowkin.predictors.tables import RatingTable, Tables
-from rowkin.prepare.features import Features
+from rowkin.prepare.parts.part import Part
 from rowkin.records import Array
 
 # Marginal totals settle to a small fraction of a percent in far fewer.
@@ -28,50 +32,123 @@ _MOST_CELLS_OF_A_PAIR = 80
 _MOST_ADDED_PAIRS = 3
 
 
+@dataclass(frozen=True)
+class _Profiles:
+    """The policies, merged wherever they share their cell in each of some `tables`.
+
+    The `frame` has a column of cells for each table, and last the profile's expected capped cost.
+    """
+
+    tables: tuple[RatingTable, ...]
+    frame: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls, part: Part, tables: tuple[RatingTable, ...], capped_cost: Callable[[Part], Array]
+    ) -> _Profiles:
+        columns = [*(OnAxes.of(each)(part).astype(np.int32) for each in tables), capped_cost(part)]
+        return cls._merged(tables, pd.DataFrame(dict(enumerate(columns))))
+
+    @classmethod
+    def _merged(cls, tables: tuple[RatingTable, ...], frame: pd.DataFrame) -> _Profiles:
+        return cls(tables, frame.groupby(list(range(len(tables))), as_index=False).sum())
+
+    def __add__(self, other: _Profiles) -> _Profiles:
+        return self._merged(self.tables, pd.concat([self.frame, other.frame]))
+
+    def cost(self, total: float) -> Array:
+        """The expected capped cost, scaled to a total."""
+        cost = self.frame[len(self.tables)].to_numpy()
+        return cost * (total / cost.sum())
+
+    def cells(self, table: RatingTable) -> Array:
+        """In a table like one of its own, or in the pair of two of those."""
+        known = [each.feature_indices for each in self.tables]
+        if table.feature_indices in known:
+            return self.frame[known.index(table.feature_indices)].to_numpy()
+        down, across = (self.frame[known.index((index,))] for index in table.feature_indices)
+        return np.ravel_multi_index((down, across), table.exposure.shape)
+
+    def factor(self, tables: Tables) -> Array:
+        terms = (each.values.ravel().take(self.cells(each)) for each in tables.tables)
+        return np.exp(sum(terms, tables.base))
+
+
+@dataclass(frozen=True)
+class LargeLosses:
+    """The `tables` of one plus the expected excess over the expected capped cost.
+
+    `variances` has, by each table's features, that of the logarithm of each cell's cost.
+    """
+
+    tables: Tables
+    variances: Mapping[tuple[int, ...], Array] = field(default_factory=dict)
+
+    def widened(self, tariff: Tables) -> Tables:
+        """Widen the intervals of the tables in which large losses have their own relativities."""
+        return structs.replace(tariff, tables=tuple(map(self._widened, tariff.tables)))
+
+    def _widened(self, table: RatingTable) -> RatingTable:
+        if (own := table_like(table, self.tables)) is None:
+            return table
+        variance = self.variances[own.feature_indices]
+        source = covering_cells(table, own)
+        reference = source[base_cell(table)]
+        contrast = np.where(source == reference, 0, variance[source] + variance[reference])
+        # The interval of a cell that shows no exposure must tell nothing of its rows.
+        contrast[table.exposure.ravel() == 0] = contrast.max()
+        errors = np.sqrt(np.nan_to_num(table.errors) ** 2 + contrast.reshape(table.errors.shape))
+        return structs.replace(table, errors=errors)
+
+
 def large_loss_factor(
     model: Tabular | None,
-    features: Features,
+    book: Book,
     *,
-    capped_cost: Array,
+    capped: Array,
     severity: Array,
-    policy: Array,
-    excess: Array,
-) -> Tables:
-    """The tables of one plus the expected excess over the expected capped cost.
+    capped_cost: Callable[[Part], Array],
+) -> LargeLosses:
+    """`capped` is each claim's amount up to the cap.
 
-    `capped_cost` and `severity` are what is expected of each policy. `policy` and `excess` are of
-    each claim, and the excess is zero for one that is not large.
+    `severity` is each claimant's expected capped claim, and `capped_cost` gives, but for a constant
+    factor, what any policies are expected to cost up to the cap.
     """
-    flat = Tables(np.log([1 + excess.sum() / capped_cost.sum()]))
-    if model is None:
-        return flat
-    relative = Tables(np.zeros(1), excess_relativities(model, features, severity, policy, excess))
-    if not relative.tables:
-        return flat
-    expected_excess = capped_cost * np.exp(relative.output(features.values)[:, 0])
-    cost = capped_cost + expected_excess * excess.sum() / expected_excess.sum()
+    excess = book.claims.amount - capped
+    own = (
+        excess_relativities(model, book.claimants, severity, book.claims.policy, excess)
+        if model
+        else ()
+    )
+    if not (model and own):
+        return LargeLosses(Tables(np.log([1 + excess.sum() / capped.sum()])))
+    relative = Tables(np.zeros(1), own)
+    profiles = book.rows.sum(_Profiles.of, own, capped_cost)
+    up_to_cap = profiles.cost(capped.sum())
+    above_cap = up_to_cap * profiles.factor(relative)
+    cost = up_to_cap + above_cap * excess.sum() / above_cap.sum()
 
-    tables = list(relative.tables)
-    fitted = _by_marginal_totals(tables, features.values, capped_cost, cost)
-    candidates = [] if model.pairs == 0 else _pairs(relative, model.constraints(features.info))
+    tables = list(own)
+    fitted = _by_marginal_totals(tables, profiles, up_to_cap, cost)
+    candidates = [] if model.pairs == 0 else _pairs(relative, model.constraints(book.rows.info))
     for _ in range(_MOST_ADDED_PAIRS):
-        premium = capped_cost * np.exp(fitted.output(features.values)[:, 0])
-        misfits = [_misfit(pair, features.values, premium, cost) for pair in candidates]
+        premium = up_to_cap * profiles.factor(fitted)
+        misfits = [_misfit(profiles.cells(pair), premium, cost) for pair in candidates]
         if max(misfits, default=0) <= _MISFIT_FOR_A_PAIR:
             break
         tables.append(candidates.pop(int(np.argmax(misfits))))
-        fitted = _by_marginal_totals(tables, features.values, capped_cost, cost)
-    return fitted
+        fitted = _by_marginal_totals(tables, profiles, up_to_cap, cost)
+    return LargeLosses(fitted, _variances(fitted, profiles, up_to_cap, excess))
 
 
 def _by_marginal_totals(
-    tables: Sequence[RatingTable], values: Array, capped_cost: Array, cost: Array
+    tables: Sequence[RatingTable], profiles: _Profiles, capped_cost: Array, cost: Array
 ) -> Tables:
     """New values for some tables, under which the capped cost adds up to the cost in every cell.
 
     A single column's cells keep their order, so that a monotone table stays so.
     """
-    cells = [cell_of_rows(table, values) for table in tables]
+    cells = list(map(profiles.cells, tables))
     factors = [np.ones(table.exposure.size) for table in tables]
     premium = capped_cost * cost.sum() / capped_cost.sum()
     for _ in range(_N_SWEEPS):
@@ -122,39 +199,26 @@ def _pairs(relative: Tables, constraints: Constraints) -> list[RatingTable]:
     return pairs
 
 
-def _misfit(pair: RatingTable, values: Array, premium: Array, cost: Array) -> float:
+def _misfit(cell: Array, premium: Array, cost: Array) -> float:
     """The root mean square, over the cost, of the log of each cell's cost over its premium."""
-    cell = cell_of_rows(pair, values)
     has_rows = np.bincount(cell) > 0
     wanted = np.bincount(cell, cost)[has_rows]
     errors = np.log(wanted / np.bincount(cell, premium)[has_rows])
     return float(np.sqrt(np.average(errors**2, weights=wanted)))
 
 
-def with_large_loss_errors(
-    tariff: Tables, large: Tables, values: Array, capped_cost: Array, excess: Array
-) -> Tables:
-    """Widen the intervals of the tables in which large losses have relativities of their own.
-
-    The excess in a cell is taken as a compound Poisson sum, with the mean that the tables give it.
-    """
-    cost = capped_cost * np.exp(large.output(values)[:, 0])
+def _variances(
+    large: Tables, profiles: _Profiles, capped_cost: Array, excess: Array
+) -> dict[tuple[int, ...], Array]:
+    """The excess in a cell is taken as a compound Poisson sum, with the tables' mean."""
+    cost = capped_cost * profiles.factor(large)
     # The variance of such a sum, over its mean.
-    dispersion = excess @ excess / max(excess.sum(), 1e-300)
-    tables = []
-    for table in tariff.tables:
-        if (own := table_like(table, large)) is None:
-            tables.append(table)
-            continue
-        cell = cell_of_rows(own, values)
-        total = np.bincount(cell, cost, own.exposure.size)
-        above = np.bincount(cell, np.maximum(cost - capped_cost, 0), own.exposure.size)
+    dispersion = excess @ excess / excess.sum()
+    variances = {}
+    for table in large.tables:
+        cell = profiles.cells(table)
+        total = np.bincount(cell, cost, table.exposure.size)
+        above = np.bincount(cell, np.maximum(cost - capped_cost, 0), table.exposure.size)
         variance = np.divide(dispersion * above, total**2, out=0 * total, where=total > 0)
-        source = covering_cells(table, own, values)
-        reference = source[base_cell(table)]
-        contrast = np.where(source == reference, 0, variance[source] + variance[reference])
-        # The interval of a cell that shows no exposure must tell nothing of its rows.
-        contrast[table.exposure.ravel() == 0] = contrast.max()
-        errors = np.sqrt(np.nan_to_num(table.errors) ** 2 + contrast.reshape(table.errors.shape))
-        tables.append(structs.replace(table, errors=errors))
-    return structs.replace(tariff, tables=tuple(tables))
+        variances[table.feature_indices] = variance
+    return variances

@@ -7,6 +7,7 @@ import numpy as np
 
 from rowkin.data.claims.netting import Claims
 from rowkin.models.base import Capabilities, FitResult, Model
+from rowkin.models.premium.book import Book
 from rowkin.models.premium.common_trend import with_common_trend
 from rowkin.models.premium.peril import SEVERITY_TASK, PerilModels, fit_peril
 from rowkin.models.sample import Sample
@@ -14,6 +15,7 @@ from rowkin.outcome import Outcome
 from rowkin.predictors.perils import sum_of_perils
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature, Features
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 from rowkin.tasks import Task
 
@@ -45,16 +47,25 @@ class PremiumModel(Model):
             models.severity.check(info, SEVERITY_TASK)
             if models.large is not None:
                 models.large.check(info, SEVERITY_TASK)
+            if models.cover:
+                models.cover.check(info, [models.frequency, models.severity, models.large])
 
     def learn(self, features: Features, outcome: Outcome, task: Task) -> FitResult:
-        """Each peril is balanced and given its trend by itself, so the sum needs neither."""
         assert isinstance(outcome, PolicyCosts)
-        claims = self.claims.of_policies(outcome.position)
-        policies = Sample.of(features, outcome, outcome.group)
+        rows = Sample.of(features, outcome, outcome.group).rows
+        return self._priced(rows, self.claims.of_policies(outcome.position))
+
+    def learn_rows(self, rows: Rows, task: Task) -> FitResult:
+        """For rows in parts, which know their own positions among all the policies."""
+        return self._priced(rows, self.claims)
+
+    def _priced(self, rows: Rows, claims: Claims) -> FitResult:
+        """Each peril is balanced and given its trend by itself, so the sum needs neither."""
+        book = Book.of(rows, claims)
         tables = {
-            peril: fit_peril(models, policies, own, is_filed=False).tables
-            if len(own := claims.of_peril(peril))
+            peril: fit_peril(models, book.of_peril(peril), is_filed=False).tables
+            if book.claims.counts[peril]
             else Tables(np.array([_NO_PREMIUM]))
-            for peril, models in with_common_trend(self.perils, policies, claims).items()
+            for peril, models in with_common_trend(self.perils, book).items()
         }
         return FitResult(sum_of_perils(tables))

@@ -1,16 +1,18 @@
 """The tariff of one peril: its parts, fitted one by one and multiplied."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
-from rowkin.data.claims.netting import Claims
 from rowkin.families import Gamma
+from rowkin.models.premium.book import Book
+from rowkin.models.premium.covers import Cover, covered
 from rowkin.models.premium.large_losses import (
+    LargeLosses,
     large_loss_factor,
-    with_large_loss_errors,
 )
 from rowkin.models.rating.constraints import encode_base_level
 from rowkin.models.rating.intervals import with_intervals
@@ -22,6 +24,8 @@ from rowkin.predictors.rezoning import rezoned
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.prepare.features import Feature
+from rowkin.prepare.parts.part import Part
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 from rowkin.tasks import Regression, Task
 
@@ -45,6 +49,7 @@ class PerilModels:
     large: Tabular | None
     count_task: Task
     cap: float | None = None
+    cover: Cover | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,58 +91,66 @@ class _Part(NamedTuple):
         return with_intervals(self.tables, self.posteriors)
 
 
-def fit_peril(models: PerilModels, policies: Sample, claims: Claims, *, is_filed: bool) -> PerilFit:
-    """Only a fit that `is_filed` gets intervals. Of the policies' outcome, `y` is not read."""
-    values = policies.features.values
-    exposure = policies.outcome.exposure
-    policies = with_counts(policies, claims)
-    frequency = _learned(models.frequency, policies, models.count_task, is_filed=is_filed)
-    cap = models.cap or usual_cap(claims.amount)
-    severity, capped = capped_severity(models.severity, policies, claims, cap, is_filed=is_filed)
+def fit_peril(models: PerilModels, book: Book, *, is_filed: bool) -> PerilFit:
+    """Only a fit that `is_filed` gets intervals. Policies without the cover play no part."""
+    with covered(book.rows, models.cover) as rows:
+        return _fit_covered(models, replace(book, rows=rows), is_filed=is_filed)
 
-    excess = claims.amount - capped
-    claim_size = severity.fitted_rate(values)
-    capped_cost = exposure * frequency.fitted_rate(values) * claim_size
-    capped_cost *= capped.sum() / capped_cost.sum()
+
+def _fit_covered(models: PerilModels, book: Book, *, is_filed: bool) -> PerilFit:
+    rows, claims = book.rows, book.claims
+    with rows.working() as working:
+        counts = working.with_target(book.counts)
+        frequency = _learned(models.frequency, counts, models.count_task, is_filed=is_filed)
+    cap = models.cap or usual_cap(claims.amount)
+    severity, capped = capped_severity(models.severity, book, cap, is_filed=is_filed)
     large = large_loss_factor(
         models.large,
-        policies.features,
-        capped_cost=capped_cost,
-        severity=claim_size,
-        policy=claims.policy,
-        excess=excess,
+        book,
+        capped=capped,
+        severity=severity.fitted_rate(book.claimants.values),
+        capped_cost=partial(_expected_cost, frequency.tables, severity.tables),
     )
-
-    def multiplied(*parts: Tables) -> Tables:
-        return _rebased(join(parts, values, exposure), models, policies.features.info)
-
-    tables = multiplied(frequency.tables, severity.tables, large)
-    # An interval that left out one part's error would be too narrow.
-    with_tables = [part for part in (frequency, severity) if part.tables.tables]
-    if with_tables and all(part.posteriors for part in with_tables):
-        of_capped = multiplied(frequency.tables, severity.tables, _flattened(large))
-        tables = _with_errors(tables, of_capped, [frequency, severity])
-        tables = with_large_loss_errors(tables, large, values, capped_cost, excess)
-    tables = rezoned(
-        tables, [frequency.tables, severity.tables, large], policies.features, exposure
-    )
-    balance = claims.amount.sum() / (exposure @ _Part(tables, []).rate(values))
+    tables = _product(models, rows, frequency, severity, large)
+    balance = claims.amount.sum() / rows.sum(_total_premium, tables)
     net_share = float(claims.net_share[0])
     return PerilFit(
         tables=structs.replace(tables, base=tables.base + np.log(balance * net_share)),
         frequency=frequency.filed,
         severity=severity.filed,
-        large=join([large], values, exposure),
+        large=join([large.tables], rows),
         cap=cap,
         capped=capped,
         balance=float(balance),
     )
 
 
-def with_counts(policies: Sample, claims: Claims) -> Sample:
-    """The policies, with each one's number of claims as its outcome."""
-    counts = np.bincount(claims.policy, minlength=len(policies.outcome)).astype(float)
-    return replace(policies, outcome=replace(policies.outcome, y=counts))
+def _product(
+    models: PerilModels, rows: Rows, frequency: _Part, severity: _Part, large: LargeLosses
+) -> Tables:
+    """One table for each column or pair, with intervals if the parts have them."""
+    of_capped = [frequency.tables, severity.tables]
+    further = [large.tables, *([models.cover.tables(rows.info)] if models.cover else [])]
+
+    def multiplied(parts: list[Tables]) -> Tables:
+        return _rebased(join(parts, rows), models, rows.info)
+
+    tables = multiplied([*of_capped, *further])
+    # An interval that left out one part's error would be too narrow.
+    with_tables = [part for part in (frequency, severity) if part.tables.tables]
+    if with_tables and all(part.posteriors for part in with_tables):
+        in_same_cells = multiplied([*of_capped, *map(_flattened, further)])
+        tables = large.widened(_with_errors(tables, in_same_cells, [frequency, severity]))
+    return rezoned(tables, [*of_capped, large.tables], rows)
+
+
+def _expected_cost(frequency: Tables, severity: Tables, part: Part) -> Array:
+    rate, size = (_Part(each, []).fitted_rate(part.values) for each in (frequency, severity))
+    return part.outcome.exposure * rate * size
+
+
+def _total_premium(part: Part, tables: Tables) -> float:
+    return float(part.outcome.exposure @ _Part(tables, []).rate(part.values))
 
 
 def usual_cap(amounts: Array) -> float:
@@ -146,46 +159,35 @@ def usual_cap(amounts: Array) -> float:
     return float(f"{np.quantile(amounts, quantile):.2g}")
 
 
-def _learned(model: Tabular, sample: Sample, task: Task, *, is_filed: bool) -> _Part:
-    result = model.learn(sample.features, sample.outcome, task)
+def _learned(model: Tabular, rows: Rows, task: Task, *, is_filed: bool) -> _Part:
+    result = model.learn_rows(rows, task)
     tables = result.predictor
     assert isinstance(tables, Tables)
     if not is_filed:
         return _Part(tables, [])
+    sample = Sample.of_parts(rows, has_groups=True)
     return _Part(tables, posteriors(result.workings or [], tables, sample, task.family))
 
 
 def capped_severity(
-    model: Tabular, policies: Sample, claims: Claims, cap: float, *, is_filed: bool
+    model: Tabular, book: Book, cap: float, *, is_filed: bool
 ) -> tuple[_Part, Array]:
     """The tables of a capped claim's size, and each claim's capped amount.
 
     Under one cap for all years, inflation would push claims over it and so be seen too low. The
     cap is therefore moved back along the fitted trend, which is then fitted again.
     """
-    index = policies.features.trend_index
-    then = policies.features.values[claims.policy]
+    claims = book.claims
     caps = np.full(len(claims), cap)
-    for _ in range(0 if index is None else _MOST_INDEXING_ROUNDS):
-        sizes = _claim_sizes(policies, claims.policy, np.minimum(claims.amount, caps))
+    for _ in range(0 if book.rows.trend_index is None else _MOST_INDEXING_ROUNDS):
+        sizes = book.sizes(np.minimum(claims.amount, caps))
         fitted = _learned(model, sizes, SEVERITY_TASK, is_filed=False)
-        now = then.copy()
-        now[:, index] = policies.features.values[:, index].max()
-        earlier, caps = caps, cap * fitted.rate(then) / fitted.rate(now)
+        deflator = fitted.rate(book.claimants.values) / fitted.rate(book.at_latest_time())
+        earlier, caps = caps, cap * deflator[claims.policy]
         if np.allclose(caps, earlier, rtol=_INDEXING_TOLERANCE):
             break
     capped = np.minimum(claims.amount, caps)
-    sizes = _claim_sizes(policies, claims.policy, capped)
-    return _learned(model, sizes, SEVERITY_TASK, is_filed=is_filed), capped
-
-
-def _claim_sizes(policies: Sample, policy: Array, amount: Array) -> Sample:
-    """The policies with claims, each with its total amount over its number of claims."""
-    counts = policies.outcome
-    has_claims = counts.y > 0
-    sizes = replace(counts, y=np.bincount(policy, amount, len(counts)), exposure=counts.y)
-    sizes = sizes.take(has_claims)
-    return Sample.of(policies.features.take(has_claims), sizes, sizes.group)
+    return _learned(model, book.sizes(capped), SEVERITY_TASK, is_filed=is_filed), capped
 
 
 def _flattened(tables: Tables) -> Tables:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowkin.predictors.tables import Axis, StandIn, look_up
+from rowkin.predictors.locating import OnAxes as OnAxes
 from rowkin.prepare.parts.part import Part
 from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
@@ -23,22 +23,6 @@ class Kept:
 
     def __call__(self, part: Part) -> Array:
         return part.shelf.as_kept(self.key)
-
-
-@dataclass(frozen=True)
-class OnAxes:
-    """The cells of a table of this `shape`, as the rows' features place them."""
-
-    axes: tuple[Axis, ...]
-    shape: tuple[int, ...]
-    stand_in: StandIn | None = None
-
-    def __call__(self, part: Part) -> Array:
-        if self.stand_in:
-            columns = [part.column(axis.index) for axis in (*self.axes, *self.stand_in.axes)]
-            return look_up(self.axes, self.stand_in, columns)[0]
-        places = [part.apply(axis.rows, axis.index) for axis in self.axes]
-        return places[0] if len(places) == 1 else places[0] * self.shape[1] + places[1]
 
 
 @dataclass(frozen=True)

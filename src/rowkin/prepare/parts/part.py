@@ -1,6 +1,7 @@
 """One part of the rows, as the functions that are summed over them see it."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,14 +31,19 @@ class Part:
         Each row's place among all the labelled rows of its table.
     """
 
-    def __init__(self, values: Array, outcome: Outcome) -> None:
+    def __init__(self, values: Array, outcome: Outcome, position: Array | None = None) -> None:
         self.values = values
         self.outcome = outcome
+        self._position = position
         self.shelf = Shelf()
 
     @cached_property
     def position(self) -> Array:
-        return np.arange(len(self.outcome))
+        return np.arange(len(self.outcome)) if self._position is None else self._position
+
+    def afresh(self, features: slice = slice(None)) -> Part:
+        """The same rows, with an empty shelf."""
+        return Part(self.values[:, features], self.outcome, self._position)
 
     def column(self, index: int) -> Array:
         return self.values[:, index]
@@ -55,13 +61,15 @@ class Part:
 class View(NamedTuple):
     """Which of the features kept in a `scope` are seen, and the `changes` to the outcome.
 
-    The parts whose numbers are in `empty` have none of these rows.
+    The parts whose numbers are in `empty` have none of these rows. A `target` takes the
+    place of the scope's own.
     """
 
     scope: int
     features: tuple[int, ...]
     empty: frozenset[int] = frozenset()
     changes: tuple[Callable[[Outcome], Outcome], ...] = ()
+    target: Key | None = None
 
 
 class ShelvedPart(Part):
@@ -104,6 +112,8 @@ class ShelvedPart(Part):
     @cached_property
     def outcome(self) -> Outcome:  # type: ignore[override]
         outcome = Outcome(**{name: self._read(name) for name in _OUTCOME_FIELDS})
+        if self._view.target:
+            outcome = replace(outcome, y=self.shelf[self._view.target])
         for change in self._view.changes:
             outcome = change(outcome)
         return outcome

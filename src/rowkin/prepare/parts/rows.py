@@ -16,9 +16,11 @@ import pandas as pd
 
 from rowkin.outcome import Outcome
 from rowkin.prepare.features import Feature, Features
-from rowkin.prepare.parts.part import Part, ShelvedPart, View
+from rowkin.prepare.parts.part import POSITION, Part, ShelvedPart, View
+from rowkin.prepare.parts.sparse import Sparse, places_among
 from rowkin.records import Array
 from rowkin.runtime.holder import Holder
+from rowkin.runtime.parallel import blocks
 from rowkin.runtime.seeding import uniform_of
 from rowkin.runtime.shelves import Key, Shelf, new_number
 
@@ -28,6 +30,8 @@ _FEWEST_ROWS_SAMPLED = 100_000
 _MOST_CELLS_SAMPLED = 15_000_000
 # Of a number's lowest and highest values. A fence rests on 25 of them, and a bound on five.
 N_EXTREMES = 32
+# A worker of a cluster sends its share of so many rows at once.
+_MOST_ROWS_FETCHED = 1_000_000
 
 
 class Drawn(NamedTuple):
@@ -102,7 +106,7 @@ class Rows:
         """The same rows. What they keep is given up at the end of the block."""
         assert self.whole
         rows = copy(self)
-        rows.whole = Part(self.whole.values, self.whole.outcome)
+        rows.whole = self.whole.afresh()
         yield rows
 
     def with_outcome(self, change: Callable[[Outcome], Outcome]) -> Self:
@@ -113,13 +117,28 @@ class Rows:
         rows.whole.outcome = change(self.whole.outcome)
         return rows
 
+    def with_target(self, target: Sparse) -> Self:
+        """With another `y`, by the rows' positions. It comes before any change to the outcome."""
+        assert self.whole
+        y = target.at(self.whole.position).astype(float)
+        return self.with_outcome(partial(replace, y=y))
+
+    @contextmanager
+    def where(self, is_kept: Callable[[Part], Array]) -> Iterator[Rows]:
+        """Some of the rows, until the end of the block. They keep their positions."""
+        assert self.whole
+        kept = _subset(self.whole, is_kept)
+        rows = Rows(Features(kept.values, self.info), kept.outcome)
+        rows.whole = kept
+        yield rows
+
     def only(self, index: int, feature: Feature) -> Self:
         """With just one of the features, described anew."""
         rows = copy(self)
         rows.info = (feature,)
         rows._known = {}
         if self.whole:
-            rows.whole = Part(self.whole.values[:, index : index + 1], self.whole.outcome)
+            rows.whole = self.whole.afresh(slice(index, index + 1))
         return rows
 
     @property
@@ -131,10 +150,16 @@ class Rows:
         """Arrays of the sample's rows. `function` gives them for a part, and some of its rows."""
         if self.whole and self.sampled_share == 1:
             return function(self.whole, slice(None), *arguments)
-        found = self.map(_of_sample, self.sampled_share, function, arguments)
-        position, *arrays = map(np.concatenate, zip(*found, strict=True))
-        order = np.argsort(position)
-        return [array[order] for array in arrays]
+        return _in_order(self.map(_of_sample, self.sampled_share, function, arguments))[1:]
+
+    def at(self, positions: Array) -> tuple[Array, Drawn]:
+        """Those of some rising positions that these rows have, and their rows."""
+        found = [
+            _in_order(self.map(_at, positions[block]))
+            for block in blocks(len(positions), _MOST_ROWS_FETCHED)
+        ]
+        position, values, *of_outcome = map(np.concatenate, zip(*found, strict=True))
+        return position, Drawn(Features(values, self.info), self._as_outcome(of_outcome))
 
     @property
     def features(self) -> Features:
@@ -148,10 +173,13 @@ class Rows:
         """All the rows, unless they are very many."""
         if self.whole and not self._is_drawn:
             return Drawn(self.features, self.whole.outcome)
+        return Drawn(self.features, self._as_outcome(self.gather(_outcome)))
+
+    def _as_outcome(self, gathered: list[Array]) -> Outcome:
         template = self.whole.outcome if self.whole else Outcome.of(np.empty(0))
-        arrays = dict(zip(template.arrays, self.gather(_outcome), strict=True))
+        arrays = dict(zip(template.arrays, gathered, strict=True))
         arrays["group"] = pd.factorize(arrays["group"])[0]
-        return Drawn(self.features, replace(template, **arrays))
+        return replace(template, **arrays)
 
     def sample_with_extremes(self, volume: Array) -> tuple[Features, Array]:
         """The sample's features and `volume`, with made-up rows that hold every extreme and gap."""
@@ -231,6 +259,21 @@ class HeldRows(Rows):
         rows._view = self._view._replace(changes=(*self._view.changes, change))
         return rows
 
+    def with_target(self, target: Sparse) -> Self:
+        rows = copy(self)
+        rows._view = self._view._replace(target=self.new_key())
+        self.update(_keep_target, rows._view.target, target)
+        return rows
+
+    @contextmanager
+    def where(self, is_kept: Callable[[Part], Array]) -> Iterator[Rows]:
+        with self.working() as working:
+            working.update(_keep_subset, working._scope, is_kept)
+            sizes = dict(self.map(_count_subset, working._scope))
+            empty = self._view.empty | {number for number, size in sizes.items() if not size}
+            view = View(working._scope, tuple(range(len(self.info))), empty)
+            yield HeldRows(self._holder, view, self.info, sum(sizes.values()))
+
     def only(self, index: int, feature: Feature) -> Self:
         rows = super().only(index, feature)
         rows._view = self._view._replace(features=(self._view.features[index],))
@@ -263,6 +306,41 @@ def _of_sample(
 ) -> list[Array]:
     rows = np.flatnonzero(uniform_of(part.position) < share)
     return [part.position[rows], *function(part, rows, *arguments)]
+
+
+def _at(part: Part, positions: Array) -> list[Array]:
+    rows = np.flatnonzero(places_among(positions, part.position)[1])
+    return [part.position[rows], *_values(part, rows), *_outcome(part, rows)]
+
+
+def _in_order(by_part: list[list[Array]]) -> list[Array]:
+    """Join the parts' arrays, of which the first holds the rows' positions."""
+    arrays = list(map(np.concatenate, zip(*by_part, strict=True)))
+    order = np.argsort(arrays[0])
+    return [array[order] for array in arrays]
+
+
+def _keep_target(part: Part, key: Key, target: Sparse) -> None:
+    part.shelf.keep(key, target.at(part.position).astype(float))
+
+
+def _subset(part: Part, is_kept: Callable[[Part], Array]) -> Part:
+    rows = np.flatnonzero(is_kept(part))
+    outcome = part.outcome.take(rows)
+    outcome = replace(outcome, group=pd.factorize(outcome.group)[0])
+    return Part(np.asfortranarray(part.values[rows]), outcome, part.position[rows])
+
+
+def _keep_subset(part: Part, scope: int, is_kept: Callable[[Part], Array]) -> None:
+    kept = _subset(part, is_kept)
+    for index, column in enumerate(kept.values.T):
+        part.shelf.keep(Key(scope, index), column)
+    for name, array in (kept.outcome.arrays | {POSITION: kept.position}).items():
+        part.shelf.keep(Key(scope, name), array)
+
+
+def _count_subset(part: Part, scope: int) -> tuple[int, int]:
+    return part.shelf.number, len(part.shelf.as_kept(Key(scope, POSITION)))
 
 
 def _values(part: Part, rows: Array | slice) -> list[Array]:

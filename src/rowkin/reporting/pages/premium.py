@@ -37,6 +37,7 @@ def page(premium: Premium) -> Page:
         verdict=[
             _opening(premium),
             *held_out_sentences(premium.validation),
+            *_cover_sentences(premium),
             _large_loss_sentence(premium),
             *_trend_sentences(premium),
             *defect_sentences(premium.findings),
@@ -58,15 +59,24 @@ def page(premium: Premium) -> Page:
 
 
 def _opening(premium: Premium) -> str:
-    exposure = premium.problem.outcome.exposure
+    n_rows = premium.problem.row_counts.labelled
     n_claims = sum(peril.n_claims for peril in premium.perils.values())
     of_perils = f" in {len(premium.perils)} perils" if len(premium.perils) > 1 else ""
     return (
         f"The tariff rests on {counted(n_claims, 'claim')}{of_perils}, from "
-        f"{counted(len(exposure), 'row')} of policies. The premiums add up to the actual amounts, "
-        f"{premium.total:,.0f}, which is {format_number(premium.total / exposure.sum(), 4)} for "
+        f"{counted(n_rows, 'row')} of policies. The premiums add up to the actual amounts, "
+        f"{premium.total:,.0f}, which is {format_number(premium.total / premium.exposure, 4)} for "
         "a unit of exposure."
     )
+
+
+def _cover_sentences(premium: Premium) -> list[str]:
+    covers = [
+        f"{name} only where {peril.cover.condition}"
+        for name, peril in premium.perils.items()
+        if peril.cover
+    ]
+    return [f"It charges for {joined(covers)}."] if covers else []
 
 
 def _large_loss_sentence(premium: Premium) -> str:
@@ -88,21 +98,25 @@ def _trend_sentences(premium: Premium) -> list[str]:
     time = premium.problem.time
     if time is None:
         return []
-    rates = []
+    perils_by_rate: dict[str, list[str]] = {}
     for name, peril in premium.perils.items():
         trend = peril.tariff.predictor.trend
         if trend and trend.slope.any():
             unit, length = trend_unit(peril.tariff.info[trend.index])
             per = f"each {unit} of {premium.problem.spec.time!r}" if unit == "unit" else f"a {unit}"
-            rates.append(f"{np.expm1(trend.slope[0] * length):+.1%}{name and f' for {name}'}")
+            perils_by_rate.setdefault(f"{np.expm1(trend.slope[0] * length):+.1%}", []).append(name)
+    rates = [
+        f"{rate} for {joined(names)}" if any(names) else rate
+        for rate, names in perils_by_rate.items()
+    ]
     if rates:
-        return [f"Later periods are priced on a trend, for {per}, of {joined(rates)}."]
+        return [f"Later periods are priced on a trend, for {per}, of {'; '.join(rates)}."]
     reason = "The tariff has no trend" if np.ptp(time) else "One period can show no trend"
     return [f"{reason}, so later periods are priced as the last."]
 
 
 def _parts_grid(premium: Premium) -> TextTable:
-    exposure = float(premium.problem.outcome.exposure.sum())
+    exposure = premium.exposure
     rows = [_parts_row(name or "all", peril, exposure) for name, peril in premium.perils.items()]
     cells = pd.DataFrame(rows)
     if all(peril.net_share == 1 for peril in premium.perils.values()):

@@ -55,9 +55,11 @@ def _forward_sentences(validation: Validation) -> list[str]:
     problem = validation.views.problem
     column = problem.all_columns[str(problem.spec.time)]
     start = spell(forward.start, is_date=column.kind == "date", is_time=column.kind == "time")
+    is_sample = len(problem.frame) < problem.row_counts.labelled
+    later = f"a random {forward.n_rows:,} of the later" if is_sample else "the later"
     return [
         f"As a test of its projection, it was also fitted only on the rows before {start}. Actual "
-        f"over expected is then {format_estimate(forward.ratio)} in the later ones."
+        f"over expected is then {format_estimate(forward.ratio)} in {later} ones."
     ]
 
 
@@ -79,7 +81,11 @@ def trust_section(premium: Premium) -> Section:
 
 
 def _scores_grid(validation: Validation) -> TextTable:
-    names = {TARIFF: "the tariff", BASELINE: "a flat rate"}
+    has_periods = validation.by_period is not None
+    names = {
+        TARIFF: "the tariff",
+        BASELINE: f"a flat rate{', with any trend' if has_periods else ''}",
+    }
     rows = [
         {
             "model": names.get(name, name),

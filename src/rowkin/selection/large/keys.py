@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.files import Table
-from rowkin.data.ids import id_hashes
+from rowkin.data.ids import NO_ID, id_numbers
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime.seeding import uniform_of
@@ -28,14 +28,11 @@ class Together(NamedTuple):
         if self.by == "inputs":
             return row_hashes(pd.DataFrame(inputs, copy=False)).view(np.int64)
         # No whole number that a column could hold as an id lies so low.
-        alone = np.iinfo(np.int64).min + table.cells.index.to_numpy()
+        alone = NO_ID + table.cells.index.to_numpy()
         if self.group is None:
             return alone
-        cells = table.cells[self.group]
-        if cells.dtype.kind == "i":
-            return np.where(cells.isna(), alone, cells.to_numpy(np.int64, na_value=0))
-        hashes = id_hashes(cells).view(np.int64)
-        return np.where(hashes == 0, alone, hashes)
+        numbers = id_numbers(table.cells[self.group])
+        return np.where(numbers == NO_ID, alone, numbers)
 
 
 def draws(keys: Array, seed: int) -> Array:

@@ -1,9 +1,11 @@
 """From the screened sample of a large table, to a problem whose models learn from all of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from rowkin.checks.wild_cells import wild_inputs
 from rowkin.data.sources import part as part_sizes
@@ -25,6 +27,7 @@ from rowkin.selection.large.census import (
 )
 from rowkin.selection.large.dealing import Dealer
 from rowkin.selection.large.keys import draws
+from rowkin.selection.large.levels import Levels
 from rowkin.selection.large.reading import FullReading
 from rowkin.selection.large.source import FirstLook, LargeSource
 from rowkin.selection.large.table import Fitted, LargeTable, count_rows
@@ -41,6 +44,8 @@ def in_parts(
     reading: FullReading,
     options: FitOptions,
     fenced: Callable[[Problem], list[str]],
+    *,
+    splits_by_time: bool = True,
 ) -> Problem:
     """`fenced` names the inputs in which wild values are to be capped."""
     with ExitStack() as unless_opened:
@@ -56,13 +61,14 @@ def in_parts(
         sample, target_bounds = with_wild_target_capped(holder, everything, sample)
         census = take_census(holder, everything, sample.frame, reading.levels)
         sample = _checked(replace(sample, fenced=frozenset(fenced(sample))), census, options)
-        plan, training = _split(holder, everything, sample, keys, reading.sampled_share)
-        trained = sample.frame.iloc[plan.splits[0].train]
-        of_training = take_census(holder, training, trained, reading.levels)
+        to_split = sample if splits_by_time else replace(sample, time=None)
+        plan, training = _split(holder, everything, to_split, keys, reading.sampled_share)
         table = LargeTable(
             holder=holder,
             levels=reading.levels,
-            training=Fitted(training, encoder_of(of_training, sample, options, reading.levels)),
+            training=_fitted(
+                holder, training, sample, plan.splits[0].train, options, reading.levels
+            ),
             final=Fitted(everything, encoder_of(census, sample, options, reading.levels)),
             plan=plan,
             n_rows=look.n_rows,
@@ -76,6 +82,30 @@ def in_parts(
         )
         unless_opened.pop_all()
     return replace(sample, in_parts=table)
+
+
+def trained_before(problem: Problem, time: float, options: FitOptions) -> Problem:
+    """The same problem, whose training rows in parts are all those before a time."""
+    table = problem.in_parts
+    assert isinstance(table, LargeTable)
+    assert problem.time is not None
+    earlier = table.final.selection._replace(before=time)
+    sampled = np.flatnonzero(problem.time < time)
+    training = _fitted(table.holder, earlier, problem, sampled, options, table.levels)
+    return replace(problem, in_parts=replace(table, training=training))
+
+
+def _fitted(
+    holder: Holder,
+    selection: Selection,
+    sample: Problem,
+    selected: Array,
+    options: FitOptions,
+    levels: Mapping[int, Levels],
+) -> Fitted:
+    """The sample's rows at the positions `selected` are among those of the selection."""
+    census = take_census(holder, selection, sample.frame.iloc[selected], levels)
+    return Fitted(selection, encoder_of(census, sample, options, levels))
 
 
 def _holder_of(store: Store, jobs: int | None) -> Holder:

@@ -1,5 +1,6 @@
 """The pass that types and checks every row of a large table, as its sample was typed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -55,6 +56,8 @@ class FullReading:
     ----------
     most_unlabelled
         If there are no more rows to predict than this, they are kept too.
+    on_part
+        It is shown each part, with the mask of its usable rows.
     weight, exposure
         The totals of the labelled rows.
     """
@@ -64,6 +67,7 @@ class FullReading:
     seed: int
     sampled_share: float
     most_unlabelled: int
+    on_part: Callable[[Table, Array], None] | None = None
     n_labelled: int = 0
     n_unlabelled: int = 0
     weight: float = 0.0
@@ -85,6 +89,8 @@ class FullReading:
             typed = _typed(self.screened, table)
             self._findings = merged([*self._findings, *table.findings, *typed.findings])
             self._keep_unlabelled(table.take(np.isnan(typed.outcome.y)))
+            if self.on_part:
+                self.on_part(table, typed.is_usable)
             if typed.is_usable.any():
                 arrays = self._labelled(table, typed)
                 if dealer:

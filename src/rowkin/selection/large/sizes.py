@@ -114,7 +114,7 @@ class Screened(NamedTuple):
     def _most_group_rows(self) -> float:
         return min(self._n_reported, self._n_labelled) / _FEWEST_GROUPS
 
-    def obstacle(self) -> str | None:
+    def obstacle(self, *, may_keep_synthetic: bool = True) -> str | None:
         problem = self.problem
         kinds = {finding.kind for finding in problem.findings}
         if type(problem.task) not in (Classification, Count, Regression):
@@ -122,7 +122,8 @@ class Screened(NamedTuple):
         if texts := [each.name for each in problem.schema.columns if each.kind == "text"]:
             return f"{texts[0]!r} is free text. Leave it out with {option('drop', texts[0])}."
         if "synthetic_rows" in kinds and problem.spec.synthetic != "keep":
-            return f"it has synthetic rows. Delete them, or say {option('synthetic', 'keep')}."
+            other_way = f", or say {option('synthetic', 'keep')}" if may_keep_synthetic else ""
+            return f"it has synthetic rows. Delete them{other_way}."
         if problem.unnamed_entities is not None:
             return f"its rows seem to be of subjects. Name those with {option('group')}."
         return self._crowded_group()

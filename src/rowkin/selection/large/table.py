@@ -12,6 +12,7 @@ from rowkin.prepare.coders import Coder
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.parts.part import POSITION, View
 from rowkin.prepare.parts.rows import HeldRows, Rows
+from rowkin.prepare.parts.sparse import Sparse
 from rowkin.records import Array
 from rowkin.runtime.holder import Holder
 from rowkin.runtime.shelves import Key, Shelf, new_number
@@ -57,20 +58,34 @@ class LargeTable:
     exposure: float
     mean_weight: float
     target_bounds: tuple[float, float]
-    _encoded: dict[bool, tuple[int, Rows]] = field(default_factory=dict)
+    _target: Sparse | None = None
+    # A copy that trains on other rows shares this, so that the disk holds only one coding.
+    _encoded: dict[Selection, tuple[int, Rows]] = field(default_factory=dict)
 
     def encoder(self, *, is_final: bool) -> Encoder:
         return (self.final if is_final else self.training).encoder
 
     def rows(self, *, is_final: bool) -> Rows:
         """Only those that were asked for last are kept on disk."""
-        if is_final not in self._encoded:
-            for scope, _ in self._encoded.values():
-                self.holder.release(scope)
+        fitted = self.final if is_final else self.training
+        if fitted.selection not in self._encoded:
+            self._release()
             scope = new_number()
-            fitted = self.final if is_final else self.training
-            self._encoded = {is_final: (scope, self._encode(fitted, scope))}
-        return self._encoded[is_final][1]
+            rows = self._encode(fitted, scope)
+            if self._target:
+                rows = rows.with_target(self._target)
+            self._encoded[fitted.selection] = scope, rows
+        return self._encoded[fitted.selection][1]
+
+    def set_target(self, target: Sparse) -> None:
+        """For a `y`, by position, that is known only once every row has been read."""
+        self._release()
+        self._target = target
+
+    def _release(self) -> None:
+        for scope, _ in self._encoded.values():
+            self.holder.release(scope)
+        self._encoded.clear()
 
     def _encode(self, fitted: Fitted, scope: int) -> Rows:
         self.holder.begin("Coding the columns")
@@ -87,7 +102,8 @@ class LargeTable:
         return HeldRows(self.holder, view, info, sum(sizes.values()))
 
     def close(self) -> None:
-        self._encoded = {}
+        self._encoded.clear()
+        self._target = None
         self.holder.close()
         # A study outlives its parts, and must not hold on to their files or their cluster.
         del self.holder
