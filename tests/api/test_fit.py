@@ -42,6 +42,7 @@ def test_pure_noise_scores_as_guessing(random):
     study = rowkin.fit(table, "y")
     assert study.scores["auc"].low < 0.5 < study.scores["auc"].high
     assert "Do not rely on it" in repr(rowkin.report(study))
+    assert "depend most on" not in repr(rowkin.report(study))
 
 
 def test_the_number_of_threads_changes_no_byte(tmp_path):

@@ -41,10 +41,16 @@ def study_verdict(study: Study) -> list[str]:
         *_readability_sentences(study),
         *_neural_sentences(study),
         *task.verdict(study.scores, threshold, wanted),
-        leading_sentence(study.overview),
-        *joint_importance_sentences(study),
+        *_importance_sentences(study),
         reading_sentence(study.problem),
     ]
+
+
+def _importance_sentences(study: Study) -> list[str]:
+    """What a model of noise depends on would be read as a discovery."""
+    if not study.gain.low > 0:
+        return []
+    return [leading_sentence(study.overview), *joint_importance_sentences(study)]
 
 
 def _constraint_sentences(study: Study) -> list[str]:
