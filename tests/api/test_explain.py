@@ -58,7 +58,7 @@ def test_the_command_shows_picked_rows_and_permutes_only_new_ones(motor, cli, re
     ("more", "message"),
     [
         ("--use forrest", "Did you mean 'forest'"),
-        ("--id nobody", "0 rows have"),
+        ("--id nobody", "No row has the id"),
         ("--row 0", "count from 1"),
     ],
 )
