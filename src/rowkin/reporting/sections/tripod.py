@@ -131,9 +131,7 @@ def _shared_facts(paper: Paper) -> dict[str, str]:
 
 
 def named(names: list[str]) -> str:
-    if len(names) <= _MOST_NAMED:
-        return joined(names)
-    return joined([*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} more"])
+    return joined(names, most=_MOST_NAMED)
 
 
 def _by_sentence(names: list[str], more: str) -> str:
