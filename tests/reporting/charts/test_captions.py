@@ -48,7 +48,8 @@ def test_missing_values_are_drawn_but_not_joined_to_the_highest_band(kind, frame
     ],
 )
 def test_a_caption_speaks_of_crosses_only_if_they_are_drawn(observed, remark):
-    drawn = relativities_chart("age", banded(factor=VALUES, fitted=VALUES, observed=observed))
+    cells = banded(factor=VALUES, fitted=VALUES, observed=observed)
+    drawn = relativities_chart("age", cells, n_bands=3)
     assert drawn.caption.endswith(remark)
     assert ("cross" in drawn.caption) == np.isfinite(marks(drawn, "x")).any()
 
