@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from numpy.testing import assert_allclose
 
-from rowkin.reporting.charts.axes import label_logarithms, labelled_axes, new_axes
+from rowkin.reporting.charts.axes import label_logarithms, labelled_axes, new_axes, row_axes
 
 
 def written(axes):
@@ -39,3 +40,10 @@ def test_an_axis_of_logarithms_is_marked_with_round_numbers(limits, ticks, label
     label_logarithms(axes.xaxis)
     assert_allclose(np.exp(axes.get_xticks()), ticks)
     assert written(axes) == labels
+
+
+def test_a_long_label_beside_long_names_of_rows_stays_in_the_figure():
+    axes = row_axes(["x" * 32], "mean size of contribution, log odds scale")
+    renderer = FigureCanvasAgg(axes.figure).get_renderer()
+    label = axes.xaxis.label.get_window_extent(renderer)
+    assert 0 <= label.x0 < label.x1 <= axes.figure.bbox.x1

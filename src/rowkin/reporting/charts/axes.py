@@ -126,7 +126,10 @@ def new_axes(
     width_share = 1 - (left + _RIGHT) / _WIDTH
     height_share = 1 - (bottom + _TOP) / height
     axes = figure.add_axes((left / _WIDTH, bottom / height, width_share, height_share))
-    axes.set_xlabel(shortened(x_label, _X_LABEL_LENGTH))
+    x_label = shortened(x_label, _X_LABEL_LENGTH)
+    # Centred under narrow axes, a long label would run off the figure's right edge.
+    fits = _CHARACTER_WIDTH * len(x_label) <= _WIDTH - left + _RIGHT
+    axes.set_xlabel(x_label, loc="center" if fits else "right")
     axes.set_ylabel(shortened(y_label, _Y_LABEL_LENGTH))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(nbins=6, steps=[1, 2, 5, 10]))
