@@ -223,7 +223,7 @@ def premium_covers(random: np.random.Generator) -> dict[str, bool]:
             result = Tabular(pairs=0).learn(sample.features, sample.outcome, task)
             parts.append(result.predictor)
             found += posteriors(result.workings, result.predictor, sample, task.family)
-        joined = with_intervals(join(parts, features.values, np.ones(n_rows)), found)
+        joined = with_intervals(join(parts, samples["poisson"].rows), found)
     tables = by_name(joined.tables, features)
     return {"young": cell_covers(tables, "young", 1, 0.55)} if "young" in tables else {}
 
