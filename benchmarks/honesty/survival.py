@@ -143,6 +143,14 @@ def drift_alarms(model):
     }
 
 
+def odds_alarms(random):
+    """Beside a category of twelve levels, some of them rare."""
+    table = grades(random, ROWS, 1)
+    table["d"] = random.choice(list("abcdefghijkl"), ROWS, p=np.arange(12, 0, -1) / 78)
+    notes = fit_grades(table).tables_["effects"]["note"]
+    return {"an odds ratio differs between cuts": notes.str.contains("cut").any()}
+
+
 def leak_alarms(random):
     """Inputs that go with the follow-up in honest ways, and under suspicious names."""
     table = follow_up(random, ROWS, 3)
@@ -185,6 +193,7 @@ SETTINGS = [
         "false alarms",
         lambda random: drift_alarms(in_centres(random)),
     ),
+    Setting("proportional odds", "false alarms", odds_alarms),
     Setting("honest inputs beside a follow-up", "false alarms", leak_alarms),
     Setting("fit, censored times", "coverage", coverage(TIMES)),
     Setting("fit, censored times of noise", "false alarms", false_alarms(TIMES)),

@@ -91,3 +91,12 @@ def test_a_level_without_events_gets_a_finite_ratio_and_a_note():
     assert -6 < effects.loc["quiet", "effect"] < -1
     assert effects.loc["quiet", "note"].startswith("Separated")
     assert effects["note"].str.startswith("Separated").sum() == 1
+
+
+def test_a_bend_in_the_cause_of_interest_is_not_put_on_a_competing_one(random):
+    inputs = pd.DataFrame({"x": random.normal(size=800)})
+    rates = [np.full(800, 0.3), np.exp(inputs["x"] ** 2 / 2 - 0.5), np.full(800, 0.5)]
+    times = random.exponential(size=(3, 800)) / rates
+    y = pd.DataFrame({"cause": times.argmin(axis=0), "time": times.min(axis=0)})
+    effects = GLMRegressor().fit(inputs, y).tables_["effects"]
+    assert effects["note"].str.contains("bends").tolist() == [True, False]

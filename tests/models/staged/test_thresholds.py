@@ -4,9 +4,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
+from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 from rowkin import models
-from rowkin.models.staged.thresholds import fit_thresholds
+from rowkin.models.staged.maximum import maximise
+from rowkin.models.staged.thresholds import CumulativeLikelihood, fit_thresholds
 from rowkin.outcome import Outcome
 from rowkin.stats.intervals import Z_95
 
@@ -66,3 +68,29 @@ def test_a_class_that_a_fold_lacks_keeps_a_small_chance(absent):
     thresholds = fit_thresholds(Outcome.of(y), np.zeros((100, 1)), 5)
     chances = np.diff(expit(thresholds), prepend=0, append=1)
     assert_allclose(chances, np.where(np.arange(5) == absent, 0.1, 25) / 100.1, rtol=1e-4)
+
+
+def test_a_column_that_spreads_the_classes_is_noted_as_not_proportional(random):
+    inputs = pd.DataFrame({"a": random.normal(size=800), "b": random.integers(2, size=800)})
+    latent = inputs["a"] + inputs["b"] / 2 + (1 + inputs["b"]) * random.logistic(size=800)
+    model = models.GLMClassifier().fit(inputs, np.searchsorted(THRESHOLDS, latent), ordered=True)
+    effects = model.tables_["effects"]
+    assert effects["column"][effects["note"].str.contains("cut")].tolist() == ["b"]
+
+
+def test_the_test_of_proportional_odds_matches_one_by_finite_differences():
+    inputs, y, _ = graded(1, 300)
+    x = inputs.to_numpy()
+    likelihood = CumulativeLikelihood(x, Outcome.of(y))
+    maximum = maximise(likelihood, likelihood.start())
+
+    def log_likelihood(parameters):
+        cuts, slopes, drift = np.split(parameters, [4, 7])
+        below = expit(cuts - (x @ slopes)[:, None] + np.outer(x[:, 0] * drift, np.arange(4) - 1.5))
+        return np.log(np.diff(below, prepend=0, append=1)[np.arange(300), y]).sum()
+
+    at = np.append(maximum.parameters, 0)
+    score = approx_fprime(at, log_likelihood, centered=True)
+    expected = score @ np.linalg.solve(-approx_hess(at, log_likelihood), score)
+    ours = likelihood.odds_tests(maximum, {"a": [0]})["chi_squared"][0]
+    assert ours == pytest.approx(expected, rel=1e-3)

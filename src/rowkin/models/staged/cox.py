@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from rowkin.families.incidence import EventTimes, ProductLimit, RiskSets
 from rowkin.models.linear.products import weighted_gram
 from rowkin.models.staged.maximum import Derivatives, Maximum, by_group, needs_sandwich
 from rowkin.records import Array
-from rowkin.stats.proportionality import ALL_COLUMNS
+from rowkin.stats.proportionality import score_tests
 
 
 class _Slots(NamedTuple):
@@ -118,15 +117,4 @@ def proportionality(
     else:
         variance = likelihood.derivatives(coefficients, elapsed**2).information
         variance -= crossed @ projection
-
-    # A level without events has nothing that could drift.
-    usable = np.flatnonzero((maximum.divergence == 0) & (np.diag(variance) > 1e-8))
-    tested = {name: np.intersect1d(list(each), usable) for name, each in columns.items()}
-    rows = []
-    for name, indices in (tested | {ALL_COLUMNS: usable}).items():
-        if len(indices):
-            block = variance[np.ix_(indices, indices)]
-            solution, _, rank, _ = np.linalg.lstsq(block, score[indices], rcond=1e-9)
-            statistic = max(float(score[indices] @ solution), 0)
-            rows.append((name, statistic, int(rank), float(chdtrc(rank, statistic))))
-    return pd.DataFrame(rows, columns=["column", "chi_squared", "degrees_of_freedom", "p"])
+    return score_tests(score, variance, maximum.divergence == 0, columns)

@@ -29,9 +29,11 @@ from rowkin.models.staged.thresholds import CumulativeLikelihood
 from rowkin.outcome import Outcome
 from rowkin.predictors.linear import Linear
 from rowkin.records import Array
+from rowkin.stats.proportionality import drifting_columns
 from rowkin.tasks import Task
 
 PROPORTIONALITY = "proportional_hazards"
+_NOT_PROPORTIONAL = "The odds ratio differs from one cut to the next, so this is only its mean."
 
 # These likelihoods take a dense design, and a few more arrays of its size: 2 GB in all.
 _MOST_CELLS = 60_000_000
@@ -116,12 +118,17 @@ def _cumulative_logits(design: TreatmentDesign, sample: Sample, task: Task) -> I
     rows = Outcome.of(ranks, weight=outcome.weight, group=outcome.group)
     likelihood = CumulativeLikelihood(dense(design.matrix)[:, 1:], rows)
     maximum = maximise(likelihood, likelihood.start())
-    return Inference(design, {"": _slopes(design, likelihood, maximum, sample)})
+    tests = likelihood.odds_tests(maximum, _coefficients_by_column(design))
+    return Inference(design, {"": _slopes(design, likelihood, maximum, sample)}, {"": tests})
 
 
 def _odds_ratios(inference: Inference, sample: Sample, task: Task) -> Tables:
     (coefficients,) = inference.equations.values()
     tables = contrast_tables(inference.design, coefficients, sample.selected_share)
+    effects = tables["effects"]
+    (tests,) = inference.tests.values()
+    differs = effects["column"].isin(drifting_columns(tests)) & (effects["size"] > 0)
+    effects.loc[differs, "note"] = (effects["note"] + f" {_NOT_PROPORTIONAL}").str.strip()
     opening = (
         "The effects are unpenalised proportional odds ratios: each multiplies the odds of any "
         "class or a higher one, against the lower ones."
@@ -136,7 +143,10 @@ def _slopes(
     own, covariance = errors_of(likelihood, maximum, sample.outcome)
 
     def clustered(group: Array) -> Errors:
-        return errors_of(likelihood, maximum, replace(sample.outcome, group=group))[0]
+        errors, _ = errors_of(likelihood, maximum, replace(sample.outcome, group=group))
+        # A fit follows each of a few blocks closely. This is about what a jackknife would add.
+        inflation = np.sqrt(1 + 1 / max(group.max(), 1))
+        return errors._replace(standard_error=inflation * errors.standard_error)
 
     sandwich = Sandwich(
         clustered=clustered,

@@ -1,9 +1,11 @@
 """A model of one mean as a model of ordered classes, and the likelihood of their thresholds."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from msgspec import structs
 from scipy import sparse
 
@@ -12,11 +14,12 @@ from rowkin.families.grades import LatentLogistic, between
 from rowkin.families.scales import sigmoid
 from rowkin.models.fit_result import FitResult
 from rowkin.models.linear.products import weighted_gram
-from rowkin.models.staged.maximum import Derivatives, maximise
+from rowkin.models.staged.maximum import Derivatives, Maximum, by_group, maximise, needs_sandwich
 from rowkin.models.staged.pilot import fit_pilot, pilot_sample
 from rowkin.models.staged.stage import MeanStage
 from rowkin.outcome import Outcome
 from rowkin.records import Array
+from rowkin.stats.proportionality import score_tests
 
 # A class that the rows lack is imagined in this much of a row, which keeps its chance above zero.
 _WEIGHT_OF_AN_ABSENT_CLASS = 0.1
@@ -90,6 +93,31 @@ class CumulativeLikelihood:
     def row_scores(self, parameters: Array) -> Array:
         of_thresholds, of_latent = self._scores(parameters)
         return np.hstack([of_thresholds.toarray(), of_latent[:, None] * self.matrix])
+
+    def odds_tests(self, maximum: Maximum, columns: Mapping[str, Iterable[int]]) -> pd.DataFrame:
+        """Score tests of proportional odds, against slopes that drift from one cut to the next."""
+        weight = self.outcome.weight
+        below, above, by_width = self._terms(maximum.parameters)
+        rank = np.arange(self.n_thresholds) - (self.n_thresholds - 1) / 2
+        # A drift moves each row's two thresholds by their ranks, times its inputs.
+        lower, upper = self._lower @ rank, self._upper @ rank
+        of_width = weight * by_width * (1 + by_width) * (upper - lower)
+        at_lower = weight * below * (1 - below) * lower - of_width
+        at_upper = weight * above * (1 - above) * upper + of_width
+        with_thresholds = self._lower * at_lower[:, None] + self._upper * at_upper[:, None]
+        with_slopes = -weighted_gram(self.matrix, at_lower + at_upper)
+        crossed = np.vstack([with_thresholds.T @ self.matrix, with_slopes])
+        projection = maximum.covariance @ crossed
+        scores = self.matrix * (self._scores(maximum.parameters)[0] @ rank)[:, None]
+        if needs_sandwich(self.outcome):
+            own = scores - self.row_scores(maximum.parameters) @ projection
+            shares = by_group(own, self.outcome)
+            variance = shares.T @ shares
+        else:
+            variance = weighted_gram(self.matrix, at_lower * lower + at_upper * upper)
+            variance -= crossed.T @ projection
+        is_finite = maximum.divergence[self.n_thresholds :] == 0
+        return score_tests(scores.sum(axis=0), variance, is_finite, columns)
 
 
 def fit_thresholds(outcome: Outcome, linear_predictor: Array, n_classes: int) -> Array:
