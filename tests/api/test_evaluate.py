@@ -189,3 +189,5 @@ def test_blanks_that_were_zeros_in_training_are_zeros_later(random, tmp_path):
     assert revision.cost == revised(table.fillna(0)).cost
     with pytest.raises(rowkin.InputError, match="A revised model has no"):
         revision.predict(table, interval=0.9)
+    moved = rowkin.evaluate(revision, table[600:], recalibrate="intercept").recalibrated
+    assert "high" in moved.predict(table, interval=0.9)

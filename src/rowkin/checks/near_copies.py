@@ -9,19 +9,18 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
 
 from rowkin.checks.defect import Defect, WithoutColumn
 from rowkin.checks.target_leakage import stratified_sample
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.spelling import option
+from rowkin.stats.intervals import wilson
 
 _MOST_ERRORS = 0.05
 # The rows must rule out this share of errors, so that a strong predictor's luck is not enough.
 _RULED_OUT_ERRORS = 0.1
-_SIGNIFICANCE = 0.01
-# Every column that is no near copy itself must be wrong at least this many times as often.
+# Every column that is no near copy itself must be wrong clearly this many times as often.
 _LEAST_LEAD = 4
 # Those columns are judged in so many bands, if they have more values.
 _N_BANDS = 10
@@ -52,8 +51,7 @@ def near_copies(problem: Problem, seed: int) -> Iterator[Defect]:
 
 
 def _are_few(share: float, n_rows: int) -> bool:
-    is_sure = binom.cdf(np.ceil(share * n_rows), n_rows, _RULED_OUT_ERRORS) < _SIGNIFICANCE
-    return bool(share <= _MOST_ERRORS and is_sure)
+    return share <= _MOST_ERRORS and wilson(share, n_rows).high < _RULED_OUT_ERRORS
 
 
 def _unequal(values: Array, y: Array) -> float | None:
@@ -85,7 +83,11 @@ def _copies_of_labels(frame: pd.DataFrame, labels: Array) -> dict[str, float]:
         return {}
     others = (_balanced_error(_banded(frame[name]), labels) for name in frame if name not in found)
     best_other = min(others, default=1.0)
-    return {name: share for name, share in found.items() if _LEAST_LEAD * share < best_other}
+    return {
+        name: share
+        for name, share in found.items()
+        if _LEAST_LEAD * wilson(share, n_rows).high < best_other
+    }
 
 
 def _banded(cells: pd.Series) -> Array:
