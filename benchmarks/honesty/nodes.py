@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import dijkstra
+from sklearn.metrics import roc_auc_score
 
 import rowkin
 from benchmarks.honesty import Setting
@@ -55,7 +56,11 @@ def rest_of_a_snowball(random):
         table, "adopted", id="person", edges=friendships, models="glm", effort="quick", jobs=1
     )
     accuracy = (study.predictions["prediction"] == people["adopted"][~is_labelled]).mean()
-    return {"accuracy": study.scores["accuracy"].low <= accuracy <= study.scores["accuracy"].high}
+    auc = roc_auc_score(people["adopted"][~is_labelled] == "yes", study.predictions["p_yes"])
+    return {
+        "accuracy": study.scores["accuracy"].low <= accuracy <= study.scores["accuracy"].high,
+        "the verdict's bound on the AUC": auc <= study.scores["auc"].high,
+    }
 
 
 SETTINGS = [

@@ -6,12 +6,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rowkin
-from benchmarks.honesty.nodes import attributes
+from benchmarks.honesty.nodes import attributes, snowball
 from rowkin import InputError
 from rowkin.api.inputs import screened
 from rowkin.data.examples import community
 from rowkin.network import propagate_labels
 from rowkin.reporting.sections.network import joint_importance_sentences, network_sentences
+from rowkin.reporting.sections.verdict import study_verdict
 
 PEOPLE, EDGES = community(700)
 
@@ -160,6 +161,16 @@ def test_the_score_is_for_the_rest_where_they_are_harder_to_predict(random):
     assert found.scores["accuracy"].low < accuracy < found.scores["accuracy"].high
     assert found.network.unweighted["accuracy"].low > accuracy + 0.1
     assert "biased_labels" in {each.kind for each in found.findings}
+
+
+def test_a_snowball_sample_gives_a_bound_and_no_estimate(study, random):
+    reached = snowball(rowkin.read_graph(EDGES), [0], 200, random)
+    table = PEOPLE.assign(adopted=PEOPLE["adopted"].where(PEOPLE["person"].isin(reached)))
+    found = fit(table, models="glm", effort="quick")
+    verdict = " ".join(study_verdict(found))
+    assert "No score here is an estimate" in verdict
+    assert f"AUC has an upper bound of about {found.scores['auc'].high:.3f}" in verdict
+    assert not study.network.is_clumped
 
 
 @pytest.mark.parametrize(("n_labelled", "is_left_to_the_vote"), [(100, True), (700, False)])

@@ -39,6 +39,9 @@ class NetworkGain:
         The share of the loss without the network that it saves, on the same held-out nodes.
     unweighted
         Where scores are weighted to stand for the unlabelled nodes, the study's without that.
+    is_clumped
+        Whether the labelled nodes lie together, as in a snowball sample. The scores then only bound
+        those of the unlabelled nodes, by the kinder ends of their intervals.
     homophily, by_chance
         The share of edges between labelled nodes that join one class, and the share that chance
         would give. For numbers it is the correlation across those edges.
@@ -49,6 +52,7 @@ class NetworkGain:
     by_share: Mapping[str, Scores]
     saved: Estimate
     unweighted: Scores | None
+    is_clumped: bool
     homophily: Estimate
     by_chance: float
     degrees: pd.DataFrame
@@ -95,6 +99,7 @@ def network_gain(
         by_share=by_share,
         saved=loss_saved(problem.task, *(map(rest.applied, compared) if rest else compared)),
         unweighted=score(problem.task, comparison.procedure) if rest else None,
+        is_clumped=bool(side.sampling and side.sampling.is_clumped),
         homophily=homophily,
         by_chance=by_chance,
         degrees=nodes_by_degree.rename_axis("degree").to_frame("nodes"),

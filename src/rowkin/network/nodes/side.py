@@ -191,15 +191,16 @@ def _with_splitting(
         return problem
     difference = "they differ in degree or attributes"
     remedy = "held-out nodes were weighted to resemble them"
+    standing = "Scores are estimates for the others"
     if sampling.is_clumped:
+        standing = "Scores only bound those of the others, by the kinder end of each interval"
         difference = "they lie closer together, as in a snowball sample"
         if not problem.roles.group and problem.time is None:
             problem = problem.with_groups(regions(graph, sampling.labelled, seed))
             remedy = f"whole regions of the network were held out, and {remedy}"
     message = (
-        f"The labelled nodes are unlike the {len(sampling.rest):,} others: {difference}. Scores "
-        f"are estimates for the others: {remedy}. That can still flatter, so label a random sample "
-        "of them to be sure."
+        f"The labelled nodes are unlike the {len(sampling.rest):,} others: {difference}. "
+        f"{standing}: {remedy}. To measure them directly, label a random sample of the others."
     )
     return problem.noting(Finding("biased_labels", message, "medium"))
 

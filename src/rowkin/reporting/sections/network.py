@@ -1,6 +1,9 @@
 """What a network adds to a study."""
 
+from math import isfinite
+
 from rowkin.api.study import Study
+from rowkin.findings import counted
 from rowkin.reporting.charts.network import degree_chart
 from rowkin.reporting.charts.scores import score_dots, score_line
 from rowkin.reporting.grids import scores_grid
@@ -34,15 +37,29 @@ def network_sentences(study: Study) -> list[str]:
 
 
 def sampling_sentences(study: Study) -> list[str]:
-    """That the scores are for the unlabelled nodes, if the labelled ones are unlike them."""
+    """What the scores say of the unlabelled nodes, if the labelled ones are unlike them."""
     if study.network is None or study.network.unweighted is None:
         return []
+    if study.network.is_clumped:
+        return [_bound_sentence(study)]
     metric = study.problem.task.main_metrics[0]
     unweighted = format_estimate(study.network.unweighted[metric])
     return [
         "The labelled nodes are unlike the rest, so held-out nodes are weighted to stand for the "
         f"rest. Unweighted, their {metric_name(metric)} is {unweighted}."
     ]
+
+
+def _bound_sentence(study: Study) -> str:
+    metric = study.problem.task.skill_metric
+    others = counted(len(study.problem.unlabelled), "unlabelled node")
+    bound = study.scores[metric].high
+    limit = f"its {metric_name(metric)} has an upper bound of about {bound:.3f}, and"
+    return (
+        f"No score here is an estimate for the {others}: the labelled ones lie close together, as "
+        f"in a snowball sample. On the rest, {limit if isfinite(bound) else 'its score'} may be "
+        "much lower. For an estimate, label a random sample of them and give it to evaluate."
+    )
 
 
 def joint_importance_sentences(study: Study) -> list[str]:
