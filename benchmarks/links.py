@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 import rowkin
 from benchmarks.data import shared
 from benchmarks.measuring import race, row, timed
-from rowkin.data.adjacency import pair_keys
+from rowkin.data.networks.adjacency import pair_keys
 
 # The AUC in percent that is reported for SEAL, a graph neural network.
 SEAL = {

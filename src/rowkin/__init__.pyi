@@ -12,9 +12,9 @@ from .api.premium import premium as premium
 from .api.revise import revise as revise
 from .api.select import select as select
 from .api.sweep import sweep as sweep
-from .data.edges import read_graph as read_graph
 from .data.files import read_table as read_table
-from .data.labelled import read_labelled_graph as read_labelled_graph
+from .data.networks.edges import read_graph as read_graph
+from .data.networks.labelled import read_labelled_graph as read_labelled_graph
 from .dynamics.learning import learn as learn
 from .dynamics.simulating import simulate as simulate
 from .errors import (

@@ -37,7 +37,7 @@ from rowkin.outcome import OutOfFold
 from rowkin.persistence.loading import as_saved
 from rowkin.persistence.recalibration import recalibrated
 from rowkin.persistence.saved import SavedModel
-from rowkin.problem.rows import FEWEST_ROWS
+from rowkin.problem.rows import FEWEST_USABLE_ROWS
 from rowkin.records import Array
 from rowkin.runtime.parallel import clustered, single_threaded
 from rowkin.scoring.drift import with_drift_granted
@@ -216,15 +216,15 @@ def _periods(saved: SavedModel, table: Table, time: str | None) -> tuple[Column,
 
 def _rows_to_score(labelled: LabelledRows, *, all_rows: bool) -> Array:
     n_rows = len(labelled.frame)
-    if n_rows < FEWEST_ROWS:
+    if n_rows < FEWEST_USABLE_ROWS:
         raise DataError(
             f"Only {counted(n_rows, 'usable row has', 'usable rows have')} a target; at least "
-            f"{FEWEST_ROWS} are needed."
+            f"{FEWEST_USABLE_ROWS} are needed."
         )
     if all_rows:
         return np.ones(n_rows, bool)
     n_copies = int(labelled.overlap.is_copy.sum())
-    if n_rows - n_copies < FEWEST_ROWS:
+    if n_rows - n_copies < FEWEST_USABLE_ROWS:
         raise DataError(
             f"{n_copies:,} of these {n_rows:,} rows repeat rows that the model was trained on, or "
             "cannot be told from such copies, which leaves too few to score. Give later rows or, "

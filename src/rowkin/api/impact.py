@@ -15,7 +15,7 @@ from rowkin.options.using import UseOptions
 from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.loading import as_saved
 from rowkin.persistence.saved import SavedModel
-from rowkin.problem.rows import FEWEST_ROWS, read_amounts
+from rowkin.problem.rows import FEWEST_USABLE_ROWS, read_amounts
 from rowkin.records import Array
 from rowkin.runtime.parallel import single_threaded
 from rowkin.runtime.progress import announce
@@ -112,10 +112,11 @@ def _choice_findings(priced: Priced, use: str | None, name: str) -> list[Finding
 
 def _unpriced_findings(policies: Policies, by_row: RowPrices, old: str) -> list[Finding]:
     is_compared = by_row.comparable(policies)
-    if is_compared.sum() < FEWEST_ROWS:
+    if is_compared.sum() < FEWEST_USABLE_ROWS:
         raise DataError(
-            f"Only {counted(int(is_compared.sum()), 'row')} have a price above zero from both "
-            f"{old} and the model; at least {FEWEST_ROWS} are needed. Check that both are prices."
+            f"Both {old} and the model give a price above zero in only "
+            f"{counted(int(is_compared.sum()), 'row')}; at least {FEWEST_USABLE_ROWS} are needed. "
+            "Check that both are prices."
         )
     rows = tuple(policies.table.cells.index[policies.is_usable & ~is_compared].tolist())
     message = (

@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from rowkin.checks.wild_cells import wild_inputs, with_wild_cells_capped
-from rowkin.data.edges import edges_graph
 from rowkin.data.files import read_table
-from rowkin.data.graphs import Graph
 from rowkin.data.names import match_name
-from rowkin.data.nodes import join_nodes
+from rowkin.data.networks.edges import edges_graph
+from rowkin.data.networks.graphs import Graph
+from rowkin.data.networks.nodes import join_nodes
 from rowkin.errors import DataError, require, stop_if_open
 from rowkin.models.base import Model
 from rowkin.options.network import Edges, table_and_edges

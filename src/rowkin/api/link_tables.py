@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit
 
-from rowkin.data.adjacency import arc_keys, pair_ends
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.adjacency import arc_keys, pair_ends
+from rowkin.data.networks.graphs import Graph
 from rowkin.explanation.links import in_words, link_shares
 from rowkin.findings import Finding, counted
 from rowkin.network.links.features import PairFeatures

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Unpack
 
 from rowkin.api.link_tables import link_tables
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.findings import Finding, counted, worst_first
 from rowkin.network.links.evaluation import LinkEvaluation, evaluate_links, rewired_scores
 from rowkin.network.links.features import FEATURE_GROUPS

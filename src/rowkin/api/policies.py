@@ -16,7 +16,7 @@ from rowkin.outcome import Outcome
 from rowkin.persistence.later_tables import read_inputs
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.perils import ALL_PERILS
-from rowkin.problem.rows import FEWEST_ROWS, read_amounts, usable_rows
+from rowkin.problem.rows import FEWEST_USABLE_ROWS, read_amounts, usable_rows
 from rowkin.records import Array
 
 
@@ -152,9 +152,9 @@ def _usable(
     is_usable, findings = usable_rows(
         table, spec, saved.task.family, replace(outcome, y=np.where(is_empty, np.nan, y))
     )
-    if is_usable.sum() < FEWEST_ROWS:
+    if is_usable.sum() < FEWEST_USABLE_ROWS:
         raise DataError(
             f"The table has only {counted(int(is_usable.sum()), 'usable row')}; at least "
-            f"{FEWEST_ROWS} are needed. Give the whole portfolio."
+            f"{FEWEST_USABLE_ROWS} are needed. Give the whole portfolio."
         )
     return is_usable, findings

@@ -38,7 +38,7 @@ from rowkin.persistence.loading import as_saved
 from rowkin.persistence.revisions import Edit, LogEntry, Revisions
 from rowkin.persistence.saved import SavedModel
 from rowkin.predictors.placing import Placing
-from rowkin.problem.rows import FEWEST_ROWS
+from rowkin.problem.rows import FEWEST_USABLE_ROWS
 from rowkin.provenance import note_inputs
 from rowkin.records import Array
 from rowkin.revising.drafts import TariffDraft
@@ -250,7 +250,9 @@ def _rates(saved: SavedModel, revised: RevisedModel, features: Array) -> tuple[A
 def _fitted_rows(saved: SavedModel, policies: Policies, features: Array) -> Rows:
     """Those with an outcome, on which the fit balanced, unless the table has none."""
     is_known = ~np.isnan(policies.outcome.y)
-    is_observed = saved.tariffs.keys() <= policies.by_peril.keys() and is_known.sum() >= FEWEST_ROWS
+    is_observed = (
+        saved.tariffs.keys() <= policies.by_peril.keys() and is_known.sum() >= FEWEST_USABLE_ROWS
+    )
     is_fitted = is_known if is_observed else policies.is_usable
     rows = slice(None) if is_fitted.all() else np.flatnonzero(is_fitted)
     return Rows(

@@ -156,7 +156,7 @@ def _shared_ids(problem: Problem, other: Table) -> Defect | None:
     if not rows:
         return None
     message = (
-        f"{counted(len(rows), 'row')} have a {name!r} that is also in the other table, so it may "
+        f"In {counted(len(rows), 'row')}, the {name!r} is also in the other table, so that may "
         "be no independent test. evaluate leaves out those that are copies."
     )
     return Defect("overlap", message, "high", columns=(name,), rows=rows)

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.claims.netting import Claims
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.outcome import OutOfFold
 from rowkin.predictors.fitted import FittedModel
 from rowkin.predictors.perils import tables_by_peril
-from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.records import Array
 from rowkin.stats.intervals import UNKNOWN, estimate, ratio
 from rowkin.stats.ranking import concordance

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rowkin.data.claims.ledger import FEWEST_CLAIMS
 from rowkin.data.claims.netting import Claims
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.diagnostics.perils import by_peril, peril_rates
 from rowkin.diagnostics.segments import group_scores, worst_segments
 from rowkin.diagnostics.views import Views, read_prices
@@ -19,7 +20,6 @@ from rowkin.options.premium import TARIFF
 from rowkin.options.study import FitOptions
 from rowkin.outcome import OutOfFold
 from rowkin.predictors.fitted import FittedModel
-from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.problem.problem import Problem
 from rowkin.problem.rates import RowRates, banded_rates
 from rowkin.records import Array

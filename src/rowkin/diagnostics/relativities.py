@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.handover.tariff import Tariff
 from rowkin.predictors.cells import base_cell, covering_cells, table_like
 from rowkin.predictors.locating import OnAxes
 from rowkin.predictors.placing import Placing
 from rowkin.predictors.tables import RatingTable, Tables
-from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.prepare.parts.part import Part
 from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.schema import Column
 from rowkin.errors import DataError, OptionError, require
 from rowkin.outcome import OutOfFold, pooled
 from rowkin.plot_spec import with_plot_spec
-from rowkin.prepare.bands import FEWEST_ROWS, banded
+from rowkin.prepare.bands import banded
 from rowkin.problem.problem import Problem
 from rowkin.problem.rates import rates_by_band
 from rowkin.records import Array

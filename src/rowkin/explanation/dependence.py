@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.frames import with_columns
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.schema import Column
 from rowkin.explanation.interactions import h_statistic
 from rowkin.explanation.reasons import spell_cell
 from rowkin.explanation.subject import Subject
 from rowkin.plot_spec import with_plot_spec
-from rowkin.prepare.bands import FEWEST_ROWS, banded
+from rowkin.prepare.bands import banded
 from rowkin.prepare.rounding import order_statistics
 from rowkin.records import Array
 from rowkin.runtime.parallel import parallel_map, single_threaded

@@ -4,7 +4,7 @@ from math import ceil, log2
 
 import numpy as np
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import DataError
 from rowkin.mining.bounds import sample_size_for, union_complexity
 from rowkin.mining.paths import dependencies, path_hits

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.data.labelled import LabelledGraph
+from rowkin.data.networks.labelled import LabelledGraph
 from rowkin.mining.canonical import canonical, is_connected
 from rowkin.records import Array
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from rowkin.data.direction import require_direction
-from rowkin.data.edges import GraphOptions, graph_of, if_edge_list
 from rowkin.data.files import read_table
-from rowkin.data.graphs import Graph
-from rowkin.data.nodes import with_attributes
+from rowkin.data.networks.direction import require_direction
+from rowkin.data.networks.edges import GraphOptions, graph_of, if_edge_list
+from rowkin.data.networks.graphs import Graph
+from rowkin.data.networks.nodes import with_attributes
 from rowkin.errors import DataError, require
 from rowkin.findings import Finding, counted
 from rowkin.mining.betweenness import exact_betweenness, sampled_betweenness

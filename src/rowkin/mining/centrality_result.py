@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from rowkin.data.graphml import GraphML
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphml import GraphML
+from rowkin.data.networks.graphs import Graph
 from rowkin.findings import Finding
 
 # results.json stays small; centrality.csv has every node.

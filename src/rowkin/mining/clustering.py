@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.mining.bounds import sample_size_for, union_complexity
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks, parallel_map

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.findings import Finding
 from rowkin.records import Array
 

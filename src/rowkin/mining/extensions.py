@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from rowkin.data.adjacency import arc_keys
-from rowkin.data.labelled import LabelledGraph
+from rowkin.data.networks.adjacency import arc_keys
+from rowkin.data.networks.labelled import LabelledGraph
 from rowkin.mining.candidates import Candidate, Growth, Link
 from rowkin.mining.canonical import canonical
 from rowkin.records import Array

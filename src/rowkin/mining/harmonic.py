@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.mining.betweenness import N_BLOCKS, path_rows
 from rowkin.mining.bounds import error_bound, union_complexity
 from rowkin.mining.weighted_paths import weighted_sums

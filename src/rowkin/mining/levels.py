@@ -10,7 +10,7 @@ from math import ceil
 
 import numpy as np
 
-from rowkin.data.labelled import LabelledGraph
+from rowkin.data.networks.labelled import LabelledGraph
 from rowkin.mining.bounds import count_reaching
 from rowkin.mining.candidates import Candidate, by_key, full_image, single_vertex
 from rowkin.mining.extensions import LinkTypes, all_link_types, extensions, link_types_of

@@ -11,7 +11,7 @@ from itertools import groupby
 
 import numpy as np
 
-from rowkin.data.labelled import LabelledGraph
+from rowkin.data.networks.labelled import LabelledGraph
 from rowkin.mining.candidates import Candidate, by_key
 from rowkin.mining.embedding import Attempt, ask_open_vertices
 from rowkin.mining.marks import MatchState, close_image, new_state, open_image

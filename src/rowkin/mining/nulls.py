@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from rowkin.data.adjacency import EdgeData
-from rowkin.data.labelled import LabelledGraph
+from rowkin.data.networks.adjacency import EdgeData
+from rowkin.data.networks.labelled import LabelledGraph
 from rowkin.runtime.seeding import generator
 
 type Null = Literal["vertex labels", "edge labels", "rewiring"]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rowkin.data.labelled import LabelledGraph
+from rowkin.data.networks.labelled import LabelledGraph
 from rowkin.errors import require
 from rowkin.findings import Finding
 from rowkin.mining.candidates import Candidate

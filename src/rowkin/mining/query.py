@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.data.adjacency import Adjacency
-from rowkin.data.labelled import LabelledGraph
+from rowkin.data.networks.adjacency import Adjacency
+from rowkin.data.networks.labelled import LabelledGraph
 from rowkin.mining.canonical import twins_of
 from rowkin.records import Array
 

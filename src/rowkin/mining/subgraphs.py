@@ -10,8 +10,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from rowkin.data.edge_list import findings_without_weights
-from rowkin.data.labelled import LabelledGraph, read_labelled_graph
+from rowkin.data.networks.edge_list import findings_without_weights
+from rowkin.data.networks.labelled import LabelledGraph, read_labelled_graph
 from rowkin.findings import Finding, worst_first
 from rowkin.mining.candidates import Candidate
 from rowkin.mining.levels import Search

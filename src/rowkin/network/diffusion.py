@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rowkin.data.adjacency import Adjacency
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.adjacency import Adjacency
+from rowkin.data.networks.graphs import Graph
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numba import njit
 
-from rowkin.data.adjacency import arc_keys, is_among, pair_keys
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.adjacency import arc_keys, is_among, pair_keys
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.pair_table import add_key, has_key, key_of, remove_key, table_of
 from rowkin.records import Array
 from rowkin.runtime.inlining import inlined

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from rowkin.data.adjacency import arc_keys, is_among
-from rowkin.data.edges import read_graph
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.adjacency import arc_keys, is_among
+from rowkin.data.networks.edges import read_graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.diffusion import positive_strength
 from rowkin.options.public import public
 from rowkin.records import Array

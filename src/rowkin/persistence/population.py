@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.kinds.spellings import match_levels
 from rowkin.data.schema import Column
-from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.prepare.features import EMPTY, OTHER, band_labels, quantile_cuts
 from rowkin.problem.problem import Problem
 from rowkin.records import Array, Record

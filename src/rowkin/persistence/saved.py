@@ -13,9 +13,9 @@ from msgspec import structs
 
 from rowkin.conformal.intervals import USUAL_LEVEL, AnyIntervals, require_level
 from rowkin.data.claims.layout import ClaimLayout
-from rowkin.data.edges import edges_graph
 from rowkin.data.files import Table, read_table, table_parts
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.edges import edges_graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.data.output.manifest import MODEL
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import require, suggestion

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rowkin.prepare.bands import FEWEST_ROWS
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.prepare.rounding import order_statistics
 from rowkin.records import Array
 from rowkin.runtime.seeding import generator

@@ -7,8 +7,6 @@ from rowkin.data.kinds.column import FEWEST_ROWS, Column
 from rowkin.prepare.features import EMPTY, OTHER, band_labels, quantile_cuts, spell
 from rowkin.records import Array
 
-__all__ = ["FEWEST_ROWS", "banded"]
-
 
 def banded(column: Column, cells: pd.Series, most: int) -> tuple[Array, list[str]]:
     """Each row's group and the groups' labels: bands of about equal size, or the commonest levels.

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import scipy  # It loads `special` on first use, which spares `predict` a tenth of a second.
 
-from rowkin.prepare.bands import FEWEST_ROWS
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.prepare.features import Features, level_codes
 from rowkin.prepare.rounding import order_statistics, outer_bounds
 from rowkin.records import Array, Record

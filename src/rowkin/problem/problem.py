@@ -20,7 +20,7 @@ from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.parts.rows import Rows
 from rowkin.problem.roles import Roles, resolved, stated_roles
 from rowkin.problem.rows import (
-    FEWEST_ROWS,
+    FEWEST_USABLE_ROWS,
     read_groups,
     read_time,
     usable_rows,
@@ -212,10 +212,10 @@ def build_problem(table: Table, spec: TaskSpec) -> Problem:
 
     is_usable, findings = usable_rows(table, spec, task.family, outcome, time)
     rows = np.flatnonzero(is_usable)
-    if len(rows) < FEWEST_ROWS:
+    if len(rows) < FEWEST_USABLE_ROWS:
         raise DataError(
             f"Only {counted(len(rows), 'usable row has', 'usable rows have')} a value of "
-            f"{task.target!r}; at least {FEWEST_ROWS} are needed."
+            f"{task.target!r}; at least {FEWEST_USABLE_ROWS} are needed."
         )
     labelled = with_unit_weight(outcome.take(rows))
     findings += task.check_variety(labelled, table.cells.index[rows])

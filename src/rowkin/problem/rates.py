@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.schema import Column
 from rowkin.outcome import Outcome
 from rowkin.plot_spec import with_plot_spec
-from rowkin.prepare.bands import FEWEST_ROWS, banded
+from rowkin.prepare.bands import banded
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.scoring.curves import actual_by_bin

@@ -18,7 +18,7 @@ from rowkin.records import Array
 from rowkin.spelling import option
 
 # Two for each of five folds.
-FEWEST_ROWS = 10
+FEWEST_USABLE_ROWS = 10
 
 
 class _Rule(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.models.sample import Blocks, Gap, Gaps, Sample
 from rowkin.prepare.encoding import Encoder
 from rowkin.problem.problem import Problem

@@ -5,7 +5,7 @@ import pytest
 
 import rowkin
 from rowkin import OptionError
-from rowkin.data.adjacency import pair_ends
+from rowkin.data.networks.adjacency import pair_ends
 from rowkin.network.links.pairs import locate_pairs, sample_pairs
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from rowkin.data.graph_files import read_node_table
+from rowkin.data.networks.graph_files import read_node_table
 from rowkin.data.sources.arrow import table_part, to_series
 from rowkin.data.sources.columnar import read_feather, read_folder, read_parquet
 from rowkin.data.sources.formats import format_of

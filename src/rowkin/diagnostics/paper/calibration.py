@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, stdtrit
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.outcome import OutOfFold
 from rowkin.plot_spec import with_plot_spec
-from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.prepare.rounding import order_statistics
 from rowkin.prepare.splines import FEWEST_KNOTS, place_knots, power_basis
 from rowkin.records import Array

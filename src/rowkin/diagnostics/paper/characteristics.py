@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.schema import Column
-from rowkin.prepare.bands import FEWEST_ROWS, banded
+from rowkin.prepare.bands import banded
 from rowkin.prepare.features import EMPTY, spell
 from rowkin.prepare.rounding import order_statistics
 from rowkin.records import Array

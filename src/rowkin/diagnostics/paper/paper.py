@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.files import Table
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.schema import Column
 from rowkin.diagnostics.paper.characteristics import characteristics
 from rowkin.diagnostics.paper.flow import flow
@@ -26,7 +27,6 @@ from rowkin.findings import Finding
 from rowkin.options.study import BASELINE
 from rowkin.outcome import Outcome, OutOfFold
 from rowkin.persistence.saved import SavedModel
-from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.prepare.encoding import Encoder
 from rowkin.spelling import option
 from rowkin.tasks.risk import RiskQuestion

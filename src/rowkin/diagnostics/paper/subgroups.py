@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.files import Table
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.data.names import name_key
 from rowkin.data.schema import Column, Schema
 from rowkin.diagnostics.paper.risks import Risks
 from rowkin.plot_spec import with_plot_spec
-from rowkin.prepare.bands import FEWEST_ROWS, banded
+from rowkin.prepare.bands import banded
 from rowkin.prepare.features import OTHER
 from rowkin.records import Array
 from rowkin.stats.intervals import Range

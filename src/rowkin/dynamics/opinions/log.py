@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rowkin.data.edge_list import findings_without_weights
 from rowkin.data.events import (
     TimeSteps,
     find_column,
@@ -16,8 +15,9 @@ from rowkin.data.events import (
     read_times,
 )
 from rowkin.data.files import Table
-from rowkin.data.graphs import Graph
 from rowkin.data.ids import number_ids
+from rowkin.data.networks.edge_list import findings_without_weights
+from rowkin.data.networks.graphs import Graph
 from rowkin.dynamics.opinions.survey import Responses, Survey
 from rowkin.dynamics.opinions.ties import Ties, stray_findings, ties_among
 from rowkin.errors import DataError, require

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from rowkin.data.graphs import Graph
 from rowkin.data.ids import id_texts
+from rowkin.data.networks.graphs import Graph
 from rowkin.dynamics.opinions.settings import ACTION_STEEPNESS, ATTEMPTS_PER_ACTOR, OpinionSettings
 from rowkin.dynamics.opinions.tables import opinion_table, position_table
 from rowkin.dynamics.results import Replicate, Tables

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rowkin.data.adjacency import arc_keys, is_among
-from rowkin.data.direction import require_direction
-from rowkin.data.edges import edges_graph
 from rowkin.data.events import pad_by_step
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.adjacency import arc_keys, is_among
+from rowkin.data.networks.direction import require_direction
+from rowkin.data.networks.edges import edges_graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import DataError
 from rowkin.findings import Finding, counted
 from rowkin.options.network import Edges

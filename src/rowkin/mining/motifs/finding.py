@@ -5,10 +5,10 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from rowkin.data.direction import require_direction
-from rowkin.data.edge_list import findings_without_weights
-from rowkin.data.edges import GraphOptions, graph_of
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.direction import require_direction
+from rowkin.data.networks.edge_list import findings_without_weights
+from rowkin.data.networks.edges import GraphOptions, graph_of
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import DataError
 from rowkin.findings import Finding
 from rowkin.mining.motifs.census import Census, with_stars

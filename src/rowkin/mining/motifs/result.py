@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.findings import Finding
 from rowkin.mining.motifs.mixing import Mixing
 from rowkin.mining.motifs.sampling import CONFIDENCE

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.families import Gamma
 from rowkin.models.premium.book import Book
 from rowkin.models.premium.covers import Cover, covered
@@ -22,7 +23,6 @@ from rowkin.models.tables import Tabular
 from rowkin.predictors.joining import join
 from rowkin.predictors.rezoning import rezoned
 from rowkin.predictors.tables import Tables
-from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.prepare.features import Feature
 from rowkin.prepare.parts.part import Part
 from rowkin.prepare.parts.rows import Rows

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.diffusion import Spectrum, spectrum
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks

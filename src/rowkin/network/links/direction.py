@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.links.columns import LOCAL_OFFSET, PROBABILITY_OFFSET, WALK_OFFSET, LowRank
 from rowkin.network.links.measures import Measures
 from rowkin.network.links.neighbourhoods import stacked

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowkin.data.adjacency import pair_ends
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.adjacency import pair_ends
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import DataError
 from rowkin.network.links.baselines import baseline_lists, baseline_scores
 from rowkin.network.links.features import PairFeatures

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from rowkin.data.adjacency import Adjacency
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.adjacency import Adjacency
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.diffusion import neighbour_mean
 from rowkin.network.links.columns import (
     LOCAL_OFFSET,

@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rowkin.data.adjacency import EdgeData
-from rowkin.data.graphs import Graph, Log
+from rowkin.data.networks.adjacency import EdgeData
+from rowkin.data.networks.graphs import Graph, Log
 from rowkin.network.links.columns import LOCAL_OFFSET, link_numbers
 from rowkin.records import Array
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from rowkin.data.direction import require_direction
-from rowkin.data.edge_columns import end_ids
-from rowkin.data.edges import if_edge_list, read_edges, read_graph
 from rowkin.data.files import read_table
-from rowkin.data.graphs import Graph
-from rowkin.data.nodes import join_nodes
+from rowkin.data.networks.direction import require_direction
+from rowkin.data.networks.edge_columns import end_ids
+from rowkin.data.networks.edges import if_edge_list, read_edges, read_graph
+from rowkin.data.networks.graphs import Graph
+from rowkin.data.networks.nodes import join_nodes
 from rowkin.errors import DataError, OptionError, listing, require
 from rowkin.findings import Finding, counted
 from rowkin.network.attributes import attribute_matrix

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rowkin.data.adjacency import Adjacency
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.adjacency import Adjacency
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import require, suggestion
 from rowkin.network.diffusion import TINY
 from rowkin.network.links import neighbour_kernels, walk_kernels

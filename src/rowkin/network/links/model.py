@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.links.classifier import Scorer
 from rowkin.network.links.features import PAST_EVENTS, Described, PairFeatures
 from rowkin.network.links.measures import Rankings

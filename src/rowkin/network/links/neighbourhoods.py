@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rowkin.data.adjacency import Adjacency
+from rowkin.data.networks.adjacency import Adjacency
 from rowkin.network.links import neighbour_kernels
 from rowkin.records import Array
 from rowkin.runtime.parallel import blocks, parallel_map

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rowkin.data.graphs import Graph
 from rowkin.data.ids import id_texts
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import require
 from rowkin.network.links.measures import Rankings
 from rowkin.records import Array

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.findings import Finding
 from rowkin.stats.intervals import Scores
 

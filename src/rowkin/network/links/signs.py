@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from rowkin.data.adjacency import Adjacency
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.adjacency import Adjacency
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.diffusion import neighbour_mean
 from rowkin.network.links.columns import (
     LOCAL_OFFSET,

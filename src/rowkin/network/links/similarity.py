@@ -6,9 +6,9 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from rowkin.data.direction import require_direction
-from rowkin.data.edges import read_graph
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.direction import require_direction
+from rowkin.data.networks.edges import read_graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import listing, require
 from rowkin.network.links.measures import (
     LOCAL_MEASURES,

@@ -6,8 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from rowkin.data.adjacency import is_among, pair_ends
-from rowkin.data.graphs import Graph, Log
+from rowkin.data.networks.adjacency import is_among, pair_ends
+from rowkin.data.networks.graphs import Graph, Log
 from rowkin.errors import DataError
 from rowkin.network.links.pairs import sample_pairs
 from rowkin.records import Array

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rowkin.data.adjacency import pair_ends
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.adjacency import pair_ends
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import DataError
 from rowkin.network.links.classifier import Scorer, fit_scorer
 from rowkin.network.links.features import PairFeatures

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rowkin.data.edges import read_graph
 from rowkin.data.files import read_table
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.edges import read_graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import OptionError, listing, require
 from rowkin.network.attributes import attribute_matrix
 from rowkin.network.nodes.iteration import Labelling, iterate

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.diffusion import neighbour_mean, spectrum
 from rowkin.network.nodes.label_features import LabelFeatures
 from rowkin.network.nodes.layout import Layout, Source

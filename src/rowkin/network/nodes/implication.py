@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 from scipy.special import expit
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.nodes.visible import VisibleLabels
 from rowkin.records import Array
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numba import njit
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.diffusion import TINY
 from rowkin.options.network import Iteration, Pooling
 from rowkin.records import Array

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rowkin.data.graphs import Graph
 from rowkin.data.ids import id_texts
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import listing, require
 from rowkin.findings import Finding, counted
 from rowkin.network.diffusion import neighbour_mean

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.models.stacking import fit_stacking_weights
 from rowkin.network.nodes.collective import infer_by_classifier
 from rowkin.network.nodes.layout import Layout, Source

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from rowkin.data.adjacency import Adjacency
+from rowkin.data.networks.adjacency import Adjacency
 from rowkin.network.diffusion import TINY
 from rowkin.network.nodes.visible import VisibleLabels
 from rowkin.records import Array

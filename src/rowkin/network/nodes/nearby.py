@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import diags_array
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.diffusion import diffuse, normalised_adjacency, strength
 from rowkin.records import Array
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rowkin.data.edges import read_graph
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.edges import read_graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import listing, require
 from rowkin.network.diffusion import diffuse, normalised_adjacency
 from rowkin.network.nodes.labels import Classified, Inference, KnownLabels

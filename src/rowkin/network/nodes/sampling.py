@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.stats import rankdata
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.diffusion import neighbour_mean, positive_strength
 from rowkin.network.nodes.context import Context
 from rowkin.records import Array

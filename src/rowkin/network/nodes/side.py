@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import listing, require
 from rowkin.findings import Finding

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.network.attributes import Attributes
 from rowkin.network.diffusion import TINY, diffuse, neighbour_mean, normalised_adjacency
 from rowkin.network.nodes.implication import Implication

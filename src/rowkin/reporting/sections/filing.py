@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.diagnostics.relativities import RELATIVITIES_FILE
 from rowkin.handover.tariff import Tariff
 from rowkin.options.premium import PARTS
 from rowkin.persistence.filing import Filing, Source
 from rowkin.predictors.tables import RatingTable
-from rowkin.prepare.bands import FEWEST_ROWS
 from rowkin.reporting.charts.relativities import relativities_chart
 from rowkin.reporting.charts.tariff import cells_in_order, rating_table_chart
 from rowkin.reporting.page import Block, Chart, Section, TextTable

@@ -9,9 +9,10 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from rowkin.data.adjacency import EdgeData
-from rowkin.data.direction import with_direction
-from rowkin.data.edge_columns import (
+from rowkin.data.files import Table, is_text
+from rowkin.data.networks.adjacency import EdgeData
+from rowkin.data.networks.direction import with_direction
+from rowkin.data.networks.edge_columns import (
     edge_column,
     edge_signs,
     edge_times,
@@ -19,12 +20,11 @@ from rowkin.data.edge_columns import (
     end_columns,
     end_ids,
 )
-from rowkin.data.edge_files import read_edge_file, read_edge_table, with_numbered_columns
-from rowkin.data.edge_list import EdgeList
-from rowkin.data.edge_statements import statement_of
-from rowkin.data.files import Table, is_text
-from rowkin.data.graph_files import is_graph_file, read_graph_file
-from rowkin.data.graph_objects import (
+from rowkin.data.networks.edge_files import read_edge_file, read_edge_table, with_numbered_columns
+from rowkin.data.networks.edge_list import EdgeList
+from rowkin.data.networks.edge_statements import statement_of
+from rowkin.data.networks.graph_files import is_graph_file, read_graph_file
+from rowkin.data.networks.graph_objects import (
     Matrix,
     StatedGraph,
     is_igraph,
@@ -32,9 +32,9 @@ from rowkin.data.graph_objects import (
     of_igraph,
     of_networkx,
 )
-from rowkin.data.graphs import Graph
-from rowkin.data.matrices import WIDEST_BARE_EDGE_LIST, is_sparse, matrix_edges, matrix_in
-from rowkin.data.modes import as_one_mode, kind_names, may_be_two_kinds, number_ends
+from rowkin.data.networks.graphs import Graph
+from rowkin.data.networks.matrices import WIDEST_BARE_EDGE_LIST, is_sparse, matrix_edges, matrix_in
+from rowkin.data.networks.modes import as_one_mode, kind_names, may_be_two_kinds, number_ends
 from rowkin.errors import DataError, OptionError, listing, require, suggestion
 from rowkin.findings import Finding
 from rowkin.options.network import EdgeReading, Edges, GraphKeywords, take_edge_reading

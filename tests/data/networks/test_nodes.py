@@ -3,7 +3,7 @@ import pytest
 
 import rowkin
 from rowkin import DataError, OptionError
-from rowkin.data.nodes import join_nodes
+from rowkin.data.networks.nodes import join_nodes
 
 GRAPH = rowkin.read_graph([("a", "b"), ("b", "c"), ("c", "d")])
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rowkin.data.adjacency import EdgeData
-from rowkin.data.edge_columns import named_ends
-from rowkin.data.edge_list import EdgeList
-from rowkin.data.graph_objects import Matrix, as_ids
+from rowkin.data.networks.adjacency import EdgeData
+from rowkin.data.networks.edge_columns import named_ends
+from rowkin.data.networks.edge_list import EdgeList
+from rowkin.data.networks.graph_objects import Matrix, as_ids
 from rowkin.errors import DataError
 from rowkin.findings import Finding
 from rowkin.records import Array

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from rowkin.data.adjacency import EdgeData
-from rowkin.data.direction import is_mirrored, with_guessed_direction
-from rowkin.data.graphs import Graph, Log
 from rowkin.data.ids import lookalikes
-from rowkin.data.modes import modes_finding
+from rowkin.data.networks.adjacency import EdgeData
+from rowkin.data.networks.direction import is_mirrored, with_guessed_direction
+from rowkin.data.networks.graphs import Graph, Log
+from rowkin.data.networks.modes import modes_finding
 from rowkin.errors import require
 from rowkin.findings import Finding, counted
 from rowkin.options.network import Repeats

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rowkin.data.adjacency import (
+from rowkin.data.ids import INTEGER_ID, as_integers, id_texts
+from rowkin.data.networks.adjacency import (
     Adjacency,
     EdgeData,
     adjacency_of,
@@ -17,7 +18,6 @@ from rowkin.data.adjacency import (
     symmetric_adjacency_of,
     without_repeats,
 )
-from rowkin.data.ids import INTEGER_ID, as_integers, id_texts
 from rowkin.findings import Finding, counted
 from rowkin.options.network import Repeats
 from rowkin.records import Array

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from rowkin.data.adjacency import EdgeData
-from rowkin.data.direction import require_direction
-from rowkin.data.edge_columns import edge_column
-from rowkin.data.edge_list import EdgeList
-from rowkin.data.edges import (
+from rowkin.data.files import Table, read_table
+from rowkin.data.ids import INTEGER_ID, id_texts, number_ids
+from rowkin.data.networks.adjacency import EdgeData
+from rowkin.data.networks.direction import require_direction
+from rowkin.data.networks.edge_columns import edge_column
+from rowkin.data.networks.edge_list import EdgeList
+from rowkin.data.networks.edges import (
     GraphOptions,
     edge_list_of,
     edge_table,
@@ -20,13 +22,11 @@ from rowkin.data.edges import (
     open_source,
     read_graph,
 )
-from rowkin.data.files import Table, read_table
-from rowkin.data.graph_objects import StatedGraph
-from rowkin.data.graphs import Graph
-from rowkin.data.ids import INTEGER_ID, id_texts, number_ids
-from rowkin.data.lg import is_lg, read_lg
-from rowkin.data.modes import as_one_mode
-from rowkin.data.nodes import join_nodes
+from rowkin.data.networks.graph_objects import StatedGraph
+from rowkin.data.networks.graphs import Graph
+from rowkin.data.networks.lg import is_lg, read_lg
+from rowkin.data.networks.modes import as_one_mode
+from rowkin.data.networks.nodes import join_nodes
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, OptionError, require
 from rowkin.options.mining import changed_reading, present, refuse_unused

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.errors import DataError
 from rowkin.findings import Finding, counted
 from rowkin.spelling import option

@@ -10,7 +10,7 @@ import pytest
 
 import rowkin
 from rowkin import DataError
-from rowkin.data.edges import edges_graph
+from rowkin.data.networks.edges import edges_graph
 from rowkin.options.network import Edges
 
 CLUB = list(nx.karate_club_graph().edges)

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rowkin.data.adjacency import arc_keys
-from rowkin.data.edge_columns import END_NAMES, subject
-from rowkin.data.graphs import Graph
 from rowkin.data.ids import number_ids
+from rowkin.data.networks.adjacency import arc_keys
+from rowkin.data.networks.edge_columns import END_NAMES, subject
+from rowkin.data.networks.graphs import Graph
 from rowkin.findings import Finding, counted
 from rowkin.records import Array
 from rowkin.spelling import option

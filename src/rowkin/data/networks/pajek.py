@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from rowkin.data.graph_objects import StatedGraph, first_distinct
+from rowkin.data.networks.graph_objects import StatedGraph, first_distinct
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _LINKS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from rowkin.data.graphs import Graph
+from rowkin.data.networks.graphs import Graph
 from rowkin.data.output import replacing
 
 # XML has no way to write these.

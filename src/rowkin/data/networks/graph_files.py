@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.delimited import open_text
-from rowkin.data.graph_objects import Matrix, StatedGraph, first_distinct, of_networkx
-from rowkin.data.pajek import read_pajek
+from rowkin.data.networks.graph_objects import Matrix, StatedGraph, first_distinct, of_networkx
+from rowkin.data.networks.pajek import read_pajek
 from rowkin.data.sources.storage import Source, expanded
 from rowkin.errors import DataError
 from rowkin.options.reading import Reading

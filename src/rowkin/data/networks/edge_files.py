@@ -11,9 +11,9 @@ import pandas as pd
 
 from rowkin.data.cells import fold, looks_like_number
 from rowkin.data.delimited import layout, open_text, split_cells, without_blanks
-from rowkin.data.edge_columns import END_NAMES
 from rowkin.data.files import Table, read_table, text_table
 from rowkin.data.ids import id_texts
+from rowkin.data.networks.edge_columns import END_NAMES
 from rowkin.data.sources.formats import format_of
 from rowkin.data.sources.header import header_row
 from rowkin.data.sources.storage import Source, expanded

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from rowkin.data.files import Table
-from rowkin.data.graphs import Graph
 from rowkin.data.ids import id_texts
-from rowkin.data.modes import side_of_column
+from rowkin.data.networks.graphs import Graph
+from rowkin.data.networks.modes import side_of_column
 from rowkin.data.schema import Column, Schema
 from rowkin.errors import DataError, OptionError, listing
 from rowkin.findings import Finding, counted

@@ -1,0 +1,1 @@
+"""Graphs: their sources, their meaning and their form in memory."""
