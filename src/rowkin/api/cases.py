@@ -24,7 +24,7 @@ from rowkin.spelling import option
 Link = Literal["identity", "log", "logit"]
 
 # Fewer rows cannot stand for the table that they came from.
-FEWEST_ROWS_SCORED = 20
+FEWEST_CASES = 20
 
 # The options that a saved model has no use for, each with the reason.
 _NOT_FOR_SAVED = {
@@ -213,9 +213,9 @@ def _outside_case(
     cells = table.cells
     if background is None:
         require(
-            len(table) >= FEWEST_ROWS_SCORED,
+            len(table) >= FEWEST_CASES,
             f"An outside model needs rows to compare with. Give {option('background')}, or at "
-            f"least {FEWEST_ROWS_SCORED} rows.",
+            f"least {FEWEST_CASES} rows.",
         )
         background = table
     if absent := [name for name in cells if name not in background.cells]:

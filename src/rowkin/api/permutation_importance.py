@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from rowkin.api.cases import FEWEST_ROWS_SCORED, Case, Link, refuse_unused, saved_case, unsaved_case
+from rowkin.api.cases import FEWEST_CASES, Case, Link, refuse_unused, saved_case, unsaved_case
 from rowkin.api.holdout import labelled_rows
 from rowkin.errors import DataError, require
 from rowkin.explanation.importance import by_permutation
@@ -103,7 +103,7 @@ def permutation_importance(
     importance = permuted(case, y, repeats=repeats, seed=seed, jobs=jobs)
     if importance is None:
         raise DataError(
-            f"Permutation importance needs {FEWEST_ROWS_SCORED} labelled rows that the model was not "
+            f"Permutation importance needs {FEWEST_CASES} labelled rows that the model was not "
             f"trained on. {remedy}"
         )
     return importance
@@ -132,7 +132,7 @@ def permuted(
     if labelled is None:
         return None
     rows = generator(seed).permutation(np.flatnonzero(labelled.is_usable))[:most_rows]
-    if len(rows) < FEWEST_ROWS_SCORED:
+    if len(rows) < FEWEST_CASES:
         return None
     subject = case.subject
     outcome = labelled.outcome.take(rows)

@@ -16,6 +16,7 @@ from rowkin.families import Family
 from rowkin.findings import Finding, counted
 from rowkin.options.task import TaskSpec
 from rowkin.outcome import Outcome
+from rowkin.prepare.coder_learning import TimeAxis
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.parts.rows import Rows
 from rowkin.problem.roles import Roles, resolved, stated_roles
@@ -112,6 +113,12 @@ class Problem:
     fenced: frozenset[str] = frozenset()
     unnamed_entities: pd.Series | None = None
     in_parts: InParts | None = None
+
+    @property
+    def time_axis(self) -> TimeAxis | None:
+        if not self.spec.time or self.time is None:
+            return None
+        return TimeAxis(self.spec.time, span=float(np.ptp(self.time)))
 
     @property
     def row_counts(self) -> RowCounts:

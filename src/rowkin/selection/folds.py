@@ -12,7 +12,7 @@ from rowkin.models.cross_validation import FoldData
 from rowkin.models.sample import Sample
 from rowkin.options.study import FitOptions
 from rowkin.outcome import Outcome
-from rowkin.prepare.coder_learning import TimeAxis, most_features
+from rowkin.prepare.coder_learning import most_features
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.features import Features
 from rowkin.prepare.imputation import ImputerState
@@ -126,9 +126,7 @@ def learn_encoder(problem: Problem, options: FitOptions, train: Array | None = N
         frame = donors.fill(frame)
     if options.select:
         schema = _selected(problem, options, frame, problem.outcome.take(rows))
-    time = None
-    if problem.spec.time and problem.time is not None:
-        time = TimeAxis(problem.spec.time, span=float(np.ptp(problem.time)))
+    time = problem.time_axis
     encoder = Encoder.learn(
         schema, frame, bands=options.bands, log=options.log, fenced=problem.fenced, time=time
     )

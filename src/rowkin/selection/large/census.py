@@ -11,7 +11,7 @@ import pandas as pd
 from rowkin.checks.wild_cells import with_wild_cells_capped
 from rowkin.options.study import FitOptions
 from rowkin.outcome import Outcome
-from rowkin.prepare.coder_learning import TimeAxis, coder_of_levels, learn_coder
+from rowkin.prepare.coder_learning import coder_of_levels, learn_coder
 from rowkin.prepare.coders import Coder
 from rowkin.prepare.encoding import Encoder
 from rowkin.prepare.parts.rows import N_EXTREMES
@@ -108,9 +108,7 @@ def _telling_rows(values: Array) -> Array:
 def encoder_of(
     census: Census, problem: Problem, options: FitOptions, levels: Mapping[int, Levels]
 ) -> Encoder:
-    time = None
-    if problem.spec.time and problem.time is not None:
-        time = TimeAxis(problem.spec.time, span=float(np.ptp(problem.time)))
+    time = problem.time_axis
     coders: list[Coder] = []
     for index, column in enumerate(problem.schema.columns):
         if index in levels and len(column.levels) <= 1:
