@@ -99,7 +99,8 @@ class Rows:
         """Name the progress of the passes that follow, where they are slow enough to show."""
 
     def new_key(self) -> Key:
-        return Key(self._scope, new_number())
+        # The features of a scope go by their indices, so a bare number could be taken.
+        return Key(self._scope, f"kept {new_number()}")
 
     @contextmanager
     def working(self) -> Iterator[Self]:
