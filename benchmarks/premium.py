@@ -38,8 +38,8 @@ DESIGNS = {
 }
 
 
-def worst_miss(design, seed, large_losses):
-    """The segment whose premiums are furthest from its claims."""
+def misses(design, seed, large_losses):
+    """Of the segment whose premiums are furthest from its claims; and the dearest's signed miss."""
     random = np.random.default_rng(seed)
     policies, owners = policies_and_owners(random)
     chance, size = DESIGNS[design](owners["age"] < 27, owners["sport"])
@@ -49,7 +49,8 @@ def worst_miss(design, seed, large_losses):
     made = rowkin.premium(policies, claims, **ROLES, large_losses=large_losses)
     segment = (policies["age"] < 27) + 2 * policies["sport"] * (design == "in two columns")
     charged = made.predict(policies)["prediction"].groupby(segment).sum()
-    return (charged / np.bincount(segment[owners.index], cost) - 1).abs().max()
+    errors = charged / np.bincount(segment[owners.index], cost) - 1
+    return errors.abs().max(), errors.iloc[-1]
 
 
 def next_year_over_truth(seed):
@@ -65,9 +66,10 @@ def summary(misses):
 
 
 for design in DESIGNS:
-    ours = [worst_miss(design, seed, "credible") for seed in SEEDS]
-    flat = worst_miss(design, SEEDS[0], "flat")
-    row(f"Large losses {design}: a segment's miss", summary(ours), f"A flat loading: {flat:.0%}")
+    worst, signed = np.transpose([misses(design, seed, "credible") for seed in SEEDS])
+    flat, _ = misses(design, SEEDS[0], "flat")
+    ours = f"{summary(worst)}; the dearest's mean {signed.mean():+.1%}"
+    row(f"Large losses {design}: a segment's miss", ours, f"A flat loading: {flat:.0%}")
 errors = np.array([next_year_over_truth(seed) for seed in SEEDS]) - 1
 row(
     "Next year under inflation of 10%: miss",

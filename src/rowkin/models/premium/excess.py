@@ -1,7 +1,8 @@
 """Which risks have more large claims, or larger ones, than their capped cost would suggest.
 
-The excess gets rating tables, shrunk as all tables are. A hundred claims may here set a third
-of the price, so a table must also pass a test that allows for the number of columns.
+The excess gets rating tables in two steps: for its size, and then for the rest, which is mostly how
+often a claim is large. They are shrunk as all tables are. A hundred claims may here set a third of
+the price, so a table must also pass a test that allows for the number of columns.
 """
 
 from collections.abc import Collection
@@ -11,11 +12,14 @@ import numpy as np
 from msgspec import structs
 from scipy.special import chdtrc
 
-from rowkin.families import Gamma, Tweedie
+from rowkin.families import Tweedie
 from rowkin.models.tables import Tabular
 from rowkin.outcome import Outcome
-from rowkin.predictors.tables import RatingTable, Tables
+from rowkin.predictors.joining import join
+from rowkin.predictors.rezoning import rezoned
+from rowkin.predictors.tables import Axis, RatingTable, Tables
 from rowkin.prepare.features import Features
+from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array
 from rowkin.tasks import Regression
 
@@ -28,8 +32,13 @@ _LIMIT_QUANTILE = 0.9
 # That limit is then set by the usual size in each claim's own segment, which frees a segment of
 # truly larger claims a little more in each round.
 _LIMIT_ROUNDS = 3
-# About the share of portfolios in which large losses get a table though no column matters.
-_FALSE_ALARM_RATE = 0.05
+# An excess below this share of the mean counts as only a part of a large claim. Ordinary claims
+# that just pass the cap would otherwise make more large claims pass for larger ones.
+_SLIGHT_SHARE = 0.25
+# Together, about the share of portfolios in which large losses get a table though no column
+# matters. The test of sizes is free of the luck of the claims' number, and so can be stricter.
+_FALSE_ALARMS_OF_SIZES = 0.01
+_FALSE_ALARMS_OF_THE_REST = 0.04
 # Risks differ more in how often a claim is large than in how large, so the variance is near a
 # Poisson's. At 1.5, planted segments were missed by half as much again.
 _OF_EXCESS = Regression(Tweedie(power=1.2))
@@ -47,32 +56,60 @@ def excess_relativities(
     if is_large.sum() < _FEWEST_LARGE:
         return ()
     features = _without_time(features)
-    limited = _limited(model, features, policy[is_large], excess[is_large])
+    policy_of_large, excess = policy[is_large], excess[is_large]
+    of_sizes = _size_tables(model, features, policy_of_large, excess)
+    relative = excess / _factor(of_sizes, features.values[policy_of_large])
     outcome = Outcome.of(
-        np.bincount(policy[is_large], limited, len(features)),
+        np.bincount(policy_of_large, _limited(relative), len(features)),
         exposure=np.bincount(policy, severity[policy] / severity[policy].mean()),
     )
-    return _credible(model, features, outcome)
+    of_rest = _credible(model, features, outcome, _FALSE_ALARMS_OF_THE_REST)
+    if not (of_sizes and of_rest):
+        return of_sizes or of_rest
+    steps = [Tables(np.zeros(1), each) for each in (of_sizes, of_rest)]
+    claimants = Rows(features, outcome)
+    return rezoned(join(steps, claimants), steps, claimants).tables
 
 
-def _limited(model: Tabular, features: Features, policy: Array, excess: Array) -> Array:
-    """The excess of each large claim, but no more than is usual for a claim of its kind."""
+def _limited(excess: Array) -> Array:
+    return np.minimum(excess, np.quantile(excess, _LIMIT_QUANTILE))
+
+
+def _size_tables(
+    model: Tabular, features: Features, policy: Array, excess: Array
+) -> tuple[RatingTable, ...]:
+    """Of the large claims alone, in which the luck of their number hides no difference in size."""
+    if len(excess) < _FEWEST_FOR_SIZES:
+        return ()
     claimants, claimant = np.unique(policy, return_inverse=True)
     features = features.take(claimants)
-    limited = np.minimum(excess, np.quantile(excess, _LIMIT_QUANTILE))
-    for _ in range(_LIMIT_ROUNDS if len(excess) >= _FEWEST_FOR_SIZES else 0):
-        outcome = Outcome.of(np.bincount(claimant, limited), exposure=np.bincount(claimant) + 0.0)
-        sizes = replace(model, pairs=0).learn(features, outcome, Regression(Gamma())).predictor
-        usual = np.exp(sizes.output(features.values)[claimant, 0])
-        if not np.ptp(usual):
+
+    limited = _limited(excess)
+    how_many = np.bincount(claimant, np.minimum(excess / (_SLIGHT_SHARE * limited.mean()), 1))
+
+    def credible(amounts: Array) -> tuple[RatingTable, ...]:
+        outcome = Outcome.of(np.bincount(claimant, amounts), exposure=how_many)
+        return _credible(model, features, outcome, _FALSE_ALARMS_OF_SIZES)
+
+    # The first test is under one limit for all, since a freed segment would prove itself.
+    tables = credible(limited)
+    for _ in range(_LIMIT_ROUNDS):
+        if not tables:
             break
-        limited = np.minimum(excess, usual * np.quantile(excess / usual, _LIMIT_QUANTILE))
-    return limited
+        usual = _factor(tables, features.values)[claimant]
+        tables = credible(usual * _limited(excess / usual))
+    return tables
 
 
-def _credible(model: Tabular, features: Features, outcome: Outcome) -> tuple[RatingTable, ...]:
+def _factor(tables: tuple[RatingTable, ...], values: Array) -> Array:
+    return np.exp(Tables(np.zeros(1), tables).output(values)[:, 0])
+
+
+def _credible(
+    model: Tabular, features: Features, outcome: Outcome, false_alarms: float
+) -> tuple[RatingTable, ...]:
     """Fit, set the most doubtful column aside, and fit again, until no column is in doubt."""
-    bar = _FALSE_ALARM_RATE / max(len(features.info), 1)
+    bar = false_alarms / max(len(features.info), 1)
     set_aside: set[int] = set()
     while True:
         features = _with_constant(features, set_aside)
@@ -100,10 +137,20 @@ def _p_value(fitted: Tables, table: RatingTable, features: Features, outcome: Ou
     without = whole - table.values[table.cells(values)]
     without += family.imbalance(outcome, without)
     deviance = 2 * np.sum(family.loss(outcome, without) - family.loss(outcome, whole))
-    gradient, hessian = family.gradient_hessian(outcome, whole)
+    # Under the table, the noise that it has fitted would be missing from the dispersion.
+    gradient, hessian = family.gradient_hessian(outcome, without)
     deviance /= max(np.sum(gradient**2) / np.sum(hessian), 1e-300)
-    degrees_of_freedom = np.prod([max(size - 1, 1) for size in table.exposure.shape])
+    degrees_of_freedom = np.prod([_freedom(axis) for axis in table.axes])
     return float(chdtrc(degrees_of_freedom, max(deviance, 0)))
+
+
+def _freedom(axis: Axis) -> int:
+    """The rows chose which levels share a cell, as well as its value. Bands are in a set order."""
+    n_contrasts = axis.size - 1
+    if axis.cuts is None:
+        n_levels = len(axis.groups) - 1
+        n_contrasts = min(2 * n_contrasts, n_levels - 1)
+    return max(n_contrasts, 1)
 
 
 def _without_time(features: Features) -> Features:
