@@ -1,7 +1,7 @@
 """A motor book too large to hold, fitted in parts: here, and on two workers that could not hold it.
 
-Millions of rows may be given, as in ``python -m benchmarks.large_tables 15 20``. The first size is
-for `tables` alone, and the second for `glm` beside it.
+Millions of rows may be given, as in ``python -m benchmarks.large_tables 15 20 20``. The first size
+is for `tables` alone, the second for `glm` beside it, and the third for `premium`.
 """
 
 import resource
@@ -16,6 +16,7 @@ import rowkin
 from benchmarks.measuring import command, row
 
 QUESTION = ("--target", "claims", "--exposure", "exposure")
+ROLES = ("--id", "policy_id", "--amount", "cost", "--exposure", "exposure", "--count", "claims")
 ROWS_A_FILE = 1_000_000
 # They take 950 MB as a data frame.
 MILLIONS_BOTH_WAYS = 10
@@ -61,9 +62,36 @@ def write_book(folder, millions):
         policies(ROWS_A_FILE, number).to_parquet(folder / f"part-{number}.parquet", index=False)
 
 
+def write_claims(path, millions):
+    """Those of the first so many million policies. The young have more of the large ones."""
+    by_file = []
+    for number in range(millions):
+        book = policies(ROWS_A_FILE, number)
+        owners = book.loc[book.index.repeat(book["claims"])]
+        random = np.random.default_rng([number, 1])
+        cost = random.gamma(2, 400, len(owners)) * (owners["power"] / 9) ** 0.5
+        is_large = random.random(len(owners)) < np.where(owners["age"] < 27, 0.02, 0.005)
+        cost += is_large * random.lognormal(10.5, 1, len(owners))
+        by_file.append(owners[["policy_id"]].assign(cost=cost.round(2)))
+    pd.concat(by_file).to_parquet(path, index=False)
+    return sum(map(len, by_file))
+
+
 def cost_of_fit(book, out, *options):
+    return cost_of("fit", book, *QUESTION, "--out", out, *options)
+
+
+def price(folder, millions, *options):
+    book, claims = folder / "policies", folder / "claims.parquet"
+    write_book(book, millions)
+    n_claims = write_claims(claims, millions)
+    cost = cost_of("premium", book, claims, *ROLES, "--out", folder / "tariff", *options)
+    row(f"`{' '.join(['premium', *options])}`, {millions} million rows, {n_claims:,} claims", cost)
+
+
+def cost_of(*arguments):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds, peak = command("fit", book, *QUESTION, "--out", out, *options)
+    seconds, peak = command(*arguments)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     busy = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return f"{seconds:.0f} s, {busy:.0f} CPU s, {peak:.2f} GB"
@@ -104,7 +132,7 @@ def compare_ways(book, folder):
     row("Its predictions differ by at most", furthest_apart(folder / "whole", folder / "spread"))
 
 
-def main(alone=30, with_glm=100):
+def main(alone=30, with_glm=100, priced=100):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         book = folder / "book"
@@ -114,6 +142,8 @@ def main(alone=30, with_glm=100):
             write_book(book, millions)
             cost = cost_of_fit(book, folder / "study", "--models", models)
             row(f"`fit --models {models}`, {millions} million rows", cost)
+    with tempfile.TemporaryDirectory() as name:
+        price(Path(name), priced)
 
 
 if __name__ == "__main__":

@@ -76,9 +76,20 @@ def perils_cover(random: np.random.Generator) -> dict[str, bool]:
     }
 
 
+def low_risk_alarms(random: np.random.Generator) -> dict[str, bool]:
+    """A garage leaves a tenth of the thefts, where the others' rate would give about sixty."""
+    policies = pd.DataFrame({"policy": range(600), "garage": random.random(600) < 0.5, "years": 1})
+    counts = random.poisson(np.where(policies["garage"], 0.02, 0.2))
+    claims = policies.loc[policies.index.repeat(counts), ["policy"]]
+    claims = claims.assign(cost=random.gamma(2, USUAL_CLAIM / 2, len(claims)), peril="theft")
+    made = rowkin.premium(policies, claims, **ROLES, peril="peril")
+    return {"taken for the lack of a cover": made.perils["theft"].cover is not None}
+
+
 SETTINGS = [
     Setting("Premium of like risks", "false alarms", partial(alarms, spread=0.5)),
     Setting("Premium of like risks, heavy tail", "false alarms", partial(alarms, spread=1.5)),
+    Setting("Premium, a low risk", "false alarms", low_risk_alarms),
     Setting("Premium, a factor of large losses", "coverage", large_losses_cover),
     Setting("A later year of one peril", "coverage", perils_cover),
 ]

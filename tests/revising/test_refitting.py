@@ -308,7 +308,7 @@ def test_nothing_of_the_fit_passes_for_the_revised_tariff(model, policies, simul
     revision = rowkin.revise(model, policies, edits=YOUNG)
     assert revision.tariff.lookup[["low", "high"]].isna().all(axis=None)
     assert "revised by judgement" in revision.tariff.instructions[-1]
-    with pytest.raises(OptionError, match="changed after its fit"):
+    with pytest.raises(OptionError, match="A revised model has no interval"):
         revision.predict(policies, interval=0.9)
     later = simulate(2_000, seed=1)
     evaluation = rowkin.evaluate(revision, later, recalibrate="slope")

@@ -108,7 +108,7 @@ PAGES = {
     "premium": HelpPage(
         "premium policies.csv claims.csv --id policy_id --amount cost --exposure years --out rates",
         headings={
-            "Joining the claims": "claim-time claim-id count bad-rows",
+            "Joining the claims": "claim-time claim-id cover count bad-rows",
             "Large losses and distributions": "cap large-losses family tweedie-power",
         }
         | _INPUTS
