@@ -57,9 +57,8 @@ def models(**options):
     return PerilModels(frequency=model, severity=model, large=model, count_task=Count(Poisson()))
 
 
-@pytest.mark.parametrize("planted", ["more often", "larger", "in two columns"])
-def test_a_segment_pays_for_its_own_large_losses(planted):
-    book = Book()
+def charged_over_paid(planted, seed):
+    book = Book(seed)
     chance, size = {
         "more often": (np.where(book.young, 0.04, 0.004), 60_000),
         "larger": (0.008, np.where(book.young, 200_000, 40_000)),
@@ -67,12 +66,17 @@ def test_a_segment_pays_for_its_own_large_losses(planted):
     }[planted]
     claims = book.claims(chance, size)
     fit = book.fit(claims)
+    assert fit.cap < 10_000
     segment = book.young + 2 * book.sport * (planted == "in two columns")
     paid = np.bincount(segment[claims.policy], claims.amount)
-    # The smallest of four segments has a few dozen large claims, and their luck is not priced.
-    tolerance = 0.25 if planted == "in two columns" else 0.15
-    assert_allclose(np.bincount(segment, book.premium(fit)), paid, rtol=tolerance)
-    assert fit.cap < 10_000
+    return np.bincount(segment, book.premium(fit)) / paid
+
+
+@pytest.mark.parametrize("planted", ["more often", "larger", "in two columns"])
+def test_a_segment_pays_for_its_own_large_losses(planted):
+    # The luck of a few dozen large claims is not priced, but it evens out over several books.
+    ratios = [charged_over_paid(planted, seed) for seed in range(5)]
+    assert_allclose(np.mean(ratios, axis=0), 1, atol=0.12)
 
 
 def test_one_vast_claim_earns_its_segment_no_table():

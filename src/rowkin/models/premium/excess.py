@@ -1,15 +1,17 @@
 """Which risks have more large claims, or larger ones, than their capped cost would suggest.
 
 The excess gets rating tables in two steps: for its size, and then for the rest, which is mostly how
-often a claim is large. They are shrunk as all tables are. A hundred claims may here set a third of
-the price, so a table must also pass a test that allows for the number of columns.
+often a claim is large. A hundred claims may here set a third of the price, so a table must pass a
+test that allows for the number of columns. Credibility then gives it its shape, and the claims its
+overall strength.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
+from scipy.optimize import minimize
 from scipy.special import chdtrc
 
 from rowkin.families import Tweedie
@@ -39,6 +41,8 @@ _SLIGHT_SHARE = 0.25
 # matters. The test of sizes is free of the luck of the claims' number, and so can be stricter.
 _FALSE_ALARMS_OF_SIZES = 0.01
 _FALSE_ALARMS_OF_THE_REST = 0.04
+# A table that is shrunk by more than half rests on too little to be restored in full.
+_STRETCHES = (1, 2)
 # Risks differ more in how often a claim is large than in how large, so the variance is near a
 # Poisson's. At 1.5, planted segments were missed by half as much again.
 _OF_EXCESS = Regression(Tweedie(power=1.2))
@@ -125,8 +129,37 @@ def _credible(
         singles = [table for table in p_values if len(table.axes) == 1]
         doubtful = [table for table in singles if needed.isdisjoint(table.feature_indices)]
         if not doubtful:
-            return tuple(table for table in p_values if table in singles or table in sure)
+            kept = [table for table in p_values if table in singles or table in sure]
+            return _relaxed(kept, features, outcome)
         set_aside.update(max(doubtful, key=p_values.__getitem__).feature_indices)
+
+
+def _relaxed(
+    tables: Sequence[RatingTable], features: Features, outcome: Outcome
+) -> tuple[RatingTable, ...]:
+    """Each table raised to its likeliest power, as in Meinshausen's (2007) relaxed lasso.
+
+    Shrinking guards against a table of noise, which the test has ruled out. Left in, it would make
+    the dearest segment pay too little, and the more so with each table that it is dear in.
+    """
+    if not tables:
+        return ()
+    family = _OF_EXCESS.family
+    terms = np.hstack([table.values[table.cells(features.values)] for table in tables])
+
+    def loss(stretches: Array) -> float:
+        linear_predictor = terms @ stretches[:, None]
+        linear_predictor += family.imbalance(outcome, linear_predictor)
+        return float(family.loss(outcome, linear_predictor).sum())
+
+    unchanged = np.ones(len(tables))
+    # As a share of the first loss, the optimiser's tolerances suit any currency.
+    size = abs(loss(unchanged))
+    best = minimize(lambda each: loss(each) / size, unchanged, bounds=[_STRETCHES] * len(tables))
+    return tuple(
+        structs.replace(table, values=stretch * table.values)
+        for table, stretch in zip(tables, best.x, strict=True)
+    )
 
 
 def _p_value(fitted: Tables, table: RatingTable, features: Features, outcome: Outcome) -> float:
