@@ -22,7 +22,9 @@ def test_classes_get_log_odds_or_a_row_each_and_convert_to_shap(patients):
     links = found.contributions["prediction"].to_numpy().reshape(-1, 3)
     assert_allclose(softmax(links, 1), study.predict(patients).iloc[:, 2:])
     assert list(found.contributions["class"][:3]) == ["Café", "North", "South"]
-    assert "Every row's contributions" in rowkin.report(found).figures
+    assert any(
+        title.startswith("Every row's contributions") for title in rowkin.report(found).figures
+    )
 
 
 @pytest.mark.filterwarnings("ignore")

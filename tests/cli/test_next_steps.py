@@ -77,7 +77,7 @@ def test_a_look_at_a_table_leads_to_a_fit_that_asks_nothing(follow, wards):
 
 def test_a_premium_leads_through_a_review(follow):
     policies, claims = motor_book(1_000)
-    policies.loc[3, "years"] = -1
+    policies.loc[3, "years"] = None
     write_with_title(policies, "ward & co.csv")
     claims.to_csv("claims.csv", index=False)
     line = f"premium {TABLE} claims.csv --id policy_id --amount cost --exposure years --time year"

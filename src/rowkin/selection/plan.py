@@ -28,9 +28,10 @@ _COSTLY_CELLS = 3_000_000
 # A test part of 15% then still holds 45 events and 15 groups.
 _ENOUGH_EVENTS = 300
 _ENOUGH_GROUPS = 100
-# Repeats steady the score of a small table. They stop at about this much work in all.
+# Repeats steady the score of a small table. They stop at about this much work in all. On 380 rows a
+# second one nearly doubled the fitting, and chose no better.
 _MOST_REPEATS = 3
-_ROWS_OVER_REPEATS = 900
+_ROWS_OVER_REPEATS = 600
 _CELLS_OVER_REPEATS = 300_000
 # How many times the usual rows still get folds, or repeats, at each effort.
 _PATIENCE = {"quick": 0.3, "normal": 1, "thorough": 5}
