@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 import rowkin
 from docs.site.replay import DOCS, PAGES, has_examples, replay
-from rowkin.cli.app import app
+from rowkin.cli.app import app, run
 
 ROOT = DOCS.parent
 ALL_PAGES = [*sorted(ROOT.glob("*.md")), *PAGES]
@@ -66,3 +66,17 @@ def test_the_reference_names_every_command_and_public_name_and_no_other():
     text = (DOCS / "reference.md").read_text("utf-8")
     listed = set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|[^|]+", text, re.M))))
     assert listed - {"rowkin"} == public - {"DataError", "OptionError", "ModelFileError"}
+
+
+def test_every_option_that_the_manual_names_exists(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "300")
+    for name in (name for name in app if not name.startswith("-")):
+        models = [each for each in app[name] if not each.startswith("-")]
+        for words in [[name, model] for model in models] or [[name]]:
+            run([*words, "--help"])
+    # A line of help starts with its option's names, and its description may mention others.
+    names = re.findall(r"^\W*((?:[A-Z-]+ +)?(?:--[a-z-]+ +)+)", capsys.readouterr().out, re.M)
+    known = set(" ".join(names).split()) | {"--help", "--version"}
+    of_other_programs = {"--wheel-dir", "--find-links", "--no-deps", "--no-index", "--charts"}
+    text = " ".join(page.read_text("utf-8") for page in ALL_PAGES)
+    assert set(re.findall(r"--[a-z][a-z-]*", text)) - of_other_programs <= known

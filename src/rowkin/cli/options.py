@@ -22,6 +22,7 @@ Jobs = Annotated[
 ]
 Seed = Annotated[int, Parameter(group="Running", help="The seed of every random choice.")]
 TwoMode = Annotated[bool | None, Parameter(negative=("--one-mode", "--no-two-mode"))]
+InParts = Annotated[bool | None, Parameter(negative="--no-in-parts")]
 Cluster = Annotated[
     str | None,
     Parameter(
@@ -92,6 +93,7 @@ class Comparing(Extras):
 
     models: str | None = None
     effort: Effort = "normal"
+    in_parts: InParts = None
 
 
 ComparingOptions = Annotated[Comparing | None, Parameter(name="*", group="Models")]

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import rowkin
-from rowkin.cli.options import Cluster, Jobs, ReadingOptions, Seed, typed_keywords
+from rowkin.cli.options import Cluster, InParts, Jobs, ReadingOptions, Seed, typed_keywords
 from rowkin.cli.terminal import run_into
 from rowkin.options.premium import PremiumSpec
 from rowkin.options.study import Effort, SelectionMethod
@@ -53,7 +53,7 @@ class PremiumModelling:
     select: int | None = None
     select_by: SelectionMethod = "mi"
     project: int | None = None
-    in_parts: bool | None = None
+    in_parts: InParts = None
     seed: Seed = 0
     jobs: Jobs = None
     cluster: Cluster = None
