@@ -14,6 +14,7 @@ from rowkin.prepare.encoding import check_preparation
 from rowkin.problem.problem import Problem
 from rowkin.records import Array
 from rowkin.runtime import limits
+from rowkin.runtime.allocator import keep_freed_memory
 from rowkin.runtime.holder import Holder
 from rowkin.runtime.parallel import current_cluster
 from rowkin.runtime.progress import announce
@@ -49,6 +50,7 @@ def in_parts(
 ) -> Problem:
     """`fenced` names the inputs in which wild values are to be capped."""
     with ExitStack() as unless_opened:
+        keep_freed_memory()
         store = Store(min(_MOST_BYTES_CHANGING, _SHARE_OF_FREE_MEMORY * limits.free_bytes()))
         unless_opened.callback(store.close)
         everything = Selection(new_number(), options.seed)
