@@ -3,7 +3,7 @@
 import networkx
 import numpy as np
 import pandas as pd
-from mesa.examples.basic.schelling.model import Schelling
+from mesa.examples.basic.schelling.model import Schelling, SchellingScenario
 from ndlib.models import ModelConfig, opinions
 
 import rowkin
@@ -21,7 +21,7 @@ FORECAST_STEPS = 5
 
 
 def by_mesa():
-    model = Schelling(height=100, width=100, homophily=0.6, seed=0)
+    model = Schelling(SchellingScenario(height=100, width=100, homophily=0.6, rng=0))
     for _ in range(20):
         model.step()
     return model.happy / len(model.agents)
