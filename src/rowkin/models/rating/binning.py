@@ -4,9 +4,10 @@ import numpy as np
 
 from rowkin.data.kinds.column import FEWEST_ROWS
 from rowkin.models.rating.backfitting import Backfitting
-from rowkin.models.rating.cells import OnAxes, feature_totals, keep_cells
+from rowkin.models.rating.cells import feature_totals, keep_cells
 from rowkin.models.rating.constraints import Constraints
 from rowkin.models.rating.fine_table import FineTable
+from rowkin.predictors.locating import OnAxes
 from rowkin.predictors.tables import Axis
 from rowkin.prepare.features import Feature, cuts_between, quantile_cuts
 from rowkin.prepare.parts.rows import Rows

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowkin.predictors.locating import OnAxes as OnAxes
 from rowkin.prepare.parts.part import Part
 from rowkin.prepare.parts.rows import Rows
 from rowkin.records import Array

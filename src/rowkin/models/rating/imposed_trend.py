@@ -4,9 +4,10 @@ import numpy as np
 
 from rowkin.families import Family
 from rowkin.handover.trend import trend_unit
-from rowkin.models.rating.cells import OnAxes, feature_totals
+from rowkin.models.rating.cells import feature_totals
 from rowkin.models.rating.fine_table import FineTable
 from rowkin.predictors.base import Trend
+from rowkin.predictors.locating import OnAxes
 from rowkin.predictors.tables import Tables
 from rowkin.prepare.features import Feature
 from rowkin.prepare.parts.part import Part

@@ -17,11 +17,12 @@ from scipy.special import stdtrit
 from rowkin.families import Family
 from rowkin.models import totals
 from rowkin.models.rating.backfitting import damped_hessian
-from rowkin.models.rating.cells import Locator, OnAxes, keep_cells, volumes
+from rowkin.models.rating.cells import Locator, keep_cells, volumes
 from rowkin.models.rating.posterior_rows import FiledRows, Indicators
 from rowkin.models.rating.priors import ExchangeablePrior, Prior, band_kernels
 from rowkin.models.rating.row_state import Imposed
 from rowkin.models.sample import Sample
+from rowkin.predictors.locating import OnAxes
 from rowkin.predictors.tables import Axis, StandIn, Tables
 from rowkin.prepare.parts.part import Part
 from rowkin.prepare.parts.rows import Rows

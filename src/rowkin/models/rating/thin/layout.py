@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.models.rating.cells import Locator, OnAxes, keep_cells
+from rowkin.models.rating.cells import Locator, keep_cells
 from rowkin.models.rating.thin.collective import Collective, Hierarchy
 from rowkin.models.rating.thin.neighbours import Neighbours
 from rowkin.models.rating.thin.sources import (
@@ -18,6 +18,7 @@ from rowkin.models.rating.thin.sources import (
     level_or_none,
     n_levels,
 )
+from rowkin.predictors.locating import OnAxes
 from rowkin.predictors.tables import Axis, StandIn
 from rowkin.prepare.features import quantile_cuts
 from rowkin.prepare.parts.part import Part
