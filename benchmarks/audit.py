@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from imblearn.over_sampling import SMOTE
 
 import rowkin
 from benchmarks.data import RISKS, SMALL_TABLES, french, from_r, reference_lightgbm, shared
 from benchmarks.measuring import command, row, timed
+from benchmarks.peer_smote import oversampled_by_peer
 
 learn = french()[0]
 reference, _ = timed(
@@ -53,7 +53,7 @@ for package, name, target, drop in SMALL_TABLES + MORE:
         table.dropna().drop(columns=target).select_dtypes("number").astype(float),
         table.dropna()[target],
     )
-    grown, labels = SMOTE(random_state=0).fit_resample(X, y)
+    _, grown, labels = oversampled_by_peer(X, y)
     mixed = grown.round(3).copy().assign(y=labels).sample(frac=1, random_state=0)
     made = rowkin.audit(mixed, "y").synthetic
     is_made = mixed.index[[] if made is None else made["row"] - 1] >= len(X)

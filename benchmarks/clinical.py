@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from imblearn.over_sampling import SMOTENC
 from scipy.stats import norm
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.impute import KNNImputer
@@ -13,6 +12,7 @@ from sklearn.neighbors import KernelDensity
 import rowkin
 from benchmarks.data import PEERS, SMALL_TABLES, from_r, shared
 from benchmarks.measuring import race, row, timed
+from benchmarks.peer_smote import oversampled_by_peer
 from rowkin.models import BayesClassifier
 from rowkin.prepare import SMOTE, HEOMImputer, mutual_information
 
@@ -91,8 +91,6 @@ kinds = {
     f"kind{number}": pd.Categorical(random.choice(list("abcde"), len(X))) for number in range(10)
 }
 X, y = X.assign(**kinds), pd.Series(random.random(len(X)) < 0.1)
-ours, theirs = (
-    timed(lambda each=each: each.fit_resample(X, y), 2)[0]
-    for each in (SMOTE(), SMOTENC(list(kinds)))
-)
+ours, _ = timed(lambda: SMOTE().fit_resample(X, y), 2)
+theirs, _, _ = oversampled_by_peer(X, y)
 race("Oversampling, 50,000 × 20 mixed columns", ours, "SMOTENC", theirs)
