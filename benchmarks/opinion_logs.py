@@ -85,7 +85,7 @@ def report(title, make, count):
 
 
 if __name__ == "__main__":
-    count, *words = sys.argv[1:] or ["8"]
+    count, *words = sys.argv[1:] or [len(POPULATIONS)]
     for title, make in KINDS.items():
         if all(word.lower() in title.lower() for word in words):
             report(title, make, int(count))

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.stats import binom
 
 # The share of runs that a 95% interval must cover, and the most on which a verdict may fire.
 LIMITS = {"coverage": (0.92, 0.99), "bound": (0.92, 1.0), "false alarms": (0.0, 0.07)}
+RUNS = 200
 
 
 @dataclass(frozen=True)
@@ -21,13 +23,15 @@ class Setting:
 
     `run` takes a random generator, and says for each of some claims whether its interval covered
     the truth, or whether its verdict fired. It leaves out a claim that the run did not make. A
-    "bound" is an interval that is meant to cover at least as often as it says.
+    "bound" is an interval that is meant to cover at least as often as it says. A setting whose
+    runs are slow may ask for fewer.
     """
 
     name: str
     measure: Literal["coverage", "bound", "false alarms"]
     run: Callable[[np.random.Generator], dict[str, bool]]
     is_quick: bool = False
+    runs: int = RUNS
 
     def shares(self, runs: int, first: int = 0) -> dict[str, tuple[float, int]]:
         """For each claim, the share of the runs that made it in which it held, and their number."""
@@ -37,8 +41,12 @@ class Setting:
                 outcomes.setdefault(claim, []).append(bool(held))
         return {claim: (float(np.mean(each)), len(each)) for claim, each in outcomes.items()}
 
-    def passes(self, share: float) -> bool:
+    def passes(self, share: float, count: int) -> bool:
+        """Whether a share of so many runs is within the limits, or for few runs within chance."""
         least, most = LIMITS[self.measure]
+        if self.runs < RUNS:
+            least = binom.ppf(0.025, count, least) / count
+            most = binom.isf(0.025, count, most) / count
         return least <= share <= most
 
 

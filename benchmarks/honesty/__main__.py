@@ -5,17 +5,17 @@ import sys
 from benchmarks.honesty import settings
 from benchmarks.measuring import row
 
-RUNS = 200
-FRESH_RUNS = 1_000
+FRESH_RUNS_FOR_EACH = 5
 
 for setting in settings(*sys.argv[1:]):
-    first = setting.shares(RUNS)
-    has_miss = not all(setting.passes(share) for share, _ in first.values())
-    again = setting.shares(FRESH_RUNS, first=RUNS) if has_miss else {}
+    first = setting.shares(setting.runs)
+    has_miss = not all(setting.passes(*each) for each in first.values())
+    fresh_runs = FRESH_RUNS_FOR_EACH * setting.runs
+    again = setting.shares(fresh_runs, first=setting.runs) if has_miss else {}
     for claim, (share, count) in first.items():
         found = f"{share:.1%} of {count}"
-        if not setting.passes(share):
+        if not setting.passes(share, count):
             share, count = again[claim]
             found += f"; again {share:.1%} of {count:,}"
-        verdict = "" if setting.passes(share) else "MISS"
+        verdict = "" if setting.passes(share, count) else "MISS"
         row(f"{setting.name}: {claim}, {setting.measure}", found, ratio=verdict)

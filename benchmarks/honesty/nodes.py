@@ -63,11 +63,16 @@ def rest_of_a_snowball(random):
     }
 
 
+# A run is a whole study, which takes two seconds.
+RUNS = 30
 SETTINGS = [
-    Setting("Random edges, 3 a node", "false alarms", partial(random_edges, degree=3)),
-    Setting("Random edges, 30 a node", "false alarms", partial(random_edges, degree=30)),
-    Setting(
-        "Random edges beside text", "false alarms", partial(random_edges, degree=2, has_text=True)
+    *(
+        Setting(f"Random edges{name}", "false alarms", partial(random_edges, **world), runs=RUNS)
+        for name, world in (
+            (", 3 a node", {"degree": 3}),
+            (", 30 a node", {"degree": 30}),
+            (" beside text", {"degree": 2, "has_text": True}),
+        )
     ),
-    Setting("The rest of a snowball sample", "bound", rest_of_a_snowball),
+    Setting("The rest of a snowball sample", "bound", rest_of_a_snowball, runs=RUNS),
 ]

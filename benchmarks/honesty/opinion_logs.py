@@ -7,6 +7,8 @@ from benchmarks.honesty import Setting
 from benchmarks.opinion_logs import KINDS, TRUTH, independent
 
 ACTORS = 100
+# A run is a whole fit, which takes about ten seconds.
+RUNS_OF_A_KIND = 5
 
 
 def fitted(make, random):
@@ -28,6 +30,9 @@ def mistakes_the_kind(random):
 
 
 SETTINGS = [
-    *(Setting(f"Opinions: {name}", "bound", partial(covers, make)) for name, make in KINDS.items()),
-    Setting("Opinions: one-way, effective meetings", "false alarms", mistakes_the_kind),
+    *(
+        Setting(f"Opinions: {name}", "bound", partial(covers, make), runs=RUNS_OF_A_KIND)
+        for name, make in KINDS.items()
+    ),
+    Setting("Opinions: one-way, effective meetings", "false alarms", mistakes_the_kind, runs=20),
 ]
