@@ -6,7 +6,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import linalg, optimize, stats
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 import rowkin
 from rowkin.models import GLMClassifier, GLMRegressor
@@ -58,6 +58,24 @@ def test_firths_estimate_maximises_the_penalised_likelihood_of_several_classes(r
     found = effects_of(GLMClassifier(), x[:, None], y)
     steps = found.index.get_level_values("level").astype(float)
     assert_allclose(found["effect"] / steps, expected, rtol=5e-3)
+
+
+def test_firths_equations_are_solved_with_nearly_as_many_columns_as_rows():
+    random = np.random.default_rng(1)
+    X = random.normal(size=(150, 100))
+    y = random.logistic(X[:, :5].sum(axis=1)) > 0
+    found = effects_of(GLMClassifier(splines=False), X, y)
+    slopes = found["effect"].to_numpy() / found.index.get_level_values("level").astype(float)
+    design = sm.add_constant(X)
+
+    def adjusted_score(intercept):
+        p = expit(design @ np.append(intercept, slopes))
+        weighted = design * np.sqrt(p * (1 - p))[:, None]
+        leverage = np.sum(np.linalg.qr(weighted).Q ** 2, axis=1)
+        return design.T @ (y - p + leverage * (0.5 - p))
+
+    intercept = optimize.brentq(lambda each: adjusted_score(each)[0], -3, 3)
+    assert_allclose(adjusted_score(intercept), 0, atol=1e-3)
 
 
 def test_several_classes_match_statsmodels_against_the_commonest(random):

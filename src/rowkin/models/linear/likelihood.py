@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rowkin.families import Family
+from rowkin.models.linear.anderson import AndersonMixing
 from rowkin.models.linear.information import Linearisation, linearise
 from rowkin.outcome import Outcome
 from rowkin.records import Array
@@ -109,20 +110,24 @@ def _firth(
     """Solve the score equations as Firth (1993) adjusts them, which always gives finite values."""
     coefficients = start
     dispersion = _dispersion(linearise(matrix, outcome, family, start))
+    mixing = AndersonMixing()
     for _ in range(_MOST_ITERATIONS):
         rows = linearise(matrix, outcome, family, coefficients)
-        covariance = _inverse(rows.information())
+        information = rows.information()
+        covariance = _inverse(information)
         adjustment, leverage = rows.firth_adjustment(covariance)
         score = (matrix.T @ (rows.gradient + dispersion * adjustment)).T.ravel()
         if score @ covariance @ score < _CONVERGED_DECREMENT * dispersion:
             break
         if family.is_categorical:
             # The adjustment acts as further trials, and a step that ignored them would overshoot.
-            step = _inverse(rows.information(1 + leverage / outcome.weight)) @ score
+            with_trials = rows.information(1 + leverage / outcome.weight)
+            step = np.linalg.solve(_invertible(with_trials), score)
         else:
             step = covariance @ score
+        step = mixing.mixed(coefficients.ravel(), step, score, information)
         longest = max(_LONGEST_STEP, np.abs(coefficients).max() / 4)
-        step /= max(np.abs(step).max() / longest, 1)
+        step = step / max(np.abs(step).max() / longest, 1)
         coefficients = coefficients + step.reshape(start.shape)
     return UnpenalisedFit(
         coefficients=coefficients.ravel(),
@@ -140,5 +145,9 @@ def _dispersion(rows: Linearisation) -> float:
 
 
 def _inverse(information: Array) -> Array:
+    return np.linalg.inv(_invertible(information))
+
+
+def _invertible(information: Array) -> Array:
     jitter = _JITTER * np.diag(information) + np.finfo(float).tiny ** 0.5
-    return np.linalg.inv(information + np.diag(jitter))
+    return information + np.diag(jitter)
