@@ -12,7 +12,11 @@ from rowkin.records import Array
 def weighted_gram(matrix: Any, weight: Array) -> Array:
     """``X' diag(weight) X``. A sparse matrix is in CSR form."""
     if not sparse.issparse(matrix):
-        return (matrix.T * weight) @ matrix
+        if (weight < 0).any():
+            return (matrix.T * weight) @ matrix
+        # BLAS multiplies a matrix by its own transpose in half the time.
+        rooted = matrix * np.sqrt(weight)[:, None]
+        return rooted.T @ rooted
     matrix.sort_indices()
     weight = np.ascontiguousarray(weight)
     lower = _lower_gram(matrix.indptr, matrix.indices, matrix.data, weight, matrix.shape[1])
