@@ -38,6 +38,7 @@ class ProblemFold:
     """One split of a problem whose side data has been made from its training rows.
 
     `n_hidden` says, for each model that may not see every column, how many of the last it may not.
+    An `encoder` is one that the training rows are already known to give.
     """
 
     problem: Problem
@@ -46,13 +47,16 @@ class ProblemFold:
     n_hidden: Mapping[str, int]
     predicts_training: bool = False
     allows_shortlist: bool = False
+    encoder: Encoder | None = None
 
     def prepare(self) -> FoldData:
         problem = self.problem
         train_frame = problem.frame.iloc[self.split.train]
         held_out_frame = problem.frame.iloc[self.split.held]
         is_final = not len(self.split.held)
-        encoder = learn_encoder(problem, self.options, None if is_final else self.split.train)
+        encoder = self.encoder
+        if encoder is None:
+            encoder = learn_encoder(problem, self.options, None if is_final else self.split.train)
         train = encoder.encode(train_frame)
         seen = train if self.predicts_training else None
         outcome = problem.outcome.take(self.split.train)

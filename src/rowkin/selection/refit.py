@@ -54,6 +54,9 @@ def refit(predictions: CVPredictions, choice: Choice, encoder: Encoder, n_seeds:
 
     whole = Split.of_all(len(problem.frame))
     (fold,) = make_folds(problem, predictions.options, [whole], list(everything))
+    if not problem.side:
+        # A graph's columns are made afresh for each fold, and so is their encoder.
+        fold = replace(fold, encoder=encoder)
     (fits,) = fit_folds(
         [fold],
         everything,
