@@ -132,7 +132,7 @@ def compare_ways(book, folder):
     row("Its predictions differ by at most", furthest_apart(folder / "whole", folder / "spread"))
 
 
-def main(alone=30, with_glm=100, priced=100):
+def main(alone=30, with_glm=100, priced=30):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         book = folder / "book"
