@@ -26,7 +26,9 @@ _MAX_FITTED_CELLS = 20_000
 # The search is in multiples of the start, so that all four numbers have one scale.
 _START = {"noise": 1.0, "step": 0.03, "velocity": 0.03, "reversion": 0.1}
 # The likelihood is flat where a standard deviation is 0, so a search that got there would stay.
-_BOUNDS = {"noise": (0.05, 50), "step": (1e-3, 1), "velocity": (1e-3, 1), "reversion": (0, 0.9)}
+_BOUNDS = {"step": (1e-3, 1), "velocity": (1e-3, 1), "reversion": (0, 0.9)}
+_LEAST_NOISE = 0.05
+_MOST_NOISE = 50
 # In nats a reading.
 _TOLERANCE = 1e-6
 # The actors' levels and the trend are fitted in turn. One round is exact if none is ever missing.
@@ -46,6 +48,10 @@ def fit_rivals(readings: Readings) -> tuple[dict[str, float], Rival]:
     """Each explanation's gain over fixed opinions, and the last one, which takes in the others.
 
     A gain is in log likelihood, less Schwarz's penalty for its parameters.
+
+    The last one never takes the readings for more exact than they claim to be. Opinions that swing
+    smoothly are fitted best by long steps and no noise, and their estimates would then follow the
+    readings' errors. The meetings tell of those errors, which would pass for influence.
     """
     detrended = readings._replace(opinions=readings.opinions - _common_trend(readings))
     n_trend = len(readings.times) - 1
@@ -57,9 +63,12 @@ def fit_rivals(readings: Readings) -> tuple[dict[str, float], Rival]:
     penalty = np.log(np.count_nonzero(readings.precision)) / 2
     scores = {}
     for name, (data, free, n_further) in explanations.items():
-        rival = _fit(data, free)
+        rival = _fit(data, free, least_noise=_LEAST_NOISE)
         scores[name] = _filter(*data, rival)[0] - penalty * (len(free) + n_further)
-    return {name: float(score - scores["fixed opinions"]) for name, score in scores.items()}, rival
+    gains = {name: float(score - scores["fixed opinions"]) for name, score in scores.items()}
+    if rival.noise < 1:
+        rival = _fit(detrended, Rival._fields, least_noise=1)
+    return gains, rival
 
 
 def smoothed_opinions(readings: Readings, rival: Rival) -> Array:
@@ -91,7 +100,7 @@ def surprise_variance(weights: Array, readings: Readings, rival: Rival) -> float
     return float(np.sum(weights * surprises(readings._replace(opinions=response), rival)))
 
 
-def _fit(readings: Readings, free: Sequence[str]) -> Rival:
+def _fit(readings: Readings, free: Sequence[str], *, least_noise: float) -> Rival:
     """Maximum likelihood, on an even sample of the actors who were read."""
     actors = np.flatnonzero(readings.precision.any(axis=0))
     n_cells = len(actors) * len(readings.precision)
@@ -99,7 +108,8 @@ def _fit(readings: Readings, free: Sequence[str]) -> Rival:
     opinions, precision = (np.ascontiguousarray(array[:, sample]) for array in readings)
     n_readings = np.count_nonzero(precision)
     start = np.array([_START[name] for name in free])
-    bounds = np.array([_BOUNDS[name] for name in free]) / start[:, None]
+    ranges = _BOUNDS | {"noise": (least_noise, _MOST_NOISE)}
+    bounds = np.array([ranges[name] for name in free]) / start[:, None]
 
     def rival_at(multiples: Array) -> Rival:
         return Rival(**dict(zip(free, (multiples * start).tolist(), strict=True)))
