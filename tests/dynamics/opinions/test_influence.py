@@ -28,6 +28,13 @@ def test_what_fools_a_regression_on_the_partners_pull_is_not_influence(name, ran
     assert test.share.high < 0.3
 
 
+def test_opinions_that_swing_by_themselves_get_no_share_in_a_log_of_effective_meetings(random):
+    swinging = WITHOUT_INFLUENCE["news cycles and loud leaders"]
+    world = replace(swinging, meeting="thresholds", actors=100)
+    shares = [assess(world, world.log(random)).share.value for _ in range(20)]
+    assert np.mean(shares) == pytest.approx(0, abs=0.1)
+
+
 def test_influence_peaks_at_the_meeting_with_the_size_of_the_true_rule(random):
     test = assess(INFLUENTIAL, INFLUENTIAL.log(random))
     assert test.found
