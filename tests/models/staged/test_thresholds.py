@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
-from statsmodels.tools.numdiff import approx_fprime, approx_hess
+from statsmodels.tools.numdiff import approx_fprime
 
 from rowkin import models
 from rowkin.models.staged.maximum import maximise
@@ -84,13 +84,15 @@ def test_the_test_of_proportional_odds_matches_one_by_finite_differences():
     likelihood = CumulativeLikelihood(x, Outcome.of(y))
     maximum = maximise(likelihood, likelihood.start())
 
-    def log_likelihood(parameters):
+    def chances(parameters):
         cuts, slopes, drift = np.split(parameters, [4, 7])
         below = expit(cuts - (x @ slopes)[:, None] + np.outer(x[:, 0] * drift, np.arange(4) - 1.5))
-        return np.log(np.diff(below, prepend=0, append=1)[np.arange(300), y]).sum()
+        return np.diff(below, prepend=0, append=1).ravel()
 
     at = np.append(maximum.parameters, 0)
-    score = approx_fprime(at, log_likelihood, centered=True)
-    expected = score @ np.linalg.solve(-approx_hess(at, log_likelihood), score)
+    # The score that each row would have in each class.
+    scores = approx_fprime(at, chances, centered=True) / chances(at)[:, None]
+    score = scores.reshape(300, 5, -1)[np.arange(300), y].sum(axis=0)
+    expected = score @ np.linalg.solve((scores.T * chances(at)) @ scores, score)
     ours = likelihood.odds_tests(maximum, {"a": [0]})["chi_squared"][0]
     assert ours == pytest.approx(expected, rel=1e-3)

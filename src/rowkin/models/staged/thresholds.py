@@ -23,6 +23,8 @@ from rowkin.stats.proportionality import score_tests
 
 # A class that the rows lack is imagined in this much of a row, which keeps its chance above zero.
 _WEIGHT_OF_AN_ABSENT_CLASS = 0.1
+# The chance of a class is a difference of two others, and below this it is only their rounding.
+_LEAST_CHANCE = 1e-15
 
 
 class CumulativeLikelihood:
@@ -96,28 +98,45 @@ class CumulativeLikelihood:
 
     def odds_tests(self, maximum: Maximum, columns: Mapping[str, Iterable[int]]) -> pd.DataFrame:
         """Score tests of proportional odds, against slopes that drift from one cut to the next."""
-        weight = self.outcome.weight
-        below, above, by_width = self._terms(maximum.parameters)
+        # A drift moves each row's thresholds by their ranks, times its inputs.
         rank = np.arange(self.n_thresholds) - (self.n_thresholds - 1) / 2
-        # A drift moves each row's two thresholds by their ranks, times its inputs.
-        lower, upper = self._lower @ rank, self._upper @ rank
-        of_width = weight * by_width * (1 + by_width) * (upper - lower)
-        at_lower = weight * below * (1 - below) * lower - of_width
-        at_upper = weight * above * (1 - above) * upper + of_width
-        with_thresholds = self._lower * at_lower[:, None] + self._upper * at_upper[:, None]
-        with_slopes = -weighted_gram(self.matrix, at_lower + at_upper)
-        crossed = np.vstack([with_thresholds.T @ self.matrix, with_slopes])
-        projection = maximum.covariance @ crossed
+        of_fit, crossed, of_drift = self._expected_information(maximum.parameters, rank)
+        projection = np.linalg.lstsq(of_fit, crossed)[0]
         scores = self.matrix * (self._scores(maximum.parameters)[0] @ rank)[:, None]
         if needs_sandwich(self.outcome):
             own = scores - self.row_scores(maximum.parameters) @ projection
             shares = by_group(own, self.outcome)
             variance = shares.T @ shares
         else:
-            variance = weighted_gram(self.matrix, at_lower * lower + at_upper * upper)
-            variance -= crossed.T @ projection
+            variance = of_drift - crossed.T @ projection
         is_finite = maximum.divergence[self.n_thresholds :] == 0
         return score_tests(scores.sum(axis=0), variance, is_finite, columns)
+
+    def _expected_information(self, parameters: Array, rank: Array) -> tuple[Array, Array, Array]:
+        """That of the parameters, that between them and the drifts, and that of the drifts.
+
+        With the observed information, a test of rare levels rejects twice as often as it should.
+        """
+        matrix = self.matrix
+        at_most = sigmoid(parameters[: self.n_thresholds] - self._latent(parameters)[:, None])
+        density = at_most * (1 - at_most)
+        chance = np.maximum(np.diff(at_most, prepend=0, append=1), _LEAST_CHANCE)
+        precision = self.outcome.weight[:, None] / chance
+
+        def with_each_threshold(moves: Array) -> Array:
+            """By row, the information between these moves of the thresholds and one's own."""
+            change_of_chance = np.diff(density * moves, prepend=0, append=0)
+            return -density * np.diff(precision * change_of_chance)
+
+        with_latent = with_each_threshold(-np.ones(self.n_thresholds))
+        with_drift = with_each_threshold(rank)
+        own = np.diag(np.sum(density**2 * (precision[:, :-1] + precision[:, 1:]), axis=0))
+        beside = np.diag(np.sum(density[:, :-1] * density[:, 1:] * precision[:, 1:-1], axis=0), 1)
+        with_slopes = with_latent.T @ matrix
+        of_slopes = weighted_gram(matrix, -with_latent.sum(axis=1))
+        of_fit = np.block([[own - beside - beside.T, with_slopes], [with_slopes.T, of_slopes]])
+        crossed = np.vstack([with_drift.T @ matrix, weighted_gram(matrix, -with_drift.sum(axis=1))])
+        return of_fit, crossed, weighted_gram(matrix, with_drift @ rank)
 
 
 def fit_thresholds(outcome: Outcome, linear_predictor: Array, n_classes: int) -> Array:
