@@ -27,6 +27,22 @@ def test_a_users_model_gets_the_textbook_interval(random):
     assert "Profile of rate" in rowkin.report(found).figures
 
 
+class CappedArrivals(Arrivals):
+    """No more than five can come in a step, on average, whatever the rate."""
+
+    def log_likelihood(self, values, state, observed):
+        # The faint slope takes the best value to the top of the range.
+        rate = jnp.minimum(values["rate"], 5 + 1e-4 * values["rate"])
+        return observed["count"] * jnp.log(rate) - rate
+
+
+def test_a_likelihood_that_is_flat_up_to_a_cliff_gets_an_interval_as_wide(random):
+    rate = rowkin.learn(CappedArrivals(), {"count": random.poisson(6, 400)}).parameters["rate"]
+    assert rate.low < 8
+    assert rate.high == pytest.approx(20)
+    assert not rate.determined
+
+
 def test_a_parameter_without_gradient_and_a_nan_are_named():
     with pytest.raises(OptionError, match="'idle' gets no gradient"):
         rowkin.learn(Arrivals(idle=Parameter(0, 1)), {"count": [1, 2]})

@@ -18,8 +18,9 @@ from rowkin.runtime.parallel import parallel_map
 # Half the 95% point of chi-squared with one degree of freedom (Wilks's theorem).
 CRITICAL_DROP = 1.92
 # Distances from the best value, as shares of the range. They grow geometrically, so that a few
-# refits serve both a narrow interval and a flat profile.
-COARSE_OFFSETS = (0.02, 0.06, 0.2, 1.0)
+# refits serve a narrow interval. Further out they stay a fifth apart, since a profile may lie flat
+# up to a cliff, and a line across a longer gap would end the interval far too soon.
+COARSE_OFFSETS = (0.02, 0.06, 0.2, 0.4, 0.6, 0.8, 1.0)
 FINE_OFFSETS = (0.002, 0.007, *COARSE_OFFSETS)
 # Well past the end of the interval, so that a refit which fell a little short cannot end a profile.
 _STOPPING_DROP = 3 * CRITICAL_DROP
