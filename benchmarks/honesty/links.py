@@ -60,7 +60,11 @@ def beats_rewiring(random):
     mass = random.pareto(1.5, 400) + 1
     graph = rowkin.read_graph(distinct_pairs(random, 400, 1_000, mass / mass.sum()))
     settings = METHOD.settings(graph, None, seed=0, jobs=1)
-    scores = evaluate_links(graph, settings, k=None).scores
+    try:
+        scores = evaluate_links(graph, settings, k=None).scores
+    except rowkin.DataError:
+        # One node may be so popular that the graph is a star, which has nothing to test.
+        return {}
     return {"beats rewiring": is_clearly_above(scores, rewired_scores(graph, settings))}
 
 

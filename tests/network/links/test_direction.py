@@ -71,3 +71,13 @@ def test_the_direction_of_a_pecking_order_is_learned(random):
     assert found.scores["direction_auc"].low > 0.8
     assert (forward > 5 * backward).all()
     assert found.pairs["score"].iloc[-2] == 1 > found.pairs["score"].iloc[-1]
+
+
+def test_links_that_recur_do_not_give_their_direction_away(random):
+    regular = random.integers(200, size=(150, 2))
+    pairs = np.vstack(
+        [regular[random.integers(150, size=1_500)], random.integers(200, size=(700, 2))]
+    )
+    events = np.column_stack([random.permutation(pairs), np.arange(len(pairs))])
+    found = rowkin.links(events, time=3, directed=True)
+    assert found.scores["direction_auc"].value < 0.65

@@ -47,7 +47,7 @@ class Holdout:
     uniform_negatives, hard_negatives
         Other pairs of such nodes, drawn uniformly, and in proportion to degree.
     one_way
-        In a directed graph, those of the positives that are never returned.
+        In a directed graph, those of the positives that are new and are never returned.
     """
 
     positives: Array
@@ -190,11 +190,13 @@ def _draw_holdout(
     hard = split.draw_negatives(n_negatives, random, by_degree=True, excluded=excluded)
     source, target = pair_ends(positives)
     is_returned = seen.has_links(target, source) | split.is_hidden(target, source)
+    # With the returned links left out, any past event between two ends would give their order away.
+    is_repeat = seen.has_links(source, target)
     return Holdout(
         positives=positives,
         uniform_negatives=uniform,
         hard_negatives=hard,
-        one_way=positives[~is_returned],
+        one_way=positives[~is_returned & ~is_repeat],
         contest=draw_contest(split, features, random),
     )
 
